@@ -1,0 +1,1 @@
+//! Delete, prune and undo.

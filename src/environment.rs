@@ -1,0 +1,59 @@
+//! The process's surroundings, captured once by the caller.
+
+use std::collections::HashMap;
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+
+/// Environment variables, the working directory and the user's home folder.
+#[derive(Clone)]
+pub struct Environment {
+    variables: HashMap<OsString, OsString>,
+    cwd: PathBuf,
+    user_home: Option<PathBuf>,
+}
+
+impl Environment {
+    pub fn new(
+        variables: impl IntoIterator<Item = (OsString, OsString)>,
+        cwd: PathBuf,
+        user_home: Option<PathBuf>,
+    ) -> Self {
+        Self { variables: variables.into_iter().collect(), cwd, user_home }
+    }
+
+    /// A variable's value. A blank one counts as unset, as it does for Hermes.
+    pub fn get(&self, name: &str) -> Option<&OsStr> {
+        let value = self.variables.get(OsStr::new(name))?;
+        (!value.as_encoded_bytes().trim_ascii().is_empty()).then_some(value)
+    }
+
+    pub fn cwd(&self) -> &Path {
+        &self.cwd
+    }
+
+    pub fn user_home(&self) -> Option<&Path> {
+        self.user_home.as_deref()
+    }
+
+    /// `path` from the root, with a leading `~` expanded. Links are left as they are.
+    pub fn absolute(&self, path: impl AsRef<Path>) -> PathBuf {
+        let path = path.as_ref();
+        let whole = match (path.strip_prefix("~"), &self.user_home) {
+            (Ok(rest), Some(home)) => home.join(rest),
+            _ => self.cwd.join(path),
+        };
+        whole.components().collect()
+    }
+
+    /// The git top level above the working directory, or else that directory.
+    pub fn workspace(&self) -> &Path {
+        self.cwd.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(&self.cwd)
+    }
+}
+
+/// Variables hold keys, so they stay out of debug output.
+impl std::fmt::Debug for Environment {
+    fn fmt(&self, out: &mut std::fmt::Formatter<'_>) -> std::fmt::Result {
+        out.debug_struct("Environment").field("cwd", &self.cwd).finish_non_exhaustive()
+    }
+}

@@ -1,0 +1,150 @@
+//! The one error type. The same value feeds stderr, JSON, the log and the TUI's banner.
+
+use std::path::Path;
+use std::{fmt, io};
+
+use serde::Serialize;
+
+pub type Result<T, E = Error> = std::result::Result<T, E>;
+
+/// What went wrong, in the terms that a script can act on.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum ErrorKind {
+    NotFound,
+    Ambiguous,
+    Conflict,
+    /// Nothing was changed, and trying again may work.
+    Busy,
+    Damaged,
+    NeedsMigration,
+    WalUnsupported,
+    TooLarge,
+    TurnFailed,
+    Usage,
+    /// The store or the system lacks something that the request needs.
+    Unsupported,
+    HermesMissing,
+    Permission,
+    Io,
+    /// A SQLite failure of no other kind, such as a missing module.
+    Database,
+    Interrupted,
+}
+
+/// A failure or a warning: what happened, why, and what to do next.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+pub struct Error {
+    kind: ErrorKind,
+    message: String,
+    cause: Option<String>,
+    hint: Option<String>,
+    #[serde(skip)]
+    sqlite_code: Option<i32>,
+}
+
+impl Error {
+    pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
+        Self { kind, message: message.into(), cause: None, hint: None, sqlite_code: None }
+    }
+
+    pub fn usage(message: impl Into<String>) -> Self {
+        Self::new(ErrorKind::Usage, message)
+    }
+
+    /// A failed system call. `message` says what could not be done.
+    pub fn io(message: impl Into<String>, error: &io::Error) -> Self {
+        let (kind, hint) = match error.kind() {
+            io::ErrorKind::PermissionDenied => {
+                (ErrorKind::Permission, Some("check its owner and mode, or run petasos as Hermes' user"))
+            }
+            io::ErrorKind::ReadOnlyFilesystem => {
+                (ErrorKind::Permission, Some("mount the file system for writing"))
+            }
+            io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
+                (ErrorKind::Io, Some("free some space on that disk, then try again"))
+            }
+            _ => (ErrorKind::Io, None),
+        };
+        Self { hint: hint.map(Into::into), ..Self::new(kind, message).because(error) }
+    }
+
+    /// Adds the next link to the chain of causes.
+    #[must_use]
+    pub fn because(mut self, cause: impl fmt::Display) -> Self {
+        self.cause = Some(match self.cause {
+            Some(earlier) => format!("{earlier}: {cause}"),
+            None => cause.to_string(),
+        });
+        self
+    }
+
+    #[must_use]
+    pub fn with_hint(mut self, hint: impl Into<String>) -> Self {
+        self.hint = Some(hint.into());
+        self
+    }
+
+    /// Puts `message` on top, and makes the present message the first cause.
+    #[must_use]
+    pub fn context(mut self, message: impl Into<String>) -> Self {
+        self.cause = Some(self.to_string());
+        self.message = message.into();
+        self
+    }
+
+    pub fn kind(&self) -> ErrorKind {
+        self.kind
+    }
+
+    pub fn message(&self) -> &str {
+        &self.message
+    }
+
+    pub fn cause(&self) -> Option<&str> {
+        self.cause.as_deref()
+    }
+
+    pub fn hint(&self) -> Option<&str> {
+        self.hint.as_deref()
+    }
+
+    /// SQLite's extended result code, if SQLite raised this error.
+    pub(crate) fn sqlite_code(&self) -> Option<i32> {
+        self.sqlite_code
+    }
+
+    pub(crate) fn with_sqlite_code(mut self, code: i32) -> Self {
+        self.sqlite_code = Some(code);
+        self
+    }
+
+    pub(crate) fn with_message(mut self, message: impl Into<String>) -> Self {
+        self.message = message.into();
+        self
+    }
+}
+
+impl fmt::Display for Error {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match &self.cause {
+            Some(cause) => write!(out, "{}: {cause}", self.message),
+            None => out.write_str(&self.message),
+        }
+    }
+}
+
+impl std::error::Error for Error {}
+
+/// Names the file in a failed system call.
+pub(crate) trait OnPath<T> {
+    /// Fails with "cannot `verb` `path`".
+    fn on_path(self, verb: &str, path: &Path) -> Result<T>;
+}
+
+impl<T> OnPath<T> for io::Result<T> {
+    fn on_path(self, verb: &str, path: &Path) -> Result<T> {
+        self.map_err(|error| Error::io(format!("cannot {verb} {}", path.display()), &error))
+    }
+}

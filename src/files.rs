@@ -1,0 +1,78 @@
+//! Making files and folders in a Hermes home: private, whole or absent, and owned by the home's user.
+
+use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
+use std::path::Path;
+
+use crate::Result;
+use crate::error::OnPath;
+
+/// Makes `folder` and its missing parents, each with mode 0700.
+pub(crate) fn make_private_folder(folder: &Path) -> Result<()> {
+    if folder.is_dir() {
+        return Ok(());
+    }
+    if let Some(parent) = folder.parent() {
+        make_private_folder(parent)?;
+    }
+    match DirBuilder::new().mode(0o700).create(folder) {
+        Err(error) if error.kind() == io::ErrorKind::AlreadyExists && folder.is_dir() => Ok(()),
+        made => made.on_path("create", folder).and_then(|()| give_to_folder_owner(folder)),
+    }
+}
+
+/// Under root, hands `path` to the owner of its folder, who could not write to it otherwise.
+pub(crate) fn give_to_folder_owner(path: &Path) -> Result<()> {
+    let Some(folder) = path.parent().filter(|_| nix::unistd::geteuid().is_root()) else {
+        return Ok(());
+    };
+    let owner = fs::metadata(folder).on_path("read", folder)?;
+    if owner.uid() == 0 {
+        return Ok(());
+    }
+    std::os::unix::fs::lchown(path, Some(owner.uid()), Some(owner.gid())).on_path("change the owner of", path)
+}
+
+/// Replaces `path` with `bytes` durably. A crash leaves the old content or the new.
+pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    let folder = folder_of(path);
+    let mut draft = tempfile::Builder::new().prefix(".draft-").tempfile_in(folder).on_path("write", path)?;
+    draft.write_all(bytes).and_then(|()| draft.as_file().sync_all()).on_path("write", path)?;
+    give_to_folder_owner(draft.path())?;
+    draft.persist(path).map_err(|failure| failure.error).on_path("write", path)?;
+    sync_folder(folder)
+}
+
+/// Opens a file that exists only to be locked, making it if need be.
+pub(crate) fn open_lock_file(path: &Path) -> Result<File> {
+    make_private_folder(folder_of(path))?;
+    let mut options = OpenOptions::new();
+    options.read(true).write(true).create(true).truncate(false).mode(0o600).custom_flags(libc::O_NOFOLLOW);
+    let file = options.open(path).on_path("open", path)?;
+    give_to_folder_owner(path)?;
+    Ok(file)
+}
+
+/// Makes the names in `folder` durable.
+pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
+    match File::open(folder).and_then(|handle| handle.sync_all()) {
+        // Some network file systems cannot sync a folder, and have no need to.
+        Err(error) if matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported) => {
+            Ok(())
+        }
+        synced => synced.on_path("sync", folder),
+    }
+}
+
+pub(crate) fn folder_of(path: &Path) -> &Path {
+    path.parent().filter(|folder| !folder.as_os_str().is_empty()).unwrap_or(Path::new("."))
+}
+
+/// Turns "no such file" into `None`.
+pub(crate) fn if_present<T>(outcome: io::Result<T>) -> io::Result<Option<T>> {
+    match outcome {
+        Err(error) if error.kind() == io::ErrorKind::NotFound => Ok(None),
+        other => other.map(Some),
+    }
+}

@@ -1,0 +1,129 @@
+//! The command line that starts Hermes on one particular store.
+
+use std::ffi::OsString;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+use super::Program;
+use crate::model::Conversation;
+use crate::{Error, ErrorKind, Home, Result};
+
+/// Where Hermes is to start.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Folder {
+    /// Where petasos runs.
+    Current,
+    /// The conversation's own.
+    Restored(PathBuf),
+    /// Where petasos runs, because the conversation's own is gone.
+    Missing(PathBuf),
+}
+
+impl Folder {
+    pub(crate) fn of(conversation: &Conversation, restore: bool) -> Self {
+        match conversation.cwd.as_deref().filter(|_| restore).map(PathBuf::from) {
+            Some(folder) if folder.is_absolute() && folder.is_dir() => Self::Restored(folder),
+            Some(folder) => Self::Missing(folder),
+            None => Self::Current,
+        }
+    }
+
+    pub fn restored(&self) -> Option<&Path> {
+        if let Self::Restored(folder) = self { Some(folder) } else { None }
+    }
+
+    /// What to tell the user, if Hermes will not start where the conversation was held.
+    pub fn warning(&self) -> Option<Error> {
+        let Self::Missing(folder) = self else { return None };
+        let gone =
+            Error::new(ErrorKind::NotFound, format!("its directory {} no longer exists", folder.display()));
+        Some(gone.with_hint("Hermes starts in the current directory instead"))
+    }
+}
+
+/// A start of Hermes that has not happened yet.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Launch {
+    pub program: Program,
+    /// The value of `HERMES_HOME`.
+    pub home: PathBuf,
+    /// The value of `-p`, which keeps `active_profile` from leading Hermes elsewhere.
+    pub profile: Option<String>,
+    pub arguments: Vec<OsString>,
+    pub folder: Folder,
+}
+
+impl Launch {
+    /// Hermes on exactly this home, whatever profile is active.
+    pub fn new(program: Program, home: &Home) -> Result<Self> {
+        let profile = home.is_reached_by_profile().then(|| home.profile().to_owned());
+        if let Some(active) = home.active_profile().filter(|_| profile.is_none() && !home.is_named_profile())
+        {
+            return Err(Error::new(
+                ErrorKind::Conflict,
+                format!("cannot aim Hermes at {}", home.path().display()),
+            )
+            .because(format!(
+                "it lies inside {}, where Hermes would switch to the profile {active}",
+                home.root().display()
+            ))
+            .with_hint("run `hermes profile use default`, or move this home elsewhere"));
+        }
+        Ok(Self {
+            program,
+            home: home.path().to_owned(),
+            profile,
+            arguments: Vec::new(),
+            folder: Folder::Current,
+        })
+    }
+
+    /// Hermes in the live end of `conversation`, and in its directory if `restore_cwd`.
+    pub fn resuming(
+        program: Program,
+        home: &Home,
+        conversation: &Conversation,
+        restore_cwd: bool,
+    ) -> Result<Self> {
+        let mut launch = Self::new(program, home)?;
+        let id = &conversation.id;
+        if id.starts_with('-') {
+            launch.arguments.push(format!("--resume={id}").into());
+        } else {
+            launch.arguments.extend(["--resume".into(), id.into()]);
+        }
+        // Earlier releases reject the flag.
+        if !restore_cwd && launch.program.is_at_least(0, 19) {
+            launch.arguments.push("--no-restore-cwd".into());
+        }
+        launch.folder = Folder::of(conversation, restore_cwd);
+        Ok(launch)
+    }
+
+    /// The program, then all its arguments.
+    pub fn argv(&self) -> Vec<OsString> {
+        let profile = self.profile.iter().flat_map(|name| ["-p".into(), name.into()]);
+        std::iter::once(self.program.path().into())
+            .chain(profile)
+            .chain(self.arguments.iter().cloned())
+            .collect()
+    }
+
+    pub fn command(&self) -> Command {
+        let mut command = Command::new(self.program.path());
+        command.args(&self.argv()[1..]).env("HERMES_HOME", &self.home);
+        if let Some(folder) = self.folder.restored() {
+            command.current_dir(folder).env("PWD", folder);
+        }
+        command
+    }
+
+    /// The error for a command that the system would not start.
+    pub fn failure(&self, error: &std::io::Error) -> Error {
+        Error::new(ErrorKind::HermesMissing, format!("cannot start {}", self.program.path().display()))
+            .because(error)
+            .with_hint("check that it runs by itself, or name another Hermes with --hermes PATH")
+    }
+}

@@ -1,0 +1,9 @@
+//! The Hermes program: finding it, and aiming it at one store.
+
+mod launch;
+mod program;
+mod wal_trial;
+
+pub use launch::{Folder, Launch};
+pub use program::Program;
+pub use wal_trial::check_wal_support;

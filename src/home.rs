@@ -1,0 +1,171 @@
+//! Hermes homes and profiles, found by Hermes' own rules, and our folder inside one.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use crate::error::OnPath;
+use crate::{Environment, Error, ErrorKind, Result, files};
+
+const DEFAULT_PROFILE: &str = "default";
+
+/// One Hermes home: the folder that holds a `state.db`.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Home {
+    path: PathBuf,
+    /// The home of the `default` profile, under which the others lie.
+    root: PathBuf,
+}
+
+impl Home {
+    /// The home that `hermes` would use, or that `hermes -p profile` would.
+    pub fn find(environment: &Environment, profile: Option<&str>) -> Result<Self> {
+        let named = environment.get("HERMES_HOME").map(|path| environment.absolute(path));
+        let path = named.or_else(|| platform_default(environment)).ok_or_else(|| {
+            Error::new(ErrorKind::NotFound, "cannot find the Hermes home")
+                .because("this user has no home folder")
+                .with_hint("pass --home, or set HERMES_HOME")
+        })?;
+        let home = Self::at(&path, environment);
+        match profile {
+            Some(name) => home.with_profile(name),
+            None if home.is_named_profile() => Ok(home),
+            None => match home.active_profile() {
+                Some(name) => home.with_profile(&name).map_err(|error| {
+                    error.context(format!("cannot use {}", home.root.join("active_profile").display()))
+                }),
+                None => Ok(home),
+            },
+        }
+    }
+
+    /// Exactly this home, whatever profile is active.
+    pub fn at(path: &Path, environment: &Environment) -> Self {
+        let path = environment.absolute(path);
+        let root = match platform_default(environment) {
+            Some(default) if lies_inside(&path, &default) => default,
+            _ => root_above_profile(&path).unwrap_or(&path).to_owned(),
+        };
+        Self { path, root }
+    }
+
+    /// The home of another profile under the same root.
+    pub fn with_profile(&self, name: &str) -> Result<Self> {
+        let name = name.trim().to_lowercase();
+        if !is_profile_name(&name) {
+            return Err(Error::usage(format!("{name:?} is not a profile name")).because(
+                "a name has 1 to 64 letters, digits, '_' or '-', and starts with a letter or digit",
+            ));
+        }
+        let home = self.profile_named(&name);
+        if name == DEFAULT_PROFILE || home.path.is_dir() {
+            return Ok(home);
+        }
+        let known: Vec<_> = self.profiles()?.iter().map(|home| home.profile().to_owned()).collect();
+        Err(Error::new(ErrorKind::NotFound, format!("there is no profile {name:?}"))
+            .because(format!("{} does not exist", home.path.display()))
+            .with_hint(format!("choose one with -p: {}", known.join(", "))))
+    }
+
+    /// Every profile under this home's root: `default`, then the others by name.
+    pub fn profiles(&self) -> Result<Vec<Self>> {
+        let folder = self.root.join("profiles");
+        let entries = files::if_present(fs::read_dir(&folder)).on_path("list", &folder)?;
+        let mut names: Vec<_> = (entries.into_iter().flatten().flatten())
+            .filter(|entry| entry.path().is_dir())
+            .filter_map(|entry| entry.file_name().into_string().ok())
+            .filter(|name| is_profile_name(name) && name != DEFAULT_PROFILE)
+            .collect();
+        names.sort();
+        names.insert(0, DEFAULT_PROFILE.to_owned());
+        Ok(names.iter().map(|name| self.profile_named(name)).collect())
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn profile(&self) -> &str {
+        let name = self.path.file_name().and_then(|name| name.to_str());
+        name.filter(|_| self.is_named_profile()).unwrap_or(DEFAULT_PROFILE)
+    }
+
+    /// Where `state.db` is, or would be. It may be a link.
+    pub fn store_path(&self) -> PathBuf {
+        self.path.join("state.db")
+    }
+
+    pub(crate) fn root(&self) -> &Path {
+        &self.root
+    }
+
+    /// A place in our own folder. Only actions create anything there.
+    pub(crate) fn own_path(&self, name: &str) -> PathBuf {
+        self.path.join(".petasos").join(name)
+    }
+
+    /// Whether Hermes keeps to this home when `HERMES_HOME` names it, whatever profile is active.
+    pub(crate) fn is_named_profile(&self) -> bool {
+        root_above_profile(&self.path).is_some()
+    }
+
+    /// Whether `hermes -p` with this home's profile leads here.
+    pub(crate) fn is_reached_by_profile(&self) -> bool {
+        is_profile_name(self.profile()) && same_place(&self.profile_named(self.profile()).path, &self.path)
+    }
+
+    /// The profile that `active_profile` selects. Like Hermes, this ignores a file that cannot be read.
+    pub(crate) fn active_profile(&self) -> Option<String> {
+        let text = fs::read_to_string(self.root.join("active_profile")).ok()?;
+        let name = text.trim_start_matches('\u{feff}').trim();
+        (!name.is_empty() && name != DEFAULT_PROFILE).then(|| name.to_owned())
+    }
+
+    /// The kanban databases that exist. All profiles share them.
+    pub(crate) fn kanban_databases(&self, environment: &Environment) -> Vec<PathBuf> {
+        let variable = |name| environment.get(name).map(|path| environment.absolute(path));
+        let base = variable("HERMES_KANBAN_HOME").unwrap_or_else(|| self.root.clone());
+        let boards = fs::read_dir(base.join("kanban/boards")).into_iter().flatten().flatten();
+        let mut paths: Vec<_> = boards.map(|board| board.path().join("kanban.db")).collect();
+        paths.push(base.join("kanban.db"));
+        paths.extend(variable("HERMES_KANBAN_DB"));
+        paths.retain(|path| path.is_file());
+        paths.sort();
+        paths.dedup();
+        paths
+    }
+
+    fn profile_named(&self, name: &str) -> Self {
+        let path =
+            if name == DEFAULT_PROFILE { self.root.clone() } else { self.root.join("profiles").join(name) };
+        Self { path, root: self.root.clone() }
+    }
+}
+
+fn platform_default(environment: &Environment) -> Option<PathBuf> {
+    let mut name = std::ffi::OsString::from(".hermes");
+    name.push(environment.get("HERMES_DATA_DIR_SUFFIX").unwrap_or_default());
+    Some(environment.user_home()?.join(name))
+}
+
+fn root_above_profile(path: &Path) -> Option<&Path> {
+    path.parent().filter(|parent| parent.ends_with("profiles"))?.parent()
+}
+
+fn is_profile_name(name: &str) -> bool {
+    let plain = |byte: u8| byte.is_ascii_lowercase() || byte.is_ascii_digit();
+    name.len() <= 64
+        && name.bytes().next().is_some_and(plain)
+        && name.bytes().all(|byte| plain(byte) || byte == b'_' || byte == b'-')
+}
+
+fn lies_inside(path: &Path, folder: &Path) -> bool {
+    resolved(path).starts_with(resolved(folder))
+}
+
+fn same_place(one: &Path, other: &Path) -> bool {
+    resolved(one) == resolved(other)
+}
+
+fn resolved(path: &Path) -> PathBuf {
+    path.canonicalize().unwrap_or_else(|_| path.to_owned())
+}

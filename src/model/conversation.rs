@@ -1,0 +1,127 @@
+//! A conversation as lists show it.
+
+use std::fmt;
+
+use serde::Serialize;
+
+use super::lineage::{Chain, Kinship};
+use super::preview::Opening;
+
+/// A conversation that is open and was active this recently counts as running.
+const RECENT_SECONDS: f64 = 600.0;
+
+/// One conversation, shown by its newest segment. This is the `row` of the JSON output.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Conversation {
+    /// The live end: the id to resume.
+    pub id: String,
+    /// The first segment. Unlike `id`, it stays the same when the conversation is compressed.
+    pub root_id: String,
+    pub profile: String,
+    pub title: Option<String>,
+    /// The first 60 characters of the first prompt, as Hermes lists them.
+    pub preview: String,
+    pub source: String,
+    pub model: Option<String>,
+    pub started_at: Option<f64>,
+    pub last_active: Option<f64>,
+    pub ended_at: Option<f64>,
+    pub end_reason: Option<String>,
+    /// Hermes' counter for the newest segment.
+    pub message_count: u64,
+    pub pinned: bool,
+    pub archived: bool,
+    pub cwd: Option<String>,
+    pub kind: Kinship,
+    /// The session that a branch, reset or subagent came from.
+    pub parent_id: Option<String>,
+    /// The ids of all segments, oldest first.
+    pub segments: Vec<String>,
+    /// Summed over the segments.
+    pub cost_usd: Option<f64>,
+    /// The git top level, or else `cwd`.
+    pub workspace: Option<String>,
+    #[serde(skip)]
+    opening: String,
+}
+
+impl Conversation {
+    pub(crate) fn new(
+        chain: &Chain,
+        profile: &str,
+        last_active: Option<f64>,
+        pinned: bool,
+        opening: Opening,
+    ) -> Self {
+        let (root, tip) = (chain.root(), chain.tip());
+        let cwd = chain.newest(|segment| &segment.cwd);
+        Self {
+            id: tip.id.clone(),
+            root_id: root.id.clone(),
+            profile: profile.to_owned(),
+            title: chain.newest(|segment| &segment.title).map(Into::into),
+            preview: opening.preview,
+            source: root.source.clone(),
+            model: chain.newest(|segment| &segment.model).map(Into::into),
+            started_at: root.started_at,
+            last_active,
+            ended_at: tip.ended_at,
+            end_reason: tip.end_reason.clone(),
+            message_count: tip.message_count,
+            pinned,
+            archived: chain.is_archived(),
+            cwd: cwd.map(Into::into),
+            kind: chain.kinship,
+            parent_id: root.parent_id.clone(),
+            segments: chain.segments().iter().map(|segment| segment.id.clone()).collect(),
+            cost_usd: chain.cost_usd(),
+            workspace: chain.newest(|segment| &segment.git_repo_root).or(cwd).map(Into::into),
+            opening: opening.text,
+        }
+    }
+
+    /// What to call it: the title, or else how it began. Empty if it has neither.
+    pub fn label(&self) -> &str {
+        self.title.as_deref().unwrap_or(&self.opening)
+    }
+
+    /// The cron job that this is a run of.
+    pub fn cron_job(&self) -> Option<&str> {
+        super::id::cron_job(&self.root_id)
+    }
+
+    /// Whether it is open and was active in the last ten minutes.
+    pub fn is_recently_active(&self, now: f64) -> bool {
+        let open = self.ended_at.is_none() && self.end_reason.is_none();
+        open && self.last_active.is_some_and(|at| now - at < RECENT_SECONDS)
+    }
+}
+
+/// Why a conversation counts as running.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Running {
+    /// Hermes holds the turn lease.
+    Turn { holder: String },
+    /// Hermes holds the compression lock.
+    Compression { holder: String },
+    /// The gateway has work for it that is not finished.
+    QueuedWork,
+    /// Another petasos is running a turn in it.
+    OurTurn,
+    /// It is open and was active in the last ten minutes. Released versions of Hermes leave no better sign.
+    RecentlyActive,
+}
+
+impl fmt::Display for Running {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Turn { holder } => write!(out, "Hermes is running a turn in it ({holder})"),
+            Self::Compression { holder } => write!(out, "Hermes is compressing it ({holder})"),
+            Self::QueuedWork => out.write_str("the gateway has unfinished work for it"),
+            Self::OurTurn => out.write_str("another petasos is running a turn in it"),
+            Self::RecentlyActive => out.write_str("it is open and was active in the last ten minutes"),
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! Which conversations a command or a view is about.
+
+use std::path::{Path, PathBuf};
+
+use super::lineage::{Chain, Kinship};
+use crate::{Error, Result};
+
+const TERMINAL_SOURCES: [&str; 4] = ["cli", "tui", "oneshot", "local"];
+
+/// How archived conversations are treated.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Archived {
+    #[default]
+    Exclude,
+    Include,
+    Only,
+}
+
+/// Inclusive limits on a quantity.
+#[derive(Clone, Copy, Debug, Default, PartialEq)]
+pub struct Bounds<T> {
+    pub min: Option<T>,
+    pub max: Option<T>,
+}
+
+impl<T: PartialOrd + Copy> Bounds<T> {
+    fn admit(&self, value: T) -> bool {
+        self.min.is_none_or(|min| value >= min) && self.max.is_none_or(|max| value <= max)
+    }
+
+    fn is_impossible(&self) -> bool {
+        self.min.zip(self.max).is_some_and(|(min, max)| min > max)
+    }
+}
+
+/// Conditions that must all hold. The default admits what `hermes sessions list` lists.
+///
+/// Each is tested on the whole conversation: counters are summed over its segments, and times are
+/// compared with its last activity.
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Filter {
+    /// Exclusive.
+    pub active_before: Option<f64>,
+    /// Inclusive.
+    pub active_since: Option<f64>,
+    pub source: Option<String>,
+    pub end_reason: Option<String>,
+    pub user: Option<String>,
+    pub chat_id: Option<String>,
+    pub chat_type: Option<String>,
+    /// The billing provider, in any case.
+    pub provider: Option<String>,
+    /// Part of any segment's title, in any case.
+    pub title: Option<String>,
+    /// Part of any segment's model, in any case.
+    pub model: Option<String>,
+    /// Part of the git branch, in any case.
+    pub git_branch: Option<String>,
+    /// The working directory is this one or lies below it.
+    pub cwd: Option<PathBuf>,
+    /// Part of the repository root or of the working directory, in any case.
+    pub workspace: Option<String>,
+    /// The conversation belongs to the workspace with this top level.
+    pub here: Option<PathBuf>,
+    pub messages: Bounds<u64>,
+    pub tool_calls: Bounds<u64>,
+    /// Input plus output.
+    pub tokens: Bounds<u64>,
+    /// An unknown cost counts as 0, as it does for Hermes.
+    pub cost_usd: Bounds<f64>,
+    pub cron_job: Option<String>,
+    pub archived: Archived,
+    /// Only pinned conversations, or only the others.
+    pub pinned: Option<bool>,
+    pub ended_only: bool,
+    /// Only conversations held in a terminal, so none from a chat platform or a cron job.
+    pub terminal_only: bool,
+}
+
+impl Filter {
+    /// Refuses conditions that contradict each other.
+    pub fn validate(&self) -> Result<()> {
+        if self.active_since.zip(self.active_before).is_some_and(|(since, before)| since >= before) {
+            return Err(Error::usage("the time window is empty")
+                .because("it starts at or after its end")
+                .with_hint(
+                    "--newer-than and --after give the start; --older-than and --before give the end",
+                ));
+        }
+        let impossible = [
+            ("messages", self.messages.is_impossible()),
+            ("tool-calls", self.tool_calls.is_impossible()),
+            ("tokens", self.tokens.is_impossible()),
+            ("cost", self.cost_usd.is_impossible()),
+        ];
+        match impossible.iter().find(|(_, impossible)| *impossible) {
+            Some((name, _)) => Err(Error::usage(format!("--min-{name} is above --max-{name}"))),
+            None => Ok(()),
+        }
+    }
+
+    /// Whether anything is asked for beyond the choice of archived, pinned and open conversations.
+    pub fn has_conditions(&self) -> bool {
+        let Self { archived, pinned, ended_only, .. } = *self;
+        *self != Self { archived, pinned, ended_only, ..Self::default() }
+    }
+
+    pub(crate) fn tests_activity(&self) -> bool {
+        self.active_before.is_some() || self.active_since.is_some()
+    }
+
+    /// An unknown time is neither old nor new, so it passes no bound.
+    pub(crate) fn admits_activity(&self, last_active: Option<f64>) -> bool {
+        self.active_before.is_none_or(|before| last_active.is_some_and(|at| at < before))
+            && self.active_since.is_none_or(|since| last_active.is_some_and(|at| at >= since))
+    }
+
+    /// Tests everything but the last activity, which costs a query to find.
+    pub(crate) fn admits(&self, chain: &Chain, pinned: bool) -> bool {
+        let (root, tip) = (chain.root(), chain.tip());
+        let segments = chain.segments();
+        let cwd = chain.newest(|segment| &segment.cwd);
+        let repository = chain.newest(|segment| &segment.git_repo_root);
+        let below = |folder: &Path| cwd.is_some_and(|cwd| Path::new(cwd).starts_with(folder));
+        let provider = chain.newest(|segment| &segment.provider);
+        self.shows(chain, pinned)
+            && equal(&self.source, Some(&root.source))
+            && equal(&self.end_reason, tip.end_reason.as_deref())
+            && equal(&self.user, chain.newest(|segment| &segment.user_id))
+            && equal(&self.chat_id, chain.newest(|segment| &segment.chat_id))
+            && equal(&self.chat_type, chain.newest(|segment| &segment.chat_type))
+            && equal(&self.cron_job, super::id::cron_job(&root.id))
+            && (self.provider.as_ref())
+                .is_none_or(|it| provider.is_some_and(|ours| ours.eq_ignore_ascii_case(it)))
+            && part_of_any(&self.title, segments.iter().map(|segment| segment.title.as_deref()))
+            && part_of_any(&self.model, segments.iter().map(|segment| segment.model.as_deref()))
+            && part_of_any(&self.git_branch, [chain.newest(|segment| &segment.git_branch)])
+            && part_of_any(&self.workspace, [repository, cwd])
+            && self.cwd.as_deref().is_none_or(below)
+            && (self.here.as_deref())
+                .is_none_or(|here| repository.map_or(below(here), |top| Path::new(top) == here))
+            && self.messages.admit(chain.total(|segment| segment.message_count))
+            && self.tool_calls.admit(chain.total(|segment| segment.tool_call_count))
+            && self.tokens.admit(chain.total(|segment| segment.tokens))
+            && self.cost_usd.admit(chain.cost_usd().unwrap_or(0.0))
+            && (tip.ended || !self.ended_only)
+            && (TERMINAL_SOURCES.contains(&root.source.as_str()) || !self.terminal_only)
+    }
+
+    /// Hermes' rules on what a list leaves out. What the user pinned is never left out of the pins.
+    fn shows(&self, chain: &Chain, pinned: bool) -> bool {
+        let archived = match self.archived {
+            Archived::Exclude => !chain.is_archived(),
+            Archived::Include => true,
+            Archived::Only => chain.is_archived(),
+        };
+        let listed = chain.kinship != Kinship::Subagent
+            && (!chain.is_hidden() || self.archived == Archived::Only)
+            && (chain.root().source != "tool" || self.source.is_some());
+        archived && self.pinned.is_none_or(|wanted| wanted == pinned) && (listed || self.pinned == Some(true))
+    }
+}
+
+fn equal(wanted: &Option<String>, value: Option<&str>) -> bool {
+    wanted.as_deref().is_none_or(|wanted| value == Some(wanted))
+}
+
+fn part_of_any<'a>(wanted: &Option<String>, values: impl IntoIterator<Item = Option<&'a str>>) -> bool {
+    wanted.as_ref().is_none_or(|wanted| {
+        let wanted = wanted.to_lowercase();
+        values.into_iter().flatten().any(|value| value.to_lowercase().contains(&wanted))
+    })
+}

@@ -1,0 +1,20 @@
+//! Plain data and pure rules. Nothing here touches a database.
+
+pub(crate) mod content;
+mod conversation;
+pub(crate) mod copies;
+mod filter;
+pub(crate) mod id;
+pub(crate) mod lineage;
+mod message;
+pub(crate) mod preview;
+pub(crate) mod secrets;
+pub(crate) mod session;
+pub(crate) mod time;
+pub(crate) mod title;
+
+pub use conversation::{Conversation, Running};
+pub use filter::{Archived, Bounds, Filter};
+pub use lineage::Kinship;
+pub use message::{Attachment, Message, ToolCall};
+pub use time::parse_moment;

@@ -1,0 +1,1 @@
+//! Recognising keys in text.

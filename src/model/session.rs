@@ -1,0 +1,67 @@
+//! One row of `sessions`.
+
+/// The columns of a session that petasos reasons about. Whatever the store lacks is `None`, 0 or `false`.
+#[derive(Clone, Debug, Default)]
+pub(crate) struct Session {
+    pub(crate) id: String,
+    pub(crate) parent_id: Option<String>,
+    pub(crate) markers: Markers,
+    pub(crate) source: String,
+    pub(crate) title: Option<String>,
+    pub(crate) model: Option<String>,
+    pub(crate) provider: Option<String>,
+    pub(crate) user_id: Option<String>,
+    pub(crate) chat_id: Option<String>,
+    pub(crate) chat_type: Option<String>,
+    pub(crate) session_key: Option<String>,
+    pub(crate) started_at: Option<f64>,
+    /// Whether `ended_at` holds anything, even something that is not a time.
+    pub(crate) ended: bool,
+    pub(crate) ended_at: Option<f64>,
+    pub(crate) end_reason: Option<String>,
+    /// Upstream's `last_activity_at`, which can lag behind the messages.
+    pub(crate) heartbeat: Option<f64>,
+    pub(crate) message_count: u64,
+    pub(crate) tool_call_count: u64,
+    /// Input plus output.
+    pub(crate) tokens: u64,
+    /// The actual cost, or else the estimate.
+    pub(crate) cost_usd: Option<f64>,
+    pub(crate) cwd: Option<String>,
+    pub(crate) git_branch: Option<String>,
+    pub(crate) git_repo_root: Option<String>,
+    pub(crate) archived: bool,
+    pub(crate) pinned: bool,
+    pub(crate) hidden: bool,
+}
+
+impl Session {
+    pub(crate) fn ended_by(&self, reason: &str) -> bool {
+        self.end_reason.as_deref() == Some(reason)
+    }
+
+    pub(crate) fn was_compressed(&self) -> bool {
+        self.ended_by("compression")
+    }
+}
+
+/// The keys in `model_config` that say how a child came from its parent.
+#[derive(Clone, Copy, Debug, Default)]
+pub(crate) struct Markers {
+    pub(crate) branch: bool,
+    pub(crate) delegate: bool,
+    pub(crate) reset: bool,
+}
+
+impl Markers {
+    pub(crate) const BRANCH_KEY: &str = "_branched_from";
+    pub(crate) const DELEGATE_KEY: &str = "_delegate_from";
+    pub(crate) const RESET_KEY: &str = "_reset_from";
+
+    /// A config that does not parse has no markers.
+    pub(crate) fn from_config(config: &str) -> Self {
+        let config = config.contains("_from\"").then(|| super::content::parse_json(config)).flatten();
+        let has = |key| config.as_ref().and_then(|config| config.get(key)).is_some_and(|id| !id.is_null());
+        Self { branch: has(Self::BRANCH_KEY), delegate: has(Self::DELEGATE_KEY), reset: has(Self::RESET_KEY) }
+    }
+}

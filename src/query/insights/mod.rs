@@ -1,0 +1,1 @@
+//! Use and cost over time.

@@ -1,0 +1,230 @@
+//! Lists of conversations. The order comes from indexes, and whole rows are read only until the page is full.
+
+use std::cmp::Ordering;
+use std::collections::{HashMap, HashSet};
+
+use super::activity::{self, Candidate};
+use super::sessions::Sessions;
+use crate::Result;
+use crate::model::lineage::Chain;
+use crate::model::{Conversation, Filter, id};
+use crate::store::cell::Cells;
+use crate::store::{Reader, Visit};
+
+/// Rows read in one visit of a long list.
+const BATCH: usize = 4_000;
+
+/// What lists are sorted by, newest first.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Order {
+    /// The last activity in any segment.
+    #[default]
+    Active,
+    Started,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct ListRequest {
+    pub filter: Filter,
+    pub order: Order,
+    /// Each word must be part of the title, the first prompt or an id, in any case.
+    pub words: String,
+    /// Let the latest run of each cron job stand for all its runs.
+    pub fold_cron: bool,
+}
+
+impl From<Filter> for ListRequest {
+    fn from(filter: Filter) -> Self {
+        Self { filter, ..Self::default() }
+    }
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Listed {
+    pub conversation: Conversation,
+    /// The row stands for all runs of its cron job.
+    pub folded: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Page {
+    pub rows: Vec<Listed>,
+    /// Where the next page starts, if there is one.
+    pub next: Option<Cursor>,
+}
+
+/// A place in a list. It stays valid while the store changes.
+#[derive(Clone, Debug, PartialEq)]
+pub struct Cursor {
+    last: SortKey,
+    folded_jobs: HashSet<String>,
+}
+
+/// An unknown time is less than any other, so it never sorts first.
+#[derive(Clone, Debug, PartialEq, PartialOrd)]
+struct SortKey {
+    at: Option<f64>,
+    started_at: Option<f64>,
+    root_id: String,
+}
+
+fn newest_first<T: PartialOrd>(one: &T, other: &T) -> Ordering {
+    other.partial_cmp(one).unwrap_or(Ordering::Equal)
+}
+
+/// Up to `limit` rows, from the start or from `after`.
+pub fn list(visit: &Visit, request: &ListRequest, after: Option<&Cursor>, limit: usize) -> Result<Page> {
+    let sessions = Sessions::new(visit);
+    let words = lowercase_words(&request.words);
+    let mut candidates = candidates(&sessions, request)?;
+    let repeating = if request.fold_cron { jobs_with_several_runs(&candidates) } else { HashSet::new() };
+    candidates.retain(|candidate| after.is_none_or(|after| candidate.at <= after.last.at));
+    candidates.sort_unstable_by(|one, other| newest_first(&one.at, &other.at));
+
+    let mut folded_jobs = after.map(|after| after.folded_jobs.clone()).unwrap_or_default();
+    let (mut found, mut seen) = (Vec::<(SortKey, Listed)>::new(), HashSet::new());
+    for candidate in candidates {
+        // One row more than the page shows that there is another page. Ties are settled by the sort below.
+        if found.len() > limit && found.last().is_some_and(|(key, _)| candidate.at < key.at) {
+            break;
+        }
+        if seen.contains(&candidate.id)
+            || id::cron_job(&candidate.id).is_some_and(|job| folded_jobs.contains(job))
+        {
+            continue;
+        }
+        let Some(session) = sessions.by_rowid(candidate.rowid)? else { continue };
+        let id = session.id.clone();
+        let chain = sessions.chain_of(session)?;
+        if request.order == Order::Started && chain.root().id != id {
+            continue;
+        }
+        if chain.segments().len() > 1 {
+            seen.extend(chain.segments().iter().map(|segment| segment.id.clone()));
+        }
+        if !admits(&sessions, &request.filter, &words, &chain)? {
+            continue;
+        }
+        let conversation = sessions.conversation(&chain)?;
+        let at =
+            if request.order == Order::Started { conversation.started_at } else { conversation.last_active };
+        let key = SortKey { at, started_at: conversation.started_at, root_id: conversation.root_id.clone() };
+        let job = conversation.cron_job().filter(|job| repeating.contains(*job));
+        if after.is_none_or(|after| key < after.last)
+            && job.is_none_or(|job| folded_jobs.insert(job.to_owned()))
+        {
+            found.push((key, Listed { folded: job.is_some(), conversation }));
+        }
+    }
+
+    found.sort_by(|one, other| newest_first(&one.0, &other.0));
+    let beyond = found.split_off(limit.min(found.len()));
+    for job in beyond.iter().filter_map(|(_, row)| row.conversation.cron_job()) {
+        folded_jobs.remove(job);
+    }
+    let next = found
+        .last()
+        .filter(|_| !beyond.is_empty())
+        .map(|(last, _)| Cursor { last: last.clone(), folded_jobs });
+    Ok(Page { rows: found.into_iter().map(|(_, row)| row).collect(), next })
+}
+
+/// Up to `limit` conversations, read in several short visits if they are many.
+pub fn list_all(reader: &Reader, request: &ListRequest, limit: Option<usize>) -> Result<Vec<Conversation>> {
+    let (mut rows, mut after) = (Vec::new(), None);
+    loop {
+        let wanted = limit.map_or(BATCH, |limit| (limit - rows.len()).min(BATCH));
+        let page = reader.visit(|visit| list(visit, request, after.as_ref(), wanted))?;
+        rows.extend(page.rows.into_iter().map(|row| row.conversation));
+        after = page.next;
+        if after.is_none() || limit == Some(rows.len()) {
+            return Ok(rows);
+        }
+    }
+}
+
+/// How many conversations a request has, with none folded.
+#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Tally {
+    pub conversations: u64,
+    pub runs_by_job: HashMap<String, u64>,
+    /// All pinned conversations, whatever the request.
+    pub pinned: u64,
+}
+
+/// This reads every row of `sessions`, so a screen should not wait for it.
+pub fn tally(visit: &Visit, request: &ListRequest) -> Result<Tally> {
+    let (sessions, words) = (Sessions::new(visit), lowercase_words(&request.words));
+    let mut tally = Tally::default();
+    sessions.scan(|_, chain| {
+        let Some(chain) = chain else { return Ok(()) };
+        tally.pinned += u64::from(sessions.is_pinned(chain));
+        if admits(&sessions, &request.filter, &words, chain)? {
+            tally.conversations += 1;
+            if let Some(job) = id::cron_job(&chain.root().id) {
+                *tally.runs_by_job.entry(job.to_owned()).or_default() += 1;
+            }
+        }
+        Ok(())
+    })?;
+    Ok(tally)
+}
+
+/// Every session that could lead to a row. The first of a conversation to come up in sorted order has
+/// the time of the whole.
+fn candidates(sessions: &Sessions, request: &ListRequest) -> Result<Vec<Candidate>> {
+    let visit = sessions.visit;
+    if request.filter.pinned == Some(true) {
+        let pinned = sessions.pinned()?.into_iter().map(|chain| {
+            let root = chain.root();
+            let rowid =
+                visit.first("SELECT rowid FROM sessions WHERE id = ?", [&root.id], |row| row.integer(0))?;
+            let at = if request.order == Order::Started {
+                root.started_at
+            } else {
+                sessions.last_active(&chain)?
+            };
+            Ok(Candidate { rowid: rowid.flatten().unwrap_or(0), id: root.id.clone(), at })
+        });
+        return pinned.collect();
+    }
+    match request.order {
+        Order::Active => activity::of_every_session(visit),
+        Order::Started => visit.all("SELECT rowid, started_at FROM sessions", [], |row| Candidate {
+            rowid: row.integer(0).unwrap_or(0),
+            id: String::new(),
+            at: row.time(1),
+        }),
+    }
+}
+
+fn jobs_with_several_runs(candidates: &[Candidate]) -> HashSet<String> {
+    let mut met = HashSet::new();
+    let repeats =
+        candidates.iter().filter_map(|candidate| id::cron_job(&candidate.id)).filter(|job| !met.insert(*job));
+    repeats.collect::<HashSet<_>>().into_iter().map(Into::into).collect()
+}
+
+fn lowercase_words(text: &str) -> Vec<String> {
+    text.split_whitespace().map(str::to_lowercase).collect()
+}
+
+fn admits(sessions: &Sessions, filter: &Filter, words: &[String], chain: &Chain) -> Result<bool> {
+    if !sessions.admits(filter, chain)? {
+        return Ok(false);
+    }
+    if words.is_empty() {
+        return Ok(true);
+    }
+    let mut text = sessions.opening(chain)?.text;
+    for segment in chain.segments() {
+        text.extend([" ", segment.title.as_deref().unwrap_or_default(), " ", &segment.id]);
+    }
+    let text = text.to_lowercase();
+    Ok(words.iter().all(|word| text.contains(word)))
+}

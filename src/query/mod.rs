@@ -1,0 +1,22 @@
+//! Questions about a store. Each takes a [`Visit`](crate::store::Visit), or a
+//! [`Reader`](crate::store::Reader) where it needs several.
+
+mod activity;
+pub mod insights;
+mod list;
+pub(crate) mod resolve;
+pub(crate) mod running;
+pub mod search;
+pub(crate) mod sessions;
+pub mod space;
+mod stats;
+mod status;
+pub(crate) mod transcript;
+pub mod tree;
+
+pub use list::{Cursor, ListRequest, Listed, Order, Page, Tally, list, list_all, tally};
+pub use resolve::{Named, Naming, latest_in_terminal, resolve};
+pub use running::running;
+pub use stats::{Stats, stats};
+pub use status::{Status, status};
+pub use transcript::{Entry, Extent, Outline, live_entries, messages, outline};

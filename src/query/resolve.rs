@@ -1,0 +1,176 @@
+//! From what a person typed to one conversation.
+
+use super::list::{ListRequest, list};
+use super::sessions::Sessions;
+use crate::model::lineage::Chain;
+use crate::model::session::Session;
+use crate::model::{Conversation, Kinship, title};
+use crate::store::Visit;
+use crate::store::cell::Cells;
+use crate::{Error, ErrorKind, Result};
+
+const CANDIDATES_SHOWN: usize = 6;
+/// More sessions than this under one prefix are taken to be more than one conversation.
+const LONGEST_CHAIN: usize = 1_000;
+
+/// Which names a command accepts. An exact id always comes first.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Naming {
+    /// An exact title, else a unique id prefix.
+    Plain,
+    /// As `Plain`, but `NAME` leads to its latest `NAME #N` that is not a branch.
+    Resume,
+    /// As `Resume`, with no prefixes: `job_7` must not land in `job_70`.
+    Turn,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Named {
+    pub conversation: Conversation,
+    /// The segment that the name matched.
+    pub segment_id: String,
+}
+
+/// Finds the conversation that `name` stands for, archived and unlisted ones included.
+pub fn resolve(visit: &Visit, name: &str, naming: Naming) -> Result<Named> {
+    let sessions = Sessions::new(visit);
+    let (chain, segment_id) = find(&sessions, name, naming)?;
+    Ok(Named { conversation: sessions.conversation(&chain)?, segment_id })
+}
+
+/// The latest conversation held in a terminal: of the workspace `here` if it has one, else of any.
+pub fn latest_in_terminal(visit: &Visit, here: &std::path::Path) -> Result<Option<Conversation>> {
+    for here in [Some(here), None] {
+        let mut request = ListRequest::default();
+        request.filter.here = here.map(Into::into);
+        request.filter.terminal_only = true;
+        if let Some(row) = list(visit, &request, None, 1)?.rows.pop() {
+            return Ok(Some(row.conversation));
+        }
+    }
+    Ok(None)
+}
+
+pub(crate) fn chain(sessions: &Sessions, name: &str) -> Result<Chain> {
+    find(sessions, name, Naming::Plain).map(|(chain, _)| chain)
+}
+
+pub(crate) fn find(sessions: &Sessions, name: &str, naming: Naming) -> Result<(Chain, String)> {
+    if name.is_empty() {
+        return Err(Error::usage("the session's name is empty")
+            .with_hint("give an id, a title or the start of an id"));
+    }
+    let mut found = sessions.by_id(name)?;
+    if found.is_none() && naming != Naming::Plain {
+        found = latest_successor(sessions, name)?;
+    }
+    if found.is_none() {
+        found = only_one(sessions, name, sessions.matching("title = ?", [name])?)?;
+    }
+    if found.is_none() && naming != Naming::Turn {
+        let prefixed = format!(
+            "rowid IN (SELECT rowid FROM sessions WHERE id LIKE ? ESCAPE '\\' LIMIT {LONGEST_CHAIN})"
+        );
+        found = only_one(sessions, name, sessions.matching(&prefixed, [like_prefix(name)])?)?;
+    }
+    let Some(session) = found else { return Err(not_found(sessions, name)?) };
+    let id = session.id.clone();
+    Ok((sessions.chain_of(session)?, id))
+}
+
+/// Every title in use, with the row that holds it. They come from their index, not from the table.
+pub(crate) fn titles(visit: &Visit) -> Result<Vec<(i64, String)>> {
+    let sql = "SELECT rowid, title FROM sessions WHERE title IS NOT NULL";
+    visit.all(sql, [], |row| (row.integer(0).unwrap_or(0), row.text(1).unwrap_or_default()))
+}
+
+fn like_prefix(text: &str) -> String {
+    // LIKE would stop at a NUL, and then match what comes before it.
+    text.replace('\\', "\\\\").replace('%', "\\%").replace('_', "\\_").replace('\0', "\u{fffd}") + "%"
+}
+
+fn latest_successor(sessions: &Sessions, name: &str) -> Result<Option<Session>> {
+    let mut successors = Vec::new();
+    for (rowid, _) in titles(sessions.visit)?.iter().filter(|(_, it)| title::number_after(name, it).is_some())
+    {
+        successors.extend(sessions.by_rowid(*rowid)?);
+    }
+    successors
+        .sort_by(|one, other| other.started_at.unwrap_or(0.0).total_cmp(&one.started_at.unwrap_or(0.0)));
+    for successor in successors {
+        if !matches!(sessions.chain_of(successor.clone())?.kinship, Kinship::Branch | Kinship::Subagent) {
+            return Ok(Some(successor));
+        }
+    }
+    Ok(None)
+}
+
+/// Several segments of one conversation are no ambiguity.
+fn only_one(sessions: &Sessions, name: &str, mut matches: Vec<Session>) -> Result<Option<Session>> {
+    matches.sort_by(|one, other| other.id.cmp(&one.id));
+    let Some(newest) = matches.first().cloned() else { return Ok(None) };
+    let chain = sessions.chain_of(newest.clone())?;
+    if matches.iter().all(|session| chain.contains(&session.id)) {
+        return Ok(Some(newest));
+    }
+    Err(Error::new(ErrorKind::Ambiguous, format!("{name:?} names more than one conversation"))
+        .because(format!("it matches {}", describe(sessions, matches)?))
+        .with_hint("give more of the id"))
+}
+
+fn not_found(sessions: &Sessions, name: &str) -> Result<Error> {
+    let mut names = titles(sessions.visit)?;
+    let ids = "SELECT rowid, id FROM sessions ORDER BY id DESC";
+    names.extend(
+        sessions.visit.all(ids, [], |row| (row.integer(0).unwrap_or(0), row.text(1).unwrap_or_default()))?,
+    );
+    // A title that was cut to fit a list ends in a mark that is no part of it.
+    let wanted = name.trim_end_matches(['…', '.']).trim().to_lowercase();
+    let mut near: Vec<_> =
+        names.iter().filter_map(|(rowid, it)| Some((distance(&wanted, it)?, *rowid))).collect();
+    near.sort_by_key(|(distance, _)| *distance);
+    let mut candidates = Vec::new();
+    for (_, rowid) in near.into_iter().take(4 * CANDIDATES_SHOWN) {
+        candidates.extend(sessions.by_rowid(rowid)?);
+    }
+    let hint = if candidates.is_empty() {
+        "`petasos list` shows ids and titles, and -p chooses another profile".to_owned()
+    } else {
+        format!("did you mean {}?", describe(sessions, candidates)?)
+    };
+    let home = sessions.visit.home;
+    Ok(Error::new(ErrorKind::NotFound, format!("no session is named {name:?}"))
+        .because(format!("no id or title in {} matches", home.store_path().display()))
+        .with_hint(hint))
+}
+
+/// How far `known` is from the lowercase `wanted`, or `None` if it is no near miss.
+fn distance(wanted: &str, known: &str) -> Option<usize> {
+    let known = known.to_lowercase();
+    if known.contains(wanted) {
+        return (!wanted.is_empty()).then_some(usize::from(known != wanted));
+    }
+    let allowed = (wanted.chars().count() / 4).min(2);
+    let typos =
+        (known.len().abs_diff(wanted.len()) <= 4 * allowed).then(|| strsim::osa_distance(wanted, &known))?;
+    (typos <= allowed).then_some(1 + typos)
+}
+
+fn describe(sessions: &Sessions, mut candidates: Vec<Session>) -> Result<String> {
+    let more = candidates.split_off(candidates.len().min(4 * CANDIDATES_SHOWN));
+    let chains = sessions.distinct_chains(candidates)?;
+    let mut names: Vec<_> = chains.iter().take(CANDIDATES_SHOWN).map(id_and_title).collect();
+    if chains.len() > CANDIDATES_SHOWN || !more.is_empty() {
+        names.push("and more".into());
+    }
+    Ok(names.join(", "))
+}
+
+pub(crate) fn id_and_title(chain: &Chain) -> String {
+    match chain.newest(|segment| &segment.title) {
+        Some(title) => format!("{} ({title})", chain.tip().id),
+        None => chain.tip().id.clone(),
+    }
+}

@@ -1,0 +1,54 @@
+//! Whether something is at work in a conversation.
+
+use crate::Result;
+use crate::model::{Conversation, Running};
+use crate::platform::processes;
+use crate::store::cell::Cells;
+use crate::store::{Visit, turn_lock};
+
+/// The strongest sign that the conversation is running, if there is any.
+pub fn running(visit: &Visit, conversation: &Conversation, now: f64) -> Result<Option<Running>> {
+    Ok(held_by_hermes(visit, &conversation.segments, now)?
+        .or_else(|| turn_lock::is_held(visit.home, &conversation.root_id).then_some(Running::OurTurn))
+        .or_else(|| conversation.is_recently_active(now).then_some(Running::RecentlyActive)))
+}
+
+/// A live lock, lease or unfinished piece of gateway work on any of the segments.
+pub(crate) fn held_by_hermes(visit: &Visit, segments: &[String], now: f64) -> Result<Option<Running>> {
+    for id in segments {
+        if let Some(holder) = live_holder(visit, "compression_locks", "session_id", id, now)? {
+            return Ok(Some(Running::Compression { holder }));
+        }
+        if let Some(holder) = live_holder(visit, "session_turn_leases", "conversation_id", id, now)? {
+            return Ok(Some(Running::Turn { holder }));
+        }
+        for (table, column) in
+            [("session_admissions", "target_session_id"), ("worker_executions", "session_id")]
+        {
+            let sql = format!("SELECT 1 FROM {table} WHERE {column} = ? AND status != 'terminal'");
+            if visit.schema.has_table(table) && visit.first(&sql, [id], |_| ())?.is_some() {
+                return Ok(Some(Running::QueuedWork));
+            }
+        }
+    }
+    Ok(None)
+}
+
+fn live_holder(visit: &Visit, table: &str, key: &str, id: &str, now: f64) -> Result<Option<String>> {
+    if !visit.schema.has_table(table) {
+        return Ok(None);
+    }
+    let sql = format!("SELECT holder, expires_at FROM {table} WHERE {key} = ?");
+    let lease = visit.first(&sql, [id], |row| (row.text(0).unwrap_or_default(), row.real(1)))?;
+    Ok(lease
+        .filter(|(holder, expiry)| expiry.is_some_and(|at| at > now) && !has_died(holder))
+        .map(|(holder, _)| holder))
+}
+
+/// A holder reads like `pid=41:pidns=4026531836:...`. Its pid means nothing in another namespace.
+fn has_died(holder: &str) -> bool {
+    let field = |name| holder.split(':').find_map(|field| field.strip_prefix(name));
+    let ours = field("pidns=")
+        .is_none_or(|namespace| namespace.parse().ok() == Some(processes::pid_namespace().unwrap_or(0)));
+    ours && field("pid=").and_then(|pid| pid.parse().ok()).is_some_and(|pid| !processes::is_alive(pid))
+}

@@ -1,0 +1,253 @@
+//! From rows of `sessions` to conversations: following compression up and down, one row at a time.
+
+use std::cell::OnceCell;
+use std::collections::HashSet;
+use std::ops::ControlFlow;
+
+use rusqlite::Row;
+
+use super::activity;
+use crate::Result;
+use crate::model::lineage::{self, Chain, Succession};
+use crate::model::preview::Opening;
+use crate::model::session::{Markers, Session};
+use crate::model::{Conversation, Filter, Kinship, time};
+use crate::store::Visit;
+use crate::store::cell::Cells;
+use crate::store::pins::Pins;
+
+const COLUMNS: &str =
+    "id parent_session_id model_config source title model billing_provider user_id chat_id chat_type
+    session_key started_at ended_at end_reason last_activity_at message_count tool_call_count input_tokens
+    output_tokens actual_cost_usd estimated_cost_usd cwd git_branch git_repo_root archived pinned hidden";
+
+fn read_session(row: &Row) -> Session {
+    let id = row.text(0).unwrap_or_default();
+    Session {
+        parent_id: row.name(1).filter(|parent| *parent != id),
+        id,
+        markers: row.str(2).map(|config| Markers::from_config(&config)).unwrap_or_default(),
+        source: row.text(3).unwrap_or_default(),
+        title: row.name(4),
+        model: row.name(5),
+        provider: row.name(6),
+        user_id: row.name(7),
+        chat_id: row.name(8),
+        chat_type: row.name(9),
+        session_key: row.name(10),
+        started_at: row.time(11),
+        ended: !row.is_null(12),
+        ended_at: row.time(12),
+        end_reason: row.name(13),
+        heartbeat: row.time(14),
+        message_count: row.count(15),
+        tool_call_count: row.count(16),
+        tokens: row.count(17).saturating_add(row.count(18)),
+        cost_usd: row.real(19).or_else(|| row.real(20)),
+        cwd: row.name(21),
+        git_branch: row.name(22),
+        git_repo_root: row.name(23),
+        archived: row.flag(24),
+        pinned: row.flag(25),
+        hidden: row.flag(26),
+    }
+}
+
+/// Where a session stands in its conversation.
+enum Place {
+    First(Kinship),
+    After(Box<Session>),
+}
+
+/// The sessions of one visit.
+pub(crate) struct Sessions<'a> {
+    pub(crate) visit: &'a Visit<'a>,
+    select: String,
+    succession: Succession,
+    own_pins: OnceCell<Pins>,
+}
+
+impl<'a> Sessions<'a> {
+    pub(crate) fn new(visit: &'a Visit<'a>) -> Self {
+        // In-place compaction came with the release that changed the rule.
+        let by_state = visit.schema.messages.has("compacted");
+        Self {
+            visit,
+            select: format!("SELECT {} FROM sessions", visit.schema.sessions.select(COLUMNS)),
+            succession: if by_state { Succession::ByState } else { Succession::ByStart },
+            own_pins: OnceCell::new(),
+        }
+    }
+
+    /// The sessions that meet a condition, which is SQL of ours with stored text only as parameters.
+    pub(crate) fn matching(
+        &self,
+        condition: &str,
+        parameters: impl rusqlite::Params,
+    ) -> Result<Vec<Session>> {
+        self.visit.all(&format!("{} WHERE {condition}", self.select), parameters, read_session)
+    }
+
+    pub(crate) fn by_id(&self, id: &str) -> Result<Option<Session>> {
+        Ok(self.matching("id = ?", [id])?.pop())
+    }
+
+    /// Row ids change in a `VACUUM`, so they are good within one visit only.
+    pub(crate) fn by_rowid(&self, rowid: i64) -> Result<Option<Session>> {
+        Ok(self.matching("rowid = ?", [rowid])?.pop())
+    }
+
+    pub(crate) fn children(&self, parent: &Session) -> Result<Vec<Session>> {
+        self.matching("parent_session_id = ?1 AND id != ?1", [&parent.id])
+    }
+
+    /// The conversation that has `id` as one of its segments.
+    pub(crate) fn chain_by_id(&self, id: &str) -> Result<Option<Chain>> {
+        self.by_id(id)?.map(|session| self.chain_of(session)).transpose()
+    }
+
+    pub(crate) fn chain_of(&self, session: Session) -> Result<Chain> {
+        let (mut current, mut passed) = (session, Vec::<Session>::new());
+        loop {
+            let parent = match self.place_of(&current)? {
+                Place::First(kinship) => return self.chain_from(current, kinship),
+                Place::After(parent) => *parent,
+            };
+            passed.push(current);
+            if let Some(start) = passed.iter().position(|segment| segment.id == parent.id) {
+                // A cycle has no first segment, so its oldest stands in.
+                let age = |segment: &Session| (segment.started_at.map(f64::to_bits), segment.id.clone());
+                return self
+                    .chain_from(passed.drain(start..).min_by_key(age).unwrap_or(parent), Kinship::Root);
+            }
+            current = parent;
+        }
+    }
+
+    /// Calls `look` on every row in one pass, with its conversation if the row is the first of one.
+    pub(crate) fn scan(&self, mut look: impl FnMut(&Session, Option<&Chain>) -> Result<()>) -> Result<()> {
+        let scanned = self.visit.each(&self.select, [], |row| {
+            let session = read_session(row);
+            let chain = match self.place_of(&session)? {
+                Place::First(kinship) => Some(self.chain_from(session.clone(), kinship)?),
+                // Only in a cycle can a continuation be the first, and then it is not younger than its parent.
+                Place::After(parent) if session.started_at <= parent.started_at => {
+                    Some(self.chain_of(session.clone())?).filter(|chain| chain.root().id == session.id)
+                }
+                Place::After(_) => None,
+            };
+            look(&session, chain.as_ref()).map(ControlFlow::<()>::Continue)
+        });
+        scanned.map(drop)
+    }
+
+    /// Whether `filter` admits the conversation.
+    pub(crate) fn admits(&self, filter: &Filter, chain: &Chain) -> Result<bool> {
+        Ok(filter.admits(chain, self.is_pinned(chain))
+            && (!filter.tests_activity() || filter.admits_activity(self.last_active(chain)?)))
+    }
+
+    pub(crate) fn last_active(&self, chain: &Chain) -> Result<Option<f64>> {
+        let mut times = chain.segments().iter().map(|segment| activity::last_active(self.visit, segment));
+        times.try_fold(None, |latest, time| Ok(time::latest(latest, time?)))
+    }
+
+    pub(crate) fn is_pinned(&self, chain: &Chain) -> bool {
+        chain
+            .segments()
+            .iter()
+            .any(|segment| segment.pinned || self.own_pins().sessions.contains(&segment.id))
+    }
+
+    /// Each pinned conversation, once.
+    pub(crate) fn pinned(&self) -> Result<Vec<Chain>> {
+        let mut marked =
+            if self.visit.schema.sessions.has("pinned") { self.matching("pinned", [])? } else { Vec::new() };
+        for id in &self.own_pins().sessions {
+            marked.extend(self.by_id(id)?);
+        }
+        self.distinct_chains(marked)
+    }
+
+    /// The conversations of `sessions`, each once, in the order of their first mention.
+    pub(crate) fn distinct_chains(&self, sessions: impl IntoIterator<Item = Session>) -> Result<Vec<Chain>> {
+        let (mut chains, mut seen) = (Vec::new(), HashSet::new());
+        for session in sessions {
+            if !seen.contains(&session.id) {
+                let chain = self.chain_of(session)?;
+                seen.extend(chain.segments().iter().map(|segment| segment.id.clone()));
+                chains.push(chain);
+            }
+        }
+        Ok(chains)
+    }
+
+    pub(crate) fn conversation(&self, chain: &Chain) -> Result<Conversation> {
+        let (profile, pinned) = (self.visit.home.profile(), self.is_pinned(chain));
+        Ok(Conversation::new(chain, profile, self.last_active(chain)?, pinned, self.opening(chain)?))
+    }
+
+    /// From the newest segment that has a prompt.
+    pub(crate) fn opening(&self, chain: &Chain) -> Result<Opening> {
+        let shown =
+            if self.visit.schema.messages.has("display_kind") { "display_kind IS NOT 'hidden'" } else { "1" };
+        let sql = format!(
+            "SELECT content FROM messages WHERE session_id = ? AND role = 'user' AND {shown} ORDER BY timestamp, id"
+        );
+        for segment in chain.segments().iter().rev() {
+            let found = self.visit.each(&sql, [&segment.id], |row| {
+                Ok(row
+                    .text(0)
+                    .and_then(Opening::from_prompt)
+                    .map_or(ControlFlow::Continue(()), ControlFlow::Break))
+            })?;
+            if let Some(opening) = found {
+                return Ok(opening);
+            }
+        }
+        Ok(Opening::default())
+    }
+
+    fn own_pins(&self) -> &Pins {
+        self.own_pins.get_or_init(|| self.visit.own_pins())
+    }
+
+    fn place_of(&self, session: &Session) -> Result<Place> {
+        let parent = session.parent_id.as_deref().map(|id| self.by_id(id)).transpose()?.flatten();
+        Ok(match (lineage::evident_kinship(session, parent.as_ref()), parent) {
+            (Some(kinship), _) => Place::First(kinship),
+            (None, Some(parent)) if self.continuation(&parent)?.is_some_and(|next| next.id == session.id) => {
+                Place::After(Box::new(parent))
+            }
+            (None, _) => Place::First(Kinship::Subagent),
+        })
+    }
+
+    fn chain_from(&self, root: Session, kinship: Kinship) -> Result<Chain> {
+        let mut chain = Chain::new(root, kinship);
+        // Each session has one parent, so a cycle can only lead back to where the walk began.
+        while let Some(next) = self.continuation(chain.tip())?.filter(|next| next.id != chain.root().id) {
+            chain.push(next);
+        }
+        Ok(chain)
+    }
+
+    fn continuation(&self, parent: &Session) -> Result<Option<Session>> {
+        if !parent.was_compressed() {
+            return Ok(None);
+        }
+        let mut candidates = self.children(parent)?;
+        candidates.retain(|child| self.succession.admits(child, parent));
+        if candidates.len() < 2 {
+            return Ok(candidates.pop());
+        }
+        let timed = candidates
+            .into_iter()
+            .map(|child| activity::last_active(self.visit, &child).map(|at| (child, at)));
+        let best = timed
+            .collect::<Result<Vec<_>>>()?
+            .into_iter()
+            .max_by(|one, other| self.succession.compare(one, other));
+        Ok(best.map(|(child, _)| child))
+    }
+}

@@ -1,0 +1,70 @@
+//! Where a store is, and what state it is in.
+
+use serde::Serialize;
+
+use crate::platform::disk;
+use crate::store::cell::Cells;
+use crate::store::gate::Gate;
+use crate::store::location::{self, Location};
+use crate::store::read_lock;
+use crate::store::{Holders, JournalMode, Reader, holders};
+use crate::{Error, Result};
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Status {
+    pub home: String,
+    pub profile: String,
+    pub store: String,
+    /// The real file, where `state.db` is a link.
+    pub link_target: Option<String>,
+    pub exists: bool,
+    pub bytes: u64,
+    pub wal_bytes: u64,
+    /// The number in `schema_version`.
+    pub schema: Option<i64>,
+    pub journal_mode: Option<JournalMode>,
+    pub file_system: Option<String>,
+    pub holders: Holders,
+    /// The version of the SQLite inside petasos.
+    pub sqlite: &'static str,
+    /// Why the store cannot be read.
+    pub error: Option<Error>,
+}
+
+/// Reports all that can be found out, even about a store that will not open.
+pub fn status(reader: &Reader) -> Status {
+    let (home, store) = (reader.home(), reader.home().store_path());
+    let location = reader.location();
+    let schema = schema_version(reader);
+    let real_file = location.as_ref().map(|location| location.database.as_path());
+    Status {
+        home: home.path().display().to_string(),
+        profile: home.profile().to_owned(),
+        store: store.display().to_string(),
+        link_target: real_file.filter(|_| store.is_symlink()).map(|target| target.display().to_string()),
+        exists: location.is_some(),
+        bytes: location::bytes(&store),
+        wal_bytes: location.as_ref().map_or(0, |location| location::bytes(&location.wal)),
+        schema: schema.clone().ok().flatten(),
+        journal_mode: location.as_ref().filter(|location| location.bytes() > 0).and_then(journal_mode),
+        file_system: disk::file_system(real_file.unwrap_or(&store)),
+        holders: location.as_ref().map(holders::of).unwrap_or_default(),
+        sqlite: rusqlite::version(),
+        error: schema.err(),
+    }
+}
+
+fn schema_version(reader: &Reader) -> Result<Option<i64>> {
+    reader.visit(|visit| {
+        if !visit.schema.has_table("schema_version") {
+            return Ok(None);
+        }
+        Ok(visit.first("SELECT version FROM schema_version", [], |row| row.integer(0))?.flatten())
+    })
+}
+
+fn journal_mode(location: &Location) -> Option<JournalMode> {
+    let _shared = Gate::of(&location.database).share().ok()?;
+    read_lock::journal_mode(&std::fs::File::open(&location.database).ok()?).ok()
+}

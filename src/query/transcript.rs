@@ -1,0 +1,204 @@
+//! Reading a conversation: first an outline of its messages, then any stretch of them.
+
+use std::collections::HashMap;
+
+use rusqlite::Row;
+
+use crate::Result;
+use crate::model::copies::{self, Fingerprint};
+use crate::model::{Message, content};
+use crate::store::cell::Cells;
+use crate::store::{Reader, Visit};
+
+/// Rows read in one visit while looking for copies.
+const BATCH: usize = 2_000;
+/// Rows that [`Extent::Start`] looks at: several screens.
+const FIRST_ROWS: usize = 200;
+
+const COLUMNS: &str =
+    "id session_id role content tool_calls tool_call_id tool_name reasoning reasoning_content
+    timestamp active compacted display_kind display_metadata";
+
+/// One message of a transcript, not yet read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+pub struct Entry {
+    id: i64,
+    /// The row holds a summary and the copy of a turn that was already shown.
+    summary_only: bool,
+}
+
+impl Entry {
+    pub(crate) fn whole(id: i64) -> Self {
+        Self { id, summary_only: false }
+    }
+
+    pub fn id(self) -> i64 {
+        self.id
+    }
+}
+
+/// How much of a compressed conversation to outline. One that was never compressed is always whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Extent {
+    /// Enough to fill the first screens at once.
+    Start,
+    Whole,
+}
+
+/// The messages of a conversation in order, each turn once, without rewound rows.
+#[derive(Clone, Debug, Default)]
+pub struct Outline {
+    entries: Vec<Entry>,
+    partial: bool,
+    /// Kept so that following a live conversation reads only its new rows. `None` is a row not to show.
+    prints: HashMap<Slot, Option<Fingerprint>>,
+}
+
+impl Outline {
+    pub fn entries(&self) -> &[Entry] {
+        &self.entries
+    }
+
+    pub fn is_partial(&self) -> bool {
+        self.partial
+    }
+}
+
+/// A row as the index shows it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
+struct Slot {
+    segment: usize,
+    id: i64,
+    live: bool,
+}
+
+/// Outlines the conversation with these `segments`. An `earlier` outline of it saves work.
+pub fn outline(
+    reader: &Reader,
+    segments: &[String],
+    extent: Extent,
+    earlier: Option<&Outline>,
+) -> Result<Outline> {
+    let (mut slots, compressed) =
+        reader.visit(|visit| Ok((slots(visit, segments)?, was_compressed(visit, segments)?)))?;
+    if !compressed {
+        let entries = slots.iter().filter(|slot| slot.live).map(|slot| Entry::whole(slot.id)).collect();
+        return Ok(Outline { entries, ..Outline::default() });
+    }
+    let partial = extent == Extent::Start && slots.len() > FIRST_ROWS;
+    slots.truncate(if partial { FIRST_ROWS } else { usize::MAX });
+
+    let known = |slot: &Slot| Some((*slot, *earlier?.prints.get(slot)?));
+    let mut prints: HashMap<_, _> = slots.iter().filter_map(known).collect();
+    let unknown: Vec<_> = slots.iter().copied().filter(|slot| !prints.contains_key(slot)).collect();
+    for batch in unknown.chunks(BATCH) {
+        prints.extend(reader.visit(|visit| fingerprints(visit, batch))?);
+    }
+    Ok(Outline { entries: without_copies(&slots, &prints), partial, prints })
+}
+
+/// The live rows of one segment, in id order: what Hermes would replay.
+pub fn live_entries(visit: &Visit, segment: &str) -> Result<Vec<Entry>> {
+    let slots = slots(visit, &[segment.to_owned()])?;
+    Ok(slots.iter().filter(|slot| slot.live).map(|slot| Entry::whole(slot.id)).collect())
+}
+
+/// Reads `entries`, in order. One whose row has gone since comes back empty and hidden.
+pub fn messages(visit: &Visit, entries: &[Entry]) -> Result<Vec<Message>> {
+    let sql = select_by_id(visit);
+    let mut messages = Vec::<Message>::with_capacity(entries.len());
+    for entry in entries {
+        let gone = || Message { id: entry.id, hidden: true, ..Message::default() };
+        let mut message = visit.first(&sql, [entry.id], read_message)?.unwrap_or_else(gone);
+        if entry.summary_only {
+            message.text =
+                message.summary_and_speech().0.map(|summary| content::as_summary(summary).into_owned());
+            (message.tool_calls, message.attachments, message.reasoning) = Default::default();
+        }
+        if message.tool_name.is_none() && message.tool_call_id.is_some() {
+            let calls = messages.iter().rev().find(|earlier| earlier.role != "tool").map(|it| &it.tool_calls);
+            let call = calls.into_iter().flatten().find(|call| call.id == message.tool_call_id);
+            message.tool_name = call.map(|call| call.name.clone());
+        }
+        messages.push(message);
+    }
+    Ok(messages)
+}
+
+fn select_by_id(visit: &Visit) -> String {
+    format!("SELECT {} FROM messages WHERE id = ?", visit.schema.messages.select(COLUMNS))
+}
+
+fn read_message(row: &Row) -> Message {
+    let (text, attachments) = row.text(3).map(content::decode).unzip();
+    let role = row.text(2).unwrap_or_default();
+    let metadata = row.str(13).and_then(|json| content::parse_json(&json));
+    let model_only = metadata.is_some_and(|it| it["model_only"] == true || it["model_only"] == 1);
+    let (inactive, compacted) = (row.integer(10) == Some(0), row.flag(11));
+    Message {
+        id: row.integer(0).unwrap_or(0),
+        session_id: row.text(1).unwrap_or_default(),
+        text,
+        attachments: attachments.unwrap_or_default(),
+        tool_calls: row.str(4).map(|calls| content::tool_calls(&calls)).unwrap_or_default(),
+        tool_call_id: row.name(5),
+        tool_name: row.name(6),
+        reasoning: row.name(7).or_else(|| row.name(8)),
+        timestamp: row.time(9),
+        compacted: inactive && compacted,
+        hidden: role == "session_meta"
+            || inactive && !compacted
+            || model_only
+            || row.str(12).as_deref() == Some("hidden"),
+        role,
+    }
+}
+
+/// Ids give the order, since timestamps can run backwards.
+fn slots(visit: &Visit, segments: &[String]) -> Result<Vec<Slot>> {
+    let sql = format!("SELECT id, {} FROM messages WHERE session_id = ?", visit.schema.live());
+    let mut slots = Vec::new();
+    for (segment, id) in segments.iter().enumerate() {
+        slots.extend(visit.all(&sql, [id], |row| Slot {
+            segment,
+            id: row.integer(0).unwrap_or(0),
+            live: row.flag(1),
+        })?);
+    }
+    slots.sort();
+    Ok(slots)
+}
+
+fn was_compressed(visit: &Visit, segments: &[String]) -> Result<bool> {
+    let columns = &visit.schema.messages;
+    match segments {
+        [only] if columns.has("compacted") && columns.has("active") => {
+            let sql = "SELECT 1 FROM messages WHERE session_id = ? AND active = 0 AND compacted";
+            Ok(visit.first(sql, [only], |_| ())?.is_some())
+        }
+        _ => Ok(segments.len() > 1),
+    }
+}
+
+fn fingerprints(visit: &Visit, slots: &[Slot]) -> Result<Vec<(Slot, Option<Fingerprint>)>> {
+    let sql = select_by_id(visit);
+    let print = |slot: &Slot| {
+        let message = visit.first(&sql, [slot.id], read_message)?.filter(|message| !message.hidden);
+        Ok((*slot, message.as_ref().map(Fingerprint::of)))
+    };
+    slots.iter().map(print).collect()
+}
+
+fn without_copies(slots: &[Slot], prints: &HashMap<Slot, Option<Fingerprint>>) -> Vec<Entry> {
+    let shown: Vec<_> = slots.iter().filter_map(|slot| Some((slot, (*prints.get(slot)?)?))).collect();
+    let mut previous: Option<&Slot> = None;
+    let rows = shown.iter().map(|(slot, print)| {
+        let starts_generation =
+            previous.replace(slot).is_some_and(|it| it.segment != slot.segment || slot.live && !it.live);
+        copies::Row { print: *print, starts_generation }
+    });
+    let is_copy = copies::find(&rows.collect::<Vec<_>>());
+    let kept = shown.iter().zip(is_copy).filter(|((_, print), is_copy)| !is_copy || print.has_summary());
+    kept.map(|((slot, _), summary_only)| Entry { id: slot.id, summary_only }).collect()
+}

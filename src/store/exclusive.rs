@@ -1,0 +1,115 @@
+//! The handle for work that needs a database to itself.
+
+use std::path::Path;
+use std::time::Duration;
+
+use rusqlite::Connection;
+
+use super::cell::Cells;
+use super::gate::{Alone, Gate};
+use super::location::Location;
+use super::read_lock::{JournalMode, ReadLock};
+use super::wal_fault::WalFault;
+use super::{connect, failure, holders};
+use crate::{Error, ErrorKind, Patience, Result, files};
+
+/// A holder is usually a Hermes that will stay, so only a passing reader is waited for.
+const LONGEST_WAIT: Duration = Duration::from_secs(1);
+
+/// What to do when other processes could not be looked for. One that was seen always stops the work.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum UnknownHolders {
+    Refuse,
+    Ignore,
+}
+
+/// Proof that no other process held the database a moment ago, and that no thread of ours uses it.
+///
+/// Its files may be read raw until [`Self::lock`] is called. No `Reader` gets through meanwhile.
+pub(crate) struct Exclusive {
+    pub(crate) location: Location,
+    _alone: Alone,
+}
+
+impl Exclusive {
+    pub(crate) fn acquire(path: &Path, unknown: UnknownHolders, patience: &Patience) -> Result<Self> {
+        let location = Location::find(path)?.ok_or_else(|| {
+            Error::new(ErrorKind::NotFound, format!("{} does not exist", path.display()))
+                .with_hint("choose another home with --home or -p")
+        })?;
+        let alone = patience.retry(|| Gate::of(&location.database).take())?;
+        Patience::new(patience.wait.min(LONGEST_WAIT), patience.cancel.clone()).retry(|| {
+            let holders = holders::of(&location);
+            let hint = match &holders.unknown {
+                _ if !holders.seen.is_empty() => "stop Hermes and its gateway, then try again",
+                Some(_) if unknown == UnknownHolders::Refuse => {
+                    "if you are sure that nothing uses it, pass --force"
+                }
+                _ => return Ok(()),
+            };
+            Err(Error::new(ErrorKind::Busy, format!("{} is in use", path.display()))
+                .because(holders)
+                .with_hint(hint))
+        })?;
+        failure::check_writable(&location)?;
+        if ReadLock::take(&location)
+            .map_err(|error| failure::explain(error, "lock", path))?
+            .unavailable
+            .is_some()
+        {
+            return Err(WalFault::refuse_write(&location.database));
+        }
+        Ok(Self { location, _alone: alone })
+    }
+
+    /// A connection that shuts every other process out until it is dropped.
+    pub(crate) fn lock(&self) -> Result<Connection> {
+        lock(&self.location).map_err(|error| failure::explain(error, "lock", &self.location.database))
+    }
+
+    pub(crate) fn journal_mode(&self) -> Result<JournalMode> {
+        Ok(ReadLock::take(&self.location)?.mode)
+    }
+
+    pub(crate) fn set_journal_mode(&self, mode: JournalMode) -> Result<()> {
+        let path = &self.location.database;
+        // SQLite would make the switch there, and fail on every statement after it.
+        if mode == JournalMode::Wal
+            && let Some(fault) = WalFault::of_folder(files::folder_of(path))?
+        {
+            return Err(fault.describe(path).with_hint("keep DELETE mode, or run `petasos relocate DIR`"));
+        }
+        set_journal_mode(&self.location, mode).map_err(|error| failure::explain(error, "convert", path))
+    }
+}
+
+fn lock(location: &Location) -> Result<Connection> {
+    if location.is_empty()? {
+        return Err(Error::new(ErrorKind::NotFound, format!("{} is empty", location.database.display())));
+    }
+    let connection = connect::locked(&location.database)?;
+    connection.execute_batch("BEGIN EXCLUSIVE; COMMIT")?;
+    connect::fold_log_on_close(&connection)?;
+    Ok(connection)
+}
+
+/// Changes the mode under SQLite's exclusive lock, which a live holder makes a busy error. The caller
+/// has the gate alone.
+pub(super) fn set_journal_mode(location: &Location, mode: JournalMode) -> Result<()> {
+    let connection = lock(location)?;
+    let sql = format!("PRAGMA journal_mode = {}", mode.name());
+    let now = connection.query_row(&sql, [], |row| Ok(row.text(0).unwrap_or_default()))?;
+    if now != mode.name() {
+        return Err(Error::new(
+            ErrorKind::Database,
+            format!("cannot convert {}", location.database.display()),
+        )
+        .because(format!("SQLite kept the journal mode {now}"))
+        .with_hint("run `petasos doctor`"));
+    }
+    if mode == JournalMode::Delete {
+        // It only indexed the WAL that is now gone, and our lock still keeps everyone out.
+        let _ = std::fs::remove_file(&location.shm);
+    }
+    Ok(())
+}

@@ -1,0 +1,114 @@
+//! From SQLite's result codes to errors that name a cause and a next step.
+
+use std::fs;
+use std::os::unix::fs::MetadataExt;
+use std::path::Path;
+
+use nix::unistd::{AccessFlags, Uid, User, access, geteuid};
+use rusqlite::ffi;
+
+use super::holders;
+use super::location::Location;
+use crate::{Error, ErrorKind};
+
+/// SQLite's own text always stays, as the cause.
+impl From<rusqlite::Error> for Error {
+    fn from(error: rusqlite::Error) -> Self {
+        let (code, text) = match error {
+            rusqlite::Error::SqliteFailure(failure, Some(text))
+            | rusqlite::Error::SqlInputError { error: failure, msg: text, .. } => {
+                (failure.extended_code.get(), text)
+            }
+            other => (
+                other.sqlite_error().map_or(ffi::SQLITE_ERROR, |it| it.extended_code.get()),
+                other.to_string(),
+            ),
+        };
+        from_code(code, &text)
+    }
+}
+
+pub(crate) fn from_code(code: i32, text: &str) -> Error {
+    const DOCTOR: &str = "run `petasos doctor`";
+    let (kind, hint) = match code & 0xff {
+        ffi::SQLITE_BUSY | ffi::SQLITE_LOCKED => {
+            (ErrorKind::Busy, "try again, or wait longer with --wait SECONDS")
+        }
+        ffi::SQLITE_CORRUPT | ffi::SQLITE_NOTADB => (ErrorKind::Damaged, DOCTOR),
+        ffi::SQLITE_PROTOCOL => (ErrorKind::WalUnsupported, DOCTOR),
+        ffi::SQLITE_INTERRUPT => return Error::new(ErrorKind::Interrupted, "interrupted"),
+        ffi::SQLITE_FULL => (ErrorKind::Io, "free some space on that disk, then try again"),
+        ffi::SQLITE_IOERR | ffi::SQLITE_CANTOPEN => {
+            (ErrorKind::Io, "check the disk, then run `petasos doctor`")
+        }
+        ffi::SQLITE_READONLY | ffi::SQLITE_PERM => (ErrorKind::Permission, "run petasos as Hermes' user"),
+        ffi::SQLITE_CONSTRAINT => (ErrorKind::Conflict, DOCTOR),
+        ffi::SQLITE_TOOBIG => (ErrorKind::TooLarge, DOCTOR),
+        _ => (ErrorKind::Database, DOCTOR),
+    };
+    Error::new(kind, "SQLite failed").because(text).with_hint(hint).with_sqlite_code(code)
+}
+
+/// The error for a lock that is refused, in SQLite's words.
+pub(crate) fn locked() -> Error {
+    from_code(ffi::SQLITE_BUSY, "database is locked")
+}
+
+/// Names the file in an error that SQLite raised while trying to `verb` it. Other errors pass unchanged.
+pub(crate) fn explain(error: Error, verb: &str, path: &Path) -> Error {
+    if error.sqlite_code().is_none() {
+        return error;
+    }
+    let (file, location) = (path.display(), Location::find(path).ok().flatten());
+    match error.kind() {
+        ErrorKind::Damaged => error.with_message(format!("{file} is damaged")),
+        ErrorKind::Busy => {
+            let busy = error.with_message(format!("{file} is busy"));
+            match location.map(|location| holders::of(&location)).filter(|holders| !holders.seen.is_empty()) {
+                Some(holders) => busy.because(holders),
+                None => busy,
+            }
+        }
+        _ => error.with_message(format!("cannot {verb} {file}")),
+    }
+}
+
+/// Refuses a write that could not succeed, or that would leave files which the store's owner cannot write.
+pub(crate) fn check_writable(location: &Location) -> Result<(), Error> {
+    let refusal =
+        || Error::new(ErrorKind::Permission, format!("cannot write to {}", location.database.display()));
+    let Ok(store) = fs::metadata(&location.database) else { return Ok(()) };
+    let owner = user_name(store.uid());
+    let needs_sidecars = !location.wal.exists();
+    let folder = location.database.parent().filter(|_| needs_sidecars);
+    for path in location.all().into_iter().chain(folder) {
+        let (Ok(file), Err(errno)) = (fs::metadata(path), access(path, AccessFlags::W_OK)) else { continue };
+        let quoted = shell_words::quote(&path.to_string_lossy()).into_owned();
+        let hint = if errno == nix::errno::Errno::EROFS {
+            "mount the file system for writing".to_owned()
+        } else if file.uid() != store.uid() {
+            format!("run `sudo chown {owner} {quoted}`; never delete the WAL, which holds saved messages")
+        } else if file.uid() == geteuid().as_raw() {
+            format!("run `chmod u+w {quoted}`")
+        } else {
+            format!("run petasos as {owner}")
+        };
+        let (file_owner, mode) = (user_name(file.uid()), file.mode() & 0o7777);
+        let cause = format!("{} belongs to {file_owner} and has mode {mode:04o}", path.display());
+        return Err(refusal().because(cause).because(errno.desc()).with_hint(hint));
+    }
+    // SQLite gives new sidecars to the store's owner only when it runs as root.
+    let foreign = !geteuid().is_root() && geteuid().as_raw() != store.uid();
+    if foreign && needs_sidecars {
+        return Err(refusal()
+            .because(format!(
+                "it belongs to {owner}, whose Hermes could not use the side files that we would make"
+            ))
+            .with_hint(format!("run petasos as {owner}")));
+    }
+    Ok(())
+}
+
+pub(crate) fn user_name(uid: u32) -> String {
+    User::from_uid(Uid::from_raw(uid)).ok().flatten().map_or_else(|| uid.to_string(), |user| user.name)
+}

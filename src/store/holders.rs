@@ -1,0 +1,109 @@
+//! Which other processes have a database open.
+
+use std::fmt;
+use std::fs::File;
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::gate::Gate;
+use super::location::Location;
+use super::read_lock::SHARED_BYTES;
+use crate::platform::locks::{self, Owner};
+use crate::platform::processes;
+
+/// Another process that has the store open.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Holder {
+    pub pid: u32,
+    /// The program, or the script that Python runs.
+    pub name: Option<String>,
+    /// Descriptors through which it still uses files of the store that were deleted.
+    #[serde(skip)]
+    pub(crate) deleted_files: Vec<PathBuf>,
+}
+
+impl Holder {
+    fn new(pid: u32) -> Self {
+        Self { pid, name: processes::name(pid), deleted_files: Vec::new() }
+    }
+
+    pub fn is_hermes(&self) -> bool {
+        self.name.as_deref().is_some_and(|name| name.contains("hermes") || name.contains("gateway"))
+    }
+
+    pub fn is_alive(&self) -> bool {
+        processes::is_alive(self.pid)
+    }
+}
+
+impl fmt::Display for Holder {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        write!(out, "{} (pid {})", self.name.as_deref().unwrap_or("a process"), self.pid)
+    }
+}
+
+/// The outcome of looking for holders. Those on other machines can never be seen.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Holders {
+    pub seen: Vec<Holder>,
+    /// Why there may be more. The store then counts as held.
+    pub unknown: Option<String>,
+}
+
+impl Holders {
+    pub fn is_free(&self) -> bool {
+        self.seen.is_empty() && self.unknown.is_none()
+    }
+
+    fn entry(&mut self, pid: u32) -> &mut Holder {
+        let at = self.seen.iter().position(|holder| holder.pid == pid).unwrap_or_else(|| {
+            self.seen.push(Holder::new(pid));
+            self.seen.len() - 1
+        });
+        &mut self.seen[at]
+    }
+}
+
+impl fmt::Display for Holders {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let names: Vec<_> = self.seen.iter().map(Holder::to_string).collect();
+        match &self.unknown {
+            _ if !names.is_empty() => write!(out, "held by {}", names.join(", ")),
+            Some(reason) => write!(out, "it may be held: {reason}"),
+            None => out.write_str("nobody holds it"),
+        }
+    }
+}
+
+/// Looks through both locks and descriptors: an idle connection in rollback mode holds no lock, and
+/// another user's descriptors cannot be seen. This opens nothing, so it needs no gate.
+pub(crate) fn of(location: &Location) -> Holders {
+    let mut holders = Holders::default();
+    for pid in processes::with_lock(&location.all()).unwrap_or_default() {
+        holders.entry(pid);
+    }
+    match processes::with_open(&location.all()) {
+        Ok(search) => {
+            for file in search.found {
+                holders.entry(file.pid).deleted_files.extend(file.deleted.then_some(file.handle));
+            }
+            // Every system has processes that are closed to us. Only those that could be Hermes count.
+            let suspect = search.closed_to_us.into_iter().map(Holder::new).find(Holder::is_hermes);
+            holders.unknown = suspect.map(|holder| format!("the open files of {holder} cannot be seen"));
+        }
+        Err(error) => holders.unknown = Some(format!("open files cannot be listed here ({error})")),
+    }
+    holders
+}
+
+/// One process that has the store open in WAL mode. Far cheaper than [`of`], and less thorough.
+pub(crate) fn first(location: &Location) -> Option<Holder> {
+    let _shared = Gate::of(&location.database).share().ok()?;
+    match locks::holder(&File::open(&location.database).ok()?, SHARED_BYTES).ok()?? {
+        Owner::Process(pid) if pid != std::process::id() => Some(Holder::new(pid)),
+        _ => None,
+    }
+}

@@ -1,0 +1,116 @@
+//! Where a database's files are, and what `stat` says about them. Nothing here opens one.
+
+use std::fs::{self, Metadata};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use crate::error::OnPath;
+use crate::files::if_present;
+use crate::{Error, ErrorKind, Result};
+
+/// A WAL of this size has a header and no frames.
+const WAL_HEADER_BYTES: u64 = 32;
+
+/// A database with every link resolved. SQLite puts the sidecars beside a link's target.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct Location {
+    pub(crate) database: PathBuf,
+    pub(crate) wal: PathBuf,
+    pub(crate) shm: PathBuf,
+    pub(crate) journal: PathBuf,
+}
+
+impl Location {
+    /// `None` if there is no such file. A link whose target is gone is an error, never an empty store.
+    pub(crate) fn find(path: &Path) -> Result<Option<Self>> {
+        match if_present(path.canonicalize()).on_path("open", path)? {
+            Some(target) if target.is_file() => Ok(Some(Self::of(target))),
+            Some(_) => Err(Error::new(ErrorKind::Io, format!("cannot open {}", path.display()))
+                .because(if path.is_dir() { "it is a directory" } else { "it is not a regular file" })
+                .with_hint("move it out of the way, or choose another home with --home")),
+            None => match path.ancestors().find_map(|link| Some((link, dangling_target(link)?))) {
+                Some((link, target)) => {
+                    Err(Error::new(ErrorKind::Io, format!("cannot open {}", path.display()))
+                        .because(format!(
+                            "the link {} leads to {}, which does not exist",
+                            link.display(),
+                            target.display()
+                        ))
+                        .with_hint("mount the disk that holds it, or mend the link"))
+                }
+                None => Ok(None),
+            },
+        }
+    }
+
+    /// The files of the database at `database`, which must not be a link.
+    pub(crate) fn of(database: PathBuf) -> Self {
+        let sidecar = |suffix| {
+            let mut name = database.clone().into_os_string();
+            name.push(suffix);
+            PathBuf::from(name)
+        };
+        Self { wal: sidecar("-wal"), shm: sidecar("-shm"), journal: sidecar("-journal"), database }
+    }
+
+    pub(crate) fn all(&self) -> [&Path; 4] {
+        [&self.database, &self.wal, &self.shm, &self.journal]
+    }
+
+    pub(crate) fn stamp(&self) -> Stamp {
+        Stamp { database: FileStamp::of(&self.database), wal: FileStamp::of(&self.wal), pins: None }
+    }
+
+    pub(crate) fn bytes(&self) -> u64 {
+        bytes(&self.database)
+    }
+
+    /// Whether the file has 0 bytes. SQLite must not see it then, as it would delete the WAL beside it.
+    pub(crate) fn is_empty(&self) -> Result<bool> {
+        // A new store gets its first page before its first frame, so the WAL is looked at first.
+        let has_frames = bytes(&self.wal) > WAL_HEADER_BYTES;
+        let empty = fs::metadata(&self.database).on_path("open", &self.database)?.len() == 0;
+        if empty && has_frames {
+            return Err(Error::new(ErrorKind::Damaged, format!("{} is damaged", self.database.display()))
+                .because("the file was emptied, but its log survives")
+                .with_hint("do not start Hermes, which would delete the log; run `petasos doctor`"));
+        }
+        Ok(empty)
+    }
+}
+
+fn dangling_target(link: &Path) -> Option<PathBuf> {
+    fs::read_link(link).ok().filter(|_| !link.exists())
+}
+
+/// The size of a file, or 0 if there is none.
+pub(crate) fn bytes(path: &Path) -> u64 {
+    fs::metadata(path).map_or(0, |file| file.len())
+}
+
+/// Changes with every commit. Comparing two is how petasos follows a store without holding it open.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Stamp {
+    pub(crate) database: Option<FileStamp>,
+    pub(crate) wal: Option<FileStamp>,
+    pub(crate) pins: Option<FileStamp>,
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) struct FileStamp {
+    inode: u64,
+    bytes: u64,
+    /// The size alone misses most commits, because a WAL is reused from its start.
+    modified: (i64, i64),
+}
+
+impl FileStamp {
+    pub(crate) fn of(path: &Path) -> Option<Self> {
+        let stamp = |file: Metadata| Self {
+            inode: file.ino(),
+            bytes: file.len(),
+            modified: (file.mtime(), file.mtime_nsec()),
+        };
+        fs::metadata(path).ok().map(stamp)
+    }
+}

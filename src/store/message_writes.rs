@@ -1,0 +1,135 @@
+//! Every change to `messages`. Hermes' triggers keep the search indexes in step; this sets the trigram
+//! tokenizer row by row, so that the SQLite which Hermes uses agrees with what they write.
+
+use std::cell::OnceCell;
+use std::ops::ControlFlow;
+
+use rusqlite::ToSql;
+
+use super::cell::Cells;
+use super::schema::quote;
+use super::trigram::{AtNul, Trigram};
+use super::{Visit, writer};
+use crate::{Error, ErrorKind, Result};
+
+pub(crate) struct MessageWrites<'a> {
+    visit: &'a Visit<'a>,
+    trigram: &'a Trigram,
+    for_new_rows: OnceCell<AtNul>,
+}
+
+impl<'a> MessageWrites<'a> {
+    pub(super) fn new(visit: &'a Visit<'a>, trigram: &'a Trigram) -> Result<Self> {
+        // Compiling a statement compiles its triggers, and so loads every tokenizer that they need.
+        let trials = ["INSERT INTO messages (role) VALUES ('')", "DELETE FROM messages WHERE id = 0"];
+        for trial in trials {
+            visit.connection.prepare(trial).map_err(|error| explain_missing_tokenizer(error.into()))?;
+        }
+        Ok(Self { visit, trigram, for_new_rows: OnceCell::new() })
+    }
+
+    /// Inserts a message from those of `cells` for which the store has a column, and returns its id.
+    pub(crate) fn insert(&self, cells: &[(&str, &dyn ToSql)]) -> Result<i64> {
+        let has_nul = match cells.iter().find(|(name, _)| *name == "content") {
+            Some((_, content)) => {
+                self.visit.first("SELECT instr(CAST(? AS BLOB), x'00')", [content], |row| row.flag(0))?
+            }
+            None => None,
+        };
+        self.prepare_for_insert(has_nul == Some(true))?;
+        writer::insert(self.visit.connection, "messages", &self.visit.schema.messages, cells)
+    }
+
+    /// Copies message `id` into `session_id` as a live row, byte for byte.
+    pub(crate) fn copy(&self, id: i64, session_id: &str) -> Result<()> {
+        // These tie a row to its place. Hermes fills them in again.
+        const NOT_COPIED: [&str; 9] = [
+            "id",
+            "session_id",
+            "active",
+            "compacted",
+            "platform_message_id",
+            "message_uid",
+            "absorbed_message_uids",
+            "display_identity",
+            "display_order",
+        ];
+        let columns = &self.visit.schema.messages;
+        let copied: Vec<_> = columns.names().filter(|name| !NOT_COPIED.contains(name)).map(quote).collect();
+        let copied = copied.join(", ");
+        let (active, live) = if columns.has("active") { (", active", ", 1") } else { ("", "") };
+        self.prepare_for_insert(characters_before_nul(self.visit, id)?.is_some())?;
+        let sql = format!(
+            "INSERT INTO messages (session_id, {copied}{active}) SELECT ?, {copied}{live} FROM messages WHERE id = ?"
+        );
+        self.visit.connection.prepare_cached(&sql)?.execute((session_id, id))?;
+        Ok(())
+    }
+
+    /// Deletes one message, taking out of the index exactly what was put in for it.
+    pub(crate) fn delete(&self, id: i64) -> Result<()> {
+        self.trigram.set(indexed_as(self.visit, id)?.unwrap_or(AtNul::Stop));
+        self.visit.connection.prepare_cached("DELETE FROM messages WHERE id = ?")?.execute([id])?;
+        Ok(())
+    }
+
+    fn prepare_for_insert(&self, has_nul: bool) -> Result<()> {
+        if has_nul && self.for_new_rows.get().is_none() {
+            let _ = self.for_new_rows.set(newest_habit(self.visit)?);
+        }
+        self.trigram.set(self.for_new_rows.get().copied().unwrap_or(AtNul::Stop));
+        Ok(())
+    }
+}
+
+/// How the newest message that starts with a NUL was indexed. With none, the older way is assumed.
+pub(crate) fn newest_habit(visit: &Visit) -> Result<AtNul> {
+    // The word index finds such rows by their first word, `json`, without a walk over all content.
+    let candidates = if visit.schema.has_table("messages_fts") {
+        "SELECT rowid FROM messages_fts WHERE messages_fts MATCH '^json' ORDER BY rowid DESC"
+    } else {
+        "SELECT id FROM messages ORDER BY id DESC LIMIT 20000"
+    };
+    let habit = visit.each(candidates, [], |row| {
+        Ok(indexed_as(visit, row.integer(0).unwrap_or(0))?
+            .map_or(ControlFlow::Continue(()), ControlFlow::Break))
+    })?;
+    Ok(habit.unwrap_or(AtNul::Stop))
+}
+
+/// How message `id` was indexed, from the number of trigrams recorded for it. `None` where the two kinds
+/// agree, or the row is not in the index.
+pub(crate) fn indexed_as(visit: &Visit, id: i64) -> Result<Option<AtNul>> {
+    if !visit.schema.has_table("messages_fts_trigram_docsize") {
+        return Ok(None);
+    }
+    let Some(before_nul) = characters_before_nul(visit, id)? else { return Ok(None) };
+    let sizes = "SELECT sz FROM messages_fts_trigram_docsize WHERE id = ?";
+    let recorded =
+        visit.first(sizes, [id], |row| first_varint(row.cell(0).as_bytes().unwrap_or_default()))?;
+    Ok(recorded.map(|count| if count <= before_nul.saturating_sub(2) { AtNul::Stop } else { AtNul::ReadOn }))
+}
+
+/// `None` if the content has no NUL.
+fn characters_before_nul(visit: &Visit, id: i64) -> Result<Option<u64>> {
+    let sql = "SELECT length(CAST(content AS TEXT)) FROM messages WHERE id = ? AND instr(CAST(content AS BLOB), x'00')";
+    visit.first(sql, [id], |row| row.count(0))
+}
+
+fn first_varint(bytes: &[u8]) -> u64 {
+    let length = bytes.iter().position(|byte| byte & 0x80 == 0).map_or(0, |last| last + 1);
+    bytes[..length.min(8)].iter().fold(0, |number, byte| number << 7 | u64::from(byte & 0x7f))
+}
+
+fn explain_missing_tokenizer(error: Error) -> Error {
+    match error.cause().filter(|cause| cause.contains("no such tokenizer")) {
+        Some(cause) => Error::new(ErrorKind::Unsupported, "cannot change messages in this store")
+            .because("one of its search indexes needs an extension that only Hermes loads")
+            .because(cause)
+            .with_hint(
+                "do this in Hermes; or move lib/libfts5_cjk.so out of the home and start Hermes once, \
+                 which switches that index off",
+            ),
+        None => error,
+    }
+}

@@ -1,0 +1,33 @@
+//! The only code that opens a database.
+//!
+//! There are three handles. A [`Reader`] cannot write. A [`Writer`] lasts for one action. An
+//! `Exclusive` can be had only while no other process holds the file. None of them keeps a descriptor
+//! between calls. `docs/safety.md` gives the reasons behind each step.
+
+pub(crate) mod cell;
+pub(crate) mod connect;
+pub(crate) mod create;
+pub(crate) mod exclusive;
+pub(crate) mod failure;
+pub(crate) mod gate;
+pub(crate) mod holders;
+pub(crate) mod location;
+pub(crate) mod message_writes;
+pub(crate) mod pins;
+pub(crate) mod read_lock;
+mod reader;
+pub(crate) mod schema;
+pub(crate) mod snapshot;
+pub(crate) mod trigram;
+pub(crate) mod turn_lock;
+mod visit;
+pub(crate) mod wal_fault;
+pub(crate) mod writer;
+
+pub use create::create;
+pub use holders::{Holder, Holders};
+pub use location::Stamp;
+pub use read_lock::JournalMode;
+pub use reader::Reader;
+pub use visit::Visit;
+pub use writer::Writer;

@@ -1,0 +1,87 @@
+//! The raw descriptor that a visit holds: SQLite's shared lock, taken by hand, and the file's header.
+
+use std::fs::File;
+use std::io;
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+
+use serde::Serialize;
+
+use super::failure;
+use super::location::Location;
+use crate::Result;
+use crate::error::OnPath;
+use crate::platform::locks;
+
+const PENDING_BYTE: Range<i64> = 0x4000_0000..0x4000_0001;
+pub(crate) const SHARED_BYTES: Range<i64> = 0x4000_0002..0x4000_0200;
+
+/// How SQLite makes commits atomic in a database.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum JournalMode {
+    Wal,
+    /// Rollback mode, in which a reader blocks every commit.
+    Delete,
+}
+
+impl JournalMode {
+    pub fn name(self) -> &'static str {
+        match self {
+            Self::Wal => "wal",
+            Self::Delete => "delete",
+        }
+    }
+}
+
+/// While this is held, nobody can delete the WAL, or write to a store in rollback mode.
+///
+/// It must outlive the connection that it protects: closing it drops this process's SQLite locks.
+pub(crate) struct ReadLock {
+    pub(crate) file: File,
+    pub(crate) mode: JournalMode,
+    /// Why there is no lock after all, on a file system that has none.
+    pub(crate) unavailable: Option<io::Error>,
+}
+
+impl ReadLock {
+    /// The caller holds the gate. A refusal is a busy error.
+    pub(crate) fn take(location: &Location) -> Result<Self> {
+        let path = &location.database;
+        let file = File::open(path).on_path("open", path)?;
+        let unavailable = match lock_as_sqlite_does(&file) {
+            Ok(true) => None,
+            Ok(false) => return Err(failure::locked()),
+            Err(error) => Some(error),
+        };
+        Ok(Self { mode: journal_mode(&file).on_path("read", path)?, file, unavailable })
+    }
+
+    /// Lets writers through, and keeps the descriptor.
+    pub(crate) fn release(&self) {
+        // Where this fails there was no lock to release.
+        let _ = locks::release(&self.file, SHARED_BYTES);
+    }
+}
+
+/// Passing through the pending byte gives way to a writer that is waiting for readers to leave.
+fn lock_as_sqlite_does(file: &File) -> io::Result<bool> {
+    if !locks::try_share(file, PENDING_BYTE)? {
+        return Ok(false);
+    }
+    let shared = locks::try_share(file, SHARED_BYTES)?;
+    locks::release(file, PENDING_BYTE)?;
+    Ok(shared)
+}
+
+/// Anything that is not a WAL header counts as rollback mode, and SQLite then says what is wrong with it.
+pub(crate) fn journal_mode(file: &File) -> io::Result<JournalMode> {
+    let mut header = [0; 20];
+    file.read_at(&mut header, 0)?;
+    Ok(if header.starts_with(b"SQLite format 3\0") && header[18] == 2 {
+        JournalMode::Wal
+    } else {
+        JournalMode::Delete
+    })
+}

@@ -1,0 +1,302 @@
+//! The read-only handle.
+
+use std::fs::File;
+use std::io::{self, Read};
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use parking_lot::Mutex;
+use rusqlite::{Connection, ffi};
+use tempfile::TempDir;
+
+use super::connect::{self, Access};
+use super::gate::{Gate, Topic};
+use super::location::{FileStamp, Location, Stamp};
+use super::pins::Pins;
+use super::read_lock::{JournalMode, ReadLock};
+use super::schema::Schema;
+use super::wal_fault::WalFault;
+use super::{Holder, Visit, failure, holders};
+use crate::error::OnPath;
+use crate::{Cancel, Error, ErrorKind, Home, Patience, Result};
+
+/// In rollback mode our lock blocks Hermes' commits. A query that needs longer starts again without it.
+const LONGEST_BLOCK: Duration = Duration::from_millis(1_800);
+/// Races with a writer that opens or closes are settled in this time, even with no wait for a busy store.
+const SHORTEST_WAIT: Duration = Duration::from_millis(250);
+const READING_WITHOUT_LOCKS: &str = "petasos reads it without locks; see `petasos doctor`";
+
+/// A handle on a store that cannot write, and that holds no descriptor between queries.
+#[derive(Clone, Debug)]
+pub struct Reader {
+    home: Home,
+    path: PathBuf,
+    patience: Patience,
+    /// A private copy in which an interrupted write was rolled back, and the state that it was made from.
+    recovered: Arc<Mutex<Option<(Stamp, Arc<TempDir>)>>>,
+}
+
+/// What the attempts at one visit have learned so far.
+#[derive(Default)]
+struct Lessons {
+    waited_for_shm: bool,
+    shm_is_unusable: bool,
+    too_long_to_lock: bool,
+}
+
+impl Reader {
+    /// This opens nothing yet.
+    pub fn new(home: Home, patience: Patience) -> Self {
+        Self { path: home.store_path(), home, patience, recovered: Arc::default() }
+    }
+
+    /// The same reader, stopped by another flag.
+    #[must_use]
+    pub fn with_cancel(&self, cancel: Cancel) -> Self {
+        Self { patience: Patience::new(self.patience.wait, cancel), ..self.clone() }
+    }
+
+    /// A reader of another database that belongs to this home, such as a kanban board.
+    pub(crate) fn of_file(&self, path: &Path) -> Self {
+        Self { path: path.to_owned(), recovered: Arc::default(), ..self.clone() }
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.home
+    }
+
+    pub fn patience(&self) -> &Patience {
+        &self.patience
+    }
+
+    /// Runs `query` on one consistent state of the store. A missing store reads as an empty one.
+    ///
+    /// If a writer got in the way, the answer is dropped and `query` runs again. So it must return
+    /// what it found, and have no other effect.
+    pub fn visit<T>(&self, mut query: impl FnMut(&Visit) -> Result<T>) -> Result<T> {
+        let home = &self.home;
+        let answer = self.connect(|connection, gate| match Schema::probe(connection)? {
+            Some(schema) => query(&Visit { connection, schema: &schema, home, gate: Some(gate) }).map(Some),
+            None => Ok(None),
+        })?;
+        answer.flatten().map_or_else(
+            || {
+                let (connection, schema) = Schema::empty_store()?;
+                query(&Visit { connection: &connection, schema: &schema, home, gate: None })
+            },
+            Ok,
+        )
+    }
+
+    /// Like [`Self::visit`], with no demands on the schema. `None` if the file is missing or has 0 bytes.
+    pub(crate) fn connect<T>(
+        &self,
+        mut query: impl FnMut(&Connection, &'static Gate) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let patience = Patience::new(self.patience.wait.max(SHORTEST_WAIT), self.patience.cancel.clone());
+        let mut lessons = Lessons::default();
+        patience.retry(|| self.attempt(&mut lessons, &mut query)).map_err(|error| {
+            let error = failure::explain(error, "read", &self.path);
+            // These kinds answer a question, and can quote what the user typed.
+            use ErrorKind::{Ambiguous, Conflict, Interrupted, NotFound, TooLarge, Usage};
+            if !matches!(error.kind(), Ambiguous | Conflict | Interrupted | NotFound | TooLarge | Usage) {
+                tracing::warn!(store = %self.path.display(), "{error}");
+            }
+            error
+        })
+    }
+
+    /// Changes whenever the store does. It costs a few `stat` calls and reads nothing.
+    pub fn stamp(&self) -> Stamp {
+        let store = self.location().map(|location| location.stamp()).unwrap_or_default();
+        Stamp { pins: FileStamp::of(&Pins::path(&self.home)), ..store }
+    }
+
+    /// The conditions that visits have had to work around, and that still hold.
+    pub fn warnings(&self) -> Vec<Error> {
+        self.location().map(|location| Gate::of(&location.database).warnings()).unwrap_or_default()
+    }
+
+    /// One other process that has the store open, if a quick look finds any.
+    pub fn holder(&self) -> Option<Holder> {
+        holders::first(&self.location()?)
+    }
+
+    /// Runs `work` while this process holds no lock on any store. A process that stops itself must use
+    /// this, or Hermes would wait for it.
+    pub fn while_unlocked<T>(work: impl FnOnce() -> T) -> T {
+        Gate::close_all(work)
+    }
+
+    pub(crate) fn location(&self) -> Option<Location> {
+        Location::find(&self.path).ok().flatten()
+    }
+
+    /// One try. A busy error asks for another.
+    fn attempt<T>(
+        &self,
+        lessons: &mut Lessons,
+        query: &mut impl FnMut(&Connection, &'static Gate) -> Result<T>,
+    ) -> Result<Option<T>> {
+        let Some(location) = Location::find(&self.path)? else { return Ok(None) };
+        let gate = Gate::of(&location.database);
+        if location.is_empty()? {
+            gate.warn(Topic::EmptyFile, empty_file(&self.path));
+            return Ok(None);
+        }
+        gate.clear(Topic::EmptyFile);
+        let shared = gate.share()?;
+        let lock = ReadLock::take(&location)?;
+        let access = choose_access(&location, &lock, lessons)?;
+        let before = Evidence::gather(&location, access);
+        if lessons.too_long_to_lock && lock.mode == JournalMode::Delete {
+            lock.release();
+        }
+        let limit = (access == Access::Rollback).then(|| Instant::now() + LONGEST_BLOCK);
+        let outcome = self.run(&location.database, access, limit, |connection| query(connection, gate));
+        self.patience.cancel.check()?;
+        let log_appeared =
+            access == Access::FileOnly && lock.mode == JournalMode::Wal && location.wal.exists();
+        if log_appeared || before != Evidence::gather(&location, access) {
+            return Err(failure::from_code(
+                ffi::SQLITE_BUSY,
+                "it kept changing while it was read without locks",
+            ));
+        }
+        let error = match outcome {
+            Ok(answer) => {
+                gate.clear(Topic::InterruptedWrite);
+                return Ok(Some(answer));
+            }
+            Err(error) => error,
+        };
+        if error.sqlite_code() == Some(ffi::SQLITE_READONLY_ROLLBACK) {
+            let copy = self.recover(&location, &lock)?;
+            lock.release();
+            gate.warn(Topic::InterruptedWrite, interrupted_write(&self.path));
+            return self
+                .run(&copy.path().join("copy"), Access::FileOnly, None, |copy| query(copy, gate))
+                .map(Some);
+        }
+        if error.kind() == ErrorKind::Interrupted && limit.is_some() {
+            lessons.too_long_to_lock = true;
+        } else if let Some(fault) = WalFault::behind(&error).filter(|_| access == Access::SharedLog) {
+            fault.report(&location, READING_WITHOUT_LOCKS);
+        } else if access == Access::SharedLog && needs_writable_shm(&error) {
+            lessons.shm_is_unusable = true;
+        } else {
+            return Err(error);
+        }
+        drop((lock, shared));
+        self.attempt(lessons, query)
+    }
+
+    /// The connection is closed on return, so before the caller's raw descriptor.
+    fn run<T>(
+        &self,
+        path: &Path,
+        access: Access,
+        limit: Option<Instant>,
+        query: impl FnOnce(&Connection) -> Result<T>,
+    ) -> Result<T> {
+        let mut connection = connect::read_only(path, access)?;
+        let cancel = self.patience.cancel.clone();
+        let stop = move || cancel.is_cancelled() || limit.is_some_and(|limit| Instant::now() > limit);
+        connection.progress_handler(1_000, Some(stop))?;
+        connection.execute_batch("BEGIN")?;
+        query(&connection)
+    }
+
+    /// Rolls an interrupted write back in a private copy, which later visits reuse.
+    fn recover(&self, location: &Location, lock: &ReadLock) -> Result<Arc<TempDir>> {
+        let mut recovered = self.recovered.lock();
+        let stamp = location.stamp();
+        if let Some((_, folder)) = recovered.as_ref().filter(|(made_from, _)| *made_from == stamp) {
+            return Ok(folder.clone());
+        }
+        let copy_raw = || {
+            let folder = tempfile::Builder::new().prefix("petasos-").tempdir()?;
+            let copy = Location::of(folder.path().join("copy"));
+            io::copy(&mut &lock.file, &mut File::create(&copy.database)?)?;
+            io::copy(&mut File::open(&location.journal)?, &mut File::create(&copy.journal)?)?;
+            Ok((Arc::new(folder), copy))
+        };
+        let (folder, copy) = copy_raw().on_path("make a temporary copy of", &location.database)?;
+        connect::private(&copy.database)?.execute_batch("SELECT count(*) FROM sqlite_master")?;
+        *recovered = Some((stamp, folder.clone()));
+        Ok(folder)
+    }
+}
+
+fn choose_access(location: &Location, lock: &ReadLock, lessons: &mut Lessons) -> Result<Access> {
+    let has_wal = location.wal.exists();
+    if lock.unavailable.is_some() {
+        WalFault::NoLocks.report(location, "petasos reads it without locks, and will not write to it");
+        return Ok(if has_wal { Access::PrivateLog } else { Access::FileOnly });
+    }
+    // SQLite uses a WAL that has content whatever the header says.
+    if lock.mode == JournalMode::Delete && super::location::bytes(&location.wal) == 0 {
+        let unlocked = lessons.too_long_to_lock && !location.journal.exists();
+        return Ok(if unlocked { Access::FileOnly } else { Access::Rollback });
+    }
+    if !has_wal {
+        return Ok(Access::FileOnly);
+    }
+    if !location.shm.exists() {
+        // A writer that is starting makes the `-shm` next.
+        let waited = std::mem::replace(&mut lessons.waited_for_shm, true);
+        return if waited { Ok(Access::PrivateLog) } else { Err(failure::locked()) };
+    }
+    if let Some(fault) = WalFault::of_store(location) {
+        fault.report(location, READING_WITHOUT_LOCKS);
+        return Ok(Access::PrivateLog);
+    }
+    Ok(if lessons.shm_is_unusable { Access::PrivateLog } else { Access::SharedLog })
+}
+
+/// The `-shm` cannot be read, or is in a state that only a writer can mend.
+fn needs_writable_shm(error: &Error) -> bool {
+    error.sqlite_code().is_some_and(|code| matches!(code & 0xff, ffi::SQLITE_READONLY | ffi::SQLITE_CANTOPEN))
+}
+
+/// What must be the same after a read without locks as before it, for its answer to count.
+#[derive(PartialEq)]
+enum Evidence {
+    NoneNeeded,
+    FileOnly {
+        stamp: Stamp,
+    },
+    /// A WAL that only grew is harmless. A checkpoint changes the file, and a restart the WAL's header.
+    PrivateLog {
+        database: Option<FileStamp>,
+        wal_header: Vec<u8>,
+    },
+}
+
+impl Evidence {
+    fn gather(location: &Location, access: Access) -> Self {
+        match access {
+            Access::Rollback | Access::SharedLog => Self::NoneNeeded,
+            Access::FileOnly => Self::FileOnly { stamp: location.stamp() },
+            Access::PrivateLog => {
+                let mut wal_header = Vec::new();
+                // SQLite keeps no lock on the WAL itself, so closing it here is safe.
+                let _ = File::open(&location.wal).and_then(|wal| wal.take(32).read_to_end(&mut wal_header));
+                Self::PrivateLog { database: FileStamp::of(&location.database), wal_header }
+            }
+        }
+    }
+}
+
+fn empty_file(path: &Path) -> Error {
+    Error::new(ErrorKind::Damaged, format!("{} is empty", path.display()))
+        .because("it has 0 bytes, so either Hermes has not used it yet or its content was lost")
+        .with_hint("if you had conversations here, run `petasos doctor` before starting Hermes")
+}
+
+fn interrupted_write(path: &Path) -> Error {
+    Error::new(ErrorKind::Damaged, format!("a write to {} was interrupted", path.display()))
+        .because("petasos reads a private copy in which that write is undone")
+        .with_hint("nothing saved is lost, and the next start of Hermes mends the store")
+}

@@ -1,0 +1,70 @@
+//! One consistent look at a store.
+
+use std::ops::ControlFlow;
+
+use rusqlite::{Connection, Params, Row};
+
+use super::gate::{Gate, Topic};
+use super::pins::Pins;
+use super::schema::Schema;
+use crate::{Home, Result};
+
+/// What a [`Reader`](super::Reader) or a write transaction lends to a query. All that is read through
+/// one visit comes from the same moment.
+pub struct Visit<'a> {
+    pub(crate) connection: &'a Connection,
+    pub(crate) schema: &'a Schema,
+    pub(crate) home: &'a Home,
+    /// `None` where there is no store.
+    pub(crate) gate: Option<&'static Gate>,
+}
+
+impl Visit<'_> {
+    /// Calls `look` on each row until it breaks. It may run further queries meanwhile.
+    pub(crate) fn each<T>(
+        &self,
+        sql: &str,
+        parameters: impl Params,
+        mut look: impl FnMut(&Row) -> Result<ControlFlow<T>>,
+    ) -> Result<Option<T>> {
+        let mut statement = self.connection.prepare_cached(sql)?;
+        let mut rows = statement.query(parameters)?;
+        while let Some(row) = rows.next()? {
+            if let ControlFlow::Break(found) = look(row)? {
+                return Ok(Some(found));
+            }
+        }
+        Ok(None)
+    }
+
+    pub(crate) fn all<T>(
+        &self,
+        sql: &str,
+        parameters: impl Params,
+        mut read: impl FnMut(&Row) -> T,
+    ) -> Result<Vec<T>> {
+        let mut statement = self.connection.prepare_cached(sql)?;
+        let rows = statement.query_map(parameters, |row| Ok(read(row)))?;
+        Ok(rows.collect::<Result<_, _>>()?)
+    }
+
+    pub(crate) fn first<T>(
+        &self,
+        sql: &str,
+        parameters: impl Params,
+        mut read: impl FnMut(&Row) -> T,
+    ) -> Result<Option<T>> {
+        self.each(sql, parameters, |row| Ok(ControlFlow::Break(read(row))))
+    }
+
+    /// The pins in our own folder. A file that cannot be read is a warning: it must not hide the list.
+    pub(crate) fn own_pins(&self) -> Pins {
+        let Some(gate) = self.gate else { return Pins::default() };
+        let pins = Pins::read(self.home);
+        match &pins {
+            Ok(_) => gate.clear(Topic::Pins),
+            Err(error) => gate.warn(Topic::Pins, error.clone()),
+        }
+        pins.unwrap_or_default()
+    }
+}

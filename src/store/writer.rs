@@ -1,0 +1,210 @@
+//! The writable handle: a guest in Hermes' database, for the length of one action.
+
+use std::ops::Deref;
+use std::time::{Duration, Instant};
+
+use rusqlite::{Connection, Params, ToSql};
+
+use super::gate::Gate;
+use super::location::Location;
+use super::message_writes::MessageWrites;
+use super::read_lock::{JournalMode, ReadLock};
+use super::schema::{Columns, Schema, quote};
+use super::trigram::Trigram;
+use super::wal_fault::WalFault;
+use super::{Reader, Visit, connect, exclusive, failure, holders};
+use crate::{Clock, Error, ErrorKind, Home, Patience, Result, files};
+
+/// How long one attempt waits inside the gate. Longer waits are spent outside it.
+const BRIEF_WAIT: Duration = Duration::from_millis(40);
+/// In rollback mode a commit waits for readers to leave, and keeps new ones out meanwhile.
+const COMMIT_WAIT: Duration = Duration::from_secs(2);
+/// Hermes retries a refused write after 20 to 150 ms, so a shorter pause could starve it.
+const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
+const LONGEST_PAUSE: Duration = Duration::from_millis(160);
+
+/// A handle that can change a store. It never creates one, and never switches one to WAL.
+#[derive(Debug)]
+pub struct Writer {
+    reader: Reader,
+    clock: Clock,
+}
+
+impl Writer {
+    /// This opens nothing yet.
+    pub fn new(home: Home, patience: Patience, clock: Clock) -> Self {
+        Self { reader: Reader::new(home, patience), clock }
+    }
+
+    /// For what an action reads outside its transactions.
+    pub fn reader(&self) -> &Reader {
+        &self.reader
+    }
+
+    pub fn home(&self) -> &Home {
+        self.reader.home()
+    }
+
+    pub fn clock(&self) -> &Clock {
+        &self.clock
+    }
+
+    /// Runs `change` in one short `BEGIN IMMEDIATE` transaction, and commits if it succeeds.
+    ///
+    /// While the store is busy, or `change` says that something is, all is rolled back and tried again.
+    pub(crate) fn transaction<T>(&self, change: impl FnMut(&Transaction) -> Result<T>) -> Result<T> {
+        self.transact(false, change)
+    }
+
+    /// One transaction of many. Afterwards it folds in the WAL, and pauses so that Hermes gets its turn.
+    pub(crate) fn batch<T>(&self, change: impl FnMut(&Transaction) -> Result<T>) -> Result<T> {
+        let started = Instant::now();
+        let outcome = self.transact(true, change)?;
+        std::thread::sleep(started.elapsed().clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
+        Ok(outcome)
+    }
+
+    fn transact<T>(&self, checkpoint: bool, mut change: impl FnMut(&Transaction) -> Result<T>) -> Result<T> {
+        let path = self.home().store_path();
+        let outcome = self.reader.patience().retry(|| {
+            let location = Location::find(&path)?.ok_or_else(|| no_store(self.home()))?;
+            if location.is_empty()? {
+                return Err(no_store(self.home()));
+            }
+            let gate = Gate::of(&location.database);
+            let _alone = gate.take()?;
+            failure::check_writable(&location)?;
+            let had_log = location.wal.exists();
+            leave_wal_if_it_fails(&location)?;
+            let connection = connect::writable(&location.database)?;
+            let outcome = self.attempt(&connection, gate, &mut change);
+            if checkpoint && outcome.is_ok() {
+                // The commit stands whether or not this gets through.
+                let _ = connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
+            }
+            // A store that was one file goes back to being one, unless somebody has come since.
+            if !had_log && location.wal.exists() && holders::of(&location).seen.is_empty() {
+                let _ = connect::fold_log_on_close(&connection);
+            }
+            outcome
+        });
+        outcome.map_err(|error| {
+            let error = failure::explain(error, "write to", &path);
+            if error.sqlite_code().is_some() || matches!(error.kind(), ErrorKind::Io | ErrorKind::Permission)
+            {
+                tracing::warn!(store = %path.display(), "{error}");
+            }
+            error
+        })
+    }
+
+    fn attempt<T>(
+        &self,
+        connection: &Connection,
+        gate: &'static Gate,
+        change: &mut impl FnMut(&Transaction) -> Result<T>,
+    ) -> Result<T> {
+        connection.busy_timeout(BRIEF_WAIT)?;
+        let trigram = Trigram::install(connection)?;
+        let open =
+            rusqlite::Transaction::new_unchecked(connection, rusqlite::TransactionBehavior::Immediate)?;
+        let schema = Schema::probe(connection)?.ok_or_else(|| no_store(self.home()))?;
+        let visit = Visit { connection, schema: &schema, home: self.home(), gate: Some(gate) };
+        let outcome = change(&Transaction { visit, trigram, now: self.clock.now() })?;
+        connection.busy_timeout(COMMIT_WAIT.min(self.reader.patience().wait).max(BRIEF_WAIT))?;
+        open.commit()?;
+        Ok(outcome)
+    }
+}
+
+/// Where WAL cannot work, switches the store to rollback mode, keeping every committed row.
+fn leave_wal_if_it_fails(location: &Location) -> Result<()> {
+    let lock = ReadLock::take(location)?;
+    if lock.unavailable.is_some() {
+        return Err(WalFault::refuse_write(&location.database));
+    }
+    if lock.mode == JournalMode::Delete {
+        return Ok(());
+    }
+    drop(lock);
+    let fault = if location.shm.exists() {
+        WalFault::of_store(location)
+    } else {
+        WalFault::of_folder(files::folder_of(&location.database))?
+    };
+    let Some(fault) = fault else { return Ok(()) };
+    let switched = exclusive::set_journal_mode(location, JournalMode::Delete);
+    let consequence = if switched.is_ok() {
+        "petasos switched it to DELETE mode, which works there; `petasos relocate DIR` is the lasting remedy"
+    } else {
+        "petasos must switch it to DELETE mode before it can write, and cannot while it is in use"
+    };
+    fault.report(location, consequence);
+    switched
+}
+
+fn no_store(home: &Home) -> Error {
+    Error::new(ErrorKind::NotFound, format!("there are no conversations in {}", home.path().display()))
+        .because("its state.db is missing or empty")
+        .with_hint("choose another home with --home or -p, or start a conversation in Hermes")
+}
+
+/// An open write transaction. It lends a [`Visit`], so an action checks its facts with the usual queries.
+pub(crate) struct Transaction<'a> {
+    visit: Visit<'a>,
+    trigram: Trigram,
+    pub(crate) now: f64,
+}
+
+impl<'a> Deref for Transaction<'a> {
+    type Target = Visit<'a>;
+
+    fn deref(&self) -> &Visit<'a> {
+        &self.visit
+    }
+}
+
+impl Transaction<'_> {
+    /// Changes any table but `messages`, and returns the number of rows changed.
+    pub(crate) fn execute(&self, sql: &str, parameters: impl Params) -> Result<usize> {
+        Ok(self.connection.prepare_cached(sql)?.execute(parameters)?)
+    }
+
+    /// The way to change `messages`. It refuses at once if the search indexes could not follow.
+    pub(crate) fn messages(&self) -> Result<MessageWrites<'_>> {
+        MessageWrites::new(&self.visit, &self.trigram)
+    }
+
+    /// Inserts a session, leaving out the columns that this store lacks.
+    pub(crate) fn insert_session(&self, cells: &[(&str, &dyn ToSql)]) -> Result<()> {
+        insert(self.connection, "sessions", &self.schema.sessions, cells).map(drop)
+    }
+
+    /// Sets cells of one session, leaving out the columns that this store lacks.
+    pub(crate) fn update_session(&self, id: &str, cells: &[(&str, &dyn ToSql)]) -> Result<()> {
+        let (names, mut values) = present(&self.schema.sessions, cells);
+        if names.is_empty() {
+            return Ok(());
+        }
+        values.push(&id);
+        let sql = format!("UPDATE sessions SET {} = ? WHERE id = ?", names.join(" = ?, "));
+        self.execute(&sql, values.as_slice()).map(drop)
+    }
+}
+
+/// Inserts those of `cells` for which the table has a column, and returns the new row's id.
+pub(crate) fn insert(
+    connection: &Connection,
+    table: &str,
+    columns: &Columns,
+    cells: &[(&str, &dyn ToSql)],
+) -> Result<i64> {
+    let (names, values) = present(columns, cells);
+    let marks = vec!["?"; names.len()].join(", ");
+    let sql = format!("INSERT INTO {} ({}) VALUES ({marks})", quote(table), names.join(", "));
+    Ok(connection.prepare_cached(&sql)?.insert(values.as_slice())?)
+}
+
+fn present<'a>(columns: &Columns, cells: &[(&str, &'a dyn ToSql)]) -> (Vec<String>, Vec<&'a dyn ToSql>) {
+    cells.iter().filter(|(name, _)| columns.has(name)).map(|(name, value)| (quote(name), *value)).unzip()
+}

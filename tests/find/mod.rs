@@ -1,0 +1,1 @@
+//! Search, lineage and insights.

@@ -1,0 +1,11 @@
+//! All integration tests, linked as one binary. They run the real program on real SQLite files.
+//!
+//! Tests that need more than this checkout are ignored: `docs/testing.md` says how to run them.
+
+mod support;
+
+mod cleanup;
+mod doctor;
+mod find;
+mod releases;
+mod turn;

@@ -1,0 +1,228 @@
+//! Fixtures and other programs: the fault shim, a process that holds a store, and the real Hermes.
+
+use std::io::{BufRead, BufReader, Write};
+use std::path::{Path, PathBuf};
+use std::process::{Child, ChildStderr, Command, Stdio};
+use std::sync::OnceLock;
+use std::time::{Duration, Instant};
+
+use serde_json::Value;
+
+use super::{Outcome, Sandbox};
+
+/// The Hermes releases whose stores are in `fixtures/stores`.
+pub const RELEASES: [&str; 6] = ["0.13.0", "0.15.2", "0.16.0", "0.17.0", "0.18.2", "0.19.0"];
+
+fn in_tests(path: &str) -> PathBuf {
+    Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(path)
+}
+
+pub fn fixture(name: &str) -> PathBuf {
+    in_tests("fixtures").join(name)
+}
+
+/// What a release's own code answered about its store.
+pub fn expected(release: &str) -> Value {
+    serde_json::from_slice(&std::fs::read(fixture(&format!("stores/{release}/expected.json"))).unwrap())
+        .unwrap()
+}
+
+/// Waits for something that must happen. The limit only keeps a broken test from hanging.
+#[track_caller]
+pub fn wait_until(what: &str, mut happened: impl FnMut() -> bool) {
+    let deadline = Instant::now() + Duration::from_secs(60);
+    while !happened() {
+        assert!(Instant::now() < deadline, "gave up waiting until {what}");
+        std::thread::sleep(Duration::from_millis(10));
+    }
+}
+
+/// The library that makes WAL locking fail, built on first use.
+pub(super) fn shim() -> &'static Path {
+    static BUILT: OnceLock<PathBuf> = OnceLock::new();
+    BUILT.get_or_init(|| {
+        let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
+        let (draft, library) =
+            (folder.join(format!("shim-{}.so", std::process::id())), folder.join("no_wal_locks.so"));
+        let mut compiler = Command::new("cc");
+        compiler
+            .args(["-shared", "-fPIC", "-O1", "-o"])
+            .arg(&draft)
+            .arg(in_tests("tools/no_wal_locks.c"))
+            .arg("-ldl");
+        assert!(compiler.status().unwrap().success());
+        std::fs::rename(draft, &library).unwrap();
+        library
+    })
+}
+
+/// Another process with a connection to a database, as a running Hermes has.
+///
+/// It is a process of its own because this one drops its locks whenever a test reads the file by hand.
+pub struct HeldStore {
+    child: Child,
+    answers: BufReader<ChildStderr>,
+}
+
+impl HeldStore {
+    pub fn open(database: &Path) -> Self {
+        let mut command = Command::new(std::env::current_exe().unwrap());
+        command.args([
+            "--exact",
+            "support::tools::as_a_second_process_it_runs_what_it_is_sent",
+            "--nocapture",
+        ]);
+        command
+            .env("PETASOS_TEST_HOLD", database)
+            .stdin(Stdio::piped())
+            .stdout(Stdio::null())
+            .stderr(Stdio::piped());
+        let mut child = command.spawn().unwrap();
+        let mut held = Self { answers: BufReader::new(child.stderr.take().unwrap()), child };
+        held.sql("SELECT count(*) FROM sqlite_master");
+        held
+    }
+
+    pub fn pid(&self) -> u32 {
+        self.child.id()
+    }
+
+    /// Runs statements there, waiting for a busy store about as long as Hermes does.
+    pub fn try_sql(&mut self, statements: &str) -> Result<(), String> {
+        writeln!(self.child.stdin.as_ref().unwrap(), "{}", Value::from(statements)).unwrap();
+        let mut answer = String::new();
+        self.answers.read_line(&mut answer).unwrap();
+        if answer == "ok\n" { Ok(()) } else { Err(answer) }
+    }
+
+    #[track_caller]
+    pub fn sql(&mut self, statements: &str) {
+        self.try_sql(statements).unwrap();
+    }
+
+    /// Closes the connection in good order. Dropping it is a crash instead.
+    pub fn close(mut self) {
+        drop(self.child.stdin.take());
+        assert!(self.child.wait().unwrap().success());
+    }
+}
+
+impl Drop for HeldStore {
+    fn drop(&mut self) {
+        let _ = self.child.kill();
+        let _ = self.child.wait();
+    }
+}
+
+/// The body of a [`HeldStore`]. Run as an ordinary test, it checks that helper.
+#[test]
+fn as_a_second_process_it_runs_what_it_is_sent() {
+    let Some(database) = std::env::var_os("PETASOS_TEST_HOLD") else {
+        let sandbox = Sandbox::empty();
+        let mut held = HeldStore::open(&sandbox.store());
+        held.sql("INSERT INTO state_meta VALUES ('seen', 'yes')");
+        assert!(held.try_sql("nonsense").unwrap_err().contains("syntax error"));
+        return assert_eq!(sandbox.value::<String>("SELECT value FROM state_meta"), "yes");
+    };
+    let db = rusqlite::Connection::open(database).unwrap();
+    db.busy_timeout(Duration::from_secs(15)).unwrap();
+    for line in std::io::stdin().lines() {
+        let statements: String = serde_json::from_str(&line.unwrap()).unwrap();
+        eprintln!(
+            "{}",
+            db.execute_batch(&statements).map_or_else(|error| error.to_string(), |()| "ok".into())
+        );
+    }
+}
+
+/// An installed Hermes, for the conformance suite.
+pub struct RealHermes {
+    bin: PathBuf,
+    pub version: String,
+}
+
+impl RealHermes {
+    /// Puts it on the sandbox's `PATH` as `hermes`.
+    pub fn install(sandbox: &mut Sandbox) -> Self {
+        let hermes = Self::find();
+        std::os::unix::fs::symlink(hermes.bin.join("hermes"), sandbox.path("bin/hermes")).unwrap();
+        sandbox.set("HERMES_DISABLE_LAZY_INSTALLS", "1");
+        hermes
+    }
+
+    /// A sandbox that has this Hermes, and the fixture store that the same release wrote.
+    pub fn with_its_store() -> (Self, Sandbox) {
+        let mut sandbox = Sandbox::release(&Self::find().version);
+        (Self::install(&mut sandbox), sandbox)
+    }
+
+    fn find() -> Self {
+        let variable = |name| {
+            std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run tests/tools/conformance"))
+        };
+        let interfaces = std::fs::read_to_string("/proc/self/net/dev").unwrap();
+        let routes = std::fs::read_to_string("/proc/self/net/route").unwrap();
+        assert!(
+            routes.lines().count() <= 1,
+            "Hermes contacts outside hosts, so it runs only offline:\n{interfaces}"
+        );
+        Self {
+            bin: Path::new(&variable("PETASOS_TEST_HERMES")).join("bin"),
+            version: variable("PETASOS_TEST_HERMES_VERSION"),
+        }
+    }
+
+    pub fn run(&self, sandbox: &Sandbox, arguments: &[&str]) -> Outcome {
+        sandbox.program(self.bin.join("hermes")).args(arguments).output().unwrap().into()
+    }
+
+    /// Hermes' own Python, which has its modules and its SQLite.
+    pub fn python(&self, sandbox: &Sandbox) -> Command {
+        sandbox.program(self.bin.join("python"))
+    }
+
+    /// Evaluates a Python expression in which `db` is Hermes' own `SessionDB` on the sandbox's store.
+    #[track_caller]
+    pub fn ask(&self, sandbox: &Sandbox, expression: &str) -> Value {
+        let script = format!(
+            "import json\nfrom hermes_state import SessionDB\ndb = SessionDB()\n\
+             print(json.dumps({expression}, default=str))\ndb.close()"
+        );
+        Outcome::from(self.python(sandbox).args(["-c", &script]).output().unwrap()).succeeds().json()
+    }
+
+    /// Checks the store and both search indexes with Hermes' SQLite.
+    #[track_caller]
+    pub fn assert_finds_it_sound(&self, sandbox: &Sandbox) {
+        let check = "[[db._conn.execute(f\"INSERT INTO {t}({t}) VALUES ('integrity-check')\").rowcount \
+                     for t in ('messages_fts', 'messages_fts_trigram')], \
+                     [row[0] for row in db._conn.execute('PRAGMA integrity_check')]]";
+        assert_eq!(self.ask(sandbox, check)[1], serde_json::json!(["ok"]));
+    }
+
+    /// Starts the stand-in model, and points the home's `config.yaml` at it.
+    pub fn serve_model(&self, sandbox: &Sandbox) -> StandInModel {
+        let mut command = self.python(sandbox);
+        command.arg(in_tests("tools/stand_in_model.py")).arg("--log").arg(sandbox.path("model.log"));
+        let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
+        let mut url = String::new();
+        BufReader::new(child.stdout.take().unwrap()).read_line(&mut url).unwrap();
+        let config = format!(
+            "model: {{provider: custom, default: stand-in, base_url: \"{}\"}}\n\
+             security: {{tirith_enabled: false, allow_lazy_installs: false}}\n",
+            url.trim()
+        );
+        std::fs::write(sandbox.home.join("config.yaml"), config).unwrap();
+        StandInModel(child)
+    }
+}
+
+/// Stops when dropped. Its requests are in the sandbox's `model.log`.
+pub struct StandInModel(Child);
+
+impl Drop for StandInModel {
+    fn drop(&mut self) {
+        let _ = self.0.kill();
+        let _ = self.0.wait();
+    }
+}

@@ -1,0 +1,107 @@
+//! The options that every command takes, and the groups of commands.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use clap::{Args, Parser, Subcommand};
+
+use super::{browse, cleanup, doctor, find, turn};
+
+const EXAMPLES: &str = "\
+Examples:
+  petasos                         browse, read and resume in the terminal
+  petasos --demo                  the same, on invented conversations
+  petasos list --here --json      this workspace's conversations, for a script
+  petasos show 'Fix Docker build' read one
+  petasos resume 20260601         go back into one, by title, id or start of an id
+
+Exit codes: 0 done, 1 failed or partial, 2 wrong usage, 75 busy, 128+N stopped by signal N.";
+
+/// Find, read and resume the conversations of Hermes Agent.
+///
+/// With no command, petasos opens its full-screen browser, or lists conversations if there is no terminal.
+#[derive(Parser)]
+#[command(name = "petasos", version, after_help = EXAMPLES, max_term_width = 110)]
+pub struct Cli {
+    #[command(subcommand)]
+    pub command: Option<Top>,
+    #[command(flatten)]
+    pub turn: turn::TurnArgs,
+    #[command(flatten)]
+    pub global: Global,
+}
+
+#[derive(Args, Clone)]
+#[command(next_help_heading = "Global options", next_display_order = 900)]
+pub struct Global {
+    /// Use exactly this Hermes home [default: as `hermes` finds it]
+    #[arg(long, global = true, value_name = "DIR")]
+    pub home: Option<PathBuf>,
+    /// Use this Hermes profile
+    #[arg(short, long, global = true, value_name = "NAME")]
+    pub profile: Option<String>,
+    /// Use every profile at once
+    #[arg(short = 'A', long, global = true)]
+    pub all_profiles: bool,
+    /// Use a temporary home with invented conversations
+    #[arg(long, global = true)]
+    pub demo: bool,
+    /// The Hermes program [default: $PETASOS_HERMES, else `hermes` on PATH]
+    #[arg(long, global = true, value_name = "PATH")]
+    pub hermes: Option<PathBuf>,
+    /// Print one JSON value, and errors as JSON on stderr
+    #[arg(long, global = true)]
+    pub json: bool,
+    /// How long to wait for a busy store or conversation [default: 20 for a store]
+    #[arg(long, global = true, value_name = "SECONDS", value_parser = seconds)]
+    pub wait: Option<Duration>,
+    /// Do not ask before acting
+    #[arg(short, long, global = true)]
+    pub yes: bool,
+    /// Show what would happen, and touch nothing
+    #[arg(long, global = true)]
+    pub dry_run: bool,
+}
+
+pub fn seconds(text: &str) -> Result<Duration, &'static str> {
+    let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
+    // Any longer, and adding it to the present time could overflow.
+    duration
+        .map(|duration| duration.min(Duration::from_secs(u32::MAX.into())))
+        .ok_or("expected a number of seconds")
+}
+
+#[derive(Subcommand)]
+pub enum Top {
+    #[command(flatten)]
+    Direct(Command),
+    /// The same commands, spelled as for `hermes sessions`
+    #[command(hide = true)]
+    Sessions {
+        #[command(subcommand)]
+        command: Option<Command>,
+    },
+}
+
+impl Top {
+    pub fn into_command(self) -> Option<Command> {
+        match self {
+            Self::Direct(command) => Some(command),
+            Self::Sessions { command } => command,
+        }
+    }
+}
+
+#[derive(Subcommand)]
+pub enum Command {
+    #[command(flatten)]
+    Browse(browse::Command),
+    #[command(flatten)]
+    Find(find::Command),
+    #[command(flatten)]
+    Turn(turn::Command),
+    #[command(flatten)]
+    Cleanup(cleanup::Command),
+    #[command(flatten)]
+    Doctor(doctor::Command),
+}

@@ -1,0 +1,158 @@
+//! What every command is given: the home, the clock and the global options.
+
+use std::cell::RefCell;
+use std::io::{self, IsTerminal, Write};
+
+use petasos::demo::Demo;
+use petasos::hermes::Program;
+use petasos::store::{Reader, Writer};
+use petasos::{Cancel, Clock, Environment, Error, ErrorKind, Home, Patience, Result};
+
+use super::args::Global;
+use super::report::{self, Exit};
+use crate::{signals, text};
+
+pub struct Context {
+    pub options: Global,
+    pub environment: Environment,
+    pub clock: Clock,
+    pub reader: Reader,
+    warned: RefCell<Vec<String>>,
+    /// Dropping it removes the demo's home.
+    _demo: Option<Demo>,
+}
+
+/// What the profiles answered.
+pub struct Answers<T> {
+    pub found: Vec<T>,
+    /// Why the last profile that failed is missing.
+    pub failure: Option<Error>,
+}
+
+impl<T> Answers<T> {
+    /// How to end once what was found has been printed.
+    pub fn exit(&self) -> Result<Exit> {
+        match &self.failure {
+            // Exit 75 would say that nothing was done.
+            Some(error) => Ok(report::fail(&error.clone().context("the result is partial"), Exit::FAILED)),
+            None => Ok(Exit::DONE),
+        }
+    }
+}
+
+impl Context {
+    pub fn new(options: Global, environment: Environment, cancel: Cancel) -> Result<Self> {
+        let clock = Clock::system();
+        if options.demo && options.home.is_some() {
+            return Err(
+                Error::usage("--demo and --home each choose a home").with_hint("give only one of them")
+            );
+        }
+        let demo = options
+            .demo
+            .then(|| signals::with_time_to_clean_up(|| Demo::build(&environment, &clock)))
+            .transpose()?;
+        if let Some(demo) = &demo {
+            signals::remove_on_exit(demo.folder().to_owned());
+        }
+        let named = demo.as_ref().map(|demo| demo.home().clone());
+        let named = named.or_else(|| options.home.as_ref().map(|path| Home::at(path, &environment)));
+        let home = match (named, options.profile.as_deref()) {
+            (Some(home), Some(profile)) => home.with_profile(profile)?,
+            (Some(home), None) => home,
+            (None, profile) => Home::find(&environment, profile)?,
+        };
+        let reader = Reader::new(home, Patience::new(options.wait.unwrap_or(Patience::DEFAULT_WAIT), cancel));
+        Ok(Self { options, environment, clock, reader, warned: RefCell::default(), _demo: demo })
+    }
+
+    pub fn home(&self) -> &Home {
+        self.reader.home()
+    }
+
+    pub fn patience(&self) -> &Patience {
+        self.reader.patience()
+    }
+
+    /// A reader for each profile that the command is about: one, or all with `-A`.
+    pub fn readers(&self) -> Result<Vec<Reader>> {
+        if !self.options.all_profiles {
+            return Ok(vec![self.reader.clone()]);
+        }
+        Ok(self
+            .home()
+            .profiles()?
+            .into_iter()
+            .map(|home| Reader::new(home, self.patience().clone()))
+            .collect())
+    }
+
+    /// Asks each of those profiles. With `-A` a broken one is a warning, and does not hide the others.
+    pub fn in_each_profile<T>(&self, mut ask: impl FnMut(&Reader) -> Result<T>) -> Result<Answers<T>> {
+        let mut answers = Answers { found: Vec::new(), failure: None };
+        for reader in self.readers()? {
+            match ask(&reader) {
+                Ok(answer) => answers.found.push(answer),
+                Err(error) if self.options.all_profiles && error.kind() != ErrorKind::Interrupted => {
+                    let error = error.context(format!("the profile {} is left out", reader.home().profile()));
+                    report::warn(&error);
+                    answers.failure = Some(error);
+                }
+                Err(error) => return Err(error),
+            }
+            reader.warnings().iter().for_each(|warning| self.warn_once(warning));
+        }
+        Ok(answers)
+    }
+
+    pub fn hermes(&self) -> Result<Program> {
+        Program::find(self.options.hermes.as_deref(), &self.environment)
+    }
+
+    /// Lends a writer to one action, which gets time to finish its step if a signal comes.
+    pub fn act<T>(&self, action: impl FnOnce(&Writer) -> Result<T>) -> Result<T> {
+        let writer = Writer::new(self.home().clone(), self.patience().clone(), self.clock.clone());
+        signals::with_time_to_clean_up(|| action(&writer))
+    }
+
+    /// Whether to colour what goes to stdout.
+    pub fn colour(&self) -> bool {
+        io::stdout().is_terminal() && self.environment.get("NO_COLOR").is_none() && !self.is_dumb()
+    }
+
+    pub fn is_dumb(&self) -> bool {
+        self.environment.get("TERM").is_some_and(|name| name == "dumb")
+    }
+
+    /// Asks a yes-or-no question, unless `--yes` answered it. With nobody to ask, that is wrong usage.
+    pub fn confirm(&self, question: &str) -> Result<bool> {
+        if self.options.yes {
+            return Ok(true);
+        }
+        if !io::stdin().is_terminal() {
+            return Err(Error::usage("this needs a confirmation, and there is no terminal to ask on")
+                .because(question)
+                .with_hint("pass --yes to go ahead, or --dry-run to see what would happen"));
+        }
+        self.give_warnings();
+        let _ = write!(io::stderr(), "{} [y/N] ", text::one_line(question));
+        let mut answer = String::new();
+        io::stdin().read_line(&mut answer).map_err(|error| Error::io("cannot read the answer", &error))?;
+        self.patience().cancel.check()?;
+        Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
+    }
+
+    /// Prints the store's standing warnings, each once.
+    pub fn give_warnings(&self) {
+        self.reader.warnings().iter().for_each(|warning| self.warn_once(warning));
+    }
+
+    /// Prints a warning, unless one with the same cause was printed before.
+    pub fn warn_once(&self, warning: &Error) {
+        let key = warning.cause().unwrap_or(warning.message()).to_owned();
+        if !self.warned.borrow().contains(&key) {
+            report::warn(warning);
+            self.warned.borrow_mut().push(key);
+        }
+    }
+}

@@ -1,0 +1,169 @@
+//! The filter flags, spelled as Hermes spells them.
+
+use std::path::PathBuf;
+
+use clap::Args;
+use petasos::Result;
+use petasos::model::{Archived, Bounds, Filter, parse_moment};
+
+use super::context::Context;
+
+#[derive(Args, Clone, Default)]
+#[command(next_help_heading = "Filters")]
+pub struct FilterArgs {
+    /// Last active before this: days ago (30), an age (12h, 2w) or a date (2026-06-01)
+    #[arg(long, value_name = "WHEN")]
+    older_than: Option<String>,
+    /// Last active at or after this
+    #[arg(long, value_name = "WHEN")]
+    newer_than: Option<String>,
+    /// The same as --older-than
+    #[arg(long, value_name = "WHEN")]
+    before: Option<String>,
+    /// The same as --newer-than
+    #[arg(long, value_name = "WHEN")]
+    after: Option<String>,
+    /// From this source, such as cli, telegram or cron
+    #[arg(long)]
+    source: Option<String>,
+    /// Held in the current git repository, or else at or below the current directory
+    #[arg(long)]
+    here: bool,
+    /// The repository root or directory contains this text
+    #[arg(long, value_name = "TEXT")]
+    workspace: Option<String>,
+    /// Held in this directory or below it
+    #[arg(long, value_name = "PATH")]
+    cwd: Option<PathBuf>,
+    /// The title contains this text
+    #[arg(long, value_name = "TEXT")]
+    title: Option<String>,
+    /// The model contains this text
+    #[arg(long, value_name = "TEXT")]
+    model: Option<String>,
+    /// The git branch contains this text
+    #[arg(long, value_name = "TEXT")]
+    branch: Option<String>,
+    /// Billed by this provider
+    #[arg(long)]
+    provider: Option<String>,
+    /// Ended for this reason
+    #[arg(long, value_name = "REASON")]
+    end_reason: Option<String>,
+    /// With this user id
+    #[arg(long, value_name = "ID")]
+    user: Option<String>,
+    /// In this chat
+    #[arg(long, value_name = "ID", allow_negative_numbers = true)]
+    chat_id: Option<String>,
+    /// In this kind of chat, such as dm or group
+    #[arg(long, value_name = "TYPE")]
+    chat_type: Option<String>,
+    /// At least this many messages
+    #[arg(long, value_name = "N")]
+    min_messages: Option<u64>,
+    /// At most this many messages
+    #[arg(long, value_name = "N")]
+    max_messages: Option<u64>,
+    /// At least this many tool calls
+    #[arg(long, value_name = "N")]
+    min_tool_calls: Option<u64>,
+    /// At most this many tool calls
+    #[arg(long, value_name = "N")]
+    max_tool_calls: Option<u64>,
+    /// At least this many tokens, input plus output
+    #[arg(long, value_name = "N")]
+    min_tokens: Option<u64>,
+    /// At most this many tokens
+    #[arg(long, value_name = "N")]
+    max_tokens: Option<u64>,
+    /// Cost at least this much
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    min_cost: Option<f64>,
+    /// Cost at most this much
+    #[arg(long, value_name = "USD", value_parser = dollars)]
+    max_cost: Option<f64>,
+}
+
+fn dollars(text: &str) -> Result<f64, &'static str> {
+    text.parse()
+        .ok()
+        .filter(|amount: &f64| amount.is_finite())
+        .ok_or("expected an amount in dollars, such as 0.25")
+}
+
+impl FilterArgs {
+    pub fn to_filter(&self, context: &Context) -> Result<Filter> {
+        let moment = |flag: &str, value: &Option<String>| {
+            let parsed = value.as_deref().map(|text| parse_moment(text, &context.clock)).transpose();
+            parsed.map_err(|error| error.context(format!("cannot use {flag}")))
+        };
+        let ends = [moment("--older-than", &self.older_than)?, moment("--before", &self.before)?];
+        let starts = [moment("--newer-than", &self.newer_than)?, moment("--after", &self.after)?];
+        let mut filter = Filter::default();
+        filter.active_before = ends.into_iter().flatten().reduce(f64::min);
+        filter.active_since = starts.into_iter().flatten().reduce(f64::max);
+        filter.source = self.source.clone();
+        filter.here = self.here.then(|| context.environment.workspace().to_owned());
+        filter.workspace = self.workspace.clone();
+        filter.cwd = self.cwd.as_ref().map(|path| without_parent_steps(context.environment.absolute(path)));
+        filter.title = self.title.clone();
+        filter.model = self.model.clone();
+        filter.git_branch = self.branch.clone();
+        filter.provider = self.provider.clone();
+        filter.end_reason = self.end_reason.clone();
+        filter.user = self.user.clone();
+        filter.chat_id = self.chat_id.clone();
+        filter.chat_type = self.chat_type.clone();
+        filter.messages = Bounds { min: self.min_messages, max: self.max_messages };
+        filter.tool_calls = Bounds { min: self.min_tool_calls, max: self.max_tool_calls };
+        filter.tokens = Bounds { min: self.min_tokens, max: self.max_tokens };
+        filter.cost_usd = Bounds { min: self.min_cost, max: self.max_cost };
+        filter.validate()?;
+        Ok(filter)
+    }
+}
+
+/// Stored directories hold no `..`, and the one asked for need not exist any more.
+fn without_parent_steps(path: PathBuf) -> PathBuf {
+    path.components().fold(PathBuf::new(), |mut plain, step| {
+        if step == std::path::Component::ParentDir {
+            plain.pop();
+        } else {
+            plain.push(step);
+        }
+        plain
+    })
+}
+
+/// The choice of archived conversations, for commands that only read.
+#[derive(Args, Clone, Copy, Default)]
+pub struct ArchivedArgs {
+    /// Only archived conversations
+    #[arg(long, conflicts_with = "include_archived")]
+    archived: bool,
+    /// Archived conversations too
+    #[arg(long)]
+    include_archived: bool,
+}
+
+impl ArchivedArgs {
+    pub fn choice(self, otherwise: Archived) -> Archived {
+        match (self.archived, self.include_archived) {
+            (true, _) => Archived::Only,
+            (_, true) => Archived::Include,
+            _ => otherwise,
+        }
+    }
+}
+
+/// A bound that -1 lifts.
+#[derive(Clone, Copy)]
+pub struct Limit(pub Option<usize>);
+
+pub fn limit(text: &str) -> Result<Limit, &'static str> {
+    match text {
+        "-1" => Ok(Limit(None)),
+        _ => text.parse().map(|most| Limit(Some(most))).map_err(|_| "expected a count, or -1 for all"),
+    }
+}

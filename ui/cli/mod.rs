@@ -1,0 +1,60 @@
+//! The command line: arguments in, one library call, and text or JSON out.
+
+mod args;
+mod browse;
+mod cleanup;
+mod context;
+mod doctor;
+mod filters;
+mod find;
+mod output;
+mod progress;
+mod report;
+mod rows;
+mod table;
+mod turn;
+
+use std::ffi::OsString;
+use std::process::ExitCode;
+
+use clap::Parser;
+use petasos::{Cancel, Environment, Result};
+
+use args::{Cli, Command, Top};
+use context::Context;
+use report::Exit;
+
+pub fn run(arguments: Vec<OsString>, environment: Environment, cancel: Cancel) -> ExitCode {
+    let exit = match Cli::try_parse_from(&arguments) {
+        Ok(cli) => {
+            let json = cli.global.json;
+            report::finish(execute(cli, environment, cancel), json)
+        }
+        Err(error) => {
+            let mut ours = arguments.iter().take_while(|argument| *argument != "--");
+            report::bad_arguments(&error, ours.any(|argument| argument == "--json"))
+        }
+    };
+    ExitCode::from(exit.0)
+}
+
+fn execute(cli: Cli, environment: Environment, cancel: Cancel) -> Result<Exit> {
+    let context = Context::new(cli.global, environment, cancel)?;
+    let outcome = match cli.command.and_then(Top::into_command) {
+        None if cli.turn.is_oneshot() => cli.turn.run(&context),
+        command => dispatch(&context, command),
+    };
+    context.give_warnings();
+    outcome
+}
+
+fn dispatch(context: &Context, command: Option<Command>) -> Result<Exit> {
+    match command {
+        None => browse::default(context),
+        Some(Command::Browse(command)) => command.run(context),
+        Some(Command::Find(command)) => command.run(context),
+        Some(Command::Turn(command)) => command.run(context),
+        Some(Command::Cleanup(command)) => command.run(context),
+        Some(Command::Doctor(command)) => command.run(context),
+    }
+}

@@ -1,0 +1,20 @@
+//! The `petasos` binary: a command line and a TUI over the library.
+
+mod cli;
+mod format;
+mod handover;
+mod log;
+mod signals;
+mod text;
+
+use std::process::ExitCode;
+
+use petasos::Environment;
+
+fn main() -> ExitCode {
+    let cancel = signals::watch();
+    log::start();
+    let user_home = directories::BaseDirs::new().map(|folders| folders.home_dir().to_owned());
+    let cwd = std::env::current_dir().unwrap_or_else(|_| "/".into());
+    cli::run(std::env::args_os().collect(), Environment::new(std::env::vars_os(), cwd, user_home), cancel)
+}
