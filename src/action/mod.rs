@@ -1,8 +1,21 @@
 //! Changes to a store. Each takes a [`Writer`](crate::store::Writer), and checks its facts again inside
 //! the transaction that makes the change.
 
+mod branch;
 pub mod cleanup;
+mod flags;
+mod guard;
 pub mod import;
+mod journal_mode;
+mod relocate;
 pub(crate) mod reopen;
+mod reversal;
+pub(crate) mod title;
 
-pub use reopen::{Reopened, reopen};
+pub use branch::branch;
+pub use flags::{Flag, Flagged, set_flag};
+pub use journal_mode::{Converted, set_journal_mode};
+pub use relocate::{Destination, Moved, NOT_SHARED, relocate, sound_place};
+pub use reopen::reopen;
+pub use reversal::Reversal;
+pub use title::set_title;

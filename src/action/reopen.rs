@@ -1,8 +1,10 @@
 //! Reopening a conversation, as Hermes does when it resumes one.
 
-use rusqlite::types::{Null, Value};
+use rusqlite::types::Null;
 
+use super::Reversal;
 use crate::Result;
+use crate::model::lineage::Chain;
 use crate::model::session::{Markers, Session};
 use crate::model::{Kinship, lineage};
 use crate::query::resolve;
@@ -11,56 +13,48 @@ use crate::store::Writer;
 use crate::store::cell::Cells;
 use crate::store::writer::Transaction;
 
-/// What [`reopen`] changed, so that it can be put back if Hermes does not start.
-#[derive(Clone, Debug, Default)]
-pub struct Reopened {
-    cells: Vec<Former>,
-}
-
-#[derive(Clone, Debug)]
-struct Former {
-    session_id: String,
-    column: &'static str,
-    value: Value,
-}
-
 /// Clears the end of the conversation's live segment.
-pub fn reopen(writer: &Writer, session: &str) -> Result<Reopened> {
+pub fn reopen(writer: &Writer, session: &str) -> Result<Reversal> {
     writer.transaction(|transaction| reopen_in(transaction, session))
 }
 
-pub(crate) fn reopen_in(transaction: &Transaction, session: &str) -> Result<Reopened> {
+pub(crate) fn reopen_in(transaction: &Transaction, session: &str) -> Result<Reversal> {
     let sessions = Sessions::new(transaction);
     let chain = resolve::chain(&sessions, session)?;
-    let (tip, mut reopened) = (chain.tip(), Reopened::default());
+    let (tip, mut reopened) = (chain.tip(), Reversal::default());
     if tip.ended || tip.end_reason.is_some() {
         mark_children(transaction, &sessions, tip, &mut reopened)?;
         reopened.set(transaction, &tip.id, "ended_at", &Null)?;
         reopened.set(transaction, &tip.id, "end_reason", &Null)?;
     }
     // What the idle sweep put away comes back with use. What the user archived does not.
-    if transaction.schema.sessions.has("auto_archived") {
-        let by_user = "SELECT 1 FROM sessions WHERE id = ? AND archived AND NOT auto_archived";
-        let mut archived = chain.segments().iter().filter(|segment| segment.archived);
-        if archived.clone().try_fold(true, |swept, it| {
-            transaction.first(by_user, [&it.id], |_| ()).map(|row| swept && row.is_none())
-        })? {
-            archived.try_for_each(|segment| {
-                reopened.set(transaction, &segment.id, "archived", &0)?;
-                reopened.set(transaction, &segment.id, "auto_archived", &0)
-            })?;
+    if was_swept(transaction, &chain)? {
+        for segment in chain.segments() {
+            reopened.set(transaction, &segment.id, "archived", &false)?;
+            reopened.set(transaction, &segment.id, "auto_archived", &false)?;
         }
     }
     Ok(reopened)
 }
 
+fn was_swept(transaction: &Transaction, chain: &Chain) -> Result<bool> {
+    let sql =
+        format!("SELECT {} FROM sessions WHERE id = ?", transaction.schema.sessions.select("auto_archived"));
+    for segment in chain.segments().iter().filter(|segment| segment.archived) {
+        if transaction.first(&sql, [&segment.id], |row| row.flag(0))? != Some(true) {
+            return Ok(false);
+        }
+    }
+    Ok(true)
+}
+
 /// Older branches and resets are recognised by their parent's end alone. Before that end changes, they
 /// get the marker that newer ones have.
-pub(crate) fn mark_children(
+fn mark_children(
     transaction: &Transaction,
     sessions: &Sessions,
     parent: &Session,
-    changes: &mut Reopened,
+    changes: &mut Reversal,
 ) -> Result<()> {
     for child in sessions.children(parent)? {
         let key = match lineage::evident_kinship(&child, Some(parent)) {
@@ -76,34 +70,4 @@ pub(crate) fn mark_children(
         changes.set(transaction, &child.id, "model_config", &config)?;
     }
     Ok(())
-}
-
-impl Reopened {
-    /// Puts every changed cell back.
-    pub fn revert(&self, writer: &Writer) -> Result<()> {
-        if self.cells.is_empty() {
-            return Ok(());
-        }
-        writer.transaction(|transaction| {
-            self.cells.iter().try_for_each(|cell| {
-                transaction.update_session(&cell.session_id, &[(cell.column, &cell.value)])
-            })
-        })
-    }
-
-    fn set(
-        &mut self,
-        transaction: &Transaction,
-        id: &str,
-        column: &'static str,
-        value: &dyn rusqlite::ToSql,
-    ) -> Result<()> {
-        if !transaction.schema.sessions.has(column) {
-            return Ok(());
-        }
-        let sql = format!("SELECT {column} FROM sessions WHERE id = ?");
-        let former = transaction.first(&sql, [id], |row| row.owned(0))?;
-        self.cells.extend(former.map(|value| Former { session_id: id.to_owned(), column, value }));
-        transaction.update_session(id, &[(column, value)])
-    }
 }

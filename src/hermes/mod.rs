@@ -2,8 +2,10 @@
 
 mod launch;
 mod program;
+mod resume;
 mod wal_trial;
 
 pub use launch::{Folder, Launch};
 pub use program::Program;
+pub use resume::Resume;
 pub use wal_trial::check_wal_support;

@@ -104,6 +104,10 @@ impl Chain {
         &self.segments[self.segments.len() - 1]
     }
 
+    pub(crate) fn ids(&self) -> Vec<String> {
+        self.segments.iter().map(|segment| segment.id.clone()).collect()
+    }
+
     pub(crate) fn contains(&self, id: &str) -> bool {
         self.segments.iter().any(|segment| segment.id == id)
     }

@@ -40,6 +40,11 @@ impl Session {
         self.end_reason.as_deref() == Some(reason)
     }
 
+    /// Upstream keeps one hidden session under this title for its own use.
+    pub(crate) fn is_bot_chat(&self) -> bool {
+        self.hidden && self.title.as_deref() == Some("Bot Chat")
+    }
+
     pub(crate) fn was_compressed(&self) -> bool {
         self.ended_by("compression")
     }

@@ -104,7 +104,7 @@ pub fn list(visit: &Visit, request: &ListRequest, after: Option<&Cursor>, limit:
             continue;
         }
         if chain.segments().len() > 1 {
-            seen.extend(chain.segments().iter().map(|segment| segment.id.clone()));
+            seen.extend(chain.ids());
         }
         if !admits(&sessions, &request.filter, &words, &chain)? {
             continue;
@@ -135,11 +135,19 @@ pub fn list(visit: &Visit, request: &ListRequest, after: Option<&Cursor>, limit:
 
 /// Up to `limit` conversations, read in several short visits if they are many.
 pub fn list_all(reader: &Reader, request: &ListRequest, limit: Option<usize>) -> Result<Vec<Conversation>> {
+    Ok(in_batches(reader, request, limit)?.into_iter().map(|row| row.conversation).collect())
+}
+
+pub(super) fn in_batches(
+    reader: &Reader,
+    request: &ListRequest,
+    limit: Option<usize>,
+) -> Result<Vec<Listed>> {
     let (mut rows, mut after) = (Vec::new(), None);
     loop {
         let wanted = limit.map_or(BATCH, |limit| (limit - rows.len()).min(BATCH));
         let page = reader.visit(|visit| list(visit, request, after.as_ref(), wanted))?;
-        rows.extend(page.rows.into_iter().map(|row| row.conversation));
+        rows.extend(page.rows);
         after = page.next;
         if after.is_none() || limit == Some(rows.len()) {
             return Ok(rows);

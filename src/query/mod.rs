@@ -4,6 +4,7 @@
 mod activity;
 pub mod insights;
 mod list;
+mod profiles;
 pub(crate) mod resolve;
 pub(crate) mod running;
 pub mod search;
@@ -15,6 +16,7 @@ pub(crate) mod transcript;
 pub mod tree;
 
 pub use list::{Cursor, ListRequest, Listed, Order, Page, Tally, list, list_all, tally};
+pub use profiles::{Across, Listing, across, list_across, resolve_across};
 pub use resolve::{Named, Naming, latest_in_terminal, resolve};
 pub use running::running;
 pub use stats::{Stats, stats};

@@ -169,7 +169,7 @@ fn describe(sessions: &Sessions, mut candidates: Vec<Session>) -> Result<String>
 }
 
 pub(crate) fn id_and_title(chain: &Chain) -> String {
-    match chain.newest(|segment| &segment.title) {
+    match &chain.tip().title {
         Some(title) => format!("{} ({title})", chain.tip().id),
         None => chain.tip().id.clone(),
     }

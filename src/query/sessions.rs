@@ -175,7 +175,7 @@ impl<'a> Sessions<'a> {
         for session in sessions {
             if !seen.contains(&session.id) {
                 let chain = self.chain_of(session)?;
-                seen.extend(chain.segments().iter().map(|segment| segment.id.clone()));
+                seen.extend(chain.ids());
                 chains.push(chain);
             }
         }

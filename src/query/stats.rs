@@ -45,3 +45,20 @@ pub fn stats(visit: &Visit) -> Result<Stats> {
     })?;
     Ok(stats)
 }
+
+/// Adds up the profiles.
+impl std::iter::Sum for Stats {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |mut total, part| {
+            total.sessions += part.sessions;
+            total.messages += part.messages;
+            total.conversations += part.conversations;
+            total.archived += part.archived;
+            total.bytes += part.bytes;
+            part.by_source
+                .into_iter()
+                .for_each(|(source, count)| *total.by_source.entry(source).or_default() += count);
+            total
+        })
+    }
+}

@@ -1,0 +1,218 @@
+//! Branching: a new conversation that starts with a copy of another's history.
+
+use rusqlite::types::Value;
+
+use super::{guard, title};
+use crate::model::lineage::{self, Chain};
+use crate::model::session::{Markers, Session};
+use crate::model::{self, Conversation, Kinship, content, id};
+use crate::query::resolve;
+use crate::query::sessions::Sessions;
+use crate::store::cell::Cells;
+use crate::store::writer::Transaction;
+use crate::store::{Visit, Writer, holders};
+use crate::{Clock, Error, ErrorKind, Result};
+
+/// Indexing runs at a few MB a second, and Hermes gives up a write after about 16 s. Each row counts
+/// as 500 bytes more, for its fixed cost.
+const MOST_BYTES_BESIDE_HERMES: u64 = 16 << 20;
+const INHERITED: &str = "model cwd git_branch git_repo_root profile_name system_prompt system_prompt_hash";
+
+/// One message that may be copied.
+struct Row {
+    id: i64,
+    is_tool_result: bool,
+    live: bool,
+    compacted: bool,
+    bytes: u64,
+}
+
+/// Branches `session` after the message `at`, or at its end. With no `title` it gets the next in its
+/// parent's lineage. It is one transaction, so there is a whole branch or none.
+pub fn branch(writer: &Writer, session: &str, at: Option<i64>, title: Option<&str>) -> Result<Conversation> {
+    let title = title.map(model::title::clean).transpose()?.flatten();
+    refuse_to_stall_hermes(writer, session, at)?;
+    writer.transaction(|transaction| {
+        let messages = transaction.messages()?;
+        let sessions = Sessions::new(transaction);
+        let chain = resolve::chain(&sessions, session)?;
+        guard::not_in_a_turn(transaction, &chain)?;
+        let history = history(transaction, &chain, at)?;
+
+        let started_at = prepare_parent(transaction, &sessions, chain.tip())?;
+        let id = insert_session(transaction, &chain, started_at, writer.clock())?;
+        history.iter().try_for_each(|row| messages.copy(row.id, &id))?;
+        let calls = "SELECT tool_calls FROM messages WHERE session_id = ? AND tool_calls IS NOT NULL";
+        let calls = transaction
+            .all(calls, [&id], |row| content::tool_calls(&row.str(0).unwrap_or_default()).len())?;
+        let (message_count, call_count) = (history.len() as i64, calls.iter().sum::<usize>() as i64);
+        transaction
+            .update_session(&id, &[("message_count", &message_count), ("tool_call_count", &call_count)])?;
+
+        let title = title.clone().map_or_else(|| next_title(transaction, &chain), Ok)?;
+        title::set_in(transaction, &id, Some(&title))?;
+        sessions.conversation(&resolve::chain(&sessions, &id)?)
+    })
+}
+
+fn refuse_to_stall_hermes(writer: &Writer, session: &str, at: Option<i64>) -> Result<()> {
+    let bytes: u64 = writer.reader().visit(|visit| {
+        let chain = resolve::chain(&Sessions::new(visit), session)?;
+        Ok(history(visit, &chain, at)?.iter().map(|row| row.bytes + 500).sum())
+    })?;
+    let location = writer.reader().location().filter(|_| bytes > MOST_BYTES_BESIDE_HERMES);
+    match location.map(|location| holders::of(&location)).filter(|holders| !holders.seen.is_empty()) {
+        Some(holders) => {
+            Err(Error::new(ErrorKind::Busy, "this history is too long to copy while the store is in use")
+                .because(format!(
+                    "copying {} MB in one transaction could cost Hermes a write",
+                    bytes / 1_000_000
+                ))
+                .because(holders)
+                .with_hint("stop Hermes first, or branch at an earlier message"))
+        }
+        None => Ok(()),
+    }
+}
+
+/// What the model had before it at `at`, or has now.
+fn history(visit: &Visit, chain: &Chain, at: Option<i64>) -> Result<Vec<Row>> {
+    let segment = at.map_or_else(|| Ok(chain.tip().id.clone()), |at| segment_holding(visit, chain, at))?;
+    let mut rows = rows_of(visit, &segment)?;
+    let target = rows.iter().find(|row| Some(row.id) == at).map(|row| (row.id, row.live, row.compacted));
+    match target {
+        Some((id, false, true)) => {
+            // Its generation began with the last summary before it.
+            rows.retain(|row| !row.live && row.compacted);
+            for index in (0..rows.partition_point(|row| row.id <= id)).rev() {
+                if is_summary(visit, rows[index].id)? {
+                    rows.drain(..index);
+                    break;
+                }
+            }
+        }
+        Some((id, false, false)) => {
+            return Err(no_such_message(id, "it was rewound, so it is no longer part of the history"));
+        }
+        _ => rows.retain(|row| row.live),
+    }
+    let cut = at.map_or(rows.len(), |at| rows.partition_point(|row| row.id <= at));
+    // Results directly follow their call, and a provider rejects the one without the other.
+    rows.truncate(cut + rows[cut..].iter().take_while(|row| row.is_tool_result).count());
+    // Releases before 0.18 would resume the branch in place of a parent with no messages.
+    let parent_is_empty =
+        !visit.schema.messages.has("compacted") && rows_of(visit, &chain.tip().id)?.is_empty();
+    if rows.is_empty() || parent_is_empty {
+        return Err(Error::new(ErrorKind::Conflict, "there is nothing to branch")
+            .because(format!("session {} has no messages", chain.tip().id))
+            .with_hint("resume it and say something first"));
+    }
+    Ok(rows)
+}
+
+fn rows_of(visit: &Visit, segment: &str) -> Result<Vec<Row>> {
+    let (live, compacted) = (visit.schema.live(), visit.schema.messages.select("compacted"));
+    let sql = format!(
+        "SELECT id, role = 'tool', {live}, {compacted},
+                coalesce(octet_length(content), 0) + coalesce(octet_length(tool_calls), 0)
+         FROM messages WHERE session_id = ? AND role != 'session_meta' ORDER BY id"
+    );
+    visit.all(&sql, [segment], |row| Row {
+        id: row.integer(0).unwrap_or(0),
+        is_tool_result: row.flag(1),
+        live: row.flag(2),
+        compacted: row.flag(3),
+        bytes: row.count(4),
+    })
+}
+
+fn is_summary(visit: &Visit, id: i64) -> Result<bool> {
+    let sql = "SELECT content FROM messages WHERE id = ? AND role != 'tool'";
+    Ok(visit.first(sql, [id], |row| content::split_summary(&row.str(0).unwrap_or_default()).0.is_some())?
+        == Some(true))
+}
+
+fn segment_holding(visit: &Visit, chain: &Chain, message: i64) -> Result<String> {
+    match visit.first("SELECT session_id FROM messages WHERE id = ?", [message], |row| row.text(0))?.flatten()
+    {
+        Some(segment) if chain.contains(&segment) => Ok(segment),
+        Some(other) => Err(no_such_message(message, &format!("it belongs to session {other}"))),
+        None => Err(no_such_message(message, "there is no message with that id")),
+    }
+}
+
+fn no_such_message(id: i64, cause: &str) -> Error {
+    Error::new(ErrorKind::NotFound, format!("cannot branch at message {id}"))
+        .because(cause)
+        .with_hint("`petasos show SESSION --json` gives the ids of its messages")
+}
+
+/// Ends the parent as `branched` where Hermes needs that, and returns when the branch may start.
+///
+/// Releases before 0.16 list a child only if it began after such an end. Those before 0.18 take any
+/// child of a compressed session for its continuation.
+fn prepare_parent(transaction: &Transaction, sessions: &Sessions, parent: &Session) -> Result<f64> {
+    let columns = transaction.schema;
+    if columns.sessions.has("archived") && (columns.messages.has("compacted") || !parent.was_compressed()) {
+        return Ok(transaction.now);
+    }
+    // The end falls before the earlier branches, so that they stay listed, but after every subagent.
+    let (mut end, mut last_subagent) = (parent.ended_at.unwrap_or(transaction.now), f64::MIN);
+    for child in sessions.children(parent)? {
+        match (lineage::evident_kinship(&child, Some(parent)), child.started_at) {
+            (Some(Kinship::Branch), Some(start)) => end = end.min(start),
+            (_, start) => last_subagent = last_subagent.max(start.unwrap_or(f64::MIN)),
+        }
+    }
+    let end = end.max(last_subagent + 0.001);
+    transaction.update_session(&parent.id, &[("ended_at", &end), ("end_reason", &"branched")])?;
+    Ok(transaction.now.max(end))
+}
+
+fn insert_session(
+    transaction: &Transaction,
+    chain: &Chain,
+    started_at: f64,
+    clock: &Clock,
+) -> Result<String> {
+    let parent = chain.tip();
+    let sql = format!(
+        "SELECT model_config, {} FROM sessions WHERE id = ?",
+        transaction.schema.sessions.select(INHERITED)
+    );
+    let names: Vec<_> = INHERITED.split(' ').collect();
+    let read = |row: &rusqlite::Row| {
+        (row.text(0), (1..=names.len()).map(|column| row.owned(column)).collect::<Vec<Value>>())
+    };
+    let (config, values) = transaction.first(&sql, [&parent.id], read)?.unwrap_or_default();
+
+    let parsed = config.and_then(|config| content::parse_json(&config));
+    let mut config = parsed.and_then(|config| config.as_object().cloned()).unwrap_or_default();
+    config.retain(|key, _| ["max_iterations", "reasoning_config"].contains(&key.as_str()));
+    config.insert(Markers::BRANCH_KEY.into(), parent.id.as_str().into());
+    let config = serde_json::Value::Object(config).to_string();
+
+    let mut id = id::fresh(clock);
+    while transaction.first("SELECT 1 FROM sessions WHERE id = ?", [&id], |_| ())?.is_some() {
+        id = id::fresh(clock);
+    }
+    let mut cells: Vec<(&str, &dyn rusqlite::ToSql)> = vec![
+        ("id", &id),
+        ("source", &"cli"),
+        ("parent_session_id", &parent.id),
+        ("model_config", &config),
+        ("started_at", &started_at),
+    ];
+    cells.extend(names.iter().zip(&values).map(|(name, value)| (*name, value as _)));
+    transaction.insert_session(&cells)?;
+    // A continuation does not always inherit these from the segment before it.
+    let (cwd, repository) =
+        (chain.newest(|segment| &segment.cwd), chain.newest(|segment| &segment.git_repo_root));
+    transaction.update_session(&id, &[("cwd", &cwd), ("git_repo_root", &repository)])?;
+    Ok(id)
+}
+
+fn next_title(visit: &Visit, chain: &Chain) -> Result<String> {
+    let taken: Vec<_> = resolve::titles(visit)?.into_iter().map(|(_, title)| title).collect();
+    Ok(model::title::next_in_lineage(chain.newest(|segment| &segment.title).unwrap_or("branch"), &taken))
+}

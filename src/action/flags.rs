@@ -1,0 +1,159 @@
+//! Pinning and archiving, one conversation or many.
+
+use super::{Reversal, guard};
+use crate::model::lineage::Chain;
+use crate::model::{Conversation, Filter};
+use crate::query::resolve;
+use crate::query::sessions::Sessions;
+use crate::store::Writer;
+use crate::store::pins::Pins;
+use crate::store::writer::Transaction;
+use crate::{Error, ErrorKind, Progress, Result};
+
+/// Conversations changed in one transaction.
+const BATCH: usize = 100;
+
+/// A flag, and the value to give it.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Flag {
+    Pinned(bool),
+    Archived(bool),
+}
+
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Flagged {
+    /// The conversations that now have the flag as asked.
+    pub rows: Vec<Conversation>,
+    pub reversal: Reversal,
+    /// The pins went to our own folder, where Hermes' prune does not know them.
+    pub unknown_to_hermes: bool,
+    /// Why it stopped before all were done.
+    pub stopped: Option<Error>,
+}
+
+/// Sets `flag` on the conversations with these ids. Any that no longer passes `still` is left alone.
+pub fn set_flag(
+    writer: &Writer,
+    ids: &[String],
+    flag: Flag,
+    still: Option<&Filter>,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Flagged> {
+    let mut done = Flagged::default();
+    if matches!(flag, Flag::Pinned(_)) {
+        hand_pins_to_hermes(writer)?;
+    }
+    for (index, batch) in ids.chunks(BATCH).enumerate() {
+        progress(Progress::of("changing conversations", (index * BATCH) as u64, ids.len() as u64));
+        let change = |transaction: &Transaction| apply(transaction, batch, flag, still);
+        match if ids.len() > BATCH { writer.batch(change) } else { writer.transaction(change) } {
+            Ok(part) => {
+                done.rows.extend(part.rows);
+                done.reversal.append(part.reversal);
+                done.unknown_to_hermes |= part.unknown_to_hermes;
+            }
+            Err(error) if index == 0 => return Err(error),
+            Err(error) => {
+                done.stopped =
+                    Some(error.context(format!("stopped after {} of {}", index * BATCH, ids.len())));
+                break;
+            }
+        }
+    }
+    Ok(done)
+}
+
+fn apply(transaction: &Transaction, ids: &[String], flag: Flag, still: Option<&Filter>) -> Result<Flagged> {
+    let sessions = Sessions::new(transaction);
+    let mut chains = Vec::<Chain>::new();
+    for id in ids {
+        let chain = match still {
+            Some(filter) => match sessions.chain_by_id(id)? {
+                Some(chain) if sessions.admits(filter, &chain)? => chain,
+                _ => continue,
+            },
+            None => resolve::chain(&sessions, id)?,
+        };
+        if !chains.iter().any(|known| known.root().id == chain.root().id) {
+            chains.push(chain);
+        }
+    }
+    let mut done = Flagged::default();
+    match flag {
+        Flag::Pinned(pinned) => pin(transaction, &chains, pinned, &mut done)?,
+        Flag::Archived(archived) => archive(transaction, &chains, archived, &mut done.reversal)?,
+    }
+    let changed = Sessions::new(transaction);
+    for chain in chains {
+        done.rows.push(changed.conversation(&resolve::chain(&changed, &chain.tip().id)?)?);
+    }
+    Ok(done)
+}
+
+fn pin(transaction: &Transaction, chains: &[Chain], pinned: bool, done: &mut Flagged) -> Result<()> {
+    let segments = || chains.iter().flat_map(Chain::segments);
+    if !transaction.schema.sessions.has("pinned") {
+        done.unknown_to_hermes = pinned;
+        // Every segment is named, so that the pin outlives any one of them.
+        return done.reversal.set_pins(transaction, segments().map(|segment| (segment.id.as_str(), pinned)));
+    }
+    for segment in segments() {
+        done.reversal.set(transaction, &segment.id, "pinned", &pinned)?;
+        if pinned && !segment.is_bot_chat() {
+            done.reversal.set(transaction, &segment.id, "hidden", &false)?;
+        }
+    }
+    Ok(())
+}
+
+/// Once Hermes has a `pinned` column, our own pins move into it, and Hermes' own unpin works on them.
+fn hand_pins_to_hermes(writer: &Writer) -> Result<()> {
+    if Pins::read(writer.home())?.sessions.is_empty() {
+        return Ok(());
+    }
+    let moved = writer.transaction(|transaction| {
+        let (sessions, mut moved) = (Sessions::new(transaction), Vec::new());
+        if !transaction.schema.sessions.has("pinned") {
+            return Ok(moved);
+        }
+        for id in Pins::read(transaction.home)?.sessions {
+            let Some(chain) = sessions.chain_by_id(&id)? else { continue };
+            chain
+                .segments()
+                .iter()
+                .try_for_each(|it| transaction.update_session(&it.id, &[("pinned", &true)]))?;
+            moved.push(id);
+        }
+        Ok(moved)
+    })?;
+    if moved.is_empty() {
+        return Ok(());
+    }
+    // They leave the file only after the commit, so a crash between the two loses none.
+    writer.transaction(|transaction| {
+        Reversal::default().set_pins(transaction, moved.iter().map(|id| (id.as_str(), false)))
+    })
+}
+
+fn archive(
+    transaction: &Transaction,
+    chains: &[Chain],
+    archived: bool,
+    reversal: &mut Reversal,
+) -> Result<()> {
+    if !transaction.schema.sessions.has("archived") {
+        return Err(Error::new(ErrorKind::NeedsMigration, "this store cannot archive")
+            .because("it has no column `archived`, which came with Hermes 0.16")
+            .with_hint("upgrade Hermes to 0.16 or later, and run it once"));
+    }
+    for chain in chains {
+        guard::not_compressing(transaction, chain)?;
+        for segment in chain.segments() {
+            reversal.set(transaction, &segment.id, "archived", &archived)?;
+            reversal.set(transaction, &segment.id, "auto_archived", &false)?;
+        }
+    }
+    Ok(())
+}

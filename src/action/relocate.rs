@@ -1,0 +1,286 @@
+//! Moving a home's databases to a disk on which WAL works, leaving links behind, and moving them back.
+//!
+//! A verified copy is in place before one rename switches the home over to it. So at every moment the
+//! home leads to a whole database, and the one that it led to before is kept.
+
+use std::fs::{self, File};
+use std::os::unix::fs::{FileExt, MetadataExt};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+use sha2::{Digest, Sha256};
+
+use super::journal_mode::acquire_databases;
+use crate::error::OnPath;
+use crate::platform::disk;
+use crate::store::connect::{self, Access};
+use crate::store::exclusive::Exclusive;
+use crate::store::wal_fault::WalFault;
+use crate::store::{JournalMode, Writer, failure};
+use crate::{Cancel, Environment, Error, ErrorKind, Home, Progress, Result, files};
+
+/// What anyone who relocates must be told.
+pub const NOT_SHARED: &str =
+    "A local disk is not shared between machines: Hermes on any other will not find these conversations.";
+
+const CHUNK_BYTES: usize = 1 << 20;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Destination<'a> {
+    Folder(&'a Path),
+    /// Back into the home, in place of the links.
+    Home,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Moved {
+    /// The path by which Hermes knows the database.
+    pub path: String,
+    /// Where its data is now.
+    pub to: String,
+    /// The file as it was before the move.
+    pub backup: String,
+    pub bytes: u64,
+}
+
+struct Move {
+    path: PathBuf,
+    database: Exclusive,
+    to: PathBuf,
+    backup: PathBuf,
+}
+
+/// Moves `state.db` and the kanban databases. Those that are already there are left out of the answer.
+///
+/// `force` goes ahead where holders could not be looked for. A `dry_run` only reports.
+pub fn relocate(
+    writer: &Writer,
+    environment: &Environment,
+    destination: Destination,
+    force: bool,
+    dry_run: bool,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Vec<Moved>> {
+    let (home, clock) = (writer.home(), writer.clock());
+    if let (Destination::Folder(folder), false) = (destination, dry_run) {
+        require_sound(folder)?;
+    }
+    let stamp = clock.local(clock.now()).strftime("%Y%m%d_%H%M%S_%f").to_string();
+    let databases = acquire_databases(writer, environment, force)?.into_iter();
+    let moves: Vec<_> =
+        databases.filter_map(|(path, database)| plan(home, path, database, destination, &stamp)).collect();
+    let report = |it: &Move| Moved {
+        path: it.path.display().to_string(),
+        to: it.to.display().to_string(),
+        backup: it.backup.display().to_string(),
+        bytes: it.database.location.bytes(),
+    };
+    let moved: Vec<_> = moves.iter().map(report).collect();
+    if let Some(first) = moves.first() {
+        require_room(&first.to, moved.iter().map(|it| it.bytes).sum())?;
+    }
+    for one in moves.iter().filter(|_| !dry_run) {
+        let mut copier = Copier { cancel: &writer.reader().patience().cancel, progress: &mut *progress };
+        one.run(&mut copier).map_err(|error| failure::explain(error, "move", &one.path))?;
+    }
+    Ok(moved)
+}
+
+/// A folder of this user's, for this home, below the first of `places` on which WAL works.
+pub fn sound_place(home: &Home, places: &[PathBuf]) -> Option<PathBuf> {
+    let name = format!("{:.12x}", Sha256::digest(home.root().as_os_str().as_encoded_bytes()));
+    let is_ours = |place: &&PathBuf| {
+        fs::symlink_metadata(place)
+            .map_or(true, |found| found.is_dir() && found.uid() == nix::unistd::geteuid().as_raw())
+    };
+    places.iter().filter(is_ours).map(|place| place.join(&name)).find(|folder| require_sound(folder).is_ok())
+}
+
+fn plan(
+    home: &Home,
+    path: PathBuf,
+    database: Exclusive,
+    destination: Destination,
+    stamp: &str,
+) -> Option<Move> {
+    // Profiles and boards keep their layout, so that they can share one folder.
+    let name = path.strip_prefix(home.root()).ok().or(path.file_name().map(Path::new))?;
+    let present = &database.location.database;
+    let to = match destination {
+        Destination::Folder(folder) => Some(folder.join(name))
+            .filter(|to| to.canonicalize().ok().as_ref() != Some(present) || to.is_symlink()),
+        Destination::Home => path.is_symlink().then(|| path.clone()),
+    }?;
+    let backup = if path.is_symlink() {
+        present.with_added_extension(format!("moved-{stamp}"))
+    } else {
+        home.own_path("relocated").join(stamp).join(name)
+    };
+    Some(Move { path, database, to, backup })
+}
+
+fn nearest_existing(path: &Path) -> &Path {
+    path.ancestors().find(|place| place.exists()).unwrap_or(path)
+}
+
+fn require_sound(folder: &Path) -> Result<()> {
+    match WalFault::of_folder(nearest_existing(folder))? {
+        Some(fault) => Err(fault
+            .describe(&folder.join("state.db"))
+            .context(format!("WAL does not work in {} either", folder.display()))
+            .with_hint("choose a folder on a local disk")),
+        None => Ok(()),
+    }
+}
+
+fn require_room(to: &Path, needed: u64) -> Result<()> {
+    let place = nearest_existing(files::folder_of(to));
+    let free = disk::free_bytes(place).on_path("measure the free space in", place)?;
+    if free >= needed {
+        return Ok(());
+    }
+    Err(Error::new(ErrorKind::Io, format!("there is not enough room in {}", place.display()))
+        .because(format!(
+            "{} MB are needed, and {} MB are free",
+            needed.div_ceil(1_000_000),
+            free / 1_000_000
+        ))
+        .with_hint("free some space, or choose another folder"))
+}
+
+impl Move {
+    fn run(&self, copier: &mut Copier) -> Result<()> {
+        let present = &self.database.location.database;
+        let has_content = !self.database.location.is_empty()?;
+        if has_content {
+            // This folds the WAL in, which leaves one file to move.
+            self.database.set_journal_mode(JournalMode::Delete)?;
+        }
+        // Declared first, so closed last: closing it would drop the lock.
+        let source = File::open(present).on_path("open", present)?;
+        let _lock = has_content.then(|| self.database.lock()).transpose()?;
+
+        if self.to == self.path {
+            copier
+                .copy(&source, &self.to)?
+                .persist(&self.to)
+                .map_err(|it| it.error)
+                .on_path("replace", &self.to)?;
+        } else {
+            self.place_copy(&source, copier)?;
+            if !self.path.is_symlink() {
+                files::make_private_folder(files::folder_of(&self.backup))?;
+                if fs::hard_link(present, &self.backup).is_err() {
+                    copier
+                        .copy(&source, &self.backup)?
+                        .persist(&self.backup)
+                        .map_err(|it| it.error)
+                        .on_path("write", &self.backup)?;
+                }
+                files::sync_folder(files::folder_of(&self.backup))?;
+            }
+            replace_with_link(&self.path, &self.to)?;
+        }
+        files::sync_folder(files::folder_of(&self.path))?;
+        if self.backup.exists() {
+            Ok(())
+        } else {
+            fs::rename(present, &self.backup).on_path("rename", present)
+        }
+    }
+
+    fn place_copy(&self, source: &File, copier: &mut Copier) -> Result<()> {
+        let folder = files::folder_of(&self.to);
+        if self.to.symlink_metadata().is_err() {
+            files::make_private_folder(folder)?;
+            copier
+                .copy(source, &self.to)?
+                .persist_noclobber(&self.to)
+                .map_err(|it| it.error)
+                .on_path("write", &self.to)?;
+            return files::sync_folder(folder);
+        }
+        // A run that was killed may have left this very copy.
+        if !self.to.is_symlink() && copier.are_equal(source, &self.to)? {
+            return Ok(());
+        }
+        Err(Error::new(ErrorKind::Conflict, format!("{} already exists", self.to.display()))
+            .because("it is not a copy of this database")
+            .with_hint("choose an empty folder"))
+    }
+}
+
+fn replace_with_link(path: &Path, target: &Path) -> Result<()> {
+    let make = |draft: &Path| std::os::unix::fs::symlink(target, draft);
+    let link = tempfile::Builder::new()
+        .prefix(".petasos-link-")
+        .make_in(files::folder_of(path), make)
+        .on_path("link", path)?;
+    files::give_to_folder_owner(link.path())?;
+    link.persist(path).map_err(|failure| failure.error).on_path("replace", path)
+}
+
+struct Copier<'a> {
+    cancel: &'a Cancel,
+    progress: &'a mut dyn FnMut(Progress),
+}
+
+impl Copier<'_> {
+    /// A durable, verified copy under a temporary name beside `to`, with the source's owner and mode.
+    fn copy(&mut self, source: &File, to: &Path) -> Result<tempfile::TempPath> {
+        let draft = tempfile::Builder::new()
+            .prefix(".petasos-move-")
+            .tempfile_in(files::folder_of(to))
+            .on_path("write", to)?;
+        self.each_chunk("copying", source, |at, chunk| {
+            draft.as_file().write_all_at(chunk, at).on_path("write", to)
+        })?;
+        let original = source.metadata().on_path("copy to", to)?;
+        if nix::unistd::geteuid().is_root() {
+            std::os::unix::fs::fchown(&draft, Some(original.uid()), Some(original.gid()))
+                .on_path("write", to)?;
+        }
+        let file = draft.as_file();
+        file.set_permissions(original.permissions()).and_then(|()| file.sync_all()).on_path("write", to)?;
+        if !self.are_equal(source, draft.path())? {
+            return Err(Error::new(ErrorKind::Io, format!("cannot write {}", to.display()))
+                .because("the copy reads back differently")
+                .with_hint("check that disk; nothing was moved"));
+        }
+        connect::read_only(draft.path(), Access::FileOnly)?
+            .execute_batch("SELECT count(*) FROM sqlite_master")?;
+        Ok(draft.into_temp_path())
+    }
+
+    fn are_equal(&mut self, source: &File, other: &Path) -> Result<bool> {
+        let copy = File::open(other).on_path("open", other)?;
+        let length = |file: &File| file.metadata().map(|file| file.len()).on_path("read", other);
+        let (mut equal, mut theirs) = (length(source)? == length(&copy)?, vec![0; CHUNK_BYTES]);
+        self.each_chunk("verifying", source, |at, ours| {
+            let theirs = &mut theirs[..ours.len()];
+            equal = equal && copy.read_exact_at(theirs, at).is_ok() && theirs == ours;
+            Ok(())
+        })?;
+        Ok(equal)
+    }
+
+    fn each_chunk(
+        &mut self,
+        step: &'static str,
+        source: &File,
+        mut take: impl FnMut(u64, &[u8]) -> Result<()>,
+    ) -> Result<()> {
+        let unreadable = |error| Error::io("cannot read the database", &error);
+        let (total, mut chunk, mut at) =
+            (source.metadata().map_err(unreadable)?.len(), vec![0; CHUNK_BYTES], 0);
+        while let count @ 1.. = source.read_at(&mut chunk, at).map_err(unreadable)? {
+            self.cancel.check()?;
+            take(at, &chunk[..count])?;
+            at += count as u64;
+            (self.progress)(Progress::of(step, at, total));
+        }
+        Ok(())
+    }
+}

@@ -1,0 +1,99 @@
+//! Taking back a small change.
+
+use rusqlite::ToSql;
+use rusqlite::types::Value;
+
+use crate::store::Writer;
+use crate::store::cell::Cells;
+use crate::store::pins::Pins;
+use crate::store::writer::Transaction;
+use crate::{Error, ErrorKind, Result};
+
+/// The former values of the cells and pins that an action changed.
+#[derive(Clone, Debug, Default, PartialEq)]
+pub struct Reversal {
+    cells: Vec<Former>,
+    /// Sessions in our own pins, and whether each was there before.
+    pins: Vec<(String, bool)>,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+struct Former {
+    session_id: String,
+    column: &'static str,
+    value: Value,
+}
+
+impl Reversal {
+    /// Whether the action changed nothing.
+    pub fn is_empty(&self) -> bool {
+        self.cells.is_empty() && self.pins.is_empty()
+    }
+
+    /// Puts everything back, in one transaction.
+    pub fn revert(&self, writer: &Writer) -> Result<()> {
+        if self.is_empty() {
+            return Ok(());
+        }
+        writer.transaction(|transaction| {
+            for cell in self.cells.iter().rev() {
+                transaction
+                    .update_session(&cell.session_id, &[(cell.column, &cell.value)])
+                    .map_err(explain_clash)?;
+            }
+            let former = self.pins.iter().rev().map(|(id, pinned)| (id.as_str(), *pinned));
+            Self::default().set_pins(transaction, former)
+        })
+    }
+
+    pub(crate) fn append(&mut self, later: Self) {
+        self.cells.extend(later.cells);
+        self.pins.extend(later.pins);
+    }
+
+    /// Sets one cell of a session, if the store has that column, and remembers what it held.
+    pub(crate) fn set(
+        &mut self,
+        transaction: &Transaction,
+        id: &str,
+        column: &'static str,
+        value: &dyn ToSql,
+    ) -> Result<()> {
+        if !transaction.schema.sessions.has(column) {
+            return Ok(());
+        }
+        let sql = format!("SELECT {column} FROM sessions WHERE id = ? AND {column} IS NOT ?");
+        let Some(former) = transaction.first(&sql, (id, value), |row| row.owned(0))? else { return Ok(()) };
+        self.cells.push(Former { session_id: id.to_owned(), column, value: former });
+        transaction.update_session(id, &[(column, value)])
+    }
+
+    /// Adds sessions to our own pins, or takes them out. The file is written only if that changes it.
+    pub(crate) fn set_pins<'a>(
+        &mut self,
+        transaction: &Transaction,
+        wanted: impl Iterator<Item = (&'a str, bool)>,
+    ) -> Result<()> {
+        let mut wanted = wanted.peekable();
+        if wanted.peek().is_none() {
+            return Ok(());
+        }
+        let (mut pins, known) = (Pins::read(transaction.home)?, self.pins.len());
+        for (id, pinned) in wanted {
+            if if pinned { pins.sessions.insert(id.to_owned()) } else { pins.sessions.remove(id) } {
+                self.pins.push((id.to_owned(), !pinned));
+            }
+        }
+        if self.pins.len() > known { pins.write(transaction.home) } else { Ok(()) }
+    }
+}
+
+/// Titles are the only cells with a constraint.
+fn explain_clash(error: Error) -> Error {
+    match error.kind() {
+        ErrorKind::Conflict => Error::new(ErrorKind::Conflict, "cannot bring the old title back")
+            .because("another conversation has taken it since")
+            .with_hint("rename that one first"),
+        _ => error,
+    }
+}

@@ -1,0 +1,74 @@
+//! Giving a conversation a title.
+
+use rusqlite::types::Null;
+
+use super::{Reversal, guard};
+use crate::model::lineage::Chain;
+use crate::model::session::Session;
+use crate::model::{Conversation, Kinship, title};
+use crate::query::resolve;
+use crate::query::sessions::Sessions;
+use crate::store::Writer;
+use crate::store::writer::Transaction;
+use crate::{Error, ErrorKind, Result};
+
+/// Sets the title of the conversation's live end. One that is empty after cleaning clears it.
+pub fn set_title(writer: &Writer, session: &str, title: &str) -> Result<(Conversation, Reversal)> {
+    title::clean(title)?;
+    writer.transaction(|transaction| {
+        let sessions = Sessions::new(transaction);
+        let chain = resolve::chain(&sessions, session)?;
+        guard::not_compressing(transaction, &chain)?;
+        let reversal = set_in(transaction, &chain.tip().id, Some(title))?;
+        Ok((sessions.conversation(&resolve::chain(&sessions, &chain.tip().id)?)?, reversal))
+    })
+}
+
+pub(crate) fn set_in(transaction: &Transaction, session_id: &str, title: Option<&str>) -> Result<Reversal> {
+    let title = title.map(title::clean).transpose()?.flatten();
+    let sessions = Sessions::new(transaction);
+    let chain = resolve::chain(&sessions, session_id)?;
+    let (tip, mut reversal) = (chain.tip(), Reversal::default());
+    if tip.is_bot_chat() {
+        return Err(Error::new(ErrorKind::Conflict, "the hidden Bot Chat cannot be renamed")
+            .because("Hermes finds it by that title")
+            .with_hint("branch it, and give the branch a title"));
+    }
+    for holder in sessions.matching("title = ? AND id != ?", (&title, &tip.id))? {
+        if !chain.contains(&holder.id) {
+            return Err(clash(&holder, &sessions.chain_of(holder.clone())?));
+        }
+        reversal.set(transaction, &holder.id, "title", &Null)?;
+        reversal.set(transaction, &holder.id, "title_source", &Null)?;
+    }
+    reversal.set(transaction, &tip.id, "title", &title)?;
+    // Any lower rank would let an automatic title replace this one.
+    reversal.set(transaction, &tip.id, "title_source", &title.as_ref().map(|_| "user"))?;
+    Ok(reversal)
+}
+
+fn clash(holder: &Session, chain: &Chain) -> Error {
+    let unlisted = if holder.id != chain.tip().id {
+        format!(", an earlier segment of the conversation that is listed as {}", resolve::id_and_title(chain))
+    } else if chain.is_archived() {
+        ", which is not listed because it is archived".to_owned()
+    } else if chain.kinship == Kinship::Subagent {
+        ", which is not listed because it is a subagent's run".to_owned()
+    } else if chain.is_hidden() {
+        ", which is not listed because Hermes hides it".to_owned()
+    } else if chain.root().source == "tool" {
+        ", which is not listed because its source is `tool`".to_owned()
+    } else {
+        String::new()
+    };
+    Error::new(
+        ErrorKind::Conflict,
+        format!("the title {:?} is taken", holder.title.as_deref().unwrap_or_default()),
+    )
+    .because(format!("session {} has it{unlisted}", holder.id))
+    .with_hint(if holder.id == chain.tip().id {
+        "choose another, or rename that one first"
+    } else {
+        "choose another"
+    })
+}
