@@ -30,14 +30,13 @@ struct Row {
 /// Branches `session` after the message `at`, or at its end. With no `title` it gets the next in its
 /// parent's lineage. It is one transaction, so there is a whole branch or none.
 pub fn branch(writer: &Writer, session: &str, at: Option<i64>, title: Option<&str>) -> Result<Conversation> {
-    let title = title.map(model::title::clean).transpose()?.flatten();
     refuse_to_stall_hermes(writer, session, at)?;
     writer.transaction(|transaction| {
         let messages = transaction.messages()?;
         let sessions = Sessions::new(transaction);
         let chain = resolve::chain(&sessions, session)?;
         guard::not_in_a_turn(transaction, &chain)?;
-        let history = history(transaction, &chain, at)?;
+        let (history, title) = (history(transaction, &chain, at)?, choose_title(&sessions, &chain, title)?);
 
         let started_at = prepare_parent(transaction, &sessions, chain.tip())?;
         let id = insert_session(transaction, &chain, started_at, writer.clock())?;
@@ -49,10 +48,21 @@ pub fn branch(writer: &Writer, session: &str, at: Option<i64>, title: Option<&st
         transaction
             .update_session(&id, &[("message_count", &message_count), ("tool_call_count", &call_count)])?;
 
-        let title = title.clone().map_or_else(|| next_title(transaction, &chain), Ok)?;
         title::set_in(transaction, &id, Some(&title))?;
         sessions.conversation(&resolve::chain(&sessions, &id)?)
     })
+}
+
+/// The title and the number of messages that [`branch`] would give, or its refusal. This changes nothing.
+pub fn preview_branch(
+    visit: &Visit,
+    session: &str,
+    at: Option<i64>,
+    title: Option<&str>,
+) -> Result<(String, u64)> {
+    let sessions = Sessions::new(visit);
+    let chain = resolve::chain(&sessions, session)?;
+    Ok((choose_title(&sessions, &chain, title)?, history(visit, &chain, at)?.len() as u64))
 }
 
 fn refuse_to_stall_hermes(writer: &Writer, session: &str, at: Option<i64>) -> Result<()> {
@@ -212,7 +222,10 @@ fn insert_session(
     Ok(id)
 }
 
-fn next_title(visit: &Visit, chain: &Chain) -> Result<String> {
-    let taken: Vec<_> = resolve::titles(visit)?.into_iter().map(|(_, title)| title).collect();
+fn choose_title(sessions: &Sessions, chain: &Chain, wanted: Option<&str>) -> Result<String> {
+    if let Some(title) = wanted.map(model::title::clean).transpose()?.flatten() {
+        return title::require_free(sessions, &title).map(|()| title);
+    }
+    let taken: Vec<_> = resolve::titles(sessions.visit)?.into_iter().map(|(_, title)| title).collect();
     Ok(model::title::next_in_lineage(chain.newest(|segment| &segment.title).unwrap_or("branch"), &taken))
 }

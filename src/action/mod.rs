@@ -12,10 +12,10 @@ pub(crate) mod reopen;
 mod reversal;
 pub(crate) mod title;
 
-pub use branch::branch;
+pub use branch::{branch, preview_branch};
 pub use flags::{Flag, Flagged, set_flag};
 pub use journal_mode::{Converted, set_journal_mode};
 pub use relocate::{Destination, Moved, NOT_SHARED, relocate, sound_place};
 pub use reopen::reopen;
 pub use reversal::Reversal;
-pub use title::set_title;
+pub use title::{preview_title, set_title};

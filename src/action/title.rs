@@ -8,8 +8,8 @@ use crate::model::session::Session;
 use crate::model::{Conversation, Kinship, title};
 use crate::query::resolve;
 use crate::query::sessions::Sessions;
-use crate::store::Writer;
 use crate::store::writer::Transaction;
+use crate::store::{Visit, Writer};
 use crate::{Error, ErrorKind, Result};
 
 /// Sets the title of the conversation's live end. One that is empty after cleaning clears it.
@@ -24,20 +24,22 @@ pub fn set_title(writer: &Writer, session: &str, title: &str) -> Result<(Convers
     })
 }
 
+/// The row as [`set_title`] would leave it, or its refusal. This changes nothing.
+pub fn preview_title(visit: &Visit, session: &str, title: &str) -> Result<Conversation> {
+    let sessions = Sessions::new(visit);
+    let chain = resolve::chain(&sessions, session)?;
+    let mut row = sessions.conversation(&chain)?;
+    row.title = title::clean(title)?;
+    former_holders(&sessions, &chain, row.title.as_deref())?;
+    Ok(row)
+}
+
 pub(crate) fn set_in(transaction: &Transaction, session_id: &str, title: Option<&str>) -> Result<Reversal> {
     let title = title.map(title::clean).transpose()?.flatten();
     let sessions = Sessions::new(transaction);
     let chain = resolve::chain(&sessions, session_id)?;
     let (tip, mut reversal) = (chain.tip(), Reversal::default());
-    if tip.is_bot_chat() {
-        return Err(Error::new(ErrorKind::Conflict, "the hidden Bot Chat cannot be renamed")
-            .because("Hermes finds it by that title")
-            .with_hint("branch it, and give the branch a title"));
-    }
-    for holder in sessions.matching("title = ? AND id != ?", (&title, &tip.id))? {
-        if !chain.contains(&holder.id) {
-            return Err(clash(&holder, &sessions.chain_of(holder.clone())?));
-        }
+    for holder in former_holders(&sessions, &chain, title.as_deref())? {
         reversal.set(transaction, &holder.id, "title", &Null)?;
         reversal.set(transaction, &holder.id, "title_source", &Null)?;
     }
@@ -45,6 +47,29 @@ pub(crate) fn set_in(transaction: &Transaction, session_id: &str, title: Option<
     // Any lower rank would let an automatic title replace this one.
     reversal.set(transaction, &tip.id, "title_source", &title.as_ref().map(|_| "user"))?;
     Ok(reversal)
+}
+
+/// The earlier segments that must give `title` up to the live end. Any other holder is a refusal.
+fn former_holders(sessions: &Sessions, chain: &Chain, title: Option<&str>) -> Result<Vec<Session>> {
+    if chain.tip().is_bot_chat() {
+        return Err(Error::new(ErrorKind::Conflict, "the hidden Bot Chat cannot be renamed")
+            .because("Hermes finds it by that title")
+            .with_hint("branch it, and give the branch a title"));
+    }
+    let mut holders = sessions.matching("title = ?", [title])?;
+    if let Some(stranger) = holders.iter().find(|holder| !chain.contains(&holder.id)) {
+        return Err(clash(stranger, &sessions.chain_of(stranger.clone())?));
+    }
+    holders.retain(|holder| holder.id != chain.tip().id);
+    Ok(holders)
+}
+
+/// Refuses a title that is in use, for a conversation that does not exist yet.
+pub(super) fn require_free(sessions: &Sessions, title: &str) -> Result<()> {
+    match sessions.matching("title = ?", [title])?.pop() {
+        Some(holder) => Err(clash(&holder, &sessions.chain_of(holder.clone())?)),
+        None => Ok(()),
+    }
 }
 
 fn clash(holder: &Session, chain: &Chain) -> Error {

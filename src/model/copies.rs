@@ -24,6 +24,11 @@ pub(crate) struct Fingerprint {
 }
 
 impl Fingerprint {
+    /// What is said, whenever and in whichever row.
+    pub(crate) fn speech(self) -> Option<u64> {
+        self.speech
+    }
+
     pub(crate) fn has_summary(self) -> bool {
         self.summary
     }

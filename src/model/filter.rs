@@ -45,6 +45,8 @@ pub struct Filter {
     pub active_before: Option<f64>,
     /// Inclusive.
     pub active_since: Option<f64>,
+    /// Some segment began within these times.
+    pub started: Bounds<f64>,
     pub source: Option<String>,
     pub end_reason: Option<String>,
     pub user: Option<String>,
@@ -119,13 +121,26 @@ impl Filter {
 
     /// Tests everything but the last activity, which costs a query to find.
     pub(crate) fn admits(&self, chain: &Chain, pinned: bool) -> bool {
+        self.lists(chain) && self.admits_even_unlisted(chain, pinned)
+    }
+
+    /// The conditions alone, without Hermes' rules on what a list leaves out.
+    pub(crate) fn admits_even_unlisted(&self, chain: &Chain, pinned: bool) -> bool {
         let (root, tip) = (chain.root(), chain.tip());
         let segments = chain.segments();
         let cwd = chain.newest(|segment| &segment.cwd);
         let repository = chain.newest(|segment| &segment.git_repo_root);
         let below = |folder: &Path| cwd.is_some_and(|cwd| Path::new(cwd).starts_with(folder));
         let provider = chain.newest(|segment| &segment.provider);
-        self.shows(chain, pinned)
+        let archived = match self.archived {
+            Archived::Exclude => !chain.is_archived(),
+            Archived::Include => true,
+            Archived::Only => chain.is_archived(),
+        };
+        archived
+            && self.pinned.is_none_or(|wanted| wanted == pinned)
+            && (self.started == Bounds::default()
+                || segments.iter().filter_map(|segment| segment.started_at).any(|at| self.started.admit(at)))
             && equal(&self.source, Some(&root.source))
             && equal(&self.end_reason, tip.end_reason.as_deref())
             && equal(&self.user, chain.newest(|segment| &segment.user_id))
@@ -150,16 +165,11 @@ impl Filter {
     }
 
     /// Hermes' rules on what a list leaves out. What the user pinned is never left out of the pins.
-    fn shows(&self, chain: &Chain, pinned: bool) -> bool {
-        let archived = match self.archived {
-            Archived::Exclude => !chain.is_archived(),
-            Archived::Include => true,
-            Archived::Only => chain.is_archived(),
-        };
+    fn lists(&self, chain: &Chain) -> bool {
         let listed = chain.kinship != Kinship::Subagent
             && (!chain.is_hidden() || self.archived == Archived::Only)
             && (chain.root().source != "tool" || self.source.is_some());
-        archived && self.pinned.is_none_or(|wanted| wanted == pinned) && (listed || self.pinned == Some(true))
+        listed || self.pinned == Some(true)
     }
 }
 

@@ -19,7 +19,7 @@ use crate::store::pins::Pins;
 const COLUMNS: &str =
     "id parent_session_id model_config source title model billing_provider user_id chat_id chat_type
     session_key started_at ended_at end_reason last_activity_at message_count tool_call_count input_tokens
-    output_tokens actual_cost_usd estimated_cost_usd cwd git_branch git_repo_root archived pinned hidden";
+    output_tokens actual_cost_usd estimated_cost_usd cwd git_branch git_repo_root archived pinned hidden cost_status";
 
 fn read_session(row: &Row) -> Session {
     let id = row.text(0).unwrap_or_default();
@@ -43,7 +43,11 @@ fn read_session(row: &Row) -> Session {
         message_count: row.count(15),
         tool_call_count: row.count(16),
         tokens: row.count(17).saturating_add(row.count(18)),
-        cost_usd: row.real(19).or_else(|| row.real(20)),
+        // Hermes stores 0 beside the status `unknown` where it has no price.
+        cost_usd: row
+            .real(19)
+            .or_else(|| row.real(20))
+            .filter(|cost| *cost != 0.0 || row.str(27).as_deref() != Some("unknown")),
         cwd: row.name(21),
         git_branch: row.name(22),
         git_repo_root: row.name(23),

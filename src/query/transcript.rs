@@ -1,6 +1,6 @@
 //! Reading a conversation: first an outline of its messages, then any stretch of them.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 
 use rusqlite::Row;
 
@@ -58,6 +58,23 @@ pub struct Outline {
 impl Outline {
     pub fn entries(&self) -> &[Entry] {
         &self.entries
+    }
+
+    /// For each row that is left out as a copy, the row that is shown in its place.
+    pub fn first_copies(&self) -> HashMap<i64, i64> {
+        let whole: HashSet<_> = self.entries.iter().filter(|it| !it.summary_only).map(|it| it.id).collect();
+        let mut rows: Vec<_> =
+            self.prints.iter().filter_map(|(slot, print)| Some((*slot, (*print)?.speech()?))).collect();
+        rows.sort_unstable();
+        let (mut shown, mut copies) = (HashMap::new(), HashMap::new());
+        for (slot, speech) in rows {
+            if whole.contains(&slot.id) {
+                shown.insert(speech, slot.id);
+            } else if let Some(first) = shown.get(&speech) {
+                copies.insert(slot.id, *first);
+            }
+        }
+        copies
     }
 
     pub fn is_partial(&self) -> bool {
@@ -170,7 +187,7 @@ fn slots(visit: &Visit, segments: &[String]) -> Result<Vec<Slot>> {
     Ok(slots)
 }
 
-fn was_compressed(visit: &Visit, segments: &[String]) -> Result<bool> {
+pub(crate) fn was_compressed(visit: &Visit, segments: &[String]) -> Result<bool> {
     let columns = &visit.schema.messages;
     match segments {
         [only] if columns.has("compacted") && columns.has("active") => {

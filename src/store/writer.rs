@@ -77,6 +77,10 @@ impl Writer {
             let had_log = location.wal.exists();
             leave_wal_if_it_fails(&location)?;
             let connection = connect::writable(&location.database)?;
+            if checkpoint && had_log {
+                // A log that nobody holds counts as unfolded on each open, and would never restart.
+                let _ = connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
+            }
             let outcome = self.attempt(&connection, gate, &mut change);
             if checkpoint && outcome.is_ok() {
                 // The commit stands whether or not this gets through.
