@@ -4,8 +4,12 @@
 
 mod support;
 
+mod actions;
+mod browse;
 mod cleanup;
+mod conformance;
 mod doctor;
 mod find;
 mod releases;
+mod terminal;
 mod turn;

@@ -1,8 +1,10 @@
 //! Numbers and times, as people read them.
 
+use petasos::action::Flag;
 use petasos::hermes::Program;
+use petasos::model::Conversation;
 use petasos::query::Status;
-use petasos::{Clock, Result};
+use petasos::{Clock, Error, Result};
 
 /// `1,204`
 pub fn count(number: u64) -> String {
@@ -108,4 +110,86 @@ pub fn status(status: &Status, hermes: &Result<Program>) -> Vec<(String, String)
         ("Log", crate::log::folder().map_or_else(unknown, |folder| folder.display().to_string())),
     ];
     pairs.map(|(name, value)| (name.to_owned(), value)).into()
+}
+
+/// `cli · hermes-4 · $0.42`
+pub fn facts(row: &Conversation) -> String {
+    let facts = [
+        Some(row.source.clone()),
+        row.model.as_deref().map(|name| model(name).to_owned()),
+        row.cost_usd.map(dollars),
+    ];
+    facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+}
+
+pub const PINS_ARE_OURS: &str =
+    "This Hermes has no pins, so petasos keeps them. Hermes' own prune does not know them.";
+
+/// `pinned`, `unarchived`
+pub fn flag(flag: Flag) -> &'static str {
+    match flag {
+        Flag::Pinned(true) => "pinned",
+        Flag::Pinned(false) => "unpinned",
+        Flag::Archived(true) => "archived",
+        Flag::Archived(false) => "unarchived",
+        _ => "changed",
+    }
+}
+
+/// A conversation in a sentence: its title or how it began, in quotes, or else its id.
+pub fn quoted(row: &Conversation) -> String {
+    match row.label() {
+        "" => row.id.clone(),
+        label => format!("“{}”", crate::text::cut(label, 60)),
+    }
+}
+
+/// One conversation by name, or several by their number.
+pub fn which(rows: &[Conversation]) -> String {
+    match rows {
+        [only] => quoted(only),
+        _ => counted(rows.len() as u64, "conversation"),
+    }
+}
+
+/// A count in at most four cells: `412`, `9999`, `10k`, `190k`, `3.2M`.
+pub fn brief(number: u64) -> String {
+    match number {
+        ..10_000 => number.to_string(),
+        10_000..1_000_000 => format!("{}k", number / 1_000),
+        1_000_000..9_950_000 => format!("{:.1}M", number as f64 / 1e6),
+        9_950_000..1_000_000_000 => format!("{}M", number / 1_000_000),
+        _ => format!("{:.1}B", number as f64 / 1e9),
+    }
+}
+
+/// Hermes titles a cron run `JOB NAME · Jun 09 06:00`.
+pub fn job_name(run: &Conversation) -> String {
+    let name = run.title.as_deref().map(|title| title.rsplit_once(" · ").map_or(title, |(name, _)| name));
+    name.or(Some(run.label()).filter(|label| !label.is_empty()))
+        .or(run.cron_job())
+        .unwrap_or_default()
+        .to_owned()
+}
+
+pub fn capitalised(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().map(|first| first.to_uppercase().chain(letters).collect()).unwrap_or_default()
+}
+
+/// A clause of ours as a sentence. A file's name or ours keeps its small letter.
+pub fn sentence(clause: &str) -> String {
+    let first_word = clause.split(' ').next().unwrap_or_default();
+    let text = if first_word.contains(['.', '/']) || first_word == "petasos" {
+        clause.to_owned()
+    } else {
+        capitalised(clause)
+    };
+    if text.ends_with(['.', '?']) { text } else { text + "." }
+}
+
+/// An error with its cause and its hint, as running text.
+pub fn sentences(error: &Error) -> String {
+    let hint = error.hint().map(|hint| format!(" {}", sentence(hint)));
+    sentence(&error.to_string()) + &hint.unwrap_or_default()
 }

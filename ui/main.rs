@@ -4,8 +4,11 @@ mod cli;
 mod format;
 mod handover;
 mod log;
+mod render;
 mod signals;
 mod text;
+mod theme;
+mod tui;
 
 use std::process::ExitCode;
 

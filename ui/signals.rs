@@ -46,10 +46,15 @@ fn receive(signal: i32, cancel: &Cancel) {
     while since.elapsed() < Duration::from_millis(GRACE_MS.load(Ordering::Relaxed)) {
         std::thread::sleep(Duration::from_millis(10));
     }
+    exit_now(128 + signal);
+}
+
+/// Ends the process from any thread, leaving no temporary folder behind.
+pub fn exit_now(code: i32) -> ! {
     for folder in LEFTOVERS.lock().iter() {
         let _ = std::fs::remove_dir_all(folder);
     }
-    signal_hook::low_level::exit(128 + signal);
+    signal_hook::low_level::exit(code)
 }
 
 /// Notes that the process is ending because of `signal`, which decides the exit code.

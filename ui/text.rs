@@ -55,6 +55,11 @@ pub fn one_line(text: &str) -> String {
     harmless(&text.replace('\t', " ")).replace('\n', " ")
 }
 
+/// Text as it was written, but without the controls that could act where it is pasted.
+pub fn for_clipboard(text: &str) -> String {
+    text.chars().filter(|c| matches!(c, '\n' | '\t') || !c.is_control()).collect()
+}
+
 /// The cells that one grapheme takes, as ratatui counts them.
 pub fn grapheme_width(grapheme: &str) -> usize {
     if grapheme.contains(char::is_control) { 0 } else { grapheme.cell_width().into() }

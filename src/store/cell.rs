@@ -15,7 +15,10 @@ pub(crate) trait Cells {
     fn str(&self, column: usize) -> Option<Cow<'_, str>> {
         match self.cell(column) {
             ValueRef::Null => None,
-            ValueRef::Text(bytes) | ValueRef::Blob(bytes) => Some(String::from_utf8_lossy(bytes)),
+            ValueRef::Text(bytes) | ValueRef::Blob(bytes) => {
+                // The strict check has a fast path for ASCII, which the lossy one lacks.
+                Some(str::from_utf8(bytes).map_or_else(|_| String::from_utf8_lossy(bytes), Cow::Borrowed))
+            }
             ValueRef::Integer(number) => Some(number.to_string().into()),
             ValueRef::Real(number) => Some(number.to_string().into()),
         }

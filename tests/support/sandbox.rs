@@ -5,6 +5,7 @@ use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
+use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
@@ -137,6 +138,21 @@ impl Sandbox {
 
     pub fn run(&self, arguments: &[&str]) -> Outcome {
         self.command(arguments).output().unwrap().into()
+    }
+
+    /// Runs as a user whom file modes bind. Under root that is `nobody`, who gets the whole sandbox first.
+    pub fn run_unprivileged(&self, arguments: &[&str]) -> Outcome {
+        const NOBODY: u32 = 65_534;
+        if !nix::unistd::geteuid().is_root() {
+            return self.run(arguments);
+        }
+        // The build folder may be closed to other users.
+        let copy = self.path("bin/petasos");
+        assert!(Command::new("cp").arg(env!("CARGO_BIN_EXE_petasos")).arg(&copy).status().unwrap().success());
+        assert!(
+            Command::new("chown").args(["-R", "65534:65534"]).arg(self.path("")).status().unwrap().success()
+        );
+        self.program(copy).args(arguments).uid(NOBODY).gid(NOBODY).output().unwrap().into()
     }
 
     pub fn run_with_input(&self, arguments: &[&str], input: &[u8]) -> Outcome {

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 
-use super::{browse, cleanup, doctor, find, turn};
+use super::{browse, cleanup, doctor, edit, files, find, turn};
 
 const EXAMPLES: &str = "\
 Examples:
@@ -99,9 +99,13 @@ pub enum Command {
     #[command(flatten)]
     Find(find::Command),
     #[command(flatten)]
+    Edit(edit::Command),
+    #[command(flatten)]
     Turn(turn::Command),
     #[command(flatten)]
     Cleanup(cleanup::Command),
     #[command(flatten)]
     Doctor(doctor::Command),
+    #[command(flatten)]
+    Files(files::Command),
 }

@@ -1,24 +1,39 @@
-//! `list`, `pinned`, `stats` and `status`.
+//! The commands that only look: the browser, `list`, `pinned`, `show`, `stats` and `status`.
+
+use std::io::{self, IsTerminal};
 
 use clap::{Args, Subcommand, ValueEnum};
-use petasos::Result;
-use petasos::model::Archived;
+use petasos::model::{Archived, Filter};
 use petasos::query::{self, ListRequest, Order};
+use petasos::{Error, Result};
 
-use super::context::Context;
+use super::context::{Answers, Context};
 use super::filters::{self, ArchivedArgs, FilterArgs, Limit};
 use super::report::{self, Exit};
+use super::show::ShowArgs;
 use super::{output, rows, table};
-use crate::{format, log};
+use crate::tui::{self, Purpose, Setup};
+use crate::{format, log, text};
 
 const DEFAULT_LIMIT: usize = 20;
 
 #[derive(Subcommand)]
 pub enum Command {
+    /// Open the full-screen browser, as `petasos` alone does, on some conversations only
+    Browse(Box<FilterArgs>),
+    /// Choose a conversation in the browser, and print its id
+    Pick {
+        /// What to search for at first
+        query: Vec<String>,
+        #[command(flatten)]
+        filters: Box<FilterArgs>,
+    },
     /// List conversations, the latest first
     List(Box<ListArgs>),
     /// List the pinned conversations
     Pinned(Box<FilterArgs>),
+    /// Read a conversation
+    Show(ShowArgs),
     /// Count sessions and messages
     Stats,
     /// Show the home, the store, who holds it, and the Hermes that was found
@@ -48,6 +63,8 @@ enum Sort {
 impl Command {
     pub fn run(self, context: &Context) -> Result<Exit> {
         match self {
+            Self::Browse(filters) => default(context, filters.to_filter(context)?),
+            Self::Pick { query, filters } => pick(context, &query, filters.to_filter(context)?),
             Self::List(args) => {
                 let mut request = ListRequest::from(args.filters.to_filter(context)?);
                 request.filter.archived = args.archived.choice(Archived::Exclude);
@@ -59,28 +76,57 @@ impl Command {
                 (request.filter.pinned, request.filter.archived) = (Some(true), Archived::Include);
                 list(context, &request, None)
             }
+            Self::Show(args) => args.run(context),
             Self::Stats => stats(context),
             Self::Status => status(context),
         }
     }
 }
 
-/// What `petasos` does with no command and no terminal.
-pub fn default(context: &Context) -> Result<Exit> {
-    list(context, &ListRequest::default(), Some(DEFAULT_LIMIT))
+/// What `petasos` does with no command: the TUI, or with no terminal a list.
+pub fn default(context: &Context, filter: Filter) -> Result<Exit> {
+    let interactive = io::stdin().is_terminal() && io::stdout().is_terminal() && !context.is_dumb();
+    if context.options.json || !interactive {
+        return list(context, &filter.into(), Some(DEFAULT_LIMIT));
+    }
+    tui::run(setup(context, filter, Purpose::Browse)?).map(|_| Exit::DONE)
+}
+
+fn pick(context: &Context, query: &[String], filter: Filter) -> Result<Exit> {
+    let chosen = tui::run(Setup { query: query.join(" "), ..setup(context, filter, Purpose::Pick)? })?;
+    // As with other pickers, a script can tell "nothing chosen" by the exit code, and nothing is printed.
+    let Some(row) = chosen else { return Ok(Exit::FAILED) };
+    if context.options.json { output::json(&row) } else { output::line(text::one_line(&row.id)) }
+        .map(|()| Exit::DONE)
+}
+
+fn setup(context: &Context, filter: Filter, purpose: Purpose) -> Result<Setup> {
+    if context.options.dry_run && purpose == Purpose::Browse {
+        return Err(Error::usage("--dry-run needs a command")
+            .with_hint("the browser changes nothing until you tell it to"));
+    }
+    Ok(Setup {
+        readers: context.readers()?,
+        environment: context.environment.clone(),
+        clock: context.clock.clone(),
+        hermes: context.options.hermes.clone(),
+        filter,
+        query: String::new(),
+        purpose,
+    })
 }
 
 fn list(context: &Context, request: &ListRequest, limit: Option<usize>) -> Result<Exit> {
-    let mut found = query::list_all(&context.reader, request, limit.map(|limit| limit.saturating_add(1)))?;
-    let more = found.split_off(limit.unwrap_or(usize::MAX).min(found.len()));
+    let answers = Answers::from(query::list_across(&context.readers()?, request, limit)?);
+    let found: Vec<_> = answers.found.rows.iter().map(|row| row.conversation.clone()).collect();
     rows::print(context, &found)?;
     if output::terminal_width().is_none() || context.options.json {
-        return Ok(Exit::DONE);
+        return answers.exit();
     }
     let store = context.home().store_path();
-    if !more.is_empty() {
+    if answers.found.more {
         report::note("There are more: --limit -1 lists them all.");
-    } else if !store.exists() {
+    } else if found.is_empty() && !store.exists() {
         report::note(format!("No conversations yet: there is no {}.", store.display()));
     } else if found.is_empty() {
         report::note(if request.filter.pinned.is_some() {
@@ -89,13 +135,14 @@ fn list(context: &Context, request: &ListRequest, limit: Option<usize>) -> Resul
             "No conversations match."
         });
     }
-    Ok(Exit::DONE)
+    answers.exit()
 }
 
 fn stats(context: &Context) -> Result<Exit> {
-    let stats = context.reader.visit(query::stats)?;
+    let answers = context.in_each_profile(|reader| reader.visit(query::stats))?;
+    let stats: query::Stats = answers.found.iter().cloned().sum();
     if context.options.json {
-        return output::json(&stats).map(|()| Exit::DONE);
+        return output::json(&stats).and_then(|()| answers.exit());
     }
     let piped = output::terminal_width().is_none();
     let number = |count: u64| if piped { count.to_string() } else { format::count(count) };
@@ -113,10 +160,11 @@ fn stats(context: &Context) -> Result<Exit> {
     } else {
         ("Size".to_owned(), format::bytes(stats.bytes))
     });
-    table::print_pairs(&pairs).map(|()| Exit::DONE)
+    table::print_pairs(&pairs).and_then(|()| answers.exit())
 }
 
 fn status(context: &Context) -> Result<Exit> {
+    context.require_one_profile()?;
     let status = query::status(&context.reader);
     let hermes = context.hermes();
     if context.options.json {

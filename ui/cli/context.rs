@@ -5,8 +5,9 @@ use std::io::{self, IsTerminal, Write};
 
 use petasos::demo::Demo;
 use petasos::hermes::Program;
+use petasos::query::{self, Across, Named, Naming};
 use petasos::store::{Reader, Writer};
-use petasos::{Cancel, Clock, Environment, Error, ErrorKind, Home, Patience, Result};
+use petasos::{Cancel, Clock, Environment, Error, Home, Patience, Result};
 
 use super::args::Global;
 use super::report::{self, Exit};
@@ -24,9 +25,16 @@ pub struct Context {
 
 /// What the profiles answered.
 pub struct Answers<T> {
-    pub found: Vec<T>,
+    pub found: T,
     /// Why the last profile that failed is missing.
     pub failure: Option<Error>,
+}
+
+impl<T> From<Across<T>> for Answers<T> {
+    fn from(mut across: Across<T>) -> Self {
+        across.failures.iter().for_each(report::warn);
+        Self { failure: across.failures.pop(), found: across.answer }
+    }
 }
 
 impl<T> Answers<T> {
@@ -76,9 +84,10 @@ impl Context {
 
     /// A reader for each profile that the command is about: one, or all with `-A`.
     pub fn readers(&self) -> Result<Vec<Reader>> {
-        if !self.options.all_profiles {
-            return Ok(vec![self.reader.clone()]);
-        }
+        if self.options.all_profiles { self.all_readers() } else { Ok(vec![self.reader.clone()]) }
+    }
+
+    pub fn all_readers(&self) -> Result<Vec<Reader>> {
         Ok(self
             .home()
             .profiles()?
@@ -87,31 +96,36 @@ impl Context {
             .collect())
     }
 
-    /// Asks each of those profiles. With `-A` a broken one is a warning, and does not hide the others.
-    pub fn in_each_profile<T>(&self, mut ask: impl FnMut(&Reader) -> Result<T>) -> Result<Answers<T>> {
-        let mut answers = Answers { found: Vec::new(), failure: None };
-        for reader in self.readers()? {
-            match ask(&reader) {
-                Ok(answer) => answers.found.push(answer),
-                Err(error) if self.options.all_profiles && error.kind() != ErrorKind::Interrupted => {
-                    let error = error.context(format!("the profile {} is left out", reader.home().profile()));
-                    report::warn(&error);
-                    answers.failure = Some(error);
-                }
-                Err(error) => return Err(error),
-            }
-            reader.warnings().iter().for_each(|warning| self.warn_once(warning));
+    /// For commands that have no meaning across profiles.
+    pub fn require_one_profile(&self) -> Result<()> {
+        if self.options.all_profiles {
+            return Err(Error::usage("this command works on one profile at a time")
+                .with_hint("use -p NAME in place of -A"));
         }
-        Ok(answers)
+        Ok(())
+    }
+
+    /// Asks each profile. With `-A` a broken one is a warning, and does not hide the others.
+    pub fn in_each_profile<T>(&self, ask: impl FnMut(&Reader) -> Result<T>) -> Result<Answers<Vec<T>>> {
+        query::across(&self.readers()?, ask).map(Answers::from)
+    }
+
+    /// The conversation that `name` stands for, and the store that holds it.
+    pub fn locate(&self, name: &str, naming: Naming) -> Result<(Reader, Named)> {
+        query::resolve_across(&self.readers()?, name, naming)
     }
 
     pub fn hermes(&self) -> Result<Program> {
         Program::find(self.options.hermes.as_deref(), &self.environment)
     }
 
-    /// Lends a writer to one action, which gets time to finish its step if a signal comes.
     pub fn act<T>(&self, action: impl FnOnce(&Writer) -> Result<T>) -> Result<T> {
-        let writer = Writer::new(self.home().clone(), self.patience().clone(), self.clock.clone());
+        self.act_in(&self.reader, action)
+    }
+
+    /// Lends a writer to one action, which gets time to finish its step if a signal comes.
+    pub fn act_in<T>(&self, store: &Reader, action: impl FnOnce(&Writer) -> Result<T>) -> Result<T> {
+        let writer = Writer::new(store.home().clone(), self.patience().clone(), self.clock.clone());
         signals::with_time_to_clean_up(|| action(&writer))
     }
 
@@ -144,7 +158,11 @@ impl Context {
 
     /// Prints the store's standing warnings, each once.
     pub fn give_warnings(&self) {
-        self.reader.warnings().iter().for_each(|warning| self.warn_once(warning));
+        self.readers()
+            .iter()
+            .flatten()
+            .flat_map(Reader::warnings)
+            .for_each(|warning| self.warn_once(&warning));
     }
 
     /// Prints a warning, unless one with the same cause was printed before.

@@ -5,12 +5,16 @@ mod browse;
 mod cleanup;
 mod context;
 mod doctor;
+mod edit;
+mod files;
 mod filters;
 mod find;
 mod output;
 mod progress;
 mod report;
+mod resume;
 mod rows;
+mod show;
 mod table;
 mod turn;
 
@@ -50,9 +54,11 @@ fn execute(cli: Cli, environment: Environment, cancel: Cancel) -> Result<Exit> {
 
 fn dispatch(context: &Context, command: Option<Command>) -> Result<Exit> {
     match command {
-        None => browse::default(context),
+        None => browse::default(context, Default::default()),
         Some(Command::Browse(command)) => command.run(context),
         Some(Command::Find(command)) => command.run(context),
+        Some(Command::Edit(command)) => command.run(context),
+        Some(Command::Files(command)) => command.run(context),
         Some(Command::Turn(command)) => command.run(context),
         Some(Command::Cleanup(command)) => command.run(context),
         Some(Command::Doctor(command)) => command.run(context),

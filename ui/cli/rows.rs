@@ -6,8 +6,8 @@ use petasos::Result;
 use petasos::model::Conversation;
 
 use super::context::Context;
-use super::output;
 use super::table::{Fit, Table};
+use super::{output, report};
 use crate::{format, text};
 
 /// As JSON, as a table, or for a pipe as id, last activity, source, message count, title and profile.
@@ -61,5 +61,16 @@ pub fn name(row: &Conversation) -> String {
     match row.label() {
         "" => row.id.clone(),
         label => format!("“{}” ({})", text::cut(label, 100), row.id),
+    }
+}
+
+/// The first few of the conversations that a question is about, on stderr.
+pub fn preview(rows: &[Conversation]) {
+    const SHOWN: usize = 10;
+    rows.iter()
+        .take(SHOWN)
+        .for_each(|row| report::note(format!("  {}  {}", row.id, text::cut(row.label(), 50))));
+    if rows.len() > SHOWN {
+        report::note(format!("  and {} more", format::count((rows.len() - SHOWN) as u64)));
     }
 }

@@ -1,0 +1,56 @@
+//! A temporary home with a real store of invented conversations, on which the ordinary code then runs.
+
+mod script;
+mod stage;
+
+use std::path::Path;
+
+use tempfile::TempDir;
+
+use crate::action::{self, Flag};
+use crate::store::{self, Writer};
+use crate::{Clock, Environment, Error, ErrorKind, Home, Patience, Result};
+
+const DEFAULT_PROFILE: &str = include_str!("../../assets/demo/default.yaml");
+const LAB_PROFILE: &str = include_str!("../../assets/demo/lab.yaml");
+
+/// Dropping it removes the home.
+#[derive(Debug)]
+pub struct Demo {
+    folder: TempDir,
+    home: Home,
+}
+
+impl Demo {
+    /// The conversations reach back a few months from the clock's present.
+    pub fn build(environment: &Environment, clock: &Clock) -> Result<Self> {
+        let folder = tempfile::Builder::new().prefix("petasos-demo-").tempdir();
+        let folder =
+            folder.map_err(|error| Error::io("cannot make a temporary home for the demo", &error))?;
+        let home = Home::at(&folder.path().join("hermes"), environment);
+        let lab = Home::at(&home.path().join("profiles/lab"), environment);
+        for (home, script) in [(&home, DEFAULT_PROFILE), (&lab, LAB_PROFILE)] {
+            fill(home, script, folder.path(), clock)?;
+        }
+        Ok(Self { folder, home })
+    }
+
+    pub fn home(&self) -> &Home {
+        &self.home
+    }
+
+    /// All that the demo has made lies in here.
+    pub fn folder(&self) -> &Path {
+        self.folder.path()
+    }
+}
+
+fn fill(home: &Home, script: &str, workspaces: &Path, clock: &Clock) -> Result<()> {
+    let stories: Vec<script::Story> = serde_saphyr::from_str(script).map_err(|error| {
+        Error::new(ErrorKind::Damaged, "cannot read the demo's conversations").because(error)
+    })?;
+    store::create(home, &Patience::default())?;
+    let writer = Writer::new(home.clone(), Patience::default(), clock.clone());
+    let pinned = writer.transaction(|transaction| stage::play(transaction, &stories, workspaces, clock))?;
+    action::set_flag(&writer, &pinned, Flag::Pinned(true), None, &mut |_| ()).map(drop)
+}

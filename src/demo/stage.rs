@@ -1,0 +1,219 @@
+//! Writing the demo's stories into a store, row by row as Hermes would have.
+
+use std::collections::HashMap;
+use std::path::Path;
+
+use serde_json::json;
+
+use super::script::{Story, Turn, vary};
+use crate::model::content::{JSON_PREFIX, as_summary};
+use crate::model::session::Markers;
+use crate::model::{parse_moment, title};
+use crate::store::message_writes::MessageWrites;
+use crate::store::writer::Transaction;
+use crate::{Clock, Result, files};
+
+const DEFAULT_MODEL: &str = "nousresearch/hermes-4-405b";
+const SECONDS_PER_TURN: f64 = 47.0;
+const DOLLARS_PER_TOKEN: f64 = 3e-6;
+
+/// One telling of a story.
+struct Take<'a> {
+    story: &'a Story,
+    round: Option<u32>,
+    ends_at: f64,
+}
+
+/// The session that is being written.
+#[derive(Default)]
+struct Segment {
+    id: String,
+    title: Option<String>,
+    rows: Vec<i64>,
+    calls: i64,
+    characters: i64,
+    input_tokens: i64,
+}
+
+struct Stage<'a> {
+    transaction: &'a Transaction<'a>,
+    messages: MessageWrites<'a>,
+    workspaces: &'a Path,
+    clock: &'a Clock,
+    random: fastrand::Rng,
+    /// The last segment of each story that has been told, by the story's title.
+    told: HashMap<&'a str, Segment>,
+    titles: Vec<String>,
+}
+
+/// Returns the ids of the conversations to pin.
+pub(super) fn play(
+    transaction: &Transaction,
+    stories: &[Story],
+    workspaces: &Path,
+    clock: &Clock,
+) -> Result<Vec<String>> {
+    let mut takes = Vec::new();
+    for story in stories {
+        let last = parse_moment(&story.ago, clock)?;
+        match &story.repeat {
+            None => takes.push(Take { story, round: None, ends_at: last }),
+            Some(repeat) => takes.extend((0..repeat.times).map(|round| Take {
+                story,
+                round: Some(round),
+                ends_at: last - f64::from(round) * repeat.every_days * 86_400.0,
+            })),
+        }
+    }
+    // Oldest first, except that a branch needs its parent.
+    takes.sort_by_key(|take| (take.story.branch_of.is_some(), take.ends_at as i64));
+    let (messages, random) = (transaction.messages()?, fastrand::Rng::with_seed(7));
+    let mut stage =
+        Stage { transaction, messages, workspaces, clock, random, told: HashMap::new(), titles: Vec::new() };
+    let mut pinned = Vec::new();
+    for take in &takes {
+        let segment = stage.tell(take)?;
+        pinned.extend(take.story.pinned.then(|| segment.id.clone()));
+        stage.told.insert(take.story.title.as_deref().unwrap_or_default(), segment);
+    }
+    Ok(pinned)
+}
+
+impl Stage<'_> {
+    fn tell(&mut self, take: &Take) -> Result<Segment> {
+        let story = take.story;
+        let mut now = take.ends_at - story.turns.len() as f64 * SECONDS_PER_TURN;
+        let origin = [(&story.branch_of, Markers::BRANCH_KEY), (&story.subagent_of, Markers::DELEGATE_KEY)];
+        let origin =
+            origin.into_iter().find_map(|(title, key)| Some((self.told.get(title.as_deref()?)?, key)));
+        let kept: Vec<_> = origin
+            .iter()
+            .filter(|_| story.branch_of.is_some())
+            .flat_map(|(parent, _)| parent.rows.iter().copied().take(2))
+            .collect();
+        let parent = origin.map(|(parent, key)| (parent.id.clone(), Some(key)));
+        let mut segment = self.begin(take, now, parent, &kept)?;
+        for turn in &story.turns {
+            now += SECONDS_PER_TURN;
+            if let Some(summary) = &turn.summary {
+                self.end(&segment, story, Some((now, "compression")))?;
+                segment = self.begin(take, now, Some((segment.id, None)), &segment.rows[..2])?;
+                self.say(&mut segment, "user", &as_summary(summary), now, &[])?;
+            } else {
+                self.act(&mut segment, turn, take.round, now)?;
+            }
+        }
+        let reason = if story.source.as_deref() == Some("cron") { "cron_complete" } else { "cli_close" };
+        self.end(&segment, story, (!story.open).then_some((now + 9.0, reason)))?;
+        Ok(segment)
+    }
+
+    fn begin(
+        &mut self,
+        take: &Take,
+        at: f64,
+        parent: Option<(String, Option<&str>)>,
+        kept: &[i64],
+    ) -> Result<Segment> {
+        let (story, local) = (take.story, self.clock.local(at));
+        let (stamp, job) =
+            (local.strftime("%Y%m%d_%H%M%S"), story.repeat.as_ref().and_then(|it| it.cron_job.as_ref()));
+        let id = job.map_or_else(
+            || format!("{stamp}_{:06x}", self.random.u32(..1 << 24)),
+            |job| format!("cron_{job}_{stamp}"),
+        );
+        let title = story.title.as_ref().map(|title| match job {
+            Some(_) => format!("{title} · {}", local.strftime("%b %d %H:%M")),
+            None => title::next_in_lineage(&vary(title, take.round), &self.titles),
+        });
+        self.titles.extend(title.clone());
+        let folder = story.workspace.as_ref().map(|name| self.workspaces.join(name));
+        folder.as_deref().map(files::make_private_folder).transpose()?;
+        let folder = folder.map(|folder| folder.to_string_lossy().into_owned());
+        let config = parent.as_ref().and_then(|(parent, key)| Some(json!({ (*key)?: parent }).to_string()));
+        self.transaction.insert_session(&[
+            ("id", &id),
+            ("source", &story.source.as_deref().unwrap_or("cli")),
+            ("model", &story.model.as_deref().unwrap_or(DEFAULT_MODEL)),
+            ("model_config", &config),
+            ("parent_session_id", &parent.map(|(parent, _)| parent)),
+            ("started_at", &at),
+            ("cwd", &folder),
+            ("git_repo_root", &folder),
+            ("archived", &story.archived),
+        ])?;
+        kept.iter().try_for_each(|row| self.messages.copy(*row, &id))?;
+        Ok(Segment { id, title, rows: kept.to_vec(), ..Segment::default() })
+    }
+
+    fn act(&mut self, segment: &mut Segment, turn: &Turn, round: Option<u32>, at: f64) -> Result<()> {
+        let text = |text: &Option<String>| text.as_deref().map(|text| vary(text.trim_end(), round));
+        let thinking = [("reasoning", text(&turn.thinking))];
+        if let Some(prompt) = text(&turn.you) {
+            let image =
+                json!({ "type": "image_url", "image_url": { "url": "data:image/png;base64,iVBORw0KGgo=" } });
+            let with_image = format!("{JSON_PREFIX}{}", json!([{ "type": "text", "text": prompt }, image]));
+            self.say(segment, "user", if turn.with_image { &with_image } else { &prompt }, at, &[])?;
+        }
+        if let Some(name) = &turn.tool {
+            let id = format!("call_{:012x}", self.random.u64(..1 << 48));
+            let call = json!([{ "id": id, "type": "function", "function": { "name": name, "arguments": turn.with.to_string() } }]);
+            self.say(
+                segment,
+                "assistant",
+                "",
+                at - 4.0,
+                &[thinking[0].clone(), ("tool_calls", Some(call.to_string()))],
+            )?;
+            let result = json!({ "output": vary(&turn.gives, round), "exit_code": turn.exit }).to_string();
+            self.say(
+                segment,
+                "tool",
+                &result,
+                at,
+                &[("tool_call_id", Some(id)), ("tool_name", Some(name.clone()))],
+            )?;
+            segment.calls += 1;
+        }
+        text(&turn.hermes).map_or(Ok(()), |reply| self.say(segment, "assistant", &reply, at, &thinking))
+    }
+
+    fn say(
+        &self,
+        segment: &mut Segment,
+        role: &str,
+        content: &str,
+        at: f64,
+        more: &[(&str, Option<String>)],
+    ) -> Result<()> {
+        let mut cells: Vec<(&str, &dyn rusqlite::ToSql)> =
+            vec![("session_id", &segment.id), ("role", &role), ("content", &content), ("timestamp", &at)];
+        cells.extend(more.iter().map(|(name, value)| (*name, value as _)));
+        let row = self.messages.insert(&cells)?;
+        segment.rows.push(row);
+        segment.characters += content.len() as i64;
+        // Each request carries Hermes' own prompt, and all that was said so far.
+        segment.input_tokens += if role == "assistant" { 11_000 + segment.characters } else { 0 };
+        Ok(())
+    }
+
+    fn end(&self, segment: &Segment, story: &Story, end: Option<(f64, &str)>) -> Result<()> {
+        let is_priced = !story.model.as_deref().is_some_and(|model| model.starts_with("local/"));
+        let output_tokens = segment.characters / 2;
+        let cost = is_priced.then(|| (segment.input_tokens + 5 * output_tokens) as f64 * DOLLARS_PER_TOKEN);
+        self.transaction.update_session(
+            &segment.id,
+            &[
+                ("title", &segment.title),
+                ("ended_at", &end.map(|(at, _)| at)),
+                ("end_reason", &end.map(|(_, reason)| reason)),
+                ("message_count", &(segment.rows.len() as i64)),
+                ("tool_call_count", &segment.calls),
+                ("input_tokens", &segment.input_tokens),
+                ("output_tokens", &output_tokens),
+                ("cache_read_tokens", &(segment.input_tokens * segment.calls / (segment.calls + 2))),
+                ("estimated_cost_usd", &cost),
+            ],
+        )
+    }
+}

@@ -1,0 +1,7 @@
+//! The commands that only look.
+
+mod cells;
+mod homes;
+mod order;
+mod output;
+mod states;

@@ -1,0 +1,104 @@
+//! petasos acts, and a real Hermes lists, resumes and searches the result.
+
+use serde_json::{Value, json};
+
+use crate::support::{RealHermes, Sandbox, Terminal, key};
+
+const DOCKER: &str = "20260601_091228_ee65f5";
+
+fn listed(hermes: &RealHermes, sandbox: &Sandbox) -> String {
+    hermes.run(sandbox, &["sessions", "list", "--limit", "100"]).succeeds().stdout
+}
+
+/// One turn, whose reply from the stand-in model says how many prompts it was sent.
+fn turn(hermes: &RealHermes, sandbox: &Sandbox, session: &str, prompt: &str) -> String {
+    hermes.run(sandbox, &["chat", "-Q", "--resume", session, "-q", prompt]).succeeds().stdout
+}
+
+fn last_prompt(sandbox: &Sandbox, session: &str) -> String {
+    sandbox.value(&format!(
+        "SELECT content FROM messages WHERE session_id = '{session}' AND role = 'user' ORDER BY id DESC"
+    ))
+}
+
+#[test]
+#[ignore = "needs a real Hermes"]
+fn hermes_lists_resumes_and_searches_our_branches() {
+    let (hermes, sandbox) = RealHermes::with_its_store();
+    let _model = hermes.serve_model(&sandbox);
+    let early = sandbox.value::<i64>("SELECT id FROM messages WHERE content = 'Go ahead.'").to_string();
+    let made = [&[DOCKER][..], &[DOCKER, "--at", "2"], &["Billing refactor", "--at", &early], &["20260613"]]
+        .map(|arguments| sandbox.json(&[&["branch"], arguments].concat())["id"].as_str().unwrap().to_owned());
+    let list = listed(&hermes, &sandbox);
+    assert!(made.iter().all(|id| list.contains(id)) && list.contains("20260709_180557_b904ce"), "{list}");
+    let hits = hermes.ask(&sandbox, "[hit['session_id'] for hit in db.search_messages('overnight')]");
+    assert!(hits.as_array().unwrap().contains(&json!(made[0])), "{hits}");
+    hermes.assert_finds_it_sound(&sandbox);
+
+    assert!(turn(&hermes, &sandbox, &made[0], "in the branch").contains("turn=4 "));
+    assert_eq!(last_prompt(&sandbox, &made[0]), "in the branch");
+    turn(&hermes, &sandbox, "20260608_102016_daceee", "in the parent");
+    assert_eq!(last_prompt(&sandbox, "20260709_180557_b904ce"), "in the parent");
+    let ours = sandbox.ids(&["list", "--limit", "-1"]);
+    assert!(
+        made.iter().all(|id| ours.contains(id)),
+        "Hermes reopened a parent, and its branch must stay listed"
+    );
+
+    hermes.ask(&sandbox, &format!("db.delete_session('{}')", made[3]));
+    hermes.assert_finds_it_sound(&sandbox);
+}
+
+#[test]
+#[ignore = "needs a real Hermes"]
+fn hermes_sees_our_titles_and_archives() {
+    let (hermes, sandbox) = RealHermes::with_its_store();
+    sandbox.json(&["title", "Billing refactor #3", "Payments"]);
+    sandbox.json(&["pin", DOCKER]);
+    assert_eq!(hermes.ask(&sandbox, "db.resolve_session_by_title('Payments')"), "20260709_180557_b904ce");
+    assert!(listed(&hermes, &sandbox).contains("Payments"));
+    if hermes.version.as_str() >= "0.16" {
+        sandbox.json(&["archive", "Payments"]);
+        assert!(!listed(&hermes, &sandbox).contains("Payments"));
+        sandbox.json(&["unarchive", "Payments"]);
+        assert!(listed(&hermes, &sandbox).contains("Payments"));
+    }
+    assert_eq!(sandbox.json(&["status"])["hermes"]["version"], hermes.version);
+}
+
+#[test]
+#[ignore = "needs a real Hermes"]
+fn the_tui_follows_a_real_hermes_hands_over_to_it_and_comes_back() {
+    let mut sandbox = Sandbox::empty();
+    let hermes = RealHermes::install(&mut sandbox);
+    let _model = hermes.serve_model(&sandbox);
+    std::fs::create_dir_all(sandbox.home.join("profiles/elsewhere")).unwrap();
+    let mut terminal = Terminal::petasos(&sandbox, &[], (120, 40));
+    terminal.sees("No conversations yet");
+    hermes.run(&sandbox, &["chat", "-Q", "-q", "the codeword is PLUM"]).succeeds();
+    terminal.sees("turn=1 codeword=PLUM");
+
+    std::fs::write(sandbox.home.join("active_profile"), "elsewhere").unwrap();
+    terminal.send(key::ENTER).sees("Resumed session").sees("❯");
+    terminal.enter("and again").sees("turn=2 codeword=PLUM");
+    terminal.until("Hermes is idle again", |it| {
+        it.screen().trim_end().lines().rev().take(3).any(|line| line.trim() == "❯")
+    });
+    terminal.enter("/exit").sees("1 conversation").sees("turn=2 codeword=PLUM");
+    assert_eq!(terminal.send(key::CTRL_C).exit_code(), 0);
+    assert_eq!(sandbox.json(&["list", "-p", "default"])[0]["message_count"], Value::from(4));
+}
+
+#[test]
+#[ignore = "needs a real Hermes"]
+fn where_wal_fails_hermes_resumes_with_its_history_once_relocated() {
+    let (hermes, mut sandbox) = RealHermes::with_its_store();
+    let _model = hermes.serve_model(&sandbox);
+    sandbox.break_wal("protocol").json(&["title", DOCKER, "On the network"]);
+    assert!(sandbox.error(&["resume", DOCKER], 1, "wal_unsupported").contains("relocate"));
+    assert_eq!(sandbox.json(&["status"])["journal_mode"], "delete", "the trial left the store alone");
+
+    sandbox.json(&["relocate", sandbox.path("tmp/disk").to_str().unwrap()]);
+    assert!(turn(&hermes, &sandbox, "On the network", "after the move").contains("turn=4 "));
+    assert_eq!(last_prompt(&sandbox, DOCKER), "after the move");
+}

@@ -1,0 +1,145 @@
+//! Slash commands, and the causes in their answers.
+
+use super::browse;
+use crate::support::{HeldStore, Sandbox, Terminal, key};
+
+const CTRL_T: &str = "\x14";
+
+#[test]
+fn each_action_works_from_the_palette_and_answers_inline() {
+    let sandbox = Sandbox::latest();
+    let mut terminal = browse(&sandbox);
+    terminal
+        .selects("Billing")
+        .enter("/title Log parser")
+        .sees("is taken: session 20260701_190021_d3e21c has it");
+    terminal.enter("/title Payments").sees("The title is now “Payments”").selects("Payments");
+    terminal.enter("/title").sees("20260709_180557_b904ce has the title “Payments”");
+    terminal.enter("/pin").sees("own prune does").sees("Pinned 1");
+    terminal.enter("/undo").sees("that “Payments” got pinned").send(key::ENTER).sees_no("Pinned 1");
+    terminal.enter("/fork Side road").sees("Branched into “Side road”").selects("Side road");
+    terminal
+        .send(CTRL_T)
+        .send(CTRL_T)
+        .sees("2 marked")
+        .enter("/arch")
+        .sees("2 conversations are archived")
+        .sees("19 conversations");
+    terminal
+        .enter("/archived")
+        .sees("4 archived conversations")
+        .selects("Side road")
+        .enter("/unarchive")
+        .sees("3 archived");
+    terminal
+        .enter("/sessions search Fix Docker")
+        .selects("Fix Docker build")
+        .send(key::ESC)
+        .sees("20 conversations");
+    terminal
+        .enter("/history")
+        .send("g]B")
+        .sees("Branch here?")
+        .send("y")
+        .sees("“Fix Docker build #2”, with 4 messages");
+    terminal
+        .enter("/status")
+        .sees("Journal mode")
+        .send(key::ESC)
+        .enter("/titel x")
+        .sees("Did you mean /title");
+    assert_eq!(terminal.send(key::ESC).send(key::ESC).enter("/quit").exit_code(), 0);
+}
+
+#[test]
+fn resume_takes_a_number_a_title_or_a_completion() {
+    let sandbox = Sandbox::latest();
+    sandbox.script("hermes", r#"echo "resumed $4"; read -r _"#);
+    let mut terminal = browse(&sandbox);
+    terminal
+        .selects("Billing")
+        .send("/resume 3")
+        .sees(" 3   Сводка")
+        .enter("")
+        .sees("resumed 20260707_081533_9f8990");
+    terminal
+        .enter("")
+        .sees("20 conv")
+        .enter("/resume \"weekly report\"")
+        .sees("resumed 20260706_090207_5c4abd");
+    terminal
+        .enter("")
+        .sees("20 conv")
+        .send("/resume kuber")
+        .sees("Old kubernetes notes")
+        .send(key::TAB)
+        .enter("");
+    terminal.sees("resumed 20260619_172040_a62f30");
+}
+
+#[test]
+fn the_corner_says_writing_only_while_an_action_runs_and_esc_stops_it() {
+    let sandbox = Sandbox::latest();
+    let mut hermes = HeldStore::open(&sandbox.store());
+    hermes.sql("BEGIN IMMEDIATE");
+    let mut terminal = browse(&sandbox);
+    terminal.selects("Billing").enter("/title Blocked").sees("writing");
+    terminal.send(key::DOWN).sees("flaky").send(key::UP).send(key::ESC).sees("Interrupted").sees("read-only");
+}
+
+fn each_answer_names(terminal: &mut Terminal, cause: &str, commands: &[&str]) {
+    for command in commands {
+        terminal.enter(command).until(&format!("{command} names the cause"), |terminal| {
+            let screen = terminal.screen();
+            screen.split_once("\n ✗").is_some_and(|(_, answer)| {
+                answer.split_whitespace().collect::<Vec<_>>().join(" ").contains(cause)
+            })
+        });
+        terminal.send(key::ESC).sees_no("\n ✗");
+    }
+}
+
+#[test]
+fn on_a_damaged_store_every_answer_names_the_cause() {
+    let sandbox = Sandbox::damaged("sessions-page-lost");
+    let commands = ["/resume", "/resume 1", "/resume notes", "/title x", "/history", "/branch"];
+    each_answer_names(browse(&sandbox).sees("is damaged"), "database disk image is malformed", &commands);
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn with_no_locks_reading_works_and_every_refusal_names_the_cause() {
+    let mut sandbox = Sandbox::latest();
+    sandbox.break_wal("nolocks").script("hermes", "exit 0");
+    let mut terminal = browse(&sandbox);
+    each_answer_names(terminal.selects("Billing"), "database is locked", &["/resume", "/title x", "/branch"]);
+    terminal.enter("/history").sees("Split billing.py").sees("! state.db: database is locked");
+}
+
+#[test]
+#[cfg(target_os = "linux")]
+fn where_wal_fails_the_banner_says_why_and_one_confirmation_relocates_and_resumes() {
+    let mut sandbox = Sandbox::latest();
+    HeldStore::open(&sandbox.store())
+        .sql("UPDATE sessions SET title = 'Only in the WAL' WHERE title = 'Billing refactor #4'");
+    let switches_to_wal = r#"[ "$1" = sessions ] && printf '\2\2' | dd of="$HERMES_HOME/state.db" bs=1 seek=18 conv=notrunc && exit"#;
+    sandbox
+        .break_wal("protocol")
+        .script("hermes", &format!(r#"{switches_to_wal}; echo "resumed $4"; read -r _"#));
+    let mut terminal = browse(&sandbox);
+    terminal.selects("Only in the WAL").sees("! state.db: locking protocol. This home is probably on NFS");
+    terminal.enter("/history").sees("Split billing.py").send(key::TAB);
+    terminal.enter("/title Renamed").sees("The title is now").sees("locking protocol").sees("DELETE mode");
+    terminal.enter("/branch").sees("Branched into").sees("locking protocol");
+    terminal
+        .enter("/resume Renamed")
+        .sees("Move the store, then resume?")
+        .sees("not shared between machines");
+    terminal
+        .send(key::ENTER)
+        .sees("resumed 20260709_180557_b904ce")
+        .enter("")
+        .sees("21 conversations")
+        .sees_no("locking protocol");
+    assert!(std::fs::read_link(sandbox.store()).unwrap().starts_with(sandbox.path("user")));
+}

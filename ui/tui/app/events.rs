@@ -1,0 +1,177 @@
+//! From keys, pastes and the mouse to commands.
+
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, MouseButton, MouseEvent, MouseEventKind};
+use petasos::{Error, ErrorKind};
+use ratatui::layout::Position;
+
+use super::list::ListLine;
+use super::prompt::Mode;
+use super::{App, Focus, Notice, palette};
+use crate::render::Needle;
+use crate::tui::commands::{self, Command, Place};
+
+const WHEEL_LINES: isize = 3;
+
+impl App {
+    pub(super) fn on_input(&mut self, event: Event) {
+        match event {
+            Event::Key(key) if key.kind != KeyEventKind::Release => self.on_key(key),
+            Event::Paste(text) if self.modal.is_none() => self.on_paste(&text),
+            Event::Mouse(mouse) => self.on_mouse(mouse),
+            _ => {}
+        }
+    }
+
+    /// Whether letters go to the input line.
+    pub fn is_typing(&self) -> bool {
+        self.focus == Focus::List || self.prompt.mode != Mode::Search
+    }
+
+    fn on_key(&mut self, key: KeyEvent) {
+        if self.modal.is_some() {
+            return self.on_modal_key(key, commands::bound(key, Place::Transcript));
+        }
+        self.notice.take_if(|notice| matches!(notice, Notice::Done(_)));
+        let command =
+            commands::bound(key, if self.is_typing() { Place::Anywhere } else { Place::Transcript });
+        let has_text = self.is_typing() && !self.prompt.text().is_empty();
+        match (command, &mut self.palette) {
+            (Some(Command::Up), Some(palette)) => palette.move_by(-1),
+            (Some(Command::Down), Some(palette)) => palette.move_by(1),
+            (Some(Command::SwitchPane), Some(palette)) => {
+                if let Some(line) =
+                    palette.chosen().or(palette.choices.first()).map(|choice| choice.line.clone())
+                {
+                    self.prompt.set(self.prompt.mode, &line);
+                    self.on_edited();
+                }
+            }
+            (Some(Command::Enter), Some(_)) => self.submit_command(),
+            (Some(Command::Back), palette) if palette.is_some() || self.prompt.mode != Mode::Search => {
+                self.close_prompt()
+            }
+            (Some(Command::Enter), None) if self.prompt.mode == Mode::Find => self.submit_find(),
+            (Some(Command::Enter), None) if self.prompt.mode == Mode::Command => self.submit_command(),
+            (Some(Command::First | Command::Last), _) if has_text => self.prompt.edit(key),
+            (Some(command), _) => self.run(command, ""),
+            (None, _) if key.code == KeyCode::Backspace && !has_text && self.prompt.mode != Mode::Search => {
+                self.close_prompt()
+            }
+            (None, _) => self.type_key(key),
+        }
+    }
+
+    fn type_key(&mut self, key: KeyEvent) {
+        if !self.is_typing() {
+            return;
+        }
+        let before = self.prompt.text().to_owned();
+        self.prompt.edit(key);
+        if self.prompt.text() != before {
+            self.on_edited();
+        }
+    }
+
+    fn on_paste(&mut self, text: &str) {
+        if !self.is_typing() {
+            self.prompt.set(Mode::Find, "");
+        }
+        let fitted = self.prompt.paste(text);
+        self.on_edited();
+        if !fitted {
+            let cut = Error::new(ErrorKind::TooLarge, "the pasted text was cut")
+                .because("the line takes 2,048 characters");
+            self.notice = Some(Notice::Warning(cut));
+        }
+    }
+
+    fn on_edited(&mut self) {
+        self.update_palette();
+        if self.prompt.mode == Mode::Search {
+            let search = if self.palette.is_some() { "" } else { self.prompt.text().trim() };
+            self.search_for(search.to_owned());
+        }
+    }
+
+    /// Gives the line back to the search.
+    pub(super) fn close_prompt(&mut self) {
+        self.palette = None;
+        self.prompt.set(Mode::Search, &self.list.search);
+    }
+
+    fn submit_command(&mut self) {
+        let chosen = self.palette.as_ref().and_then(|palette| palette.chosen());
+        let line = chosen.map_or(self.prompt.text(), |choice| &choice.line).to_owned();
+        if chosen.is_some_and(|choice| choice.incomplete) {
+            self.prompt.set(self.prompt.mode, &line);
+            return self.on_edited();
+        }
+        self.close_prompt();
+        match palette::parse(&line) {
+            Some((slash, argument)) if slash.argument.is_empty() && !argument.is_empty() => {
+                self.fail(
+                    Error::usage(format!("{} takes no argument", slash.usage()))
+                        .with_hint("it acts on the selected row, or on the marked ones"),
+                );
+            }
+            Some((slash, argument)) => self.run(slash.command, argument),
+            None => self.fail(unknown_command(&line)),
+        }
+    }
+
+    fn submit_find(&mut self) {
+        let text = self.prompt.text().to_owned();
+        self.close_prompt();
+        match &mut self.reading {
+            Some(reading) if text.is_empty() => reading.step_hit(true),
+            Some(reading) => self.jobs.extend(reading.look_for(&text, Needle::literal(&text))),
+            None => {}
+        }
+    }
+
+    fn on_mouse(&mut self, mouse: MouseEvent) {
+        let at = Position::new(mouse.column, mouse.row);
+        let direction = match mouse.kind {
+            MouseEventKind::ScrollUp => -1,
+            MouseEventKind::ScrollDown => 1,
+            MouseEventKind::Down(MouseButton::Left) if self.modal.is_none() => return self.on_click(at),
+            _ => return,
+        };
+        match (&mut self.palette, &mut self.reading) {
+            _ if self.modal.is_some() => self.scroll_modal(direction * WHEEL_LINES),
+            (Some(palette), _) => palette.move_by(direction),
+            (_, Some(reading)) if self.view.lists_conversations() && self.layout.transcript.contains(at) => {
+                reading.scroll(direction * WHEEL_LINES);
+            }
+            _ => self.move_selection(direction),
+        }
+    }
+
+    fn on_click(&mut self, at: Position) {
+        let (rows, text) = (self.layout.list_rows(), self.layout.transcript_text());
+        if let Some(&(view, ..)) = self.layout.tabs.iter().find(|(_, _, area)| area.contains(at)) {
+            self.open_view(view);
+        } else if !self.view.lists_conversations() || self.palette.is_some() {
+        } else if rows.contains(at) {
+            self.focus = Focus::List;
+            let Some(&ListLine::Row(index)) = self.list.lines.get(usize::from(at.y - rows.y)) else { return };
+            // A second click opens a folded job, or the transcript. Only Enter starts Hermes.
+            match self.list.selected().filter(|_| index == self.list.selected_index()) {
+                Some(row) => self.run(if row.folded { Command::Enter } else { Command::History }, ""),
+                None => self.list.select(index),
+            }
+        } else if let Some(reading) = self.reading.as_mut().filter(|_| self.layout.transcript.contains(at)) {
+            self.focus = Focus::Transcript;
+            at.y.checked_sub(text.y).into_iter().for_each(|row| reading.click(row.into()));
+        }
+    }
+}
+
+pub(super) fn unknown_command(line: &str) -> Error {
+    let name = line.trim_start_matches('/').split(' ').next().unwrap_or_default();
+    let hint = match palette::commands_like(name, 1).first() {
+        Some(slash) => format!("did you mean {}? A lone / lists them all", slash.usage()),
+        None => "a lone / lists them all".to_owned(),
+    };
+    Error::usage(format!("there is no command /{name}")).with_hint(hint)
+}

@@ -1,0 +1,99 @@
+//! Where everything is on the screen. It is part of the state, since scrolling and the mouse need it.
+
+use ratatui::layout::Constraint::{Fill, Length};
+use ratatui::layout::{Margin, Rect};
+use ratatui::text::{Line, Span};
+
+use super::{App, Focus, Notice, View};
+use crate::{format, render, text};
+
+/// Below this width the two panes become one.
+const TWO_PANES: u16 = 100;
+const WIDEST_LIST: u16 = 84;
+
+#[derive(Clone, Debug, Default)]
+pub struct Layout {
+    pub header: Rect,
+    pub tabs: Vec<(View, String, Rect)>,
+    pub body: Rect,
+    /// A pane that is not shown has an empty area.
+    pub list: Rect,
+    pub transcript: Rect,
+    pub banner: Rect,
+    pub banner_lines: Vec<Line<'static>>,
+    pub prompt: Rect,
+}
+
+impl Layout {
+    pub(super) fn of(app: &App) -> Self {
+        let screen = Rect::from(app.size);
+        let mut banner_lines = banner_lines(app, screen.width.saturating_sub(4).into());
+        banner_lines.truncate((screen.height / 3).max(1).into());
+        let rows = [Length(1), Fill(1), Length(banner_lines.len() as u16), Length(1)];
+        let [header, body, banner, prompt] = ratatui::layout::Layout::vertical(rows).areas(screen);
+        let list_width = match app.focus {
+            _ if body.width >= TWO_PANES && app.reading.is_some() => {
+                (body.width / 20 * 9).clamp(48, WIDEST_LIST)
+            }
+            Focus::List => body.width,
+            Focus::Transcript => 0,
+        };
+        let list = Rect { width: list_width, ..body };
+        let transcript = Rect { x: list.right(), width: body.width - list_width, ..body };
+        Self { header, tabs: tabs(app, header), body, list, transcript, banner, banner_lines, prompt }
+    }
+
+    pub fn list_rows(&self) -> Rect {
+        Rect {
+            y: self.body.y + 1,
+            height: self.body.height.saturating_sub(2),
+            ..self.list.inner(Margin::new(1, 0))
+        }
+    }
+
+    /// Inside the border, and the column for the cursor.
+    pub fn transcript_text(&self) -> Rect {
+        self.transcript.inner(Margin::new(2, 1))
+    }
+}
+
+fn tabs(app: &App, header: Rect) -> Vec<(View, String, Rect)> {
+    let mut x = header.x + " petasos ".len() as u16;
+    let views = View::TABS.into_iter().chain((!View::TABS.contains(&app.view)).then_some(app.view));
+    let tab = |view| {
+        let count = match view {
+            View::Pinned => app.list.pinned(),
+            _ => 0,
+        };
+        let label =
+            if count > 0 { format!("{view:?} {}", format::count(count)) } else { format!("{view:?}") };
+        let area = Rect { x: x + 1, width: text::width(&label) as u16 + 2, ..header };
+        x = area.right();
+        (view, label, area.intersection(header))
+    };
+    views.map(tab).collect()
+}
+
+/// The answer to the last command first, then what is wrong with the stores.
+fn banner_lines(app: &App, width: usize) -> Vec<Line<'static>> {
+    let theme = app.theme;
+    let notice = app.notice.as_ref().map(|notice| match notice {
+        Notice::Done(text) => ("✓", theme.good(), text.clone()),
+        Notice::Warning(warning) => ("!", theme.warning(), format::sentences(warning)),
+        Notice::Failed(error) => ("✗", theme.error(), format::sentences(error)),
+    });
+    let standing = app
+        .list
+        .failures_to_show()
+        .chain(app.reading.iter().filter(|it| !it.lines.is_empty()).flat_map(|it| &it.failure));
+    let standing =
+        standing.chain(&app.warnings).map(|warning| ("!", theme.warning(), format::sentences(warning)));
+    let mut lines = Vec::new();
+    for (sign, style, text) in notice.into_iter().chain(standing) {
+        for (index, line) in render::wrap(&[text::one_line(&text).into()], width).into_iter().enumerate() {
+            let sign = Span::styled(format!(" {} ", if index == 0 { sign } else { " " }), style.bold());
+            lines.push([sign].into_iter().chain(line.spans).collect());
+        }
+    }
+    lines
+}

@@ -1,0 +1,280 @@
+//! The list of conversations: what it asks for, which row is selected, and which are in sight.
+
+use petasos::model::{Archived, Conversation, Filter};
+use petasos::query::{Across, ListRequest, Listed, Listing, Tally};
+use petasos::{Clock, Error, Result};
+
+use super::View;
+use crate::format;
+
+const FIRST_ROWS: usize = 100;
+/// More rows are read when the selection or the screen comes this near to the last.
+const LOOK_AHEAD: usize = 20;
+
+/// What stays the same about a row while the store changes. A row number would not.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum RowKey {
+    Conversation { profile: String, root_id: String },
+    Job { profile: String, job: String },
+}
+
+impl RowKey {
+    pub fn of(row: &Conversation) -> Self {
+        Self::Conversation { profile: row.profile.clone(), root_id: row.root_id.clone() }
+    }
+
+    fn of_listed(listed: &Listed) -> Self {
+        let row = &listed.conversation;
+        match row.cron_job().filter(|_| listed.folded) {
+            Some(job) => Self::Job { profile: row.profile.clone(), job: job.to_owned() },
+            None => Self::of(row),
+        }
+    }
+
+    fn names(&self, listed: &Listed) -> bool {
+        let row = &listed.conversation;
+        match self {
+            Self::Conversation { profile, root_id } => *root_id == row.root_id && *profile == row.profile,
+            Self::Job { profile, job } => row.cron_job() == Some(job) && *profile == row.profile,
+        }
+    }
+}
+
+/// A part of the list that the user has stepped into, such as the runs of one cron job.
+pub struct Narrowing {
+    pub label: String,
+    pub filter: Filter,
+    /// Where Esc leads back to.
+    pub from: (View, Option<RowKey>),
+}
+
+pub enum ListLine {
+    Day(String),
+    Row(usize),
+}
+
+#[derive(Default)]
+pub struct List {
+    pub search: String,
+    pub narrowing: Option<Narrowing>,
+    /// Only the conversations of this workspace.
+    pub here: Option<std::path::PathBuf>,
+    /// `None` until the first answer.
+    listing: Option<Listing>,
+    /// The rows on the screen are not yet those that were asked for.
+    pub loading: bool,
+    /// Why the list could not be read, or why some profiles are missing from it.
+    failures: Vec<Error>,
+    tallies: Option<Vec<(String, Tally)>>,
+    /// The totals are to be read again at once, and not when a refresh gets to them.
+    recount: bool,
+    pinned: u64,
+    extra_rows: usize,
+    selected: usize,
+    /// The row to select when the next answer comes, if not the one that is selected now.
+    wanted: Option<Wanted>,
+    top: usize,
+    pub marked: Vec<Conversation>,
+    pub lines: Vec<ListLine>,
+}
+
+enum Wanted {
+    First,
+    Last,
+    Row(RowKey),
+}
+
+impl List {
+    pub fn request(&self, base: &Filter, view: View) -> ListRequest {
+        let mut request = ListRequest::from(self.narrowing.as_ref().map_or(base, |it| &it.filter).clone());
+        request.filter.here = self.here.clone().or(request.filter.here);
+        request.words = self.search.clone();
+        match view {
+            View::Pinned => {
+                (request.filter.pinned, request.filter.archived) = (Some(true), Archived::Include)
+            }
+            View::Archived => request.filter.archived = Archived::Only,
+            _ => {}
+        }
+        request.fold_cron = request.filter.cron_job.is_none() && view != View::Pinned;
+        request
+    }
+
+    pub fn limit(&self) -> usize {
+        FIRST_ROWS.saturating_add(self.extra_rows)
+    }
+
+    /// Starts over for another request. The old rows stay on the screen until the new ones come.
+    pub fn restart(&mut self, select: Option<RowKey>) {
+        (self.extra_rows, self.tallies, self.recount) = (0, None, true);
+        self.wanted = Some(select.map_or(Wanted::First, Wanted::Row));
+    }
+
+    pub fn rows(&self) -> &[Listed] {
+        self.listing.as_ref().map_or(&[], |listing| &listing.rows)
+    }
+
+    pub fn has_answered(&self) -> bool {
+        self.listing.is_some() || !self.failures.is_empty()
+    }
+
+    pub fn has_more(&self) -> bool {
+        self.listing.as_ref().is_some_and(|listing| listing.more)
+    }
+
+    pub fn selected(&self) -> Option<&Listed> {
+        self.rows().get(self.selected)
+    }
+
+    pub fn selected_index(&self) -> usize {
+        self.selected
+    }
+
+    pub fn selected_key(&self) -> Option<RowKey> {
+        match &self.wanted {
+            Some(Wanted::Row(key)) => Some(key.clone()),
+            _ => self.selected().map(RowKey::of_listed),
+        }
+    }
+
+    /// The failure that stands in place of the rows.
+    pub fn failure(&self) -> Option<&Error> {
+        self.failures.first().filter(|_| self.rows().is_empty())
+    }
+
+    /// The failures that go in the banner, under rows that are partial or out of date.
+    pub fn failures_to_show(&self) -> impl Iterator<Item = &Error> {
+        self.failures.iter().skip(usize::from(self.rows().is_empty()))
+    }
+
+    pub fn total(&self) -> Option<u64> {
+        Some(self.tallies.as_ref()?.iter().map(|(_, tally)| tally.conversations).sum())
+    }
+
+    pub fn pinned(&self) -> u64 {
+        self.pinned
+    }
+
+    pub fn runs_of(&self, row: &Conversation) -> Option<u64> {
+        let (_, tally) = self.tallies.as_ref()?.iter().find(|(profile, _)| *profile == row.profile)?;
+        tally.runs_by_job.get(row.cron_job()?).copied()
+    }
+
+    pub fn recount(&mut self) {
+        self.recount = true;
+    }
+
+    pub fn take_recount(&mut self) -> bool {
+        std::mem::take(&mut self.recount)
+    }
+
+    pub fn on_tallies(&mut self, tallies: Vec<(String, Tally)>) {
+        self.pinned = tallies.iter().map(|(_, tally)| tally.pinned).sum();
+        self.tallies = Some(tallies);
+    }
+
+    pub fn on_listing(&mut self, answer: Result<Across<Listing>>) {
+        let was_asked_for = std::mem::take(&mut self.loading);
+        let across = match answer {
+            Ok(across) => across,
+            Err(error) if self.wanted.is_none() && !self.rows().is_empty() => {
+                return self.failures = vec![error.context("the list may be out of date")];
+            }
+            Err(error) => return (self.listing, self.wanted, self.failures) = (None, None, vec![error]),
+        };
+        let wanted = self.wanted.take();
+        let key = if let Some(Wanted::Row(key)) = &wanted { Some(key.clone()) } else { self.selected_key() };
+        let found = key.and_then(|key| across.answer.rows.iter().position(|row| key.names(row)));
+        let (last, before) = (across.answer.rows.len().saturating_sub(1), self.selected);
+        self.selected = match (&wanted, found) {
+            (Some(Wanted::First), _) | (Some(Wanted::Row(_)), None) => 0,
+            (Some(Wanted::Last), _) => last,
+            (_, Some(index)) => index,
+            (None, None) => before.min(last),
+        };
+        // Rows that came in above must not move the screen, unless it is at the top, where they belong in sight.
+        if self.top > 0 {
+            self.top = (self.top + self.selected).saturating_sub(before);
+        }
+        let may_lie_further = was_asked_for && found.is_none() && across.answer.more;
+        self.wanted = wanted.filter(|wanted| matches!(wanted, Wanted::Row(_)) && may_lie_further);
+        (self.listing, self.failures) = (Some(across.answer), across.failures);
+    }
+
+    /// Whether more rows must be read now. If so, the limit has been raised.
+    pub fn wants_more(&mut self) -> bool {
+        let reached = self.selected.max(self.top + self.lines.len()) + LOOK_AHEAD;
+        if self.loading || !self.has_more() || !self.failures.is_empty() && self.limit() > self.rows().len() {
+            return false;
+        }
+        self.extra_rows = match self.wanted {
+            Some(Wanted::Last) => usize::MAX,
+            Some(Wanted::Row(_)) => self.limit().saturating_mul(8),
+            _ if reached >= self.rows().len() => self.limit().saturating_mul(2),
+            _ => return false,
+        };
+        true
+    }
+
+    pub fn move_by(&mut self, rows: isize) {
+        self.select(self.selected.saturating_add_signed(rows));
+    }
+
+    pub fn select(&mut self, index: usize) {
+        self.selected = index.min(self.rows().len().saturating_sub(1));
+        self.wanted = self.wanted.take().filter(|wanted| matches!(wanted, Wanted::First));
+    }
+
+    pub fn select_last(&mut self) {
+        self.select(usize::MAX);
+        if self.has_more() {
+            self.wanted = Some(Wanted::Last);
+        }
+    }
+
+    pub fn is_marked(&self, row: &Conversation) -> bool {
+        self.marked.iter().any(|marked| marked.root_id == row.root_id && marked.profile == row.profile)
+    }
+
+    pub fn toggle_mark(&mut self) {
+        let Some(row) = self.selected().map(|row| row.conversation.clone()) else { return };
+        if self.is_marked(&row) {
+            self.marked.retain(|marked| RowKey::of(marked) != RowKey::of(&row));
+        } else {
+            self.marked.push(row);
+        }
+    }
+
+    /// Scrolls as little as brings the selection into sight, and lays out the lines.
+    pub fn settle(&mut self, height: usize, clock: &Clock) {
+        self.top = self.top.clamp(self.selected.saturating_sub(height), self.selected);
+        let shows = |lines: &[ListLine], index| {
+            lines.iter().any(|line| matches!(line, ListLine::Row(it) if *it == index))
+        };
+        self.lines = self.lines_from(self.top, height, clock);
+        while self.top < self.selected && !shows(&self.lines, self.selected) {
+            self.top += 1;
+            self.lines = self.lines_from(self.top, height, clock);
+        }
+        // Rows that went away must not leave the foot of the screen empty.
+        while self.top > 0 && self.lines.len() + 2 <= height {
+            self.top -= 1;
+            self.lines = self.lines_from(self.top, height, clock);
+        }
+    }
+
+    fn lines_from(&self, top: usize, height: usize, clock: &Clock) -> Vec<ListLine> {
+        let (mut lines, mut day) = (Vec::new(), None);
+        for (index, row) in self.rows().iter().enumerate().skip(top).take(height) {
+            let at = row.conversation.last_active;
+            let date = Some(at.map(|at| clock.local(at).date()));
+            if std::mem::replace(&mut day, date) != date && height > 2 {
+                lines.push(ListLine::Day(format::day(at, clock)));
+            }
+            lines.push(ListLine::Row(index));
+        }
+        lines.truncate(height);
+        lines.pop_if(|line| matches!(line, ListLine::Day(_)));
+        lines
+    }
+}

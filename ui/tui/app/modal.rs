@@ -1,0 +1,73 @@
+//! What can lie over the screen and take the keys.
+
+use crossterm::event::{KeyCode, KeyEvent};
+
+use super::App;
+use crate::tui::commands::Command;
+use crate::tui::job::Task;
+use crate::tui::screens::overlay;
+
+pub struct Modal {
+    pub title: String,
+    pub content: Content,
+    pub scroll: usize,
+}
+
+pub enum Content {
+    Help,
+    /// Names and their values.
+    Facts(Vec<(String, String)>),
+    /// Paragraphs, and the task that a yes starts.
+    Question {
+        text: Vec<String>,
+        yes: &'static str,
+        task: Box<Task>,
+    },
+}
+
+impl App {
+    pub(super) fn show(&mut self, title: impl Into<String>, content: Content) {
+        self.modal = Some(Modal { title: title.into(), content, scroll: 0 });
+    }
+
+    /// Asks before `task` starts. `yes` says what it will do.
+    pub(super) fn confirm(
+        &mut self,
+        title: impl Into<String>,
+        text: Vec<String>,
+        yes: &'static str,
+        task: Task,
+    ) {
+        self.show(title, Content::Question { text, yes, task: task.into() });
+    }
+
+    pub(super) fn on_modal_key(&mut self, key: KeyEvent, command: Option<Command>) {
+        let Some(modal) = self.modal.take() else { return };
+        let page = self.layout.body.height.saturating_sub(4).max(1) as isize;
+        match (modal.content, key.code, command) {
+            (Content::Question { task, .. }, KeyCode::Enter | KeyCode::Char('y' | 'Y'), _) => {
+                self.start(*task)
+            }
+            (_, KeyCode::Enter | KeyCode::Esc | KeyCode::F(1) | KeyCode::Char('n' | 'N' | 'q' | '?'), _) => {}
+            (content, ..) => {
+                self.modal = Some(Modal { content, ..modal });
+                match command {
+                    Some(Command::Up) => self.scroll_modal(-1),
+                    Some(Command::Down) => self.scroll_modal(1),
+                    Some(Command::PageUp | Command::HalfUp) => self.scroll_modal(-page),
+                    Some(Command::PageDown | Command::HalfDown) => self.scroll_modal(page),
+                    Some(Command::First) => self.scroll_modal(isize::MIN),
+                    Some(Command::Last) => self.scroll_modal(isize::MAX),
+                    Some(command @ (Command::Quit | Command::Suspend)) => self.run(command, ""),
+                    _ => {}
+                }
+            }
+        }
+    }
+
+    pub(super) fn scroll_modal(&mut self, lines: isize) {
+        let Some(modal) = &mut self.modal else { return };
+        let hidden = overlay::Sheet::of(modal, self.layout.body, self.theme).hidden_lines();
+        modal.scroll = modal.scroll.saturating_add_signed(lines).min(hidden);
+    }
+}

@@ -1,0 +1,206 @@
+//! The commands that only move about: in the list, in the transcript, and between views.
+
+use petasos::Error;
+
+use super::list::{Narrowing, RowKey};
+use super::modal::Content;
+use super::prompt::Mode;
+use super::{App, Focus, View};
+use crate::format;
+use crate::tui::commands::Command;
+use crate::tui::job::{Effect, Pace, Read};
+
+impl App {
+    pub(super) fn run(&mut self, command: Command, argument: &str) {
+        if self.focus == Focus::Transcript && self.run_in_transcript(command) {
+            return;
+        }
+        let page = self.layout.list_rows().height.saturating_sub(4).max(1) as isize;
+        match command {
+            Command::Up => self.move_selection(-1),
+            Command::Down => self.move_selection(1),
+            Command::PageUp => self.move_selection(-page),
+            Command::PageDown => self.move_selection(page),
+            Command::First => self.move_selection(isize::MIN),
+            Command::Last if self.view.lists_conversations() => self.list.select_last(),
+            Command::Last => self.move_selection(isize::MAX),
+            Command::NextHit => self.reading.iter_mut().for_each(|reading| reading.step_hit(true)),
+            Command::Back => self.step_back(),
+            Command::SwitchPane if self.focus == Focus::Transcript => self.focus = Focus::List,
+            Command::NextView => {
+                let next = View::TABS.iter().skip_while(|view| **view != self.view).nth(1);
+                self.open_view(next.copied().unwrap_or(View::Sessions));
+            }
+            Command::Palette => {
+                self.prompt.set(Mode::Command, "/");
+                self.update_palette();
+            }
+            Command::Here => {
+                self.list.here = self.list.here.is_none().then(|| self.environment.workspace().to_owned());
+                self.restart_list(self.list.selected_key());
+            }
+            Command::Sessions => self.sessions(argument),
+            Command::Pinned => self.open_view(View::Pinned),
+            Command::Archived => self.open_view(View::Archived),
+            Command::Stats => self.open_view(View::Stats),
+            Command::Profile => self.choose_profile(argument),
+            Command::Status => self.ask(Read::Status(self.current_reader()), Pace::Now),
+            Command::Help => self.show("Help", Content::Help),
+            Command::Repaint => {
+                self.apply(Effect::Repaint);
+                self.reload(Pace::Now);
+            }
+            Command::Suspend => self.apply(Effect::Suspend),
+            Command::Quit => self.apply(Effect::Quit(None)),
+            _ => self.act(command, argument),
+        }
+    }
+
+    /// Returns whether the command was one of the pager's.
+    fn run_in_transcript(&mut self, command: Command) -> bool {
+        let Some(reading) = &mut self.reading else { return false };
+        let page = reading.page_lines();
+        match command {
+            Command::Up => reading.scroll(-1),
+            Command::Down => reading.scroll(1),
+            Command::PageUp => reading.scroll(-page),
+            Command::PageDown => reading.scroll(page),
+            Command::HalfUp => reading.scroll(-(page / 2).max(2)),
+            Command::HalfDown => reading.scroll((page / 2).max(2)),
+            Command::First => reading.go_to_start(),
+            Command::Last => reading.go_to_end(),
+            Command::NextItem => reading.step(true),
+            Command::PreviousItem => reading.step(false),
+            Command::Fold => reading.toggle_fold(),
+            Command::FoldAll => reading.toggle_all_folds(),
+            Command::PreviousHit => reading.step_hit(false),
+            Command::Find => self.prompt.set(Mode::Find, ""),
+            Command::Copy => {
+                let Some(text) = reading.current().map(|item| crate::text::for_clipboard(&item.text)) else {
+                    return true;
+                };
+                self.say(format!("Copied {}.", format::counted(text.chars().count() as u64, "character")));
+                self.apply(Effect::Copy(text));
+            }
+            _ => return false,
+        }
+        true
+    }
+
+    pub(super) fn move_selection(&mut self, rows: isize) {
+        if self.view.lists_conversations() {
+            self.list.move_by(rows);
+        }
+    }
+
+    /// Undoes the innermost thing that the user has stepped into.
+    fn step_back(&mut self) {
+        if self.tasks > 0 {
+            return self.apply(Effect::StopTasks);
+        }
+        if self.notice.take().is_some() {
+            return;
+        }
+        if self.focus == Focus::Transcript {
+            if self.reading.as_mut().and_then(|reading| reading.finding.take()).is_none() {
+                self.focus = Focus::List;
+            }
+        } else if !self.prompt.text().is_empty() {
+            // What the search found stays selected, ready for a command.
+            self.prompt.before_search = self.list.selected_key().or(self.prompt.before_search.take());
+            self.prompt.set(Mode::Search, "");
+            self.search_for(String::new());
+        } else if !self.list.marked.is_empty() {
+            self.list.marked.clear();
+        } else if let Some(Narrowing { from: (view, row), .. }) = self.list.narrowing.take() {
+            self.view = view;
+            self.restart_list(row);
+        } else if self.view != View::Sessions {
+            self.open_view(View::Sessions);
+        } else if self.list.here.take().is_some() {
+            self.restart_list(self.list.selected_key());
+        } else if self.purpose == crate::tui::Purpose::Pick {
+            self.apply(Effect::Quit(None));
+        }
+    }
+
+    pub(super) fn open_view(&mut self, view: View) {
+        let was_narrowed = self.list.narrowing.take().is_some();
+        let request = self.list.request(&self.base_filter, self.view);
+        (self.view, self.focus, self.notice) = (view, Focus::List, None);
+        if was_narrowed || request != self.list.request(&self.base_filter, view) {
+            self.list.marked.clear();
+            self.list.restart(None);
+        }
+        self.reload(Pace::Now);
+    }
+
+    pub(super) fn search_for(&mut self, search: String) {
+        if search == self.list.search {
+            return;
+        }
+        if self.list.search.is_empty() {
+            self.prompt.before_search = self.list.selected_key();
+        }
+        if !self.view.lists_conversations() {
+            self.view = View::Sessions;
+        }
+        let select = if search.is_empty() { self.prompt.before_search.take() } else { None };
+        (self.list.search, self.notice) = (search, None);
+        self.restart_list(select);
+    }
+
+    /// Steps into the conversations that `filter` admits.
+    pub(super) fn narrow(&mut self, label: String, filter: petasos::model::Filter) {
+        let from =
+            self.list.narrowing.take().map_or((self.view, self.list.selected_key()), |outer| outer.from);
+        self.list.narrowing = Some(Narrowing { label, filter, from });
+        if !self.view.lists_conversations() {
+            self.view = View::Sessions;
+        }
+        self.focus = Focus::List;
+        self.restart_list(None);
+    }
+
+    pub(super) fn restart_list(&mut self, select: Option<RowKey>) {
+        self.list.restart(select);
+        self.load_list(Pace::Now);
+    }
+
+    /// `/sessions`, with the words that Hermes' command takes.
+    fn sessions(&mut self, argument: &str) {
+        let search = match argument.split_once(' ').unwrap_or((argument, "")) {
+            ("" | "list" | "ls" | "browse" | "all" | "full", "") => "",
+            ("search" | "find", text) => text.trim(),
+            _ => return self.run(Command::Resume, argument),
+        };
+        self.open_view(View::Sessions);
+        self.prompt.set(Mode::Search, search);
+        self.search_for(search.to_owned());
+    }
+
+    fn choose_profile(&mut self, name: &str) {
+        let named = self.profiles.iter().find(|reader| reader.home().profile().eq_ignore_ascii_case(name));
+        self.readers = match named {
+            Some(reader) => vec![reader.clone()],
+            None if name.is_empty() && self.readers.len() > 1 => vec![self.current_reader()],
+            None if name.is_empty() || name == "all" => self.profiles.clone(),
+            None => {
+                let names: Vec<_> = self.profiles.iter().map(|reader| reader.home().profile()).collect();
+                let hint = format!("choose one of {}, or all", names.join(", "));
+                return self.fail(Error::usage(format!("there is no profile {name:?}")).with_hint(hint));
+            }
+        };
+        self.list.marked.clear();
+        self.list.restart(None);
+        self.apply(Effect::Watch(self.readers.clone()));
+        self.reload(Pace::Now);
+    }
+
+    /// The store of the selected row.
+    pub(super) fn current_reader(&self) -> petasos::store::Reader {
+        self.list
+            .selected()
+            .map_or_else(|| self.readers[0].clone(), |row| self.target(&row.conversation).reader)
+    }
+}

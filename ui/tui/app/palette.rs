@@ -1,0 +1,128 @@
+//! The palette: the commands that fit a line that starts with `/`, and what could follow one.
+
+use frizbee::{Config, Matcher};
+
+use super::prompt::Mode;
+use super::{App, View};
+use crate::tui::commands::{Command, Completes, SLASH_COMMANDS, Slash};
+use crate::tui::job::{Pace, Read};
+
+pub struct Choice {
+    pub label: String,
+    pub detail: String,
+    /// The whole line that taking this choice gives.
+    pub line: String,
+    /// Enter would only fill the line in, since more must be typed.
+    pub incomplete: bool,
+}
+
+pub struct Palette {
+    /// The command, once its name is complete and its argument is being typed.
+    pub command: Option<&'static Slash>,
+    pub choices: Vec<Choice>,
+    /// An argument starts with none, so that Enter takes the text as it was typed.
+    pub selected: Option<usize>,
+}
+
+impl Palette {
+    pub fn move_by(&mut self, step: isize) {
+        let count = self.choices.len() as isize;
+        let from = self.selected.map_or(if step > 0 { -1 } else { 0 }, |selected| selected as isize);
+        self.selected = (count > 0).then(|| (from + step).rem_euclid(count) as usize);
+    }
+
+    pub fn chosen(&self) -> Option<&Choice> {
+        self.choices.get(self.selected?)
+    }
+}
+
+/// Splits `/title Kiln notes` into its command and its argument.
+pub fn parse(line: &str) -> Option<(&'static Slash, &str)> {
+    let line = line.strip_prefix('/')?;
+    let (name, argument) = line.split_once(' ').unwrap_or((line, ""));
+    Some((Slash::named(name)?, argument.trim()))
+}
+
+/// The commands whose names fit `typed`, the best first.
+pub fn commands_like(typed: &str, typos: u16) -> Vec<&'static Slash> {
+    let names: Vec<_> =
+        SLASH_COMMANDS.iter().flat_map(|slash| slash.names.iter().map(move |name| (*name, slash))).collect();
+    let typed = typed.to_lowercase();
+    let mut matcher = Matcher::new(typed.as_str(), &Config::default().max_typos(Some(typos)));
+    let mut matches = matcher.match_list(&names.iter().map(|(name, _)| *name).collect::<Vec<_>>());
+    matches.sort_by_key(|it| (!it.exact, std::cmp::Reverse(it.score), it.index));
+    let mut commands = Vec::<&Slash>::new();
+    for (_, slash) in matches.iter().map(|it| names[it.index as usize]) {
+        if !commands.iter().any(|known| known.command == slash.command) {
+            commands.push(slash);
+        }
+    }
+    commands
+}
+
+impl App {
+    /// Opens, changes or closes the palette to suit the line.
+    pub(super) fn update_palette(&mut self) {
+        let line = self.prompt.text().to_owned();
+        self.palette = match line.strip_prefix('/') {
+            Some(name) if self.prompt.mode != Mode::Find && !name.contains(' ') => {
+                let choices: Vec<_> = commands_like(name, 0).into_iter().map(command_choice).collect();
+                (!choices.is_empty()).then_some(Palette { command: None, choices, selected: Some(0) })
+            }
+            Some(_) if self.prompt.mode != Mode::Find => {
+                parse(&line).map(|(slash, typed)| self.arguments(slash, typed))
+            }
+            _ => None,
+        };
+    }
+
+    fn arguments(&mut self, slash: &'static Slash, typed: &str) -> Palette {
+        let offer = |value: &str, detail: &str| argument_choice(slash, value, value, detail);
+        let mut choices: Vec<_> = match slash.completes {
+            Completes::Nothing => Vec::new(),
+            Completes::OwnTitle => {
+                let title = self.list.selected().and_then(|row| row.conversation.title.as_deref());
+                title.map(|title| offer(title, "the present title")).into_iter().collect()
+            }
+            Completes::Profiles => {
+                let names = self.profiles.iter().map(|reader| offer(reader.home().profile(), ""));
+                names.chain([offer("all", "every profile at once")]).collect()
+            }
+            Completes::Conversations => {
+                self.ask(
+                    Read::Complete { readers: self.readers.clone(), typed: typed.to_owned() },
+                    Pace::Now,
+                );
+                Vec::new()
+            }
+        };
+        choices.retain(|choice| choice.label.to_lowercase().contains(&typed.to_lowercase()));
+        Palette { command: Some(slash), choices, selected: None }
+    }
+
+    pub(super) fn offer_conversations(&mut self, rows: &[petasos::model::Conversation]) {
+        let Some(Palette { command: Some(slash), choices, selected }) = &mut self.palette else { return };
+        if slash.completes == Completes::Conversations {
+            // A title can lead on to a numbered successor, or read as a row number. An id cannot.
+            *choices = rows.iter().map(|row| argument_choice(slash, row.label(), &row.id, &row.id)).collect();
+            *selected = selected.filter(|selected| *selected < choices.len());
+        }
+    }
+
+    /// Whether the rows show the numbers that `/resume N` takes.
+    pub fn numbers_rows(&self) -> bool {
+        self.view != View::Stats
+            && parse(self.prompt.text()).is_some_and(|(slash, _)| slash.command == Command::Resume)
+    }
+}
+
+fn command_choice(slash: &'static Slash) -> Choice {
+    let space = if slash.argument.is_empty() { "" } else { " " };
+    let line = format!("/{}{space}", slash.names[0]);
+    Choice { label: slash.usage(), detail: slash.description(), line, incomplete: slash.needs_argument() }
+}
+
+fn argument_choice(slash: &Slash, label: &str, value: &str, detail: &str) -> Choice {
+    let line = format!("/{} {value}", slash.names[0]);
+    Choice { label: label.to_owned(), detail: detail.to_owned(), line, incomplete: false }
+}

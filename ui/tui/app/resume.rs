@@ -1,0 +1,146 @@
+//! The way into Hermes and back: plan, ask if need be, reopen, hand over, and return.
+
+use std::path::PathBuf;
+
+use petasos::action::NOT_SHARED;
+use petasos::hermes::Resume;
+use petasos::model::Running;
+use petasos::store::Reader;
+use petasos::{Error, ErrorKind, Result};
+
+use super::{App, Notice};
+use crate::format;
+use crate::tui::job::{Effect, Pace, Read, Task, Visit};
+
+impl App {
+    /// `/resume [N|ID|TITLE]`
+    pub(super) fn resume(&mut self, argument: &str) -> Result<()> {
+        if self.tasks > 0 {
+            return Err(Error::new(ErrorKind::Busy, "an action is still running")
+                .with_hint("wait for it, or stop it with Esc"));
+        }
+        let name = unwrapped(argument);
+        let target = match name.parse::<usize>() {
+            _ if name.is_empty() => Some(self.selected()?),
+            // A longer run of digits is the date with which an id starts.
+            Ok(number) if name.len() < 6 => {
+                self.selected()?;
+                let row =
+                    number.checked_sub(1).and_then(|index| self.list.rows().get(index)).ok_or_else(|| {
+                        Error::new(ErrorKind::NotFound, format!("there is no row {number}"))
+                            .with_hint("the list shows its numbers while you type /resume")
+                    })?;
+                Some(self.target(&row.conversation))
+            }
+            _ => None,
+        };
+        let (readers, name) =
+            target.map_or((self.readers.clone(), name.to_owned()), |it| (vec![it.reader], it.row.id));
+        self.ask(Read::PlanResume { readers, name }, Pace::Now);
+        Ok(())
+    }
+
+    pub(super) fn on_resume_planned(&mut self, answer: Result<(Reader, Box<Resume>)>) {
+        let (reader, resume) = match answer {
+            Ok(_) if self.tasks > 0 => return,
+            Ok(planned) => planned,
+            Err(error) => return self.fail(error),
+        };
+        // Recent activity alone may be a Hermes that has since gone. That is only mentioned on the way out.
+        match resume
+            .running
+            .clone()
+            .filter(|running| *running != Running::RecentlyActive || self.holder.is_some())
+        {
+            Some(running) => {
+                let text = vec![
+                    format!("{} may be running elsewhere: {running}.", format::quoted(&resume.conversation)),
+                    "Two Hermes in one conversation do not see each other's turns. /branch gives you a copy of your own.".into(),
+                ];
+                self.confirm("Resume anyway?", text, "resume", Task::BeginResume(reader, resume));
+            }
+            None => self.start(Task::BeginResume(reader, resume)),
+        }
+    }
+
+    pub(super) fn offer_relocation(
+        &mut self,
+        cause: &Error,
+        reader: Reader,
+        resume: Box<Resume>,
+        folder: PathBuf,
+    ) {
+        let mut text = relocation_text(&folder);
+        text.insert(0, format::sentence(&cause.to_string()));
+        text.push("For another place, use /relocate DIR.".into());
+        self.confirm(
+            "Move the store, then resume?",
+            text,
+            "move and resume",
+            Task::Relocate { reader, folder, then: Some(resume) },
+        );
+    }
+
+    /// `/relocate DIR`
+    pub(super) fn relocate(&mut self, folder: &str) -> Result<()> {
+        if folder.is_empty() {
+            return Err(Error::usage("/relocate needs a folder").with_hint("name one on a local disk"));
+        }
+        let (reader, folder) = (self.current_reader(), self.environment.absolute(unwrapped(folder)));
+        self.confirm(
+            "Move the store?",
+            relocation_text(&folder),
+            "move",
+            Task::Relocate { reader, folder, then: None },
+        );
+        Ok(())
+    }
+
+    pub(super) fn on_returned(&mut self, visit: Box<Visit>, code: Result<u8>) {
+        self.notice = match code.clone() {
+            Ok(0) => visit
+                .launch
+                .folder
+                .warning()
+                .map(|warning| Notice::Warning(warning.with_hint("Hermes ran in the current directory"))),
+            Ok(code) => Some(Notice::Failed(
+                Error::new(ErrorKind::TurnFailed, format!("Hermes exited with status {code}")).with_hint(
+                    "what it printed is on the terminal: press Ctrl-Z to look, and `fg` to come back",
+                ),
+            )),
+            Err(error) => Some(Notice::Failed(error)),
+        };
+        if code != Ok(0) {
+            self.start(Task::AbandonResume(visit));
+        }
+        self.apply(Effect::Watch(self.readers.clone()));
+        self.list.recount();
+        self.reload(Pace::Now);
+    }
+}
+
+fn relocation_text(folder: &std::path::Path) -> Vec<String> {
+    let mut text = vec![
+        format!(
+            "petasos can move the databases to {}, and leave links and a backup in the home. `petasos relocate --back` reverses that.",
+            folder.display()
+        ),
+        NOT_SHARED.to_owned(),
+    ];
+    text.extend(
+        folder
+            .starts_with("/var/tmp")
+            .then(|| "Some systems clear /var/tmp of files that go unused for a month.".into()),
+    );
+    text
+}
+
+/// Drops one pair of quotes or brackets, as Hermes does.
+fn unwrapped(text: &str) -> &str {
+    let pairs = [('"', '"'), ('\'', '\''), ('<', '>'), ('[', ']'), ('“', '”')];
+    pairs
+        .iter()
+        .find_map(|(open, close)| text.strip_prefix(*open)?.strip_suffix(*close))
+        .unwrap_or(text)
+        .trim()
+}

@@ -1,0 +1,218 @@
+//! The one table of commands. It feeds the keys, the palette, the help and the manual.
+
+use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
+
+/// What the user asks for.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Command {
+    Up,
+    Down,
+    PageUp,
+    PageDown,
+    HalfUp,
+    HalfDown,
+    First,
+    Last,
+    Enter,
+    Back,
+    SwitchPane,
+    NextView,
+    Palette,
+    Mark,
+    CopyId,
+    Here,
+    Repaint,
+    Suspend,
+    NextItem,
+    PreviousItem,
+    Fold,
+    FoldAll,
+    Find,
+    NextHit,
+    PreviousHit,
+    Copy,
+    BranchHere,
+    Resume,
+    Title,
+    Branch,
+    History,
+    Pin,
+    Unpin,
+    Archive,
+    Unarchive,
+    Undo,
+    Sessions,
+    Pinned,
+    Archived,
+    Stats,
+    Status,
+    Profile,
+    Relocate,
+    Help,
+    Quit,
+}
+
+/// Where a key works. Letters act only in the transcript, since elsewhere they are typed.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Place {
+    Anywhere,
+    Transcript,
+}
+
+/// What the palette offers after a command's name.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Completes {
+    Nothing,
+    Conversations,
+    OwnTitle,
+    Profiles,
+}
+
+pub struct Slash {
+    /// The first is the usual one.
+    pub names: &'static [&'static str],
+    /// In brackets if it may be left out.
+    pub argument: &'static str,
+    pub completes: Completes,
+    pub command: Command,
+    pub help: &'static str,
+}
+
+pub struct Binding {
+    pub keys: &'static [&'static str],
+    pub place: Place,
+    pub command: Command,
+    pub help: &'static str,
+}
+
+const fn slash(
+    names: &'static [&'static str],
+    argument: &'static str,
+    command: Command,
+    help: &'static str,
+) -> Slash {
+    Slash { names, argument, completes: Completes::Nothing, command, help }
+}
+
+impl Slash {
+    const fn completing(self, completes: Completes) -> Self {
+        Self { completes, ..self }
+    }
+
+    pub fn named(name: &str) -> Option<&'static Self> {
+        SLASH_COMMANDS.iter().find(|slash| slash.names.iter().any(|known| known.eq_ignore_ascii_case(name)))
+    }
+
+    /// `/branch [NAME]`
+    pub fn usage(&self) -> String {
+        format!("/{} {}", self.names[0], self.argument).trim_end().to_owned()
+    }
+
+    /// The help, with the other names.
+    pub fn description(&self) -> String {
+        self.names[1..].iter().fold(self.help.to_owned(), |text, name| format!("{text} (/{name})"))
+    }
+
+    pub fn needs_argument(&self) -> bool {
+        self.argument.starts_with(|c: char| c != '[')
+    }
+}
+
+const fn anywhere(keys: &'static [&'static str], command: Command, help: &'static str) -> Binding {
+    Binding { keys, place: Place::Anywhere, command, help }
+}
+
+const fn reading(keys: &'static [&'static str], command: Command, help: &'static str) -> Binding {
+    Binding { keys, place: Place::Transcript, command, help }
+}
+
+#[rustfmt::skip]
+pub const SLASH_COMMANDS: &[Slash] = &[
+    slash(&["resume"], "[N|ID|TITLE]", Command::Resume, "Go back into a conversation in Hermes").completing(Completes::Conversations),
+    slash(&["title", "rename"], "[TEXT]", Command::Title, "Set the title, or show it with the id").completing(Completes::OwnTitle),
+    slash(&["branch", "fork"], "[NAME]", Command::Branch, "Copy it into a new conversation"),
+    slash(&["history"], "", Command::History, "Read the transcript"),
+    slash(&["pin"], "", Command::Pin, "Keep it under Pinned"),
+    slash(&["unpin"], "", Command::Unpin, "Take it out of Pinned"),
+    slash(&["archive"], "", Command::Archive, "Put it out of the list"),
+    slash(&["unarchive"], "", Command::Unarchive, "Bring it back into the list"),
+    slash(&["undo"], "", Command::Undo, "Take back the last change made here"),
+    slash(&["sessions"], "[search TEXT|TARGET]", Command::Sessions, "List, search or resume").completing(Completes::Conversations),
+    slash(&["pinned"], "", Command::Pinned, "Show the pinned conversations"),
+    slash(&["archived"], "", Command::Archived, "Show the archived conversations"),
+    slash(&["stats", "insights"], "[DAYS]", Command::Stats, "Show use and cost"),
+    slash(&["profile"], "[NAME|all]", Command::Profile, "Show another profile, or all").completing(Completes::Profiles),
+    slash(&["status"], "", Command::Status, "Show the store and who uses it"),
+    slash(&["relocate"], "DIR", Command::Relocate, "Move the databases to a local disk"),
+    slash(&["help"], "", Command::Help, "List keys and commands"),
+    slash(&["quit", "exit"], "", Command::Quit, "Leave petasos"),
+];
+
+/// Where a key is bound twice, the transcript's binding wins there.
+#[rustfmt::skip]
+pub const BINDINGS: &[Binding] = &[
+    anywhere(&["up"], Command::Up, "Move up"),
+    anywhere(&["down"], Command::Down, "Move down"),
+    anywhere(&["pgup"], Command::PageUp, "A page up"),
+    anywhere(&["pgdn"], Command::PageDown, "A page down"),
+    anywhere(&["home"], Command::First, "To the start, with nothing typed"),
+    anywhere(&["end"], Command::Last, "To the end, with nothing typed"),
+    anywhere(&["enter"], Command::Enter, "Resume, or open the row"),
+    anywhere(&["tab"], Command::SwitchPane, "Between list and transcript"),
+    anywhere(&["shift-tab"], Command::NextView, "Next view"),
+    anywhere(&["esc"], Command::Back, "Step back, or stop a running action"),
+    anywhere(&["ctrl-p"], Command::Palette, "Commands, keeping the search"),
+    anywhere(&["ctrl-t"], Command::Mark, "Mark the row for a command"),
+    anywhere(&["ctrl-n"], Command::NextHit, "Next match in the transcript"),
+    anywhere(&["ctrl-o"], Command::Here, "Only this workspace, or all"),
+    anywhere(&["ctrl-y"], Command::CopyId, "Copy the conversation's id"),
+    anywhere(&["F1"], Command::Help, "Help"),
+    anywhere(&["ctrl-l"], Command::Repaint, "Redraw and reload"),
+    anywhere(&["ctrl-z"], Command::Suspend, "Suspend"),
+    anywhere(&["ctrl-c"], Command::Quit, "Quit"),
+    reading(&["j"], Command::Down, "A line down"),
+    reading(&["k"], Command::Up, "A line up"),
+    reading(&["space", "f"], Command::PageDown, "A page down"),
+    reading(&["b"], Command::PageUp, "A page up"),
+    reading(&["d", "ctrl-d"], Command::HalfDown, "Half a page down"),
+    reading(&["u", "ctrl-u"], Command::HalfUp, "Half a page up"),
+    reading(&["g"], Command::First, "To the start"),
+    reading(&["G"], Command::Last, "To the end, and follow"),
+    reading(&["]", "right"], Command::NextItem, "Next message or fold"),
+    reading(&["[", "left"], Command::PreviousItem, "Previous message or fold"),
+    reading(&["o"], Command::Fold, "Open or close the fold"),
+    reading(&["O"], Command::FoldAll, "Open or close all folds"),
+    reading(&["/"], Command::Find, "Find"),
+    reading(&["n"], Command::NextHit, "Next match"),
+    reading(&["N"], Command::PreviousHit, "Previous match"),
+    reading(&["y"], Command::Copy, "Copy the message"),
+    reading(&["B"], Command::BranchHere, "Branch after the message"),
+    reading(&[":"], Command::Palette, "Commands"),
+    reading(&["?"], Command::Help, "Help"),
+    reading(&["q"], Command::SwitchPane, "Back to the list"),
+];
+
+/// The command that a key gives in `place`.
+pub fn bound(key: KeyEvent, place: Place) -> Option<Command> {
+    let name = key_name(key)?;
+    let in_place = |place| BINDINGS.iter().find(|it| it.place == place && it.keys.contains(&name.as_str()));
+    in_place(place).or_else(|| in_place(Place::Anywhere)).map(|binding| binding.command)
+}
+
+fn key_name(key: KeyEvent) -> Option<String> {
+    let name = match key.code {
+        KeyCode::Char(' ') => "space".to_owned(),
+        KeyCode::Char(letter) => letter.to_string(),
+        KeyCode::F(number) => format!("F{number}"),
+        KeyCode::BackTab => "shift-tab".to_owned(),
+        KeyCode::PageUp => "pgup".to_owned(),
+        KeyCode::PageDown => "pgdn".to_owned(),
+        KeyCode::Enter => "enter".to_owned(),
+        other => other.to_string().to_lowercase(),
+    };
+    match key.modifiers - KeyModifiers::SHIFT {
+        KeyModifiers::NONE => Some(name),
+        KeyModifiers::CONTROL => Some(format!("ctrl-{name}")),
+        _ => None,
+    }
+}

@@ -1,0 +1,238 @@
+//! The transcript pane: a pager over a conversation of which only the part near the screen is in memory.
+
+mod find;
+mod pages;
+mod scroll;
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use petasos::model::Conversation;
+use petasos::query::{Extent, Outline};
+use petasos::store::Reader;
+use petasos::{Error, Result};
+use ratatui::text::Line;
+
+pub use find::{Finding, Hit, find};
+pub use pages::{Colours, ItemAt};
+use pages::{Pages, Position};
+
+use super::job::{Job, Pace, Read, Target};
+use crate::render::{self, Card, Item, Page};
+
+/// Cards read at a time on each side of a place.
+const STRETCH: usize = 48;
+/// More are read when the screen comes this near to the last card in memory.
+const MARGIN: usize = 16;
+
+/// Some consecutive cards.
+pub struct Window {
+    start: usize,
+    cards: Vec<Card>,
+}
+
+impl Window {
+    pub fn read(reader: &Reader, outline: &Outline, range: Range<usize>) -> Result<Self> {
+        let cards = reader.visit(|visit| render::read_cards(visit, outline.entries(), range.clone()))?;
+        Ok(Self { start: range.start, cards })
+    }
+}
+
+/// A place that keeps its meaning when the outline changes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum Anchor {
+    Start,
+    End,
+    Message(i64),
+}
+
+impl Anchor {
+    /// The message itself, or the last before it if it is gone.
+    fn entry_in(self, outline: &Outline) -> usize {
+        let entries = outline.entries();
+        match self {
+            Self::Start => 0,
+            Self::End => entries.len().saturating_sub(1),
+            Self::Message(id) => (entries.iter().position(|entry| entry.id() == id))
+                .or_else(|| entries.iter().rposition(|entry| entry.id() < id))
+                .unwrap_or(0),
+        }
+    }
+
+    pub fn range_in(self, outline: &Outline) -> Range<usize> {
+        around(self.entry_in(outline), outline)
+    }
+}
+
+fn around(entry: usize, outline: &Outline) -> Range<usize> {
+    entry.saturating_sub(STRETCH)..(entry + STRETCH).min(outline.entries().len())
+}
+
+/// Where the screen is to go, once the cards there have been read.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+enum Goal {
+    /// It stays the goal, so that new messages scroll in.
+    End,
+    Entry(usize),
+    Hit(Hit),
+}
+
+pub struct ScreenLine {
+    pub item: ItemAt,
+    pub line: Line<'static>,
+}
+
+pub struct Reading {
+    pub target: Target,
+    /// `None` until the outline has come.
+    pages: Option<Pages>,
+    pub failure: Option<Error>,
+    opens_at: Anchor,
+    top: Position,
+    goal: Option<Goal>,
+    /// The message or fold that keys act on. It is always on the screen.
+    pub cursor: Option<ItemAt>,
+    /// The cursor was put there on purpose, so following the end leaves it alone.
+    cursor_is_placed: bool,
+    height: usize,
+    requested: Option<Range<usize>>,
+    pub finding: Option<Finding>,
+    /// What is to be drawn.
+    pub lines: Vec<ScreenLine>,
+    reaches_end: bool,
+}
+
+impl Reading {
+    pub fn open(target: Target, at: Anchor) -> (Self, Job) {
+        let reading = Self {
+            target,
+            pages: None,
+            failure: None,
+            opens_at: at,
+            top: Position::default(),
+            goal: (at == Anchor::End).then_some(Goal::End),
+            cursor: None,
+            cursor_is_placed: false,
+            height: 0,
+            requested: None,
+            finding: None,
+            lines: Vec::new(),
+            reaches_end: false,
+        };
+        let job =
+            reading.outline_job(if at == Anchor::Start { Extent::Start } else { Extent::Whole }, Pace::Now);
+        (reading, job)
+    }
+
+    pub fn refresh(&self) -> Job {
+        self.outline_job(Extent::Whole, Pace::Refresh)
+    }
+
+    fn outline_job(&self, extent: Extent, pace: Pace) -> Job {
+        let (reader, segments) = (self.target.reader.clone(), self.target.row.segments.clone());
+        let earlier = self.pages.as_ref().map(|pages| pages.outline.clone());
+        Job::Read(Read::Outline { reader, segments, extent, earlier, around: self.anchor() }, pace)
+    }
+
+    fn anchor(&self) -> Anchor {
+        match &self.pages {
+            _ if self.goal == Some(Goal::End) => Anchor::End,
+            Some(pages) => pages.message_id(self.top.spot.item.entry).map_or(Anchor::Start, Anchor::Message),
+            None => self.opens_at,
+        }
+    }
+
+    pub fn row(&self) -> &Conversation {
+        &self.target.row
+    }
+
+    pub fn is_loading(&self) -> bool {
+        self.failure.is_none() && self.lines.is_empty() && !self.reaches_end
+    }
+
+    pub fn current(&self) -> Option<&Item> {
+        self.pages.as_ref()?.item(self.cursor?)
+    }
+
+    /// How far down the screen is, from 0 to 1. `None` if all of it fits.
+    pub fn progress(&self) -> Option<f64> {
+        let pages = self.pages.as_ref().filter(|_| !self.lines.is_empty())?;
+        match (pages.is_start(self.top), self.reaches_end) {
+            (true, true) => None,
+            (_, true) => Some(1.0),
+            _ => Some(pages.fraction(self.top.spot)),
+        }
+    }
+
+    pub fn on_outline(&mut self, answer: Result<(Arc<Outline>, Window)>, page: Page, jobs: &mut Vec<Job>) {
+        let (outline, window) = match answer {
+            Ok(answer) => answer,
+            Err(error) => return self.failure = Some(error),
+        };
+        self.failure = None;
+        if self
+            .pages
+            .as_ref()
+            .is_some_and(|pages| pages.outline.entries() == outline.entries() && !pages.outline.is_partial())
+        {
+            return;
+        }
+        let (anchor, was_whole) =
+            (self.anchor(), self.pages.as_ref().is_some_and(|pages| !pages.outline.is_partial()));
+        let entry = anchor.entry_in(&outline);
+        let stays = outline.entries().get(entry).is_some_and(|it| Anchor::Message(it.id()) == anchor);
+        let moved_by = entry as isize - self.top.spot.item.entry as isize;
+        if stays && self.pages.is_some() {
+            self.top.spot.item.entry = entry;
+            self.cursor
+                .iter_mut()
+                .for_each(|cursor| cursor.entry = cursor.entry.saturating_add_signed(moved_by));
+        } else if self.goal != Some(Goal::End) {
+            self.goal = Some(Goal::Entry(entry));
+        }
+        if was_whole && self.reaches_end {
+            self.goal = Some(Goal::End);
+        }
+        let mut pages = Pages::new(outline, page, self.pages.take());
+        pages.add(window);
+        (self.pages, self.requested) = (Some(pages), None);
+        if self.pages.as_ref().is_some_and(|pages| pages.outline.is_partial()) {
+            jobs.push(self.outline_job(Extent::Whole, Pace::Now));
+        }
+        jobs.extend(self.find_job(if was_whole { Pace::Refresh } else { Pace::Now }));
+    }
+
+    pub fn on_cards(&mut self, outline: &Arc<Outline>, answer: Result<Window>) {
+        let Some(pages) = self.pages.as_mut().filter(|pages| Arc::ptr_eq(&pages.outline, outline)) else {
+            return;
+        };
+        match answer {
+            Ok(window) => {
+                pages.add(window);
+                self.requested = None;
+            }
+            Err(error) => self.failure = Some(error.context("the transcript is partial")),
+        }
+    }
+
+    /// Brings `lines` up to date, and asks for the cards that are missing near them.
+    pub fn settle(&mut self, width: usize, height: usize, colours: &mut Colours, jobs: &mut Vec<Job>) {
+        let Some(mut pages) = self.pages.take() else { return };
+        self.height = height;
+        pages.fit(width, colours);
+        let missing = self.pursue_goal(&mut pages).or_else(|| self.fill(&mut pages));
+        pages.share_colours(colours);
+        if let Some(entry) =
+            missing.filter(|entry| !self.requested.as_ref().is_some_and(|range| range.contains(entry)))
+        {
+            let (reader, outline) = (self.target.reader.clone(), pages.outline.clone());
+            let range = around(entry, &outline);
+            self.requested = Some(range.clone());
+            jobs.push(Job::Read(Read::Cards { reader, outline, range }, Pace::Now));
+        }
+        if missing.is_none() {
+            pages.forget_far_from(self.top.spot);
+        }
+        self.pages = Some(pages);
+    }
+}

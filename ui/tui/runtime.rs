@@ -1,0 +1,173 @@
+//! The loop: events in, `update`, jobs out, and a frame when something has changed.
+
+use std::io;
+use std::sync::Arc;
+use std::time::{Duration, Instant};
+
+use petasos::model::Conversation;
+use petasos::{Cancel, Error, Result};
+use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
+
+use super::app::App;
+use super::input::Input;
+use super::job::{Effect, Job};
+use super::msg::Msg;
+use super::terminal::{self, Screen};
+use super::watcher::Watcher;
+use super::workers::Workers;
+use super::{Setup, screens};
+use crate::signals::{self, SIGHUP, SIGTSTP, SIGWINCH};
+use crate::{handover, text};
+
+const FRAME: Duration = Duration::from_millis(8);
+/// Ages such as "4m" are redrawn this often.
+const IDLE_TICK: Duration = Duration::from_secs(15);
+
+enum Event {
+    Msg(Box<Msg>, Cancel),
+    Signal(i32),
+}
+
+/// Fields drop in order: the keyboard is let go before the modes are restored.
+struct Attached {
+    _input: Input,
+    screen: Screen,
+}
+
+struct Runtime {
+    app: App,
+    attached: Option<Attached>,
+    workers: Workers,
+    watcher: Option<Watcher>,
+    events: UnboundedSender<Event>,
+    finished: bool,
+    chosen: Option<Conversation>,
+}
+
+/// Runs until the user leaves, and returns what they picked.
+pub fn run(setup: Setup) -> Result<Option<Conversation>> {
+    terminal::restore_on_panic();
+    let (events, queue) = unbounded_channel();
+    let (for_signals, for_workers) = (events.clone(), events.clone());
+    let _diversion = signals::divert(move |signal| for_signals.send(Event::Signal(signal)).is_ok());
+    let deliver = Arc::new(move |msg, cancel| drop(for_workers.send(Event::Msg(Box::new(msg), cancel))));
+    let (app, jobs) = App::new(&setup);
+    let workers = Workers::new(setup, deliver);
+    let mut runtime =
+        Runtime { app, attached: None, workers, watcher: None, events, finished: false, chosen: None };
+    let served = tokio::runtime::Builder::new_current_thread().enable_time().build().and_then(|tokio| {
+        runtime.start(jobs)?;
+        runtime.attach()?;
+        tokio.block_on(runtime.serve(queue))
+    });
+    match served {
+        Err(error) if signals::received().is_none() => Err(Error::io("cannot use the terminal", &error)
+            .with_hint("`petasos list` and `petasos search` need none")),
+        _ => Ok(runtime.chosen.take()),
+    }
+}
+
+impl Runtime {
+    async fn serve(&mut self, mut queue: UnboundedReceiver<Event>) -> io::Result<()> {
+        // The first frame waits a moment, so that it usually has rows in it.
+        let (mut next_frame, mut changed) = (Instant::now() + FRAME, true);
+        while !self.finished {
+            if changed
+                && Instant::now() >= next_frame
+                && let Some(attached) = &mut self.attached
+            {
+                attached.screen.draw(|frame| screens::draw(frame, &self.app))?;
+                (next_frame, changed) = (Instant::now() + FRAME, false);
+            }
+            let wait = if changed { next_frame.saturating_duration_since(Instant::now()) } else { IDLE_TICK };
+            match tokio::time::timeout(wait, queue.recv()).await {
+                Ok(Some(Event::Msg(_, outdated))) if outdated.is_cancelled() => continue,
+                Ok(Some(Event::Msg(msg, _))) => self.update(*msg)?,
+                Ok(Some(Event::Signal(signal))) => self.on_signal(signal)?,
+                Ok(None) => break,
+                Err(_) if changed => {}
+                Err(_) => self.update(Msg::Tick)?,
+            }
+            changed = true;
+        }
+        Ok(())
+    }
+
+    fn on_signal(&mut self, signal: i32) -> io::Result<()> {
+        match signal {
+            SIGWINCH => self.measure(),
+            SIGTSTP => self.apply(Effect::Suspend),
+            _ => {
+                signals::record(signal);
+                self.apply(Effect::Quit(None))
+            }
+        }
+    }
+
+    fn update(&mut self, msg: Msg) -> io::Result<()> {
+        let jobs = self.app.update(msg);
+        self.start(jobs)
+    }
+
+    fn start(&mut self, jobs: Vec<Job>) -> io::Result<()> {
+        for job in jobs {
+            match job {
+                Job::Read(read, pace) => self.workers.read(read, pace),
+                Job::Run(task) => self.workers.run(task),
+                Job::Apply(effect) => self.apply(effect)?,
+            }
+        }
+        Ok(())
+    }
+
+    fn apply(&mut self, effect: Effect) -> io::Result<()> {
+        match effect {
+            Effect::Quit(chosen) => (self.finished, self.chosen) = (true, chosen.map(|row| *row)),
+            Effect::StopTasks => self.workers.stop_tasks(),
+            Effect::Copy(text) => self.attached.iter_mut().try_for_each(|it| it.screen.copy(&text))?,
+            Effect::Repaint => self.attached.iter_mut().try_for_each(|it| it.screen.forget())?,
+            Effect::Watch(readers) => {
+                let events = self.events.clone();
+                let changed =
+                    move || drop(events.send(Event::Msg(Box::new(Msg::StoreChanged), Cancel::default())));
+                self.watcher = Some(Watcher::start(readers, changed));
+            }
+            Effect::Suspend => {
+                self.attached = None;
+                signals::suspend_job();
+                self.attach()?;
+            }
+            Effect::HandOver(visit) => {
+                (self.attached, self.watcher) = (None, None);
+                for warning in &visit.warnings {
+                    eprintln!("warning: {}", text::one_line(&warning.to_string()));
+                }
+                let status =
+                    handover::run(&mut visit.launch.command()).map_err(|error| visit.launch.failure(&error));
+                self.finished = signals::received().is_some();
+                if !self.finished {
+                    self.attach()?;
+                    self.update(Msg::Returned(visit, status.map(handover::exit_code)))?;
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn attach(&mut self) -> io::Result<()> {
+        let (screen, events) = (Screen::enter()?, self.events.clone());
+        let input = Input::start(move |event| {
+            // A terminal that closes does not always send the signal.
+            let event = event
+                .map_or(Event::Signal(SIGHUP), |it| Event::Msg(Box::new(Msg::Input(it)), Cancel::default()));
+            drop(events.send(event));
+        })?;
+        self.attached = Some(Attached { _input: input, screen });
+        self.measure()
+    }
+
+    fn measure(&mut self) -> io::Result<()> {
+        let size = self.attached.as_ref().map(|attached| attached.screen.size()).transpose()?;
+        size.map_or(Ok(()), |size| self.update(Msg::Resized(size)))
+    }
+}

@@ -1,0 +1,141 @@
+//! The lines around the panes: the header, the banner and the input line.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::Paragraph;
+
+use crate::text;
+use crate::tui::Purpose;
+use crate::tui::app::prompt::Mode;
+use crate::tui::app::{App, Focus};
+
+pub fn header(frame: &mut Frame, app: &App) {
+    let (theme, area) = (app.theme, app.layout.header);
+    frame.render_widget(Span::styled(" petasos", theme.hermes()), area);
+    for (view, label, area) in &app.layout.tabs {
+        let style = if *view == app.view { theme.selected().reversed() } else { Style::new() };
+        frame.render_widget(Span::styled(format!(" {label} "), style), *area);
+    }
+    let profile = match app.readers.as_slice() {
+        [only] => text::cut(only.home().profile(), 24),
+        _ => "all profiles".to_owned(),
+    };
+    let access = if app.tasks > 0 {
+        Span::styled("writing", theme.warning().bold())
+    } else {
+        Span::styled("read-only", theme.faint())
+    };
+    let holder = app.holder.as_ref().map(|holder| match &holder.name {
+        _ if holder.is_hermes() => Span::styled("Hermes is running", theme.good()),
+        name => Span::styled(
+            format!("open in {}", text::cut(name.as_deref().unwrap_or("another process"), 20)),
+            theme.faint(),
+        ),
+    });
+    let room = usize::from(
+        area.right().saturating_sub(app.layout.tabs.last().map_or(0, |(_, _, tab)| tab.right()) + 2),
+    );
+    let mut facts: Vec<_> =
+        [Span::styled(profile, theme.faint()), access].into_iter().chain(holder).map(|it| vec![it]).collect();
+    let joined = |facts: &[Vec<Span<'static>>]| Line::from(facts.join(&Span::styled(" · ", theme.faint())));
+    // Whether petasos is writing is the last thing to go.
+    while joined(&facts).width() > room && !facts.is_empty() {
+        facts.remove(if facts.len() == 3 { 2 } else { 0 });
+    }
+    frame.render_widget(joined(&facts).right_aligned(), Rect { width: area.width.saturating_sub(1), ..area });
+}
+
+pub fn banner(frame: &mut Frame, app: &App) {
+    frame.render_widget(Paragraph::new(app.layout.banner_lines.clone()), app.layout.banner);
+}
+
+pub fn prompt(frame: &mut Frame, app: &App) {
+    let (theme, area, typed) = (app.theme, app.layout.prompt, app.prompt.text());
+    let sign = if app.prompt.mode == Mode::Find { " find › " } else { " › " };
+    let placeholder = placeholder(app).filter(|_| typed.is_empty() || !app.is_typing());
+    let wanted = text::width(sign) + text::width(placeholder.as_deref().unwrap_or(typed)) + 3;
+    let hints = hints(app, usize::from(area.width).saturating_sub(wanted + 1));
+    let (start, end) = (text::width(sign) as u16, area.width.saturating_sub(hints.width() as u16 + 2));
+    let field = Rect { x: area.x + start, width: end.saturating_sub(start), ..area }.intersection(area);
+
+    frame.render_widget(
+        Span::styled(sign, if app.is_typing() { theme.selected() } else { theme.faint() }),
+        area,
+    );
+    frame.render_widget(hints.right_aligned(), Rect { width: area.width.saturating_sub(1), ..area });
+    match placeholder {
+        Some(placeholder) => {
+            frame.render_widget(Span::styled(placeholder, theme.faint()), field);
+            if app.is_typing() && app.modal.is_none() && !field.is_empty() {
+                frame.set_cursor_position(field.as_position());
+            }
+        }
+        None if field.is_empty() => {}
+        None => frame.render_widget(&app.prompt.editor, field),
+    }
+}
+
+fn placeholder(app: &App) -> Option<String> {
+    Some(match (&app.progress, app.prompt.mode) {
+        (Some(progress), Mode::Search) => match progress.total.filter(|total| *total > 0) {
+            Some(total) => {
+                format!("{}… {}%", progress.step, progress.done.min(total) as u128 * 100 / total as u128)
+            }
+            None => format!("{}…", progress.step),
+        },
+        (_, Mode::Search) if app.is_typing() => "type to search, / for commands".to_owned(),
+        (_, Mode::Search) => text::cut(app.prompt.text(), 24),
+        _ => return None,
+    })
+}
+
+/// The keys that matter now, the most useful first. As many as fit are shown, and help always is.
+fn hints(app: &App, room: usize) -> Line<'static> {
+    let folded = app.list.selected().is_some_and(|row| row.folded);
+    let enter = ("enter", if app.purpose == Purpose::Pick { "choose" } else { "resume" });
+    let finding = app.reading.as_ref().is_some_and(|reading| reading.finding.is_some());
+    let mut keys = match app.focus {
+        _ if app.modal.is_some() => return Line::default(),
+        _ if app.palette.is_some() => vec![("enter", "run"), ("tab", "complete"), ("esc", "close")],
+        _ if app.prompt.mode != Mode::Search => vec![("enter", "go"), ("esc", "cancel")],
+        _ if app.tasks > 0 => vec![("esc", "stop")],
+        _ if !app.view.lists_conversations() => vec![("shift-tab", "views"), ("esc", "back")],
+        Focus::Transcript if finding => {
+            vec![("n N", "next, previous"), ("esc", "clear"), ("o", "fold"), ("y", "copy"), enter]
+        }
+        Focus::Transcript => vec![
+            enter,
+            ("/", "find"),
+            ("o", "fold"),
+            ("tab", "list"),
+            ("y", "copy"),
+            ("B", "branch"),
+            ("[ ]", "step"),
+            (":", "commands"),
+        ],
+        Focus::List if app.list.selected().is_none() => vec![("shift-tab", "views"), ("ctrl-c", "quit")],
+        Focus::List if !app.list.marked.is_empty() => {
+            vec![("ctrl-p", "commands"), ("ctrl-t", "mark"), ("esc", "unmark all")]
+        }
+        Focus::List if folded => vec![("enter", "open"), ("tab", "read"), ("shift-tab", "views")],
+        Focus::List if !app.list.search.is_empty() => {
+            vec![enter, ("tab", "read"), ("ctrl-n", "next match"), ("ctrl-p", "commands"), ("esc", "clear")]
+        }
+        Focus::List if app.list.narrowing.is_some() => vec![enter, ("esc", "back"), ("tab", "read")],
+        Focus::List => vec![enter, ("tab", "read"), ("shift-tab", "views"), ("ctrl-t", "mark")],
+    };
+    keys.push(("F1", "help"));
+    let line = |keys: &[(&'static str, &'static str)]| {
+        let hints: Vec<_> = keys
+            .iter()
+            .map(|(key, what)| vec![Span::raw(*key), Span::styled(format!(" {what}"), app.theme.faint())])
+            .collect();
+        Line::from(hints.join(&Span::styled(" · ", app.theme.faint())))
+    };
+    while line(&keys).width() > room && !keys.is_empty() {
+        keys.remove(keys.len().saturating_sub(2));
+    }
+    line(&keys)
+}

@@ -1,0 +1,197 @@
+//! The list pane.
+
+use petasos::model::{Conversation, Kinship};
+use petasos::query::Listed;
+use ratatui::Frame;
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::Paragraph;
+
+use super::pane;
+use crate::tui::app::list::ListLine;
+use crate::tui::app::{App, Focus, View};
+use crate::{format, render, text};
+
+pub fn draw(frame: &mut Frame, app: &App) {
+    let (area, list, theme) = (app.layout.list, &app.list, app.theme);
+    if area.is_empty() {
+        return;
+    }
+    let focused = app.focus == Focus::List;
+    frame.render_widget(pane::border(area, &title(app), &scope(app), focused, theme), area);
+    match list.failure() {
+        Some(error) => return pane::failure(frame, area, error, theme),
+        None if !list.has_answered() => return pane::loading(frame, area, theme),
+        None if list.rows().is_empty() => {
+            let (headline, advice) = nothing_here(app);
+            return pane::empty(frame, area, &headline, &advice, theme);
+        }
+        None => {}
+    }
+    let rows = app.layout.list_rows();
+    let columns = Columns::of(app, rows.width.into());
+    let lines = list.lines.iter().map(|line| match line {
+        ListLine::Day(day) => Span::styled(format!(" {day}"), theme.faint().bold()).into(),
+        ListLine::Row(index) => columns.row(app, *index),
+    });
+    frame.render_widget(Paragraph::new(lines.collect::<Vec<_>>()), rows);
+    if list.rows().len() > list.lines.iter().filter(|line| matches!(line, ListLine::Row(_))).count() {
+        let progress = list.selected_index() as f64 / (list.rows().len() - 1).max(1) as f64;
+        pane::scrollbar(frame, area, progress, theme.border(focused));
+    }
+}
+
+fn title(app: &App) -> String {
+    let list = &app.list;
+    let noun = match app.view {
+        View::Pinned => "pinned conversation",
+        View::Archived => "archived conversation",
+        _ if list.narrowing.as_ref().is_some_and(|it| it.filter.cron_job.is_some()) => "run",
+        _ => "conversation",
+    };
+    let count = list
+        .total()
+        .filter(|_| list.failure().is_none())
+        .map_or(format::capitalised(&format!("{noun}s")), |total| format::counted(total, noun));
+    list.narrowing.as_ref().map_or(count.clone(), |narrowing| format!("{} · {count}", narrowing.label))
+}
+
+/// What the rows are limited to, beyond the search.
+fn scope(app: &App) -> String {
+    let marked = (!app.list.marked.is_empty()).then(|| format!("{} marked", app.list.marked.len()));
+    let here = app
+        .list
+        .here
+        .as_ref()
+        .map(|folder| format!("in {}", folder.file_name().unwrap_or(folder.as_os_str()).display()));
+    let filtered = app.base_filter.has_conditions().then(|| "filtered".to_owned());
+    [marked, here, filtered].into_iter().flatten().collect::<Vec<_>>().join(" · ")
+}
+
+fn nothing_here(app: &App) -> (String, String) {
+    let narrowed = app.list.narrowing.is_some() || app.base_filter.has_conditions();
+    let (headline, advice) = match app.view {
+        _ if !app.list.search.is_empty() => {
+            return (
+                format!("Nothing matches “{}”", text::cut(&app.list.search, 40)),
+                "Esc clears the search.".into(),
+            );
+        }
+        _ if app.list.here.is_some() => {
+            ("Nothing was held in this workspace", "Ctrl-O shows every workspace again.")
+        }
+        View::Pinned => ("Nothing is pinned", "Select a conversation under Sessions, and type /pin."),
+        View::Archived => {
+            ("Nothing is archived", "/archive puts a conversation out of the list, and keeps it here.")
+        }
+        _ if narrowed => ("No conversation passes the filter", "Esc steps back."),
+        _ => {
+            let home = app.readers[0].home().path().display();
+            let advice = format!(
+                "Talk to `hermes`, and the conversation appears here. This is the home {home}; /profile shows the others."
+            );
+            return ("No conversations yet".into(), advice);
+        }
+    };
+    (headline.into(), advice.into())
+}
+
+/// The widths of a row's columns. One of 0 is left out.
+struct Columns {
+    whole: usize,
+    number: usize,
+    profile: usize,
+    source: usize,
+    count: usize,
+}
+
+impl Columns {
+    fn of(app: &App, whole: usize) -> Self {
+        let rows = app.list.rows();
+        let widest = |cell: fn(&Conversation) -> usize| {
+            rows.iter().take(400).map(|row| cell(&row.conversation)).max().unwrap_or(0)
+        };
+        let if_room = |needed: usize, width: usize| if whole >= needed { width } else { 0 };
+        let profile = if app.readers.len() > 1 { widest(|row| text::width(&row.profile)).min(10) } else { 0 };
+        Self {
+            whole,
+            number: if app.numbers_rows() {
+                (app.list.selected_index() + app.list.lines.len()).to_string().len()
+            } else {
+                0
+            },
+            profile,
+            source: if_room(44 + profile, widest(|row| row.source.len()).min(8)),
+            count: if_room(34 + profile, 4),
+        }
+    }
+
+    fn row(&self, app: &App, index: usize) -> Line<'static> {
+        let (theme, list) = (app.theme, &app.list);
+        let Listed { conversation: row, folded, .. } = &list.rows()[index];
+        let selected = index == list.selected_index();
+        let (sign, sign_style) = match () {
+            () if list.is_marked(row) => ("✓ ", theme.good().bold()),
+            () if *folded => ("▸ ", theme.faint()),
+            () if row.pinned => ("★ ", theme.warning()),
+            () if row.is_recently_active(app.clock.now()) => ("● ", theme.good()),
+            () => ("  ", Style::new()),
+        };
+        let mut left =
+            vec![Span::styled(if selected { "▌" } else { " " }, theme.border(app.focus == Focus::List))];
+        left.extend(
+            (self.number > 0)
+                .then(|| Span::styled(format!("{:>1$} ", index + 1, self.number), theme.accent())),
+        );
+        left.push(Span::styled(sign, sign_style));
+        if row.kind == Kinship::Branch {
+            let above = index.checked_sub(1).map(|above| &list.rows()[above].conversation);
+            let under_parent = above
+                .is_some_and(|above| row.parent_id.as_ref().is_some_and(|it| above.segments.contains(it)));
+            left.push(Span::styled(if under_parent { "└ " } else { "↳ " }, theme.faint()));
+        }
+
+        let mut right = Vec::new();
+        right.extend((self.profile > 0).then(|| {
+            Span::styled(format!(" {}", text::fit(&row.profile, self.profile)), theme.hermes().not_bold())
+        }));
+        right.extend(
+            (self.source > 0)
+                .then(|| Span::styled(format!(" {}", text::fit(&row.source, self.source)), theme.faint())),
+        );
+        right.push(Span::styled(
+            format!(" {:>4}", format::age(row.last_active, app.clock.now())),
+            theme.faint(),
+        ));
+        let count = if *folded { String::new() } else { format::brief(row.message_count) };
+        right.push(Span::styled(
+            if self.count > 0 { format!(" {count:>4} ") } else { " ".into() },
+            theme.faint(),
+        ));
+
+        let (label, suffix) = match (folded, row.segments.len()) {
+            (true, _) => (
+                format::job_name(row),
+                list.runs_of(row).map(|runs| format!(", {}", format::counted(runs, "run"))),
+            ),
+            (false, 1) => (
+                row.label().to_owned(),
+                (row.archived && app.view != View::Archived).then(|| " archived".into()),
+            ),
+            (false, segments) => (row.label().to_owned(), Some(format!(" ×{segments}"))),
+        };
+        let style = match () {
+            () if selected => theme.selected(),
+            () if label.is_empty() => theme.faint(),
+            () if row.title.is_none() && !folded => Style::new().italic(),
+            () => Style::new(),
+        };
+        let suffix = suffix.unwrap_or_default();
+        let taken: usize =
+            left.iter().chain(&right).map(Span::width).sum::<usize>() + text::width(&suffix) + 1;
+        let label =
+            text::cut(if label.is_empty() { "(empty)" } else { &label }, self.whole.saturating_sub(taken));
+        left.extend([Span::styled(label, style), Span::styled(suffix, theme.faint())]);
+        render::spread(left, right, self.whole)
+    }
+}

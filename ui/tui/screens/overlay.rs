@@ -1,0 +1,165 @@
+//! What lies over the panes: the palette, the help, and questions.
+
+use ratatui::Frame;
+use ratatui::layout::{Constraint, Margin, Rect};
+use ratatui::style::Style;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::{Clear, Paragraph};
+
+use super::pane;
+use crate::theme::Theme;
+use crate::tui::app::App;
+use crate::tui::app::modal::{Content, Modal};
+use crate::tui::app::palette::Palette;
+use crate::tui::commands::{BINDINGS, Place, SLASH_COMMANDS};
+use crate::{render, text};
+
+const MOST_CHOICES: usize = 10;
+/// With room for both, the help has the keys at the left and the commands at the right.
+const KEYS_WIDTH: usize = 52;
+const COMMANDS_WIDTH: usize = 64;
+
+pub fn draw(frame: &mut Frame, app: &App) {
+    if let Some(modal) = &app.modal {
+        draw_modal(frame, modal, app);
+    } else if let Some(palette) = &app.palette {
+        draw_palette(frame, palette, app);
+    }
+}
+
+/// A modal's lines, and the area that they get.
+pub struct Sheet {
+    lines: Vec<Line<'static>>,
+    area: Rect,
+}
+
+impl Sheet {
+    pub fn of(modal: &Modal, body: Rect, theme: Theme) -> Self {
+        let widest = match modal.content {
+            Content::Help if usize::from(body.width) >= KEYS_WIDTH + COMMANDS_WIDTH + 4 => 132,
+            Content::Facts(_) => 96,
+            _ => 76,
+        };
+        let width = widest.min(body.width);
+        let room = usize::from(width.saturating_sub(4));
+        let lines = match &modal.content {
+            Content::Help => help(room, theme),
+            Content::Facts(facts) => pairs(facts, room, theme.faint()),
+            Content::Question { text, .. } => {
+                let paragraphs: Vec<_> = text.iter().map(|it| render::wrap(&[it.into()], room)).collect();
+                [Line::default()]
+                    .into_iter()
+                    .chain(paragraphs.join(&Line::default()))
+                    .chain([Line::default()])
+                    .collect()
+            }
+        };
+        let height = u16::try_from(lines.len() + 2).unwrap_or(u16::MAX).min(body.height);
+        Self { lines, area: body.centered(Constraint::Length(width), Constraint::Length(height)) }
+    }
+
+    pub fn hidden_lines(&self) -> usize {
+        self.lines.len().saturating_sub(self.area.height.saturating_sub(2).into())
+    }
+}
+
+fn draw_modal(frame: &mut Frame, modal: &Modal, app: &App) {
+    let (theme, sheet) = (app.theme, Sheet::of(modal, app.layout.body, app.theme));
+    let (area, hidden) = (sheet.area, sheet.hidden_lines());
+    let keys = match &modal.content {
+        Content::Question { yes, .. } => format!(" enter {yes} · esc cancel "),
+        _ if hidden > 0 => " ↑ ↓ scroll · esc close ".to_owned(),
+        _ => " esc close ".to_owned(),
+    };
+    let keys = Line::from(vec![Span::styled(keys, Style::reset().bold()), Span::raw("─")]).right_aligned();
+    frame.render_widget(Clear, area);
+    frame.render_widget(pane::border(area, &modal.title, "", true, theme).title_bottom(keys), area);
+    let scroll = modal.scroll.min(hidden);
+    frame.render_widget(Paragraph::new(sheet.lines[scroll..].to_vec()), area.inner(Margin::new(2, 1)));
+    if hidden > 0 {
+        pane::scrollbar(frame, area, scroll as f64 / hidden as f64, theme.accent());
+    }
+}
+
+/// Names in one column, and their values wrapped in another.
+fn pairs(pairs: &[(String, String)], width: usize, name_style: Style) -> Vec<Line<'static>> {
+    let names = pairs.iter().map(|(name, _)| text::width(name) + 2).max().unwrap_or(0).min(width / 2);
+    let mut lines = Vec::new();
+    for (name, value) in pairs {
+        for (index, line) in render::wrap(&[value.into()], width - names).into_iter().enumerate() {
+            let name = Span::styled(text::fit(if index == 0 { name } else { "" }, names), name_style);
+            lines.push([name].into_iter().chain(line.spans).collect());
+        }
+    }
+    lines
+}
+
+fn help(width: usize, theme: Theme) -> Vec<Line<'static>> {
+    let section = |title: &'static str, rows: Vec<(String, String)>, width| {
+        let heading = Line::from(Span::styled(title, Style::new().bold()));
+        [vec![heading], pairs(&rows, width, theme.accent()), vec![Line::default()]].concat()
+    };
+    let bindings = |place| {
+        BINDINGS
+            .iter()
+            .filter(|it| it.place == place)
+            .map(|it| (it.keys.join(" "), it.help.to_owned()))
+            .collect()
+    };
+    let keys = |width| {
+        let anywhere = section("Keys. Any other text is a search.", bindings(Place::Anywhere), width);
+        [anywhere, section("In the transcript", bindings(Place::Transcript), width)].concat()
+    };
+    let commands = |width| {
+        section("Commands", SLASH_COMMANDS.iter().map(|it| (it.usage(), it.description())).collect(), width)
+    };
+    if width < KEYS_WIDTH + COMMANDS_WIDTH {
+        return [keys(width), commands(width)].concat();
+    }
+    let (left, right) = (keys(KEYS_WIDTH - 2), commands(width - KEYS_WIDTH));
+    let spans = |lines: &[Line<'static>], index: usize| {
+        lines.get(index).map(|line| line.spans.clone()).unwrap_or_default()
+    };
+    let side_by_side = (0..left.len().max(right.len())).map(|index| {
+        [render::spread(spans(&left, index), Vec::new(), KEYS_WIDTH).spans, spans(&right, index)]
+            .concat()
+            .into()
+    });
+    side_by_side.collect()
+}
+
+fn draw_palette(frame: &mut Frame, palette: &Palette, app: &App) {
+    let (theme, body) = (app.theme, app.layout.body);
+    let shown = palette.choices.len().min(MOST_CHOICES).min(body.height.saturating_sub(2).into());
+    let height = (shown as u16 + 2).min(body.height);
+    let area = Rect { y: body.bottom() - height, height, width: body.width.min(84), ..body };
+    let (title, detail) = palette
+        .command
+        .map_or(("Commands".into(), String::new()), |slash| (slash.usage(), slash.description()));
+    frame.render_widget(Clear, area);
+    frame.render_widget(pane::border(area, &title, &detail, true, theme), area);
+
+    let inner = area.inner(Margin::new(1, 1));
+    let widest =
+        palette.choices.iter().map(|choice| text::width(&text::cut(&choice.label, 48))).max().unwrap_or(0);
+    let first = palette.selected.map_or(0, |selected| (selected + 1).saturating_sub(shown));
+    let lines = palette.choices.iter().enumerate().skip(first).take(shown).map(|(index, choice)| {
+        let (bar, style) =
+            if palette.selected == Some(index) { ("▌", theme.selected()) } else { (" ", Style::new()) };
+        let label = Span::styled(format!("{bar}{}  ", text::fit(&choice.label, widest)), style);
+        render::spread(
+            vec![label, Span::styled(&choice.detail, theme.faint())],
+            Vec::new(),
+            inner.width.into(),
+        )
+    });
+    frame.render_widget(Paragraph::new(lines.collect::<Vec<_>>()), inner);
+    if shown < palette.choices.len() {
+        pane::scrollbar(
+            frame,
+            area,
+            palette.selected.unwrap_or(0) as f64 / (palette.choices.len() - 1).max(1) as f64,
+            theme.accent(),
+        );
+    }
+}

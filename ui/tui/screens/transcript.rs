@@ -1,0 +1,54 @@
+//! The transcript pane.
+
+use ratatui::Frame;
+use ratatui::layout::Rect;
+use ratatui::text::{Line, Span};
+use ratatui::widgets::Paragraph;
+
+use super::pane;
+use crate::tui::app::{App, Focus};
+use crate::{format, text};
+
+pub fn draw(frame: &mut Frame, app: &App) {
+    let (area, theme) = (app.layout.transcript, app.theme);
+    let Some(reading) = app.reading.as_ref().filter(|_| !area.is_empty()) else { return };
+    let (row, focused) = (reading.row(), app.focus == Focus::Transcript);
+    let rule = theme.border(focused);
+    let title = text::cut(
+        if row.label().is_empty() { &row.id } else { row.label() },
+        (usize::from(area.width) * 3 / 5).max(30),
+    );
+    let mut border = pane::border(area, &title, &format::facts(row), focused, theme);
+    let foot = match &reading.finding {
+        Some(finding) => format!("“{}” {}", text::cut(&finding.text, 24), finding.summary()),
+        None => text::cut(&row.id, usize::from(area.width).saturating_sub(6)),
+    };
+    border = border.title_bottom(pane::label(&foot, rule, theme));
+    frame.render_widget(border, area);
+
+    match &reading.failure {
+        Some(error) if reading.lines.is_empty() => return pane::failure(frame, area, error, theme),
+        _ if reading.is_loading() => return pane::loading(frame, area, theme),
+        _ if reading.lines.is_empty() => {
+            return pane::empty(frame, area, "No messages", "Enter resumes it all the same.", theme);
+        }
+        _ => {}
+    }
+    // The blank line above an item is no part of what the cursor marks.
+    let first_marked =
+        reading.lines.iter().position(|it| Some(it.item) == reading.cursor && it.line.width() > 0);
+    let lines = reading.lines.iter().enumerate().map(|(index, it)| {
+        let marked =
+            focused && Some(it.item) == reading.cursor && first_marked.is_some_and(|first| index >= first);
+        [Span::styled(if marked { "▌" } else { " " }, theme.accent())]
+            .into_iter()
+            .chain(it.line.spans.clone())
+            .collect()
+    });
+    let text = app.layout.transcript_text();
+    let with_gutter = Rect { x: text.x.saturating_sub(1), width: text.width + 1, ..text };
+    frame.render_widget(Paragraph::new(lines.collect::<Vec<Line>>()), with_gutter);
+    if let Some(progress) = reading.progress() {
+        pane::scrollbar(frame, area, progress, rule);
+    }
+}

@@ -1,0 +1,121 @@
+//! Taking the terminal, and giving it back with every mode as it was.
+
+use std::fs::File;
+use std::io::{self, IsTerminal, Write};
+use std::os::fd::AsFd;
+
+use crossterm::clipboard::CopyToClipboard;
+use crossterm::cursor::Show;
+use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
+use crossterm::style::Print;
+use crossterm::terminal::{
+    self, BeginSynchronizedUpdate, EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen,
+};
+use crossterm::{execute, queue};
+use ratatui::backend::CrosstermBackend;
+use ratatui::layout::Size;
+use ratatui::{Frame, Terminal};
+
+use crate::render;
+
+/// Buttons and the wheel. Crossterm's own command also reports every move of the pointer.
+const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
+const MOUSE_OFF: &str = "\x1b[?1006l\x1b[?1000l";
+
+/// The terminal in full-screen mode. Dropping it restores the terminal.
+pub struct Screen(Terminal<CrosstermBackend<Frames>>);
+
+/// Sends each frame in one write, with the sixteen colours under their own codes. Crossterm spells them
+/// as the first of 256, which some terminals lack and others do not take from the user's theme.
+struct Frames {
+    terminal: File,
+    pending: Vec<u8>,
+}
+
+impl Write for Frames {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.pending.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        let frame = std::mem::take(&mut self.pending);
+        self.terminal.write_all(render::with_basic_colours(&String::from_utf8_lossy(&frame)).as_bytes())
+    }
+}
+
+/// Stdout, or the terminal itself where stdout is captured, as it is in `$(petasos pick)`.
+fn output() -> io::Result<File> {
+    if io::stdout().is_terminal() {
+        return Ok(io::stdout().as_fd().try_clone_to_owned()?.into());
+    }
+    File::options().write(true).open("/dev/tty")
+}
+
+impl Screen {
+    pub fn enter() -> io::Result<Self> {
+        let screen =
+            Terminal::new(CrosstermBackend::new(Frames { terminal: output()?, pending: Vec::new() }))?;
+        terminal::enable_raw_mode()?;
+        let mut screen = Self(screen);
+        let clear = terminal::Clear(terminal::ClearType::All);
+        execute!(screen.0.backend_mut(), EnterAlternateScreen, clear, EnableBracketedPaste, Print(MOUSE_ON))?;
+        Ok(screen)
+    }
+
+    pub fn size(&self) -> io::Result<Size> {
+        self.0.size()
+    }
+
+    pub fn draw(&mut self, draw: impl FnOnce(&mut Frame)) -> io::Result<()> {
+        queue!(self.0.backend_mut(), BeginSynchronizedUpdate)?;
+        self.0.draw(draw)?;
+        execute!(self.0.backend_mut(), EndSynchronizedUpdate)
+    }
+
+    /// Makes the next frame paint every cell.
+    pub fn forget(&mut self) -> io::Result<()> {
+        let area = self.size()?.into();
+        self.0.resize(area)
+    }
+
+    /// OSC 52, which also works over SSH.
+    pub fn copy(&mut self, text: &str) -> io::Result<()> {
+        execute!(self.0.backend_mut(), CopyToClipboard::to_clipboard_from(text))
+    }
+}
+
+impl Drop for Screen {
+    fn drop(&mut self) {
+        let _ = self.0.backend_mut().flush();
+        restore();
+    }
+}
+
+/// Safe to call at any time, from any thread. A terminal that is gone needs no restoring.
+pub fn restore() {
+    if !terminal::is_raw_mode_enabled().unwrap_or(true) {
+        return;
+    }
+    if let Ok(mut out) = output() {
+        let _ = execute!(
+            out,
+            EndSynchronizedUpdate,
+            Print(MOUSE_OFF),
+            DisableBracketedPaste,
+            LeaveAlternateScreen,
+            Show
+        );
+    }
+    let _ = terminal::disable_raw_mode();
+}
+
+/// After a panic on any thread, restores the terminal before the message is printed, and ends the process.
+pub fn restore_on_panic() {
+    let print = std::panic::take_hook();
+    std::panic::set_hook(Box::new(move |panic| {
+        restore();
+        print(panic);
+        tracing::error!(place = panic.location().map(ToString::to_string), "petasos panicked");
+        crate::signals::exit_now(101);
+    }));
+}

@@ -1,0 +1,230 @@
+//! Screens of the real app over the demo's store, with every job run on the spot.
+
+use std::collections::VecDeque;
+
+use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
+use petasos::demo::Demo;
+use petasos::store::Reader;
+use petasos::{Cancel, Clock, Environment, Patience};
+use proptest::prelude::*;
+use ratatui::Terminal;
+use ratatui::backend::TestBackend;
+use ratatui::buffer::Buffer;
+use ratatui::layout::Size;
+use ratatui::style::Color;
+
+use super::app::App;
+use super::commands::{BINDINGS, Place, SLASH_COMMANDS};
+use super::job::{Effect, Job};
+use super::msg::Msg;
+use super::{Purpose, Setup, screens, work};
+
+/// 14 June 2026, 15:00 UTC.
+const NOW: f64 = 1_781_449_200.0;
+
+struct Driver {
+    app: App,
+    setup: Setup,
+    size: Size,
+    demo: Demo,
+}
+
+impl Driver {
+    fn new(width: u16, height: u16, variables: &[(&str, &str)]) -> Self {
+        let environment = Environment::new(
+            variables.iter().map(|(name, value)| (name.into(), value.into())),
+            "/".into(),
+            None,
+        );
+        let clock = Clock::fixed(NOW, jiff::tz::TimeZone::UTC);
+        let demo = Demo::build(&environment, &clock).unwrap();
+        let readers = vec![Reader::new(demo.home().clone(), Patience::default())];
+        let (filter, query) = Default::default();
+        let setup =
+            Setup { readers, environment, clock, hermes: None, filter, query, purpose: Purpose::Browse };
+        let (app, jobs) = App::new(&setup);
+        let mut driver = Self { app, setup, size: Size::ZERO, demo };
+        driver.resize(width, height).run(jobs);
+        driver
+    }
+
+    fn run(&mut self, jobs: Vec<Job>) -> &mut Self {
+        let (mut queue, mut steps) = (VecDeque::from(jobs), 0);
+        while let Some(job) = queue.pop_front() {
+            steps += 1;
+            assert!(steps < 500, "the app never comes to rest");
+            queue.extend(self.app.update(match job {
+                Job::Read(read, _) => work::answer(read, &self.setup, &Cancel::default()),
+                Job::Run(task) => work::perform(task, &self.setup, Cancel::default(), &|_| ()),
+                Job::Apply(Effect::HandOver(visit)) => Msg::Returned(visit, Ok(0)),
+                Job::Apply(_) => continue,
+            }));
+        }
+        self
+    }
+
+    fn send(&mut self, msg: Msg) -> &mut Self {
+        let jobs = self.app.update(msg);
+        self.run(jobs)
+    }
+
+    fn resize(&mut self, width: u16, height: u16) -> &mut Self {
+        self.size = Size::new(width, height);
+        self.send(Msg::Resized(self.size))
+    }
+
+    fn press(&mut self, code: KeyCode) -> &mut Self {
+        self.send(Msg::Input(Event::Key(code.into())))
+    }
+
+    /// A line break is Enter, and a tab is Tab.
+    fn keys(&mut self, text: &str) -> &mut Self {
+        text.chars().fold(self, |driver, letter| match letter {
+            '\n' => driver.press(KeyCode::Enter),
+            '\t' => driver.press(KeyCode::Tab),
+            _ => driver.press(KeyCode::Char(letter)),
+        })
+    }
+
+    fn buffer(&self) -> Buffer {
+        let mut terminal = Terminal::new(TestBackend::new(self.size.width, self.size.height)).unwrap();
+        terminal.draw(|frame| screens::draw(frame, &self.app)).unwrap().buffer.clone()
+    }
+
+    fn screen(&self) -> String {
+        let buffer = self.buffer();
+        let line = |cells: &[ratatui::buffer::Cell]| {
+            let mut covered = false;
+            let shown = cells
+                .iter()
+                .filter(|cell| !std::mem::replace(&mut covered, crate::text::width(cell.symbol()) > 1));
+            shown.map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned() + "\n"
+        };
+        buffer.content.chunks(self.size.width.into()).map(line).collect()
+    }
+}
+
+#[test]
+fn two_panes() {
+    insta::assert_snapshot!(Driver::new(120, 32, &[]).screen());
+}
+
+#[test]
+fn one_pane_below_100_columns() {
+    let mut driver = Driver::new(80, 24, &[]);
+    let list = driver.screen();
+    insta::assert_snapshot!(
+        [list, driver.press(KeyCode::Down).keys("\tG").screen(), driver.keys("g/bad lines\n").screen()]
+            .join("\n")
+    );
+}
+
+#[test]
+fn a_cron_job_opens_and_closes_again() {
+    let mut driver = Driver::new(100, 14, &[]);
+    let before = (0..3).fold(&mut driver, |driver, _| driver.press(KeyCode::Down)).screen();
+    insta::assert_snapshot!(driver.keys("\n").screen());
+    assert_eq!(driver.press(KeyCode::Esc).screen(), before);
+}
+
+#[test]
+fn help_palette_and_question() {
+    let mut driver = Driver::new(120, 32, &[]);
+    let help = driver.press(KeyCode::F(1)).screen();
+    let palette = driver.press(KeyCode::Esc).resize(80, 14).keys("/p").screen();
+    insta::assert_snapshot!([help, palette, driver.press(KeyCode::Esc).keys("\t]B").screen()].join("\n"));
+}
+
+#[test]
+fn pinned_archived_and_stats() {
+    let mut driver = Driver::new(100, 12, &[]);
+    let (pinned, archived) = (driver.press(KeyCode::BackTab).screen(), driver.keys("/archived\n").screen());
+    insta::assert_snapshot!([pinned, archived, driver.resize(120, 36).keys("/stats\n").screen()].join("\n"));
+}
+
+#[test]
+fn loading_empty_and_failed_states() {
+    let mut driver = Driver::new(80, 12, &[]);
+    let no_match = driver.keys("/etc/zeppelin").screen();
+    let (app, jobs) = App::new(&driver.setup);
+    driver.app = app;
+    let loading = driver.resize(80, 12).screen();
+    std::fs::write(driver.demo.home().store_path(), [1; 4096]).unwrap();
+    let failed = driver.run(jobs).screen();
+    let failed = failed.lines().filter(|line| !line.contains("petasos-demo-")).collect::<Vec<_>>().join("\n");
+    insta::assert_snapshot!([no_match, loading, failed].join("\n"));
+}
+
+#[test]
+fn no_color_leaves_every_cell_in_the_terminals_own_colours() {
+    let is_plain = |driver: &Driver| {
+        driver.buffer().content.iter().all(|cell| cell.fg == Color::Reset && cell.bg == Color::Reset)
+    };
+    assert!(!is_plain(&Driver::new(120, 32, &[])));
+    let mut driver = Driver::new(120, 32, &[("NO_COLOR", "1")]);
+    for keys in ["", "docker", "\tO", ":stats\n"] {
+        assert!(is_plain(driver.keys(keys)), "after {keys:?}");
+    }
+}
+
+#[test]
+fn a_mistyped_command_does_not_move_the_selection() {
+    let mut driver = Driver::new(120, 32, &[]);
+    let before = driver.press(KeyCode::Down).screen();
+    (0..6).fold(driver.keys("/titel"), |driver, _| driver.press(KeyCode::Backspace));
+    assert_eq!(driver.screen(), before);
+}
+
+#[test]
+fn the_manual_lists_every_key_and_command() {
+    let manual = include_str!("../../docs/tui.md");
+    for binding in BINDINGS {
+        let (keys, place) = (
+            binding.keys.join("` `"),
+            if binding.place == Place::Anywhere { "anywhere" } else { "transcript" },
+        );
+        let row = format!("| `{keys}` | {place} | {} |", binding.help);
+        assert!(manual.contains(&row), "docs/tui.md lacks: {row}");
+    }
+    for slash in SLASH_COMMANDS {
+        let row = format!("| `{}` | {} |", slash.usage().replace('|', "\\|"), slash.description());
+        assert!(manual.contains(&row), "docs/tui.md lacks: {row}");
+    }
+}
+
+fn any_message() -> impl Strategy<Value = Event> {
+    use KeyCode::{BackTab, Backspace, Down, End, Enter, Esc, F, Home, PageDown, PageUp, Tab, Up};
+    let named = prop::sample::select(
+        &[Up, Down, PageUp, PageDown, Home, End, Enter, Esc, Tab, Tab, BackTab, Backspace, F(1)][..],
+    );
+    let letter =
+        || prop::sample::select("/: jkgGoOnN[]tpeB窑".chars().map(KeyCode::Char).collect::<Vec<_>>());
+    let kinds =
+        [MouseEventKind::Down(MouseButton::Left), MouseEventKind::ScrollDown, MouseEventKind::ScrollUp];
+    prop_oneof![
+        4 => named.prop_map(|code| Event::Key(code.into())),
+        4 => letter().prop_map(|code| Event::Key(code.into())),
+        1 => letter().prop_map(|code| Event::Key(KeyEvent::new(code, KeyModifiers::CONTROL))),
+        1 => prop::sample::select(SLASH_COMMANDS.iter().map(|it| format!("/{}", it.names[0])).collect::<Vec<_>>()).prop_map(Event::Paste),
+        1 => (0..130u16, 0..40u16).prop_map(|(width, height)| Event::Resize(width, height)),
+        1 => (0..6u16, 0..6u16).prop_map(|(width, height)| Event::Resize(width, height)),
+        2 => (prop::sample::select(kinds.to_vec()), 0..130u16, 0..40u16)
+            .prop_map(|(kind, column, row)| Event::Mouse(MouseEvent { kind, column, row, modifiers: KeyModifiers::NONE })),
+    ]
+}
+
+proptest! {
+    #![proptest_config(ProptestConfig { cases: 12, max_shrink_iters: 0, rng_seed: prop::test_runner::RngSeed::Fixed(4), failure_persistence: None, ..Default::default() })]
+
+    #[test]
+    fn any_input_at_any_size_draws_and_comes_to_rest(events in prop::collection::vec(any_message(), 150)) {
+        let mut driver = Driver::new(120, 32, &[]);
+        for event in events {
+            match event {
+                Event::Resize(width, height) => driver.resize(width, height),
+                other => driver.send(Msg::Input(other)),
+            };
+            prop_assert!(driver.buffer().content.iter().all(|cell| !cell.symbol().contains(char::is_control)));
+        }
+    }
+}

@@ -1,0 +1,175 @@
+//! Carrying out actions. This is the only place in the TUI that makes a `Writer`.
+
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use petasos::action::{self, Destination, Flag, NOT_SHARED};
+use petasos::hermes::Resume;
+use petasos::store::{Reader, Writer};
+use petasos::{Cancel, ErrorKind, Patience, Progress, Result};
+
+use crate::format;
+use crate::tui::Setup;
+use crate::tui::job::{Change, Target, Task, Visit};
+use crate::tui::msg::{Msg, Outcome, Report};
+
+const PROGRESS_INTERVAL: Duration = Duration::from_millis(80);
+
+pub(super) struct Performer<'a> {
+    pub(super) setup: &'a Setup,
+    pub(super) cancel: Cancel,
+    pub(super) progress: &'a mut dyn FnMut(Progress),
+}
+
+/// Runs one task to its end. `report` gets the messages about its progress.
+pub fn perform(task: Task, setup: &Setup, cancel: Cancel, report: &dyn Fn(Msg)) -> Msg {
+    let mut last = Instant::now();
+    let mut progress = |progress| {
+        if last.elapsed() > PROGRESS_INTERVAL {
+            report(Msg::Progressed(progress));
+            last = Instant::now();
+        }
+    };
+    Msg::Done(Performer { setup, cancel, progress: &mut progress }.run(task))
+}
+
+impl Performer<'_> {
+    fn run(&mut self, task: Task) -> Result<Outcome> {
+        let report = match task {
+            Task::Title(target, title) => self.title(&target, &title)?,
+            Task::Branch { parents, at, title } => self.branch(&parents, at, title.as_deref())?,
+            Task::Flag(targets, flag) => self.flag(&targets, flag)?,
+            Task::Revert(change) => {
+                change
+                    .reversals
+                    .iter()
+                    .try_for_each(|(reader, reversal)| reversal.revert(&self.writer(reader)))?;
+                return Ok(Outcome::Reverted(change));
+            }
+            Task::BeginResume(reader, resume) => return self.begin_resume(reader, resume),
+            Task::AbandonResume(visit) => {
+                let writer = self.writer(&visit.reader);
+                visit.resumed.iter().try_for_each(|(resume, reopened)| resume.abandon(&writer, reopened))?;
+                return Ok(Outcome::Nothing);
+            }
+            Task::Relocate { reader, folder, then } => {
+                let moved = self.relocate(&reader, &folder)?;
+                match then {
+                    Some(resume) => return self.begin_resume(reader, resume),
+                    None => moved,
+                }
+            }
+        };
+        Ok(Outcome::Changed(report))
+    }
+
+    pub(super) fn writer(&self, reader: &Reader) -> Writer {
+        let patience = Patience::new(reader.patience().wait, self.cancel.clone());
+        Writer::new(reader.home().clone(), patience, self.setup.clock.clone())
+    }
+
+    fn title(&self, target: &Target, title: &str) -> Result<Report> {
+        let (row, reversal) = action::set_title(&self.writer(&target.reader), &target.row.id, title)?;
+        let text = row
+            .title
+            .as_ref()
+            .map_or("The title is cleared.".into(), |title| format!("The title is now “{title}”."));
+        let description = format!("the new title of {}", format::quoted(&target.row));
+        Ok(Report {
+            change: Some(Change { description, reversals: vec![(target.reader.clone(), reversal)] }),
+            ..text.into()
+        })
+    }
+
+    fn branch(&self, parents: &[Target], at: Option<i64>, title: Option<&str>) -> Result<Report> {
+        let mut report = Report::default();
+        for (done, parent) in parents.iter().enumerate() {
+            match action::branch(&self.writer(&parent.reader), &parent.row.id, at, title) {
+                Ok(row) if parents.len() == 1 => {
+                    let messages = format::counted(row.message_count, "message");
+                    report.text =
+                        format!("Branched into {}, with {messages}. Enter resumes it.", format::quoted(&row));
+                    report.select = Some(row.into());
+                }
+                Ok(_) => {
+                    report.text = format!("Branched {}.", format::counted(done as u64 + 1, "conversation"))
+                }
+                Err(error) if done == 0 => return Err(error),
+                Err(error) => return Ok(Report { stopped: Some(error), ..report }),
+            }
+        }
+        Ok(report)
+    }
+
+    fn flag(&mut self, targets: &[Target], flag: Flag) -> Result<Report> {
+        let (mut report, mut rows, mut reversals, mut note) = (Report::default(), Vec::new(), Vec::new(), "");
+        for (reader, ids) in by_store(targets) {
+            match action::set_flag(&self.writer(reader), &ids, flag, None, self.progress) {
+                Ok(done) => {
+                    note = if done.unknown_to_hermes { format::PINS_ARE_OURS } else { note };
+                    rows.extend(done.rows);
+                    reversals.push((reader.clone(), done.reversal));
+                    report.stopped = report.stopped.or(done.stopped);
+                }
+                Err(error) if rows.is_empty() => return Err(error),
+                Err(error) => report.stopped = Some(error),
+            }
+        }
+        let (which, state) = (format::which(&rows), format::flag(flag));
+        report.text = format!("{which} {} {state}. {note}", if rows.len() == 1 { "is" } else { "are" });
+        report.change = Some(Change { description: format!("that {which} got {state}"), reversals });
+        Ok(report)
+    }
+
+    fn begin_resume(&self, reader: Reader, resume: Box<Resume>) -> Result<Outcome> {
+        match resume.begin(&self.writer(&reader)) {
+            Ok(reopened) => {
+                let (launch, warnings) = (resume.launch.clone(), resume.warnings());
+                Ok(Outcome::ReadyForHermes(
+                    Visit { reader, launch, warnings, resumed: Some((*resume, reopened)) }.into(),
+                ))
+            }
+            Err(cause)
+                if cause.kind() == ErrorKind::WalUnsupported
+                    && cause.hint().is_some_and(|it| it.contains("relocate")) =>
+            {
+                match action::sound_place(reader.home(), &local_places()) {
+                    Some(folder) => Ok(Outcome::MustRelocate { cause, reader, resume, folder }),
+                    None => Err(cause.with_hint("move the databases to a local disk with /relocate DIR")),
+                }
+            }
+            Err(error) => Err(error),
+        }
+    }
+
+    fn relocate(&mut self, reader: &Reader, folder: &Path) -> Result<Report> {
+        let (writer, environment) = (self.writer(reader), &self.setup.environment);
+        let moved =
+            action::relocate(&writer, environment, Destination::Folder(folder), false, false, self.progress)?;
+        Ok(format!(
+            "Moved {} to {}. {NOT_SHARED}",
+            format::counted(moved.len() as u64, "database"),
+            folder.display()
+        )
+        .into())
+    }
+}
+
+/// The ids of the targets, store by store.
+pub(super) fn by_store(targets: &[Target]) -> Vec<(&Reader, Vec<String>)> {
+    let mut stores = Vec::<(&Reader, Vec<String>)>::new();
+    for target in targets {
+        match stores.iter_mut().find(|(reader, _)| reader.home() == target.reader.home()) {
+            Some((_, ids)) => ids.push(target.row.id.clone()),
+            None => stores.push((&target.reader, vec![target.row.id.clone()])),
+        }
+    }
+    stores
+}
+
+/// Where a store may go. Our data folder is often on the same mount as the home, and `/var/tmp` rarely is.
+fn local_places() -> Vec<PathBuf> {
+    let own = directories::ProjectDirs::from("", "", "petasos")
+        .map(|folders| folders.data_local_dir().join("stores"));
+    own.into_iter().chain([format!("/var/tmp/petasos-{}", nix::unistd::geteuid()).into()]).collect()
+}

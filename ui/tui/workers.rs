@@ -1,0 +1,121 @@
+//! The threads that run jobs, so that the screen never waits for the store.
+
+use std::collections::HashMap;
+use std::mem::{Discriminant, discriminant};
+use std::sync::Arc;
+use std::sync::mpsc::{self, Receiver, Sender};
+use std::thread::JoinHandle;
+use std::time::{Duration, Instant};
+
+use petasos::Cancel;
+
+use super::job::{Pace, Read, Task};
+use super::msg::Msg;
+use super::{Setup, work};
+
+/// However slow a refresh was, the next comes within this time.
+const LONGEST_REST: Duration = Duration::from_secs(10);
+
+/// Takes a message, and the flag that marks it as outdated.
+pub type Deliver = Arc<dyn Fn(Msg, Cancel) + Send + Sync>;
+
+struct Request {
+    read: Read,
+    pace: Pace,
+    cancel: Cancel,
+}
+
+/// A thread for one kind of read, in which only the newest request matters.
+struct Lane {
+    requests: Sender<Request>,
+    cancel: Cancel,
+}
+
+pub struct Workers {
+    setup: Arc<Setup>,
+    deliver: Deliver,
+    lanes: HashMap<Discriminant<Read>, Lane>,
+    writes: Option<Sender<(Task, Cancel)>>,
+    threads: Vec<JoinHandle<()>>,
+    /// Stops the tasks that are running or waiting.
+    tasks: Cancel,
+}
+
+impl Workers {
+    pub fn new(setup: Setup, deliver: Deliver) -> Self {
+        Self {
+            setup: setup.into(),
+            deliver,
+            lanes: HashMap::new(),
+            writes: None,
+            threads: Vec::new(),
+            tasks: Cancel::default(),
+        }
+    }
+
+    pub fn read(&mut self, read: Read, pace: Pace) {
+        let lane = self.lanes.entry(discriminant(&read)).or_insert_with(|| {
+            let (requests, queue) = mpsc::channel();
+            let (setup, deliver) = (self.setup.clone(), self.deliver.clone());
+            std::thread::spawn(move || serve(&queue, &setup, &deliver));
+            Lane { requests, cancel: Cancel::default() }
+        });
+        // A refresh lets the running read finish, or steady writing would keep every read from ending.
+        if pace == Pace::Now {
+            std::mem::take(&mut lane.cancel).cancel();
+        }
+        let _ = lane.requests.send(Request { read, pace, cancel: lane.cancel.clone() });
+    }
+
+    /// Short writes run in the order asked. A long task gets a thread of its own.
+    pub fn run(&mut self, task: Task) {
+        let (setup, deliver, cancel) = (self.setup.clone(), self.deliver.clone(), self.tasks.clone());
+        let perform = move |(task, cancel): (Task, Cancel)| {
+            let report = |msg| deliver(msg, Cancel::default());
+            report(work::perform(task, &setup, cancel, &report));
+        };
+        self.threads.retain(|thread| !thread.is_finished());
+        if task.is_long() {
+            return self.threads.push(std::thread::spawn(move || perform((task, cancel))));
+        }
+        let writes = self.writes.get_or_insert_with(|| {
+            let (writes, queue) = mpsc::channel();
+            self.threads.push(std::thread::spawn(move || queue.into_iter().for_each(perform)));
+            writes
+        });
+        let _ = writes.send((task, cancel));
+    }
+
+    pub fn stop_tasks(&mut self) {
+        std::mem::take(&mut self.tasks).cancel();
+    }
+}
+
+/// Tasks are stopped and waited for, since they may have cleaning up to do.
+impl Drop for Workers {
+    fn drop(&mut self) {
+        self.lanes.values().for_each(|lane| lane.cancel.cancel());
+        self.stop_tasks();
+        self.writes = None;
+        self.threads.drain(..).for_each(|thread| drop(thread.join()));
+    }
+}
+
+fn serve(queue: &Receiver<Request>, setup: &Setup, deliver: &Deliver) {
+    let mut rested = Instant::now();
+    while let Ok(mut request) = queue.recv() {
+        loop {
+            let rest = if request.pace == Pace::Now {
+                Duration::ZERO
+            } else {
+                rested.saturating_duration_since(Instant::now())
+            };
+            let Ok(newer) = queue.recv_timeout(rest) else { break };
+            request = Request { pace: request.pace.max(newer.pace), ..newer };
+        }
+        let (started, factor) = (Instant::now(), request.read.rest_factor());
+        let answer = work::answer(request.read, setup, &request.cancel);
+        rested = Instant::now() + (started.elapsed() * factor).min(LONGEST_REST);
+        deliver(answer, request.cancel);
+    }
+}
