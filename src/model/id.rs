@@ -1,10 +1,39 @@
 //! Session ids.
 
-use crate::Clock;
+use crate::{Clock, Error, Result};
+
+/// Hermes builds file names around an id, and those end at 255 bytes.
+const MAX_BYTES: usize = 200;
 
 /// A new id in the form that Hermes' terminal uses: local time, then six hex digits.
 pub(crate) fn fresh(clock: &Clock) -> String {
     format!("{}_{:06x}", clock.local(clock.now()).strftime("%Y%m%d_%H%M%S"), fastrand::u32(..1 << 24))
+}
+
+/// Refuses an id for a new session that Hermes could take for a path or an option.
+pub(crate) fn check_new(id: &str) -> Result<()> {
+    let is_control = |c: char| {
+        c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
+    };
+    let has_drive = matches!(id.as_bytes(), [letter, b':', ..] if letter.is_ascii_alphabetic());
+    let problem = if id.len() > MAX_BYTES {
+        format!("it has {} bytes, and the limit is {MAX_BYTES}", id.len())
+    } else if id.contains(is_control) {
+        "it has a control character".into()
+    } else if id.is_empty() || id.trim() != id {
+        "it starts or ends with a space".into()
+    } else if id.starts_with('-') {
+        "it could act as an option".into()
+    } else if id.contains(['/', '\\']) || id.contains("..") || id == "." || id.starts_with('~') || has_drive {
+        "it could act as a path".into()
+    } else {
+        return Ok(());
+    };
+    let shown = &id[..id.floor_char_boundary(60)];
+    let cut = if shown.len() < id.len() { "…" } else { "" };
+    Err(Error::usage(format!("no session is named {shown:?}{cut}, and that cannot be a new id"))
+        .because(problem)
+        .with_hint("use letters, digits, '-' and '_', as in build-417; --title takes any text"))
 }
 
 /// The job in an id of the form `cron_<job>_YYYYMMDD_HHMMSS`.

@@ -1,1 +1,21 @@
-//! Running a model turn.
+//! Running one model turn in a conversation, and running Hermes with changed settings.
+//!
+//! [`run`] blocks until the turn has been answered with its history and saved, or has failed.
+//! `docs/scripting.md` gives the rules.
+
+mod agent;
+mod direct;
+mod engine;
+mod health;
+mod overlay;
+mod request;
+mod run;
+mod seat;
+mod settings;
+mod usage;
+
+pub use overlay::{Overlay, OverlayPlan};
+pub use request::{DirectOptions, EngineChoice, Event, HermesOptions, MAX_PROMPT_BYTES, Reply, Request, Target};
+pub use run::{Plan, plan, run};
+pub use settings::Overrides;
+pub use usage::Usage;

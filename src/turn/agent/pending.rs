@@ -1,0 +1,92 @@
+//! The note by which the next turn cleans up after one that was killed. It lies in the lock file.
+
+use std::io::Read;
+use std::os::unix::fs::FileExt;
+
+use serde::{Deserialize, Serialize};
+use sha2::{Digest, Sha256};
+
+use crate::error::OnPath;
+use crate::model::Message;
+use crate::query;
+use crate::store::Visit;
+use crate::store::turn_lock::Lock;
+use crate::store::writer::Transaction;
+use crate::{Error, ErrorKind, Result};
+
+const VERSION: u32 = 1;
+
+#[derive(Serialize, Deserialize)]
+pub(in crate::turn) struct Note {
+    version: u32,
+    /// The highest message id before the turn.
+    after: i64,
+    prompt_sha256: String,
+}
+
+impl Note {
+    pub(super) fn new(after: i64, prompt: &str) -> Self {
+        Self { version: VERSION, after, prompt_sha256: hash(prompt) }
+    }
+
+    pub(super) fn write(&self, lock: &Lock) -> Result<()> {
+        let write = || {
+            lock.file.write_all_at(&serde_json::to_vec(self)?, 0)?;
+            lock.file.sync_data()
+        };
+        write().on_path("write", &lock.path)
+    }
+
+    /// A note that was not written whole is none, since its Hermes never started.
+    pub(in crate::turn) fn read(lock: &Lock) -> Result<Option<Self>> {
+        let mut bytes = Vec::new();
+        (&lock.file).take(4096).read_to_end(&mut bytes).on_path("read", &lock.path)?;
+        let note: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
+        if note["version"].as_u64().is_some_and(|version| version > VERSION.into()) {
+            return Err(Error::new(ErrorKind::Unsupported, format!("cannot read {}", lock.path.display()))
+                .because("a newer petasos left it there, after a turn that did not finish")
+                .with_hint("run the next turn with that petasos, or remove the file"));
+        }
+        Ok(serde_json::from_value(note).ok())
+    }
+
+    /// A note that stays does no harm: it names a row that is gone or answered.
+    pub(in crate::turn) fn clear(lock: &Lock) {
+        let _ = lock.file.set_len(0);
+    }
+
+    pub(super) fn is_prompt(&self, message: &Message) -> bool {
+        message.role == "user" && hash(message.text.as_deref().unwrap_or_default()) == self.prompt_sha256
+    }
+
+    /// The live rows that the session has gained since the note was made.
+    pub(super) fn rows_since(&self, visit: &Visit, session_id: &str) -> Result<Vec<Message>> {
+        let mut entries = query::live_entries(visit, session_id)?;
+        entries.retain(|entry| entry.id() > self.after);
+        let mut rows = query::messages(visit, &entries)?;
+        rows.retain(|row| row.role != "session_meta");
+        Ok(rows)
+    }
+
+    /// Removes the noted prompt, if it is still the last row. The same words sent again are another row.
+    pub(in crate::turn) fn remove_prompt(&self, transaction: &Transaction, session_id: &str) -> Result<()> {
+        let rows = self.rows_since(transaction, session_id)?;
+        match rows.iter().position(|row| self.is_prompt(row)) {
+            Some(at) if at + 1 == rows.len() => remove(transaction, &rows[at..]),
+            _ => Ok(()),
+        }
+    }
+}
+
+pub(super) fn remove(transaction: &Transaction, rows: &[Message]) -> Result<()> {
+    for row in rows {
+        transaction.messages()?.delete(row.id)?;
+        let uncount = "UPDATE sessions SET message_count = max(message_count - 1, 0) WHERE id = ?";
+        transaction.execute(uncount, [&row.session_id])?;
+    }
+    Ok(())
+}
+
+fn hash(prompt: &str) -> String {
+    format!("{:x}", Sha256::digest(prompt.trim()))
+}

@@ -1,0 +1,253 @@
+//! What Hermes saved of a turn. Its stdout holds more than the reply, and it exits 0 after many failures.
+
+use super::pending::{self, Note};
+use crate::model::{Conversation, Message, content};
+use crate::query::{self, sessions::Sessions};
+use crate::store::Visit;
+use crate::store::cell::Cells;
+use crate::store::writer::Transaction;
+use crate::turn::engine::{cut_off, empty_reply, excerpt, failed};
+use crate::turn::{Usage, seat};
+use crate::{Error, ErrorKind, Result};
+
+/// Hermes' stand-in for a reply with no text.
+pub(super) const EMPTY: &str = "(empty)";
+/// How the messages begin that Hermes itself sends in the user's role.
+const STEP_LIMIT: &str = "You've reached the maximum number of tool-calling iterations";
+const BROKEN_STREAM: &str = "[System: The previous response was cut off";
+const NUDGES: [&str; 3] = ["[System: ", "You just executed tool calls but", STEP_LIMIT];
+
+/// The conversation as it was before the turn.
+pub(super) struct Before {
+    pub(super) note: Note,
+    /// The last live row.
+    pub(super) last: Option<Message>,
+    spent: Spent,
+}
+
+impl Before {
+    pub(super) fn read(visit: &Visit, conversation: &Conversation, prompt: &str) -> Result<Self> {
+        let entries = query::live_entries(visit, &conversation.id)?;
+        let mut recent = query::messages(visit, &entries[entries.len().saturating_sub(3)..])?;
+        recent.retain(|row| row.role != "session_meta");
+        let note = Note::new(seat::newest_message(visit)?, prompt);
+        Ok(Self { note, last: recent.pop(), spent: Spent::read(visit, &conversation.id)? })
+    }
+
+    pub(super) fn ends_unanswered(&self) -> bool {
+        self.last.as_ref().is_some_and(|row| row.role == "user")
+    }
+}
+
+pub(super) struct Record {
+    pub(super) session_id: String,
+    /// From the prompt on, where that was saved.
+    rows: Vec<Message>,
+    has_prompt: bool,
+    /// Compression wrote earlier turns again, so a new row need not be of this turn.
+    compressed: bool,
+    /// The rows that end where the model was stopped.
+    truncated: Vec<i64>,
+    spent: Spent,
+}
+
+impl Record {
+    pub(super) fn read(visit: &Visit, conversation: &Conversation, before: &Before) -> Result<Self> {
+        let session_id = seat::live_end(visit, conversation)?;
+        let live = query::live_entries(visit, &session_id)?;
+        let compressed = before.last.as_ref().is_some_and(|last| live.iter().all(|it| it.id() != last.id))
+            || session_id != conversation.id;
+        let mut rows = before.note.rows_since(visit, &session_id)?;
+        let prompt_at = rows.iter().rposition(|row| before.note.is_prompt(row));
+        // Hermes rewords some prompts, such as one that starts with the path of an image.
+        let reworded_at = || rows.iter().rposition(|row| row.role == "user" && !is_nudge(row));
+        let start = prompt_at.or_else(reworded_at);
+        rows.drain(..start.unwrap_or(0));
+        let sql = format!(
+            "SELECT 1 FROM messages WHERE id = ? AND {} IN ('length', 'incomplete', 'content_filter')",
+            visit.schema.messages.select("finish_reason")
+        );
+        let mut truncated = Vec::new();
+        for row in &rows {
+            truncated.extend(visit.first(&sql, [row.id], |_| row.id)?);
+        }
+        let spent = Spent::read(visit, &session_id)?;
+        Ok(Self { session_id, rows, has_prompt: start.is_some(), compressed, truncated, spent })
+    }
+
+    /// The whole reply, or why there is none. `None` if Hermes saved no answer of any kind.
+    pub(super) fn reply(&self) -> Option<Result<String>> {
+        let (last, earlier) = self.rows.split_last()?;
+        if last.role != "assistant" || !last.tool_calls.is_empty() {
+            return None;
+        }
+        if self.truncated.contains(&last.id) {
+            return Some(Err(cut_off("the model was stopped before its end")));
+        }
+        if matches!(speech(last).trim(), "" | EMPTY) {
+            return Some(Err(empty_reply()));
+        }
+        // At the model's limit on length Hermes asks it to go on, and saves each piece by itself.
+        let mut pieces = vec![speech(last)];
+        for pair in earlier.rchunks_exact(2) {
+            if !self.truncated.contains(&pair[0].id) || !is_nudge(&pair[1]) {
+                break;
+            }
+            if speech(&pair[1]).starts_with(BROKEN_STREAM) {
+                return Some(Err(cut_off("the connection to the model broke, and a part was lost")));
+            }
+            pieces.push(speech(&pair[0]));
+        }
+        Some(Ok(pieces.into_iter().rev().collect()))
+    }
+
+    /// Whether the prompt is in the store, and nothing after it.
+    pub(super) fn is_unanswered(&self) -> bool {
+        self.has_prompt && self.rows.len() == 1
+    }
+
+    /// Up to 0.16 Hermes does not save a prompt that it has joined to an unanswered one.
+    pub(super) fn lacks_prompt(&self) -> bool {
+        !self.has_prompt && !self.compressed
+    }
+
+    /// Puts the prompt before the rows that answer it.
+    pub(super) fn insert_prompt(&self, transaction: &Transaction, prompt: &str) -> Result<()> {
+        let (messages, id) = (transaction.messages()?, &self.session_id);
+        let at = self.rows.first().and_then(|row| row.timestamp).unwrap_or(transaction.now);
+        messages.insert(&[("session_id", id), ("role", &"user"), ("content", &prompt), ("timestamp", &at)])?;
+        for row in &self.rows {
+            messages.copy(row.id, id)?;
+            messages.delete(row.id)?;
+        }
+        transaction.execute("UPDATE sessions SET message_count = message_count + 1 WHERE id = ?", [id]).map(drop)
+    }
+
+    /// The rows of a failed turn that would spoil the next. Tool calls stay, since they really ran,
+    /// and so does a whole answer, and anything that somebody else may have written.
+    pub(super) fn leftovers(&self, before: &Before) -> &[Message] {
+        let Some((first, rest)) = self.rows.split_first() else { return &[] };
+        let is_ours = before.note.is_prompt(first) && rest.iter().all(|row| row.role != "user" || is_nudge(row));
+        if !is_ours || self.compressed && !rest.is_empty() || self.reply().is_some_and(|reply| reply.is_ok()) {
+            return &[];
+        }
+        let last_tool = self.rows.iter().rposition(|row| row.role == "tool" || !row.tool_calls.is_empty());
+        &self.rows[last_tool.map_or(0, |at| at + 1)..]
+    }
+
+    pub(super) fn take_back(&self, transaction: &Transaction, before: &Before) -> Result<()> {
+        pending::remove(transaction, self.leftovers(before))
+    }
+
+    /// Why a turn that succeeded may not have done its work.
+    pub(super) fn warnings(&self, visit: &Visit, stdout: &str) -> Result<Vec<Error>> {
+        let mut results: Vec<_> =
+            self.rows.iter().filter(|row| row.role == "tool").filter_map(|row| row.text.clone()).collect();
+        if let Some(first) = self.rows.first() {
+            let of_subagents = "SELECT content FROM messages WHERE id > ?1 AND role = 'tool'
+                AND session_id IN (SELECT id FROM sessions WHERE parent_session_id = ?2)";
+            let delegated = visit.all(of_subagents, (first.id, &self.session_id), |row| row.text(0))?;
+            results.extend(delegated.into_iter().flatten());
+        }
+        let mut warnings: Vec<_> = results.iter().filter_map(|result| self.denial(result)).collect();
+        warnings.dedup();
+        let announced = |line: &str| line.starts_with('⚠') && line.contains("Reached maximum iterations");
+        let asked_to_sum_up = |row: &Message| row.role == "user" && speech(row).starts_with(STEP_LIMIT);
+        if self.rows.iter().any(asked_to_sum_up) || stdout.lines().any(announced) {
+            warnings.push(
+                Error::new(ErrorKind::TooLarge, "Hermes reached its limit of steps")
+                    .because("the reply sums up work that may be unfinished")
+                    .with_hint("run another turn, or raise the limit with `-- --max-turns N`"),
+            );
+        }
+        Ok(warnings)
+    }
+
+    fn denial(&self, result: &str) -> Option<Error> {
+        // Hermes may append advice to a tool's JSON.
+        let json = serde_json::Deserializer::from_str(result).into_iter().next().and_then(Result::ok);
+        let json: serde_json::Value = json.or_else(|| content::parse_json(result)).unwrap_or_default();
+        let error = json["error"].as_str().unwrap_or_default();
+        let is_denied = matches!(json["status"].as_str(), Some("blocked" | "approval_required" | "pending_approval"))
+            || error.starts_with("BLOCKED") && !error.starts_with("BLOCKED: You have ");
+        if !is_denied {
+            return None;
+        }
+        let row = self.rows.iter().find(|row| row.text.as_deref() == Some(result));
+        let id = row.and_then(|row| row.tool_call_id.as_ref());
+        let call = self.rows.iter().flat_map(|row| &row.tool_calls).find(|call| id.is_some() && call.id.as_ref() == id);
+        let arguments = call.and_then(|call| content::parse_json(&call.arguments)).unwrap_or_default();
+        let what = arguments["command"].as_str().or(json["command"].as_str()).or(call.map(|call| &*call.name));
+        Some(
+            Error::new(ErrorKind::Permission, "a dangerous command was denied, and did not run")
+                .because(excerpt(what.unwrap_or(error)))
+                .with_hint("--yolo allows all but those that Hermes always refuses"),
+        )
+    }
+
+    pub(super) fn usage(&self, before: &Before) -> Usage {
+        let (now, then) = (&self.spent, &before.spent);
+        Usage {
+            estimated_cost_usd: now.cost.map(|cost| (cost - then.cost.unwrap_or(0.0)).max(0.0)),
+            cost_status: now.cost_status.clone(),
+            cost_source: now.cost_source.clone(),
+            ..Usage::from_counts(std::array::from_fn(|at| now.counts[at].saturating_sub(then.counts[at])))
+        }
+    }
+
+    /// The model and provider that Hermes recorded for this very turn, which it does from 0.19.
+    pub(super) fn route(&self, before: &Before) -> Option<(String, Option<String>)> {
+        let latest = self.spent.latest_route.clone().filter(|it| Some(it) != before.spent.latest_route.as_ref());
+        latest.map(|(model, provider, _)| (model, provider))
+    }
+
+    pub(super) fn first_provider(&self) -> Option<String> {
+        self.spent.provider.clone()
+    }
+}
+
+pub(super) fn not_saved() -> Error {
+    failed("Hermes did not save the turn").with_hint("check that it uses this home, and run `petasos doctor`")
+}
+
+fn speech(row: &Message) -> &str {
+    row.summary_and_speech().1
+}
+
+fn is_nudge(row: &Message) -> bool {
+    row.role == "user" && NUDGES.iter().any(|start| speech(row).starts_with(start))
+}
+
+/// Hermes' running totals for a conversation. The cost of a turn is their difference.
+#[derive(Default)]
+struct Spent {
+    counts: [u64; 6],
+    cost: Option<f64>,
+    cost_status: Option<String>,
+    cost_source: Option<String>,
+    provider: Option<String>,
+    latest_route: Option<(String, Option<String>, Option<f64>)>,
+}
+
+impl Spent {
+    fn read(visit: &Visit, session_id: &str) -> Result<Self> {
+        let names = Usage::COUNTERS.join(" ") + " estimated_cost_usd cost_status cost_source billing_provider";
+        let sql = format!("SELECT {} FROM sessions WHERE id = ?", visit.schema.sessions.select(&names));
+        let mut spent = Self::default();
+        let chain = Sessions::new(visit).chain_by_id(session_id)?;
+        for segment in chain.iter().flat_map(|chain| chain.segments()) {
+            visit.first(&sql, [&segment.id], |row| {
+                spent.counts = std::array::from_fn(|at| spent.counts[at].saturating_add(row.count(at)));
+                spent.cost = row.real(6).map(|cost| cost + spent.cost.unwrap_or(0.0)).or(spent.cost);
+                (spent.cost_status, spent.cost_source, spent.provider) = (row.name(7), row.name(8), row.name(9));
+            })?;
+        }
+        if crate::turn::usage::has_usage_by_model(visit)? {
+            let sql = "SELECT model, billing_provider, last_seen FROM session_model_usage
+                WHERE session_id = ? AND task = '' ORDER BY last_seen DESC";
+            let route = |row: &rusqlite::Row| (row.text(0).unwrap_or_default(), row.name(1), row.real(2));
+            spent.latest_route = visit.first(sql, [session_id], route)?;
+        }
+        Ok(spent)
+    }
+}

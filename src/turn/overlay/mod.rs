@@ -1,0 +1,156 @@
+//! The overlay home: a private `config.yaml`, and links to everything else in the real home.
+
+mod folder;
+mod rescue;
+
+use std::collections::BTreeSet;
+use std::ffi::OsString;
+use std::fs;
+use std::os::unix::fs::symlink;
+use std::path::{Path, PathBuf};
+use std::process::Command;
+
+pub(super) use folder::RunFolder;
+
+use super::Overrides;
+use super::agent::process;
+use crate::error::OnPath;
+use crate::hermes::Launch;
+use crate::store::location::Location;
+use crate::{Environment, Error, Home, Patience, Result, files, store};
+
+const CONFIG: &str = "config.yaml";
+const STORE_ENTRIES: [&str; 2] = ["sessions", "state.db"];
+/// Made in the real home first, so that what Hermes puts there lands at once and is shared between runs.
+const FOLDERS: [&str; 9] =
+    ["sessions", "memories", "skills", "cron", "hooks", "pairing", "logs", "sandboxes", "bin"];
+/// Linked even when absent: writing through the link makes the real file.
+const FILES: [&str; 9] = [
+    "auth.json",
+    "auth.lock",
+    ".env",
+    "SOUL.md",
+    "kanban.db",
+    "kanban.db.init.lock",
+    ".hermes_history",
+    ".update_check",
+    ".skills_prompt_snapshot.json",
+];
+/// `active_profile` would lead Hermes out of the overlay.
+const NOT_LINKED: [&str; 3] = [CONFIG, ".petasos", "active_profile"];
+
+/// A temporary Hermes home with changed settings. Dropping it does what [`Self::close`] does.
+#[derive(Debug)]
+pub struct Overlay {
+    folder: RunFolder,
+    /// Hermes would look for the boards that all profiles share above the overlay.
+    kanban_home: Option<PathBuf>,
+}
+
+/// What making an overlay would do.
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct OverlayPlan {
+    /// The folder in which the overlay would be made.
+    pub parent: PathBuf,
+    /// The dotted keys that would change.
+    pub settings: Vec<String>,
+    /// What would first be made in the real home.
+    pub creates: Vec<String>,
+    pub links: Vec<OsString>,
+}
+
+impl Overlay {
+    /// Checks all that [`Self::create`] would, and touches nothing.
+    pub fn plan(home: &Home, overrides: &Overrides) -> Result<OverlayPlan> {
+        overrides.applied_to(home)?;
+        Location::find(&home.store_path())?;
+        let provided = FOLDERS.into_iter().chain(["state.db"]);
+        Ok(OverlayPlan {
+            parent: RunFolder::parent(home),
+            settings: overrides.keys(),
+            creates: provided.filter(|name| !home.path().join(name).exists()).map(Into::into).collect(),
+            links: linked_names(home)?.into_iter().collect(),
+        })
+    }
+
+    pub fn create(
+        home: &Home,
+        overrides: &Overrides,
+        environment: &Environment,
+        patience: &Patience,
+    ) -> Result<Self> {
+        let config = overrides.applied_to(home)?;
+        store::create(home, patience)?;
+        Self::build(home, home, &config.to_string(), environment)
+    }
+
+    /// The sessions come from `store_home`, which must have a store, and all else from `home`.
+    pub(super) fn build(home: &Home, store_home: &Home, config: &str, environment: &Environment) -> Result<Self> {
+        let real_path = |name: &Path| {
+            let is_of_store = STORE_ENTRIES.iter().any(|entry| name == *entry);
+            if is_of_store { store_home } else { home }.path().join(name)
+        };
+        FOLDERS.iter().try_for_each(|name| files::make_private_folder(&real_path(name.as_ref())))?;
+        let folder = RunFolder::create(home)?;
+        for name in linked_names(home)? {
+            let link = folder.path.join(&name);
+            symlink(real_path(name.as_ref()), &link).on_path("create", &link)?;
+        }
+        files::replace(&folder.path.join(CONFIG), config.as_bytes())?;
+        let kanban_home = environment.get("HERMES_KANBAN_HOME").is_none().then(|| home.root().to_owned());
+        Ok(Self { folder, kanban_home })
+    }
+
+    pub fn path(&self) -> &Path {
+        &self.folder.path
+    }
+
+    /// Refuses arguments with which Hermes would leave the home that petasos chose.
+    pub fn check_arguments(arguments: &[OsString]) -> Result<()> {
+        let mut options = arguments.iter().take_while(|argument| *argument != "--" && *argument != "--args");
+        if options.any(|it| it == "-p" || it == "--profile" || it.as_encoded_bytes().starts_with(b"--profile=")) {
+            return Err(Error::usage("Hermes cannot be given a profile of its own here")
+                .because("it would then use other settings and another store")
+                .with_hint("put -p NAME before the `--`"));
+        }
+        Ok(())
+    }
+
+    /// The command of `launch`, aimed at this overlay. The overlay counts as in use while that runs.
+    pub fn command(&self, launch: &Launch) -> Result<Command> {
+        let mut command = self.aim(launch.clone()).command();
+        self.equip(&mut command)?;
+        Ok(command)
+    }
+
+    pub(super) fn aim(&self, mut launch: Launch) -> Launch {
+        (launch.home, launch.profile) = (self.path().to_owned(), None);
+        launch
+    }
+
+    pub(super) fn equip(&self, command: &mut Command) -> Result<()> {
+        command.envs(self.kanban_home.iter().map(|folder| ("HERMES_KANBAN_HOME", folder)));
+        process::bequeath(command, &self.folder.lock)
+    }
+
+    /// Moves the files that Hermes made to the real home and removes the overlay. Returns any warnings.
+    pub fn close(mut self) -> Vec<Error> {
+        self.folder.close()
+    }
+}
+
+fn linked_names(home: &Home) -> Result<BTreeSet<OsString>> {
+    let entries = files::if_present(fs::read_dir(home.path())).on_path("list", home.path())?;
+    let present = entries.into_iter().flatten().flatten().map(|entry| entry.file_name());
+    let always = FOLDERS.iter().chain(&FILES).chain(&STORE_ENTRIES).map(OsString::from);
+    // SQLite puts side files beside a link's target by itself.
+    let is_linked = |name: &OsString| !NOT_LINKED.iter().any(|it| name == it) && database_of(name.as_ref()).is_none();
+    Ok(present.chain(always).filter(is_linked).collect())
+}
+
+/// The database whose side file this is.
+fn database_of(path: &Path) -> Option<PathBuf> {
+    let extension = path.extension()?.to_str()?;
+    matches!(extension, "db-wal" | "db-shm" | "db-journal").then(|| path.with_extension("db"))
+}

@@ -1,0 +1,180 @@
+//! What a turn is asked to do, and what it tells on the way and at the end.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::Serialize;
+
+use super::{Overrides, Usage};
+use crate::hermes::Program;
+use crate::model::title;
+use crate::{Error, ErrorKind, Progress, Result};
+
+pub const MAX_PROMPT_BYTES: usize = 8 << 20;
+
+/// The conversation that gets the turn.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Target {
+    New,
+    /// An exact id, else a title. If neither exists and `create` is set, a new session with this id.
+    Resume { name: String, create: bool },
+    /// An existing conversation by name, or else the latest one held in a terminal.
+    Continue(Option<String>),
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub enum EngineChoice {
+    /// The user's real agent, with its tools and memory.
+    Hermes(HermesOptions),
+    /// petasos calls the model's endpoint itself, and offers it no tools.
+    Direct(DirectOptions),
+}
+
+impl EngineChoice {
+    pub fn name(&self) -> &'static str {
+        match self {
+            Self::Hermes(_) => "hermes",
+            Self::Direct(_) => "direct",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+#[non_exhaustive]
+pub struct HermesOptions {
+    pub program: Program,
+    pub toolsets: Option<String>,
+    /// Lets dangerous commands run.
+    pub yolo: bool,
+    /// Runs Hermes in the conversation's own directory.
+    pub restore_cwd: bool,
+    /// More arguments for `hermes chat`.
+    pub arguments: Vec<OsString>,
+}
+
+impl HermesOptions {
+    pub fn new(program: Program) -> Self {
+        Self { program, toolsets: None, yolo: false, restore_cwd: true, arguments: Vec::new() }
+    }
+}
+
+/// What is not given here comes from Hermes' `config.yaml` and `.env`.
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct DirectOptions {
+    pub base_url: Option<String>,
+    /// The name of the variable that holds the key.
+    pub api_key_env: Option<String>,
+}
+
+#[derive(Clone)]
+#[non_exhaustive]
+pub struct Request {
+    pub prompt: String,
+    pub target: Target,
+    pub engine: EngineChoice,
+    pub model: Option<String>,
+    pub provider: Option<String>,
+    pub title: Option<String>,
+    pub overrides: Overrides,
+    /// The longest that the engine may take. Waiting for the conversation does not count.
+    pub timeout: Option<Duration>,
+    /// The longest wait behind other turns in the conversation. `None` waits until cancelled.
+    pub queue_wait: Option<Duration>,
+    /// If the store is damaged, answers without the history and without saving.
+    pub best_effort: bool,
+    /// Where to report the tokens and the cost, whether or not the turn succeeds.
+    pub usage_file: Option<PathBuf>,
+}
+
+impl Request {
+    pub fn new(prompt: impl Into<String>, target: Target, engine: EngineChoice) -> Self {
+        Self {
+            prompt: prompt.into(),
+            target,
+            engine,
+            model: None,
+            provider: None,
+            title: None,
+            overrides: Overrides::default(),
+            timeout: None,
+            queue_wait: None,
+            best_effort: false,
+            usage_file: None,
+        }
+    }
+
+    /// Decodes a prompt that was read from a file or a pipe. One byte past the limit is enough to read.
+    pub fn prompt_from(bytes: Vec<u8>) -> Result<String> {
+        check_length(bytes.len())?;
+        String::from_utf8(bytes).map_err(|error| {
+            not_text(format!("it is not UTF-8 at byte {}", error.utf8_error().valid_up_to()))
+        })
+    }
+
+    /// Refuses a prompt that is empty, too long or not text.
+    pub fn check_prompt(prompt: &str) -> Result<()> {
+        check_length(prompt.len())?;
+        if prompt.trim().is_empty() {
+            return Err(Error::usage("the prompt is empty").with_hint("give some text, or `-` to read stdin"));
+        }
+        if prompt.contains('\0') {
+            return Err(not_text("it has a NUL byte".into()));
+        }
+        Ok(())
+    }
+
+    pub(super) fn check(&self) -> Result<()> {
+        Self::check_prompt(&self.prompt)?;
+        match self.title.as_deref().map(title::clean).transpose()? {
+            Some(None) => Err(Error::usage("the title is empty").with_hint("give a title, or leave --title out")),
+            _ => Ok(()),
+        }
+    }
+}
+
+fn check_length(bytes: usize) -> Result<()> {
+    if bytes <= MAX_PROMPT_BYTES {
+        return Ok(());
+    }
+    Err(Error::new(ErrorKind::TooLarge, "the prompt is too long")
+        .because(format!("the limit is {} MiB", MAX_PROMPT_BYTES >> 20))
+        .with_hint("put the text in a file, and ask Hermes to read that"))
+}
+
+fn not_text(cause: String) -> Error {
+    Error::usage("the prompt is not text").because(cause).with_hint("convert it to UTF-8, with `iconv` for one")
+}
+
+/// What a running turn has to tell.
+#[derive(Clone, Copy, Debug)]
+#[non_exhaustive]
+pub enum Event<'a> {
+    Progress(Progress),
+    /// The turn has its conversation, and is about to ask the model.
+    Started { session_id: &'a str, created: bool },
+    /// The next piece of the reply, from an engine that streams. It is untrusted, and not saved yet.
+    Text(&'a str),
+    Warning(&'a Error),
+}
+
+/// A turn that succeeded.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Reply {
+    /// The live end of the conversation, which compression may have moved.
+    pub session_id: String,
+    pub created: bool,
+    /// False only after a turn on a throw-away store.
+    pub saved: bool,
+    #[serde(rename = "reply")]
+    pub text: String,
+    pub engine: &'static str,
+    pub model: Option<String>,
+    pub usage: Usage,
+    /// Those that were told as events.
+    pub warnings: Vec<Error>,
+}

@@ -1,0 +1,125 @@
+//! One turn from start to end, whichever the engine.
+
+use serde::Serialize;
+
+use super::agent::Agent;
+use super::direct::Direct;
+use super::engine::{Account, Deadline, Engine};
+use super::overlay::RunFolder;
+use super::seat::{self, Place, Seat};
+use super::{EngineChoice, Event, Reply, Request, Target, usage};
+use crate::model::id;
+use crate::store::{Reader, Writer};
+use crate::{Environment, Error, ErrorKind, Home, Result};
+
+/// Runs the turn, and returns once it is saved. It needs no terminal, and stops when the writer's
+/// [`Patience`](crate::Patience) is cancelled, after ending Hermes and taking the prompt back.
+pub fn run(
+    writer: &Writer,
+    environment: &Environment,
+    request: &Request,
+    tell: &mut dyn FnMut(Event),
+) -> Result<Reply> {
+    let mut account = Account::new(tell);
+    let outcome = answer(writer, environment, request, &mut account);
+    if let Some(path) = &request.usage_file
+        && let Err(error) = usage::write_report(&environment.absolute(path), &account, outcome.as_ref().err())
+    {
+        account.warn(error);
+    }
+    let Answer { text, created, saved } = outcome?;
+    let Account { session_id, model, usage, warnings, .. } = account;
+    let (session_id, engine) = (session_id.unwrap_or_default(), request.engine.name());
+    Ok(Reply { session_id, created, saved, text, engine, model, usage, warnings })
+}
+
+/// Where a turn would go.
+#[derive(Clone, Debug, Serialize)]
+#[non_exhaustive]
+pub struct Plan {
+    /// `None` for a new session whose id is still to be chosen.
+    pub session_id: Option<String>,
+    pub created: bool,
+    pub engine: &'static str,
+}
+
+/// Checks the request and finds its conversation, changing nothing.
+pub fn plan(reader: &Reader, environment: &Environment, request: &Request) -> Result<Plan> {
+    engine_for(reader.home(), environment, request)?;
+    let (id, created) = match reader.visit(|visit| Place::find(visit, &request.target, environment, ""))? {
+        Place::Existing(conversation) => (conversation.id, false),
+        Place::Vacant(id) => (id, true),
+    };
+    Ok(Plan { session_id: Some(id).filter(|id| !id.is_empty()), created, engine: request.engine.name() })
+}
+
+struct Answer {
+    text: String,
+    created: bool,
+    saved: bool,
+}
+
+fn engine_for<'a>(
+    home: &'a Home,
+    environment: &'a Environment,
+    request: &'a Request,
+) -> Result<Box<dyn Engine + 'a>> {
+    request.check()?;
+    Ok(match &request.engine {
+        EngineChoice::Hermes(options) => Box::new(Agent::new(home, environment, request, options)?),
+        EngineChoice::Direct(options) => Box::new(Direct::new(home, environment, request, options)?),
+    })
+}
+
+fn answer(writer: &Writer, environment: &Environment, request: &Request, account: &mut Account) -> Result<Answer> {
+    let engine = engine_for(writer.home(), environment, request)?;
+    engine.check(writer.reader())?;
+    let may_forget = request.best_effort || request.target == Target::New;
+    let damage = match Seat::take(writer, environment, request, &request.target, account) {
+        Ok(seat) => {
+            let text = answer_in(&seat, &*engine, request, seat.created, account)?;
+            return Ok(Answer { text, created: seat.created, saved: true });
+        }
+        Err(error) if error.kind() != ErrorKind::Damaged => return Err(error),
+        Err(damage) if may_forget => damage,
+        Err(damage) => return Err(with_way_round(damage)),
+    };
+    account.warn(damage.context("this turn has no history and is not saved"));
+    let scratch = RunFolder::create(writer.home())?;
+    let home = Home::at(&scratch.throw_away_home(), environment);
+    let writer = Writer::new(home, writer.reader().patience().clone(), writer.clock().clone());
+    let target = match &request.target {
+        Target::Resume { name, .. } if id::check_new(name).is_ok() => {
+            Target::Resume { name: name.clone(), create: true }
+        }
+        _ => Target::New,
+    };
+    let seat = Seat::take(&writer, environment, request, &target, account)?;
+    Ok(Answer { text: answer_in(&seat, &*engine, request, false, account)?, created: false, saved: false })
+}
+
+fn answer_in(
+    seat: &Seat,
+    engine: &dyn Engine,
+    request: &Request,
+    created: bool,
+    account: &mut Account,
+) -> Result<String> {
+    let (reader, session_id) = (seat.writer.reader(), &seat.conversation.id);
+    let newest_before = reader.visit(seat::newest_message)?;
+    account.session_id = Some(session_id.clone());
+    (account.tell)(Event::Started { session_id, created });
+    let deadline = Deadline::start(request.timeout, reader.patience().cancel.clone());
+    let outcome = engine.answer(seat, &deadline, account);
+    if outcome.is_err()
+        && let Err(error) = seat.give_back(newest_before)
+    {
+        account.warn(error.context("the conversation is left open"));
+    }
+    outcome
+}
+
+fn with_way_round(damage: Error) -> Error {
+    let repair = damage.hint().unwrap_or("run `petasos doctor`").to_owned();
+    damage.with_hint(format!("{repair}; --best-effort would answer without the history, and save nothing"))
+}

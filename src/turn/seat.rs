@@ -1,0 +1,189 @@
+//! Taking a conversation for one turn: finding or making it, queueing for it, and reopening it.
+
+use std::time::{Duration, Instant};
+
+use super::agent::pending;
+use super::engine::Account;
+use super::{Request, Target, health};
+use crate::action::reopen::reopen_in;
+use crate::action::{Reopened, title};
+use crate::model::{Conversation, id};
+use crate::query::{self, Naming};
+use crate::store::cell::Cells;
+use crate::store::turn_lock::{self, Lock};
+use crate::store::writer::Transaction;
+use crate::store::{self, Visit, Writer};
+use crate::{Cancel, Environment, Error, ErrorKind, Patience, Result};
+
+/// A conversation that is ours until this is dropped.
+pub(super) struct Seat<'a> {
+    pub(super) writer: &'a Writer,
+    pub(super) conversation: Conversation,
+    pub(super) lock: Lock,
+    pub(super) created: bool,
+    pub(super) takes_our_messages: bool,
+    reopened: Reopened,
+}
+
+/// What a target stands for at one moment.
+pub(super) enum Place {
+    Existing(Box<Conversation>),
+    Vacant(String),
+}
+
+impl Place {
+    pub(super) fn find(visit: &Visit, target: &Target, environment: &Environment, fresh_id: &str) -> Result<Self> {
+        let named = |name| query::resolve(visit, name, Naming::Turn).map(|it| Self::Existing(it.conversation.into()));
+        let is_unknown = |error: &Error| error.kind() == ErrorKind::NotFound;
+        match target {
+            Target::New => Ok(Self::Vacant(fresh_id.to_owned())),
+            Target::Resume { name, create } => match named(name) {
+                Err(error) if *create && is_unknown(&error) => {
+                    id::check_new(name).map(|()| Self::Vacant(name.clone()))
+                }
+                found => found,
+            },
+            Target::Continue(Some(name)) => match named(name) {
+                Err(error) if is_unknown(&error) => {
+                    Err(nothing_to_continue(error.message()).with_hint(error.hint().unwrap_or_default()))
+                }
+                found => found,
+            },
+            Target::Continue(None) => query::latest_in_terminal(visit, environment.workspace())?
+                .map(|latest| Self::Existing(latest.into()))
+                .ok_or_else(|| nothing_to_continue("no conversation has been held in a terminal")),
+        }
+    }
+
+    fn root_id(&self) -> &str {
+        match self {
+            Self::Existing(conversation) => &conversation.root_id,
+            Self::Vacant(id) => id,
+        }
+    }
+}
+
+fn nothing_to_continue(cause: &str) -> Error {
+    Error::usage("there is nothing to continue").because(cause).with_hint("start one with --resume ID")
+}
+
+impl<'a> Seat<'a> {
+    pub(super) fn take(
+        writer: &'a Writer,
+        environment: &Environment,
+        request: &Request,
+        target: &Target,
+        account: &mut Account,
+    ) -> Result<Self> {
+        let (reader, home) = (writer.reader(), writer.home());
+        let fresh_id = if *target == Target::New { id::fresh(writer.clock()) } else { String::new() };
+        health::check_tables(reader)?;
+        loop {
+            let place = reader.visit(|visit| {
+                let place = Place::find(visit, target, environment, &fresh_id)?;
+                if let Place::Existing(conversation) = &place {
+                    health::check_history(visit, &conversation.id)?;
+                }
+                Ok(place)
+            })?;
+            store::create(home, reader.patience())?;
+            let root_id = place.root_id();
+            let lock = queue(writer, root_id, request.queue_wait, account)?;
+            let unfinished = pending::Note::read(&lock)?;
+            // The latest conversation is the one that was latest when the turn was asked for.
+            let pinned = Target::Resume { name: root_id.to_owned(), create: true };
+            let target = if *target == Target::Continue(None) { &pinned } else { target };
+            let taken = writer.transaction(|transaction| {
+                let now = Place::find(transaction, target, environment, &fresh_id)?;
+                // The turns before this one may have changed what the name stands for.
+                if now.root_id() != root_id {
+                    return Ok(None);
+                }
+                let created = matches!(now, Place::Vacant(_));
+                let conversation = match now {
+                    Place::Existing(conversation) => *conversation,
+                    Place::Vacant(id) => create_session(transaction, &id, environment)?,
+                };
+                if let Some(note) = &unfinished {
+                    note.remove_prompt(transaction, &conversation.id)?;
+                }
+                if let Some(wanted) = &request.title {
+                    title::set_in(transaction, &conversation.id, Some(wanted))?;
+                }
+                let takes_our_messages = health::check_saving(transaction, &conversation.id)?;
+                Ok(Some((reopen_in(transaction, &conversation.id)?, conversation, created, takes_our_messages)))
+            })?;
+            if let Some((reopened, conversation, created, takes_our_messages)) = taken {
+                pending::Note::clear(&lock);
+                return Ok(Self { writer, conversation, lock, created, takes_our_messages, reopened });
+            }
+        }
+    }
+
+    /// For what must be done even after a cancellation, or with no wait for a busy store.
+    pub(super) fn writer_to_finish(&self) -> Writer {
+        let patience = self.writer.reader().patience();
+        let brief = Duration::from_secs(3);
+        let wait = if patience.cancel.is_cancelled() { brief } else { patience.wait.max(brief) };
+        Writer::new(self.writer.home().clone(), Patience::new(wait, Cancel::default()), self.writer.clock().clone())
+    }
+
+    /// After a failed turn that saved nothing, removes the session it made or ends the one it reopened.
+    pub(super) fn give_back(&self, newest_before: i64) -> Result<()> {
+        let (writer, id) = (self.writer_to_finish(), &self.conversation.id);
+        let is_used = |visit: &Visit| {
+            let sql = "SELECT 1 FROM messages WHERE session_id = ?1 AND id > ?2
+                UNION ALL SELECT 1 FROM sessions WHERE id = ?1 AND end_reason = 'compression'";
+            Ok(visit.first(sql, (id, newest_before), |_| ())?.is_some())
+        };
+        if !self.created {
+            return if writer.reader().visit(is_used)? { Ok(()) } else { self.reopened.revert(&writer) };
+        }
+        let unused = "DELETE FROM sessions WHERE id = ?1
+            AND NOT EXISTS (SELECT 1 FROM messages WHERE session_id = ?1)
+            AND NOT EXISTS (SELECT 1 FROM sessions WHERE parent_session_id = ?1)";
+        writer.transaction(|transaction| transaction.execute(unused, [id]).map(drop))
+    }
+}
+
+/// The highest message id in the store. Every later message gets a higher one.
+pub(super) fn newest_message(visit: &Visit) -> Result<i64> {
+    Ok(visit.first("SELECT max(id) FROM messages", [], |row| row.integer(0))?.flatten().unwrap_or(0))
+}
+
+/// The live end of the conversation as it is now, since Hermes may have compressed it.
+pub(super) fn live_end(visit: &Visit, conversation: &Conversation) -> Result<String> {
+    let chain = query::sessions::Sessions::new(visit).chain_by_id(&conversation.id)?;
+    chain.map(|chain| chain.tip().id.clone()).ok_or_else(|| {
+        Error::new(ErrorKind::NotFound, "the conversation was deleted during the turn")
+            .with_hint("`petasos trash list` shows what can be brought back")
+    })
+}
+
+fn queue(writer: &Writer, root_id: &str, wait: Option<Duration>, account: &mut Account) -> Result<Lock> {
+    let (path, started) = (turn_lock::path(writer.home(), root_id), Instant::now());
+    if let Some(lock) = Lock::try_take(&path)? {
+        return Ok(lock);
+    }
+    account.step("waiting for another turn in this conversation");
+    let patience = Patience::new(wait.unwrap_or(Duration::MAX), writer.reader().patience().cancel.clone());
+    patience.retry(|| {
+        Lock::try_take(&path)?.ok_or_else(|| {
+            Error::new(ErrorKind::Busy, format!("the conversation {root_id} is busy"))
+                .because(format!("another turn was still running in it after {} s", started.elapsed().as_secs()))
+                .with_hint("try again, or wait longer with --wait SECONDS")
+        })
+    })
+}
+
+fn create_session(transaction: &Transaction, id: &str, environment: &Environment) -> Result<Conversation> {
+    let repository = Some(environment.workspace()).filter(|folder| folder.join(".git").exists());
+    transaction.insert_session(&[
+        ("id", &id),
+        ("source", &"cli"),
+        ("started_at", &transaction.now),
+        ("cwd", &environment.cwd().to_str()),
+        ("git_repo_root", &repository.and_then(|folder| folder.to_str())),
+    ])?;
+    Ok(query::resolve(transaction, id, Naming::Turn)?.conversation)
+}

@@ -1,0 +1,125 @@
+//! One turn for a script: the reply on stdout, and everything else on stderr.
+
+use std::io::{self, IsTerminal, Read};
+
+use clap::CommandFactory;
+use petasos::turn::{self, DirectOptions, EngineChoice, Event, HermesOptions, MAX_PROMPT_BYTES, Request, Target};
+use petasos::{Error, Result};
+
+use super::{Engine, TurnArgs, check_one_profile, first_given};
+use crate::cli::args::Cli;
+use crate::cli::context::Context;
+use crate::cli::output;
+use crate::cli::report::{self, Exit};
+use crate::text;
+
+pub(super) fn run(arguments: TurnArgs, context: &Context) -> Result<Exit> {
+    let request = request_of(arguments, context)?;
+    if context.options.dry_run {
+        return show_plan(&request, context);
+    }
+    // A pipe gets the reply only once it is whole and saved. A person can watch it come.
+    let is_watched = io::stdout().is_terminal() && !context.options.json;
+    let mut shown: Option<bool> = None;
+    let mut tell = |event: Event| match event {
+        Event::Started { session_id, created: true } if request.target != Target::New => {
+            report::note(format!("created the new session {session_id}"));
+        }
+        Event::Text(piece) if is_watched => {
+            shown = Some(piece.ends_with('\n'));
+            let _ = output::raw(&text::harmless(piece));
+        }
+        Event::Warning(warning) => report::warn(warning),
+        _ => {}
+    };
+    let outcome = context.act(|writer| turn::run(writer, &context.environment, &request, &mut tell));
+    if shown == Some(false) {
+        output::raw("\n")?;
+    }
+    let mut reply = outcome?;
+    if context.options.json {
+        reply.warnings.extend(context.reader.warnings());
+        output::json(&reply)?;
+    } else if shown.is_none() {
+        let text = if is_watched { text::harmless(&reply.text) } else { reply.text.as_str().into() };
+        output::raw(&format!("{text}{}", if text.ends_with('\n') { "" } else { "\n" }))?;
+    }
+    Ok(Exit::DONE)
+}
+
+fn request_of(arguments: TurnArgs, context: &Context) -> Result<Request> {
+    check_one_profile(context)?;
+    if arguments.timeout.is_some_and(|timeout| timeout.is_zero()) {
+        return Err(Error::usage("--timeout 0 leaves no time").with_hint("leave it out to set no limit"));
+    }
+    let target = match (&arguments.resume, &arguments.continue_) {
+        (Some(name), _) => Target::Resume { name: name.clone(), create: !arguments.no_create },
+        (None, Some(name)) => Target::Continue(name.clone()),
+        (None, None) => Target::New,
+    };
+    let prompt = read_prompt(arguments.oneshot.as_deref().unwrap_or_default())?;
+    Request::check_prompt(&prompt)?;
+    let mut request = Request::new(prompt, target, engine_of(&arguments, context)?);
+    request.overrides = arguments.overlay.overrides(context)?;
+    (request.model, request.provider, request.title) = (arguments.model, arguments.provider, arguments.title);
+    (request.timeout, request.queue_wait) = (arguments.timeout, context.options.wait.or(arguments.timeout));
+    (request.best_effort, request.usage_file) = (arguments.best_effort, arguments.usage_file);
+    Ok(request)
+}
+
+fn engine_of(arguments: &TurnArgs, context: &Context) -> Result<EngineChoice> {
+    let needs = |option, engine| {
+        Error::usage(format!("{option} is for --engine {engine}"))
+            .with_hint(format!("leave it out, or use --engine {engine}"))
+    };
+    if arguments.engine == Some(Engine::Direct) {
+        let foreign = [("--toolsets", arguments.toolsets.is_some()), ("`--`", !arguments.hermes_args.is_empty())];
+        let mut options = DirectOptions::default();
+        (options.base_url, options.api_key_env) = (arguments.base_url.clone(), arguments.api_key_env.clone());
+        return first_given(&foreign).map_or(Ok(EngineChoice::Direct(options)), |it| Err(needs(it, "hermes")));
+    }
+    let foreign = [("--base-url", arguments.base_url.is_some()), ("--api-key-env", arguments.api_key_env.is_some())];
+    if let Some(option) = first_given(&foreign) {
+        return Err(needs(option, "direct"));
+    }
+    let program = context.hermes().map_err(|error| {
+        let hint = format!("{}; --engine direct needs no Hermes", error.hint().unwrap_or_default());
+        error.with_hint(hint)
+    })?;
+    let mut options = HermesOptions::new(program);
+    (options.toolsets, options.arguments) = (arguments.toolsets.clone(), arguments.hermes_args.clone());
+    (options.yolo, options.restore_cwd) = (arguments.yolo, !arguments.no_restore_cwd);
+    Ok(EngineChoice::Hermes(options))
+}
+
+fn read_prompt(argument: &str) -> Result<String> {
+    // After `-z $UNSET --yolo`, the next option stands where the prompt should.
+    let is_option = |name| Cli::command().get_arguments().any(|option| option.get_long() == Some(name));
+    if argument.strip_prefix("--").is_some_and(is_option) {
+        return Err(Error::usage(format!("the prompt is missing before {argument}"))
+            .with_hint("put it directly after -z, in quotes"));
+    }
+    if argument != "-" {
+        return Ok(argument.to_owned());
+    }
+    if io::stdin().is_terminal() {
+        report::note("reading the prompt; end it with Ctrl-D");
+    }
+    let mut bytes = Vec::new();
+    let read = io::stdin().take(MAX_PROMPT_BYTES as u64 + 1).read_to_end(&mut bytes);
+    read.map_err(|error| Error::io("cannot read the prompt from stdin", &error))?;
+    Request::prompt_from(bytes)
+}
+
+fn show_plan(request: &Request, context: &Context) -> Result<Exit> {
+    let plan = turn::plan(&context.reader, &context.environment, request)?;
+    if context.options.json {
+        return output::json(&plan).map(|()| Exit::DONE);
+    }
+    let place = match (&plan.session_id, plan.created) {
+        (Some(id), false) => id.clone(),
+        (Some(id), true) => format!("the new session {id}"),
+        (None, _) => "a new session".into(),
+    };
+    output::line(format!("would run one turn in {place}, with the {} engine", plan.engine)).map(|()| Exit::DONE)
+}
