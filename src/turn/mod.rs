@@ -15,7 +15,9 @@ mod settings;
 mod usage;
 
 pub use overlay::{Overlay, OverlayPlan};
-pub use request::{DirectOptions, EngineChoice, Event, HermesOptions, MAX_PROMPT_BYTES, Reply, Request, Target};
+pub use request::{
+    DirectOptions, EngineChoice, Event, HermesOptions, MAX_PROMPT_BYTES, Reply, Request, Target,
+};
 pub use run::{Plan, plan, run};
 pub use settings::Overrides;
 pub use usage::Usage;

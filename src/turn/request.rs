@@ -19,7 +19,10 @@ pub const MAX_PROMPT_BYTES: usize = 8 << 20;
 pub enum Target {
     New,
     /// An exact id, else a title. If neither exists and `create` is set, a new session with this id.
-    Resume { name: String, create: bool },
+    Resume {
+        name: String,
+        create: bool,
+    },
     /// An existing conversation by name, or else the latest one held in a terminal.
     Continue(Option<String>),
 }
@@ -130,7 +133,9 @@ impl Request {
     pub(super) fn check(&self) -> Result<()> {
         Self::check_prompt(&self.prompt)?;
         match self.title.as_deref().map(title::clean).transpose()? {
-            Some(None) => Err(Error::usage("the title is empty").with_hint("give a title, or leave --title out")),
+            Some(None) => {
+                Err(Error::usage("the title is empty").with_hint("give a title, or leave --title out"))
+            }
             _ => Ok(()),
         }
     }
@@ -146,7 +151,9 @@ fn check_length(bytes: usize) -> Result<()> {
 }
 
 fn not_text(cause: String) -> Error {
-    Error::usage("the prompt is not text").because(cause).with_hint("convert it to UTF-8, with `iconv` for one")
+    Error::usage("the prompt is not text")
+        .because(cause)
+        .with_hint("convert it to UTF-8, with `iconv` for one")
 }
 
 /// What a running turn has to tell.
@@ -155,7 +162,10 @@ fn not_text(cause: String) -> Error {
 pub enum Event<'a> {
     Progress(Progress),
     /// The turn has its conversation, and is about to ask the model.
-    Started { session_id: &'a str, created: bool },
+    Started {
+        session_id: &'a str,
+        created: bool,
+    },
     /// The next piece of the reply, from an engine that streams. It is untrusted, and not saved yet.
     Text(&'a str),
     Warning(&'a Error),

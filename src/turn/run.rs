@@ -71,7 +71,12 @@ fn engine_for<'a>(
     })
 }
 
-fn answer(writer: &Writer, environment: &Environment, request: &Request, account: &mut Account) -> Result<Answer> {
+fn answer(
+    writer: &Writer,
+    environment: &Environment,
+    request: &Request,
+    account: &mut Account,
+) -> Result<Answer> {
     let engine = engine_for(writer.home(), environment, request)?;
     engine.check(writer.reader())?;
     let may_forget = request.best_effort || request.target == Target::New;

@@ -6,7 +6,7 @@ use super::agent::pending;
 use super::engine::Account;
 use super::{Request, Target, health};
 use crate::action::reopen::reopen_in;
-use crate::action::{Reopened, title};
+use crate::action::{Reversal, title};
 use crate::model::{Conversation, id};
 use crate::query::{self, Naming};
 use crate::store::cell::Cells;
@@ -22,7 +22,7 @@ pub(super) struct Seat<'a> {
     pub(super) lock: Lock,
     pub(super) created: bool,
     pub(super) takes_our_messages: bool,
-    reopened: Reopened,
+    reopened: Reversal,
 }
 
 /// What a target stands for at one moment.
@@ -32,8 +32,14 @@ pub(super) enum Place {
 }
 
 impl Place {
-    pub(super) fn find(visit: &Visit, target: &Target, environment: &Environment, fresh_id: &str) -> Result<Self> {
-        let named = |name| query::resolve(visit, name, Naming::Turn).map(|it| Self::Existing(it.conversation.into()));
+    pub(super) fn find(
+        visit: &Visit,
+        target: &Target,
+        environment: &Environment,
+        fresh_id: &str,
+    ) -> Result<Self> {
+        let named =
+            |name| query::resolve(visit, name, Naming::Turn).map(|it| Self::Existing(it.conversation.into()));
         let is_unknown = |error: &Error| error.kind() == ErrorKind::NotFound;
         match target {
             Target::New => Ok(Self::Vacant(fresh_id.to_owned())),
@@ -111,7 +117,12 @@ impl<'a> Seat<'a> {
                     title::set_in(transaction, &conversation.id, Some(wanted))?;
                 }
                 let takes_our_messages = health::check_saving(transaction, &conversation.id)?;
-                Ok(Some((reopen_in(transaction, &conversation.id)?, conversation, created, takes_our_messages)))
+                Ok(Some((
+                    reopen_in(transaction, &conversation.id)?,
+                    conversation,
+                    created,
+                    takes_our_messages,
+                )))
             })?;
             if let Some((reopened, conversation, created, takes_our_messages)) = taken {
                 pending::Note::clear(&lock);
@@ -125,7 +136,11 @@ impl<'a> Seat<'a> {
         let patience = self.writer.reader().patience();
         let brief = Duration::from_secs(3);
         let wait = if patience.cancel.is_cancelled() { brief } else { patience.wait.max(brief) };
-        Writer::new(self.writer.home().clone(), Patience::new(wait, Cancel::default()), self.writer.clock().clone())
+        Writer::new(
+            self.writer.home().clone(),
+            Patience::new(wait, Cancel::default()),
+            self.writer.clock().clone(),
+        )
     }
 
     /// After a failed turn that saved nothing, removes the session it made or ends the one it reopened.
@@ -170,7 +185,10 @@ fn queue(writer: &Writer, root_id: &str, wait: Option<Duration>, account: &mut A
     patience.retry(|| {
         Lock::try_take(&path)?.ok_or_else(|| {
             Error::new(ErrorKind::Busy, format!("the conversation {root_id} is busy"))
-                .because(format!("another turn was still running in it after {} s", started.elapsed().as_secs()))
+                .because(format!(
+                    "another turn was still running in it after {} s",
+                    started.elapsed().as_secs()
+                ))
                 .with_hint("try again, or wait longer with --wait SECONDS")
         })
     })

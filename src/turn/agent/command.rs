@@ -18,7 +18,8 @@ const QUERY: &str = "--query=";
 
 /// Refuses arguments that would take the turn away from its conversation or its prompt.
 pub(super) fn check_arguments(arguments: &[OsString]) -> Result<()> {
-    const OURS: [&str; 9] = ["-r", "--resume", "-c", "--continue", "-q", "--query", "-z", "--oneshot", "--tui"];
+    const OURS: [&str; 9] =
+        ["-r", "--resume", "-c", "--continue", "-q", "--query", "-z", "--oneshot", "--tui"];
     Overlay::check_arguments(arguments)?;
     let mut names = arguments.iter().filter_map(|argument| argument.to_str()?.split('=').next());
     match names.find(|name| OURS.contains(name)) {
@@ -52,13 +53,15 @@ pub(super) fn build(
     let script = launch.program.python_script();
     let query = if script.is_some() { QUERY.to_owned() } else { format!("{QUERY}{}", request.prompt) };
     let mut arguments = vec!["chat".into(), "-Q".into(), format!("--resume={session_id}"), query];
-    let valued = [("model", &request.model), ("provider", &request.provider), ("toolsets", &options.toolsets)];
+    let valued =
+        [("model", &request.model), ("provider", &request.provider), ("toolsets", &options.toolsets)];
     arguments.extend(valued.iter().filter_map(|(name, value)| Some(format!("--{name}={}", value.as_ref()?))));
     arguments.extend(options.yolo.then(|| "--yolo".into()));
     // Earlier releases reject the flag.
     let keeps_cwd = !options.restore_cwd && launch.program.is_at_least(0, 19);
     arguments.extend(keeps_cwd.then(|| "--no-restore-cwd".into()));
-    launch.arguments = arguments.into_iter().map(Into::into).chain(options.arguments.iter().cloned()).collect();
+    launch.arguments =
+        arguments.into_iter().map(Into::into).chain(options.arguments.iter().cloned()).collect();
 
     let mut command = launch.command();
     if let Some(script) = script {

@@ -45,7 +45,13 @@ impl<'a> Agent<'a> {
         Ok(Self { home, environment, request, options, launch, config })
     }
 
-    fn run_hermes(&self, seat: &Seat, note: &Note, deadline: &Deadline, account: &mut Account) -> Result<Ended> {
+    fn run_hermes(
+        &self,
+        seat: &Seat,
+        note: &Note,
+        deadline: &Deadline,
+        account: &mut Account,
+    ) -> Result<Ended> {
         let store_home = seat.writer.home();
         let overlay = if self.request.overrides.is_empty() && store_home == self.home {
             None
@@ -57,10 +63,12 @@ impl<'a> Agent<'a> {
         launch.folder = Folder::of(&seat.conversation, self.options.restore_cwd);
         launch.folder.warning().into_iter().chain(self.ignored_cwd(seat)).for_each(|it| account.warn(it));
 
-        let mut command = command::build(launch, &seat.conversation.id, self.request, self.options, store_home)?;
+        let mut command =
+            command::build(launch, &seat.conversation.id, self.request, self.options, store_home)?;
         process::bequeath(&mut command, &seat.lock)?;
         overlay.iter().try_for_each(|overlay| overlay.equip(&mut command))?;
-        let (stdout, stderr) = (command::unnamed_file(store_home, b"")?, command::unnamed_file(store_home, b"")?);
+        let (stdout, stderr) =
+            (command::unnamed_file(store_home, b"")?, command::unnamed_file(store_home, b"")?);
         deadline.check()?;
         note.write(&seat.lock)?;
         account.step("waiting for Hermes");
@@ -99,7 +107,9 @@ impl Engine for Agent<'_> {
             let _ = std::fs::remove_dir(self.home.path());
         }
         checked.map_err(|error| match error.hint().filter(|hint| hint.contains("relocate")) {
-            Some(hint) => error.clone().with_hint(format!("{hint}, or use --engine direct, which works there")),
+            Some(hint) => {
+                error.clone().with_hint(format!("{hint}, or use --engine direct, which works there"))
+            }
             None => error,
         })
     }
@@ -130,13 +140,15 @@ impl Engine for Agent<'_> {
         let mut outcome = judge(&ended, &record);
         if outcome.is_ok() && record.lacks_prompt() {
             let mended = match before.ends_unanswered() {
-                true => writer.transaction(|it| Record::read(it, conversation, &before)?.insert_prompt(it, prompt)),
+                true => writer
+                    .transaction(|it| Record::read(it, conversation, &before)?.insert_prompt(it, prompt)),
                 false => Err(record::not_saved().because("the reply is in the store, but the prompt is not")),
             };
             outcome = mended.map_err(|error| after_asking(error, "the prompt was not saved")).and(outcome);
         }
         if !record.leftovers(&before).is_empty() {
-            let removed = writer.transaction(|it| Record::read(it, conversation, &before)?.take_back(it, &before));
+            let removed =
+                writer.transaction(|it| Record::read(it, conversation, &before)?.take_back(it, &before));
             if let Err(error) = removed {
                 account.warn(error.context("the unanswered prompt stays until the next turn removes it"));
                 return outcome;
@@ -150,7 +162,9 @@ impl Engine for Agent<'_> {
 fn judge(ended: &Ended, record: &Record) -> Result<String> {
     let status: ExitStatus = ended.status.clone()?;
     if !status.success() {
-        let how = status.code().map_or_else(|| format!("was ended by {status}"), |code| format!("failed with exit code {code}"));
+        let how = status
+            .code()
+            .map_or_else(|| format!("was ended by {status}"), |code| format!("failed with exit code {code}"));
         let hint = "see Hermes' logs/errors.log, or try the same with `hermes chat`";
         return Err(failed(format!("Hermes {how}")).because(last_words(ended)).with_hint(hint));
     }
@@ -168,7 +182,10 @@ fn judge(ended: &Ended, record: &Record) -> Result<String> {
 /// The end of both outputs, since the cause goes to either, depending on the release.
 fn last_words(ended: &Ended) -> String {
     let is_routine = |line: &str| {
-        line.is_empty() || line.starts_with("session_id:") || line.starts_with(['↻', '↪']) || line.ends_with("Starting fresh.")
+        line.is_empty()
+            || line.starts_with("session_id:")
+            || line.starts_with(['↻', '↪'])
+            || line.ends_with("Starting fresh.")
     };
     let ends = [&ended.stderr, &ended.stdout].map(|output| {
         let lines: Vec<_> = output.lines().map(str::trim).filter(|line| !is_routine(line)).collect();

@@ -103,7 +103,9 @@ fn relatives(known: &HashSet<Pid>, mark: &str) -> HashSet<Pid> {
     let parents = living_processes();
     let mut family: HashSet<_> =
         parents.iter().map(|(pid, _)| *pid).filter(|pid| known.contains(pid) || is_marked(pid)).collect();
-    while let Some((child, _)) = parents.iter().find(|(pid, parent)| family.contains(parent) && !family.contains(pid)) {
+    while let Some((child, _)) =
+        parents.iter().find(|(pid, parent)| family.contains(parent) && !family.contains(pid))
+    {
         family.insert(*child);
     }
     family
@@ -125,13 +127,18 @@ fn living_processes() -> Vec<(Pid, Pid)> {
     }
     let table = Command::new("ps").args(["-A", "-o", "pid=,state=,ppid="]).stdin(Stdio::null()).output();
     let table = String::from_utf8_lossy(&table.map(|table| table.stdout).unwrap_or_default()).into_owned();
-    table.lines().filter_map(|line| line.trim().split_once(' ')).filter_map(|(pid, rest)| parse(pid, rest)).collect()
+    table
+        .lines()
+        .filter_map(|line| line.trim().split_once(' '))
+        .filter_map(|(pid, rest)| parse(pid, rest))
+        .collect()
 }
 
 fn tail(file: &mut File) -> String {
     let length = file.metadata().map_or(0, |file| file.len());
     let mut bytes = Vec::new();
-    let _ = file.seek(SeekFrom::Start(length.saturating_sub(1 << 16))).and_then(|_| file.read_to_end(&mut bytes));
+    let _ =
+        file.seek(SeekFrom::Start(length.saturating_sub(1 << 16))).and_then(|_| file.read_to_end(&mut bytes));
     String::from_utf8_lossy(&bytes).into_owned()
 }
 

@@ -61,8 +61,9 @@ impl Record {
         let prompt_at = rows.iter().rposition(|row| before.note.is_prompt(row));
         // Hermes rewords some prompts, such as one that starts with the path of an image.
         let reworded_at = || rows.iter().rposition(|row| row.role == "user" && !is_nudge(row));
-        let start = prompt_at.or_else(reworded_at);
-        rows.drain(..start.unwrap_or(0));
+        let start = prompt_at.or_else(|| reworded_at().filter(|_| !compressed));
+        // Without the prompt, the rows after a compression cannot be told from copies of earlier turns.
+        rows.drain(..start.unwrap_or(if compressed { rows.len() } else { 0 }));
         let sql = format!(
             "SELECT 1 FROM messages WHERE id = ? AND {} IN ('length', 'incomplete', 'content_filter')",
             visit.schema.messages.select("finish_reason")
@@ -108,27 +109,36 @@ impl Record {
 
     /// Up to 0.16 Hermes does not save a prompt that it has joined to an unanswered one.
     pub(super) fn lacks_prompt(&self) -> bool {
-        !self.has_prompt && !self.compressed
+        !self.has_prompt
     }
 
     /// Puts the prompt before the rows that answer it.
     pub(super) fn insert_prompt(&self, transaction: &Transaction, prompt: &str) -> Result<()> {
         let (messages, id) = (transaction.messages()?, &self.session_id);
         let at = self.rows.first().and_then(|row| row.timestamp).unwrap_or(transaction.now);
-        messages.insert(&[("session_id", id), ("role", &"user"), ("content", &prompt), ("timestamp", &at)])?;
+        messages.insert(&[
+            ("session_id", id),
+            ("role", &"user"),
+            ("content", &prompt),
+            ("timestamp", &at),
+        ])?;
         for row in &self.rows {
             messages.copy(row.id, id)?;
             messages.delete(row.id)?;
         }
-        transaction.execute("UPDATE sessions SET message_count = message_count + 1 WHERE id = ?", [id]).map(drop)
+        transaction
+            .execute("UPDATE sessions SET message_count = message_count + 1 WHERE id = ?", [id])
+            .map(drop)
     }
 
     /// The rows of a failed turn that would spoil the next. Tool calls stay, since they really ran,
     /// and so does a whole answer, and anything that somebody else may have written.
     pub(super) fn leftovers(&self, before: &Before) -> &[Message] {
         let Some((first, rest)) = self.rows.split_first() else { return &[] };
-        let is_ours = before.note.is_prompt(first) && rest.iter().all(|row| row.role != "user" || is_nudge(row));
-        if !is_ours || self.compressed && !rest.is_empty() || self.reply().is_some_and(|reply| reply.is_ok()) {
+        let is_ours =
+            before.note.is_prompt(first) && rest.iter().all(|row| row.role != "user" || is_nudge(row));
+        if !is_ours || self.compressed && !rest.is_empty() || self.reply().is_some_and(|reply| reply.is_ok())
+        {
             return &[];
         }
         let last_tool = self.rows.iter().rposition(|row| row.role == "tool" || !row.tool_calls.is_empty());
@@ -168,16 +178,22 @@ impl Record {
         let json = serde_json::Deserializer::from_str(result).into_iter().next().and_then(Result::ok);
         let json: serde_json::Value = json.or_else(|| content::parse_json(result)).unwrap_or_default();
         let error = json["error"].as_str().unwrap_or_default();
-        let is_denied = matches!(json["status"].as_str(), Some("blocked" | "approval_required" | "pending_approval"))
-            || error.starts_with("BLOCKED") && !error.starts_with("BLOCKED: You have ");
+        let is_denied =
+            matches!(json["status"].as_str(), Some("blocked" | "approval_required" | "pending_approval"))
+                || error.starts_with("BLOCKED") && !error.starts_with("BLOCKED: You have ");
         if !is_denied {
             return None;
         }
         let row = self.rows.iter().find(|row| row.text.as_deref() == Some(result));
         let id = row.and_then(|row| row.tool_call_id.as_ref());
-        let call = self.rows.iter().flat_map(|row| &row.tool_calls).find(|call| id.is_some() && call.id.as_ref() == id);
+        let call = self
+            .rows
+            .iter()
+            .flat_map(|row| &row.tool_calls)
+            .find(|call| id.is_some() && call.id.as_ref() == id);
         let arguments = call.and_then(|call| content::parse_json(&call.arguments)).unwrap_or_default();
-        let what = arguments["command"].as_str().or(json["command"].as_str()).or(call.map(|call| &*call.name));
+        let what =
+            arguments["command"].as_str().or(json["command"].as_str()).or(call.map(|call| &*call.name));
         Some(
             Error::new(ErrorKind::Permission, "a dangerous command was denied, and did not run")
                 .because(excerpt(what.unwrap_or(error)))
@@ -197,7 +213,8 @@ impl Record {
 
     /// The model and provider that Hermes recorded for this very turn, which it does from 0.19.
     pub(super) fn route(&self, before: &Before) -> Option<(String, Option<String>)> {
-        let latest = self.spent.latest_route.clone().filter(|it| Some(it) != before.spent.latest_route.as_ref());
+        let latest =
+            self.spent.latest_route.clone().filter(|it| Some(it) != before.spent.latest_route.as_ref());
         latest.map(|(model, provider, _)| (model, provider))
     }
 
@@ -231,7 +248,8 @@ struct Spent {
 
 impl Spent {
     fn read(visit: &Visit, session_id: &str) -> Result<Self> {
-        let names = Usage::COUNTERS.join(" ") + " estimated_cost_usd cost_status cost_source billing_provider";
+        let names =
+            Usage::COUNTERS.join(" ") + " estimated_cost_usd cost_status cost_source billing_provider";
         let sql = format!("SELECT {} FROM sessions WHERE id = ?", visit.schema.sessions.select(&names));
         let mut spent = Self::default();
         let chain = Sessions::new(visit).chain_by_id(session_id)?;
@@ -239,7 +257,8 @@ impl Spent {
             visit.first(&sql, [&segment.id], |row| {
                 spent.counts = std::array::from_fn(|at| spent.counts[at].saturating_add(row.count(at)));
                 spent.cost = row.real(6).map(|cost| cost + spent.cost.unwrap_or(0.0)).or(spent.cost);
-                (spent.cost_status, spent.cost_source, spent.provider) = (row.name(7), row.name(8), row.name(9));
+                (spent.cost_status, spent.cost_source, spent.provider) =
+                    (row.name(7), row.name(8), row.name(9));
             })?;
         }
         if crate::turn::usage::has_usage_by_model(visit)? {

@@ -45,7 +45,8 @@ impl Completion {
     /// Fails unless this is a whole reply in words.
     pub(super) fn conclude(&mut self) -> Result<()> {
         // Local servers often leave a model's reasoning at the start of its text.
-        let inline = self.text.trim_start().strip_prefix("<think>").and_then(|rest| rest.split_once("</think>"));
+        let inline =
+            self.text.trim_start().strip_prefix("<think>").and_then(|rest| rest.split_once("</think>"));
         if let Some((thought, reply)) = inline {
             self.reasoning += thought.trim();
             self.text = reply.trim_start().to_owned();

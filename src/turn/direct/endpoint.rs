@@ -62,20 +62,22 @@ impl Endpoint {
     ) -> Result<Self> {
         let (config, variables) = (request.overrides.applied_to(home), Variables::of(home, environment)?);
         let needs_no_config = options.base_url.is_some() && request.model.is_some();
-        let config = config.or_else(|error| if needs_no_config { Ok(Node::Map(Vec::new())) } else { Err(error) })?;
+        let config =
+            config.or_else(|error| if needs_no_config { Ok(Node::Map(Vec::new())) } else { Err(error) })?;
         let settings = Settings { config: &config, variables: &variables };
         let configured = settings.route(request.provider.as_deref());
-        let route = match options.base_url.as_deref().map(parse_url).transpose()? {
-            None => configured?,
-            Some(base_url) => configured.ok().filter(|route| route.base_url == base_url).unwrap_or(Route {
-                provider: "custom".into(),
-                base_url,
-                key: Ok(None),
-                model: None,
-            }),
-        };
+        let route =
+            match options.base_url.as_deref().map(parse_url).transpose()? {
+                None => configured?,
+                Some(base_url) => configured
+                    .ok()
+                    .filter(|route| route.base_url == base_url)
+                    .unwrap_or(Route { provider: "custom".into(), base_url, key: Ok(None), model: None }),
+            };
         let key = match &options.api_key_env {
-            Some(name) => Some(variables.exported(name).or_else(|| variables.get(name)).ok_or_else(|| no_key(name))?),
+            Some(name) => {
+                Some(variables.exported(name).or_else(|| variables.get(name)).ok_or_else(|| no_key(name))?)
+            }
             None => route.key?,
         };
         if key.as_ref().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ')) {
@@ -84,7 +86,8 @@ impl Endpoint {
                 .with_hint("copy it again"));
         }
         let model = request.model.clone().or(route.model).or_else(|| settings.model()).ok_or_else(|| {
-            Error::usage("no model is configured").with_hint("name one with -m, or set model.default in config.yaml")
+            Error::usage("no model is configured")
+                .with_hint("name one with -m, or set model.default in config.yaml")
         })?;
         Ok(Self { base_url: route.base_url, key, model, provider: route.provider })
     }
@@ -119,12 +122,14 @@ impl Settings<'_> {
     }
 
     fn model(&self) -> Option<String> {
-        self.text(Some(self.config), &["model"]).or_else(|| self.text(self.config.get("model"), &["default", "model"]))
+        self.text(Some(self.config), &["model"])
+            .or_else(|| self.text(self.config.get("model"), &["default", "model"]))
     }
 
     fn route(&self, wanted: Option<&str>) -> Result<Route> {
         let section = self.config.get("model");
-        let configured = self.text(section, &["provider"]).or_else(|| self.variables.get("HERMES_INFERENCE_PROVIDER"));
+        let configured =
+            self.text(section, &["provider"]).or_else(|| self.variables.get("HERMES_INFERENCE_PROVIDER"));
         let configured = configured.map_or_else(|| "auto".into(), |name| name.to_lowercase());
         let name = wanted.map_or_else(|| configured.clone(), |name| name.trim().to_lowercase());
         let is_custom = |name: &str| name == "auto" || CUSTOM.contains(&name);
@@ -141,14 +146,20 @@ impl Settings<'_> {
         let own_url = self.text(section, &["base_url"]);
         if is_custom(&name) {
             let moved = self.variables.get("CUSTOM_BASE_URL");
-            let is_own = |url: &String| own_url.as_ref().is_none_or(|own| parse_url(own).ok() == parse_url(url).ok());
+            let is_own =
+                |url: &String| own_url.as_ref().is_none_or(|own| parse_url(own).ok() == parse_url(url).ok());
             if let Some(url) = moved.or(own_url.clone()) {
                 return self.route_to("custom", &url, section.filter(|_| is_own(&url)));
             }
         }
         let by_key = |known: &&Known| name == "auto" && self.variables.get(known.key_variable).is_some();
-        let Some(known) = KNOWN.iter().find(|it| it.names.contains(&&*name)).or(KNOWN.first().filter(by_key)) else {
-            return Err(if is_custom(&name) { no_endpoint() } else { cannot_speak(format!("the provider {name}")) });
+        let Some(known) = KNOWN.iter().find(|it| it.names.contains(&&*name)).or(KNOWN.first().filter(by_key))
+        else {
+            return Err(if is_custom(&name) {
+                no_endpoint()
+            } else {
+                cannot_speak(format!("the provider {name}"))
+            });
         };
         let moved = self.variables.get(known.url_variable);
         let url = moved.as_deref().or(own_url.as_deref()).unwrap_or(known.base_url);
@@ -161,7 +172,8 @@ impl Settings<'_> {
 
     fn named_entry(&self, name: &str) -> Option<&Node> {
         let name = name.strip_prefix("custom:").unwrap_or(name);
-        let is_named = |text: Option<&str>| text.is_some_and(|it| it.to_lowercase().replace(' ', "-") == name);
+        let is_named =
+            |text: Option<&str>| text.is_some_and(|it| it.to_lowercase().replace(' ', "-") == name);
         let keyed = self.config.get("providers").map(Node::entries).unwrap_or_default();
         let listed = self.config.get("custom_providers").map(Node::items).unwrap_or_default();
         let mut entries = keyed.iter().map(|(_, entry)| entry).chain(listed);
@@ -174,18 +186,23 @@ impl Settings<'_> {
         let base_url = parse_url(url)?;
         let is_anthropic = base_url.host_str() == Some("api.anthropic.com")
             || base_url.path().trim_end_matches("/v1").ends_with("/anthropic");
-        let mode = self.text(section, &["api_mode", "transport"]).or(is_anthropic.then(|| "anthropic_messages".into()));
+        let mode = self
+            .text(section, &["api_mode", "transport"])
+            .or(is_anthropic.then(|| "anthropic_messages".into()));
         if let Some(mode) = mode.filter(|mode| !matches!(mode.as_str(), "chat_completions" | "openai_chat")) {
             return Err(cannot_speak(format!("an endpoint whose api_mode is {mode}")));
         }
-        let is_here = |known: &&Known| parse_url(known.base_url).is_ok_and(|it| it.origin() == base_url.origin());
-        let host = KNOWN.iter().find(is_here).filter(|_| base_url.scheme() == "https" || provider == "lmstudio");
+        let is_here =
+            |known: &&Known| parse_url(known.base_url).is_ok_and(|it| it.origin() == base_url.origin());
+        let host =
+            KNOWN.iter().find(is_here).filter(|_| base_url.scheme() == "https" || provider == "lmstudio");
         let variable = self.text(section, &["key_env", "api_key_env"]);
         let written = self.text(section, &["api_key"]);
         let key = variable.as_ref().and_then(|name| self.variables.get(name)).or(written);
         let key = key.or_else(|| self.variables.get(host?.key_variable));
         let unfilled = key.as_ref().and_then(|key| key.strip_prefix("${")?.strip_suffix('}'));
-        let needed = variable.as_deref().or(host.filter(|_| base_url.scheme() == "https").map(|it| it.key_variable));
+        let needed =
+            variable.as_deref().or(host.filter(|_| base_url.scheme() == "https").map(|it| it.key_variable));
         let key = match unfilled.or(needed.filter(|_| key.is_none())) {
             Some(name) => Err(no_key(name)),
             None => Ok(key),
@@ -197,13 +214,15 @@ impl Settings<'_> {
 fn parse_url(text: &str) -> Result<Url> {
     let base = text.trim().trim_end_matches('/').trim_end_matches("/chat/completions");
     Url::parse(base).ok().filter(|url| matches!(url.scheme(), "http" | "https")).ok_or_else(|| {
-        Error::usage("the endpoint's base URL is not valid").with_hint("write it as in http://127.0.0.1:8080/v1")
+        Error::usage("the endpoint's base URL is not valid")
+            .with_hint("write it as in http://127.0.0.1:8080/v1")
     })
 }
 
 fn no_key(variable: &str) -> Error {
     // A key that was given in place of its variable's name must not be shown.
-    let is_name = variable.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
+    let is_name =
+        variable.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
     let variable = if is_name { variable } else { "the variable that is named for it" };
     Error::usage("there is no key for the endpoint")
         .because(format!("{variable} is not set"))

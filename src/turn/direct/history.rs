@@ -68,7 +68,8 @@ fn replay_calls(sent: &mut Vec<Sent>, row: &Message, mut results: Vec<&Message>)
     for (number, call) in row.tool_calls.iter().enumerate() {
         let found = results.iter().position(|it| it.tool_call_id == call.id || it.tool_call_id.is_none());
         let content = found.map_or_else(|| NO_RESULT.into(), |at| text_of(results.remove(at)));
-        let is_free = |id: &String| !id.is_empty() && asking.tool_calls.iter().all(|it| it.id.as_ref() != Some(id));
+        let is_free =
+            |id: &String| !id.is_empty() && asking.tool_calls.iter().all(|it| it.id.as_ref() != Some(id));
         let id = call.id.clone().filter(is_free).unwrap_or_else(|| format!("call_{}_{number}", row.id));
         let arguments = content::parse_json(&call.arguments).filter(|it| it.is_object());
         asking.tool_calls.push(ToolCall {

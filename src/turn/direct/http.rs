@@ -70,7 +70,8 @@ impl Call<'_> {
         let mut pauses = PAUSES_MS.iter().map(|ms| Duration::from_millis(fastrand::u64(*ms..ms + ms / 4)));
         loop {
             account.step("waiting for the model");
-            let request = self.endpoint.key.iter().fold(client.post(url.clone()), |it, key| it.bearer_auth(key));
+            let request =
+                self.endpoint.key.iter().fold(client.post(url.clone()), |it, key| it.bearer_auth(key));
             let response = request.json(&body).send().await.map_err(|error| self.unreachable(error))?;
             let (status, asked_pause) = (response.status(), self.retry_after(&response));
             if status.is_success() {
@@ -97,17 +98,28 @@ impl Call<'_> {
         }
     }
 
-    async fn read(&self, response: Response, completion: &mut Completion, account: &mut Account<'_>) -> Result<()> {
+    async fn read(
+        &self,
+        response: Response,
+        completion: &mut Completion,
+        account: &mut Account<'_>,
+    ) -> Result<()> {
         let mut absorb = |data: &str, completion: &mut Completion| {
-            let chunk = content::parse_json(data).filter(Value::is_object).ok_or_else(|| self.not_understood(data))?;
+            let chunk = content::parse_json(data)
+                .filter(Value::is_object)
+                .ok_or_else(|| self.not_understood(data))?;
             if !chunk["error"].is_null() {
                 return Err(self.refusal(None, data));
             }
-            Some(completion.absorb(&chunk)?).filter(|text| !text.is_empty()).inspect(|it| (account.tell)(Event::Text(it)));
+            Some(completion.absorb(&chunk)?)
+                .filter(|text| !text.is_empty())
+                .inspect(|it| (account.tell)(Event::Text(it)));
             Ok(())
         };
         if !header(&response, CONTENT_TYPE).is_some_and(|kind| kind.contains("event-stream")) {
-            let body = body_of(response, LONGEST_BODY).await.map_err(|error| cut_off(self.causes(&error.without_url())))?;
+            let body = body_of(response, LONGEST_BODY)
+                .await
+                .map_err(|error| cut_off(self.causes(&error.without_url())))?;
             if body.len() > LONGEST_BODY {
                 return Err(completion::too_large());
             }
@@ -116,10 +128,13 @@ impl Call<'_> {
         }
         // The parser gathers an event whole, so one that never ends is stopped before it.
         let unparsed = Cell::new(0);
-        let bytes = response.bytes_stream().map(|chunk| chunk.map_err(reqwest::Error::without_url)).take_while(|chunk| {
-            unparsed.set(unparsed.get() + chunk.as_ref().map_or(0, |bytes| bytes.len()));
-            std::future::ready(unparsed.get() <= LONGEST_BODY)
-        });
+        let bytes = response
+            .bytes_stream()
+            .map(|chunk| chunk.map_err(reqwest::Error::without_url))
+            .take_while(|chunk| {
+                unparsed.set(unparsed.get() + chunk.as_ref().map_or(0, |bytes| bytes.len()));
+                std::future::ready(unparsed.get() <= LONGEST_BODY)
+            });
         let mut events = std::pin::pin!(SseByteStream::new(bytes));
         while let Some(event) = events.next().await {
             unparsed.set(0);
@@ -155,7 +170,8 @@ impl Call<'_> {
     fn refusal(&self, status: Option<StatusCode>, body: &str) -> Error {
         let json = content::parse_json(body).unwrap_or_default();
         let places = [&json["error"]["message"], &json["error"], &json["message"], &json["detail"]];
-        let said = excerpt(&self.endpoint.without_secrets(places.iter().find_map(|it| it.as_str()).unwrap_or(body)));
+        let said =
+            excerpt(&self.endpoint.without_secrets(places.iter().find_map(|it| it.as_str()).unwrap_or(body)));
         let (address, model) = (self.endpoint.address(), &self.endpoint.model);
         let answer = status.map_or_else(|| "with an error".into(), |status| format!("HTTP {status}"));
         let mut refusal = failed(format!("{address} answered {answer}"));
@@ -168,8 +184,12 @@ impl Call<'_> {
             );
         }
         refusal.with_hint(match status.map(|status| status.as_u16()) {
-            Some(300..400) => "a redirect is not followed, as it could lead the key elsewhere; give the final URL",
-            Some(401 | 403) if self.endpoint.key.is_none() => "no key was sent; name one with --api-key-env NAME",
+            Some(300..=399) => {
+                "a redirect is not followed, as it could lead the key elsewhere; give the final URL"
+            }
+            Some(401 | 403) if self.endpoint.key.is_none() => {
+                "no key was sent; name one with --api-key-env NAME"
+            }
             Some(401 | 403) => "check the key",
             Some(404) => "check the model's name, and the base URL, which usually ends in /v1",
             Some(429 | 500..) | None => "try again later",
@@ -197,6 +217,7 @@ impl Call<'_> {
 
 fn client_for(url: &Url) -> reqwest::Result<Client> {
     // This fails only if a provider is installed already.
+    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds with a C compiler alone")]
     let _ = rustls::crypto::ring::default_provider().install_default();
     let mut builder = Client::builder()
         .user_agent(concat!("petasos/", env!("CARGO_PKG_VERSION")))

@@ -31,14 +31,25 @@ impl<'a> Direct<'a> {
         Ok(Self { endpoint: Endpoint::choose(home, environment, request, options)?, prompt: &request.prompt })
     }
 
-    fn save(&self, transaction: &Transaction, id: &str, asked_at: f64, completion: &Completion) -> Result<()> {
+    fn save(
+        &self,
+        transaction: &Transaction,
+        id: &str,
+        asked_at: f64,
+        completion: &Completion,
+    ) -> Result<()> {
         let messages = transaction.messages()?;
         // Earlier releases replay by time, so the rows must not seem older than those before them.
         let latest = "SELECT max(timestamp) FROM messages WHERE session_id = ? AND timestamp < ? + 86400";
         let latest = transaction.first(latest, (id, asked_at), |row| row.get::<_, f64>(0).ok())?.flatten();
         let asked_at = asked_at.max(latest.unwrap_or(0.0));
         let answered_at = transaction.now.max(asked_at);
-        messages.insert(&[("session_id", &id), ("role", &"user"), ("content", &self.prompt), ("timestamp", &asked_at)])?;
+        messages.insert(&[
+            ("session_id", &id),
+            ("role", &"user"),
+            ("content", &self.prompt),
+            ("timestamp", &asked_at),
+        ])?;
         messages.insert(&[
             ("session_id", &id),
             ("role", &"assistant"),
@@ -53,24 +64,34 @@ impl<'a> Direct<'a> {
 
     fn count(&self, transaction: &Transaction, id: &str, usage: &Usage) -> Result<()> {
         let counts = usage.counts().map(|count| count as i64);
-        let counters: Vec<_> = Usage::COUNTERS.into_iter().zip(&counts).map(|(a, b)| (a, b as &dyn ToSql)).collect();
+        let counters: Vec<_> =
+            Usage::COUNTERS.into_iter().zip(&counts).map(|(a, b)| (a, b as &dyn ToSql)).collect();
         let add = |name: &str| format!("{name} = coalesce({name}, 0) + ?");
-        let (model, provider, address) = (&self.endpoint.model, &self.endpoint.provider, self.endpoint.address());
+        let (model, provider, address) =
+            (&self.endpoint.model, &self.endpoint.provider, self.endpoint.address());
         let route: [(&str, &dyn ToSql); 3] =
             [("model", model), ("billing_provider", provider), ("billing_base_url", &address)];
 
-        let added = counters.iter().chain(&[("message_count", &2 as &dyn ToSql)]).map(|(name, n)| (*name, add(name), *n));
+        let added = counters
+            .iter()
+            .chain(&[("message_count", &2 as &dyn ToSql)])
+            .map(|(name, n)| (*name, add(name), *n));
         // A session keeps the model that it began with.
         let kept = route.iter().map(|(name, value)| (*name, format!("{name} = coalesce({name}, ?)"), *value));
         let changes = added.chain(kept).filter(|(name, ..)| transaction.schema.sessions.has(name));
-        let (changes, mut values): (Vec<_>, Vec<_>) = changes.map(|(_, change, value)| (change, value)).unzip();
+        let (changes, mut values): (Vec<_>, Vec<_>) =
+            changes.map(|(_, change, value)| (change, value)).unzip();
         values.push(&id);
-        transaction.execute(&format!("UPDATE sessions SET {} WHERE id = ?", changes.join(", ")), values.as_slice())?;
+        transaction.execute(
+            &format!("UPDATE sessions SET {} WHERE id = ?", changes.join(", ")),
+            values.as_slice(),
+        )?;
 
         if usage::has_usage_by_model(transaction)? {
             let stamps: [(&str, &dyn ToSql); 3] =
                 [("session_id", &id), ("first_seen", &transaction.now), ("last_seen", &transaction.now)];
-            let (names, values): (Vec<_>, Vec<_>) = stamps.iter().chain(&route).chain(&counters).copied().unzip();
+            let (names, values): (Vec<_>, Vec<_>) =
+                stamps.iter().chain(&route).chain(&counters).copied().unzip();
             let sums = Usage::COUNTERS.map(|name| format!("{name} = {name} + excluded.{name}")).join(", ");
             let sql = format!(
                 "INSERT INTO session_model_usage ({}) VALUES ({})
@@ -92,7 +113,8 @@ impl Engine for Direct<'_> {
 
     fn answer(&self, seat: &Seat, deadline: &Deadline, account: &mut Account) -> Result<String> {
         let (writer, conversation) = (seat.writer, &seat.conversation);
-        (account.model, account.provider) = (Some(self.endpoint.model.clone()), Some(self.endpoint.provider.clone()));
+        (account.model, account.provider) =
+            (Some(self.endpoint.model.clone()), Some(self.endpoint.provider.clone()));
         if !seat.takes_our_messages {
             // This names the search index that is in the way.
             writer.transaction(|transaction| transaction.messages().map(drop))?;

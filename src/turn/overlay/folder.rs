@@ -79,7 +79,8 @@ impl RunFolder {
             None => Ok(()),
             Some(entry) if !entry.is_dir() => fs::remove_file(path).on_path("remove", path),
             Some(_) => {
-                let began = self.lock.file.metadata().and_then(|lock| lock.modified()).on_path("read", path)?;
+                let began =
+                    self.lock.file.metadata().and_then(|lock| lock.modified()).on_path("read", path)?;
                 let aside = self.home.own_path("rescued").join(path.file_name().unwrap_or_default());
                 Rescue { overlay: path, home: self.home.path(), aside: &aside, began, warnings }.run()?;
                 // This removes links, and never follows one.

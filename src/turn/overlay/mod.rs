@@ -86,7 +86,12 @@ impl Overlay {
     }
 
     /// The sessions come from `store_home`, which must have a store, and all else from `home`.
-    pub(super) fn build(home: &Home, store_home: &Home, config: &str, environment: &Environment) -> Result<Self> {
+    pub(super) fn build(
+        home: &Home,
+        store_home: &Home,
+        config: &str,
+        environment: &Environment,
+    ) -> Result<Self> {
         let real_path = |name: &Path| {
             let is_of_store = STORE_ENTRIES.iter().any(|entry| name == *entry);
             if is_of_store { store_home } else { home }.path().join(name)
@@ -109,7 +114,9 @@ impl Overlay {
     /// Refuses arguments with which Hermes would leave the home that petasos chose.
     pub fn check_arguments(arguments: &[OsString]) -> Result<()> {
         let mut options = arguments.iter().take_while(|argument| *argument != "--" && *argument != "--args");
-        if options.any(|it| it == "-p" || it == "--profile" || it.as_encoded_bytes().starts_with(b"--profile=")) {
+        if options
+            .any(|it| it == "-p" || it == "--profile" || it.as_encoded_bytes().starts_with(b"--profile="))
+        {
             return Err(Error::usage("Hermes cannot be given a profile of its own here")
                 .because("it would then use other settings and another store")
                 .with_hint("put -p NAME before the `--`"));
@@ -145,7 +152,8 @@ fn linked_names(home: &Home) -> Result<BTreeSet<OsString>> {
     let present = entries.into_iter().flatten().flatten().map(|entry| entry.file_name());
     let always = FOLDERS.iter().chain(&FILES).chain(&STORE_ENTRIES).map(OsString::from);
     // SQLite puts side files beside a link's target by itself.
-    let is_linked = |name: &OsString| !NOT_LINKED.iter().any(|it| name == it) && database_of(name.as_ref()).is_none();
+    let is_linked =
+        |name: &OsString| !NOT_LINKED.iter().any(|it| name == it) && database_of(name.as_ref()).is_none();
     Ok(present.chain(always).filter(is_linked).collect())
 }
 

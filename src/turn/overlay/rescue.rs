@@ -24,13 +24,17 @@ impl Rescue<'_> {
         let is_private = |name: &Path| name == CONFIG || name == THROW_AWAY;
         let (overlay, home) = (self.overlay, self.home);
         let is_our_link = |name: &Path| {
-            fs::read_link(overlay.join(name))
-                .is_ok_and(|target| target.ends_with(name) && target.is_absolute() && {
+            fs::read_link(overlay.join(name)).is_ok_and(|target| {
+                target.ends_with(name) && target.is_absolute() && {
                     target == home.join(name) || STORE_ENTRIES.iter().any(|entry| name == *entry)
-                })
+                }
+            })
         };
         let names = self.entries(Path::new(""))?;
-        names.iter().filter(|name| !is_private(name) && !is_our_link(name)).try_for_each(|name| self.save(name))
+        names
+            .iter()
+            .filter(|name| !is_private(name) && !is_our_link(name))
+            .try_for_each(|name| self.save(name))
     }
 
     /// Sorted, so that a database comes before its side files.
@@ -61,7 +65,9 @@ impl Rescue<'_> {
             }
             Some(real) if real.is_file() && made.is_file() && !is_database(name) => {
                 let time = |file: &Metadata| file.modified().unwrap_or(SystemTime::UNIX_EPOCH);
-                if real.len() == made.len() && fs::read(&source).is_ok_and(|it| fs::read(&target).ok() == Some(it)) {
+                if real.len() == made.len()
+                    && fs::read(&source).is_ok_and(|it| fs::read(&target).ok() == Some(it))
+                {
                     return Ok(());
                 }
                 if time(&real) > time(&made) {

@@ -50,7 +50,8 @@ impl<'a> Variables<'a> {
         while let Some((before, after)) = rest.split_once("${").filter(|_| expanded.len() < LONGEST)
             && let Some((inside, after)) = after.split_once('}')
         {
-            let (name, fallback) = inside.split_once(":-").map_or((inside, None), |(a, b)| (a, Some(b.into())));
+            let (name, fallback) =
+                inside.split_once(":-").map_or((inside, None), |(a, b)| (a, Some(b.into())));
             expanded += before;
             expanded += &self.get(name).or(fallback).unwrap_or_else(|| format!("${{{inside}}}"));
             rest = after;
@@ -87,7 +88,8 @@ mod tests {
 
     #[test]
     fn values_read_as_python_reads_them() {
-        let exported = [("A", "stale"), ("SHELL_ONLY", "sh")].map(|(name, value)| (name.into(), value.into()));
+        let exported =
+            [("A", "stale"), ("SHELL_ONLY", "sh")].map(|(name, value)| (name.into(), value.into()));
         let environment = Environment::new(exported, "/".into(), None);
         let text = "# it's a note=1\nexport A = one two # why\nnonsense\nB='x#y' # z\nC=\"l1\nD=\\\"l2\"\n\
                     E=a$b#c\nF=${A}-${SHELL_ONLY}-${NONE:-d}\nG= # unset\n";

@@ -77,7 +77,8 @@ impl Overrides {
                 Change::Merge(tree) => matches!(tree.get("model"), Some(Node::Map(_))),
                 Change::Set { key, .. } => key.starts_with("model."),
             };
-            if let Some(name) = config.get("model").filter(|it| changes_model && it.text().is_some()).cloned() {
+            if let Some(name) = config.get("model").filter(|it| changes_model && it.text().is_some()).cloned()
+            {
                 *config.slot("model").slot("default") = name;
             }
             match change {
@@ -90,7 +91,8 @@ impl Overrides {
 }
 
 fn parse_file(text: &str, path: &Path, kind: ErrorKind) -> Result<Node> {
-    let refusal = |kind| Error::new(kind, format!("cannot use {}", path.display())).with_hint("mend that file");
+    let refusal =
+        |kind| Error::new(kind, format!("cannot use {}", path.display())).with_hint("mend that file");
     match Node::parse(text) {
         Ok(map @ Node::Map(_)) => Ok(map),
         Ok(nothing) if nothing.is_null() => Ok(Node::Map(Vec::new())),

@@ -91,7 +91,7 @@ impl Node {
 
     /// The place of a key or a list's index, made if need be.
     pub(super) fn slot(&mut self, name: &str) -> &mut Self {
-        let index = name.parse().ok().filter(|index| *index < self.items().len());
+        let index = name.parse::<usize>().ok().filter(|index| *index < self.items().len());
         if index.is_none() && !matches!(self, Self::Map(_)) {
             *self = Self::Map(Vec::new());
         }
@@ -172,12 +172,15 @@ impl Node {
     }
 
     fn write_inline(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let needs_escape =
-            |c: char| c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}');
+        let needs_escape = |c: char| {
+            c.is_control() || matches!(c, '\u{2028}' | '\u{2029}' | '\u{feff}' | '\u{fffe}' | '\u{ffff}')
+        };
         match self {
             Self::Plain(text) if text.is_empty() => out.write_str("null"),
             // Alone, these two are tags in YAML 1.1.
-            Self::Plain(text) if !text.contains(needs_escape) && text != "=" && text != "<<" => out.write_str(text),
+            Self::Plain(text) if !text.contains(needs_escape) && text != "=" && text != "<<" => {
+                out.write_str(text)
+            }
             Self::Plain(text) | Self::Quoted(text) => {
                 out.write_char('"')?;
                 text.chars().try_for_each(|c| match c {
@@ -220,7 +223,8 @@ impl Builder {
     fn take(&mut self, event: Event) -> Result<(), Problem> {
         let (node, anchor, weight_before) = match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
-                let is_text = style != ScalarStyle::Plain || tag.is_some_and(|it| it.is_yaml_core_schema_tag("str"));
+                let is_text = !matches!(style, ScalarStyle::Plain { .. })
+                    || tag.is_some_and(|it| it.is_yaml_core_schema_tag("str"));
                 let before = self.grow(NODE_WEIGHT + value.len())?;
                 (if is_text { Node::Quoted } else { Node::Plain }(value.into_owned()), anchor_id, before)
             }

@@ -85,7 +85,8 @@ impl LaunchArgs {
 fn show_plan(context: &Context, overrides: &Overrides, launch: &Launch) -> Result<()> {
     Overlay::check_arguments(&launch.arguments)?;
     let plan = Overlay::plan(context.home(), overrides)?;
-    let texts = |names: &[OsString]| names.iter().map(|name| name.to_string_lossy().into_owned()).collect::<Vec<_>>();
+    let texts =
+        |names: &[OsString]| names.iter().map(|name| name.to_string_lossy().into_owned()).collect::<Vec<_>>();
     let (argv, links) = (texts(&launch.argv()), texts(&plan.links));
     let (home, parent) = (context.home().path().to_string_lossy(), plan.parent.to_string_lossy());
     if context.options.json {

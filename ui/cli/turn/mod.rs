@@ -17,7 +17,9 @@ use super::report::Exit;
 #[derive(clap::Subcommand)]
 pub enum Command {
     /// Run Hermes with changed settings, leaving its config.yaml alone
-    #[command(after_help = "Example:\n  petasos launch --set model.default=hermes-4 --set agent.max_turns=20")]
+    #[command(
+        after_help = "Example:\n  petasos launch --set model.default=hermes-4 --set agent.max_turns=20"
+    )]
     Launch(launch::LaunchArgs),
 }
 
@@ -132,8 +134,10 @@ impl TurnArgs {
             ("--continue", self.continue_.is_some()),
         ]);
         match (of_start.or(of_turn).or(of_hermes), of_turn) {
-            (Some(option), _) if has_command => Err(Error::usage(format!("{option} cannot come before a command"))
-                .with_hint("put a command's own options after it, and quote a prompt of several words")),
+            (Some(option), _) if has_command => {
+                Err(Error::usage(format!("{option} cannot come before a command"))
+                    .with_hint("put a command's own options after it, and quote a prompt of several words"))
+            }
             (_, Some(option)) if !self.is_oneshot() => Err(Error::usage(format!("{option} needs --oneshot"))
                 .with_hint("add -z PROMPT; options for an interactive Hermes go after `--`")),
             (Some(option), _) if of_start.is_none() => {
@@ -155,7 +159,9 @@ fn first_given(options: &[(&'static str, bool)]) -> Option<&'static str> {
 
 fn check_one_profile(context: &Context) -> Result<()> {
     if context.options.all_profiles {
-        return Err(Error::usage("Hermes runs in one profile at a time").with_hint("choose it with -p, not -A"));
+        return Err(
+            Error::usage("Hermes runs in one profile at a time").with_hint("choose it with -p, not -A")
+        );
     }
     Ok(())
 }

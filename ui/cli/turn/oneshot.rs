@@ -3,7 +3,9 @@
 use std::io::{self, IsTerminal, Read};
 
 use clap::CommandFactory;
-use petasos::turn::{self, DirectOptions, EngineChoice, Event, HermesOptions, MAX_PROMPT_BYTES, Request, Target};
+use petasos::turn::{
+    self, DirectOptions, EngineChoice, Event, HermesOptions, MAX_PROMPT_BYTES, Request, Target,
+};
 use petasos::{Error, Result};
 
 use super::{Engine, TurnArgs, check_one_profile, first_given};
@@ -73,12 +75,15 @@ fn engine_of(arguments: &TurnArgs, context: &Context) -> Result<EngineChoice> {
             .with_hint(format!("leave it out, or use --engine {engine}"))
     };
     if arguments.engine == Some(Engine::Direct) {
-        let foreign = [("--toolsets", arguments.toolsets.is_some()), ("`--`", !arguments.hermes_args.is_empty())];
+        let foreign =
+            [("--toolsets", arguments.toolsets.is_some()), ("`--`", !arguments.hermes_args.is_empty())];
         let mut options = DirectOptions::default();
         (options.base_url, options.api_key_env) = (arguments.base_url.clone(), arguments.api_key_env.clone());
-        return first_given(&foreign).map_or(Ok(EngineChoice::Direct(options)), |it| Err(needs(it, "hermes")));
+        return first_given(&foreign)
+            .map_or(Ok(EngineChoice::Direct(options)), |it| Err(needs(it, "hermes")));
     }
-    let foreign = [("--base-url", arguments.base_url.is_some()), ("--api-key-env", arguments.api_key_env.is_some())];
+    let foreign =
+        [("--base-url", arguments.base_url.is_some()), ("--api-key-env", arguments.api_key_env.is_some())];
     if let Some(option) = first_given(&foreign) {
         return Err(needs(option, "direct"));
     }
@@ -121,5 +126,6 @@ fn show_plan(request: &Request, context: &Context) -> Result<Exit> {
         (Some(id), true) => format!("the new session {id}"),
         (None, _) => "a new session".into(),
     };
-    output::line(format!("would run one turn in {place}, with the {} engine", plan.engine)).map(|()| Exit::DONE)
+    output::line(format!("would run one turn in {place}, with the {} engine", plan.engine))
+        .map(|()| Exit::DONE)
 }
