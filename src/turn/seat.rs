@@ -1,13 +1,13 @@
 //! Taking a conversation for one turn: finding or making it, queueing for it, and reopening it.
 
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use super::agent::pending;
 use super::engine::Account;
 use super::{Request, Target, health};
 use crate::action::reopen::reopen_in;
 use crate::action::{Reversal, title};
-use crate::model::{Conversation, id};
+use crate::model::{Conversation, Running, id};
 use crate::query::{self, Naming};
 use crate::store::cell::Cells;
 use crate::store::turn_lock::{self, Lock};
@@ -97,19 +97,21 @@ impl<'a> Seat<'a> {
             let lock = queue(writer, root_id, request.queue_wait, account)?;
             let unfinished = pending::Note::read(&lock)?;
             // The latest conversation is the one that was latest when the turn was asked for.
-            let pinned = Target::Resume { name: root_id.to_owned(), create: true };
+            let pinned = Target::Resume { name: root_id.to_owned(), create: false };
             let target = if *target == Target::Continue(None) { &pinned } else { target };
             let taken = writer.transaction(|transaction| {
-                let now = Place::find(transaction, target, environment, &fresh_id)?;
                 // The turns before this one may have changed what the name stands for.
-                if now.root_id() != root_id {
-                    return Ok(None);
-                }
+                let now = match Place::find(transaction, target, environment, &fresh_id) {
+                    Ok(now) if now.root_id() == root_id => now,
+                    Err(error) if error.kind() != ErrorKind::NotFound => return Err(error),
+                    _ => return Ok(None),
+                };
                 let created = matches!(now, Place::Vacant(_));
                 let conversation = match now {
                     Place::Existing(conversation) => *conversation,
                     Place::Vacant(id) => create_session(transaction, &id, environment)?,
                 };
+                check_not_leased(transaction, &conversation)?;
                 if let Some(note) = &unfinished {
                     note.remove_prompt(transaction, &conversation.id)?;
                 }
@@ -176,22 +178,28 @@ pub(super) fn live_end(visit: &Visit, conversation: &Conversation) -> Result<Str
 }
 
 fn queue(writer: &Writer, root_id: &str, wait: Option<Duration>, account: &mut Account) -> Result<Lock> {
-    let (path, started) = (turn_lock::path(writer.home(), root_id), Instant::now());
+    let path = turn_lock::path(writer.home(), root_id);
     if let Some(lock) = Lock::try_take(&path)? {
         return Ok(lock);
     }
     account.step("waiting for another turn in this conversation");
     let patience = Patience::new(wait.unwrap_or(Duration::MAX), writer.reader().patience().cancel.clone());
-    patience.retry(|| {
-        Lock::try_take(&path)?.ok_or_else(|| {
-            Error::new(ErrorKind::Busy, format!("the conversation {root_id} is busy"))
-                .because(format!(
-                    "another turn was still running in it after {} s",
-                    started.elapsed().as_secs()
-                ))
-                .with_hint("try again, or wait longer with --wait SECONDS")
-        })
-    })
+    patience.retry(|| Lock::try_take(&path)?.ok_or_else(|| busy(root_id).because(Running::OurTurn)))
+}
+
+/// A Hermes that was started by hand shows itself only while it compresses, or if it takes turn leases.
+fn check_not_leased(transaction: &Transaction, conversation: &Conversation) -> Result<()> {
+    match query::running::held_by_hermes(transaction, &conversation.segments, transaction.now)? {
+        Some(running @ (Running::Turn { .. } | Running::Compression { .. })) => {
+            Err(busy(&conversation.id).because(running))
+        }
+        _ => Ok(()),
+    }
+}
+
+fn busy(id: &str) -> Error {
+    Error::new(ErrorKind::Busy, format!("the conversation {id} is busy"))
+        .with_hint("try again, or wait longer with --wait SECONDS")
 }
 
 fn create_session(transaction: &Transaction, id: &str, environment: &Environment) -> Result<Conversation> {

@@ -43,7 +43,7 @@ fn a_codeword_survives_alternating_engines_and_a_failed_turn() {
     // Past the limit on one argument, and in a folder whose files must not be imported.
     fs::write(sandbox.path("work/runpy.py"), "raise SystemExit(9)").unwrap();
     let long =
-        sandbox.run_with_input(&turn("hermes", "job", "-"), "窑 ".repeat(50_000).as_bytes()).succeeds();
+        sandbox.run_with_input(&turn("hermes", "job", "-"), "a窑".repeat(50_000).as_bytes()).succeeds();
     assert_eq!((&*long.stdout, &*long.stderr), ("turn=3 codeword=PLUM model=stand-in bytes=200000\n", ""));
     says(&sandbox, &turn("direct", "other", "hi"), "turn=1 codeword=none");
     assert_eq!(roles(&sandbox, "job"), "uauaua");
@@ -107,7 +107,8 @@ fn a_cut_stream_fails_and_a_signal_ends_the_running_command() {
     let elsewhere = with(turn("hermes", "job", "[[run pwd]]"), &["--no-restore-cwd"]);
     assert!(says(&sandbox, &elsewhere, "tool said")["reply"].as_str().unwrap().contains("/work"));
     assert_eq!(roles(&sandbox, "job"), "uuata");
-    assert!(sandbox.error(&turn("hermes", "job", "[[cut]]"), 1, "turn_failed").contains("cut off"));
+    let cut = sandbox.error(&turn("hermes", "job", "[[cut]]"), 1, "turn_failed");
+    assert!(cut.contains("cut off"), "{cut}");
     assert_eq!(roles(&sandbox, "job"), "uuata");
 
     let pid_file = sandbox.path("user/pid");

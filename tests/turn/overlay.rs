@@ -122,6 +122,16 @@ fn an_overlay_is_swept_only_once_its_hermes_is_gone_too() {
 }
 
 #[test]
+fn the_links_of_a_stale_overlay_stay_out_of_a_home_that_has_moved() {
+    let sandbox = with_shell_as_hermes();
+    let stale = sandbox.home.join(".petasos/profiles/run-00000000000000ff");
+    fs::create_dir_all(&stale).unwrap();
+    symlink("/former/home/auth.json", stale.join("auth.json")).unwrap();
+    sandbox.run(&["launch", "--", "true"]).succeeds();
+    assert!(!stale.exists() && !sandbox.home.join("auth.json").is_symlink());
+}
+
+#[test]
 fn a_plan_or_a_refusal_touches_nothing() {
     let sandbox = with_shell_as_hermes();
     fs::write(sandbox.path("work/list.yaml"), "- a").unwrap();

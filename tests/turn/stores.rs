@@ -37,6 +37,20 @@ fn a_busy_store_sends_nothing_to_the_model() {
 }
 
 #[test]
+fn a_turn_waits_while_hermes_compresses_the_conversation() {
+    let rig = Rig::around(Sandbox::latest());
+    rig.seed().chat("job", 1.0, "");
+    rig.sql(
+        "INSERT INTO compression_locks (session_id, holder, acquired_at, expires_at)
+         VALUES ('job', 'gateway', unixepoch(), unixepoch() + 900)",
+    );
+    assert!(
+        rig.error(&with(turn("direct", "job", "hi"), &["--wait", "0"]), 75, "busy").contains("compressing")
+    );
+    assert_eq!(rig.asked(), 0);
+}
+
+#[test]
 fn a_damaged_store_is_left_alone_and_answers_only_where_no_history_is_expected() {
     for name in DAMAGED {
         let rig = Rig::around(Sandbox::damaged(name));

@@ -7,7 +7,7 @@ use std::path::{Path, PathBuf};
 use super::rescue::Rescue;
 use crate::error::OnPath;
 use crate::store::turn_lock::Lock;
-use crate::{Error, Home, Result, files};
+use crate::{Error, ErrorKind, Home, Patience, Result, files};
 
 const PREFIX: &str = "run-";
 const DIGITS: usize = 16;
@@ -81,6 +81,12 @@ impl RunFolder {
             Some(_) => {
                 let began =
                     self.lock.file.metadata().and_then(|lock| lock.modified()).on_path("read", path)?;
+                // Two runs that end together may both have made the same file.
+                let closing = Self::parent(&self.home).join("closing.lock");
+                let _alone = Patience::default().retry(|| {
+                    Lock::try_take(&closing)?
+                        .ok_or_else(|| Error::new(ErrorKind::Busy, "another run is ending"))
+                })?;
                 let aside = self.home.own_path("rescued").join(path.file_name().unwrap_or_default());
                 Rescue { overlay: path, home: self.home.path(), aside: &aside, began, warnings }.run()?;
                 // This removes links, and never follows one.

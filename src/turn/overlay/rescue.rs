@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::folder::THROW_AWAY;
-use super::{CONFIG, STORE_ENTRIES, database_of};
+use super::{CONFIG, database_of};
 use crate::error::OnPath;
 use crate::{Error, ErrorKind, Result, files};
 
@@ -22,13 +22,11 @@ pub(super) struct Rescue<'a> {
 impl Rescue<'_> {
     pub(super) fn run(mut self) -> Result<()> {
         let is_private = |name: &Path| name == CONFIG || name == THROW_AWAY;
-        let (overlay, home) = (self.overlay, self.home);
+        let overlay = self.overlay;
+        // The home may have had another path when a stale overlay was made, so only the name is compared.
         let is_our_link = |name: &Path| {
-            fs::read_link(overlay.join(name)).is_ok_and(|target| {
-                target.ends_with(name) && target.is_absolute() && {
-                    target == home.join(name) || STORE_ENTRIES.iter().any(|entry| name == *entry)
-                }
-            })
+            fs::read_link(overlay.join(name))
+                .is_ok_and(|target| target.is_absolute() && target.ends_with(name))
         };
         let names = self.entries(Path::new(""))?;
         names
