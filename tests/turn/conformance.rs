@@ -107,9 +107,9 @@ fn a_cut_stream_fails_and_a_signal_ends_the_running_command() {
     let elsewhere = with(turn("hermes", "job", "[[run pwd]]"), &["--no-restore-cwd"]);
     assert!(says(&sandbox, &elsewhere, "tool said")["reply"].as_str().unwrap().contains("/work"));
     assert_eq!(roles(&sandbox, "job"), "uuata");
-    let cut = sandbox.error(&turn("hermes", "job", "[[cut]]"), 1, "turn_failed");
+    let cut = sandbox.error(&turn("hermes", "cut", "[[cut]]"), 1, "turn_failed");
     assert!(cut.contains("cut off"), "{cut}");
-    assert_eq!(roles(&sandbox, "job"), "uuata");
+    assert_eq!(roles(&sandbox, "cut"), "");
 
     let pid_file = sandbox.path("user/pid");
     let petasos = spawn(&sandbox, &turn("hermes", "job", "[[run echo $$ > pid; sleep 170]]"));

@@ -109,15 +109,16 @@ fn the_reply_is_found_after_compression_and_an_old_one_is_not_taken_for_it() {
 }
 
 #[test]
-fn a_prompt_that_hermes_joined_to_an_unanswered_one_is_saved_in_its_place() {
+fn a_prompt_that_hermes_answered_but_did_not_save_is_put_in_its_place() {
     let rig = Rig::around(Sandbox::empty());
     rig.seed().chat("job", 1.0, "");
-    let prompt = "!sql DELETE FROM messages WHERE id = 2; UPDATE sessions SET message_count = 1\n!row assistant: to both";
+    let prompt = "!sql DELETE FROM messages WHERE id = (SELECT max(id) FROM messages); \
+                  UPDATE sessions SET message_count = message_count - 1\n!row assistant: to both\n!exit 0 to both";
     assert_eq!(rig.json(&turn("hermes", "job", prompt))["warnings"][0]["kind"], "conflict");
-    assert_eq!(
-        transcript(&rig, "job"),
-        ["user: prompt of job", &format!("user: {prompt}"), "assistant: to both"]
-    );
+    assert_eq!(rig.json(&turn("hermes", "job", prompt))["warnings"], json!([]));
+    let pair = [&format!("user: {prompt}"), "assistant: to both"];
+    assert_eq!(transcript(&rig, "job")[1..], [pair, pair].concat());
+    rig.error(&turn("hermes", "job", &prompt.replace("0 to both", "0 something else")), 1, "turn_failed");
 }
 
 #[test]

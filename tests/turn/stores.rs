@@ -51,6 +51,21 @@ fn a_turn_waits_while_hermes_compresses_the_conversation() {
 }
 
 #[test]
+fn a_wal_that_hermes_left_behind_does_not_grow_without_end() {
+    let rig = Rig::around(Sandbox::empty());
+    let mut held = HeldStore::open(&rig.store());
+    held.sql("PRAGMA wal_autocheckpoint = 0; INSERT INTO state_meta VALUES ('bulk', zeroblob(6000000))");
+    drop(held);
+    let log_bytes = || fs::metadata(rig.home.join("state.db-wal")).unwrap().len();
+    rig.json(&turn("direct", "job", "hi"));
+    let after_one = log_bytes();
+    for _ in 0..3 {
+        rig.json(&turn("direct", "job", "hi"));
+    }
+    assert_eq!((log_bytes(), transcript(&rig, "job").len()), (after_one, 8));
+}
+
+#[test]
 fn a_damaged_store_is_left_alone_and_answers_only_where_no_history_is_expected() {
     for name in DAMAGED {
         let rig = Rig::around(Sandbox::damaged(name));

@@ -138,11 +138,14 @@ impl Engine for Agent<'_> {
         (account.usage, account.session_id) = (record.usage(&before), Some(record.session_id.clone()));
 
         let mut outcome = judge(&ended, &record);
-        if outcome.is_ok() && record.lacks_prompt() {
-            let mended = match before.ends_unanswered() {
-                true => writer
-                    .transaction(|it| Record::read(it, conversation, &before)?.insert_prompt(it, prompt)),
-                false => Err(record::not_saved().because("the reply is in the store, but the prompt is not")),
+        if let Ok(reply) = &outcome
+            && record.lacks_prompt()
+        {
+            // With no prompt before it, only Hermes' own word shows that the row is our reply.
+            let mended = if ended.stdout.contains(reply.trim().lines().last().unwrap_or_default()) {
+                writer.transaction(|it| Record::read(it, conversation, &before)?.insert_prompt(it, prompt))
+            } else {
+                Err(record::not_saved().because(last_words(&ended)))
             };
             outcome = mended.map_err(|error| after_asking(error, "the prompt was not saved")).and(outcome);
         }

@@ -107,7 +107,7 @@ impl Record {
         self.has_prompt && self.rows.len() == 1
     }
 
-    /// Up to 0.16 Hermes does not save a prompt that it has joined to an unanswered one.
+    /// Up to 0.16 Hermes does not save the prompt if the history has two prompts in a row anywhere.
     pub(super) fn lacks_prompt(&self) -> bool {
         !self.has_prompt
     }

@@ -12,9 +12,12 @@ use self::endpoint::Endpoint;
 use super::engine::{Account, Deadline, Engine, after_asking, unanswered_prompt};
 use super::seat::{self, Seat};
 use super::{DirectOptions, Request, Usage, usage};
-use crate::store::Reader;
 use crate::store::writer::Transaction;
+use crate::store::{Reader, location};
 use crate::{Environment, Home, Result};
+
+/// Just above the size at which Hermes keeps the WAL by itself.
+const LONG_LOG_BYTES: u64 = 5 << 20;
 
 pub(super) struct Direct<'a> {
     endpoint: Endpoint,
@@ -133,10 +136,14 @@ impl Engine for Direct<'_> {
         account.usage = completion.usage.clone();
         outcome.and_then(|()| completion.conclude())?;
 
-        let saved = writer.transaction(|transaction| {
+        let save = |transaction: &Transaction| {
             let id = seat::live_end(transaction, conversation)?;
             self.save(transaction, &id, asked_at, &completion).map(|()| id)
-        });
+        };
+        // A pipeline may run for days with no Hermes to fold the WAL in, so a batch does that.
+        let log_is_long =
+            writer.reader().location().is_some_and(|store| location::bytes(&store.wal) > LONG_LOG_BYTES);
+        let saved = if log_is_long { writer.batch(save) } else { writer.transaction(save) };
         account.session_id = Some(saved.map_err(|error| after_asking(error, "the turn was not saved"))?);
         Ok(completion.text)
     }
