@@ -88,11 +88,11 @@ pub fn end(reason: &str) -> Value {
 
 /// How many prompts there were, the last codeword in any, and the start of the last one.
 pub fn describe(prompts: &[String]) -> String {
-    let words =
+    let mut words =
         prompts.iter().filter_map(|prompt| prompt.split_once("codeword is ")?.1.split_whitespace().next());
     let last = prompts.last().unwrap();
     let start = &last[..last.floor_char_boundary(20)];
-    format!("turn={} codeword={} to={start}", prompts.len(), words.last().unwrap_or("none"))
+    format!("turn={} codeword={} to={start}", prompts.len(), words.next_back().unwrap_or("none"))
 }
 
 fn serve(mut connection: TcpStream, state: &Mutex<State>) -> std::io::Result<()> {
