@@ -1,1 +1,84 @@
-//! Finding and mending damage.
+//! Finding and mending damage, and making and restoring backups. `docs/repair.md` is the manual.
+
+mod backup;
+mod checks;
+mod examine;
+mod finding;
+mod patient;
+mod placeholders;
+mod repair;
+mod restore;
+mod salvage;
+mod search_index;
+mod shelf;
+mod tally;
+mod watch;
+mod workshop;
+
+use std::path::PathBuf;
+
+use tempfile::TempDir;
+
+pub use self::backup::Backup;
+pub use self::examine::Depth;
+pub use self::finding::{Finding, Mend, Report, Severity};
+pub use self::repair::{Plan, Repair};
+pub use self::restore::Restored;
+pub use self::tally::{Lost, Messages, Tally};
+use crate::error::OnPath;
+use crate::hermes::Program;
+use crate::store::Reader;
+use crate::store::location::Location;
+use crate::{Clock, Environment, ErrorKind, Result};
+
+/// Examines, repairs, backs up and restores the store of one home. Its reader's patience and
+/// cancellation hold for every call.
+#[derive(Clone, Debug)]
+pub struct Doctor {
+    reader: Reader,
+    environment: Environment,
+    clock: Clock,
+    hermes: Option<Result<Program>>,
+}
+
+impl Doctor {
+    /// This opens nothing yet.
+    pub fn new(reader: Reader, environment: Environment, clock: Clock) -> Self {
+        Self { reader, environment, clock, hermes: None }
+    }
+
+    /// Also reports on the outcome of [`Program::find`].
+    #[must_use]
+    pub fn with_hermes(self, hermes: Result<Program>) -> Self {
+        Self { hermes: Some(hermes), ..self }
+    }
+
+    /// A place for a snapshot outside the home, which is gone when the folder is dropped.
+    fn scratch(&self) -> Result<(TempDir, Location)> {
+        let parent: PathBuf =
+            self.environment.get("TMPDIR").map_or_else(|| "/tmp".into(), |it| self.environment.absolute(it));
+        let folder =
+            tempfile::Builder::new().prefix("petasos-").tempdir_in(&parent).on_path("write in", &parent)?;
+        let location = Location::of(folder.path().join("state.db"));
+        Ok((folder, location))
+    }
+}
+
+/// Whether an error is about what a database holds, and not about reaching it.
+fn is_about_content(error: &crate::Error) -> bool {
+    use ErrorKind::{Conflict, Damaged, Database, NeedsMigration, TooLarge};
+    matches!(error.kind(), Conflict | Damaged | Database | NeedsMigration | TooLarge)
+}
+
+/// Separates a fault in the content, which is an answer, from a failure to look, which stays an error.
+fn verdict<T>(outcome: Result<T>) -> Result<Result<T>> {
+    match outcome {
+        Err(error) if !is_about_content(&error) => Err(error),
+        outcome => Ok(outcome),
+    }
+}
+
+/// Like [`verdict`], where it does not matter what the fault was.
+fn tolerate<T>(outcome: Result<T>) -> Result<Option<T>> {
+    verdict(outcome).map(Result::ok)
+}

@@ -2,7 +2,7 @@
 
 use std::fmt;
 use std::fs::File;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
@@ -31,6 +31,15 @@ impl Holder {
 
     pub fn is_hermes(&self) -> bool {
         self.name.as_deref().is_some_and(|name| name.contains("hermes") || name.contains("gateway"))
+    }
+
+    /// The descriptor through which it still writes to a WAL that was deleted, if it does.
+    pub(crate) fn deleted_log(&self) -> Option<&Path> {
+        let is_log = |handle: &&Path| {
+            std::fs::read_link(handle)
+                .is_ok_and(|target| target.to_string_lossy().ends_with("-wal (deleted)"))
+        };
+        self.deleted_files.iter().map(PathBuf::as_path).find(is_log)
     }
 
     pub fn is_alive(&self) -> bool {

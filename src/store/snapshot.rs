@@ -1,1 +1,234 @@
-//! Private copies of a store.
+//! Private copies of a store, taken while Hermes may be writing to it.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Read, Seek, SeekFrom};
+use std::os::unix::fs::{FileExt, OpenOptionsExt};
+use std::path::Path;
+
+use rusqlite::Connection;
+use rusqlite::backup::{Backup, StepResult};
+
+use super::gate::Gate;
+use super::location::{self, Location, Stamp};
+use super::read_lock::ReadLock;
+use super::{Reader, connect, failure, holders};
+use crate::error::OnPath;
+use crate::platform::disk;
+use crate::{Cancel, Error, ErrorKind, Progress, Result, files};
+
+/// In rollback mode this much is copied under one lock, and then Hermes gets its turn.
+const BYTES_PER_TURN: u64 = 4 << 20;
+const PAGES_PER_STEP: i32 = 1_024;
+const MOST_RESTARTS: usize = 5;
+/// Filling a disk to the brim would stop Hermes from saving.
+const SPARE_BYTES: u64 = 16 << 20;
+const COPYING: &str = "copying the store";
+
+/// Copies one consistent state of the database that `reader` reads to `copy`, with sidecars if need be.
+/// A damaged store is copied with its damage.
+pub(crate) fn take(
+    reader: &Reader,
+    source: &Location,
+    copy: &Location,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<()> {
+    require_room(files::folder_of(&copy.database), bytes(source))?;
+    for _ in 0..=MOST_RESTARTS {
+        // A log in use changes all the time, and only SQLite can hold one state of it still.
+        if source.bytes() > 0 && location::bytes(&source.wal) > 0 {
+            match through_sqlite(reader, copy, progress) {
+                Err(error) if error.kind() == ErrorKind::Damaged => {}
+                copied => return copied,
+            }
+        }
+        if in_turns(reader, source, copy, progress)? {
+            return Ok(());
+        }
+    }
+    let holders = holders::of(source);
+    let busy = Error::new(ErrorKind::Busy, format!("cannot copy {}", source.database.display()))
+        .because("it changed during every attempt, and holding it still would stall Hermes")
+        .with_hint("try again when Hermes is idle");
+    Err(if holders.seen.is_empty() { busy } else { busy.because(holders) })
+}
+
+fn through_sqlite(reader: &Reader, copy: &Location, progress: &mut dyn FnMut(Progress)) -> Result<()> {
+    let cancel = &reader.patience().cancel;
+    let copied = reader.connect(|source, _| {
+        // This starts the read transaction without parsing the schema, which may be the damaged part.
+        source.query_row("PRAGMA schema_version", [], |_| Ok(()))?;
+        remove(copy)?;
+        let mut target = create(&copy.database, cancel)?;
+        target.execute_batch("PRAGMA journal_mode = OFF")?;
+        copy_pages(source, &mut target, COPYING, cancel, progress)
+    });
+    copied?.ok_or_else(failure::locked)
+}
+
+/// Replaces all of `target` in one transaction, which is rolled back if it is stopped.
+pub(crate) fn copy_pages(
+    source: &Connection,
+    target: &mut Connection,
+    step: &'static str,
+    cancel: &Cancel,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<()> {
+    let backup = Backup::new(source, target)?;
+    loop {
+        cancel.check()?;
+        match backup.step(PAGES_PER_STEP)? {
+            StepResult::Done => return Ok(()),
+            StepResult::More => {}
+            _ => return Err(failure::locked()),
+        }
+        let pages = backup.progress();
+        progress(Progress::of(step, (pages.pagecount - pages.remaining) as u64, pages.pagecount as u64));
+    }
+}
+
+/// Copies the files raw, under a lock that is let go between pieces. `false` if they changed meanwhile.
+fn in_turns(
+    reader: &Reader,
+    source: &Location,
+    copy: &Location,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<bool> {
+    remove(copy)?;
+    let mut target = new_file(&copy.database)?;
+    let (mut first_seen, mut done) = (None, 0);
+    loop {
+        let (shared, lock) = reader
+            .patience()
+            .retry(|| Ok((Gate::of(&source.database).share()?, ReadLock::take(source)?)))
+            .map_err(|error| failure::explain(error, "copy", &source.database))?;
+        let first_seen = *first_seen.get_or_insert_with(|| state(source, &lock));
+        let mut file = &lock.file;
+        let piece = file
+            .seek(SeekFrom::Start(done))
+            .and_then(|_| io::copy(&mut file.take(BYTES_PER_TURN), &mut target));
+        let piece = piece.on_path("copy", &source.database)?;
+        if piece < BYTES_PER_TURN {
+            // Undoing a live writer's journal in the copy is harmless: under our lock it has changed nothing.
+            copy_sidecars(source, copy, &reader.patience().cancel)?;
+        }
+        let is_same = state(source, &lock) == first_seen;
+        if !is_same || piece < BYTES_PER_TURN {
+            return Ok(is_same);
+        }
+        drop((lock, shared));
+        done += piece;
+        progress(Progress::of(COPYING, done, source.bytes()));
+    }
+}
+
+/// The header's change counter backs up a file system whose times are coarse.
+fn state(source: &Location, lock: &ReadLock) -> (Stamp, [u8; 4]) {
+    let mut counter = [0; 4];
+    let _ = lock.file.read_at(&mut counter, 24);
+    (source.stamp(), counter)
+}
+
+/// Copies a database that nobody is writing to, byte for byte. The `-shm` holds nothing of its own.
+pub(crate) fn copy_raw(source: &Location, copy: &Location, cancel: &Cancel) -> Result<()> {
+    remove(copy)?;
+    copy_file(&source.database, &copy.database, cancel)?;
+    copy_sidecars(source, copy, cancel)
+}
+
+fn copy_sidecars(source: &Location, copy: &Location, cancel: &Cancel) -> Result<()> {
+    for (from, to) in [(&source.wal, &copy.wal), (&source.journal, &copy.journal)] {
+        let file = files::if_present(File::open(from)).on_path("copy", from)?;
+        file.filter(|_| location::bytes(from) > 0).map(|file| pour(&file, from, to, cancel)).transpose()?;
+    }
+    Ok(())
+}
+
+pub(crate) fn copy_file(from: &Path, to: &Path, cancel: &Cancel) -> Result<()> {
+    pour(&File::open(from).on_path("copy", from)?, from, to, cancel)
+}
+
+fn pour(file: &File, from: &Path, to: &Path, cancel: &Cancel) -> Result<()> {
+    let mut target = new_file(to)?;
+    while io::copy(&mut file.take(BYTES_PER_TURN), &mut target).on_path("copy", from)? > 0 {
+        cancel.check()?;
+    }
+    Ok(())
+}
+
+fn new_file(path: &Path) -> Result<File> {
+    OpenOptions::new().write(true).create_new(true).mode(0o600).open(path).on_path("create", path)
+}
+
+pub(crate) fn remove(copy: &Location) -> Result<()> {
+    copy.all()
+        .into_iter()
+        .try_for_each(|path| files::if_present(fs::remove_file(path)).on_path("remove", path).map(drop))
+}
+
+/// Opens a copy for writing. It needs no `-shm`, and syncs nothing: whoever keeps the copy does that.
+pub(crate) fn open(path: &Path, cancel: &Cancel) -> Result<Connection> {
+    let mut connection = connect::locked(path)?;
+    connect::fold_log_on_close(&connection)?;
+    let cancel = cancel.clone();
+    connection.progress_handler(1_000, Some(move || cancel.is_cancelled()))?;
+    connection.execute_batch("PRAGMA foreign_keys = OFF")?;
+    // This reads the schema. If that is damaged, the caller's first statement says so.
+    let _ = connection.execute_batch("PRAGMA synchronous = OFF");
+    Ok(connection)
+}
+
+/// Like [`open`], for a new and empty database.
+pub(crate) fn create(path: &Path, cancel: &Cancel) -> Result<Connection> {
+    drop(new_file(path)?);
+    open(path, cancel)
+}
+
+/// The size of a database with its log or journal.
+pub(crate) fn bytes(location: &Location) -> u64 {
+    location.bytes() + location::bytes(&location.wal) + location::bytes(&location.journal)
+}
+
+/// Fails unless the disk that holds `folder`, or would hold it, has room for `bytes`.
+pub(crate) fn require_room(folder: &Path, bytes: u64) -> Result<()> {
+    let needed = bytes.saturating_add(SPARE_BYTES);
+    match folder.ancestors().find_map(|place| disk::free_bytes(place).ok()) {
+        Some(free) if free < needed => {
+            Err(Error::new(ErrorKind::Io, format!("there is not enough free space in {}", folder.display()))
+                .because(format!(
+                    "{} MB are needed, and {} MB are free",
+                    needed.div_ceil(1_000_000),
+                    free / 1_000_000
+                ))
+                .with_hint("free some space on that disk, then try again"))
+        }
+        _ => Ok(()),
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+    use crate::{Environment, Home, Patience};
+
+    #[test]
+    fn in_rollback_mode_a_copy_starts_again_after_a_commit_and_in_the_end_gives_up() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::at(folder.path(), &Environment::new([], folder.path().into(), None));
+        // It does not wait, so each commit shows that the copy held no lock.
+        let writer = connect::private(&home.store_path()).unwrap();
+        writer.execute_batch("CREATE TABLE bulk AS SELECT zeroblob(9e6); CREATE TABLE turn (n)").unwrap();
+        let reader = Reader::new(home, Patience::default());
+        let (source, copy) = (reader.location().unwrap(), Location::of(folder.path().join("copy")));
+        let beside_commits = |mut left: usize| {
+            take(&reader, &source, &copy, &mut |_| {
+                if let Some(fewer) = left.checked_sub(1) {
+                    writer.execute_batch("INSERT INTO turn VALUES (1)").unwrap();
+                    left = fewer;
+                }
+            })
+        };
+        beside_commits(MOST_RESTARTS).unwrap();
+        assert!(fs::read(&copy.database).unwrap() == fs::read(&source.database).unwrap());
+        assert_eq!(beside_commits(usize::MAX).unwrap_err().kind(), ErrorKind::Busy);
+    }
+}

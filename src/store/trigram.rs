@@ -69,6 +69,14 @@ impl Trigram {
     }
 }
 
+/// Makes `PRAGMA integrity_check` pass over what the search indexes say, which it would judge with the
+/// wrong tokenizer, at many times the cost of the rest. It still checks their pages. The connection
+/// cannot use a virtual table afterwards.
+pub(crate) fn ignore_search_indexes(connection: &Connection) -> Result<()> {
+    // SAFETY: the handle is open, and a null list of modules to keep is the documented way to keep none.
+    check(unsafe { ffi::sqlite3_drop_modules(connection.handle(), ptr::null_mut()) })
+}
+
 fn fts5_api_of(connection: &Connection) -> Result<*mut fts5_api> {
     let mut api: *mut fts5_api = ptr::null_mut();
     let mut statement = ptr::null_mut();

@@ -1,15 +1,89 @@
-//! The doctor commands.
+//! `doctor`, `repair`, `backup` and `restore`.
 
-use petasos::Result;
+mod copies;
+mod findings;
+mod repair;
+
+use std::path::PathBuf;
+
+use petasos::doctor::{Depth, Doctor};
+use petasos::store::Reader;
+use petasos::{Error, Progress, Result};
 
 use super::context::Context;
+use super::progress;
 use super::report::Exit;
+use crate::signals;
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Check the store and its surroundings, and say what to do about each fault
+    Doctor {
+        /// Check everything, however large the store is
+        #[arg(long)]
+        deep: bool,
+        /// Mend what is found, as `repair` does
+        #[arg(long)]
+        fix: bool,
+        /// With --fix: go ahead where other processes could not be looked for
+        #[arg(long, requires = "fix")]
+        force: bool,
+    },
+    /// Mend a damaged store, and keep the original
+    Repair {
+        /// Check everything, and change nothing
+        #[arg(long)]
+        check_only: bool,
+        /// Go ahead where other processes could not be looked for
+        #[arg(long)]
+        force: bool,
+        #[arg(long, hide = true)]
+        no_backup: bool,
+    },
+    /// Make a checked copy of the store, even while Hermes runs
+    Backup {
+        /// A new file, or a folder [default: the home's .petasos/backups]
+        file: Option<PathBuf>,
+    },
+    /// Replace the store with a backup, and keep what it replaces
+    Restore {
+        /// The backup
+        file: PathBuf,
+        /// Go ahead where other processes could not be looked for
+        #[arg(long)]
+        force: bool,
+    },
+}
 
 impl Command {
-    pub fn run(self, _: &Context) -> Result<Exit> {
-        match self {}
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        if context.options.all_profiles && !matches!(self, Self::Doctor { fix: false, .. }) {
+            return Err(Error::usage("this command works on one profile at a time")
+                .with_hint("choose it with -p NAME"));
+        }
+        match self {
+            Self::Doctor { fix: false, deep, .. } => {
+                findings::run(context, if deep { Depth::Deep } else { Depth::Standard })
+            }
+            Self::Doctor { fix: true, force, .. } => repair::run(context, false, force),
+            Self::Repair { no_backup: true, .. } => {
+                Err(Error::usage("petasos never repairs without a backup")
+                    .because("a repair that went wrong would have destroyed the only copy")
+                    .with_hint("leave out --no-backup, and delete the backup afterwards if you wish"))
+            }
+            Self::Repair { check_only, force, .. } => repair::run(context, check_only, force),
+            Self::Backup { file } => copies::backup(context, file.as_deref()),
+            Self::Restore { file, force } => copies::restore(context, &file, force),
+        }
     }
+}
+
+fn doctor_for(context: &Context, reader: &Reader) -> Doctor {
+    Doctor::new(reader.clone(), context.environment.clone(), context.clock.clone())
+        .with_hermes(context.hermes())
+}
+
+/// Shows the progress of `work`, which gets time to remove its copies if a signal comes.
+fn patiently<T>(work: impl FnOnce(&mut dyn FnMut(Progress)) -> T) -> T {
+    signals::with_time_to_clean_up(|| progress::show(work))
 }

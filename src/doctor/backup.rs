@@ -1,0 +1,134 @@
+//! A verified copy of the store in one file, made while Hermes runs.
+
+use std::fs;
+use std::io;
+use std::path::{Path, PathBuf};
+
+use serde::{Serialize, Serializer};
+
+use super::checks::file::Opening;
+use super::checks::{file, schema, structure};
+use super::finding::Severity;
+use super::patient::{Ask, Patient, Reach};
+use super::watch::Watch;
+use super::{Doctor, shelf, workshop};
+use crate::error::OnPath;
+use crate::store::location::Location;
+use crate::store::{JournalMode, snapshot};
+use crate::{Error, ErrorKind, Progress, Result, files};
+
+/// A file whose every page has been checked, and what it holds.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Backup {
+    #[serde(serialize_with = "lossy")]
+    pub path: PathBuf,
+    pub bytes: u64,
+    pub sessions: u64,
+    pub messages: u64,
+}
+
+fn lossy<S: Serializer>(path: &Path, out: S) -> Result<S::Ok, S::Error> {
+    out.serialize_str(&path.to_string_lossy())
+}
+
+pub(super) fn lossy_option<S: Serializer>(path: &Option<PathBuf>, out: S) -> Result<S::Ok, S::Error> {
+    path.as_ref().map(|path| path.to_string_lossy()).serialize(out)
+}
+
+impl Doctor {
+    /// Where [`Self::backup`] would write: `named`, a new name in it if it is a folder, or else a new name
+    /// in `.petasos/backups`. No file is ever replaced.
+    pub fn backup_path(&self, named: Option<&Path>) -> Result<PathBuf> {
+        let store = self.existing_store()?;
+        let usual = shelf::new_path(self.reader.home(), &self.clock, "-state.db");
+        let path = match named.map(|named| self.environment.absolute(named)) {
+            Some(folder) if folder.is_dir() => folder.join(usual.file_name().unwrap_or_default()),
+            Some(path) => path,
+            None => return Ok(usual),
+        };
+        let folder = files::folder_of(&path).canonicalize().on_path("write in", files::folder_of(&path))?;
+        let place = Location::of(folder.join(path.file_name().unwrap_or_default()));
+        // SQLite would take a file of a sidecar's name for part of the database beside it.
+        match place.all().into_iter().find(|it| fs::symlink_metadata(it).is_ok() || store.all().contains(it))
+        {
+            Some(taken) => Err(name_is_taken(taken)),
+            None => Ok(path),
+        }
+    }
+
+    /// Copies one consistent state of the store, and checks the copy before it gets its name.
+    pub fn backup(&self, named: Option<&Path>, progress: &mut dyn FnMut(Progress)) -> Result<Backup> {
+        let (store, path) = (self.existing_store()?, self.backup_path(named)?);
+        let folder = files::folder_of(&path);
+        snapshot::require_room(folder, snapshot::bytes(&store))?;
+        files::make_private_folder(folder)?;
+        Watch::over(&self.reader.patience().cancel, progress, |watch| {
+            let draft = tempfile::Builder::new()
+                .prefix(".petasos-backup-")
+                .tempdir_in(folder)
+                .on_path("write in", folder)?;
+            let copy = Location::of(draft.path().join("state.db"));
+            files::give_to_folder_owner(draft.path())?;
+            snapshot::take(&self.reader, &store, &copy, &mut |step| watch.show(step))?;
+            let backup = self.verify(&copy, &path, watch).map_err(|error| match error.kind() {
+                ErrorKind::Damaged => error
+                    .with_message("no backup was made, since the store is damaged")
+                    .with_hint("run `petasos repair`, which first keeps the damaged files as they are"),
+                _ => error,
+            })?;
+            shelf::make_durable(&copy.database)?;
+            let finished = tempfile::TempPath::try_from_path(&copy.database).on_path("create", &path)?;
+            match finished.persist_noclobber(&path) {
+                Err(lost) if lost.error.kind() == io::ErrorKind::AlreadyExists => {
+                    return Err(name_is_taken(&path));
+                }
+                named => named.map_err(|failure| failure.error).on_path("create", &path)?,
+            }
+            files::sync_folder(folder).map(|()| backup)
+        })
+    }
+
+    /// Checks every page of a private copy, and leaves it as one file in DELETE mode. `path` is its name
+    /// in the answer.
+    pub(super) fn verify(&self, copy: &Location, path: &Path, watch: &Watch) -> Result<Backup> {
+        let patient =
+            Patient { location: copy, home: self.reader.home(), live: None, reach: Reach::Whole, watch };
+        let findings = match file::check(&patient)? {
+            Opening::Fails(finding) => vec![finding],
+            Opening::Works(_) => [structure::check(&patient)?, schema::check(&patient)?].concat(),
+        };
+        if let Some(fault) = findings.into_iter().find(|finding| finding.severity != Severity::Ok) {
+            let error = Error::new(ErrorKind::Damaged, format!("{} is not a sound store", path.display()))
+                .because(fault.message);
+            return Err(fault.cause.into_iter().fold(error, Error::because));
+        }
+        workshop::set_mode(copy, JournalMode::Delete, watch)?;
+        let (sessions, messages) = patient.look(count_rows)?;
+        Ok(Backup { path: path.to_owned(), bytes: copy.bytes(), sessions, messages })
+    }
+
+    fn existing_store(&self) -> Result<Location> {
+        let home = self.reader.home();
+        match Location::find(&home.store_path())? {
+            Some(store) if !store.is_empty()? => Ok(store),
+            _ => Err(Error::new(
+                ErrorKind::NotFound,
+                format!("there is nothing to back up in {}", home.path().display()),
+            )
+            .because("its state.db is missing or empty")
+            .with_hint("choose another home with --home or -p")),
+        }
+    }
+}
+
+/// The numbers of sessions and of messages.
+pub(super) fn count_rows(store: &rusqlite::Connection) -> Result<(u64, u64)> {
+    Ok((store.count("SELECT count(*) FROM sessions", [])?, store.count("SELECT count(*) FROM messages", [])?))
+}
+
+fn name_is_taken(path: &Path) -> Error {
+    Error::new(ErrorKind::Conflict, format!("the name {} is taken", path.display()))
+        .because("a backup never replaces a file, or shares a name with a database's side files")
+        .with_hint("choose another name, or leave it out")
+}

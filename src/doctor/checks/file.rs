@@ -1,0 +1,119 @@
+//! Whether SQLite can open the file, and if not, what its bytes say about why.
+
+use std::fs::File;
+use std::os::unix::fs::FileExt;
+use std::path::Path;
+
+use super::{schema, structure};
+use crate::doctor::finding::{Finding, Mend, sqlite_says};
+use crate::doctor::is_about_content;
+use crate::doctor::patient::{Ask, Patient};
+use crate::doctor::salvage::Header;
+use crate::error::OnPath;
+use crate::store::gate::Gate;
+use crate::store::location::{self, Location};
+use crate::{Error, ErrorKind, Result};
+
+const CHECK: &str = "file";
+/// A file counts as zeroed if this many blocks, spread over it, are. A repair reads all of it.
+const BLOCKS_TO_TRY: u64 = 256;
+const BLOCK_BYTES: usize = 4_096;
+
+pub(in crate::doctor) enum Opening {
+    Works(Finding),
+    Fails(Finding),
+}
+
+pub(in crate::doctor) fn missing(path: &Path) -> Finding {
+    Finding::info(CHECK, format!("there is no {}", path.display()))
+        .because("Hermes makes it with the first conversation")
+        .with_hint("if you had conversations, choose their home with --home or -p")
+}
+
+pub(in crate::doctor) fn unreadable(error: &Error) -> Finding {
+    Finding::error(CHECK, "the store could not be opened, so it was not checked").explained_by(error)
+}
+
+pub(in crate::doctor) fn check(patient: &Patient) -> Result<Opening> {
+    match diagnose(patient) {
+        Ok(Some(fault)) => Ok(Opening::Fails(fault)),
+        Ok(None) => Ok(Opening::Works(Finding::ok(CHECK, format!("{} opens", patient.name())))),
+        Err(error) if error.kind() == ErrorKind::Interrupted => Err(error),
+        Err(error) => Ok(Opening::Fails(unreadable(&error))),
+    }
+}
+
+fn diagnose(patient: &Patient) -> Result<Option<Finding>> {
+    let (location, name) = (patient.location, patient.name());
+    match location.is_empty() {
+        Ok(true) => return Ok(Some(empty(&name))),
+        Err(error) if error.kind() == ErrorKind::Damaged => return Ok(Some(emptied(&name))),
+        other => drop(other?),
+    }
+    let failure = match patient.look(|store| store.has("sessions")) {
+        Err(error) if !is_about_content(&error) => return Err(error),
+        opened => opened.err(),
+    };
+    // With a log or a journal the file alone can look wrong, so then SQLite has the last word.
+    let is_alone = || location::bytes(&location.wal) == 0 && !location.journal.exists();
+    if failure.is_none() && !is_alone() {
+        return Ok(None);
+    }
+    let _shared =
+        patient.live.map(|it| it.patience().retry(|| Gate::of(&location.database).share())).transpose()?;
+    let file = File::open(&location.database).on_path("open", &location.database)?;
+    let Some(header) = Header::parse(&block(&file, location, 0)?) else {
+        return without_header(&file, location, &name).map(Some);
+    };
+    let (bytes, page_size) = (location.bytes(), header.page_size as u64);
+    let expected = u64::from(header.page_count) * page_size;
+    if bytes < expected && (failure.is_some() || bytes % page_size != 0 && is_alone()) {
+        let finding = Finding::error(CHECK, "the file ends early")
+            .because(format!("{name} has {bytes} bytes, and its header counts on {expected}"));
+        return Ok(Some(finding.endangering().mended_by(Mend::Salvage)));
+    }
+    Ok(failure
+        .map(|error| schema::duplicate(&error).unwrap_or_else(|| structure::damaged(sqlite_says(&error)))))
+}
+
+fn block(file: &File, location: &Location, at: u64) -> Result<Vec<u8>> {
+    let mut block = vec![0; BLOCK_BYTES];
+    let length = file.read_at(&mut block, at).on_path("read", &location.database)?;
+    block.truncate(length);
+    Ok(block)
+}
+
+fn without_header(file: &File, location: &Location, name: &str) -> Result<Finding> {
+    let stride = (location.bytes() / BLOCKS_TO_TRY).max(BLOCK_BYTES as u64);
+    for at in (0..location.bytes()).step_by(stride as usize) {
+        if block(file, location, at)?.iter().any(|byte| *byte != 0) {
+            let finding = Finding::error(CHECK, "the file's header is damaged")
+                .because(format!("{name} does not start as a SQLite database does"));
+            return Ok(finding.endangering().mended_by(Mend::Salvage));
+        }
+    }
+    let finding = Finding::error(CHECK, format!("{name} was overwritten with zeros"))
+        .endangering()
+        .mended_by(Mend::Salvage);
+    Ok(if location::bytes(&location.wal) > 0 {
+        finding.because("only what its log holds can be saved")
+    } else {
+        finding.because("nothing in it can be saved").with_hint(
+            "restore a backup if you have one; otherwise `petasos repair` sets the file aside and starts an empty store",
+        )
+    })
+}
+
+fn empty(name: &str) -> Finding {
+    Finding::warning(CHECK, format!("{name} is empty"))
+        .because("it has 0 bytes, so either Hermes has not used it yet or its content was lost")
+        .with_hint("if you had conversations here, restore a backup before you start Hermes")
+        .endangering()
+}
+
+fn emptied(name: &str) -> Finding {
+    Finding::error(CHECK, format!("{name} was emptied, but its log survives; do not start Hermes"))
+        .because("SQLite deletes the log that it finds beside an empty file")
+        .endangering()
+        .mended_by(Mend::RefillFromLog)
+}

@@ -1,0 +1,22 @@
+//! The processes that have the store open, and any that still writes to a log which was deleted.
+
+use crate::doctor::finding::Finding;
+use crate::store::Holders;
+
+const CHECK: &str = "holders";
+
+pub(in crate::doctor) fn check(holders: &Holders) -> Vec<Finding> {
+    let stranded = holders.seen.iter().filter(|holder| holder.deleted_log().is_some()).map(|holder| {
+        Finding::error(CHECK, format!("{holder} is writing to a deleted log"))
+            .because("what it has saved since then is seen by nobody else, and may be lost when it ends")
+            .with_hint("leave it running, and run `petasos repair` to copy that log out")
+            .endangering()
+    });
+    let mut findings: Vec<_> = stranded.collect();
+    findings.push(match &holders.unknown {
+        _ if !holders.seen.is_empty() => Finding::info(CHECK, format!("the store is {holders}")),
+        Some(reason) => Finding::info(CHECK, "another process may hold the store").because(reason),
+        None => Finding::ok(CHECK, "no other process holds the store"),
+    });
+    findings
+}

@@ -1,0 +1,38 @@
+//! Messages whose session is gone. No list leads to them.
+
+use crate::Result;
+use crate::doctor::finding::{Finding, Mend, counted, some_of};
+use crate::doctor::patient::{Ask, Patient, Reach};
+use crate::doctor::placeholders::WITHOUT_SESSION;
+
+const CHECK: &str = "orphans";
+
+pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
+    patient.watch.step("looking for messages without a session")?;
+    patient.look(|store| {
+        let missing = if patient.reach == Reach::Glance {
+            let floor = store.floor("messages", patient.reach.newest_messages())?;
+            &format!(
+                "SELECT DISTINCT session_id FROM messages NOT INDEXED
+                 WHERE id > {floor} AND NOT EXISTS (SELECT 1 FROM sessions WHERE sessions.id = session_id)"
+            )
+        } else {
+            WITHOUT_SESSION
+        };
+        let sessions = store.texts(missing, [])?;
+        if sessions.is_empty() {
+            return Ok(vec![Finding::ok(CHECK, "no message is without its session")]);
+        }
+        let messages =
+            store.count(&format!("SELECT count(*) FROM messages WHERE session_id IN ({missing})"), [])?;
+        let verb = if messages == 1 { "has" } else { "have" };
+        Ok(vec![
+            Finding::error(CHECK, format!("{} {verb} no session", counted(messages, "message")))
+                .because(format!(
+                    "the messages are intact, but hidden, since these rows are gone: {}",
+                    some_of(&sessions)
+                ))
+                .mended_by(Mend::AddPlaceholders),
+        ])
+    })
+}

@@ -1,0 +1,41 @@
+//! Whether the definitions parse, and have what every Hermes release has.
+
+use crate::doctor::finding::{Finding, Mend, sqlite_says};
+use crate::doctor::patient::{Ask, Patient};
+use crate::store::schema::Schema;
+use crate::{Error, ErrorKind, Result};
+
+const CHECK: &str = "schema";
+
+/// The finding for a failure to open, if that was caused by two definitions of one name.
+pub(super) fn duplicate(error: &Error) -> Option<Finding> {
+    let text = sqlite_says(error);
+    let (name, problem) = text.strip_prefix("malformed database schema (")?.split_once(')')?;
+    problem.contains("already exists").then(|| {
+        Finding::error(
+            CHECK,
+            format!("{name} is defined twice, so the store will not open; conversations are intact"),
+        )
+        .because(text)
+        .mended_by(Mend::DropDuplicates)
+    })
+}
+
+pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
+    patient.look(|store| {
+        Ok(vec![match Schema::probe(store) {
+            Ok(Some(schema)) if schema.has_table("schema_version") => Finding::ok(
+                CHECK,
+                format!("the schema is version {}", store.count("SELECT version FROM schema_version", [])?),
+            ),
+            Ok(Some(_)) => Finding::ok(CHECK, "the schema has sessions and messages"),
+            Ok(None) => {
+                Finding::info(CHECK, "the store has no tables yet").because("Hermes adds them when it starts")
+            }
+            Err(error) if error.kind() == ErrorKind::NeedsMigration => {
+                Finding::error(CHECK, "the store lacks what every Hermes from 0.13 has").explained_by(&error)
+            }
+            Err(error) => return Err(error),
+        }])
+    })
+}

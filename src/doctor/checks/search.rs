@@ -1,0 +1,87 @@
+//! Whether each search index answers, has its triggers, and has the rows that belong in it.
+
+use rusqlite::Connection;
+
+use crate::doctor::finding::{Finding, Mend, counted, sqlite_says};
+use crate::doctor::patient::{Ask, Patient};
+use crate::doctor::search_index::{self, SearchIndex, TRIGRAMS, WORDS};
+use crate::doctor::verdict;
+use crate::{Error, Result};
+
+pub(super) const CHECK: &str = "search";
+
+pub(super) fn damaged(index: &str, error: &Error) -> Finding {
+    Finding::error(CHECK, "the search index is damaged; conversations are intact")
+        .because(format!("{index}: {}", sqlite_says(error)))
+        .mended_by(Mend::RebuildSearch)
+}
+
+pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
+    patient.watch.step("comparing the search indexes with the messages")?;
+    patient.look(|store| {
+        let (indexes, awaits_hermes) = (SearchIndex::all(store)?, search_index::awaits_hermes(store)?);
+        for name in [WORDS, TRIGRAMS] {
+            if indexes.iter().all(|index| index.name != name)
+                && !search_index::triggers_of(store, name)?.is_empty()
+            {
+                let finding =
+                    Finding::error(CHECK, "Hermes cannot save new messages; conversations are intact");
+                return Ok(vec![
+                    finding
+                        .because(format!("triggers write to {name}, which is gone"))
+                        .mended_by(Mend::RebuildSearch),
+                ]);
+            }
+        }
+        if awaits_hermes || indexes.iter().all(|index| index.name != WORDS) {
+            let cause = if awaits_hermes {
+                "Hermes has noted that it must fill the index"
+            } else {
+                "the store has no word index"
+            };
+            let finding =
+                Finding::warning(CHECK, "Hermes' search may miss messages; conversations are intact");
+            return Ok(vec![finding.because(cause).with_hint("start Hermes, and it builds the index")]);
+        }
+        let floor = store.floor("messages", patient.reach.newest_messages())?;
+        for index in &indexes {
+            if let Some(fault) = verdict(compare(store, index, floor))?
+                .unwrap_or_else(|error| Some(damaged(index.name, &error)))
+            {
+                return Ok(vec![fault]);
+            }
+        }
+        Ok(vec![Finding::ok(CHECK, "the search indexes answer, and are in step with the messages")])
+    })
+}
+
+fn compare(store: &Connection, index: &SearchIndex, floor: i64) -> Result<Option<Finding>> {
+    let (name, source) = (index.name, index.source());
+    store.count(
+        &format!("SELECT rowid FROM {name} WHERE {name} MATCH 'the' ORDER BY rowid DESC LIMIT 1"),
+        [],
+    )?;
+    let sizes = format!("{name}_docsize");
+    let only_in = |one: &str, other: &str| {
+        let sql = format!(
+            "SELECT count(*) FROM {one} AS one WHERE id > ? AND NOT EXISTS (SELECT 1 FROM {other} WHERE id = one.id)"
+        );
+        store.count(&sql, [floor])
+    };
+    let (missing, extra) = (only_in(&source, &sizes)?, only_in(&sizes, &source)?);
+    let has_triggers = index.has_all_triggers(store)?;
+    let at_least = if floor > 0 { "at least " } else { "" };
+    let message = match (missing, extra) {
+        (0, 0) if has_triggers => return Ok(None),
+        (0, 0) => "new messages will not be searchable".to_owned(),
+        (0, _) => format!("the search index still holds {at_least}{}", counted(extra, "deleted message")),
+        _ => format!("{at_least}{} cannot be searched", counted(missing, "message")),
+    };
+    let cause = if has_triggers {
+        "is out of step with the messages"
+    } else {
+        "has lost the triggers that keep it in step"
+    };
+    let finding = Finding::error(CHECK, message).because(format!("{name} {cause}; conversations are intact"));
+    Ok(Some(finding.mended_by(Mend::RebuildSearch)))
+}

@@ -1,0 +1,172 @@
+//! What a check reports, and the mends that it can ask for.
+
+use serde::Serialize;
+
+use crate::Error;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "lowercase")]
+pub enum Severity {
+    Ok,
+    Info,
+    Warning,
+    /// Conversations are hidden or in danger, or Hermes cannot save.
+    Error,
+}
+
+/// One step of a repair. They are made in this order.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Mend {
+    RollBack,
+    RefillFromLog,
+    DropDuplicates,
+    Salvage,
+    Reindex,
+    AddPlaceholders,
+    DetachChildren,
+    WrapSettings,
+    RebuildSearch,
+    Checkpoint,
+    LeaveWal,
+}
+
+impl Mend {
+    /// What it does, as a phrase that starts with a verb.
+    pub fn describe(self) -> &'static str {
+        match self {
+            Self::RollBack => "undo the interrupted write",
+            Self::RefillFromLog => "refill the file from its log",
+            Self::DropDuplicates => "remove the second definitions",
+            Self::Salvage => "salvage the store page by page",
+            Self::Reindex => "rebuild the indexes",
+            Self::AddPlaceholders => "add placeholder sessions",
+            Self::DetachChildren => "cut the broken links to parents",
+            Self::WrapSettings => "wrap the unreadable settings in valid JSON",
+            Self::RebuildSearch => "rebuild the search indexes",
+            Self::Checkpoint => "fold the log into the file",
+            Self::LeaveWal => "convert to DELETE mode",
+        }
+    }
+
+    /// Whether it is one of SQLite's own atomic operations, which needs no copy to be tried on.
+    pub(super) fn is_in_place(self) -> bool {
+        matches!(self, Self::RollBack | Self::Checkpoint | Self::LeaveWal)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Finding {
+    /// The check that made it, such as `structure`. `docs/repair.md` lists them.
+    pub check: &'static str,
+    pub severity: Severity,
+    pub message: String,
+    pub cause: Option<String>,
+    /// The one remedy that fits.
+    pub hint: Option<String>,
+    /// Whether a repair mends it.
+    pub fixable: bool,
+    /// Whether conversations are lost, or could be.
+    pub at_risk: bool,
+    pub mend: Option<Mend>,
+}
+
+impl Finding {
+    fn new(check: &'static str, severity: Severity, message: String) -> Self {
+        Self { check, severity, message, cause: None, hint: None, fixable: false, at_risk: false, mend: None }
+    }
+
+    pub(super) fn ok(check: &'static str, message: impl Into<String>) -> Self {
+        Self::new(check, Severity::Ok, message.into())
+    }
+
+    pub(super) fn info(check: &'static str, message: impl Into<String>) -> Self {
+        Self::new(check, Severity::Info, message.into())
+    }
+
+    pub(super) fn warning(check: &'static str, message: impl Into<String>) -> Self {
+        Self::new(check, Severity::Warning, message.into())
+    }
+
+    pub(super) fn error(check: &'static str, message: impl Into<String>) -> Self {
+        Self::new(check, Severity::Error, message.into())
+    }
+
+    pub(super) fn because(self, cause: impl Into<String>) -> Self {
+        Self { cause: Some(cause.into()), ..self }
+    }
+
+    pub(super) fn with_hint(self, hint: impl Into<String>) -> Self {
+        Self { hint: Some(hint.into()), ..self }
+    }
+
+    /// Takes the error as the cause, and its hint too unless that only leads back here.
+    pub(super) fn explained_by(self, error: &Error) -> Self {
+        let hint = error.hint().filter(|hint| !hint.contains("petasos doctor")).map(Into::into);
+        Self { hint, ..self.because(error.to_string()) }
+    }
+
+    pub(super) fn mended_by(self, mend: Mend) -> Self {
+        let hint = format!("run `petasos repair`, which will {}", mend.describe());
+        Self { fixable: true, mend: Some(mend), ..self.with_hint(hint) }
+    }
+
+    pub(super) fn endangering(self) -> Self {
+        Self { at_risk: true, ..self }
+    }
+
+    pub fn is_problem(&self) -> bool {
+        self.severity >= Severity::Warning
+    }
+}
+
+/// The findings of one examination, the gravest first.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Report {
+    pub findings: Vec<Finding>,
+}
+
+impl Report {
+    pub(super) fn new(mut findings: Vec<Finding>) -> Self {
+        findings.sort_by_key(|finding| std::cmp::Reverse(finding.severity));
+        Self { findings }
+    }
+
+    /// The warnings and errors.
+    pub fn problems(&self) -> impl Iterator<Item = &Finding> {
+        self.findings.iter().filter(|finding| finding.is_problem())
+    }
+
+    pub fn first_error(&self) -> Option<&Finding> {
+        self.findings.iter().find(|finding| finding.severity == Severity::Error)
+    }
+
+    /// The mends that the findings ask for, each once and in order.
+    pub(super) fn mends(&self) -> Vec<Mend> {
+        let mut mends: Vec<_> = self.findings.iter().filter_map(|finding| finding.mend).collect();
+        mends.sort();
+        mends.dedup();
+        mends
+    }
+}
+
+/// `1 message`, `8 messages`
+pub(super) fn counted(number: u64, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+/// The first few names, and how many more there are.
+pub(super) fn some_of(names: &[impl AsRef<str>]) -> String {
+    const SHOWN: usize = 5;
+    let shown = names.iter().take(SHOWN).map(|name| name.as_ref().chars().take(200).collect::<String>());
+    let shown = shown.collect::<Vec<_>>().join(", ");
+    if names.len() > SHOWN { format!("{shown} and {} more", names.len() - SHOWN) } else { shown }
+}
+
+/// SQLite's own words for a failure, without ours around them.
+pub(super) fn sqlite_says(error: &Error) -> &str {
+    error.cause().unwrap_or(error.message())
+}

@@ -1,0 +1,195 @@
+//! Deciding what to mend, and seeing it through.
+
+mod bench;
+mod mends;
+mod rescue;
+
+use std::path::PathBuf;
+
+use serde::Serialize;
+
+use super::backup::{count_rows, lossy_option};
+use super::checks::{file_system, kanban};
+use super::finding::{Finding, Mend, Report, Severity};
+use super::tally::Tally;
+use super::watch::Watch;
+use super::workshop::{self, Workshop};
+use super::{Depth, Doctor};
+use crate::store::exclusive::Exclusive;
+use crate::store::location::{Location, Stamp};
+use crate::store::wal_fault::WalFault;
+use crate::store::{Holders, JournalMode, holders, snapshot};
+use crate::{Progress, Result, files};
+
+/// What a repair would do, from a check of everything.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Plan {
+    #[serde(flatten)]
+    pub report: Report,
+    /// Empty if nothing needs mending. Mending one fault can uncover others, which are then mended too.
+    pub steps: Vec<Mend>,
+    /// A repair is refused while there are any.
+    pub holders: Holders,
+    /// The free space that it needs, the backup included.
+    pub needs_bytes: u64,
+    #[serde(skip)]
+    stamp: Option<Stamp>,
+}
+
+/// What a repair did.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Repair {
+    /// Whether anything was changed.
+    pub repaired: bool,
+    /// The store as it was found, with its log beside it.
+    #[serde(serialize_with = "lossy_option")]
+    pub backup: Option<PathBuf>,
+    /// The rows that the store has now, placeholders and partial ones included. `None` if it cannot be read.
+    pub sessions: Option<u64>,
+    pub messages: Option<u64>,
+    #[serde(flatten)]
+    pub tally: Tally,
+    pub steps: Vec<Mend>,
+    /// What was found before the repair.
+    pub findings: Vec<Finding>,
+    /// The warnings and errors that hold after it.
+    pub remaining: Vec<Finding>,
+}
+
+impl Repair {
+    /// An error that the store still has. A damaged kanban board is not one.
+    pub fn unmended(&self) -> Option<&Finding> {
+        self.remaining
+            .iter()
+            .find(|finding| finding.severity == Severity::Error && finding.check != kanban::CHECK)
+    }
+}
+
+impl Doctor {
+    /// Checks everything on a snapshot, whoever holds the store, and changes nothing in the home.
+    pub fn plan(&self, progress: &mut dyn FnMut(Progress)) -> Result<Plan> {
+        Watch::over(&self.reader.patience().cancel, progress, |watch| self.make_plan(watch))
+    }
+
+    /// The outcome of leaving the store as `plan` found it.
+    pub fn without_repair(&self, plan: &Plan) -> Repair {
+        self.outcome(plan.report.findings.clone(), &plan.report)
+    }
+
+    /// Carries out `plan`, or a new one if the store has changed since. With nothing to mend it succeeds
+    /// even while the store is held; otherwise that is a busy error. `force` goes ahead where holders
+    /// could not be looked for.
+    ///
+    /// After an error, the store is as it was.
+    pub fn repair(&self, plan: &Plan, force: bool, progress: &mut dyn FnMut(Progress)) -> Result<Repair> {
+        Watch::over(&self.reader.patience().cancel, progress, |watch| {
+            let location = self.reader.location();
+            if let Some(location) = &location {
+                rescue::copy_out_deleted_log(self, location, watch)?;
+            }
+            let is_stale = location.as_ref().map(Location::stamp) != plan.stamp;
+            // A store that is held never stops changing, and is not going to be mended anyway.
+            let is_held = location.as_ref().is_some_and(|location| !holders::of(location).seen.is_empty());
+            let report =
+                if is_stale && !is_held { self.make_plan(watch)?.report } else { plan.report.clone() };
+            self.carry_out(report, force, watch)
+        })
+    }
+
+    fn make_plan(&self, watch: &Watch) -> Result<Plan> {
+        let location = self.reader.location();
+        let stamp = location.as_ref().map(Location::stamp);
+        let report = self.report(Depth::Deep, watch)?;
+        let (steps, bytes) = (report.mends(), location.as_ref().map_or(0, snapshot::bytes));
+        let needs_bytes = if steps.is_empty() { 0 } else { bytes + room_for(&steps, bytes) };
+        Ok(Plan {
+            report,
+            steps,
+            holders: location.as_ref().map(holders::of).unwrap_or_default(),
+            needs_bytes,
+            stamp,
+        })
+    }
+
+    fn carry_out(&self, report: Report, force: bool, watch: &Watch) -> Result<Repair> {
+        let (path, patience) = (self.reader.home().store_path(), self.reader.patience());
+        let (store, mut findings) = (self.reader.location(), report.findings.clone());
+        let boards = self.reader.home().kanban_databases(&self.environment);
+        let boards = boards.iter().filter_map(|board| Location::find(board).ok().flatten());
+        let mut to_convert = Vec::new();
+        for (location, fault) in store.clone().into_iter().chain(boards).filter_map(failing_wal) {
+            if !findings.iter().any(|finding| finding.mend == Some(Mend::LeaveWal)) {
+                findings.insert(0, file_system::describe(fault, &location));
+            }
+            to_convert.push(location);
+        }
+        let mut steps = report.mends();
+        steps.retain(|mend| *mend != Mend::LeaveWal);
+        if steps.is_empty() && to_convert.is_empty() {
+            return Ok(self.outcome(findings, &report));
+        }
+        let acquire = |path| Exclusive::acquire(path, workshop::unknown_holders(force), patience);
+        let (store_too, boards): (Vec<_>, Vec<_>) =
+            to_convert.iter().partition(|it| Some(*it) == store.as_ref());
+        // Everything is acquired first, so that a busy error means that nothing was changed.
+        let boards = boards.iter().map(|board| acquire(&board.database)).collect::<Result<Vec<_>>>()?;
+        let (mut tally, mut backup) = (Tally::default(), None);
+        if !steps.is_empty() || !store_too.is_empty() {
+            let store = acquire(&path)?;
+            let room = room_for(&steps, snapshot::bytes(&store.location));
+            let workshop = Workshop::open(self, store, room, "before-repair", watch)?;
+            if steps.iter().all(|mend| mend.is_in_place()) {
+                // Taking the lock undoes a hot journal, and closing the connection folds the log in.
+                watch.step("letting SQLite finish its work")?;
+                workshop.store.lock()?;
+            } else {
+                (steps, tally) = bench::mend(&workshop, self.reader.home(), &steps, watch)?;
+            }
+            if !store_too.is_empty() {
+                workshop.store.set_journal_mode(JournalMode::Delete)?;
+            }
+            backup = Some(workshop.backup.database.clone());
+        }
+        boards.into_iter().try_for_each(|board| board.set_journal_mode(JournalMode::Delete))?;
+        steps.extend((!to_convert.is_empty()).then_some(Mend::LeaveWal));
+        tracing::info!(store = %path.display(), ?steps, "repaired");
+
+        let watch = watch.unstoppable();
+        let doctor = Self { reader: self.reader.with_cancel(watch.cancel().clone()), ..self.clone() };
+        let mut after = doctor.report(Depth::Standard, &watch)?;
+        after.findings.extend((!to_convert.is_empty()).then(file_system::converted));
+        Ok(Repair { repaired: true, backup, tally, steps, ..doctor.outcome(findings, &after) })
+    }
+
+    fn outcome(&self, findings: Vec<Finding>, now: &Report) -> Repair {
+        let is_readable = !now
+            .findings
+            .iter()
+            .any(|it| it.severity == Severity::Error && ["file", "structure"].contains(&it.check));
+        let counts = self.reader.visit(|visit| count_rows(visit.connection)).ok().filter(|_| is_readable);
+        Repair {
+            repaired: false,
+            backup: None,
+            sessions: counts.map(|(sessions, _)| sessions),
+            messages: counts.map(|(_, messages)| messages),
+            tally: Tally::default(),
+            steps: Vec::new(),
+            findings,
+            remaining: now.problems().cloned().collect(),
+        }
+    }
+}
+
+/// The mended copy, and the log or journal through which it is written back.
+fn room_for(steps: &[Mend], store_bytes: u64) -> u64 {
+    if steps.iter().all(|mend| mend.is_in_place()) { 0 } else { 2 * store_bytes }
+}
+
+/// A database that was closed cleanly shows this fault to no reader, so a repair tries its folder.
+fn failing_wal(location: Location) -> Option<(Location, WalFault)> {
+    file_system::mode_of(&location).filter(|mode| *mode == JournalMode::Wal)?;
+    let fault = WalFault::of_folder(files::folder_of(&location.database)).ok()??;
+    Some((location, fault))
+}

@@ -1,0 +1,38 @@
+//! Saving a log that was deleted under its writer. It exists only for as long as that process does.
+
+use crate::doctor::watch::Watch;
+use crate::doctor::{Doctor, shelf, workshop};
+use crate::store::gate::Gate;
+use crate::store::location::{self, Location};
+use crate::store::{holders, snapshot};
+use crate::{Error, ErrorKind, Result};
+
+/// If a process holds such a log, copies it to the shelf with the database, and says what to do next in a
+/// busy error.
+pub(super) fn copy_out_deleted_log(doctor: &Doctor, store: &Location, watch: &Watch) -> Result<()> {
+    let holders = holders::of(store);
+    let Some((holder, log)) = holders.seen.iter().find_map(|holder| Some((holder, holder.deleted_log()?)))
+    else {
+        return Ok(());
+    };
+    watch.step("copying the deleted log")?;
+    let home = doctor.reader.home();
+    let _repair_lock = workshop::lock_for_repair(home)?;
+    let _alone = doctor.reader.patience().retry(|| Gate::of(&store.database).take())?;
+    let together = Location { wal: log.to_owned(), ..store.clone() };
+    let copy = match shelf::twin_of(home, &together, watch.cancel()) {
+        Some(twin) => twin,
+        None => {
+            snapshot::require_room(home.path(), store.bytes() + location::bytes(log))?;
+            shelf::put(home, &doctor.clock, "deleted-log", |copy| {
+                snapshot::copy_raw(&together, copy, watch.cancel())
+            })?
+        }
+    };
+    let quoted = shell_words::quote(&copy.database.to_string_lossy()).into_owned();
+    Err(Error::new(ErrorKind::Busy, format!("{holder} is writing to a deleted log"))
+        .because("the store was left as it is, and a copy was made that has all that the log holds so far")
+        .with_hint(format!(
+            "stop that process; if messages are missing then, run `petasos restore {quoted}`"
+        )))
+}

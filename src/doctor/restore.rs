@@ -1,0 +1,86 @@
+//! Putting a backup in the store's place.
+
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::Doctor;
+use super::backup::{Backup, lossy_option};
+use super::watch::Watch;
+use super::workshop::{self, Workshop};
+use crate::error::OnPath;
+use crate::store::exclusive::Exclusive;
+use crate::store::location::Location;
+use crate::store::snapshot;
+use crate::{Error, ErrorKind, Progress, Result, files};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Restored {
+    /// The file that is the store now.
+    #[serde(flatten)]
+    pub source: Backup,
+    /// Where the store that it replaced is kept, if there was one.
+    #[serde(serialize_with = "lossy_option")]
+    pub kept: Option<PathBuf>,
+}
+
+impl Doctor {
+    /// Checks every page of a backup, and changes neither it nor the home.
+    pub fn check_backup(&self, file: &Path, progress: &mut dyn FnMut(Progress)) -> Result<Backup> {
+        Watch::over(&self.reader.patience().cancel, progress, |watch| {
+            let (_folder, copy) = self.scratch()?;
+            self.copy_and_verify(file, &copy, watch)
+        })
+    }
+
+    /// Replaces the store with a checked copy of `file`, and keeps the old one. `force` goes ahead where
+    /// holders could not be looked for.
+    pub fn restore(&self, file: &Path, force: bool, progress: &mut dyn FnMut(Progress)) -> Result<Restored> {
+        let (home, patience) = (self.reader.home(), self.reader.patience());
+        Watch::over(&patience.cancel, progress, |watch| {
+            let acquire =
+                || Exclusive::acquire(&home.store_path(), workshop::unknown_holders(force), patience);
+            let existing = Location::find(&home.store_path())?;
+            // A store that is held is refused before the long check, and again after it.
+            existing.as_ref().map(|_| acquire()).transpose()?;
+            let beside = existing.as_ref().map_or(home.path(), |store| files::folder_of(&store.database));
+            files::make_private_folder(beside)?;
+            let folder = tempfile::Builder::new()
+                .prefix(".petasos-restore-")
+                .tempdir_in(beside)
+                .on_path("write in", beside)?;
+            let copy = Location::of(folder.path().join("state.db"));
+            let source = self.copy_and_verify(file, &copy, watch)?;
+            if existing.is_none() {
+                // Any log that outlived the store is then kept with it, and not laid over the backup.
+                files::open_lock_file(&home.store_path())?;
+            }
+            let store = acquire()?;
+            let had_content = snapshot::bytes(&store.location) > 0;
+            let room = source.bytes.max(store.location.bytes()) + source.bytes;
+            let workshop = Workshop::open(self, store, room, "before-restore", watch)?;
+            workshop.write_back(&copy)?;
+            Ok(Restored { source, kept: had_content.then(|| workshop.backup.database.clone()) })
+        })
+    }
+
+    fn copy_and_verify(&self, file: &Path, copy: &Location, watch: &Watch) -> Result<Backup> {
+        let path = self.environment.absolute(file);
+        let path = if path.join("state.db").is_file() { path.join("state.db") } else { path };
+        let source = Location::find(&path)?.ok_or_else(|| {
+            Error::new(ErrorKind::NotFound, format!("{} does not exist", path.display()))
+                .with_hint(format!("backups are in {}", super::shelf::folder(self.reader.home()).display()))
+        })?;
+        if self.reader.location().as_ref() == Some(&source) {
+            return Err(
+                Error::usage(format!("{} is the store itself", path.display())).with_hint("name a backup")
+            );
+        }
+        snapshot::take(&self.reader.of_file(&path), &source, copy, &mut |step| watch.show(step))?;
+        self.verify(copy, &path, watch).map_err(|error| match error.kind() {
+            ErrorKind::Damaged => error.with_hint("the store was left as it is; try another backup"),
+            _ => error,
+        })
+    }
+}

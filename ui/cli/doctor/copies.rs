@@ -1,0 +1,57 @@
+//! `backup` and `restore`.
+
+use std::path::Path;
+
+use petasos::Result;
+use petasos::doctor::Backup;
+use serde_json::json;
+
+use super::{doctor_for, patiently};
+use crate::cli::context::Context;
+use crate::cli::output;
+use crate::cli::report::{self, Exit};
+use crate::format::{self, counted};
+
+pub fn backup(context: &Context, file: Option<&Path>) -> Result<Exit> {
+    let doctor = doctor_for(context, &context.reader);
+    if context.options.dry_run {
+        let path = doctor.backup_path(file)?;
+        return say(
+            context,
+            &json!({ "path": path.to_string_lossy() }),
+            format!("Would write {}", path.display()),
+        );
+    }
+    let backup = patiently(|progress| doctor.backup(file, progress))?;
+    say(context, &backup, format!("Backed up {} to {}", contents(&backup), backup.path.display()))
+}
+
+pub fn restore(context: &Context, file: &Path, force: bool) -> Result<Exit> {
+    let (doctor, store) = (doctor_for(context, &context.reader), context.home().store_path());
+    if context.options.dry_run || !context.options.yes {
+        let backup = patiently(|progress| doctor.check_backup(file, progress))?;
+        let change = format!("{} with a sound backup of {}", store.display(), contents(&backup));
+        if context.options.dry_run {
+            return say(context, &backup, format!("Would replace {change}"));
+        }
+        if !context.confirm(&format!("Replace {change}? The present store is kept."))? {
+            report::note("Nothing was changed.");
+            return Ok(Exit::DONE);
+        }
+    }
+    let restored = patiently(|progress| doctor.restore(file, force, progress))?;
+    let kept = restored
+        .kept
+        .iter()
+        .map(|path| format!("\nThe store that it replaced is kept at {}", path.display()));
+    say(context, &restored, format!("Restored {}.{}", contents(&restored.source), kept.collect::<String>()))
+}
+
+fn contents(backup: &Backup) -> String {
+    let (sessions, messages) = (counted(backup.sessions, "session"), counted(backup.messages, "message"));
+    format!("{sessions} and {messages} ({})", format::bytes(backup.bytes))
+}
+
+fn say(context: &Context, json: &impl serde::Serialize, text: String) -> Result<Exit> {
+    if context.options.json { output::json(json) } else { output::line(text) }.map(|()| Exit::DONE)
+}

@@ -1,0 +1,71 @@
+//! `doctor`, and how findings are shown.
+
+use petasos::doctor::{Depth, Finding, Severity};
+use petasos::{Error, ErrorKind, Result};
+use serde_json::json;
+
+use super::{doctor_for, patiently};
+use crate::cli::context::Context;
+use crate::cli::output;
+use crate::cli::report::{self, Exit};
+use crate::text;
+
+const INDENT: &str = "         ";
+
+pub fn run(context: &Context, depth: Depth) -> Result<Exit> {
+    let (mut all, mut first_error) = (Vec::new(), None);
+    for reader in context.readers()? {
+        let report = patiently(|progress| doctor_for(context, &reader).examine(depth, progress))?;
+        let profile = reader.home().profile();
+        first_error = first_error.or(report.first_error().cloned());
+        for finding in &report.findings {
+            let mut finding = json!(finding);
+            finding["profile"] = profile.into();
+            all.push(finding);
+        }
+        if !context.options.json {
+            if context.options.all_profiles {
+                output::line(format!("Profile {profile}"))?;
+            }
+            print(context, &report.findings)?;
+        }
+    }
+    if context.options.json {
+        output::json(&json!({ "findings": all }))?;
+    }
+    Ok(exit(first_error.as_ref()))
+}
+
+/// How a command ends that leaves this error in the store.
+pub fn exit(error: Option<&Finding>) -> Exit {
+    let Some(finding) = error else { return Exit::DONE };
+    let kind = match finding.check {
+        "file-system" => ErrorKind::WalUnsupported,
+        "owners" => ErrorKind::Permission,
+        "schema" if !finding.fixable => ErrorKind::NeedsMigration,
+        "file" | "space" if !finding.fixable => ErrorKind::Io,
+        _ => ErrorKind::Damaged,
+    };
+    let error = finding.hint.iter().fold(Error::new(kind, &finding.message), Error::with_hint);
+    report::fail(&finding.cause.iter().fold(error, Error::because), Exit::FAILED)
+}
+
+pub fn print<'a>(context: &Context, findings: impl IntoIterator<Item = &'a Finding>) -> Result<()> {
+    for finding in findings {
+        let (label, colour) = match finding.severity {
+            Severity::Ok => ("ok", "32"),
+            Severity::Info => ("info", "36"),
+            Severity::Warning => ("warning", "33"),
+            Severity::Error => ("error", "1;31"),
+        };
+        let label =
+            if context.colour() { format!("\x1b[{colour}m{label:8}\x1b[0m") } else { format!("{label:8}") };
+        let mut lines = format!("{label} {}\n", text::one_line(&finding.message));
+        let risk = finding.at_risk.then(|| "conversations are at risk".to_owned());
+        for (name, detail) in [("cause", &finding.cause), ("risk", &risk), ("hint", &finding.hint)] {
+            lines.extend(detail.iter().map(|detail| format!("{INDENT}{name}: {}\n", text::one_line(detail))));
+        }
+        output::raw(&lines)?;
+    }
+    Ok(())
+}
