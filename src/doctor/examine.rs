@@ -2,17 +2,31 @@
 
 use super::Doctor;
 use super::checks::{self, file::Opening};
-use super::finding::{Finding, Report, Severity};
+use super::finding::{Finding, Report, Severity, sqlite_says};
 use super::patient::{Patient, Reach};
 use super::watch::Watch;
 use crate::store::location::Location;
-use crate::store::{Holders, holders, snapshot};
+use crate::store::{Holders, JournalMode, holders, snapshot};
 use crate::{ErrorKind, Home, Progress, Result};
 
 /// Up to this size a standard run checks every word of the search indexes too.
 const SMALL_BYTES: u64 = 16_000_000;
 /// Above this size a standard run takes no snapshot, and reads only a sample.
 pub(super) const LARGE_BYTES: u64 = 1_000_000_000;
+
+type Check = (&'static str, fn(&Patient) -> Result<Vec<Finding>>);
+
+const READING: &[Check] = &[
+    ("structure", check_pages),
+    ("schema", checks::schema::check),
+    ("orphans", checks::orphans::check),
+    ("lineage", checks::lineage::check),
+    ("cells", checks::cells::check),
+    ("search", checks::search::check),
+];
+/// These get a private copy, and never the store.
+const WRITING: &[Check] =
+    &[("trial-write", checks::trial::check), ("search-words", checks::search_words::check)];
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
@@ -38,7 +52,7 @@ impl Depth {
 
 impl Doctor {
     /// Checks the store and its surroundings, and changes nothing in the home. Whatever is wrong, or could
-    /// not be looked at, is a finding: the only error is [`ErrorKind::Interrupted`].
+    /// not be looked at, is a finding: the only errors are an interruption, and a store that stays busy.
     pub fn examine(&self, depth: Depth, progress: &mut dyn FnMut(Progress)) -> Result<Report> {
         Watch::over(&self.reader.patience().cancel, progress, |watch| self.report(depth, watch))
     }
@@ -73,22 +87,29 @@ impl Doctor {
             Opening::Fails(finding) => return Ok(vec![finding]),
             Opening::Works(finding) => vec![finding],
         };
-        if reach >= Reach::Whole {
-            let copied = self.scratch().and_then(|(folder, copy)| {
-                snapshot::take(&self.reader, location, &copy, &mut |step| watch.show(step))
-                    .map(|()| (folder, copy))
-            });
-            match copied {
-                Ok((_folder, copy)) => {
-                    findings.extend(content_findings(&Patient { location: &copy, live: None, ..live })?);
-                    findings.extend(skipped(reach));
-                    return Ok(findings);
-                }
-                Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
-                Err(error) => findings.push(checks::trial::no_snapshot(&error)),
-            }
+        let take_snapshot = |progress: &mut dyn FnMut(Progress)| {
+            let (folder, copy) = self.scratch()?;
+            snapshot::take(&self.reader, location, &copy, progress).map(|()| (folder, copy))
+        };
+        // In WAL mode a reader does not stall Hermes, so for a few seconds the store itself can be read.
+        let is_wal = checks::file_system::mode_of(location) == Some(JournalMode::Wal);
+        let (snapshot, read) = match reach {
+            Reach::Glance | Reach::Sample => (None, None),
+            Reach::Whole if is_wal => std::thread::scope(|scope| {
+                let copying = scope.spawn(|| take_snapshot(&mut |_| ()));
+                let read = run(READING, &live);
+                (Some(copying.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))), Some(read))
+            }),
+            Reach::Whole | Reach::Thorough => (Some(take_snapshot(&mut |step| watch.show(step))), None),
+        };
+        watch.cancel().check()?;
+        findings.extend(snapshot.as_ref().and_then(|it| it.as_ref().err()).map(checks::trial::no_snapshot));
+        let copy = snapshot.as_ref().and_then(|it| it.as_ref().ok());
+        let copy = copy.map(|(_, location)| Patient { location, live: None, ..live });
+        findings.extend(read.unwrap_or_else(|| run(READING, copy.as_ref().unwrap_or(&live)))?);
+        if let Some(copy) = copy.filter(|_| !findings.iter().any(ends_the_run)) {
+            findings.extend(run(WRITING, &copy)?);
         }
-        findings.extend(content_findings(&live)?);
         findings.extend(skipped(reach));
         Ok(findings)
     }
@@ -109,52 +130,40 @@ pub(super) fn examine_copy(location: &Location, home: &Home, reach: Reach, watch
     let copy = Patient { location, home, live: None, reach, watch };
     Ok(Report::new(match checks::file::check(&copy)? {
         Opening::Fails(finding) => vec![finding],
-        Opening::Works(_) => content_findings(&copy)?,
+        Opening::Works(_) => run(&[READING, WRITING].concat(), &copy)?,
     }))
 }
 
-type Check = fn(&Patient) -> Result<Vec<Finding>>;
+fn check_pages(patient: &Patient) -> Result<Vec<Finding>> {
+    if patient.reach >= Reach::Whole {
+        checks::structure::check(patient)
+    } else {
+        checks::sample::check(patient)
+    }
+}
 
-/// Each stage relies on the one before, so an error there ends the examination.
-fn content_findings(patient: &Patient) -> Result<Vec<Finding>> {
-    let structure: Check =
-        if patient.reach >= Reach::Whole { checks::structure::check } else { checks::sample::check };
-    let stages: [&[(&'static str, Check)]; 4] = [
-        &[("structure", structure)],
-        &[("schema", checks::schema::check)],
-        &[
-            ("orphans", checks::orphans::check),
-            ("lineage", checks::lineage::check),
-            ("cells", checks::cells::check),
-            ("search", checks::search::check),
-        ],
-        &[("trial-write", checks::trial::check), ("search-words", checks::search_words::check)],
-    ];
+fn run(checks: &[Check], patient: &Patient) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
-    for stage in stages {
-        for (name, check) in stage {
-            match check(patient) {
-                Ok(found) => findings.extend(found),
-                Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
-                Err(error) if error.kind() == ErrorKind::Damaged => {
-                    findings.push(checks::structure::damaged(super::finding::sqlite_says(&error)));
-                    return Ok(findings);
-                }
-                Err(error) => {
-                    findings.push(Finding::error(name, "this check could not be made").explained_by(&error))
-                }
-            }
-        }
-        let blocks = |finding: &Finding| match finding.check {
-            "structure" | "search" => finding.severity == Severity::Error,
-            "schema" => finding.severity != Severity::Ok,
-            _ => false,
-        };
-        if findings.iter().any(blocks) {
+    for (name, check) in checks {
+        findings.extend(check(patient).or_else(|error| match error.kind() {
+            ErrorKind::Interrupted | ErrorKind::Busy => Err(error),
+            ErrorKind::Damaged => Ok(vec![checks::structure::damaged(sqlite_says(&error))]),
+            _ => Ok(vec![Finding::error(name, "this check could not be made").explained_by(&error)]),
+        })?);
+        if findings.iter().any(ends_the_run) {
             break;
         }
     }
     Ok(findings)
+}
+
+/// The checks that follow such a finding would only repeat it in other words, or be misled by it.
+fn ends_the_run(finding: &Finding) -> bool {
+    match finding.check {
+        "structure" | "search" | "trial-write" => finding.severity == Severity::Error,
+        "schema" => finding.severity != Severity::Ok,
+        _ => false,
+    }
 }
 
 fn skipped(reach: Reach) -> Option<Finding> {

@@ -127,7 +127,7 @@ fn a_store_indexed_by_both_kinds_of_sqlite_raises_no_alarm() {
 fn a_store_that_rejects_writes_is_found_by_the_trial() {
     let sandbox = Sandbox::damaged("healthy");
     sandbox.sql("INSERT INTO messages_fts_content VALUES (65, 'in the way')");
-    assert_says(&problems(&sandbox, &[])[0]["message"], "Hermes cannot save new messages");
+    assert_says(&problem(&sandbox)["message"], "Hermes cannot save new messages");
     sandbox.json(&["repair"]);
     assert_clean(&sandbox);
 }
@@ -154,6 +154,9 @@ fn a_larger_store_is_checked_less_and_says_so() {
         "not checked: the words in the search indexes"
     );
     assert_eq!(finding(&sandbox, "trial-write").unwrap()["severity"], "ok");
+    sandbox.sql("PRAGMA journal_mode = DELETE; DELETE FROM messages_fts WHERE rowid = 7");
+    grow(20 << 20);
+    assert_eq!(finding(&sandbox, "search").unwrap()["message"], "1 message cannot be searched");
     grow(2 << 30);
     assert_says(&finding(&sandbox, "skipped").unwrap()["message"], "the trial write");
     assert_eq!(finding(&sandbox, "trial-write"), None);
@@ -255,4 +258,41 @@ fn every_profile_can_be_examined_at_once() {
     let found = problems(&sandbox, &["-A"]);
     assert_eq!((found.len(), &found[0]["profile"]), (1, &json!("lab")));
     sandbox.error(&["repair", "-A"], 2, "usage");
+}
+
+#[test]
+fn a_store_that_stays_locked_is_busy_and_not_damaged() {
+    let sandbox = Sandbox::damaged("healthy");
+    sandbox.sql("PRAGMA journal_mode = DELETE");
+    let mut held = HeldStore::open(&sandbox.store());
+    held.sql("BEGIN EXCLUSIVE");
+    for command in ["doctor", "repair"] {
+        assert!(
+            sandbox.error(&[command, "--wait", "0"], 75, "busy").contains(&format!("pid {}", held.pid()))
+        );
+    }
+}
+
+#[test]
+fn a_log_that_outlived_its_file_is_pointed_out() {
+    let sandbox = Sandbox::damaged("empty-with-wal");
+    fs::remove_file(sandbox.store()).unwrap();
+    assert_says(&problem(&sandbox)["message"], "state.db is gone, but its log survives");
+}
+
+#[test]
+fn an_index_that_only_hermes_can_read_is_no_fault_and_is_left_to_hermes() {
+    let sandbox = Sandbox::damaged("healthy");
+    sandbox.sql(
+        "CREATE VIRTUAL TABLE messages_fts_cjk USING fts5(content, tokenize='unicode61');
+         CREATE TRIGGER messages_fts_cjk_insert AFTER INSERT ON messages BEGIN
+             INSERT INTO messages_fts_cjk (rowid, content) VALUES (new.id, new.content); END;
+         PRAGMA writable_schema = ON;
+         UPDATE sqlite_master SET sql = replace(sql, 'unicode61', 'cjk_unicode61') WHERE name = 'messages_fts_cjk'",
+    );
+    assert_clean(&sandbox);
+    overwrite(&sandbox.store(), 0, &[7; 100]);
+    assert_eq!(sandbox.json(&["repair"])["messages"], 64);
+    assert_eq!(sandbox.column::<String>("SELECT key FROM state_meta"), ["fts_cjk_stale"]);
+    assert_eq!(sandbox.value::<i64>("SELECT count(*) FROM sqlite_master WHERE name LIKE '%cjk%'"), 0);
 }

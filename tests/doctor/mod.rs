@@ -51,7 +51,7 @@ fn assert_says(text: &Value, expected: &str) {
 /// The rows of a query, as far as they can be read.
 fn read_rows(db: &Connection, sql: &str) -> Vec<Row> {
     let Ok(mut statement) = db.prepare(sql) else { return Vec::new() };
-    let names: Vec<_> = statement.column_names().into_iter().map(str::to_owned).collect();
+    let names: Vec<_> = statement.column_names().map(str::to_owned).collect();
     let cell = |cell: rusqlite::types::ValueRef| match cell {
         rusqlite::types::ValueRef::Text(bytes) => Cell::Text(String::from_utf8_lossy(bytes).into_owned()),
         other => other.try_into().unwrap(),

@@ -6,7 +6,7 @@ use std::fs;
 
 use fastrand::Rng;
 use petasos::Clock;
-use petasos::doctor::{Doctor, Repair};
+use petasos::doctor::{Doctor, Mend, Repair};
 use rusqlite::Connection;
 use rusqlite::types::Value as Cell;
 
@@ -47,6 +47,9 @@ fn healthy(release: &str, page_size: usize) -> Healthy {
         "PRAGMA journal_mode = DELETE; INSERT INTO messages_fts_trigram(messages_fts_trigram) VALUES ('rebuild');
          PRAGMA page_size = {page_size}; VACUUM; PRAGMA journal_mode = WAL"
     ));
+    if page_size == 1_024 {
+        sandbox.sql("PRAGMA journal_mode = DELETE");
+    }
     let seed = sandbox.seed();
     for number in 0..6 {
         let id = format!("made {number}");
@@ -217,7 +220,8 @@ fn compare(
     }
 }
 
-fn round(healthy: &Healthy, bytes: &[u8], hit_overflow: bool) -> Result<(), String> {
+/// Returns whether it came to a salvage.
+fn round(healthy: &Healthy, bytes: &[u8], hit_overflow: bool) -> Result<bool, String> {
     let sandbox = Sandbox::new();
     let (readable, passes_full_check) = as_sqlite_sees_it(bytes, healthy, &sandbox);
     fs::write(sandbox.store(), bytes).unwrap();
@@ -231,21 +235,24 @@ fn round(healthy: &Healthy, bytes: &[u8], hit_overflow: bool) -> Result<(), Stri
         return Err(format!("it is still damaged: {fault:?}"));
     }
     let db = sandbox.db();
-    compare(healthy, &readable, &TABLES.map(|table| read_table(&db, table)), &repair, hit_overflow)
+    compare(healthy, &readable, &TABLES.map(|table| read_table(&db, table)), &repair, hit_overflow)?;
+    Ok(repair.steps.contains(&Mend::Salvage))
 }
 
 fn survives(release: &str, page_size: usize) {
     let rounds = std::env::var("PETASOS_DAMAGE_ROUNDS").map_or(12, |rounds| rounds.parse().unwrap());
-    let healthy = healthy(release, page_size);
+    let (healthy, mut salvages) = (healthy(release, page_size), 0);
     let failures: Vec<_> = (0..rounds)
         .filter_map(|seed| {
             let (bytes, done, hit_overflow) =
                 damage(&healthy, &mut Rng::with_seed(seed * 65_537 + page_size as u64));
-            let failure = round(&healthy, &bytes, hit_overflow).err()?;
+            let failure =
+                round(&healthy, &bytes, hit_overflow).inspect(|it| salvages += u64::from(*it)).err()?;
             Some(format!("seed {seed}, {done:?}: {}", failure.chars().take(400).collect::<String>()))
         })
         .collect();
     assert!(failures.is_empty(), "{}", failures.join("\n"));
+    assert!(2 * salvages > rounds, "only {salvages} of {rounds} rounds did real damage");
 }
 
 #[test]
@@ -259,7 +266,7 @@ fn schema_16_with_large_pages() {
 }
 
 #[test]
-fn schema_19_with_pages_of_1024() {
+fn schema_19_in_rollback_mode() {
     survives("0.18.2", 1_024);
 }
 

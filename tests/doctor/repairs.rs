@@ -120,9 +120,9 @@ fn deleted_conversations_stay_deleted() {
         let seed = sandbox.seed();
         for id in ["kept", "secret", "also kept"] {
             seed.session(id, 1e9, "");
-            (0..60).for_each(|turn| {
-                drop(seed.message(id, "user", &format!("{id} {turn} {}", "word ".repeat(60)), 1e9))
-            });
+            for turn in 0..60 {
+                seed.message(id, "user", &format!("{id} {turn} {}", "word ".repeat(60)), 1e9);
+            }
         }
         drop(seed);
         sandbox.sql(

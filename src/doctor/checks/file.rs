@@ -25,6 +25,15 @@ pub(in crate::doctor) enum Opening {
 }
 
 pub(in crate::doctor) fn missing(path: &Path) -> Finding {
+    if location::bytes(&Location::of(path.to_owned()).wal) > 0 {
+        let quoted = shell_words::quote(&path.to_string_lossy()).into_owned();
+        return Finding::error(CHECK, "state.db is gone, but its log survives; do not start Hermes")
+            .because("SQLite deletes the log that it finds beside a new file")
+            .with_hint(format!(
+                "put the file back; if it is lost, run `touch {quoted}` and then `petasos repair`"
+            ))
+            .endangering();
+    }
     Finding::info(CHECK, format!("there is no {}", path.display()))
         .because("Hermes makes it with the first conversation")
         .with_hint("if you had conversations, choose their home with --home or -p")
@@ -38,7 +47,7 @@ pub(in crate::doctor) fn check(patient: &Patient) -> Result<Opening> {
     match diagnose(patient) {
         Ok(Some(fault)) => Ok(Opening::Fails(fault)),
         Ok(None) => Ok(Opening::Works(Finding::ok(CHECK, format!("{} opens", patient.name())))),
-        Err(error) if error.kind() == ErrorKind::Interrupted => Err(error),
+        Err(error) if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::Busy) => Err(error),
         Err(error) => Ok(Opening::Fails(unreadable(&error))),
     }
 }

@@ -3,7 +3,7 @@
 use rusqlite::Connection;
 
 use crate::doctor::finding::{Finding, Mend, counted, sqlite_says};
-use crate::doctor::patient::{Ask, Patient};
+use crate::doctor::patient::{Ask, Patient, Reach};
 use crate::doctor::search_index::{self, SearchIndex, TRIGRAMS, WORDS};
 use crate::doctor::verdict;
 use crate::{Error, Result};
@@ -45,7 +45,7 @@ pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
         }
         let floor = store.floor("messages", patient.reach.newest_messages())?;
         for index in &indexes {
-            if let Some(fault) = verdict(compare(store, index, floor))?
+            if let Some(fault) = verdict(compare(store, index, floor, patient.reach))?
                 .unwrap_or_else(|error| Some(damaged(index.name, &error)))
             {
                 return Ok(vec![fault]);
@@ -55,7 +55,7 @@ pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
     })
 }
 
-fn compare(store: &Connection, index: &SearchIndex, floor: i64) -> Result<Option<Finding>> {
+fn compare(store: &Connection, index: &SearchIndex, floor: i64, reach: Reach) -> Result<Option<Finding>> {
     let (name, source) = (index.name, index.source());
     store.count(
         &format!("SELECT rowid FROM {name} WHERE {name} MATCH 'the' ORDER BY rowid DESC LIMIT 1"),
@@ -68,7 +68,16 @@ fn compare(store: &Connection, index: &SearchIndex, floor: i64) -> Result<Option
         );
         store.count(&sql, [floor])
     };
-    let (missing, extra) = (only_in(&source, &sizes)?, only_in(&sizes, &source)?);
+    // An index of `messages` gives these sums, which saves reading the table itself twice.
+    let sums = |rows: &str| {
+        store.texts(
+            &format!("SELECT count(*) || ' ' || total(id) || ' ' || total(id * id % 65521) FROM {rows}"),
+            [],
+        )
+    };
+    let look_alike = reach == Reach::Whole && sums(&source)? == sums(&sizes)?;
+    let (missing, extra) =
+        if look_alike { (0, 0) } else { (only_in(&source, &sizes)?, only_in(&sizes, &source)?) };
     let has_triggers = index.has_all_triggers(store)?;
     let at_least = if floor > 0 { "at least " } else { "" };
     let message = match (missing, extra) {

@@ -11,7 +11,7 @@ use crate::store::trigram::{AtNul, Trigram};
 const CHECK: &str = "search-words";
 
 pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
-    if patient.reach < Reach::Thorough || patient.live.is_some() {
+    if patient.reach < Reach::Thorough {
         return Ok(Vec::new());
     }
     patient.look(|copy| {

@@ -23,9 +23,6 @@ pub(in crate::doctor) fn no_snapshot(error: &Error) -> Finding {
 }
 
 pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
-    if patient.live.is_some() {
-        return Ok(Vec::new());
-    }
     patient.watch.step("trying a write on the copy")?;
     Ok(vec![match verdict(patient.look(save_a_message))? {
         Ok(()) => Finding::ok(CHECK, "a new message can be saved"),

@@ -82,7 +82,7 @@ impl Doctor {
     /// even while the store is held; otherwise that is a busy error. `force` goes ahead where holders
     /// could not be looked for.
     ///
-    /// After an error, the store is as it was.
+    /// Whatever stops it, the store has its old content or the mended one.
     pub fn repair(&self, plan: &Plan, force: bool, progress: &mut dyn FnMut(Progress)) -> Result<Repair> {
         Watch::over(&self.reader.patience().cancel, progress, |watch| {
             let location = self.reader.location();

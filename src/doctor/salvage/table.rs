@@ -203,7 +203,7 @@ impl Table {
     ) -> Result<bool> {
         values.retain(|(at, value)| {
             let column = &self.columns[*at];
-            !column.is_row_id && !(column.not_null && *value == ValueRef::Null)
+            !(column.is_row_id || column.not_null && *value == ValueRef::Null)
         });
         for (at, column) in self.columns.iter().enumerate() {
             if column.is_required && !column.is_row_id && !values.iter().any(|(filled, _)| *filled == at) {

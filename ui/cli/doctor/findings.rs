@@ -14,10 +14,10 @@ const INDENT: &str = "         ";
 
 pub fn run(context: &Context, depth: Depth) -> Result<Exit> {
     let (mut all, mut first_error) = (Vec::new(), None);
-    for reader in context.readers()? {
-        let report = patiently(|progress| doctor_for(context, &reader).examine(depth, progress))?;
+    let answers = context.in_each_profile(|reader| {
+        let report = patiently(|progress| doctor_for(context, reader).examine(depth, progress))?;
         let profile = reader.home().profile();
-        first_error = first_error.or(report.first_error().cloned());
+        first_error = first_error.take().or(report.first_error().cloned());
         for finding in &report.findings {
             let mut finding = json!(finding);
             finding["profile"] = profile.into();
@@ -29,11 +29,12 @@ pub fn run(context: &Context, depth: Depth) -> Result<Exit> {
             }
             print(context, &report.findings)?;
         }
-    }
+        Ok(())
+    })?;
     if context.options.json {
         output::json(&json!({ "findings": all }))?;
     }
-    Ok(exit(first_error.as_ref()))
+    if first_error.is_some() { Ok(exit(first_error.as_ref())) } else { answers.exit() }
 }
 
 /// How a command ends that leaves this error in the store.
