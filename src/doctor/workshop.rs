@@ -127,6 +127,10 @@ impl<'a> Workshop<'a> {
         if !is_same_log || !had_journal && now.database != self.found.database {
             return Err(changed(location));
         }
+        if log_bytes == 0 {
+            // Otherwise a copy that is stopped would leave its uncommitted frames behind.
+            connect::fold_log_on_close(&store)?;
+        }
         let source = snapshot::open(&draft.database, self.watch.cancel())?;
         if source.count("PRAGMA page_size", [])? != store.count("PRAGMA page_size", [])? {
             return Ok(false);

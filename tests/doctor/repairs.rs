@@ -68,6 +68,7 @@ fn a_cancelled_repair_leaves_the_old_store_or_the_mended_one() {
             Err(error) => {
                 assert_eq!(error.kind(), ErrorKind::Interrupted, "{error}");
                 assert!(fs::read(sandbox.store()).unwrap() == before);
+                assert_eq!(fs::read(sandbox.home.join("state.db-wal")).unwrap_or_default().len(), 0);
             }
         }
     }
@@ -205,6 +206,15 @@ fn every_release_is_salvaged_without_its_definitions() {
             }
         }
     }
+}
+
+#[test]
+fn a_nul_in_the_name_of_a_table_does_not_stop_a_salvage() {
+    let sandbox = Sandbox::damaged("healthy");
+    let before = rows(&sandbox, "messages");
+    sandbox.sql("PRAGMA writable_schema = ON; UPDATE sqlite_master SET name = 'mes' || char(0) || 'ages' WHERE name = 'messages'");
+    assert_eq!(sandbox.json(&["repair"])["lost"]["may_be_more"], false);
+    assert_eq!(rows(&sandbox, "messages"), before);
 }
 
 #[test]

@@ -43,13 +43,11 @@ impl Entry {
             "trigger" => Sort::Trigger,
             _ => return None,
         };
-        Some(Self {
-            sort,
-            name: record.text(1)?.to_owned(),
-            root: record.integer(3)?.try_into().ok()?,
-            sql,
-            position,
-        })
+        // A table's row has its name twice, so one of the two can be damaged.
+        let mut names = (1..=if sort == Sort::Table { 2 } else { 1 }).filter_map(|field| record.text(field));
+        let name =
+            names.find(|name| !name.contains('\0') && sql.as_ref().is_none_or(|sql| sql.contains(name)))?;
+        Some(Self { sort, name: name.to_owned(), root: record.integer(3)?.try_into().ok()?, sql, position })
     }
 
     /// Makes the object, and returns whether SQLite accepted the definition.
