@@ -57,5 +57,7 @@ pub struct Tally {
     pub partial_sessions: u64,
     /// Sessions that were made up to hold messages whose own session is gone.
     pub placeholders: u64,
+    /// Rows were saved that no index was left to confirm, so some may be ones that the user had deleted.
+    pub may_include_deleted: bool,
     pub lost: Lost,
 }

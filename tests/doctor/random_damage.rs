@@ -14,6 +14,7 @@ use super::{Row, read_rows};
 use crate::support::Sandbox;
 
 const TABLES: [&str; 2] = ["sessions", "messages"];
+const DELETED: [&str; 3] = ["made 1", "made 2", "made 5"];
 
 /// Rows by row id.
 type Table = BTreeMap<i64, Row>;
@@ -22,6 +23,7 @@ struct Healthy {
     bytes: Vec<u8>,
     page_size: usize,
     tables: [Table; 2],
+    deleted_messages: Vec<i64>,
     /// Page numbers by owner and kind, so that rare kinds are hit as often as common ones.
     kinds: Vec<Vec<usize>>,
     /// The overflow pages of sessions, messages and the copies of their text.
@@ -65,7 +67,11 @@ fn healthy(release: &str, page_size: usize) -> Healthy {
         }
     }
     drop(seed);
-    sandbox.sql("DELETE FROM messages WHERE session_id IN ('made 1', 'made 2', 'made 5'); DELETE FROM sessions WHERE id IN ('made 1', 'made 2', 'made 5')");
+    let ids = DELETED.join("', '");
+    let deleted_messages = sandbox.column(&format!("SELECT id FROM messages WHERE session_id IN ('{ids}')"));
+    sandbox.sql(&format!(
+        "DELETE FROM messages WHERE session_id IN ('{ids}'); DELETE FROM sessions WHERE id IN ('{ids}')"
+    ));
     let db = sandbox.db();
     let tables = TABLES.map(|table| read_table(&db, table));
     let mut kinds: HashMap<i64, String> = HashMap::new();
@@ -87,7 +93,7 @@ fn healthy(release: &str, page_size: usize) -> Healthy {
         .filter(|(kind, _)| kind.ends_with("overflow") && !kind.starts_with("search"))
         .flat_map(|(_, pages)| pages.clone())
         .collect();
-    Healthy { kinds: grouped.into_values().collect(), bytes, page_size, tables, overflow }
+    Healthy { kinds: grouped.into_values().collect(), bytes, page_size, tables, deleted_messages, overflow }
 }
 
 /// Returns the damaged bytes, what was done, and whether an overflow chain may now hold foreign bytes.
@@ -183,11 +189,18 @@ fn compare(
             }
         }
     }
+    // A deleted row may stay if the damage put it back, or if the report warns that it could not tell.
+    let is_excused = |session: &Cell| {
+        let was_deleted = DELETED.iter().any(|id| *session == Cell::Text((*id).into()));
+        let is_in = |table: &Table, column| table.values().any(|row| row.get(column) == Some(session));
+        was_deleted
+            && (tally.may_include_deleted || is_in(&readable[0], "id") || is_in(&readable[1], "session_id"))
+    };
     let mut changed_sessions = 0;
     for row in after[0].values() {
         match healthy.tables[0].values().find(|theirs| theirs["id"] == row["id"]) {
             Some(theirs) => changed_sessions += u64::from(!same(row, theirs)),
-            None if row["id"] == Cell::Text("recovered-messages".into()) => {}
+            None if row["id"] == Cell::Text("recovered-messages".into()) || is_excused(&row["id"]) => {}
             None => return Err(format!("the session {:?} is invented", row["id"])),
         }
     }
@@ -195,6 +208,11 @@ fn compare(
         return Err(format!("{changed_sessions} sessions changed"));
     }
     for (id, row) in &after[1] {
+        if healthy.deleted_messages.contains(id)
+            && (tally.may_include_deleted || readable[1].contains_key(id))
+        {
+            continue;
+        }
         let theirs = healthy.tables[1].get(id).ok_or(format!("message {id} is invented, or was deleted"))?;
         let text =
             |row: &Row| if let Cell::Text(text) = &row["content"] { text.clone() } else { String::new() };
@@ -239,10 +257,12 @@ fn round(healthy: &Healthy, bytes: &[u8], hit_overflow: bool) -> Result<bool, St
     Ok(repair.steps.contains(&Mend::Salvage))
 }
 
-fn survives(release: &str, page_size: usize) {
+/// `hard_seeds` are those that longer runs have failed on.
+fn survives(release: &str, page_size: usize, hard_seeds: &[u64]) {
     let rounds = std::env::var("PETASOS_DAMAGE_ROUNDS").map_or(12, |rounds| rounds.parse().unwrap());
     let (healthy, mut salvages) = (healthy(release, page_size), 0);
     let failures: Vec<_> = (0..rounds)
+        .chain(hard_seeds.iter().copied())
         .filter_map(|seed| {
             let (bytes, done, hit_overflow) =
                 damage(&healthy, &mut Rng::with_seed(seed * 65_537 + page_size as u64));
@@ -257,20 +277,20 @@ fn survives(release: &str, page_size: usize) {
 
 #[test]
 fn schema_11_with_small_pages() {
-    survives("0.13.0", 512);
+    survives("0.13.0", 512, &[309, 419, 443]);
 }
 
 #[test]
 fn schema_16_with_large_pages() {
-    survives("0.17.0", 65_536);
+    survives("0.17.0", 65_536, &[]);
 }
 
 #[test]
 fn schema_19_in_rollback_mode() {
-    survives("0.18.2", 1_024);
+    survives("0.18.2", 1_024, &[]);
 }
 
 #[test]
 fn schema_22_with_the_usual_pages() {
-    survives("0.19.0", 4_096);
+    survives("0.19.0", 4_096, &[498]);
 }

@@ -175,6 +175,9 @@ impl Salvage<'_> {
                 need.admits(row.id, votes)
             };
             if is_wanted {
+                if votes == 0 && !table.has_row(self.draft, row.id)? {
+                    self.has_unconfirmed.set(true);
+                }
                 self.keep(at, leaf, row)?;
             }
         }

@@ -18,6 +18,7 @@ mod text;
 mod torn;
 mod walk;
 
+use std::cell::Cell;
 use std::path::Path;
 
 use rusqlite::Connection;
@@ -51,6 +52,8 @@ struct Salvage<'a> {
     claimed: PageSet,
     /// Whether there are messages in a layout that no table at hand has.
     has_unknown_messages: bool,
+    /// Whether a row was taken from a stray page with no index to confirm it.
+    has_unconfirmed: Cell<bool>,
     tally: Tally,
 }
 
@@ -89,6 +92,7 @@ pub(super) fn salvage(image: &Image, path: &Path, watch: &Watch) -> Result<Tally
         messages: place("messages")?,
         claimed: PageSet::default(),
         has_unknown_messages: false,
+        has_unconfirmed: Cell::new(false),
         tally: Tally::default(),
         catalog,
         tables,
@@ -104,6 +108,7 @@ pub(super) fn salvage(image: &Image, path: &Path, watch: &Watch) -> Result<Tally
         }
         salvage.tally.lost.everything = true;
     }
+    salvage.tally.may_include_deleted = salvage.has_unconfirmed.get();
     salvage.count_losses()?;
     salvage.create_indexes()?;
     salvage.settle_torn_sessions()?;

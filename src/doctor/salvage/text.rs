@@ -128,6 +128,7 @@ impl Salvage<'_> {
             }
             if table.insert(self.draft, Some(place.id), values)? {
                 self.borrow_timestamp(place.id)?;
+                self.has_unconfirmed.update(|earlier| earlier || clues.is_empty());
                 restored.add(place.id);
             }
             Ok(())

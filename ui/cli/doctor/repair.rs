@@ -95,6 +95,11 @@ fn summary(repair: &Repair) -> Vec<String> {
     } else if lost.is_nothing() {
         lines.push(if is_whole { "Nothing was lost." } else { "Everything else is whole." }.to_owned());
     }
+    if tally.may_include_deleted {
+        lines.push(
+            "Some rows had no index left to confirm them, and may be ones that you had deleted.".to_owned(),
+        );
+    }
     lines.extend(repair.backup.iter().map(|path| format!("The original is kept at {}", path.display())));
     lines
 }
