@@ -1,0 +1,69 @@
+//! The conversations that cost most.
+
+use std::collections::HashMap;
+
+use serde::Serialize;
+
+use super::ledger::Entry;
+use super::usage::Usage;
+use crate::Result;
+use crate::model::Conversation;
+use crate::query::sessions::Sessions;
+use crate::store::Visit;
+
+const SHOWN: usize = 10;
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Costly {
+    #[serde(flatten)]
+    pub conversation: Conversation,
+    /// Of its segments that began in the period.
+    pub usage: Usage,
+}
+
+fn cost(usage: &Usage) -> f64 {
+    usage.cost_usd.unwrap_or(0.0)
+}
+
+pub(super) fn keep_top(rows: &mut Vec<Costly>) {
+    rows.sort_by(|one, other| cost(&other.usage).total_cmp(&cost(&one.usage)));
+    rows.truncate(SHOWN);
+}
+
+/// Following every chain would cost more than all the sums. So sessions are first grouped with a
+/// compressed parent, which can only overstate a conversation, and the costliest groups are followed.
+pub(super) fn find(visit: &Visit, entries: &[Entry]) -> Result<Vec<Costly>> {
+    let by_id: HashMap<_, _> = entries.iter().map(|entry| (entry.id.as_str(), entry)).collect();
+    let mut groups = HashMap::<&str, (f64, Vec<&str>)>::new();
+    for entry in entries.iter().filter(|entry| cost(&entry.usage) > 0.0) {
+        let ancestors = std::iter::successors(Some(entry), |child| {
+            by_id.get(child.parent_id.as_deref()?).copied().filter(|parent| parent.compressed)
+        });
+        // In a cycle the walk passes the same sessions wherever it began, so their least id names it.
+        let line: Vec<_> = ancestors.map(|it| it.id.as_str()).take(entries.len() + 1).collect();
+        let top = if line.len() > entries.len() { line.iter().min() } else { line.last() };
+        let (sum, members) = groups.entry(top.copied().unwrap_or_default()).or_default();
+        *sum += cost(&entry.usage);
+        members.push(&entry.id);
+    }
+    let mut groups: Vec<_> = groups.into_iter().collect();
+    groups.sort_by(|(id, (sum, _)), (other_id, (other, _))| other.total_cmp(sum).then(other_id.cmp(id)));
+
+    let (sessions, mut top) = (Sessions::new(visit), Vec::<Costly>::new());
+    for (_, (at_most, members)) in groups {
+        if top.get(SHOWN - 1).is_some_and(|last| cost(&last.usage) >= at_most) {
+            break;
+        }
+        let members = members.into_iter().filter_map(|id| sessions.by_id(id).transpose());
+        for chain in sessions.distinct_chains(members.collect::<Result<Vec<_>>>()?)? {
+            let segments = chain.segments().iter().filter_map(|segment| by_id.get(segment.id.as_str()));
+            if top.iter().all(|known| known.conversation.root_id != chain.root().id) {
+                let usage = Usage::sum(segments.map(|entry| &entry.usage));
+                top.push(Costly { conversation: sessions.conversation(&chain)?, usage });
+            }
+        }
+        keep_top(&mut top);
+    }
+    Ok(top)
+}
