@@ -1,0 +1,144 @@
+//! Hermes' two full-text indexes, and the scan that stands in for them. Both only suggest messages.
+
+use std::ops::ControlFlow;
+
+use rusqlite::types::ValueRef;
+
+use super::matcher::Matcher;
+use super::results::Gap;
+use crate::store::Visit;
+use crate::store::cell::Cells;
+use crate::store::schema::Columns;
+use crate::{ErrorKind, Result};
+
+/// The work of one step of a scan. A row counts as its text and a little more.
+const SCAN_BYTES: usize = 64 << 20;
+const ROW_BYTES: usize = 256;
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Index {
+    Words,
+    Trigrams,
+}
+
+impl Index {
+    fn table(self) -> &'static str {
+        match self {
+            Self::Words => "messages_fts",
+            Self::Trigrams => "messages_fts_trigram",
+        }
+    }
+}
+
+#[derive(Clone, Debug)]
+pub(super) struct Lookup {
+    pub(super) index: Index,
+    /// In FTS5's syntax, with all typed text in quotes.
+    pub(super) expression: String,
+}
+
+/// Ids of messages that may match, the newest first.
+pub(super) struct Suggested {
+    pub(super) ids: Vec<i64>,
+    /// Every message from this id up has been considered. `None` once all have.
+    pub(super) reached: Option<i64>,
+}
+
+/// Up to `most` suggestions from under the id `below`. The gap is that of an index that did not answer.
+pub(super) fn look_up(
+    visit: &Visit,
+    lookups: &[Lookup],
+    below: i64,
+    most: usize,
+) -> Result<(Suggested, Option<Gap>)> {
+    let (mut ids, mut gap) = (Vec::new(), None);
+    for Lookup { index, expression } in lookups {
+        let table = index.table();
+        if !visit.schema.has_table(table) {
+            gap = Some(Gap::MissingIndex);
+            continue;
+        }
+        let sql = format!(
+            "SELECT rowid FROM {table} WHERE {table} MATCH ? AND rowid < ? ORDER BY rowid DESC LIMIT {most}"
+        );
+        match unless_damaged(visit.all(&sql, (expression, below), |row| row.integer(0)))? {
+            Some(found) => ids.extend(found.into_iter().flatten().filter(|id| *id < below)),
+            None => gap = Some(Gap::DamagedIndex),
+        }
+    }
+    ids.sort_unstable_by(|one, other| other.cmp(one));
+    ids.dedup();
+    ids.truncate(most);
+    let reached = ids.last().copied().filter(|_| ids.len() == most);
+    Ok((Suggested { ids, reached }, gap))
+}
+
+/// Why the indexes cannot be relied on to hold all text, if they cannot.
+pub(super) fn audit(visit: &Visit) -> Result<Option<Gap>> {
+    let span = "SELECT (SELECT max(id) FROM messages) - (SELECT min(id) FROM messages) + 1";
+    let span = visit.first(span, [], |row| row.count(0))?.unwrap_or(0);
+    let mut counted = None;
+    for table in [Index::Words, Index::Trigrams].map(Index::table) {
+        if !visit.schema.has_table(table) {
+            return Ok(Some(Gap::MissingIndex));
+        }
+        let facts = Columns::of(visit.connection, table).and_then(|it| Ok((it, indexed_rows(visit, table)?)));
+        let Some((columns, indexed)) = unless_damaged(facts)? else { return Ok(Some(Gap::DamagedIndex)) };
+        if columns.has("tool_name") {
+            return Ok(Some(Gap::Layout));
+        }
+        // Counting takes a walk through an index, and is needless where no message was ever deleted.
+        if indexed != span && counted.is_none() {
+            counted = visit.first("SELECT count(*) FROM messages", [], |row| row.count(0))?;
+        }
+        if indexed != counted.unwrap_or(span) {
+            return Ok(Some(Gap::IncompleteIndex));
+        }
+    }
+    Ok(None)
+}
+
+/// FTS5 keeps its number of rows as the first varint of its record 1.
+fn indexed_rows(visit: &Visit, table: &str) -> Result<u64> {
+    let rows = visit.first(&format!("SELECT block FROM {table}_data WHERE id = 1"), [], |row| {
+        let ValueRef::Blob(record) = row.cell(0) else { return 0 };
+        let length = record.iter().position(|byte| byte & 0x80 == 0).map_or(0, |last| last + 1);
+        record[..length].iter().fold(0, |rows, byte| rows << 7 | u64::from(byte & 0x7f))
+    })?;
+    Ok(rows.unwrap_or(0))
+}
+
+/// A broken index is no reason to fail, since the messages can be read without it.
+fn unless_damaged<T>(outcome: Result<T>) -> Result<Option<T>> {
+    match outcome {
+        Err(error) if matches!(error.kind(), ErrorKind::Damaged | ErrorKind::Database) => Ok(None),
+        outcome => outcome.map(Some),
+    }
+}
+
+/// Reads on from under the id `below`, until it has `most` suggestions or has done one step's work.
+pub(super) fn scan(visit: &Visit, matcher: &Matcher, below: i64, most: usize) -> Result<Suggested> {
+    let (mut ids, mut bytes) = (Vec::new(), 0);
+    let sql = "SELECT id, content, tool_name, tool_calls FROM messages WHERE id < ? ORDER BY id DESC";
+    let reached = visit.each(sql, [below], |row| {
+        let id = row.integer(0).unwrap_or(0);
+        let cells = [1, 2, 3].map(|column| row.str(column).unwrap_or_default());
+        if matcher.may_match(cells.each_ref().map(|cell| &**cell)) {
+            ids.push(id);
+        }
+        bytes += ROW_BYTES + cells.iter().map(|cell| cell.len()).sum::<usize>();
+        Ok(if ids.len() < most && bytes < SCAN_BYTES {
+            ControlFlow::Continue(())
+        } else {
+            ControlFlow::Break(id)
+        })
+    })?;
+    Ok(Suggested { ids, reached })
+}
+
+/// How many ids lie under `below`, of how many in all.
+pub(super) fn remaining(visit: &Visit, below: i64) -> Result<(u64, u64)> {
+    let sql = "SELECT (SELECT min(id) FROM messages), (SELECT max(id) FROM messages)";
+    let (first, last) = visit.first(sql, [], |row| (row.count(0), row.count(1)))?.unwrap_or_default();
+    Ok((u64::try_from(below).unwrap_or(0).min(last).saturating_sub(first), last.saturating_sub(first)))
+}

@@ -1,0 +1,82 @@
+//! The words of a query. They alone decide what matches: an index only suggests where to look.
+
+use std::ops::Range;
+use std::sync::Arc;
+
+use super::fold::Folded;
+use super::term::Term;
+
+/// Finds the words of a query in any text. It is cheap to clone.
+#[derive(Clone, Debug, Default)]
+pub struct Matcher {
+    alternatives: Arc<[Alternative]>,
+}
+
+/// One side of an `OR`.
+#[derive(Clone, Debug, Default)]
+pub(super) struct Alternative {
+    pub(super) wanted: Vec<Term>,
+    /// A text that has all the terms of any one group is ruled out.
+    pub(super) unwanted: Vec<Vec<Term>>,
+}
+
+impl Matcher {
+    pub(super) fn new(alternatives: Vec<Alternative>) -> Self {
+        Self { alternatives: alternatives.into() }
+    }
+
+    /// Whether there is nothing to look for.
+    pub fn is_empty(&self) -> bool {
+        self.alternatives.is_empty()
+    }
+
+    /// The bytes of `text` at which any wanted word stands, in order and without overlaps.
+    pub fn ranges(&self, text: &str) -> Vec<Range<usize>> {
+        let folded = Folded::new(text);
+        let mut found = Vec::new();
+        for term in self.terms() {
+            let before = found.len();
+            found.extend(term.find(&folded));
+            if found.len() == before {
+                found.extend(term.find_loosely(&folded));
+            }
+        }
+        found.sort_unstable_by_key(|range| range.start);
+        found.dedup_by(|next, kept| {
+            let overlaps = next.start < kept.end;
+            if overlaps {
+                kept.end = kept.end.max(next.end);
+            }
+            overlaps
+        });
+        found
+            .into_iter()
+            .map(|range| folded.in_original(range.start)..folded.in_original(range.end))
+            .collect()
+    }
+
+    pub(super) fn alternatives(&self) -> &[Alternative] {
+        &self.alternatives
+    }
+
+    pub(super) fn terms(&self) -> impl Iterator<Item = &Term> {
+        self.alternatives.iter().flat_map(|alternative| &alternative.wanted)
+    }
+
+    /// A quick test of the stored cells, which most messages that do not match already fail.
+    pub(super) fn may_match(&self, cells: [&str; 3]) -> bool {
+        let texts = cells.map(|cell| Folded::new(cell).text);
+        let is_encoded = |text: &String| text.contains("\\u") || text.contains('\x1b');
+        self.accepts(&[], |term| texts.iter().any(|text| term.has_anchor_in(text)))
+            || texts.iter().any(is_encoded)
+    }
+
+    /// Whether some alternative `has` all its terms, and nothing in `seen` rules it out.
+    pub(super) fn accepts(&self, seen: &[Folded], mut has: impl FnMut(&Term) -> bool) -> bool {
+        let is_seen = |term: &Term| seen.iter().any(|text| term.is_in(text));
+        self.alternatives.iter().any(|alternative| {
+            alternative.wanted.iter().all(&mut has)
+                && !alternative.unwanted.iter().any(|group| group.iter().all(is_seen))
+        })
+    }
+}

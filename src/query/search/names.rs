@@ -1,0 +1,155 @@
+//! Conversations found by what they are called: a title, an id, or how an untitled one began.
+
+use std::cmp::Reverse;
+use std::collections::HashMap;
+use std::ops::ControlFlow;
+use std::slice;
+
+use frizbee::{CaseMatching, Config};
+
+use super::fold::{Folded, tokens};
+use super::matcher::Matcher;
+use super::rank::{Evidence, RUNS_PER_JOB};
+use super::term::{TRIGRAM, Term};
+use crate::Result;
+use crate::model::preview::Opening;
+use crate::store::Visit;
+use crate::store::cell::Cells;
+
+/// Fewer characters than this turn up in ids by chance.
+const TELLING_PART_OF_ID: usize = 6;
+/// For words too short for the indexes, this many of the latest first prompts are read.
+const RECENT_PROMPTS: usize = 200;
+
+/// A session whose name matches. Its row id is good within one visit.
+pub(super) struct Named {
+    pub(super) rowid: i64,
+    pub(super) evidence: Evidence,
+    pub(super) whole_words: bool,
+    /// Enough runs of its cron job come before it.
+    repeats: bool,
+}
+
+/// All of them, the best and newest first. Titles and ids come from their indexes.
+pub(super) fn matching(visit: &Visit, matcher: &Matcher) -> Result<Vec<Named>> {
+    let mut named = by_title(visit, matcher)?;
+    named.extend(by_id(visit, matcher)?);
+    if matcher.terms().all(Term::is_short) {
+        named.extend(by_recent_prompt(visit, matcher)?);
+    }
+    named.sort_by_key(|it| (it.repeats, it.evidence, !it.whole_words, Reverse(it.rowid)));
+    Ok(named)
+}
+
+/// How a title or a first prompt matches, with no typo.
+pub(super) fn judge(matcher: &Matcher, name: &Folded) -> Option<(Evidence, bool)> {
+    let seen = slice::from_ref(name);
+    if !matcher.accepts(seen, |term| term.is_part_of(name)) {
+        return None;
+    }
+    Some(match matcher.accepts(seen, |term| term.is_in(name)) {
+        true => (Evidence::Name, matcher.accepts(seen, |term| term.is_whole_in(name))),
+        false => (Evidence::PartOfName, false),
+    })
+}
+
+fn by_title(visit: &Visit, matcher: &Matcher) -> Result<Vec<Named>> {
+    let mut typos: Vec<_> = matcher.terms().filter_map(Typos::of).collect();
+    let mut found = Vec::new();
+    visit.each("SELECT rowid, title FROM sessions WHERE title IS NOT NULL", [], |row| {
+        let title = row.str(1).unwrap_or_default();
+        let folded = Folded::new(&title);
+        let nearly = |term: &Term| {
+            term.is_part_of(&folded)
+                || typos.iter_mut().any(|it| it.word == term.folded && it.forgive(&folded.text))
+        };
+        let verdict = judge(matcher, &folded).or_else(|| {
+            matcher.accepts(slice::from_ref(&folded), nearly).then_some((Evidence::NameWithTypo, false))
+        });
+        if let Some(verdict) = verdict {
+            let job = title.rsplit_once(" · ").map(|(job, _)| job.to_owned());
+            found.push((row.integer(0).unwrap_or(0), verdict, job));
+        }
+        Ok(ControlFlow::<()>::Continue(()))
+    })?;
+    found.sort_unstable_by_key(|(rowid, ..)| Reverse(*rowid));
+    let mut runs = HashMap::new();
+    let named = found.into_iter().map(|(rowid, (evidence, whole_words), job)| {
+        let earlier = job.map_or(0, |job| *runs.entry(job).and_modify(|count| *count += 1).or_default());
+        Named { rowid, evidence, whole_words, repeats: earlier >= RUNS_PER_JOB }
+    });
+    Ok(named.collect())
+}
+
+/// Forgives one slip in a word of four letters or more, and two from eight.
+struct Typos<'a> {
+    word: &'a str,
+    letters: usize,
+    allowed: usize,
+    sieve: frizbee::Matcher,
+}
+
+impl<'a> Typos<'a> {
+    fn of(term: &'a Term) -> Option<Self> {
+        let (word, letters) = (term.folded.as_str(), term.folded.chars().count());
+        let allowed = (letters / 4).min(2);
+        (allowed > 0 && letters <= 32 && term.is_plain() && word.chars().all(char::is_alphabetic)).then(
+            || {
+                let config = Config::default().max_typos(Some(allowed as u16)).casing(CaseMatching::Respect);
+                Self { word, letters, allowed, sieve: frizbee::Matcher::new(word, &config) }
+            },
+        )
+    }
+
+    /// The sieve is quick, but also lets through letters that are strewn over a whole title.
+    fn forgive(&mut self, title: &str) -> bool {
+        self.sieve.match_one(title, 0).is_some() && tokens(title).any(|word| self.nearly_begins(word))
+    }
+
+    /// A short word with another first letter is another word.
+    fn nearly_begins(&self, word: &str) -> bool {
+        let ends = word.char_indices().map(|(at, c)| at + c.len_utf8());
+        (self.letters >= 6 || word.chars().next() == self.word.chars().next())
+            && (ends.skip(self.letters - self.allowed - 1).take(2 * self.allowed + 1))
+                .filter(|end| *end == word.len() || word[..*end].chars().count() >= self.letters)
+                .any(|end| strsim::osa_distance(self.word, &word[..end]) <= self.allowed)
+    }
+}
+
+fn by_id(visit: &Visit, matcher: &Matcher) -> Result<Vec<Named>> {
+    let mut named = Vec::new();
+    for alternative in matcher.alternatives() {
+        let longest = alternative.wanted.iter().map(|term| &term.typed).max_by_key(|typed| typed.len());
+        let Some(part) = longest.filter(|part| part.len() >= TRIGRAM) else { continue };
+        let evidence = if part.len() < TELLING_PART_OF_ID { Evidence::Loose } else { Evidence::Name };
+        // A wildcard in `part` only lets more rows through to the matcher.
+        visit.all("SELECT rowid, id FROM sessions WHERE id LIKE ?", [format!("%{part}%")], |row| {
+            let id = row.str(1).unwrap_or_default();
+            if judge(matcher, &Folded::new(&id)).is_some() {
+                let (rowid, whole_words) = (row.integer(0).unwrap_or(0), id == *part);
+                let evidence = if whole_words { Evidence::Name } else { evidence };
+                named.push(Named { rowid, evidence, whole_words, repeats: false });
+            }
+        })?;
+    }
+    Ok(named)
+}
+
+fn by_recent_prompt(visit: &Visit, matcher: &Matcher) -> Result<Vec<Named>> {
+    let sql = format!(
+        "SELECT rowid, (SELECT content FROM messages WHERE session_id = sessions.id AND role = 'user'
+                        ORDER BY timestamp, id LIMIT 1)
+         FROM sessions ORDER BY rowid DESC LIMIT {RECENT_PROMPTS}"
+    );
+    let named = visit.all(&sql, [], |row| {
+        let opening = Opening::from_prompt(row.text(1)?)?;
+        let (evidence, whole_words) = judge(matcher, &Folded::new(&opening.text))?;
+        Some(Named {
+            rowid: row.integer(0)?,
+            evidence: evidence.max(Evidence::Speech),
+            whole_words,
+            repeats: false,
+        })
+    })?;
+    Ok(named.into_iter().flatten().collect())
+}

@@ -1,0 +1,92 @@
+//! Where to look for a query's messages, the quickest way first.
+
+use super::indexes::{Index, Lookup};
+use super::matcher::{Alternative, Matcher};
+use super::results::Gap;
+use super::term::{TRIGRAM, Term};
+
+/// More conditions than this narrow a lookup no further. The rest is left to the matcher.
+const MOST_CONDITIONS: usize = 8;
+/// Room for escaped line breaks and indentation between the words of a phrase, in characters.
+const PHRASE_SLACK: usize = 16;
+
+/// Messages in which the indexes can miss a Latin word: those stored as parts, whose text an older
+/// trigram index leaves out, and those with an accented letter written as a JSON escape.
+const ENCODED_MESSAGES: &str = "^json OR u00c* OR u00d* OR u00e* OR u00f* OR u01* OR u020* OR u021* \
+                                OR u030* OR u031* OR u032* OR u1e*";
+
+/// One way through the messages, from the newest to the oldest.
+#[derive(Clone, Debug)]
+pub(super) enum Pass {
+    /// Messages that any of these lookups suggests.
+    Indexed(Vec<Lookup>),
+    /// Makes sure that the indexes hold every message, and gives way to a scan if not.
+    Audit,
+    Scan(Gap),
+}
+
+/// Lookups by whole word and by trigram read only as far as they are asked. One by prefix first reads
+/// every entry, so it comes after them: a word that is common has filled the window by then.
+pub(super) fn passes(matcher: &Matcher) -> Vec<Pass> {
+    let lookup = |index, expression: fn(&Alternative) -> Option<String>| {
+        let sides: Vec<_> = matcher.alternatives().iter().filter_map(expression).collect();
+        (!sides.is_empty()).then(|| Lookup { index, expression: format!("({})", sides.join(") OR (")) })
+    };
+    let quick = [lookup(Index::Words, by_whole_words), lookup(Index::Trigrams, by_trigrams)];
+    let mut passes = vec![Pass::Indexed(quick.into_iter().flatten().collect())];
+    let mut sought = matcher.alternatives().iter().filter(|alternative| !is_short(alternative)).peekable();
+    if sought.peek().is_none() {
+        passes.push(Pass::Audit);
+        return passes;
+    }
+    passes.push(Pass::Indexed(lookup(Index::Words, by_prefixes).into_iter().collect()));
+    if matcher.terms().any(|term| !term.typed.is_ascii()) || sought.any(|it| by_trigrams(it).is_none()) {
+        passes.push(Pass::Scan(Gap::Word));
+    } else {
+        passes.push(Pass::Audit);
+        passes.push(Pass::Indexed(vec![Lookup { index: Index::Words, expression: ENCODED_MESSAGES.into() }]));
+    }
+    passes
+}
+
+/// Whether all its words have under three Latin letters. Those begin too many words to look them all up.
+pub(super) fn is_short(alternative: &Alternative) -> bool {
+    alternative.wanted.iter().all(Term::is_short)
+}
+
+fn by_whole_words(alternative: &Alternative) -> Option<String> {
+    all_of(alternative.wanted.iter().flat_map(Term::index_phrases).map(|phrase| quote(&phrase)))
+}
+
+fn by_trigrams(alternative: &Alternative) -> Option<String> {
+    let may_be_escaped = |c: char| c.is_whitespace() || c.is_control() || matches!(c, '"' | '\\');
+    all_of(alternative.wanted.iter().filter_map(|term| {
+        let pieces = term.typed.split(may_be_escaped).filter(|piece| piece.chars().count() >= TRIGRAM);
+        let pieces: Vec<_> = pieces.take(MOST_CONDITIONS).map(quote).collect();
+        let reach = term.typed.len() + PHRASE_SLACK;
+        if pieces.len() > 1 {
+            Some(format!("NEAR({}, {reach})", pieces.join(" ")))
+        } else {
+            pieces.into_iter().next()
+        }
+    }))
+}
+
+/// The word index reads `\nkiln` as `nkiln`. One or two letters begin too many words to ask for.
+fn by_prefixes(alternative: &Alternative) -> Option<String> {
+    let phrases = alternative.wanted.iter().flat_map(Term::index_phrases);
+    all_of(phrases.filter(|phrase| phrase.len() >= TRIGRAM).map(|phrase| {
+        let star = if phrase.rsplit(' ').next().is_some_and(|last| last.len() >= TRIGRAM) { "*" } else { "" };
+        let spellings = ["", "n", "t", "r"].map(|escape| quote(&format!("{escape}{phrase}")) + star);
+        format!("({})", spellings.join(" OR "))
+    }))
+}
+
+fn all_of(conditions: impl Iterator<Item = String>) -> Option<String> {
+    conditions.take(MOST_CONDITIONS).reduce(|all, next| format!("{all} AND {next}"))
+}
+
+/// Inside quotes, FTS5 takes everything as text.
+fn quote(text: &str) -> String {
+    format!("\"{}\"", text.replace('"', "\"\""))
+}

@@ -1,0 +1,162 @@
+//! From matching rows to results: each logical message once, with its snippet.
+
+use std::collections::{HashMap, HashSet};
+
+use super::gather::{Candidate, Match, Stored};
+use super::matcher::Matcher;
+use super::rank::Standing;
+use super::results::{Found, Hit};
+use super::text::Readable;
+use crate::Result;
+use crate::query::sessions::Sessions;
+use crate::query::transcript::{self, Extent};
+use crate::store::cell::Cells;
+use crate::store::{Reader, Visit};
+
+/// Conversations presented in one visit.
+const BATCH: usize = 500;
+/// A longer conversation is not read through to tell its copies from repeats: the same words count once.
+const LONGEST_OUTLINE: u64 = 5_000;
+
+/// How to tell the copies among a conversation's matches.
+#[derive(Debug)]
+enum Copies {
+    /// From each copy to the row that the transcript shows.
+    Known(HashMap<i64, i64>),
+    BySpeech,
+}
+
+/// Makes rows of results, and keeps what the next step can use again.
+#[derive(Debug, Default)]
+pub(super) struct Presenter {
+    /// By root id.
+    copies: HashMap<String, Copies>,
+    /// By root id, with the number of matches that each was made from.
+    rows: HashMap<String, (usize, Found)>,
+}
+
+/// What is the same for all rows.
+#[derive(Clone, Copy)]
+pub(super) struct Layout<'a> {
+    pub(super) matcher: &'a Matcher,
+    pub(super) hits: Option<usize>,
+    /// Messages under this id have not been searched yet.
+    pub(super) floor: i64,
+}
+
+impl Presenter {
+    pub(super) fn rows(
+        &mut self,
+        reader: &Reader,
+        chosen: Vec<(Standing, &Candidate)>,
+        layout: Layout,
+    ) -> Result<Vec<Found>> {
+        let is_fresh =
+            |it: &Candidate| self.rows.get(root(it)).is_some_and(|(from, _)| *from == it.matches.len());
+        let stale: Vec<_> = chosen.iter().filter(|(_, candidate)| !is_fresh(candidate)).collect();
+        for batch in stale.chunks(BATCH) {
+            self.refresh(reader, batch, layout)?;
+        }
+        let rows = chosen.into_iter().filter_map(|(standing, candidate)| {
+            Some(Found { standing, ..self.rows.get(root(candidate))?.1.clone() })
+        });
+        Ok(rows.collect())
+    }
+
+    fn refresh(&mut self, reader: &Reader, batch: &[&(Standing, &Candidate)], layout: Layout) -> Result<()> {
+        let doubtful: Vec<_> = (batch.iter().map(|(_, candidate)| *candidate))
+            .filter(|it| !self.copies.contains_key(root(it)) && (layout.floor > i64::MIN || has_repeats(it)))
+            .collect();
+        let measure = |visit: &Visit| -> Result<Vec<_>> {
+            doubtful.iter().map(|it| length_if_in_doubt(visit, it, layout.floor)).collect()
+        };
+        let lengths = if doubtful.is_empty() { Vec::new() } else { reader.visit(measure)? };
+        for (candidate, length) in doubtful.into_iter().zip(lengths) {
+            let copies = match length {
+                None => continue,
+                Some(..=LONGEST_OUTLINE) => Copies::Known(
+                    transcript::outline(reader, &segments(candidate), Extent::Whole, None)?.first_copies(),
+                ),
+                Some(_) => Copies::BySpeech,
+            };
+            self.copies.insert(root(candidate).to_owned(), copies);
+        }
+        let rows = reader.visit(|visit| {
+            let sessions = Sessions::new(visit);
+            let rows = batch.iter().map(|(standing, candidate)| {
+                let matches = logical(&candidate.matches, self.copies.get(root(candidate)));
+                let shown = matches.iter().take(layout.hits.unwrap_or(usize::MAX));
+                let hits = shown.filter_map(|it| hit(visit, it.id, layout.matcher).transpose());
+                let found = Found {
+                    conversation: sessions.conversation(&candidate.owner.chain)?,
+                    hits: hits.collect::<Result<_>>()?,
+                    hit_count: matches.len(),
+                    standing: standing.clone(),
+                };
+                Ok((root(candidate).to_owned(), (candidate.matches.len(), found)))
+            });
+            rows.collect::<Result<Vec<_>>>()
+        })?;
+        self.rows.extend(rows);
+        Ok(())
+    }
+}
+
+fn root(candidate: &Candidate) -> &str {
+    &candidate.owner.chain.root().id
+}
+
+fn segments(candidate: &Candidate) -> Vec<String> {
+    candidate.owner.chain.segments().iter().map(|segment| segment.id.clone()).collect()
+}
+
+/// The rows of a compressed conversation in which a match may be a copy: because another says the same,
+/// or because its first copy may lie where the search has not been.
+fn length_if_in_doubt(visit: &Visit, candidate: &Candidate, floor: i64) -> Result<Option<u64>> {
+    let segments = segments(candidate);
+    if candidate.matches.is_empty() || !transcript::was_compressed(visit, &segments)? {
+        return Ok(None);
+    }
+    let (mut length, mut straddles) = (0, false);
+    for segment in &segments {
+        visit.first("SELECT count(*), min(id) FROM messages WHERE session_id = ?", [segment], |row| {
+            length += row.count(0);
+            straddles |= row.integer(1).is_some_and(|first| first < floor);
+        })?;
+    }
+    Ok((straddles || has_repeats(candidate)).then_some(length))
+}
+
+fn has_repeats(candidate: &Candidate) -> bool {
+    let mut said = HashSet::new();
+    candidate.matches.iter().filter_map(|it| it.speech).any(|speech| !said.insert(speech))
+}
+
+/// Each message once: the best kind of match first, and then in the transcript's order.
+fn logical(matches: &[Match], copies: Option<&Copies>) -> Vec<Match> {
+    let mut matches = matches.to_vec();
+    matches.sort_unstable_by_key(|it| it.id);
+    match copies {
+        None => {}
+        Some(Copies::BySpeech) => {
+            let mut said = HashSet::new();
+            matches.retain(|it| it.speech.is_none_or(|speech| said.insert(speech)));
+        }
+        Some(Copies::Known(first_copies)) => {
+            let mut shown = HashSet::new();
+            matches.retain_mut(|it| {
+                it.id = first_copies.get(&it.id).copied().unwrap_or(it.id);
+                shown.insert(it.id)
+            });
+        }
+    }
+    matches.sort_by_key(|it| (it.evidence, !it.whole_words, it.id));
+    matches
+}
+
+fn hit(visit: &Visit, id: i64, matcher: &Matcher) -> Result<Option<Hit>> {
+    Ok(Stored::read(visit, id)?.map(|row| {
+        let (snippet, marks) = Readable::of(&row.message).snippet(matcher, &row.cells());
+        Hit { message_id: id, session_id: row.message.session_id, role: row.message.role, snippet, marks }
+    }))
+}
