@@ -1,15 +1,47 @@
-//! The find commands.
+//! `search`, `tree`, `insights` and `profiles`.
 
+mod insights;
+mod profiles;
+mod search;
+mod tree;
+
+use clap::Subcommand;
 use petasos::Result;
 
 use super::context::Context;
 use super::report::Exit;
 
-#[derive(clap::Subcommand)]
-pub enum Command {}
+#[derive(Subcommand)]
+pub enum Command {
+    /// Find conversations by their titles and by anything said or done in them
+    #[command(after_help = search::SYNTAX)]
+    Search(Box<search::SearchArgs>),
+    /// Draw a conversation's family: continuations, branches, subagents and resets
+    Tree {
+        /// An id, a title or the start of an id
+        session: String,
+    },
+    /// Show sessions, tokens and cost by day, model, source, cron job and workspace
+    Insights(Box<insights::InsightsArgs>),
+    /// List the profiles and their stores
+    Profiles,
+}
 
 impl Command {
-    pub fn run(self, _: &Context) -> Result<Exit> {
-        match self {}
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        match self {
+            Self::Search(args) => args.run(context),
+            Self::Tree { session } => tree::run(context, &session),
+            Self::Insights(args) => args.run(context),
+            Self::Profiles => profiles::run(context),
+        }
     }
 }
+
+/// `text` under the style with this SGR code, where colour is wanted.
+fn styled(context: &Context, code: &str, text: &str) -> String {
+    if context.colour() { format!("\x1b[{code}m{text}\x1b[0m") } else { text.to_owned() }
+}
+
+const BOLD: &str = "1";
+const DIM: &str = "2";

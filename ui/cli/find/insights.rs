@@ -1,0 +1,245 @@
+//! `insights`.
+
+use clap::Args;
+use petasos::Result;
+use petasos::model::Archived;
+use petasos::query::insights::{self, Group, Insights, Usage};
+use serde_json::{Map, Value, json};
+
+use super::{BOLD, styled};
+use crate::cli::context::Context;
+use crate::cli::filters::{ArchivedArgs, FilterArgs};
+use crate::cli::report::Exit;
+use crate::cli::table::{self, Fit, Table};
+use crate::cli::{output, progress};
+use crate::{format, text};
+
+/// A terminal shows this many rows of each table.
+const TOP: usize = 8;
+const LATEST_DAYS: usize = 14;
+const BAR_CELLS: usize = 14;
+
+#[derive(Args)]
+pub struct InsightsArgs {
+    /// Count the sessions that began in this many days, or 0 for all time
+    #[arg(long, value_name = "N", default_value = "30")]
+    days: u32,
+    #[command(flatten)]
+    archived: ArchivedArgs,
+    #[command(flatten)]
+    filters: FilterArgs,
+}
+
+impl InsightsArgs {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let mut filter = self.filters.to_filter(context)?;
+        filter.archived = self.archived.choice(Archived::Include);
+        let mut answers = context.in_each_profile(|reader| {
+            progress::show(|progress| {
+                insights::insights(reader, self.days, &filter, &context.clock, progress)
+            })
+        })?;
+        let insights = Insights::merge(answers.found.drain(..));
+        if context.options.json {
+            output::json(&as_json(&insights, self.days))?;
+        } else if output::terminal_width().is_none() {
+            output::raw(&tab_separated(&insights))?;
+        } else {
+            draw(context, &insights, self.days)?;
+        }
+        answers.exit()
+    }
+}
+
+fn as_json(insights: &Insights, days: u32) -> Value {
+    let total = &insights.total;
+    let role = |name: &str| insights.roles.get(name).copied().unwrap_or(0);
+    let by_day = insights.by_day.iter().map(|day| {
+        let mut row = Map::from_iter([("day".to_owned(), day.date.to_string().into())]);
+        row.extend(json!(day.usage).as_object().cloned().unwrap_or_default());
+        row
+    });
+    json!({
+        "days": days,
+        "since": insights.since,
+        "total_sessions": total.sessions,
+        "total_messages": total.messages,
+        "total_tool_calls": total.tool_calls,
+        "total_input_tokens": total.input_tokens,
+        "total_output_tokens": total.output_tokens,
+        "total_cache_read_tokens": total.cache_read_tokens,
+        "total_cache_write_tokens": total.cache_write_tokens,
+        "total_tokens": total.tokens,
+        "cost_usd": total.cost_usd,
+        "unpriced_sessions": total.unpriced_sessions,
+        "user_messages": role("user"),
+        "assistant_messages": role("assistant"),
+        "tool_messages": role("tool"),
+        "tools": insights.tools.iter().map(|(name, count)| (name.clone(), json!(count))).collect::<Map<_, _>>(),
+        "by_day": by_day.collect::<Vec<_>>(),
+        "by_model": insights.by_model,
+        "by_source": insights.by_source,
+        "by_cron_job": insights.by_cron_job,
+        "by_workspace": insights.by_workspace,
+        "costliest": insights.costliest,
+    })
+}
+
+fn breakdowns(insights: &Insights) -> [(&'static str, &[Group]); 4] {
+    [
+        ("Model", &insights.by_model),
+        ("Source", &insights.by_source),
+        ("Cron job", &insights.by_cron_job),
+        ("Workspace", &insights.by_workspace),
+    ]
+}
+
+/// Kind, name, sessions, messages, tokens, tokens read from the cache and cost. A tool has only its count.
+fn tab_separated(insights: &Insights) -> String {
+    let line = |kind: &str, name: &str, usage: &Usage| {
+        let Usage { sessions, messages, tokens, cache_read_tokens, .. } = usage;
+        let (name, cost) = (text::one_line(name), usage.cost_usd.map(|cost| format!("{cost:.6}")));
+        let cost = cost.as_deref().unwrap_or("unknown");
+        format!("{kind}\t{name}\t{sessions}\t{messages}\t{tokens}\t{cache_read_tokens}\t{cost}\n")
+    };
+    let mut lines = line("total", "", &insights.total);
+    lines.extend(insights.by_day.iter().map(|day| line("day", &day.date.to_string(), &day.usage)));
+    for (heading, groups) in breakdowns(insights) {
+        let kind = heading.to_lowercase().replace(' ', "_");
+        lines.extend(groups.iter().map(|group| line(&kind, &group.label, &group.usage)));
+    }
+    lines.extend(insights.costliest.iter().map(|it| line("conversation", &it.conversation.id, &it.usage)));
+    lines.extend(
+        insights.tools.iter().map(|(name, count)| format!("tool\t{}\t{count}\n", text::one_line(name))),
+    );
+    lines
+}
+
+fn draw(context: &Context, insights: &Insights, days: u32) -> Result<()> {
+    let period = if days == 0 {
+        "All time".to_owned()
+    } else {
+        format!("The last {}", format::counted(days.into(), "day"))
+    };
+    if insights.total.sessions == 0 {
+        return output::line(format!(
+            "{period}: no sessions.{}",
+            if days > 0 { " --days 0 counts all time." } else { "" }
+        ));
+    }
+    output::raw(&(styled(context, BOLD, &period) + "\n"))?;
+    table::print_pairs(&totals(&insights.total))?;
+    let latest = &insights.by_day[insights.by_day.len().saturating_sub(LATEST_DAYS)..];
+    let rows: Vec<_> =
+        latest.iter().map(|day| (day.date.strftime("%a %Y-%m-%d").to_string(), day.usage)).collect();
+    usage_table(context, "Day", &rows, insights.by_day.len())?;
+    for (heading, groups) in breakdowns(insights) {
+        let rows: Vec<_> = groups.iter().take(TOP).map(|group| (group.label.clone(), group.usage)).collect();
+        usage_table(context, heading, &rows, groups.len())?;
+    }
+    if let Some((_, most)) = insights.tools.first() {
+        let mut table = Table::new(&[("Tool", Fit::Cut), ("Calls", Fit::Number), ("", Fit::Optional)]);
+        for (name, count) in insights.tools.iter().take(TOP) {
+            table.add([name, &format::count(*count), &bar(*count, *most)]);
+        }
+        section(context, &table, insights.tools.len().saturating_sub(TOP))?;
+    }
+    if insights.costliest.is_empty() {
+        return Ok(());
+    }
+    let mut table = Table::new(&[
+        ("Costliest", Fit::Cut),
+        ("Profile", Fit::Optional),
+        ("Cost", Fit::Whole),
+        ("Id", Fit::Whole),
+    ]);
+    for costly in insights.costliest.iter().take(TOP) {
+        let row = &costly.conversation;
+        let profile = if context.options.all_profiles { &row.profile } else { "" };
+        table.add([&text::cut(row.label(), 60), profile, &cost(&costly.usage), &row.id]);
+    }
+    section(context, &table, 0)
+}
+
+fn totals(total: &Usage) -> Vec<(String, String)> {
+    let (input, output) = (compact(total.input_tokens), compact(total.output_tokens));
+    let (read, written) = (compact(total.cache_read_tokens), compact(total.cache_write_tokens));
+    let cost = match (total.cost_usd, total.unpriced_sessions) {
+        (Some(known), unpriced @ 1..) => {
+            format!(
+                "{}, and {} of unknown cost",
+                format::dollars(known),
+                format::counted(unpriced, "session")
+            )
+        }
+        _ => cost(total),
+    };
+    let pairs = [
+        ("Sessions", format::count(total.sessions)),
+        ("Messages", format::count(total.messages)),
+        ("Tool calls", format::count(total.tool_calls)),
+        (
+            "Tokens",
+            format!(
+                "{}: {input} in, {output} out, cache {read} read and {written} written",
+                compact(total.tokens)
+            ),
+        ),
+        ("Cost", cost),
+    ];
+    pairs.map(|(name, value)| (name.to_owned(), value)).into()
+}
+
+fn usage_table(context: &Context, heading: &'static str, rows: &[(String, Usage)], all: usize) -> Result<()> {
+    let Some(most) = rows.iter().map(|(_, usage)| usage.tokens).max() else { return Ok(()) };
+    let mut table = Table::new(&[
+        (heading, Fit::Cut),
+        ("Sessions", Fit::Number),
+        ("Messages", Fit::Number),
+        ("Cost", Fit::Number),
+        ("Cached", Fit::Number),
+        ("Tokens", Fit::Number),
+        ("", Fit::Optional),
+    ]);
+    for (label, usage) in rows {
+        table.add([
+            text::fit(label, text::width(&text::one_line(label)).clamp(18, 40)),
+            format::count(usage.sessions),
+            format::count(usage.messages),
+            cost(usage),
+            usage.cache_share().map(|share| format!("{:.0}%", share * 100.0)).unwrap_or_default(),
+            compact(usage.tokens),
+            bar(usage.tokens, most),
+        ]);
+    }
+    section(context, &table, all - rows.len())
+}
+
+fn section(context: &Context, table: &Table, left_out: usize) -> Result<()> {
+    output::raw("\n")?;
+    table.print(context.colour())?;
+    if left_out == 0 {
+        Ok(())
+    } else {
+        output::line(format!("… and {} more, in --json", format::count(left_out as u64)))
+    }
+}
+
+/// A `+` says that some of the cost is unknown.
+fn cost(usage: &Usage) -> String {
+    let more = if usage.unpriced_sessions > 0 { "+" } else { "" };
+    usage.cost_usd.map_or_else(|| "unknown".to_owned(), |cost| format::dollars(cost) + more)
+}
+
+/// `812`, `43.5k`, `1.2M`
+fn compact(number: u64) -> String {
+    let units = [(1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")];
+    let scaled =
+        units.iter().map(|(size, unit)| (number as f64 / size, unit)).find(|(amount, _)| *amount >= 0.99995);
+    scaled.map_or_else(|| number.to_string(), |(amount, unit)| format!("{amount:.1}{unit}"))
+}
+
+fn bar(value: u64, most: u64) -> String {
+    let eighths = (value as f64 / most.max(1) as f64 * (BAR_CELLS * 8) as f64).ceil() as usize;
+    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
+}

@@ -1,0 +1,72 @@
+//! `profiles`.
+
+use petasos::Result;
+use petasos::query::{self, Status};
+use petasos::store::Reader;
+
+use crate::cli::context::{Answers, Context};
+use crate::cli::output;
+use crate::cli::report::{self, Exit};
+use crate::cli::table::{Fit, Table};
+use crate::format;
+
+pub fn run(context: &Context) -> Result<Exit> {
+    let mut answers = Answers { found: Vec::new(), failure: None };
+    for home in context.home().profiles()? {
+        let current = home == *context.home();
+        let status = query::status(&Reader::new(home, context.patience().clone()));
+        context.patience().cancel.check()?;
+        if let Some(error) = &status.error {
+            let error = error.clone().context(format!("cannot read the profile {}", status.profile));
+            report::warn(&error);
+            answers.failure = Some(error);
+        }
+        answers.found.push((status, current));
+    }
+    if context.options.json { as_json(context, &answers.found) } else { as_table(context, &answers.found) }?;
+    answers.exit()
+}
+
+fn as_json(context: &Context, profiles: &[(Status, bool)]) -> Result<()> {
+    let hermes = (context.hermes().ok())
+        .map(|it| serde_json::json!({ "path": it.path().to_string_lossy(), "version": it.version() }));
+    let rows = profiles.iter().map(|(status, current)| {
+        let mut json = serde_json::json!(status);
+        (json["current"], json["hermes"]) = ((*current).into(), hermes.clone().into());
+        json
+    });
+    output::json(&rows.collect::<Vec<_>>())
+}
+
+fn as_table(context: &Context, profiles: &[(Status, bool)]) -> Result<()> {
+    let mut table = Table::new(&[
+        ("Profile", Fit::Whole),
+        ("Store", Fit::Whole),
+        ("Size", Fit::Number),
+        ("Schema", Fit::Number),
+        ("Journal", Fit::Optional),
+        ("File system", Fit::Optional),
+        ("Home", Fit::Cut),
+    ]);
+    let piped = output::terminal_width().is_none();
+    for (status, current) in profiles {
+        let state = match status {
+            Status { error: Some(_), .. } => "unreadable",
+            Status { exists: false, .. } => "none",
+            _ if status.holders.seen.is_empty() => "idle",
+            _ => "in use",
+        };
+        let pointer = if *current { "› " } else { "  " };
+        let size = if piped { status.bytes.to_string() } else { format::bytes(status.bytes) };
+        table.add([
+            format!("{}{}", if piped { "" } else { pointer }, status.profile),
+            state.to_owned(),
+            if status.exists { size } else { String::new() },
+            status.schema.map(|version| version.to_string()).unwrap_or_default(),
+            status.journal_mode.map(|mode| mode.name().to_owned()).unwrap_or_default(),
+            status.file_system.clone().unwrap_or_default(),
+            status.home.clone(),
+        ]);
+    }
+    table.print(context.colour())
+}

@@ -1,0 +1,161 @@
+//! `search`.
+
+use clap::{Args, ValueEnum};
+use petasos::model::Archived;
+use petasos::query::search::{self, Found, Hit, Matcher, Partial, Query, Results, Search};
+use petasos::{Error, ErrorKind, Result};
+
+use super::{BOLD, DIM, styled};
+use crate::cli::context::Context;
+use crate::cli::filters::{self, ArchivedArgs, FilterArgs, Limit};
+use crate::cli::report::{self, Exit};
+use crate::cli::{output, progress};
+use crate::{format, text};
+
+pub const SYNTAX: &str = "\
+Queries:
+  docker build           both words in one message, each at the start of a word
+  '\"readiness probe\"'    a phrase
+  redis OR nginx         either
+  'deploy -staging'      without a word; one that starts the query goes after --
+  source:telegram        also model:, in:DIR, role:user, since:7d, before:2026-06-01, is:pinned, is:archived
+
+Any other punctuation is text. Archived conversations and subagents are searched too.";
+
+const MARK: &str = "1;33";
+const ROLE_CELLS: usize = 9;
+
+#[derive(Args)]
+pub struct SearchArgs {
+    /// The words to find
+    #[arg(required = true)]
+    query: Vec<String>,
+    /// How many conversations to show, or -1 for all
+    #[arg(long, value_name = "N", default_value = "20", value_parser = filters::limit, allow_negative_numbers = true)]
+    limit: Limit,
+    /// How many messages to show of each, or -1 for all
+    #[arg(long, value_name = "N", default_value = "3", value_parser = filters::limit, allow_negative_numbers = true)]
+    hits: Limit,
+    /// Only messages of this role
+    #[arg(long, value_parser = ["user", "assistant", "tool", "system"])]
+    role: Option<String>,
+    /// What comes first
+    #[arg(long, value_enum, default_value = "relevance")]
+    sort: Sort,
+    #[command(flatten)]
+    archived: ArchivedArgs,
+    #[command(flatten)]
+    filters: FilterArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Sort {
+    Relevance,
+    Active,
+}
+
+impl SearchArgs {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let mut filter = self.filters.to_filter(context)?;
+        filter.archived = self.archived.choice(Archived::Include);
+        let line = self.query.join(" ");
+        let mut query = Query::parse(&line, filter, &context.clock, &context.environment);
+        query.check_length()?;
+        query.role = query.role.or(self.role);
+        query.ignored.iter().for_each(report::warn);
+        let sort = if let Sort::Active = self.sort { search::Sort::Active } else { search::Sort::Relevance };
+        // An unset variable in a script must not match everything.
+        let limit = if line.trim().is_empty() { Some(0) } else { self.limit.0 };
+        let mut answers = context.in_each_profile(|reader| {
+            let mut search = Search::new(query.clone(), sort, self.hits.0);
+            let results = progress::show(|progress| search.finish(reader, limit, progress))?;
+            if let Some(fault) = search.index_fault() {
+                let message =
+                    format!("every message in {} had to be read", reader.home().store_path().display());
+                report::warn(
+                    &Error::new(ErrorKind::Damaged, message).because(fault).with_hint("run `petasos doctor`"),
+                );
+            }
+            Ok(results)
+        })?;
+        let results = Results::merge(answers.found.drain(..), sort, limit);
+        print(context, &results, &query.matcher)?;
+        answers.exit()
+    }
+}
+
+fn print(context: &Context, results: &Results, matcher: &Matcher) -> Result<()> {
+    let width = output::terminal_width().filter(|_| !context.options.json);
+    match width {
+        _ if context.options.json => output::json(&results.rows)?,
+        None => output::raw(&results.rows.iter().map(tab_separated).collect::<String>())?,
+        Some(width) => {
+            let blocks: Vec<_> = results.rows.iter().map(|row| block(context, row, matcher, width)).collect();
+            output::raw(&blocks.join("\n"))?;
+        }
+    }
+    match results.partial {
+        Some(partial @ Partial::Window { .. }) => {
+            report::note(format!("Partial: {partial}; --limit -1 finds all."))
+        }
+        Some(partial) => report::note(format!("Partial: {partial}.")),
+        None if width.is_none() => {}
+        None if results.total == 0 => report::note("No conversations match."),
+        None if results.total > results.rows.len() => {
+            report::note(format!(
+                "{} match: --limit -1 shows them all.",
+                format::counted(results.total as u64, "conversation")
+            ));
+        }
+        None => {}
+    }
+    Ok(())
+}
+
+/// A line for each hit: id, message id, role, snippet, title and profile. A row with no hit has one too.
+fn tab_separated(found: &Found) -> String {
+    let row = &found.conversation;
+    let line = |message: &str, role: &str, snippet: &str| {
+        [&row.id, message, role, snippet, row.label(), &row.profile].map(text::one_line).join("\t") + "\n"
+    };
+    if found.hits.is_empty() {
+        return line("", "", "");
+    }
+    found.hits.iter().map(|hit| line(&hit.message_id.to_string(), &hit.role, &hit.snippet)).collect()
+}
+
+fn block(context: &Context, found: &Found, matcher: &Matcher, width: usize) -> String {
+    let row = &found.conversation;
+    let label = text::cut(if row.label().is_empty() { "(empty)" } else { row.label() }, width);
+    let facts = [
+        Some(row.id.clone()),
+        context.options.all_profiles.then(|| row.profile.clone()),
+        Some(text::cut(&row.source, 12)),
+        Some(format::age(row.last_active, context.clock.now())),
+        row.pinned.then(|| "pinned".to_owned()),
+        row.archived.then(|| "archived".to_owned()),
+        (found.hit_count > found.hits.len()).then(|| format::counted(found.hit_count as u64, "hit")),
+    ];
+    let facts = text::one_line(&facts.into_iter().flatten().collect::<Vec<_>>().join(" · "));
+    let gap = if text::width(&label) + 2 + text::width(&facts) <= width { "  " } else { "\n  " };
+    let head =
+        format!("{}{gap}{}\n", marked(context, matcher, &label, Some(BOLD)), styled(context, DIM, &facts));
+    found.hits.iter().fold(head, |block, hit| block + &hit_line(context, hit, matcher, width))
+}
+
+fn hit_line(context: &Context, hit: &Hit, matcher: &Matcher, width: usize) -> String {
+    let snippet = text::cut(&hit.snippet, width.saturating_sub(ROLE_CELLS + 4));
+    let role = styled(context, DIM, &text::fit(&hit.role, ROLE_CELLS));
+    format!("  {role}  {}\n", marked(context, matcher, &snippet, None))
+}
+
+/// Harmless `line` with its matches picked out. They are found anew, since cutting has moved them.
+fn marked(context: &Context, matcher: &Matcher, line: &str, style: Option<&str>) -> String {
+    let plain = |text: &str| style.map_or_else(|| text.to_owned(), |style| styled(context, style, text));
+    let (mut out, mut done) = (String::new(), 0);
+    for range in matcher.ranges(line) {
+        out += &(plain(&line[done..range.start]) + &styled(context, MARK, &line[range.clone()]));
+        done = range.end;
+    }
+    out + &plain(&line[done..])
+}

@@ -1,0 +1,71 @@
+//! `tree`.
+
+use petasos::Result;
+use petasos::query::tree::{self, Family, Node};
+
+use crate::cli::context::Context;
+use crate::cli::output;
+use crate::cli::report::{self, Exit};
+use crate::cli::table::{Fit, Table};
+use crate::{format, text};
+
+pub fn run(context: &Context, name: &str) -> Result<Exit> {
+    let family = context.reader.visit(|visit| tree::family(visit, name))?;
+    if context.options.json {
+        output::raw(&nested_json(&family.nodes))?;
+    } else {
+        draw(context, &family)?;
+    }
+    if let Some(parent) = &family.missing_parent {
+        report::note(format!("The first session came from {parent}, which is no longer in the store."));
+    }
+    if family.cyclic {
+        report::note("These sessions' parents form a circle, which is drawn from its oldest.");
+    }
+    Ok(Exit::DONE)
+}
+
+/// Written piece by piece: a nested value as deep as a long chain would overflow the stack.
+fn nested_json(nodes: &[Node]) -> String {
+    let (mut json, mut open) = (String::new(), 0);
+    for node in nodes {
+        if open > node.depth {
+            json += &("]}".repeat(open - node.depth) + ",");
+        }
+        let fields = output::to_json(node, false);
+        json.extend([fields.strip_suffix('}').unwrap_or(&fields), ",\"children\":["]);
+        open = node.depth + 1;
+    }
+    json + &"]}".repeat(open) + "\n"
+}
+
+fn draw(context: &Context, family: &Family) -> Result<()> {
+    let mut table = Table::new(&[
+        ("Session", Fit::Cut),
+        ("Kind", Fit::Optional),
+        ("Active", Fit::Number),
+        ("Messages", Fit::Number),
+        ("Id", Fit::Whole),
+    ]);
+    let (now, piped) = (context.clock.now(), output::terminal_width().is_none());
+    for (at, node) in family.nodes.iter().enumerate() {
+        let label = text::cut(if node.label.is_empty() { "(empty)" } else { &node.label }, 72);
+        let pointer = match (piped || family.nodes.len() == 1, at == family.named) {
+            (true, _) => "",
+            (_, true) => "› ",
+            (_, false) => "  ",
+        };
+        table.add([
+            format!("{pointer}{}{} {label}", node.guide, node.sign()),
+            node.kind_name().to_owned(),
+            if piped {
+                node.last_active.map(format::iso).unwrap_or_default()
+            } else {
+                format::age(node.last_active, now)
+            },
+            if piped { node.message_count.to_string() } else { format::count(node.message_count) },
+            node.id.clone(),
+        ]);
+    }
+    table.print(context.colour())
+}
