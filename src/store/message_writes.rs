@@ -4,13 +4,37 @@
 use std::cell::OnceCell;
 use std::ops::ControlFlow;
 
-use rusqlite::ToSql;
+use rusqlite::types::ValueRef;
+use rusqlite::{ToSql, params_from_iter};
 
 use super::cell::Cells;
 use super::schema::quote;
 use super::trigram::{AtNul, Trigram};
 use super::{Visit, writer};
 use crate::{Error, ErrorKind, Result};
+
+/// FTS5 writes out what it has gathered at the start of each statement, so many rows go into one.
+const ROWS_PER_INSERT: usize = 200;
+
+/// A row for [`MessageWrites::insert_all`]. It names only columns that the store has.
+pub(crate) struct NewMessage<'a> {
+    pub(crate) cells: Vec<(&'a str, ValueRef<'a>)>,
+    /// How to index it, if it was in this store before.
+    pub(crate) at_nul: Option<AtNul>,
+}
+
+impl NewMessage<'_> {
+    fn columns(&self) -> impl Iterator<Item = &str> {
+        self.cells.iter().map(|(name, _)| *name)
+    }
+
+    fn has_nul(&self) -> bool {
+        self.cells.iter().any(|cell| match cell {
+            ("content", ValueRef::Text(bytes) | ValueRef::Blob(bytes)) => bytes.contains(&0),
+            _ => false,
+        })
+    }
+}
 
 pub(crate) struct MessageWrites<'a> {
     visit: &'a Visit<'a>,
@@ -66,11 +90,41 @@ impl<'a> MessageWrites<'a> {
         Ok(())
     }
 
-    /// Deletes one message, taking out of the index exactly what was put in for it.
-    pub(crate) fn delete(&self, id: i64) -> Result<()> {
-        self.trigram.set(indexed_as(self.visit, id)?.unwrap_or(AtNul::Stop));
-        self.visit.connection.prepare_cached("DELETE FROM messages WHERE id = ?")?.execute([id])?;
+    /// Inserts messages in order, several times faster than one by one.
+    pub(crate) fn insert_all(&self, messages: &[NewMessage]) -> Result<()> {
+        let alike =
+            messages.chunk_by(|one, next| one.at_nul == next.at_nul && one.columns().eq(next.columns()));
+        for rows in alike.flat_map(|rows| rows.chunks(ROWS_PER_INSERT)) {
+            match rows[0].at_nul {
+                Some(at_nul) => self.trigram.set(at_nul),
+                None => self.prepare_for_insert(rows.iter().any(NewMessage::has_nul))?,
+            }
+            let names: Vec<_> = rows[0].columns().map(quote).collect();
+            let marks = vec![format!("({})", vec!["?"; names.len()].join(",")); rows.len()];
+            let sql = format!("INSERT INTO messages ({}) VALUES {}", names.join(", "), marks.join(","));
+            let values = rows.iter().flat_map(|row| &row.cells).map(|(_, value)| *value);
+            self.visit.connection.prepare_cached(&sql)?.execute(params_from_iter(values))?;
+        }
         Ok(())
+    }
+
+    /// Deletes messages, taking out of the index exactly what was put in for each.
+    pub(crate) fn delete_all(&self, ids: &[i64]) -> Result<()> {
+        let (mut cut, mut whole) = (Vec::new(), Vec::new());
+        for id in ids {
+            if indexed_as(self.visit, *id)? == Some(AtNul::ReadOn) { &mut whole } else { &mut cut }.push(*id);
+        }
+        let sql = "DELETE FROM messages WHERE id IN (SELECT value FROM json_each(?))";
+        for (at_nul, ids) in [(AtNul::Stop, cut), (AtNul::ReadOn, whole)] {
+            self.trigram.set(at_nul);
+            self.visit.connection.prepare_cached(sql)?.execute([serde_json::json!(ids).to_string()])?;
+        }
+        Ok(())
+    }
+
+    /// Deletes one message.
+    pub(crate) fn delete(&self, id: i64) -> Result<()> {
+        self.delete_all(&[id])
     }
 
     fn prepare_for_insert(&self, has_nul: bool) -> Result<()> {

@@ -1,1 +1,26 @@
-//! Delete, prune and undo.
+//! Removing conversations, bringing them back, and giving their room to the disk.
+//!
+//! A removal is first a [`Plan`], which only reads and can be shown, and then a call of [`remove`].
+//! `docs/cleanup.md` describes the trash, and the order of steps that makes a crash harmless.
+
+mod dependents;
+pub(crate) mod family;
+mod links;
+mod optimize;
+pub(crate) mod pace;
+mod plan;
+pub(crate) mod record;
+mod remove;
+mod restore;
+mod side_files;
+mod trash;
+mod undo;
+mod vault;
+
+pub use optimize::{Footprint, Optimized, footprint, optimize};
+pub use plan::{Doomed, Plan, PruneRequest, Reach, Spared, Why, plan_delete, plan_prune};
+pub use remove::{Keep, Removal, remove};
+pub use restore::{Restored, Returned};
+pub use trash::{KEPT_DAYS, TrashEntry, trash, trash_entry};
+pub(crate) use undo::finish_interrupted;
+pub use undo::{empty_trash, undo};

@@ -1,1 +1,182 @@
-//! Reading exports back.
+//! Reading JSONL exports, Hermes' or ours, back into a store.
+//!
+//! A first pass finds and checks every record. The second stores them oldest first, so that parents
+//! mostly precede their children although exports have the newest first.
+
+mod encoding;
+mod record;
+mod split;
+mod storing;
+
+use std::collections::{HashMap, HashSet};
+use std::fs::File;
+use std::io::{BufReader, Read};
+use std::ops::Range;
+use std::os::unix::fs::FileExt;
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use crate::error::OnPath;
+use crate::store::{self, Reader, Writer};
+use crate::{Cancel, Error, ErrorKind, Progress, Result};
+use record::Incoming;
+use split::Splitter;
+
+/// With this many bad lines and no good one, the input is something else.
+const HOPELESS_AFTER: usize = 10_000;
+
+#[non_exhaustive]
+pub enum Input {
+    File(PathBuf),
+    /// `name` is what errors call it.
+    Stream {
+        name: String,
+        bytes: Box<dyn Read + Send>,
+    },
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Imported {
+    /// Sessions that were added.
+    pub imported: u64,
+    /// Sessions whose id the store already had. They are left as they are.
+    pub skipped: u64,
+    pub messages: u64,
+    /// Each record that was not taken, with its file and line.
+    pub refused: Vec<Error>,
+    pub warnings: Vec<Error>,
+    /// Why the work ended early. Running it again goes on from there.
+    #[serde(skip)]
+    pub stopped: Option<Error>,
+}
+
+/// The sessions found in some input, checked and ready for [`import`].
+pub struct Intake {
+    files: Vec<(String, File)>,
+    /// Oldest first.
+    found: Vec<Found>,
+    refused: Vec<Error>,
+}
+
+/// A sound record, known by its place.
+struct Found {
+    file: usize,
+    line: u64,
+    bytes: Range<u64>,
+    id: String,
+    parent: Option<String>,
+    started_at: f64,
+    messages: u64,
+}
+
+impl Intake {
+    /// Reads through the inputs, and touches no store. A file that cannot be read is an error.
+    pub fn read(inputs: Vec<Input>, cancel: &Cancel, progress: &mut dyn FnMut(Progress)) -> Result<Self> {
+        let mut intake = Self { files: Vec::new(), found: Vec::new(), refused: Vec::new() };
+        for input in inputs {
+            let (name, file) = encoding::as_utf8_file(input, cancel)?;
+            let path = Path::new(&name);
+            let length = file.metadata().on_path("read", path)?.len();
+            let mut splitter = Splitter::new(BufReader::with_capacity(1 << 18, &file));
+            while let Some(piece) = splitter.next_piece().on_path("read", path)? {
+                cancel.check()?;
+                progress(Progress::of("reading", splitter.offset(), length));
+                let checked = piece.bytes.and_then(|bytes| {
+                    let session = Incoming::parse(&read_range(&file, path, &bytes)?, piece.line)?;
+                    let Incoming { id, parent, started_at, messages, .. } = session;
+                    let (file, messages) = (intake.files.len(), messages.len() as u64);
+                    Ok(Found { file, line: piece.line, bytes, id, parent, started_at, messages })
+                });
+                match checked {
+                    Ok(found) => intake.found.push(found),
+                    Err(error) => intake.refused.push(at_line(error, &name, piece.line)),
+                }
+                if intake.found.is_empty() && intake.refused.len() >= HOPELESS_AFTER {
+                    return Err(intake
+                        .refused
+                        .swap_remove(0)
+                        .context(format!("{name} is not an export of sessions")));
+                }
+            }
+            drop(splitter);
+            intake.files.push((name, file));
+        }
+        intake.found.sort_by(|one, other| one.started_at.total_cmp(&other.started_at));
+        Ok(intake)
+    }
+
+    /// What [`import`] would report, short of clashes of titles.
+    pub fn preview(&self, reader: &Reader) -> Result<Imported> {
+        reader.visit(|visit| {
+            let (mut report, mut seen) = (self.report(), HashSet::new());
+            for found in &self.found {
+                if seen.insert(&found.id)
+                    && visit.first("SELECT 1 FROM sessions WHERE id = ?", [&found.id], |_| ())?.is_none()
+                {
+                    report.imported += 1;
+                    report.messages += found.messages;
+                } else {
+                    report.skipped += 1;
+                }
+            }
+            Ok(report)
+        })
+    }
+
+    fn report(&self) -> Imported {
+        Imported { refused: self.refused.clone(), ..Imported::default() }
+    }
+
+    fn load(&self, found: &Found) -> Result<Incoming> {
+        let (name, file) = &self.files[found.file];
+        match Incoming::parse(&read_range(file, Path::new(name), &found.bytes)?, found.line) {
+            Ok(session) if session.id == found.id => Ok(session),
+            _ => Err(Error::new(ErrorKind::Conflict, format!("{name} changed during the import"))
+                .with_hint("import it again; nothing will be doubled")),
+        }
+    }
+
+    fn locate(&self, found: &Found, error: Error) -> Error {
+        at_line(error, &self.files[found.file].0, found.line)
+    }
+
+    fn children_by_parent(&self) -> HashMap<&str, Vec<&Found>> {
+        let mut children = HashMap::<_, Vec<_>>::new();
+        for (parent, child) in self.found.iter().filter_map(|it| Some((it.parent.as_deref()?, it))) {
+            children.entry(parent).or_default().push(child);
+        }
+        children
+    }
+}
+
+/// Adds the sessions that the store lacks, each in whole or not at all, and makes the store if need be.
+/// An error means that none was added.
+pub fn import(writer: &Writer, intake: &Intake, progress: &mut dyn FnMut(Progress)) -> Result<Imported> {
+    let mut report = intake.report();
+    if intake.found.is_empty() {
+        return Ok(report);
+    }
+    store::create(writer.home(), writer.reader().patience())?;
+    report.warnings = super::cleanup::finish_interrupted(writer, progress)?;
+    match storing::store_all(writer, intake, &mut report, progress) {
+        Err(error) if report.imported == 0 => Err(error),
+        outcome => Ok(Imported { stopped: outcome.err(), ..report }),
+    }
+}
+
+fn read_range(file: &File, path: &Path, range: &Range<u64>) -> Result<Vec<u8>> {
+    let mut bytes = vec![0; (range.end - range.start) as usize];
+    file.read_exact_at(&mut bytes, range.start).on_path("read", path).map(|()| bytes)
+}
+
+fn at_line(error: Error, name: &str, line: u64) -> Error {
+    error.context(format!("{name}, line {line}"))
+}
+
+/// The error for input that is not what an export holds.
+fn malformed(problem: impl Into<String>) -> Error {
+    Error::new(ErrorKind::Damaged, problem)
+        .with_hint("mend that record and import again; nothing will be doubled")
+}

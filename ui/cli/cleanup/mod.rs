@@ -1,15 +1,81 @@
-//! The cleanup commands.
+//! Shrinking and moving a history: `space`, `delete`, `prune`, `undo`, `trash`, `optimize`, `export`, `import`.
 
-use petasos::Result;
+mod export;
+mod import;
+mod remove;
+mod space;
+mod trash;
+
+use std::path::PathBuf;
+
+use petasos::{Error, Result};
 
 use super::context::Context;
-use super::report::Exit;
+use super::report::{self, Exit};
 
 #[derive(clap::Subcommand)]
-pub enum Command {}
+pub enum Command {
+    /// Show what takes the room, by table, source, cron job and conversation
+    Space(space::SpaceArgs),
+    /// Move conversations to the trash, with their subagents and side files
+    Delete(remove::DeleteArgs),
+    /// Move ended conversations to the trash: those idle for 90 days, or those that filters choose
+    Prune(Box<remove::PruneArgs>),
+    /// Bring back what a delete or a prune removed
+    Undo {
+        /// An entry of the trash, or the start of its id [default: the latest]
+        trash_id: Option<String>,
+    },
+    /// List or empty the trash, which is kept for 30 days
+    Trash {
+        #[command(subcommand)]
+        command: Option<trash::Command>,
+    },
+    /// Merge the search indexes and give free room back to the disk. Hermes must be stopped
+    Optimize {
+        /// Go on even if petasos cannot tell whether another process has the store open
+        #[arg(long)]
+        force: bool,
+    },
+    /// Write conversations as JSONL, Markdown, Quarto, HTML or a trace
+    Export(Box<export::ExportArgs>),
+    /// Add the sessions of JSONL exports, skipping those that are there
+    Import {
+        /// What `petasos export` or `hermes sessions export` wrote, or - for standard input
+        #[arg(required = true, value_name = "FILE")]
+        files: Vec<PathBuf>,
+    },
+}
 
 impl Command {
-    pub fn run(self, _: &Context) -> Result<Exit> {
-        match self {}
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        if context.options.all_profiles {
+            return Err(Error::usage("this command works on one profile at a time")
+                .with_hint("leave out -A, and choose the profile with -p"));
+        }
+        match self {
+            Self::Space(args) => space::space(context, &args),
+            Self::Delete(args) => remove::delete(context, &args),
+            Self::Prune(args) => remove::prune(context, &args),
+            Self::Undo { trash_id } => trash::undo(context, trash_id.as_deref()),
+            Self::Trash { command } => trash::run(context, command),
+            Self::Optimize { force } => space::optimize(context, force),
+            Self::Export(args) => export::export(context, &args),
+            Self::Import { files } => import::import(context, files),
+        }
     }
+}
+
+/// Prints warnings, but no wall of them. `--json` has them all.
+fn warn_of(warnings: &[Error]) {
+    const MOST: usize = 20;
+    warnings.iter().take(MOST).for_each(report::warn);
+    if warnings.len() > MOST {
+        report::note(format!("… and {} more; --json lists them all.", warnings.len() - MOST));
+    }
+}
+
+/// How to end once what was done has been printed. Exit 75 would say that nothing was.
+fn exit_after(stopped: Option<Error>) -> Exit {
+    stopped.map_or(Exit::DONE, |error| report::fail(&error.context("the work is not complete"), Exit::FAILED))
 }

@@ -1,0 +1,85 @@
+//! Merging the search indexes, and giving free pages back to the disk.
+
+use rusqlite::Connection;
+use serde::Serialize;
+
+use super::pace;
+use crate::store::cell::Cells;
+use crate::store::exclusive::{Exclusive, UnknownHolders};
+use crate::store::schema::Schema;
+use crate::store::{Reader, Writer, failure, location};
+use crate::{Progress, Result};
+
+/// A third index, for CJK, needs an extension that only Hermes loads.
+const SEARCH_INDEXES: [&str; 2] = ["messages_fts", "messages_fts_trigram"];
+
+/// What a store takes on disk.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Footprint {
+    /// The file and its WAL.
+    pub bytes: u64,
+    /// The least that [`optimize`] would give back. Merging the indexes frees more after a delete.
+    pub free_bytes: u64,
+    /// The free space that it needs while it works.
+    pub needed_bytes: u64,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Optimized {
+    /// The file and its WAL.
+    pub bytes_before: u64,
+    pub bytes_after: u64,
+    /// The search indexes that were merged.
+    pub indexes: Vec<&'static str>,
+}
+
+pub fn footprint(reader: &Reader) -> Result<Footprint> {
+    let Some(store) = reader.location().filter(|store| store.bytes() > 0) else {
+        return Ok(Footprint::default());
+    };
+    let sql = "SELECT (page_count - freelist_count) * page_size
+               FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
+    let used = reader.visit(|visit| visit.first(sql, [], |row| row.count(0)))?.unwrap_or(0);
+    let bytes = store.bytes() + location::bytes(&store.wal);
+    // SQLite builds a temporary copy, and writes it back through the WAL or the journal.
+    Ok(Footprint { bytes, free_bytes: bytes.saturating_sub(used), needed_bytes: 2 * used })
+}
+
+/// Shrinks the store, which nothing else may hold. `force` goes on where holders could not be looked for.
+pub fn optimize(writer: &Writer, force: bool, progress: &mut dyn FnMut(Progress)) -> Result<Optimized> {
+    let (path, patience) = (writer.home().store_path(), writer.reader().patience());
+    let before = footprint(writer.reader())?;
+    let unknown = if force { UnknownHolders::Ignore } else { UnknownHolders::Refuse };
+    let exclusive = Exclusive::acquire(&path, unknown, patience)?;
+    let hint =
+        "free some space, for instance with `petasos trash empty`; Hermes reuses the free pages meanwhile";
+    pace::require_room(&exclusive.location.database, before.needed_bytes, "to optimize", hint)?;
+    let mut connection = exclusive.lock()?;
+    let cancel = patience.cancel.clone();
+    connection.progress_handler(1_000, Some(move || cancel.is_cancelled()))?;
+    let outcome = rebuild(&connection, progress);
+    // Closing folds in the WAL and removes it, whatever became of the work.
+    drop(connection);
+    patience.cancel.check()?;
+    let indexes = outcome.map_err(|error| failure::explain(error, "optimize", &path))?;
+    let bytes_after = exclusive.location.bytes() + location::bytes(&exclusive.location.wal);
+    Ok(Optimized { bytes_before: before.bytes, bytes_after, indexes })
+}
+
+fn rebuild(connection: &Connection, progress: &mut dyn FnMut(Progress)) -> Result<Vec<&'static str>> {
+    let schema = Schema::probe(connection)?;
+    let mut indexes = SEARCH_INDEXES.to_vec();
+    indexes.retain(|index| schema.as_ref().is_some_and(|schema| schema.has_table(index)));
+    let steps = indexes.len() as u64 + 1;
+    for (done, index) in indexes.iter().enumerate() {
+        progress(Progress::of("merging the search indexes", done as u64, steps));
+        connection.execute_batch(&format!(
+            "INSERT INTO {index}({index}) VALUES ('optimize'); PRAGMA wal_checkpoint(TRUNCATE)"
+        ))?;
+    }
+    progress(Progress::of("rewriting the file", steps - 1, steps));
+    connection.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")?;
+    Ok(indexes)
+}

@@ -1,0 +1,66 @@
+//! How much goes into one transaction of a bulk action.
+
+use std::path::Path;
+use std::time::{Duration, Instant};
+
+use crate::platform::disk;
+use crate::store::Writer;
+use crate::store::writer::Transaction;
+use crate::{Error, ErrorKind, Result};
+
+/// With its checkpoint and its pause. Hermes waits about 16 seconds before it gives up a write.
+const AIM: Duration = Duration::from_millis(900);
+const LEAST_BYTES: u64 = 256 << 10;
+const MOST_BYTES: u64 = 4 << 20;
+/// What any row costs, counted as bytes of text.
+pub(crate) const ROW_COST: u64 = 300;
+/// Room for the WAL of a full batch, which the search indexes make many times larger than its text.
+const WAL_ROOM: u64 = 64 << 20;
+
+/// A budget in bytes that follows the speed of the machine.
+pub(crate) struct Pace {
+    pub(crate) budget: u64,
+}
+
+impl Pace {
+    pub(crate) fn new() -> Self {
+        Self { budget: 2 * LEAST_BYTES }
+    }
+
+    /// Runs one batch, which is told its budget.
+    pub(crate) fn batch<T>(
+        &mut self,
+        writer: &Writer,
+        mut change: impl FnMut(&Transaction, u64) -> Result<T>,
+    ) -> Result<T> {
+        let mut started = Instant::now();
+        let outcome = writer.batch(|transaction| {
+            started = Instant::now();
+            change(transaction, self.budget)
+        })?;
+        let factor = AIM.div_duration_f64(started.elapsed()).min(2.0);
+        self.budget = ((self.budget as f64 * factor) as u64).clamp(LEAST_BYTES, MOST_BYTES);
+        Ok(outcome)
+    }
+}
+
+/// What the WAL may need while rows of this size are written or removed.
+pub(crate) fn wal_room(stored_bytes: u64) -> u64 {
+    stored_bytes.saturating_mul(10).min(WAL_ROOM)
+}
+
+/// Refuses work that would fill the disk under `path`, on which Hermes must go on writing.
+pub(crate) fn require_room(path: &Path, needed: u64, purpose: &str, hint: &str) -> Result<()> {
+    match disk::free_bytes(path) {
+        Ok(free) if free < needed => {
+            let (needed, free) = (needed.div_ceil(1_000_000), free / 1_000_000);
+            Err(Error::new(ErrorKind::Io, format!("there is not enough free space {purpose}"))
+                .because(format!(
+                    "about {needed} MB are needed, and the disk of {} has {free} MB",
+                    path.display()
+                ))
+                .with_hint(hint))
+        }
+        _ => Ok(()),
+    }
+}

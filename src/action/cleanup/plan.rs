@@ -1,0 +1,317 @@
+//! What a delete or a prune would remove, and what it would spare. Nothing here writes.
+
+use std::collections::HashSet;
+use std::fmt;
+
+use serde::{Serialize, Serializer};
+
+use super::dependents::Dependents;
+use super::family::{self, Delegates};
+use super::side_files;
+use crate::model::lineage::Chain;
+use crate::model::preview::Opening;
+use crate::model::{Conversation, Filter, Kinship, Running};
+use crate::query::sessions::Sessions;
+use crate::query::space::{Scale, Size};
+use crate::query::{self, Naming, resolve};
+use crate::store::cell::Cells;
+use crate::store::pins::Pins;
+use crate::store::{Reader, Visit};
+use crate::{Home, Progress, Result};
+
+/// Conversations measured in one visit.
+const BATCH: usize = 250;
+
+/// How much of a named conversation to take.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Reach {
+    Conversation,
+    /// Only the compression segment that the name matches, as Hermes does.
+    Segment,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct PruneRequest {
+    /// With no conditions, it takes what has been idle for [`Self::DEFAULT_DAYS`].
+    pub filter: Filter,
+    pub include_pinned: bool,
+    /// Conversations that were never ended too. Running ones are spared all the same.
+    pub include_open: bool,
+}
+
+impl PruneRequest {
+    pub const DEFAULT_DAYS: u32 = 90;
+}
+
+impl From<Filter> for PruneRequest {
+    fn from(filter: Filter) -> Self {
+        Self { filter, ..Self::default() }
+    }
+}
+
+/// A preview, which [`remove`](super::remove) carries out.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Plan {
+    pub doomed: Vec<Doomed>,
+    pub spared: Vec<Spared>,
+    /// The sum over `doomed`.
+    pub size: Size,
+    pub(super) rule: Rule,
+}
+
+/// A conversation that is to go, with its subagents.
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub struct Doomed {
+    pub conversation: Conversation,
+    pub size: Size,
+    /// The ids of the segments that go, then those of the subagents.
+    pub sessions: Vec<String>,
+    /// The names of its side files.
+    pub files: Vec<String>,
+    subagents: Vec<String>,
+    /// Any message with a higher id came after the preview.
+    newest_message: i64,
+}
+
+impl Doomed {
+    /// The newest segment that goes. It is the conversation's id, unless only earlier segments were named.
+    pub fn id(&self) -> &str {
+        let mut segments = self.conversation.segments.iter().rev();
+        segments.find(|id| self.sessions.contains(id)).unwrap_or(&self.conversation.id)
+    }
+}
+
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Spared {
+    #[serde(flatten)]
+    pub conversation: Conversation,
+    #[serde(rename = "reason")]
+    pub why: Why,
+}
+
+/// Why a conversation stays. It displays as a clause: "it is pinned".
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Why {
+    Pinned,
+    Running(Running),
+    /// It was used or changed between the preview and the transaction.
+    Changed,
+    /// The store lets only Hermes delete it, with this shell command.
+    Guarded {
+        command: String,
+    },
+}
+
+impl fmt::Display for Why {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        match self {
+            Self::Pinned => out.write_str("it is pinned"),
+            Self::Running(running) => running.fmt(out),
+            Self::Changed => out.write_str("it has changed since the preview"),
+            Self::Guarded { command } => {
+                write!(out, "it has gateway records that only Hermes may retire; run `{command}`")
+            }
+        }
+    }
+}
+
+impl Serialize for Why {
+    fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
+        serializer.collect_str(self)
+    }
+}
+
+/// What must still hold when a conversation's turn comes.
+#[derive(Clone, Debug, PartialEq)]
+pub(super) struct Rule {
+    /// `None` where conversations were named.
+    pub(super) filter: Option<Filter>,
+    spare_pinned: bool,
+}
+
+/// Plans to delete the conversations with these ids, titles or id prefixes. An unknown name is an error.
+pub fn plan_delete(reader: &Reader, names: &[String], reach: Reach, now: f64) -> Result<Plan> {
+    let chosen = reader.visit(|visit| {
+        let (sessions, mut chosen) = (Sessions::new(visit), Vec::<(Chain, Vec<String>)>::new());
+        for name in names {
+            let (chain, segment) = resolve::find(&sessions, name, Naming::Plain)?;
+            let ids = if reach == Reach::Segment { vec![segment] } else { chain.ids() };
+            match chosen.iter_mut().find(|(earlier, _)| earlier.root().id == chain.root().id) {
+                Some((_, earlier)) => earlier.extend(ids),
+                None => chosen.push((chain, ids)),
+            }
+        }
+        Ok(chosen)
+    })?;
+    plan(reader, chosen, Rule { filter: None, spare_pinned: false }, now, &mut |_| {})
+}
+
+pub fn plan_prune(
+    reader: &Reader,
+    request: &PruneRequest,
+    now: f64,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Plan> {
+    let mut filter = request.filter.clone();
+    filter.validate()?;
+    if !filter.has_conditions() {
+        filter.active_before = Some(now - f64::from(PruneRequest::DEFAULT_DAYS) * 86_400.0);
+    }
+    filter.ended_only = !request.include_open;
+    progress(Progress::at("choosing conversations"));
+    let chains = reader.visit(|visit| family::select(visit, &filter))?;
+    let chosen = chains.into_iter().map(|chain| {
+        let ids = chain.ids();
+        (chain, ids)
+    });
+    let rule = Rule { filter: Some(filter), spare_pinned: !request.include_pinned };
+    plan(reader, chosen.collect(), rule, now, progress)
+}
+
+fn plan(
+    reader: &Reader,
+    mut chosen: Vec<(Chain, Vec<String>)>,
+    rule: Rule,
+    now: f64,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Plan> {
+    // A subagent goes with its parent where both were chosen.
+    chosen.sort_by_key(|(chain, _)| chain.kinship == Kinship::Subagent);
+    let (delegates, mut files) = (reader.visit(Delegates::find)?, side_files::by_owner(reader)?);
+    let mut plan = Plan { doomed: Vec::new(), spared: Vec::new(), size: Size::default(), rule };
+    let mut claimed = HashSet::new();
+    for (number, batch) in chosen.chunks(BATCH).enumerate() {
+        progress(Progress::of("measuring", (number * BATCH) as u64, chosen.len() as u64));
+        let weighed = reader.visit(|visit| {
+            let judge = Judge::new(visit, &plan.rule, now)?;
+            batch.iter().map(|(chain, ids)| judge.weigh(chain, ids, &delegates)).collect::<Result<Vec<_>>>()
+        })?;
+        for verdict in weighed {
+            match verdict {
+                Err(spared) => plan.spared.push(*spared),
+                Ok((mut doomed, sizes)) => {
+                    for (id, size) in sizes.into_iter().filter(|(id, _)| claimed.insert(id.clone())) {
+                        doomed.size += size;
+                        doomed.files.extend(files.remove(&id).unwrap_or_default());
+                        doomed.sessions.push(id);
+                    }
+                    plan.size += doomed.size;
+                    plan.doomed.extend((!doomed.sessions.is_empty()).then_some(doomed));
+                }
+            }
+        }
+    }
+    Ok(plan)
+}
+
+/// A conversation with the size of each session that would go, or the reason to spare it.
+type Verdict = Result<(Doomed, Vec<(String, Size)>), Box<Spared>>;
+
+/// Decides what must stay: for the preview, and again inside each transaction.
+pub(super) struct Judge<'a> {
+    sessions: Sessions<'a>,
+    pub(super) dependents: Dependents,
+    pub(super) scale: Scale,
+    rule: &'a Rule,
+    now: f64,
+}
+
+impl<'a> Judge<'a> {
+    pub(super) fn new(visit: &'a Visit<'a>, rule: &'a Rule, now: f64) -> Result<Self> {
+        if rule.spare_pinned {
+            // A list gets by without pins that cannot be read. A prune must not.
+            Pins::read(visit.home)?;
+        }
+        let (dependents, scale) = (Dependents::probe(visit)?, Scale::of(visit));
+        Ok(Self { sessions: Sessions::new(visit), dependents, scale, rule, now })
+    }
+
+    fn weigh(&self, chain: &Chain, segments: &[String], delegates: &Delegates) -> Result<Verdict> {
+        let visit = self.sessions.visit;
+        let (conversation, subagents) =
+            (self.sessions.conversation(chain)?, delegates.of(&self.sessions, segments)?);
+        let ids: Vec<_> = segments.iter().cloned().chain(subagents.iter().flat_map(Chain::ids)).collect();
+        if let Some(why) = self.reason_to_spare(chain, &subagents, &ids)? {
+            return Ok(Err(Spared { conversation, why }.into()));
+        }
+        let sizes = ids.into_iter().map(|id| self.scale.session_size(visit, &id).map(|size| (id, size)));
+        let doomed = Doomed {
+            conversation,
+            size: Size::default(),
+            sessions: Vec::new(),
+            files: Vec::new(),
+            subagents: subagents.iter().map(|chain| chain.root().id.clone()).collect(),
+            newest_message: visit
+                .first("SELECT max(id) FROM messages", [], |row| row.integer(0))?
+                .flatten()
+                .unwrap_or(0),
+        };
+        Ok(Ok((doomed, sizes.collect::<Result<_>>()?)))
+    }
+
+    /// `begun` says that some of its messages are gone already, so that filters no longer see it as it was.
+    pub(super) fn recheck(&self, doomed: &Doomed, begun: bool) -> Result<Option<Why>> {
+        let (sessions, then) = (&self.sessions, &doomed.conversation);
+        let Some(chain) = sessions.chain_by_id(&then.id)? else { return Ok(Some(Why::Changed)) };
+        let subagents = doomed.subagents.iter().filter_map(|id| sessions.chain_by_id(id).transpose());
+        let subagents = subagents.collect::<Result<Vec<_>>>()?;
+        if let Some(why) = self.reason_to_spare(&chain, &subagents, &doomed.sessions)? {
+            return Ok(Some(why));
+        }
+        let mut changed = chain.tip().ended_at != then.ended_at || chain.ids() != then.segments;
+        if let Some(filter) = self.rule.filter.as_ref().filter(|_| !begun) {
+            changed |= !family::takes(sessions, filter, &chain)?;
+        }
+        for id in &doomed.sessions {
+            let newer = "SELECT 1 FROM messages WHERE session_id = ? AND +id > ?";
+            let children = sessions.matching("parent_session_id = ?", [id])?;
+            changed |= sessions.visit.first(newer, (id, doomed.newest_message), |_| ())?.is_some()
+                || children.iter().any(|child| {
+                    child.markers.delegate
+                        && !doomed.subagents.contains(&child.id)
+                        && !doomed.sessions.contains(&child.id)
+                });
+        }
+        Ok(changed.then_some(Why::Changed))
+    }
+
+    fn reason_to_spare(&self, chain: &Chain, subagents: &[Chain], ids: &[String]) -> Result<Option<Why>> {
+        let (sessions, visit) = (&self.sessions, self.sessions.visit);
+        let family = || [chain].into_iter().chain(subagents);
+        for member in family() {
+            let facts =
+                Conversation::new(member, "", sessions.last_active(member)?, false, Opening::default());
+            if let Some(running) = query::running(visit, &facts, self.now)? {
+                return Ok(Some(Why::Running(running)));
+            }
+        }
+        if self.rule.spare_pinned {
+            let parent = chain.root().parent_id.as_deref().filter(|_| chain.kinship == Kinship::Subagent);
+            let parent = parent.map(|id| sessions.chain_by_id(id)).transpose()?.flatten();
+            if family().chain(&parent).any(|member| sessions.is_pinned(member)) {
+                return Ok(Some(Why::Pinned));
+            }
+        }
+        for id in ids {
+            if self.dependents.guard(visit, id)? {
+                return Ok(Some(Why::Guarded { command: hermes_command(visit.home, &chain.tip().id) }));
+            }
+        }
+        Ok(None)
+    }
+}
+
+/// A command that reaches this home whichever profile is active.
+fn hermes_command(home: &Home, id: &str) -> String {
+    let profile =
+        if home.is_reached_by_profile() { format!(" -p {}", home.profile()) } else { String::new() };
+    let (path, dashes) = (home.path().to_string_lossy(), if id.starts_with('-') { "-- " } else { "" });
+    let (path, id) = (shell_words::quote(&path), shell_words::quote(id));
+    format!("HERMES_HOME={path} hermes{profile} sessions delete {dashes}{id}")
+}

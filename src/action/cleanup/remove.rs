@@ -1,0 +1,317 @@
+//! Carrying out a plan, in batches. Each is durable in the trash before the store commits it.
+
+use std::cmp::Reverse;
+use std::fs;
+
+use serde::Serialize;
+
+use super::dependents;
+use super::links::Link;
+use super::pace::{self, Pace, ROW_COST};
+use super::plan::{Doomed, Judge, Plan, Spared};
+use super::record::{Cell, Record};
+use super::trash::{Summary, Trash};
+use super::vault::{KEY, Names, READ_ON, State, Unit, Vault};
+use super::{side_files, undo};
+use crate::error::OnPath;
+use crate::query::space::Size;
+use crate::store::cell::Cells;
+use crate::store::message_writes::indexed_as;
+use crate::store::pins::Pins;
+use crate::store::trigram::AtNul;
+use crate::store::writer::Transaction;
+use crate::store::{Visit, Writer};
+use crate::{Error, ErrorKind, Progress, Result, files};
+
+/// Whether what is removed can be brought back.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub enum Keep {
+    InTrash,
+    Nothing,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Removal {
+    pub conversations: u64,
+    #[serde(flatten)]
+    pub size: Size,
+    /// What [`undo`](super::undo) takes. `None` if nothing went into the trash.
+    pub trash_id: Option<String>,
+    /// Those of the plan, and those that woke up since.
+    pub spared: Vec<Spared>,
+    pub warnings: Vec<Error>,
+    /// Why the work ended early. The counts say what was done until then.
+    #[serde(skip)]
+    pub stopped: Option<Error>,
+}
+
+/// Removes what `plan` names and is still fit to go. An error means that nothing was removed.
+pub fn remove(
+    writer: &Writer,
+    plan: &Plan,
+    keep: Keep,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Removal> {
+    let removal = Removal { spared: plan.spared.clone(), ..Removal::default() };
+    let mut job = Job { writer, plan, vault: None, next: 0, begun: 0, removal };
+    if plan.doomed.is_empty() {
+        return Ok(job.removal);
+    }
+    let outcome = match keep {
+        Keep::InTrash => job.run_with_trash(progress),
+        Keep::Nothing => job.run(progress),
+    };
+    let untouched = job.removal.conversations == 0 && job.removal.trash_id.is_none();
+    match outcome {
+        Err(error) if untouched && (job.begun == 0 || keep == Keep::InTrash) => return Err(error),
+        outcome => job.removal.stopped = outcome.err(),
+    }
+    if job.begun > 0 && keep == Keep::Nothing {
+        job.warn_of_half(job.next);
+    }
+    Ok(job.removal)
+}
+
+struct Job<'a> {
+    writer: &'a Writer,
+    plan: &'a Plan,
+    vault: Option<Vault>,
+    /// The conversation whose turn it is, and how many of its messages are gone.
+    next: usize,
+    begun: u64,
+    removal: Removal,
+}
+
+/// What one committed batch did.
+#[derive(Default)]
+struct Batch {
+    /// The conversations that are gone, by their place in the plan, each with its number of messages.
+    removed: Vec<(usize, u64)>,
+    spared: Vec<(usize, Spared)>,
+    next: usize,
+    begun: u64,
+}
+
+impl Job<'_> {
+    fn run_with_trash(&mut self, progress: &mut dyn FnMut(Progress)) -> Result<()> {
+        let (writer, stored) = (self.writer, self.plan.size.stored_bytes);
+        let trash = Trash::lock(writer)?;
+        self.removal.warnings = undo::tidy(writer, &trash, progress)?;
+        let hint = "free some space, run `petasos trash empty`, remove less at a time, or pass --no-trash";
+        pace::require_room(
+            &trash.folder,
+            stored + stored / 4 + pace::wal_room(stored),
+            "for the trash",
+            hint,
+        )?;
+        let action = if self.plan.rule.filter.is_some() { "prune" } else { "delete" };
+        let id = trash.begin(
+            writer,
+            action,
+            self.plan.doomed.iter().take(Summary::LABELS).map(label).collect(),
+        )?;
+        self.vault = Some(Vault::open(&trash.folder.join(&id))?);
+        let outcome = self.run(progress);
+        self.vault = None;
+        let settled = undo::settle_now(writer, &trash, &id, progress);
+        self.removal.trash_id = trash.folder.join(&id).exists().then(|| id.clone());
+        if let Err(error) = &settled {
+            let warning = error.clone().context("part of a conversation may be only in the trash");
+            self.removal.warnings.push(warning.with_hint(format!(
+                "nothing is lost: `petasos undo {id}` puts it back, and so does the next delete, prune or import"
+            )));
+        }
+        outcome.and(settled)
+    }
+
+    fn run(&mut self, progress: &mut dyn FnMut(Progress)) -> Result<()> {
+        let (mut pace, plan) = (Pace::new(), self.plan);
+        let rows = |size: &Size| size.sessions + size.messages;
+        while self.next < plan.doomed.len() {
+            let passed: u64 = plan.doomed[..self.next].iter().map(|doomed| rows(&doomed.size)).sum();
+            progress(Progress::of("deleting", passed + self.begun, rows(&plan.size)));
+            let batch = pace.batch(self.writer, |transaction, budget| match &self.vault {
+                Some(vault) => vault.durably(|| self.remove_some(transaction, budget)),
+                None => self.remove_some(transaction, budget),
+            })?;
+            self.conclude(batch)?;
+        }
+        Ok(())
+    }
+
+    fn remove_some(&self, transaction: &Transaction, mut budget: u64) -> Result<Batch> {
+        let (judge, writes) =
+            (Judge::new(transaction, &self.plan.rule, transaction.now)?, transaction.messages()?);
+        let (pins, full_budget) = (transaction.own_pins(), budget);
+        let mut batch = Batch { next: self.next, begun: self.begun, ..Batch::default() };
+        let mut message_ids = Vec::new();
+        while let Some(doomed) = self.plan.doomed.get(batch.next).filter(|_| budget > 0) {
+            // Only what is too large for any batch is split.
+            if cost(&doomed.size) > budget && budget < full_budget {
+                break;
+            }
+            if let Some(why) = judge.recheck(doomed, batch.begun > 0)? {
+                batch.spared.push((batch.next, Spared { conversation: doomed.conversation.clone(), why }));
+                (batch.next, batch.begun) = (batch.next + 1, 0);
+                budget = budget.saturating_sub(ROW_COST);
+                continue;
+            }
+            let (ids, is_last) = next_messages(transaction, &judge, doomed, &mut budget)?;
+            if let Some(vault) = &self.vault {
+                let state = if is_last && batch.begun == 0 { State::Copied } else { State::Split };
+                let id = doomed.id().to_owned();
+                let unit = Unit { number: batch.next as i64, id, label: label(doomed), state, shift: 0 };
+                vault.put(&unit)?;
+                keep_messages(transaction, vault, unit.number, &ids)?;
+                if is_last || batch.begun == 0 {
+                    keep_sessions(transaction, vault, unit.number, doomed, &judge, &pins)?;
+                }
+            }
+            batch.begun += ids.len() as u64;
+            message_ids.extend(ids);
+            if is_last {
+                batch.removed.push((batch.next, batch.begun));
+                (batch.next, batch.begun) = (batch.next + 1, 0);
+            }
+        }
+        // Messages go first: the triggers of newer stores look up a message's session.
+        writes.delete_all(&message_ids)?;
+        for id in batch.removed.iter().flat_map(|(place, _)| &self.plan.doomed[*place].sessions) {
+            dependents::delete_session(transaction, id)?;
+        }
+        Ok(batch)
+    }
+
+    /// Counts a batch that has committed, and removes the files and pins of what it took.
+    fn conclude(&mut self, batch: Batch) -> Result<()> {
+        for (place, spared) in batch.spared {
+            if place == self.next && self.begun > 0 && self.vault.is_none() {
+                self.warn_of_half(place);
+            }
+            self.removal.spared.push(spared);
+        }
+        (self.next, self.begun) = (batch.next, batch.begun);
+        let (home, mut names, mut ids) = (self.writer.home(), Vec::new(), Vec::new());
+        for (place, messages) in &batch.removed {
+            let doomed = &self.plan.doomed[*place];
+            self.removal.conversations += 1;
+            self.removal.size += Size { messages: *messages, ..doomed.size };
+            names.extend(doomed.files.iter().cloned());
+            ids.extend(&doomed.sessions);
+        }
+        let folder = side_files::folder(home);
+        let moved = match &self.vault {
+            Some(vault) => side_files::move_all(&names, &folder, &vault.files_folder()),
+            None => names.iter().map(|name| folder.join(name)).try_for_each(|path| {
+                files::if_present(fs::remove_file(&path)).on_path("remove", &path).map(drop)
+            }),
+        };
+        self.removal.warnings.extend(moved.err().map(|error| error.context("some side files remain")));
+        if let Some(vault) = &self.vault {
+            vault.mark(batch.removed.iter().map(|(place, _)| *place as i64), State::Removed)?;
+        }
+        if Pins::read(home).is_ok_and(|pins| ids.iter().any(|id| pins.sessions.contains(*id))) {
+            self.writer.transaction(|_| {
+                let mut pins = Pins::read(home)?;
+                pins.sessions.retain(|id| !ids.contains(&id));
+                pins.write(home)
+            })?;
+        }
+        Ok(())
+    }
+
+    fn warn_of_half(&mut self, place: usize) {
+        let id = &self.plan.doomed[place].conversation.id;
+        self.removal.warnings.push(
+            Error::new(ErrorKind::Interrupted, format!("{id} is partly deleted"))
+                .because(format!(
+                    "{} of its messages were gone when the work stopped, with no trash",
+                    self.begun
+                ))
+                .with_hint("delete it again to remove the rest"),
+        );
+    }
+}
+
+fn label(doomed: &Doomed) -> String {
+    let label = doomed.conversation.label();
+    if label.is_empty() { &doomed.conversation.id } else { label }.to_owned()
+}
+
+fn cost(size: &Size) -> u64 {
+    size.stored_bytes + (size.sessions + size.messages) * ROW_COST
+}
+
+/// The ids of as many of the conversation's messages as `budget` pays for, and whether they are the last.
+fn next_messages(
+    visit: &Visit,
+    judge: &Judge,
+    doomed: &Doomed,
+    budget: &mut u64,
+) -> Result<(Vec<i64>, bool)> {
+    // What Hermes would replay goes last. But where removing the first copy of a turn makes a trigger
+    // renumber its later copies, only the newest first keeps each row as it was until its turn.
+    let live = if visit.schema.messages.has("display_order") { "1" } else { visit.schema.live() };
+    let (list, mut rows) = (format!("SELECT {live}, id FROM messages WHERE session_id = ?"), Vec::new());
+    for id in &doomed.sessions {
+        rows.extend(visit.all(&list, [id], |row| (row.flag(0), Reverse(row.integer(1).unwrap_or(0))))?);
+    }
+    if cost(&doomed.size) <= *budget {
+        *budget -= cost(&doomed.size);
+        return Ok((rows.into_iter().map(|(_, Reverse(id))| id).collect(), true));
+    }
+    rows.sort_unstable();
+    let (measure, mut ids) =
+        (format!("SELECT {} FROM messages WHERE id = ?", judge.scale.message), Vec::new());
+    for (_, Reverse(id)) in &rows {
+        if *budget == 0 {
+            return Ok((ids, false));
+        }
+        *budget =
+            budget.saturating_sub(visit.first(&measure, [id], |row| row.count(0))?.unwrap_or(0) + ROW_COST);
+        ids.push(*id);
+    }
+    *budget = 0;
+    Ok((ids, true))
+}
+
+fn keep_messages(visit: &Visit, vault: &Vault, unit: i64, ids: &[i64]) -> Result<()> {
+    let sql = format!("SELECT id AS {KEY}, * FROM messages WHERE id IN (SELECT value FROM json_each(?))");
+    let mut records = Record::all(visit.connection, &sql, [serde_json::json!(ids).to_string()])?;
+    for record in &mut records {
+        if record.get("content").value().as_bytes().is_ok_and(|content| content.contains(&0))
+            && let Some(at_nul) = indexed_as(visit, record.integer("id").unwrap_or(0))?
+        {
+            record.set(READ_ON, Cell::Integer((at_nul == AtNul::ReadOn).into()));
+        }
+    }
+    vault.keep(unit, "messages", &records)
+}
+
+fn keep_sessions(
+    visit: &Visit,
+    vault: &Vault,
+    unit: i64,
+    doomed: &Doomed,
+    judge: &Judge,
+    pins: &Pins,
+) -> Result<()> {
+    let (ids, among) =
+        (serde_json::json!(doomed.sessions).to_string(), "IN (SELECT value FROM json_each(?))");
+    let sessions = format!("SELECT rowid AS {KEY}, * FROM sessions WHERE id {among}");
+    vault.keep(unit, "sessions", &Record::all(visit.connection, &sessions, [&ids])?)?;
+    for (table, records) in judge.dependents.rows(visit, &doomed.sessions)? {
+        vault.keep(unit, table, &records)?;
+    }
+    let children = format!("SELECT id, parent_session_id FROM sessions WHERE parent_session_id {among}");
+    for (child, parent) in
+        visit.all(&children, [&ids], |row| row.text(0).zip(row.text(1)))?.into_iter().flatten()
+    {
+        vault.keep_link(unit, &Link { child, parent })?;
+    }
+    let pinned: Vec<_> = doomed.sessions.iter().filter(|id| pins.sessions.contains(*id)).cloned().collect();
+    vault.keep_names(unit, Names::Pins, &pinned)?;
+    vault.keep_names(unit, Names::Files, &doomed.files)
+}

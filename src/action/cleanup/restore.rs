@@ -1,0 +1,360 @@
+//! Putting units from the trash back into the store, in batches. Any step can be done twice.
+
+use std::collections::BTreeSet;
+use std::path::Path;
+
+use rusqlite::types::ValueRef;
+use serde::Serialize;
+
+use super::dependents::PROMPTS;
+use super::links::{self, Link};
+use super::pace::{Pace, ROW_COST};
+use super::record::{self, Cell, Record, Shape};
+use super::side_files;
+use super::vault::{KEY, Names, OURS, READ_ON, State, Unit, Vault};
+use crate::store::cell::Cells;
+use crate::store::message_writes::{MessageWrites, NewMessage};
+use crate::store::pins::Pins;
+use crate::store::trigram::AtNul;
+use crate::store::writer::Transaction;
+use crate::store::{Visit, Writer};
+use crate::{Error, ErrorKind, Progress, Result, files};
+
+/// What an undo did.
+#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Restored {
+    pub trash_id: String,
+    /// The conversations that came back.
+    pub restored: Vec<Returned>,
+    pub sessions: u64,
+    pub messages: u64,
+    pub files: u64,
+    /// For each conversation that stays in the trash, the reason.
+    pub kept: Vec<Error>,
+    /// What came back under another name, or in part.
+    pub warnings: Vec<Error>,
+    /// Why the work ended early. The rest is still in the trash.
+    #[serde(skip)]
+    pub stopped: Option<Error>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Returned {
+    pub id: String,
+    /// Its title, its opening or else its id.
+    pub label: String,
+}
+
+/// Where the next batch starts.
+#[derive(Clone, Copy, Default)]
+struct Cursor {
+    place: usize,
+    /// Inside a unit: the last message that is back, and the unit's shift.
+    within: Option<(i64, i64)>,
+}
+
+#[derive(Default)]
+struct Batch {
+    cursor: Cursor,
+    finished: Vec<usize>,
+    sessions: u64,
+    messages: u64,
+    kept: Vec<Error>,
+    warnings: Vec<Error>,
+    loose: BTreeSet<Link>,
+    misfits: BTreeSet<String>,
+}
+
+pub(super) struct Restorer<'a> {
+    pub(super) writer: &'a Writer,
+    pub(super) vault: &'a Vault,
+    pub(super) trash: &'a Path,
+    pub(super) report: &'a mut Restored,
+}
+
+impl Restorer<'_> {
+    pub(super) fn restore(&mut self, units: &[Unit], progress: &mut dyn FnMut(Progress)) -> Result<()> {
+        let counts = units.iter().map(|unit| Ok(self.vault.message_ids(unit.number)?.len() as u64));
+        let (total, before) = (counts.sum::<Result<u64>>()?, self.report.messages);
+        let (mut pace, mut cursor, mut misfits) = (Pace::new(), Cursor::default(), BTreeSet::new());
+        let mut waiting = links::read_waiting(self.trash)?;
+        while cursor.place < units.len() {
+            progress(Progress::of("putting back", self.report.messages - before, total));
+            let batch = pace.batch(self.writer, |transaction, budget| {
+                self.vault.durably(|| self.restore_some(transaction, units, cursor, budget))
+            })?;
+            cursor = batch.cursor;
+            self.report.sessions += batch.sessions;
+            self.report.messages += batch.messages;
+            self.report.kept.extend(batch.kept);
+            self.report.warnings.extend(batch.warnings);
+            misfits.extend(batch.misfits.into_iter().filter(|name| !name.starts_with(OURS)));
+            if !batch.loose.is_empty() {
+                waiting.extend(batch.loose);
+                links::write_waiting(self.trash, waiting.clone())?;
+            }
+            for unit in batch.finished.iter().map(|place| &units[*place]) {
+                self.restore_files(unit)?;
+                self.report.restored.push(Returned { id: unit.id.clone(), label: unit.label.clone() });
+            }
+            self.vault.mark(batch.finished.iter().map(|place| units[*place].number), State::Stored)?;
+        }
+        if !misfits.is_empty() {
+            let names = Vec::from_iter(misfits).join(", ");
+            let warning = Error::new(ErrorKind::Unsupported, "some values could not come back");
+            self.report.warnings.push(warning.because(format!("this store no longer has {names}")));
+        }
+        if units.is_empty() || waiting.is_empty() {
+            return Ok(());
+        }
+        let still_loose =
+            self.writer.transaction(|transaction| tie_all(transaction, waiting.iter().cloned()))?;
+        links::write_waiting(self.trash, still_loose)
+    }
+
+    fn restore_some(
+        &self,
+        transaction: &Transaction,
+        units: &[Unit],
+        cursor: Cursor,
+        mut budget: u64,
+    ) -> Result<Batch> {
+        let (writes, shape) = (transaction.messages()?, Shape::of(transaction, "messages")?);
+        let (mut batch, mut records) = (Batch { cursor, ..Batch::default() }, Vec::new());
+        while let Some(unit) = units.get(batch.cursor.place).filter(|_| budget > 0) {
+            let next = Cursor { place: batch.cursor.place + 1, within: None };
+            let within = match batch.cursor.within {
+                None => {
+                    self.begin(transaction, unit, &mut batch, &mut budget)?.map(|shift| (i64::MIN, shift))
+                }
+                within => within,
+            };
+            let Some((mut last, shift)) = within else {
+                batch.cursor = next;
+                continue;
+            };
+            for mut record in self.vault.messages(unit.number, last, &mut budget)? {
+                last = record.integer(KEY).unwrap_or(last);
+                for column in ["id", "display_order"] {
+                    if let Some(id) = record.integer(column) {
+                        record.set(column, Cell::Integer(id.saturating_add(shift)));
+                    }
+                }
+                let sql = "SELECT 1 FROM messages WHERE id = ? AND session_id = ?";
+                let key = (record.get("id").value(), record.get("session_id").value());
+                if transaction.first(sql, key, |_| ())?.is_none() {
+                    batch
+                        .misfits
+                        .extend(shape.misfits(&record).filter(|name| *name != "active").map(Into::into));
+                    records.push(record);
+                }
+            }
+            if budget == 0 {
+                batch.cursor.within = Some((last, shift));
+            } else {
+                batch.finished.push(batch.cursor.place);
+                batch.cursor = next;
+            }
+            // Shifted ids may be the very ones of the next unit, which must find them taken.
+            if shift != 0 {
+                batch.messages += insert(&writes, &shape, &mut records)?;
+            }
+        }
+        batch.messages += insert(&writes, &shape, &mut records)?;
+        Ok(batch)
+    }
+
+    /// Puts back all of a unit but its messages. Returns its shift, or `None` if it must stay in the trash.
+    fn begin(
+        &self,
+        transaction: &Transaction,
+        unit: &Unit,
+        batch: &mut Batch,
+        budget: &mut u64,
+    ) -> Result<Option<i64>> {
+        let sessions = self.vault.rows(unit.number, "sessions")?;
+        let cost = sessions.iter().map(|session| session.bytes() + ROW_COST).sum();
+        *budget = budget.saturating_sub(cost);
+        let presence = Presence::of(transaction, &sessions)?;
+        let refusal = |kind| Error::new(kind, format!("“{}” ({}) stays in the trash", unit.label, unit.id));
+        let again = format!("`petasos undo {}` again", self.report.trash_id);
+        let shift = match presence {
+            Presence::Same(_) if unit.state != State::Removed => unit.shift,
+            Presence::Same(id) | Presence::Other(id) => {
+                batch.kept.push(
+                    refusal(ErrorKind::Conflict)
+                        .because(format!("the store has another session with the id {id}"))
+                        .with_hint(format!("export and delete that one, then run {again}")),
+                );
+                return Ok(None);
+            }
+            Presence::Absent
+                if !transaction.schema.messages.has("active")
+                    && self.vault.has_inactive_messages(unit.number)? =>
+            {
+                batch.kept.push(
+                    refusal(ErrorKind::NeedsMigration)
+                        .because("it has rewound or summarised messages, which this older store would take for live ones")
+                        .with_hint(format!("run Hermes 0.16 or later once, then {again}")),
+                );
+                return Ok(None);
+            }
+            Presence::Absent => {
+                let shift = reserve_ids(transaction, &self.vault.message_ids(unit.number)?)?;
+                self.vault.put(&Unit { state: State::Restoring, shift, ..unit.clone() })?;
+                self.insert_sessions(transaction, unit, &sessions, batch)?;
+                shift
+            }
+        };
+        let own = sessions
+            .iter()
+            .filter_map(|it| Some(Link { child: it.text("id")?, parent: it.text("parent_session_id")? }));
+        batch.loose.extend(tie_all(transaction, own.chain(self.vault.links(unit.number)?))?);
+        let pinned = self.vault.names(unit.number, Names::Pins)?;
+        if !pinned.is_empty() && unit.state != State::Split {
+            let mut pins = Pins::read(transaction.home)?;
+            pins.sessions.extend(pinned);
+            pins.write(transaction.home)?;
+        }
+        Ok(Some(shift))
+    }
+
+    fn insert_sessions(
+        &self,
+        visit: &Visit,
+        unit: &Unit,
+        sessions: &[Record],
+        batch: &mut Batch,
+    ) -> Result<()> {
+        let mut tables = self.vault.tables()?;
+        let prompts = if tables.iter().any(|table| table == PROMPTS) {
+            self.vault.rows(unit.number, PROMPTS)?
+        } else {
+            Vec::new()
+        };
+        if visit.schema.has_table(PROMPTS) {
+            let shape = Shape::of(visit, PROMPTS)?;
+            prompts.iter().try_for_each(|prompt| shape.offer(visit, prompt).map(drop))?;
+        }
+        let shape = Shape::of(visit, "sessions")?;
+        for mut session in sessions.iter().cloned() {
+            // Its parent may come later, so it is tied afterwards.
+            session.set("parent_session_id", Cell::Null);
+            if !visit.schema.has_table(PROMPTS)
+                && let Some(prompt) =
+                    prompts.iter().find(|it| it.get("hash") == session.get("system_prompt_hash"))
+            {
+                session.set("system_prompt", prompt.get("prompt").clone());
+            }
+            if let Some((old, new)) = session.free_title(visit, "restored")? {
+                let warning = Error::new(ErrorKind::Conflict, format!("“{old}” came back as “{new}”"));
+                batch.warnings.push(warning.because("another session has taken its title"));
+            }
+            let (mut cells, rowid) = (shape.fit(&session), session.get(KEY).value());
+            if rowid != ValueRef::Null
+                && visit.first("SELECT 1 FROM sessions WHERE rowid = ?", [rowid], |_| ())?.is_none()
+            {
+                cells.push(("rowid", rowid));
+            }
+            record::insert(visit.connection, "INSERT", "sessions", &cells)?;
+            batch.misfits.extend(shape.misfits(&session).map(Into::into));
+            batch.sessions += 1;
+        }
+        tables.retain(|table| !["sessions", "messages", PROMPTS].contains(&table.as_str()));
+        for table in tables {
+            let (shape, rows) = (Shape::of(visit, &table)?, self.vault.rows(unit.number, &table)?);
+            for row in &rows {
+                if !visit.schema.has_table(&table) {
+                    batch.misfits.insert(format!("the table {table}"));
+                } else if !shape.offer(visit, row)? {
+                    let warning =
+                        Error::new(ErrorKind::Conflict, format!("a row of {table} did not come back"));
+                    batch
+                        .warnings
+                        .push(warning.because(format!("a newer one has taken its place from {}", unit.id)));
+                }
+            }
+        }
+        Ok(())
+    }
+
+    fn restore_files(&mut self, unit: &Unit) -> Result<()> {
+        let (from, to) = (self.vault.files_folder(), side_files::folder(self.writer.home()));
+        let mut names = self.vault.names(unit.number, Names::Files)?;
+        names.retain(|name| !name.contains('/') && side_files::exists(&from.join(name)));
+        self.report.files += names.len() as u64;
+        for name in names.extract_if(.., |name| side_files::exists(&to.join(name))) {
+            let aside = to.join(format!("{name}.{}", self.report.trash_id));
+            side_files::move_file(&from.join(&name), &aside)?;
+            files::sync_folder(&to)?;
+            let warning = Error::new(ErrorKind::Conflict, format!("{name} came back as {}", aside.display()));
+            self.report.warnings.push(warning.because("another file has taken its name"));
+        }
+        side_files::move_all(&names, &from, &to)
+    }
+}
+
+/// Whether the store has sessions with the ids of these.
+pub(super) enum Presence {
+    Absent,
+    /// They started at the same time, so they are these or an imported copy.
+    Same(String),
+    Other(String),
+}
+
+impl Presence {
+    pub(super) fn of(visit: &Visit, sessions: &[Record]) -> Result<Self> {
+        let mut presence = Self::Absent;
+        for session in sessions {
+            let sql = "SELECT started_at IS ? FROM sessions WHERE id = ?";
+            let key = (session.get("started_at").value(), session.get("id").value());
+            let id = session.text("id").unwrap_or_default();
+            match visit.first(sql, key, |row| row.flag(0))? {
+                Some(false) => return Ok(Self::Other(id)),
+                Some(true) => presence = Self::Same(id),
+                None => {}
+            }
+        }
+        Ok(presence)
+    }
+}
+
+/// Moves the messages in hand into the store, and counts them.
+fn insert(writes: &MessageWrites, shape: &Shape, records: &mut Vec<Record>) -> Result<u64> {
+    let habit = |read_on| if read_on == 0 { AtNul::Stop } else { AtNul::ReadOn };
+    let messages =
+        records.iter().map(|it| NewMessage { cells: shape.fit(it), at_nul: it.integer(READ_ON).map(habit) });
+    writes.insert_all(&messages.collect::<Vec<_>>())?;
+    Ok(std::mem::take(records).len() as u64)
+}
+
+/// Returns the links that have an end missing.
+fn tie_all(transaction: &Transaction, links: impl Iterator<Item = Link>) -> Result<BTreeSet<Link>> {
+    links.filter_map(|link| link.tie(transaction).map(|tied| (!tied).then_some(link)).transpose()).collect()
+}
+
+/// Keeps Hermes from using the ascending `ids`, and returns what must be added to them to make them free.
+///
+/// Hermes never reuses an id, so that is 0 unless the store was replaced since.
+fn reserve_ids(transaction: &Transaction, ids: &[i64]) -> Result<i64> {
+    let (Some(first), Some(last)) = (ids.first(), ids.last()) else { return Ok(0) };
+    let counted = transaction.schema.has_table("sqlite_sequence");
+    let number =
+        |sql| Ok::<_, Error>(transaction.first(sql, [], |row| row.integer(0))?.flatten().unwrap_or(0));
+    let sequence =
+        if counted { number("SELECT seq FROM sqlite_sequence WHERE name = 'messages'")? } else { 0 };
+    let highest = sequence.max(number("SELECT max(id) FROM messages")?);
+    let taken = "SELECT 1 FROM json_each(?) JOIN messages ON messages.id = value";
+    let is_taken = transaction.first(taken, [serde_json::json!(ids).to_string()], |_| ())?.is_some();
+    let shift = if is_taken { highest.saturating_sub(*first).saturating_add(1) } else { 0 };
+    if counted && last.saturating_add(shift) > sequence {
+        transaction.execute("DELETE FROM sqlite_sequence WHERE name = 'messages'", [])?;
+        transaction.execute(
+            "INSERT INTO sqlite_sequence VALUES ('messages', ?)",
+            [highest.max(last.saturating_add(shift))],
+        )?;
+    }
+    Ok(shift)
+}

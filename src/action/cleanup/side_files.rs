@@ -1,0 +1,83 @@
+//! The files that Hermes keeps for a session in the home's `sessions` folder.
+//!
+//! No path is ever built from an id. The folder is listed, and each name is asked whose it is.
+
+use std::collections::HashMap;
+use std::fs::{self, File};
+use std::io;
+use std::path::{Path, PathBuf};
+
+use crate::error::OnPath;
+use crate::store::Reader;
+use crate::store::cell::Cells;
+use crate::{Home, Result, files};
+
+/// The gateway's routing index, which a session with the id `sessions` does not own.
+const ROUTING_INDEX: &str = "sessions.json";
+
+pub(super) fn folder(home: &Home) -> PathBuf {
+    home.path().join("sessions")
+}
+
+/// The names of the side files, under the id of the session that owns them.
+pub(super) fn by_owner(reader: &Reader) -> Result<HashMap<String, Vec<String>>> {
+    let (folder, mut owned) = (folder(reader.home()), HashMap::<_, Vec<_>>::new());
+    if !folder.is_dir() {
+        return Ok(owned);
+    }
+    let ids = reader.visit(|visit| visit.all("SELECT id FROM sessions", [], |row| row.text(0)))?;
+    owned.extend(ids.into_iter().flatten().map(|id| (id, Vec::new())));
+    for entry in fs::read_dir(&folder).on_path("list", &folder)? {
+        let entry = entry.on_path("list", &folder)?;
+        let is_file = entry.file_type().is_ok_and(|kind| kind.is_file() || kind.is_symlink());
+        if let (true, Ok(name)) = (is_file, entry.file_name().into_string())
+            && let Some(owner) = possible_owners(&name).into_iter().find(|id| owned.contains_key(*id))
+        {
+            owned.entry(owner.to_owned()).or_default().push(name.clone());
+        }
+    }
+    Ok(owned)
+}
+
+/// The longest first, so that `job` does not take the files of `job_7`.
+fn possible_owners(name: &str) -> Vec<&str> {
+    let Some(stem) = name.strip_suffix(".json").filter(|_| name != ROUTING_INDEX) else {
+        return name.strip_suffix(".jsonl").into_iter().collect();
+    };
+    let dump = stem.strip_prefix("request_dump_").unwrap_or_default();
+    let dumped = dump.rmatch_indices('_').map(|(end, _)| &dump[..end]);
+    [stem].into_iter().chain(stem.strip_prefix("session_")).chain(dumped).collect()
+}
+
+/// Moves those of the named files that exist, durably.
+pub(super) fn move_all(names: &[String], from: &Path, to: &Path) -> Result<()> {
+    let present: Vec<_> = names.iter().filter(|name| exists(&from.join(name))).collect();
+    if present.is_empty() {
+        return Ok(());
+    }
+    files::make_private_folder(to)?;
+    for name in present {
+        move_file(&from.join(name), &to.join(name))?;
+    }
+    files::sync_folder(to)
+}
+
+pub(super) fn exists(path: &Path) -> bool {
+    path.symlink_metadata().is_ok()
+}
+
+pub(super) fn move_file(from: &Path, to: &Path) -> Result<()> {
+    match fs::rename(from, to) {
+        Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
+            let copied = match fs::read_link(from) {
+                Ok(target) => std::os::unix::fs::symlink(target, to),
+                Err(_) => fs::copy(from, to).and_then(|_| File::open(to)?.sync_all()),
+            };
+            copied.on_path("copy", from)?;
+            files::give_to_folder_owner(to)?;
+            files::sync_folder(files::folder_of(to))?;
+            fs::remove_file(from).on_path("remove", from)
+        }
+        moved => moved.on_path("move", from),
+    }
+}

@@ -1,0 +1,172 @@
+//! From one exported object to the rows that Hermes would have stored.
+
+use std::collections::BTreeMap;
+
+use serde::de::IgnoredAny;
+use serde_json::value::RawValue;
+
+use super::malformed;
+use crate::action::cleanup::record::{Cell, Record};
+use crate::model::content::{self, JSON_PREFIX};
+use crate::model::time;
+use crate::{Error, ErrorKind, Result};
+
+const LONGEST_ID: usize = 200;
+/// Keys that an export adds, or that mean something only in the store which they came from.
+const NOT_COLUMNS: [&str; 6] =
+    ["messages", "last_active", "timings", "segments", "lineage_session_ids", "system_prompt_hash"];
+const PLACE_IN_STORE: [&str; 4] = ["id", "session_id", "display_identity", "display_order"];
+
+type Object<'a> = BTreeMap<String, &'a RawValue>;
+
+pub(super) struct Incoming {
+    pub(super) id: String,
+    pub(super) parent: Option<String>,
+    pub(super) started_at: f64,
+    pub(super) session: Record,
+    pub(super) messages: Vec<Record>,
+    /// What had to be changed to make it fit.
+    pub(super) remarks: Vec<&'static str>,
+}
+
+impl Incoming {
+    /// `line` is where the record starts in its file.
+    pub(super) fn parse(bytes: &[u8], line: u64) -> Result<Self> {
+        let text = str::from_utf8(bytes).map_err(|error| {
+            malformed(format!("byte {} of the record is not UTF-8", error.valid_up_to() + 1))
+                .with_hint("save the file as UTF-8 and import again; nothing will be doubled")
+        })?;
+        let object: Object = serde_json::from_str(text).map_err(|error| {
+            let words = error.to_string();
+            let (problem, at) =
+                (words.split(" at line ").next().unwrap_or_default(), line + error.line() as u64 - 1);
+            malformed("it is not valid JSON")
+                .because(format!("{problem} at line {at}, column {}", error.column()))
+        })?;
+        let mut session = to_record(&object, &NOT_COLUMNS)?;
+        let (Some(id), Some(messages)) = (text_or_number(&session, "id"), object.get("messages")) else {
+            return Err(malformed("it is not a session, which has an \"id\" and \"messages\"")
+                .with_hint("import reads what `export --format jsonl` writes, without --only"));
+        };
+        check_id(&id)?;
+        let messages: Option<Vec<Object>> = serde_json::from_str(messages.get())
+            .map_err(|_| malformed("its \"messages\" are not a list of objects"))?;
+        let messages = messages.iter().flatten().enumerate().map(|(place, object)| {
+            message(object, &id).map_err(|error| error.context(format!("message {}", place + 1)))
+        });
+        let mut messages = messages.collect::<Result<Vec<_>>>()?;
+
+        let first_time = || messages.iter().find_map(|message| seconds(message.get("timestamp")));
+        let started_at = seconds(session.get("started_at")).or_else(first_time);
+        let started_at =
+            started_at.ok_or_else(|| malformed("it has no time in \"started_at\" or in any message"))?;
+        settle_time(&mut session, "started_at", Some(started_at));
+        settle_time(&mut session, "ended_at", None);
+        messages.iter_mut().for_each(|message| settle_time(message, "timestamp", Some(started_at)));
+
+        let mut remarks = Vec::new();
+        if session.text("model_config").is_some_and(|json| serde_json::from_str::<IgnoredAny>(&json).is_err())
+        {
+            session.set("model_config", Cell::Null);
+            remarks.push("its model_config is left out: it is not JSON, and would break Hermes' list");
+        }
+        if session.get("source") == &Cell::Null {
+            session.set("source", Cell::text("import"));
+        }
+        if !object.contains_key("message_count") {
+            session.set("message_count", Cell::Integer(messages.len() as i64));
+        }
+        session.set("id", Cell::text(&id));
+        let parent = text_or_number(&session, "parent_session_id")
+            .filter(|parent| !parent.is_empty() && *parent != id);
+        session.set("parent_session_id", Cell::Null);
+        Ok(Self { id, parent, started_at, session, messages, remarks })
+    }
+}
+
+fn message(object: &Object, session: &str) -> Result<Record> {
+    let mut record = to_record(object, &PLACE_IN_STORE)?;
+    if record.text("role").is_none_or(|role| role.is_empty()) {
+        return Err(malformed("it has no \"role\""));
+    }
+    if let Some(parts) =
+        object.get("content").map(|json| json.get()).filter(|json| json.starts_with(['[', '{']))
+    {
+        record.set("content", Cell::text(format!("{JSON_PREFIX}{}", as_hermes_stores(parts))));
+    }
+    if record.get("active") == &Cell::Null {
+        // Some upgraded stores have no default for it, and Hermes replays only rows that say 1.
+        record.set("active", Cell::Integer(1));
+    }
+    record.set("session_id", Cell::text(session));
+    Ok(record)
+}
+
+fn to_record(object: &Object, skipped: &[&str]) -> Result<Record> {
+    let mut record = Record::default();
+    for (name, json) in object.iter().filter(|(name, _)| !skipped.contains(&name.as_str())) {
+        let json = json.get();
+        let cell = match json.as_bytes().first() {
+            Some(b'n') => Some(Cell::Null),
+            Some(b't' | b'f') => Some(Cell::Integer((json == "true").into())),
+            Some(b'[' | b'{') => Some(Cell::text(as_hermes_stores(json))),
+            Some(b'"') => match content::parse_json(json) {
+                Some(serde_json::Value::String(text)) => Some(Cell::text(text)),
+                _ => None,
+            },
+            _ => json.parse().map(Cell::Integer).or_else(|_| json.parse().map(Cell::Real)).ok(),
+        };
+        record.push(name, cell.ok_or_else(|| malformed(format!("the value of {name:?} cannot be read")))?);
+    }
+    Ok(record)
+}
+
+/// Valid JSON as Python writes it: on one line, spaced, and with all that is not ASCII escaped.
+fn as_hermes_stores(json: &str) -> String {
+    let (mut stored, mut in_string, mut escaped) = (String::with_capacity(json.len()), false, false);
+    for c in json.chars() {
+        match c {
+            ' ' | '\t' | '\r' | '\n' if !in_string => {}
+            ',' | ':' if !in_string => stored.extend([c, ' ']),
+            ..='~' => stored.push(c),
+            _ => c.encode_utf16(&mut [0; 2]).iter().for_each(|unit| stored += &format!("\\u{unit:04x}")),
+        }
+        in_string ^= c == '"' && !escaped;
+        escaped = c == '\\' && !escaped;
+    }
+    stored
+}
+
+fn text_or_number(record: &Record, name: &str) -> Option<String> {
+    record.text(name).or_else(|| Some(record.integer(name)?.to_string()))
+}
+
+fn seconds(cell: &Cell) -> Option<f64> {
+    match cell {
+        Cell::Integer(number) => Some(*number as f64),
+        Cell::Real(number) => Some(*number).filter(|number| number.is_finite()),
+        Cell::Text(text) => time::from_stored_text(&String::from_utf8_lossy(text)),
+        _ => None,
+    }
+}
+
+/// Hermes computes with these cells, so each becomes a number or nothing.
+fn settle_time(record: &mut Record, name: &str, otherwise: Option<f64>) {
+    record.set(name, seconds(record.get(name)).or(otherwise).map_or(Cell::Null, Cell::Real));
+}
+
+/// Hermes builds file names and patterns from an id without checking it.
+fn check_id(id: &str) -> Result<()> {
+    let (kind, problem) = if id.len() > LONGEST_ID {
+        (ErrorKind::TooLarge, format!("it has {} bytes, and the limit is {LONGEST_ID}", id.len()))
+    } else if let Some(mark) = id.chars().find(|c| c.is_control() || "/\\*?[".contains(*c)) {
+        (ErrorKind::Usage, format!("{id:?} contains {mark:?}, and Hermes makes file names from it"))
+    } else if id.trim().is_empty() || id.contains("..") || id == "." || id == "sessions" {
+        (ErrorKind::Usage, format!("{id:?} would name another file in Hermes' folder"))
+    } else {
+        return Ok(());
+    };
+    Err(Error::new(kind, "its id is not safe")
+        .because(problem)
+        .with_hint("change the id in the file, and import again"))
+}

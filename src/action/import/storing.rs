@@ -1,0 +1,226 @@
+//! Storing checked records: several sessions in a transaction, and never one session in two.
+
+use std::collections::{BTreeSet, HashMap};
+use std::time::{Duration, Instant};
+
+use super::record::Incoming;
+use super::{Found, Imported, Intake};
+use crate::action::cleanup::pace::{self, Pace};
+use crate::action::cleanup::record::{self, Cell, Shape};
+use crate::store::Writer;
+use crate::store::cell::Cells;
+use crate::store::message_writes::{MessageWrites, NewMessage};
+use crate::store::pins::Pins;
+use crate::store::writer::Transaction;
+use crate::{Error, ErrorKind, Progress, Result};
+
+/// Hermes gives up a write after about 16 seconds, so a large session must not hold it up for longer than this.
+const LONGEST_HOLD: Duration = Duration::from_secs(5);
+/// Messages inserted between two looks at the clock.
+const STRIDE: usize = 100;
+/// With the search indexes, a store grows by about this many times the text.
+const GROWTH: u64 = 5;
+
+pub(super) fn store_all(
+    writer: &Writer,
+    intake: &Intake,
+    report: &mut Imported,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<()> {
+    let (children, mut pace, mut misfits) = (intake.children_by_parent(), Pace::new(), BTreeSet::new());
+    let size = |found: &Found| found.bytes.end - found.bytes.start;
+    let (total, mut done, mut rest) = (intake.found.iter().map(size).sum(), 0, intake.found.as_slice());
+    let mut orphans = Vec::new();
+    while !rest.is_empty() {
+        progress(Progress::of("importing", done, total));
+        let mut bytes = 0;
+        let fitting = rest.iter().take_while(|found| {
+            bytes += size(found);
+            bytes <= pace.budget
+        });
+        let (batch, later) = rest.split_at(fitting.count().max(1));
+        let bytes: u64 = batch.iter().map(size).sum();
+        (rest, done) = (later, done + bytes);
+        let sessions = batch.iter().map(|found| intake.load(found)).collect::<Result<Vec<_>>>()?;
+        let hint = "free some space, then import again; nothing will be doubled";
+        pace::require_room(&writer.home().store_path(), 2 * GROWTH * bytes, "to import", hint)?;
+        let stored = pace.batch(writer, |transaction, _| {
+            let mut step = Step::new(writer, transaction, &children)?;
+            for (found, session) in batch.iter().zip(&sessions) {
+                let remarks = step.store(session)?;
+                step.tally.warnings.extend(remarks.into_iter().map(|remark| intake.locate(found, remark)));
+            }
+            step.finish()
+        });
+        match stored {
+            Ok(tally) => {
+                report.imported += tally.imported;
+                report.skipped += tally.skipped;
+                report.messages += tally.messages;
+                report.warnings.extend(tally.warnings);
+                misfits.extend(tally.misfits);
+                orphans.extend(tally.orphans);
+            }
+            Err(error) if error.kind() == ErrorKind::TooLarge && error.sqlite_code().is_none() => {
+                let busy = Error::new(ErrorKind::Busy, error.message())
+                    .because(error.cause().unwrap_or_default())
+                    .with_hint("stop Hermes and its gateway, then import again; nothing will be doubled");
+                report.refused.extend(batch.iter().map(|found| intake.locate(found, busy.clone())));
+            }
+            Err(error) => return Err(error),
+        }
+    }
+    if !misfits.is_empty() {
+        report.warnings.push(
+            Error::new(ErrorKind::Unsupported, "some values were left out")
+                .because(format!("this store has no place for {}", Vec::from_iter(misfits).join(", ")))
+                .with_hint("keep the file, or import it into the store of a newer Hermes"),
+        );
+    }
+    let is_missing = |parent: &&String| intake.found.iter().all(|found| found.id != **parent);
+    if let count @ 1.. = orphans.iter().filter(is_missing).count() {
+        report.warnings.push(
+            Error::new(ErrorKind::NotFound, format!("the parent of {count} of the sessions is missing"))
+                .because("it is in neither the input nor the store, so they stand alone")
+                .with_hint("import both files together to link them"),
+        );
+    }
+    Ok(())
+}
+
+#[derive(Default)]
+struct Tally {
+    imported: u64,
+    skipped: u64,
+    messages: u64,
+    warnings: Vec<Error>,
+    misfits: BTreeSet<String>,
+    /// The parents that were not there when their child came.
+    orphans: Vec<String>,
+    pinned: Vec<String>,
+}
+
+/// One transaction.
+struct Step<'a> {
+    writer: &'a Writer,
+    transaction: &'a Transaction<'a>,
+    writes: MessageWrites<'a>,
+    sessions: Shape,
+    messages: Shape,
+    children: &'a HashMap<&'a str, Vec<&'a Found>>,
+    started: Instant,
+    tally: Tally,
+}
+
+impl<'a> Step<'a> {
+    fn new(
+        writer: &'a Writer,
+        transaction: &'a Transaction<'a>,
+        children: &'a HashMap<&'a str, Vec<&'a Found>>,
+    ) -> Result<Self> {
+        Ok(Self {
+            writer,
+            transaction,
+            writes: transaction.messages()?,
+            sessions: Shape::of(transaction, "sessions")?,
+            messages: Shape::of(transaction, "messages")?,
+            children,
+            started: Instant::now(),
+            tally: Tally::default(),
+        })
+    }
+
+    /// Returns what the user should know about this session.
+    fn store(&mut self, incoming: &Incoming) -> Result<Vec<Error>> {
+        let (transaction, id) = (self.transaction, &incoming.id);
+        let remark = |text: &str| Error::new(ErrorKind::Conflict, text);
+        let sql = format!(
+            "SELECT started_at, (SELECT count(*) FROM messages WHERE session_id = ?1 AND {}) FROM sessions WHERE id = ?1",
+            transaction.schema.live()
+        );
+        if let Some((started_at, live)) = transaction.first(&sql, [id], |row| (row.real(0), row.count(1)))? {
+            self.tally.skipped += 1;
+            let incoming_live = incoming.messages.iter().filter(|it| it.integer("active") != Some(0)).count();
+            let differs =
+                started_at.is_some_and(|at| at != incoming.started_at) || live < incoming_live as u64;
+            let skipped = remark(&format!(
+                "{id} is skipped, although the store's session of that id is another or is shorter"
+            ));
+            return Ok(Vec::from_iter(differs.then(|| {
+                skipped.with_hint("delete that one and import again, or import into another home")
+            })));
+        }
+        let mut remarks: Vec<_> = incoming.remarks.iter().map(|text| remark(text)).collect();
+        let mut session = incoming.session.clone();
+        if let Some((old, new)) = session.free_title(transaction, "imported")? {
+            remarks.push(
+                remark(&format!("“{old}” is imported as “{new}”")).because("another session has its title"),
+            );
+        }
+        if let Some(parent) = &incoming.parent {
+            match transaction.first("SELECT 1 FROM sessions WHERE id = ?", [parent], |_| ())? {
+                Some(()) => session.set("parent_session_id", Cell::text(parent)),
+                None => self.tally.orphans.push(parent.clone()),
+            }
+        }
+        record::insert(transaction.connection, "INSERT", "sessions", &self.sessions.fit(&session))?;
+        for name in self.sessions.misfits(&session) {
+            match name {
+                "pinned" => self.tally.pinned.push(id.clone()),
+                _ => drop(self.tally.misfits.insert(name.to_owned())),
+            }
+        }
+        for child in self.children.get(id.as_str()).into_iter().flatten() {
+            let sql = "UPDATE sessions SET parent_session_id = ? WHERE id = ? AND started_at = ? AND parent_session_id IS NULL";
+            transaction.execute(sql, (id, &child.id, child.started_at))?;
+        }
+        self.store_messages(incoming)?;
+        self.tally.imported += 1;
+        Ok(remarks)
+    }
+
+    fn store_messages(&mut self, incoming: &Incoming) -> Result<()> {
+        let has_flag = self.transaction.schema.messages.has("active");
+        for stride in incoming.messages.chunks(STRIDE) {
+            self.writer.reader().patience().cancel.check()?;
+            if self.started.elapsed() > LONGEST_HOLD
+                && let Some(holder) = self
+                    .writer
+                    .reader()
+                    .location()
+                    .and_then(|store| crate::store::holders::of(&store).seen.pop())
+            {
+                // Not a busy error, which would only have the transaction tried again.
+                return Err(Error::new(
+                    ErrorKind::TooLarge,
+                    "it takes too long to store beside a running Hermes",
+                )
+                .because(format!("{holder} has the store open")));
+            }
+            let mut rows = Vec::new();
+            for message in stride {
+                // A store that cannot mark them would replay them.
+                if has_flag || message.integer("active") != Some(0) {
+                    self.tally.misfits.extend(
+                        self.messages.misfits(message).filter(|name| *name != "active").map(Into::into),
+                    );
+                    rows.push(NewMessage { cells: self.messages.fit(message), at_nul: None });
+                } else {
+                    self.tally.misfits.insert("rewound and summarised messages".into());
+                }
+            }
+            self.writes.insert_all(&rows)?;
+            self.tally.messages += rows.len() as u64;
+        }
+        Ok(())
+    }
+
+    fn finish(self) -> Result<Tally> {
+        if !self.tally.pinned.is_empty() {
+            let mut pins = Pins::read(self.transaction.home)?;
+            pins.sessions.extend(self.tally.pinned.iter().cloned());
+            pins.write(self.transaction.home)?;
+        }
+        Ok(self.tally)
+    }
+}

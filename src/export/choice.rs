@@ -1,0 +1,124 @@
+//! Which sessions an export takes, and how they are grouped.
+
+use std::collections::HashSet;
+
+use super::{ExportRequest, Format};
+use crate::action::cleanup::family::{self, Delegates};
+use crate::model::Filter;
+use crate::model::lineage::Chain;
+use crate::query::sessions::Sessions;
+use crate::query::{self, ListRequest, Naming, resolve};
+use crate::store::cell::Cells;
+use crate::store::{Reader, Visit};
+use crate::{Error, ErrorKind, Result};
+
+#[derive(Clone, Debug, PartialEq)]
+#[non_exhaustive]
+pub enum Selection {
+    /// Open, archived and unlisted sessions too, the latest first.
+    Everything,
+    /// The conversation that was active last.
+    Latest,
+    /// Ids, titles or id prefixes.
+    Named(Vec<String>),
+    /// The oldest first.
+    Filtered(Box<Filter>),
+}
+
+/// Sessions that are read as one: a conversation, or one segment of it.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct Document {
+    /// The last of `sessions`.
+    pub id: String,
+    pub sessions: Vec<String>,
+}
+
+#[derive(Clone, Debug, Default, PartialEq)]
+#[non_exhaustive]
+pub struct Chosen {
+    pub documents: Vec<Document>,
+    /// A warning for each name that took only one segment of its conversation.
+    pub left_out: Vec<Error>,
+}
+
+/// What [`export`](super::export) would write.
+pub fn choose(reader: &Reader, request: &ExportRequest) -> Result<Chosen> {
+    if request.prompts_only && !matches!(request.format, Format::Jsonl | Format::Markdown) {
+        return Err(Error::usage(format!("prompts alone cannot be written as {}", request.format.name()))
+            .with_hint("use the format jsonl or md"));
+    }
+    if request.include_inactive && !request.is_records() {
+        return Err(Error::usage("only JSONL records can hold rewound and summarised messages")
+            .with_hint("use the format jsonl, without --only"));
+    }
+    reader.visit(|visit| {
+        let mut left_out = Vec::new();
+        let mut groups = groups(visit, request, &mut left_out)?;
+        let is_whole = request.join_segments || matches!(request.selection, Selection::Filtered(_));
+        if request.is_records() && is_whole && request.selection != Selection::Everything {
+            // Records are for keeping, so they take all that a delete would.
+            let (delegates, sessions) = (Delegates::find(visit)?, Sessions::new(visit));
+            let mut families = Vec::new();
+            for group in groups {
+                let subagents = delegates.of(&sessions, &group)?;
+                families.push(group);
+                families.extend(subagents.iter().map(Chain::ids));
+            }
+            groups = families;
+        }
+        if request.is_one_per_file() && !request.join_segments {
+            groups = groups.into_iter().flatten().map(|id| vec![id]).collect();
+        }
+        let mut seen = HashSet::new();
+        let documents = groups.into_iter().filter_map(|mut sessions| {
+            sessions.retain(|id| seen.insert(id.clone()));
+            Some(Document { id: sessions.last()?.clone(), sessions })
+        });
+        Ok(Chosen { documents: documents.collect(), left_out })
+    })
+}
+
+fn groups(visit: &Visit, request: &ExportRequest, left_out: &mut Vec<Error>) -> Result<Vec<Vec<String>>> {
+    let sessions = Sessions::new(visit);
+    let names = match &request.selection {
+        Selection::Everything => return everything(&sessions, request),
+        Selection::Filtered(filter) => {
+            return Ok(family::select(visit, filter)?.iter().map(Chain::ids).collect());
+        }
+        Selection::Named(names) => names.clone(),
+        Selection::Latest => match query::list(visit, &ListRequest::default(), None, 1)?.rows.pop() {
+            Some(row) => vec![row.conversation.id],
+            None => {
+                return Err(Error::new(ErrorKind::NotFound, "there is no conversation to export")
+                    .with_hint("name one with --session-id, or choose another profile with -p"));
+            }
+        },
+    };
+    let group = |name: &String| {
+        let (chain, segment) = resolve::find(&sessions, name, Naming::Plain)?;
+        let count = chain.segments().len();
+        if request.join_segments || count == 1 {
+            return Ok(chain.ids());
+        }
+        left_out.push(
+            Error::usage(format!("{segment} is only one of the {count} segments of its conversation"))
+                .with_hint("--lineage logical exports them all"),
+        );
+        Ok(vec![segment])
+    };
+    names.iter().map(group).collect()
+}
+
+fn everything(sessions: &Sessions, request: &ExportRequest) -> Result<Vec<Vec<String>>> {
+    let sql = format!(
+        "SELECT id FROM sessions ORDER BY {} DESC, started_at DESC, id DESC",
+        super::rows::LAST_ACTIVE
+    );
+    let ids = sessions.visit.all(&sql, [], |row| row.text(0).unwrap_or_default())?;
+    if request.format == Format::Jsonl || request.prompts_only {
+        return Ok(ids.into_iter().map(|id| vec![id]).collect());
+    }
+    let rows = ids.iter().filter_map(|id| sessions.by_id(id).transpose()).collect::<Result<Vec<_>>>()?;
+    Ok(sessions.distinct_chains(rows)?.iter().map(Chain::ids).collect())
+}

@@ -1,0 +1,223 @@
+//! One self-contained page. It has no script, and stored text becomes no element with an address.
+//!
+//! The page's content security policy is a second line of defence, should the escaping ever fail.
+
+use std::fmt::{self, Display, Write as _};
+
+use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+
+use super::output::Output;
+use super::transcript::{self, Heading};
+use super::{Document, Job, markdown};
+use crate::model::{Message, ToolCall, content};
+use crate::query::{self, Extent};
+use crate::{Clock, Result};
+
+const STYLE: &str = include_str!("page.css");
+const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
+/// Headings read in one visit for the table of contents.
+const BATCH: usize = 500;
+
+pub(super) fn write(job: &mut Job, documents: &[Document], output: &mut Output) -> Result<()> {
+    let title = match documents {
+        [only] => Heading::read(job, only)?.label,
+        all => format!("{} conversations", all.len()),
+    };
+    output.text(&format!(
+        "<!DOCTYPE html>\n<html>\n<head>\n<meta charset=\"utf-8\">\n\
+         <meta http-equiv=\"Content-Security-Policy\" content=\"{POLICY}\">\n\
+         <meta name=\"viewport\" content=\"width=device-width, initial-scale=1\">\n\
+         <title>{}</title>\n<style>\n{STYLE}</style>\n</head>\n<body>\n",
+        Text(&title)
+    ))?;
+    if documents.len() > 1 {
+        contents(job, documents, output)?;
+    }
+    output.text("<main>\n")?;
+    for (number, document) in documents.iter().enumerate() {
+        conversation(job, document, number, output)?;
+    }
+    let masked = if job.request.redact { " Recognised keys are masked." } else { "" };
+    let now = job.clock.local(job.clock.now()).strftime("%-d %B %Y, %H:%M %Z").to_string();
+    output.text(&format!("<footer>Exported from Hermes Agent by petasos on {now}.{masked}</footer>\n</main>\n</body>\n</html>\n"))
+}
+
+fn contents(job: &Job, documents: &[Document], output: &mut Output) -> Result<()> {
+    output.text(&format!("<nav>\n<p>{} conversations</p>\n", documents.len()))?;
+    for (batch, first) in documents.chunks(BATCH).zip((0..).step_by(BATCH)) {
+        output.text(&job.reader.visit(|visit| {
+            let link = |(document, number): (&Document, usize)| {
+                let Heading { label, row, .. } = Heading::in_visit(visit, document, job.request.redact)?;
+                let (source, day) = (Text(&row.source), time(row.last_active, job.clock, "%-d %b %Y"));
+                Ok(format!(
+                    "<a href=\"#c{number}\"><b>{}</b><small>{source} · {day}</small></a>\n",
+                    Text(&label)
+                ))
+            };
+            batch.iter().zip(first..).map(link).collect::<Result<String>>()
+        })?)?;
+    }
+    output.text("</nav>\n")
+}
+
+fn conversation(job: &mut Job, document: &Document, number: usize, output: &mut Output) -> Result<()> {
+    let (heading, clock) = (Heading::read(job, document)?, job.clock);
+    let outline = query::outline(job.reader, &document.sessions, Extent::Whole, None)?;
+    let row = &heading.row;
+    let facts = [
+        Some(row.source.clone()),
+        row.model.clone(),
+        Some(format!("{} messages", outline.entries().len())),
+        (heading.tokens > 0).then(|| format!("{} tokens", heading.tokens)),
+        row.cost_usd.filter(|cost| *cost >= 0.005).map(|cost| format!("${cost:.2}")),
+        row.cwd.clone(),
+    ];
+    let facts: String = facts.iter().flatten().map(|fact| format!("<li>{}</li>", Text(fact))).collect();
+    output.text(&format!(
+        "<article id=\"c{number}\">\n<header>\n<p>{} <code>{}</code></p>\n<h1>{}</h1>\n<ul>{facts}</ul>\n</header>\n",
+        time(row.started_at, clock, "%A %-d %B %Y"),
+        Text(&row.id),
+        Text(&heading.label),
+    ))?;
+    if let Some(prompt) = &heading.system_prompt {
+        output.text(&folded("note", "System prompt", "", prompt))?;
+    }
+    let (mut speaker, mut day) = (String::new(), time(row.started_at, clock, "%A %-d %B %Y"));
+    transcript::each_message(job, document, outline.entries(), |message| {
+        if message.hidden {
+            return Ok(());
+        }
+        let today = time(message.timestamp, clock, "%A %-d %B %Y");
+        if today != day && !today.is_empty() {
+            output.text(&format!("<p class=\"day\">{today}</p>\n"))?;
+            (day, speaker) = (today, String::new());
+        }
+        output.text(&turn(message, &mut speaker, clock))
+    })?;
+    output.text("</article>\n")
+}
+
+/// `speaker` is the role that was named last, which need not be named again.
+fn turn(message: &Message, speaker: &mut String, clock: &Clock) -> String {
+    let (summary, said) = message.summary_and_speech();
+    let mut html =
+        summary.map(|text| folded("note", "Summary of earlier turns", "", text)).unwrap_or_default();
+    let (class, name) = match message.role.as_str() {
+        "tool" => {
+            let lines = said.lines().count();
+            let size = format!("{lines} line{}", if lines == 1 { "" } else { "s" });
+            return folded("result", message.tool_name.as_deref().unwrap_or("result"), &size, said);
+        }
+        "system" => return html + &folded("note", "System message", "", said),
+        _ if summary.is_some() && said.is_empty() && message.tool_calls.is_empty() => return html,
+        "user" => ("user", "You"),
+        "assistant" => ("assistant", "Hermes"),
+        other => ("assistant", other),
+    };
+    let _ = write!(html, "<section class=\"{class}\">");
+    if std::mem::replace(speaker, message.role.clone()) != message.role || class == "user" {
+        let _ =
+            write!(html, "<h2>{} <time>{}</time></h2>", Text(name), time(message.timestamp, clock, "%H:%M"));
+    }
+    html.extend(message.reasoning.as_deref().map(|text| folded("note", "Reasoning", "", text)));
+    if !said.trim().is_empty() {
+        let _ = write!(html, "<div class=\"said\" dir=\"auto\">{}</div>", prose(said));
+    }
+    for attachment in &message.attachments {
+        let detail = Text(attachment.detail.as_deref().unwrap_or_default());
+        let _ = write!(html, "<p class=\"attachment\"><b>{}</b> {detail}</p>", Text(&attachment.kind));
+    }
+    for call in &message.tool_calls {
+        html += &folded("call", &call.name, &gist(call), &markdown::indented(&call.arguments));
+    }
+    html + "</section>\n"
+}
+
+fn folded(class: &str, name: &str, gist: &str, body: &str) -> String {
+    let (name, gist, body) = (Text(name), Text(gist), Text(body));
+    format!(
+        "<details class=\"{class}\"><summary><b>{name}</b><span>{gist}</span></summary><pre>\n{body}</pre></details>\n"
+    )
+}
+
+/// The start of the first argument that is text, which is usually the command or the path.
+fn gist(call: &ToolCall) -> String {
+    let arguments = content::parse_json(&call.arguments).unwrap_or_default();
+    let first = arguments.as_object().and_then(|members| members.values().find_map(|value| value.as_str()));
+    first.unwrap_or_default().chars().take(160).collect()
+}
+
+fn time(at: Option<f64>, clock: &Clock, pattern: &str) -> String {
+    at.map(|at| clock.local(at).strftime(pattern).to_string()).unwrap_or_default()
+}
+
+/// Markdown as HTML. Markup in it shows as text, and links and images show their address.
+fn prose(markdown: &str) -> String {
+    let markdown = without_controls(markdown);
+    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;
+    let mut addresses = Vec::new();
+    let events = Parser::new_ext(&markdown, options).filter_map(|event| match event {
+        Event::Html(markup) | Event::InlineHtml(markup) => Some(Event::Text(markup)),
+        Event::Start(Tag::HtmlBlock | Tag::CodeBlock(_)) => {
+            Some(Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)))
+        }
+        Event::End(TagEnd::HtmlBlock) => Some(Event::End(TagEnd::CodeBlock)),
+        Event::Start(Tag::Link { dest_url, link_type, .. } | Tag::Image { dest_url, link_type, .. }) => {
+            use pulldown_cmark::LinkType::{Autolink, Email};
+            addresses.push((!matches!(link_type, Autolink | Email)).then_some(dest_url));
+            None
+        }
+        Event::End(TagEnd::Link | TagEnd::Image) => {
+            let address = addresses.pop().flatten()?;
+            Some(Event::InlineHtml(format!(" <span class=\"address\">{}</span>", Text(&address)).into()))
+        }
+        Event::SoftBreak => Some(Event::HardBreak),
+        other => Some(other),
+    });
+    let mut html = String::new();
+    pulldown_cmark::html::push_html(&mut html, events);
+    html
+}
+
+/// Drops colour codes, and turns other controls into their symbols.
+fn without_controls(text: &str) -> std::borrow::Cow<'_, str> {
+    let is_control = |c: char| c < ' ' && !matches!(c, '\n' | '\r' | '\t');
+    if !text.contains(is_control) {
+        return text.into();
+    }
+    let (mut plain, mut rest) = (String::new(), text);
+    while let Some(at) = rest.find(is_control) {
+        plain += &rest[..at];
+        let code = rest[at..]
+            .strip_prefix("\x1b[")
+            .map(|it| it.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';'));
+        rest = code.and_then(|it| it.strip_prefix(['m', 'K'])).unwrap_or_else(|| {
+            plain.extend(char::from_u32(0x2400 + u32::from(rest.as_bytes()[at])));
+            &rest[at + 1..]
+        });
+    }
+    (plain + rest).into()
+}
+
+/// Stored text, which displays escaped.
+struct Text<'a>(&'a str);
+
+impl Display for Text<'_> {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        let text = without_controls(self.0);
+        let mut copied = 0;
+        for (at, byte) in text.bytes().enumerate() {
+            let entity = match byte {
+                b'&' => "&amp;",
+                b'<' => "&lt;",
+                b'>' => "&gt;",
+                b'"' => "&quot;",
+                _ => continue,
+            };
+            out.write_str(&text[copied..at])?;
+            out.write_str(entity)?;
+            copied = at + 1;
+        }
+        out.write_str(&text[copied..])
+    }
+}

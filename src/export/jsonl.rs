@@ -1,0 +1,91 @@
+//! One object for each session: every column, then its messages with every column.
+
+use rusqlite::types::ValueRef;
+use serde::de::IgnoredAny;
+
+use super::output::Output;
+use super::rows::{self, Piece, Row};
+use super::{Document, Job, json, redact};
+use crate::Result;
+use crate::model::content::{self, JSON_PREFIX};
+use crate::store::cell::Cells;
+
+/// These tie records together, so they are never masked.
+const LINKS: [&str; 3] = ["id", "session_id", "parent_session_id"];
+
+pub(super) fn write(job: &mut Job, documents: &[Document], output: &mut Output) -> Result<()> {
+    let (masking, mut messages, mut is_first) = (job.request.redact, 0, true);
+    rows::stream(job, documents, |piece| {
+        let out = &mut output.buffer;
+        match piece {
+            Piece::Session(row) => {
+                members(out, row, masking);
+                out.extend_from_slice(b", \"messages\": [");
+                is_first = true;
+            }
+            Piece::Message(row) => {
+                out.extend_from_slice(if is_first { b"" } else { b", " });
+                members(out, row, masking);
+                out.push(b'}');
+                (is_first, messages) = (false, messages + 1);
+            }
+            Piece::EndOfSession => out.extend_from_slice(b"]}\n"),
+        }
+        output.drain()
+    })?;
+    job.report.messages = messages;
+    Ok(())
+}
+
+/// Opens an object, and leaves it open.
+fn members(out: &mut Vec<u8>, row: Row, masking: bool) {
+    for (column, name) in row.names.iter().enumerate() {
+        out.extend_from_slice(if column == 0 { b"{" } else { b", " });
+        json::string(out, name);
+        out.extend_from_slice(b": ");
+        match row.cell(column) {
+            ValueRef::Null => out.extend_from_slice(b"null"),
+            ValueRef::Integer(number) => json::value(out, &number),
+            ValueRef::Real(number) => json::value(out, &number),
+            // The strict check is several times faster than the one that replaces bad bytes.
+            ValueRef::Text(bytes) | ValueRef::Blob(bytes) => match str::from_utf8(bytes) {
+                Ok(text) => text_cell(out, name, text, masking),
+                Err(_) => text_cell(out, name, &String::from_utf8_lossy(bytes), masking),
+            },
+        }
+    }
+}
+
+fn text_cell(out: &mut Vec<u8>, name: &str, text: &str, masking: bool) {
+    match (name, text.strip_prefix(JSON_PREFIX)) {
+        ("content", Some(parts)) if embed(out, parts, masking) => {}
+        ("tool_calls", _) if !text.is_empty() => {
+            if !embed(out, text, masking) {
+                out.extend_from_slice(b"[]");
+            }
+        }
+        _ if masking && !LINKS.contains(&name) => json::string(out, &redact::text(text)),
+        _ => json::string(out, text),
+    }
+}
+
+/// Writes stored JSON as a value. Returns `false`, having written nothing, if it is not JSON.
+fn embed(out: &mut Vec<u8>, stored: &str, masking: bool) -> bool {
+    // Hermes stores what is not ASCII as escapes, and exports it plain.
+    if (masking || stored.contains("\\u"))
+        && let Some(mut value) = content::parse_json(stored)
+    {
+        if masking {
+            redact::value(&mut value);
+        }
+        json::value(out, &value);
+        return true;
+    }
+    // Unlike the parser above, this takes any depth and any number.
+    if serde_json::from_str::<IgnoredAny>(stored).is_err() {
+        return false;
+    }
+    let stored = if masking { redact::text(stored) } else { stored.into() };
+    out.extend(stored.bytes().map(|byte| if matches!(byte, b'\n' | b'\r') { b' ' } else { byte }));
+    true
+}

@@ -1,0 +1,135 @@
+//! Where an export's bytes go: a stream, or a draft that takes the file's name once it is whole.
+
+use std::fs::{self, File, OpenOptions};
+use std::io::{self, Write};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+
+use sha2::{Digest, Sha256};
+use tempfile::NamedTempFile;
+
+use crate::error::OnPath;
+use crate::store::Reader;
+use crate::{Error, ErrorKind, Result, files};
+
+const BUFFER_BYTES: usize = 256 << 10;
+
+pub(super) struct Output<'a> {
+    /// Formats append here, and call [`Self::drain`] now and then.
+    pub(super) buffer: Vec<u8>,
+    sink: Sink<'a>,
+}
+
+enum Sink<'a> {
+    Stream(&'a mut dyn Write),
+    /// A pipe or a device, which cannot be replaced.
+    Special {
+        file: File,
+        path: PathBuf,
+    },
+    Draft {
+        file: NamedTempFile,
+        path: PathBuf,
+        overwrite: bool,
+    },
+}
+
+impl<'a> Output<'a> {
+    pub(super) fn stream(stream: &'a mut dyn Write) -> Self {
+        Self { buffer: Vec::new(), sink: Sink::Stream(stream) }
+    }
+
+    pub(super) fn file(reader: &Reader, path: &Path, overwrite: bool) -> Result<Self> {
+        if is_part_of_store(reader, path) {
+            return Err(Error::usage(format!("{} is part of the store", path.display()))
+                .with_hint("export to another file"));
+        }
+        let sink = match files::if_present(fs::metadata(path)).on_path("write", path)? {
+            Some(found) if !found.is_file() => {
+                let file = OpenOptions::new().write(true).open(path).on_path("write", path)?;
+                Sink::Special { file, path: path.to_owned() }
+            }
+            Some(_) if !overwrite => return Err(exists(path)),
+            _ => {
+                // A link stays a link.
+                let path = if path.is_symlink() {
+                    path.canonicalize().on_path("follow", path)?
+                } else {
+                    path.into()
+                };
+                let draft =
+                    tempfile::Builder::new().prefix(".petasos-draft-").tempfile_in(files::folder_of(&path));
+                let file = draft.map_err(|error| {
+                    let failure = Error::io(format!("cannot write {}", path.display()), &error.kind().into());
+                    match error.kind() {
+                        io::ErrorKind::NotFound => failure.with_hint("make its folder first"),
+                        _ => failure,
+                    }
+                })?;
+                Sink::Draft { file, path, overwrite }
+            }
+        };
+        Ok(Self { buffer: Vec::new(), sink })
+    }
+
+    pub(super) fn text(&mut self, text: &str) -> Result<()> {
+        self.buffer.extend_from_slice(text.as_bytes());
+        self.drain()
+    }
+
+    /// Writes the buffer out if it is full.
+    pub(super) fn drain(&mut self) -> Result<()> {
+        if self.buffer.len() < BUFFER_BYTES { Ok(()) } else { self.flush() }
+    }
+
+    fn flush(&mut self) -> Result<()> {
+        let bytes = &self.buffer;
+        match &mut self.sink {
+            Sink::Stream(stream) => (stream.write_all(bytes).and_then(|()| stream.flush()))
+                .map_err(|error| Error::io("cannot write the output", &error))?,
+            Sink::Special { file, path } => file.write_all(bytes).on_path("write", path)?,
+            Sink::Draft { file, path, .. } => file.as_file().write_all(bytes).on_path("write", path)?,
+        }
+        self.buffer.clear();
+        Ok(())
+    }
+
+    /// Returns the file that now exists, durably. Dropping the output instead leaves none.
+    pub(super) fn finish(mut self) -> Result<Option<PathBuf>> {
+        self.flush()?;
+        let Sink::Draft { file, path, overwrite } = self.sink else { return Ok(None) };
+        file.as_file().sync_all().on_path("write", &path)?;
+        files::give_to_folder_owner(file.path())?;
+        match if overwrite { file.persist(&path) } else { file.persist_noclobber(&path) } {
+            Err(lost) if lost.error.kind() == io::ErrorKind::AlreadyExists => return Err(exists(&path)),
+            named => drop(named.map_err(|failure| failure.error).on_path("write", &path)?),
+        }
+        files::sync_folder(files::folder_of(&path)).map(|()| Some(path))
+    }
+}
+
+fn exists(path: &Path) -> Error {
+    Error::new(ErrorKind::Conflict, format!("{} exists", path.display()))
+        .with_hint("choose another name, or pass --force to overwrite it")
+}
+
+/// The store under any name, or a name that SQLite would take for one of its files.
+fn is_part_of_store(reader: &Reader, path: &Path) -> bool {
+    let identity = |path: &Path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
+    let Some(store) = reader.location() else { return false };
+    store.all().into_iter().any(|part| {
+        identity(part).is_some_and(|part| Some(part) == identity(path))
+            || part.file_name() == path.file_name()
+                && identity(files::folder_of(part)) == identity(files::folder_of(path))
+    })
+}
+
+/// An id as part of a file's name. One that had to be changed gets a hash, so that two cannot meet.
+pub(super) fn file_stem(id: &str) -> String {
+    let is_plain = |c: char| c.is_ascii_alphanumeric() || "._-".contains(c);
+    let plain: String = id.chars().take(120).map(|c| if is_plain(c) { c } else { '_' }).collect();
+    match plain.trim_start_matches(['.', '-']) {
+        same if same == id && !id.is_empty() => plain,
+        changed => format!("{changed}_{}", &format!("{:x}", Sha256::digest(id))[..10]),
+    }
+}

@@ -1,0 +1,239 @@
+//! Whole rows of sessions and their messages, read a few megabytes ahead on a second thread.
+//!
+//! A visit may be repeated and must be short, so it only fills a chunk. Rendering and writing, which can
+//! block on a pipe, happen outside it.
+
+use std::ops::Range;
+use std::sync::{Arc, mpsc};
+
+use rusqlite::types::ValueRef;
+
+use super::{Document, Job, Selection};
+use crate::store::cell::Cells;
+use crate::store::schema::quote;
+use crate::store::{Reader, Visit};
+use crate::{Error, ErrorKind, Result};
+
+/// As Hermes computes it for an export.
+pub(super) const LAST_ACTIVE: &str =
+    "coalesce((SELECT max(timestamp) FROM messages WHERE session_id = sessions.id), started_at)";
+/// A chunk ends with the session that takes it past this size.
+const ENOUGH_BYTES: usize = 2 << 20;
+/// Only a session larger than this is not read from one moment.
+const MOST_BYTES: usize = 8 << 20;
+
+#[derive(Clone, Copy)]
+pub(super) enum Piece<'a> {
+    Session(Row<'a>),
+    Message(Row<'a>),
+    EndOfSession,
+}
+
+#[derive(Clone, Copy)]
+pub(super) struct Row<'a> {
+    pub(super) names: &'a [String],
+    slots: &'a [Slot],
+    bytes: &'a [u8],
+}
+
+impl Row<'_> {
+    /// The place of a column. One that is absent has a place that reads as NULL.
+    pub(super) fn at(&self, name: &str) -> usize {
+        self.names.iter().position(|known| known == name).unwrap_or(usize::MAX)
+    }
+}
+
+impl Cells for Row<'_> {
+    fn cell(&self, column: usize) -> ValueRef<'_> {
+        match self.slots.get(column) {
+            None | Some(Slot::Null) => ValueRef::Null,
+            Some(Slot::Integer(number)) => ValueRef::Integer(*number),
+            Some(Slot::Real(number)) => ValueRef::Real(*number),
+            Some(Slot::Text(place)) => ValueRef::Text(&self.bytes[place.start as usize..place.end as usize]),
+        }
+    }
+}
+
+enum Slot {
+    Null,
+    Integer(i64),
+    Real(f64),
+    Text(Range<u32>),
+}
+
+enum Kind {
+    Session,
+    Message,
+    End,
+}
+
+#[derive(Default)]
+struct Chunk {
+    session_names: Vec<String>,
+    message_names: Vec<String>,
+    kinds: Vec<Kind>,
+    slots: Vec<Slot>,
+    bytes: Vec<u8>,
+}
+
+impl Chunk {
+    fn push(&mut self, kind: Kind, row: &rusqlite::Row, columns: usize) {
+        self.kinds.push(kind);
+        for column in 0..columns {
+            self.slots.push(match row.cell(column) {
+                ValueRef::Null => Slot::Null,
+                ValueRef::Integer(number) => Slot::Integer(number),
+                ValueRef::Real(number) => Slot::Real(number),
+                // A chunk holds one row beyond its limit, and SQLite's rows stay under 2 GiB.
+                ValueRef::Text(bytes) | ValueRef::Blob(bytes) => {
+                    self.bytes.extend_from_slice(bytes);
+                    Slot::Text((self.bytes.len() - bytes.len()) as u32..self.bytes.len() as u32)
+                }
+            });
+        }
+    }
+
+    fn weight(&self) -> usize {
+        self.bytes.len() + self.slots.len() * size_of::<Slot>()
+    }
+
+    fn pieces(&self) -> impl Iterator<Item = Piece<'_>> {
+        let mut rest = self.slots.as_slice();
+        self.kinds.iter().map(move |kind| {
+            let mut row = |names| {
+                let slots = rest.split_off(..<[String]>::len(names)).unwrap_or_default();
+                Row { names, slots, bytes: &self.bytes }
+            };
+            match kind {
+                Kind::Session => Piece::Session(row(&self.session_names)),
+                Kind::Message => Piece::Message(row(&self.message_names)),
+                Kind::End => Piece::EndOfSession,
+            }
+        })
+    }
+}
+
+#[derive(Clone, Default)]
+struct Cursor {
+    session: usize,
+    /// Inside a session: the ids of its messages, and how many have been read.
+    within: Option<(Arc<Vec<i64>>, usize)>,
+}
+
+/// Calls `render` on each session of `documents` and on its messages, in order.
+pub(super) fn stream(
+    job: &mut Job,
+    documents: &[Document],
+    mut render: impl FnMut(Piece) -> Result<()>,
+) -> Result<()> {
+    let ids: Vec<_> = documents.iter().flat_map(|document| &document.sessions).collect();
+    let walk = Walk {
+        ids: &ids,
+        include_inactive: job.request.include_inactive,
+        with_last_active: job.request.selection == Selection::Everything,
+    };
+    let (reader, (sender, chunks)) = (job.reader, mpsc::sync_channel(1));
+    std::thread::scope(|scope| {
+        scope.spawn(move || walk.read_ahead(reader, &sender));
+        for chunk in chunks {
+            let chunk: Chunk = chunk?;
+            chunk.pieces().try_for_each(&mut render)?;
+            job.count_sessions(chunk.kinds.iter().filter(|kind| matches!(kind, Kind::End)).count());
+        }
+        Ok::<_, Error>(())
+    })?;
+    if let missing @ 1.. = ids.len() as u64 - job.report.sessions {
+        job.report.warnings.push(
+            Error::new(ErrorKind::NotFound, format!("{missing} of the sessions are not in the export"))
+                .because("they were deleted meanwhile, or their ids are not text"),
+        );
+    }
+    Ok(())
+}
+
+struct Walk<'a> {
+    ids: &'a [&'a String],
+    include_inactive: bool,
+    with_last_active: bool,
+}
+
+impl Walk<'_> {
+    fn read_ahead(&self, reader: &Reader, sender: &mpsc::SyncSender<Result<Chunk>>) {
+        let mut cursor = Cursor::default();
+        while cursor.session < self.ids.len() {
+            let read = reader.visit(|visit| self.read(visit, cursor.clone()));
+            let failed = read.as_ref().map(|(_, next)| cursor = next.clone()).is_err();
+            if sender.send(read.map(|(chunk, _)| chunk)).is_err() || failed {
+                return;
+            }
+        }
+    }
+
+    fn read(&self, visit: &Visit, mut cursor: Cursor) -> Result<(Chunk, Cursor)> {
+        let live = if self.include_inactive { "1" } else { visit.schema.live() };
+        let list = format!("SELECT id FROM messages WHERE session_id = ? AND {live}");
+        let mut session = visit.connection.prepare(&self.select_session(visit))?;
+        let mut message = visit.connection.prepare(&select_message(visit))?;
+        let names = |of: &rusqlite::Statement| of.column_names().into_iter().map(String::from).collect();
+        let mut chunk =
+            Chunk { session_names: names(&session), message_names: names(&message), ..Chunk::default() };
+        chunk.bytes.reserve(ENOUGH_BYTES + ENOUGH_BYTES / 2);
+        while let Some(id) = self.ids.get(cursor.session).filter(|_| chunk.weight() < ENOUGH_BYTES) {
+            if cursor.within.is_none()
+                && let Some(row) = session.query([id])?.next()?
+            {
+                chunk.push(Kind::Session, row, chunk.session_names.len());
+                let mut ids = visit.all(&list, [id], |row| row.integer(0).unwrap_or(0))?;
+                ids.sort_unstable();
+                cursor.within = Some((ids.into(), 0));
+            }
+            if let Some((ids, read)) = &mut cursor.within {
+                while let Some(next) = ids.get(*read) {
+                    if chunk.weight() > MOST_BYTES {
+                        return Ok((chunk, cursor));
+                    }
+                    let mut rows = message.query([next])?;
+                    chunk.push(
+                        Kind::Message,
+                        rows.next()?.ok_or_else(|| super::rewritten(id))?,
+                        chunk.message_names.len(),
+                    );
+                    *read += 1;
+                }
+                chunk.kinds.push(Kind::End);
+            }
+            cursor = Cursor { session: cursor.session + 1, within: None };
+        }
+        Ok((chunk, cursor))
+    }
+
+    fn select_session(&self, visit: &Visit) -> String {
+        let mut columns: Vec<_> = (visit.schema.sessions.names())
+            .map(|name| format!("{} AS {}", session_column(visit, name), quote(name)))
+            .collect();
+        columns.extend(self.with_last_active.then(|| format!("{LAST_ACTIVE} AS last_active")));
+        format!("SELECT {} FROM sessions WHERE id = ?", columns.join(", "))
+    }
+}
+
+/// The SQL for a column of `sessions`. Newer stores keep some texts apart, under a hash.
+pub(super) fn session_column(visit: &Visit, name: &str) -> String {
+    let key = match name {
+        _ if !visit.schema.sessions.has(name) => return "NULL".into(),
+        "system_prompt" => "system_prompt_hash",
+        "tool_names" => name,
+        _ => return quote(name),
+    };
+    if visit.schema.has_table("system_prompts") && visit.schema.sessions.has(key) {
+        format!("coalesce((SELECT prompt FROM system_prompts WHERE hash = {key}), {name})")
+    } else {
+        quote(name)
+    }
+}
+
+fn select_message(visit: &Visit) -> String {
+    // That column holds a binary hash, which JSON cannot hold and Hermes computes again.
+    let column = |name| if name == "display_identity" { format!("NULL AS {name}") } else { quote(name) };
+    let columns: Vec<_> = visit.schema.messages.names().map(column).collect();
+    format!("SELECT {} FROM messages WHERE id = ?", columns.join(", "))
+}

@@ -1,0 +1,95 @@
+//! A document as people read it: its heading, and its decoded messages a few at a time.
+
+use super::{Document, Job, redact, rows};
+use crate::model::lineage::Chain;
+use crate::model::{Conversation, Kinship, Message};
+use crate::query::sessions::Sessions;
+use crate::query::{self, Entry};
+use crate::store::Visit;
+use crate::store::cell::Cells;
+use crate::{Error, ErrorKind, Result};
+
+/// Messages read in one visit. One can have several megabytes.
+const BATCH: usize = 200;
+
+/// What is said about a document before its messages, masked if the request says so.
+pub(super) struct Heading {
+    pub(super) row: Conversation,
+    /// The title, or else how it began, or else the id.
+    pub(super) label: String,
+    pub(super) provider: Option<String>,
+    pub(super) git_branch: Option<String>,
+    pub(super) system_prompt: Option<String>,
+    pub(super) tool_calls: u64,
+    pub(super) tokens: u64,
+}
+
+impl Heading {
+    pub(super) fn read(job: &Job, document: &Document) -> Result<Self> {
+        let masking = job.request.redact;
+        job.reader.visit(|visit| Self::in_visit(visit, document, masking))
+    }
+
+    pub(super) fn in_visit(visit: &Visit, document: &Document, masking: bool) -> Result<Self> {
+        let sessions = Sessions::new(visit);
+        let segments = document.sessions.iter().filter_map(|id| sessions.by_id(id).transpose());
+        let mut segments = segments.collect::<Result<Vec<_>>>()?.into_iter();
+        let gone =
+            || Error::new(ErrorKind::NotFound, format!("{} was deleted during the export", document.id));
+        let mut chain = Chain::new(segments.next().ok_or_else(gone)?, Kinship::Root);
+        segments.for_each(|segment| chain.push(segment));
+        let row = sessions.conversation(&chain)?;
+        let prompt =
+            format!("SELECT {} FROM sessions WHERE id = ?", rows::session_column(visit, "system_prompt"));
+        let mut heading = Self {
+            label: if row.label().is_empty() { &row.id } else { row.label() }.to_owned(),
+            provider: chain.newest(|segment| &segment.provider).map(Into::into),
+            git_branch: chain.newest(|segment| &segment.git_branch).map(Into::into),
+            system_prompt: visit.first(&prompt, [&row.id], |row| row.name(0))?.flatten(),
+            tool_calls: chain.total(|segment| segment.tool_call_count),
+            tokens: chain.total(|segment| segment.tokens),
+            row,
+        };
+        if masking {
+            let Self { row, label, system_prompt, git_branch, .. } = &mut heading;
+            let texts = [&mut row.title, &mut row.cwd, &mut row.model, system_prompt, git_branch];
+            texts.into_iter().flatten().chain([label]).for_each(redact::in_place);
+        }
+        Ok(heading)
+    }
+}
+
+/// The rows that Hermes would replay, segment after segment.
+pub(super) fn live_entries(job: &Job, document: &Document) -> Result<Vec<Entry>> {
+    let each = |visit: &Visit| document.sessions.iter().map(|id| query::live_entries(visit, id)).collect();
+    job.reader.visit(each).map(|segments: Vec<Vec<Entry>>| segments.concat())
+}
+
+/// Calls `render` on each message, masked if the request says so, and counts the document as exported.
+pub(super) fn each_message(
+    job: &mut Job,
+    document: &Document,
+    entries: &[Entry],
+    mut render: impl FnMut(&Message) -> Result<()>,
+) -> Result<()> {
+    for batch in entries.chunks(BATCH) {
+        for mut message in job.reader.visit(|visit| query::messages(visit, batch))? {
+            if message.session_id.is_empty() && message.role.is_empty() {
+                return Err(super::rewritten(&document.id));
+            }
+            if job.request.redact {
+                redact::message(&mut message);
+            }
+            render(&message)?;
+        }
+    }
+    job.report.messages += entries.len() as u64;
+    job.count_sessions(document.sessions.len());
+    Ok(())
+}
+
+/// `2026-06-09T09:12:00Z`, with `digits` decimals.
+pub(super) fn utc(at: Option<f64>, digits: usize) -> Option<String> {
+    let instant = jiff::Timestamp::from_microsecond((at? * 1e6).round() as i64).ok()?;
+    Some(format!("{instant:.digits$}"))
+}

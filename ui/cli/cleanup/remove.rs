@@ -1,0 +1,256 @@
+//! `delete` and `prune`: a preview, a question, and the work.
+
+use std::time::{Duration, Instant};
+
+use clap::Args;
+use petasos::action::cleanup::{self, KEPT_DAYS, Keep, Plan, PruneRequest, Reach, Removal, Spared, Why};
+use petasos::model::Archived;
+use petasos::query::space::Size;
+use petasos::{Error, ErrorKind, Result};
+use serde_json::json;
+
+use crate::cli::context::Context;
+use crate::cli::filters::{ArchivedArgs, FilterArgs};
+use crate::cli::report::{self, Exit};
+use crate::cli::table::{Fit, Table};
+use crate::cli::{output, progress, rows};
+use crate::{format, text};
+
+/// Conversations named before a question. A dry run names them all.
+const SHOWN: usize = 12;
+
+#[derive(Args)]
+pub struct DeleteArgs {
+    /// An id, a title or the start of an id
+    #[arg(required = true, value_name = "SESSION")]
+    sessions: Vec<String>,
+    /// Only the compression segment that is named, as Hermes deletes
+    #[arg(long)]
+    segment: bool,
+    #[command(flatten)]
+    keep: KeepArgs,
+}
+
+#[derive(Args)]
+pub struct PruneArgs {
+    /// Pinned conversations too
+    #[arg(long)]
+    include_pinned: bool,
+    /// Conversations that were never ended too. Running ones always stay
+    #[arg(long)]
+    include_open: bool,
+    #[command(flatten)]
+    archived: ArchivedArgs,
+    #[command(flatten)]
+    keep: KeepArgs,
+    /// Hermes needs this to prune a store that is in use; petasos does not
+    #[arg(long = "force", hide = true)]
+    _force: bool,
+    #[command(flatten)]
+    filters: FilterArgs,
+    /// The runs of this cron job
+    #[arg(long, value_name = "ID", help_heading = "Filters")]
+    cron_job: Option<String>,
+}
+
+#[derive(Args)]
+struct KeepArgs {
+    /// Keep no copy, so that there is no undo. For a full disk; this is no secure erase
+    #[arg(long)]
+    no_trash: bool,
+}
+
+impl KeepArgs {
+    fn choice(&self) -> Keep {
+        if self.no_trash { Keep::Nothing } else { Keep::InTrash }
+    }
+}
+
+pub fn delete(context: &Context, args: &DeleteArgs) -> Result<Exit> {
+    let reach = if args.segment { Reach::Segment } else { Reach::Conversation };
+    let deadline = Instant::now() + context.options.wait.unwrap_or_default();
+    let plan = loop {
+        let plan = cleanup::plan_delete(&context.reader, &args.sessions, reach, context.clock.now())?;
+        if Instant::now() >= deadline || !plan.spared.iter().any(|it| matches!(it.why, Why::Running(_))) {
+            break plan;
+        }
+        std::thread::sleep(Duration::from_millis(150));
+    };
+    if plan.doomed.is_empty()
+        && let Some(error) = refusal(&plan.spared)
+    {
+        return Err(error);
+    }
+    let Some(removal) = carry_out(context, &plan, args.keep.choice())? else { return Ok(Exit::DONE) };
+    match (refusal(&removal.spared), &removal.stopped) {
+        (Some(error), None) if removal.conversations == 0 => Err(error),
+        (refusal, stopped) => Ok(super::exit_after(stopped.clone().or(refusal))),
+    }
+}
+
+pub fn prune(context: &Context, args: &PruneArgs) -> Result<Exit> {
+    let mut request = PruneRequest::from(args.filters.to_filter(context)?);
+    request.filter.cron_job.clone_from(&args.cron_job);
+    request.filter.archived = args.archived.choice(Archived::Exclude);
+    (request.include_pinned, request.include_open) = (args.include_pinned, args.include_open);
+    let plan =
+        progress::show(|step| cleanup::plan_prune(&context.reader, &request, context.clock.now(), step))?;
+    if !request.filter.has_conditions() && !context.options.json {
+        report::note(format!(
+            "With no filter, prune takes what has been idle for {} days.",
+            PruneRequest::DEFAULT_DAYS
+        ));
+    }
+    let removal = carry_out(context, &plan, args.keep.choice())?;
+    Ok(super::exit_after(removal.and_then(|removal| removal.stopped)))
+}
+
+/// The error for a named conversation that stays.
+pub(super) fn refusal(spared: &[Spared]) -> Option<Error> {
+    let Spared { conversation, why, .. } = spared.first()?;
+    let error = |kind| Error::new(kind, format!("cannot delete {}", rows::name(conversation)));
+    Some(match why {
+        Why::Guarded { command } => error(ErrorKind::Unsupported)
+            .because("it has gateway records that only Hermes may retire")
+            .with_hint(format!("run `{command}`")),
+        Why::Running(_) => error(ErrorKind::Busy)
+            .because(why)
+            .with_hint("end it in Hermes, or wait for it with --wait SECONDS"),
+        _ => error(ErrorKind::Busy).because(why).with_hint("look at it, then delete it again"),
+    })
+}
+
+/// `None` after a dry run, or if the user said no.
+fn carry_out(context: &Context, plan: &Plan, keep: Keep) -> Result<Option<Removal>> {
+    let options = &context.options;
+    if options.dry_run && options.json {
+        return output::json(&as_json(plan)).map(|()| None);
+    }
+    let what = amount(plan.doomed.len() as u64, &plan.size);
+    if options.dry_run {
+        table(context, plan)?;
+        note_spared(&plan.spared);
+        report::note(format!("This would delete {what}, and free {}.", room(&plan.size)));
+        return Ok(None);
+    }
+    if !options.json && !options.yes {
+        preview(context, plan);
+    }
+    if !options.json {
+        note_spared(&plan.spared);
+    }
+    let question = match keep {
+        Keep::InTrash => format!("Move {what} to the trash, and free {}?", room(&plan.size)),
+        _ => format!("Delete {what} for good, with no undo?"),
+    };
+    if !plan.doomed.is_empty() && !context.confirm(&question)? {
+        report::note("Nothing was deleted.");
+        return if options.json { output::json(&Removal::default()) } else { Ok(()) }.map(|()| None);
+    }
+    let removal = context.act(|writer| progress::show(|step| cleanup::remove(writer, plan, keep, step)))?;
+    super::warn_of(&removal.warnings);
+    if options.json {
+        output::json(&removal)?;
+    } else {
+        note_spared(&removal.spared[plan.spared.len()..]);
+        tell(&removal)?;
+    }
+    if keep == Keep::Nothing && removal.conversations > 0 {
+        report::note(
+            "This is no secure erase. Copies of the text can remain in state.db, its search indexes and its WAL, \
+             even after `optimize`, and in backups, exports, Hermes' logs and memories, and earlier trash.",
+        );
+    }
+    Ok(Some(removal))
+}
+
+pub(super) fn tell(removal: &Removal) -> Result<()> {
+    if removal.conversations == 0 {
+        return output::line("Nothing was deleted.");
+    }
+    output::line(format!("Deleted {}.", amount(removal.conversations, &removal.size)))?;
+    if let Some(id) = &removal.trash_id {
+        output::line(format!("`petasos undo {id}` brings it back, for {KEPT_DAYS} days."))?;
+    }
+    if removal.size.bytes > 10_000_000 {
+        report::note(format!(
+            "Hermes reuses the {}; `petasos optimize` gives it to the disk.",
+            format::bytes(removal.size.bytes)
+        ));
+    }
+    Ok(())
+}
+
+fn amount(conversations: u64, size: &Size) -> String {
+    let (sessions, messages) =
+        (format::counted(size.sessions, "session"), format::counted(size.messages, "message"));
+    let parts = if size.sessions == conversations { messages } else { format!("{sessions}, {messages}") };
+    format!("{} ({parts})", format::counted(conversations, "conversation"))
+}
+
+fn room(size: &Size) -> String {
+    format!("about {} in the store", format::bytes(size.bytes))
+}
+
+/// On stderr, beside the question: the largest, since those are the ones to think twice about.
+fn preview(context: &Context, plan: &Plan) {
+    let mut largest: Vec<_> = plan.doomed.iter().collect();
+    largest.sort_by_key(|doomed| std::cmp::Reverse(doomed.size.bytes));
+    for doomed in largest.iter().take(SHOWN) {
+        let (row, size) = (&doomed.conversation, format::bytes(doomed.size.bytes));
+        let age = format::age(row.last_active, context.clock.now());
+        report::note(format!("  {}  {age:>4}  {size:>7}  {}", text::fit(row.label(), 32), doomed.id()));
+    }
+    if largest.len() > SHOWN {
+        report::note(format!(
+            "  … and {} smaller; --dry-run lists them all.",
+            format::count((largest.len() - SHOWN) as u64)
+        ));
+    }
+}
+
+fn table(context: &Context, plan: &Plan) -> Result<()> {
+    if plan.doomed.is_empty() {
+        return Ok(());
+    }
+    let mut table = Table::new(&[
+        ("Title", Fit::Cut),
+        ("Active", Fit::Number),
+        ("Source", Fit::Optional),
+        ("Messages", Fit::Number),
+        ("Size", Fit::Number),
+        ("Id", Fit::Whole),
+    ]);
+    for doomed in &plan.doomed {
+        let row = &doomed.conversation;
+        table.add([
+            text::cut(row.label(), 72),
+            format::age(row.last_active, context.clock.now()),
+            row.source.clone(),
+            super::space::count(doomed.size.messages),
+            super::space::bytes(doomed.size.bytes),
+            doomed.id().to_owned(),
+        ]);
+    }
+    table.print(context.colour())
+}
+
+fn note_spared(spared: &[Spared]) {
+    for Spared { conversation, why, .. } in spared.iter().take(SHOWN) {
+        report::note(format!("Sparing {}: {why}.", rows::name(conversation)));
+    }
+    if spared.len() > SHOWN {
+        report::note(format!("Sparing {} more; --json lists them all.", spared.len() - SHOWN));
+    }
+}
+
+fn as_json(plan: &Plan) -> serde_json::Value {
+    let doomed = plan.doomed.iter().map(|it| {
+        json!({"id": it.id(), "title": it.conversation.title, "session_ids": it.sessions, "messages": it.size.messages, "bytes": it.size.bytes, "files": it.files})
+    });
+    json!({
+        "dry_run": true, "conversations": plan.doomed.len(), "sessions": plan.size.sessions,
+        "messages": plan.size.messages, "bytes": plan.size.bytes, "stored_bytes": plan.size.stored_bytes,
+        "trash_id": null, "spared": plan.spared, "doomed": doomed.collect::<Vec<_>>(),
+    })
+}

@@ -1,0 +1,144 @@
+//! `space` and `optimize`.
+
+use clap::Args;
+use petasos::Result;
+use petasos::action::cleanup;
+use petasos::query::space::{Share, Space};
+
+use crate::cli::context::Context;
+use crate::cli::filters::{self, Limit};
+use crate::cli::report::{self, Exit};
+use crate::cli::table::{self, Fit, Table};
+use crate::cli::{output, progress};
+use crate::{format, text};
+
+#[derive(Args)]
+pub struct SpaceArgs {
+    /// How many of the largest rows to show in each list, or -1 for all. JSON cuts only the conversations
+    #[arg(long, value_name = "N", default_value = "10", value_parser = filters::limit, allow_negative_numbers = true)]
+    limit: Limit,
+}
+
+pub fn space(context: &Context, args: &SpaceArgs) -> Result<Exit> {
+    let limit = args.limit.0.unwrap_or(usize::MAX);
+    let space = progress::show(|step| petasos::query::space::space(&context.reader, limit, step))?;
+    if context.options.json {
+        output::json(&space)?;
+    } else if output::terminal_width().is_some() {
+        for_people(context, &space, limit)?;
+    } else {
+        for_pipes(&space, limit)?;
+    }
+    Ok(Exit::DONE)
+}
+
+fn totals(space: &Space) -> [(&'static str, u64); 6] {
+    [
+        ("Store", space.bytes),
+        ("  free pages", space.free_bytes),
+        ("WAL", space.wal_bytes),
+        ("Side files", space.side_file_bytes),
+        ("Backups", space.backup_bytes),
+        ("Trash", space.trash_bytes),
+    ]
+}
+
+fn shares(space: &Space) -> [(&'static str, &[Share]); 3] {
+    [("Source", &space.by_source), ("Cron job", &space.by_cron_job), ("Conversation", &space.by_conversation)]
+}
+
+/// Each line is a kind, a name and a number of bytes.
+fn for_pipes(space: &Space, limit: usize) -> Result<()> {
+    let mut table = Table::new(&[("", Fit::Whole); 3]);
+    let mut add =
+        |kind: &str, name: &str, bytes: u64| table.add([&kind.to_lowercase(), name, &bytes.to_string()]);
+    totals(space).iter().for_each(|(name, bytes)| add("total", name.trim(), *bytes));
+    space.by_table.iter().take(limit).for_each(|part| add(part.kind, &part.name, part.bytes));
+    for (kind, rows) in shares(space) {
+        rows.iter().take(limit).for_each(|share| add(kind, &share.name, share.size.bytes));
+    }
+    table.print(false)
+}
+
+fn for_people(context: &Context, space: &Space, limit: usize) -> Result<()> {
+    table::print_pairs(
+        &totals(space).map(|(name, bytes)| (name.to_owned(), format!("{:>7}", format::bytes(bytes)))),
+    )?;
+    if space.by_table.is_empty() {
+        return Ok(());
+    }
+    let mut parts = Table::new(&[
+        ("Table or index", Fit::Cut),
+        ("Size", Fit::Number),
+        ("Share", Fit::Optional),
+        ("Kind", Fit::Optional),
+    ]);
+    let whole = space.by_table.iter().map(|part| part.bytes).sum();
+    for part in space.by_table.iter().take(limit) {
+        parts.add([&part.name, &format::bytes(part.bytes), &bar(part.bytes, whole), part.kind]);
+    }
+    output::line("").and_then(|()| parts.print(context.colour()))?;
+    let whole = space.by_source.iter().map(|share| share.size.bytes).sum();
+    for (heading, rows) in shares(space).into_iter().filter(|(_, rows)| !rows.is_empty()) {
+        let last = if rows[0].title.is_some() { ("Id", Fit::Whole) } else { ("Conversations", Fit::Number) };
+        let mut table = Table::new(&[
+            (heading, Fit::Cut),
+            ("About", Fit::Number),
+            ("Share", Fit::Optional),
+            ("Messages", Fit::Number),
+            last,
+        ]);
+        for Share { name, title, size, conversations, .. } in rows.iter().take(limit) {
+            let last = if title.is_some() { name.clone() } else { format::count(*conversations) };
+            let label = text::cut(title.as_ref().unwrap_or(name), 48);
+            table.add([
+                label,
+                format::bytes(size.bytes),
+                bar(size.bytes, whole),
+                format::count(size.messages),
+                last,
+            ]);
+        }
+        output::line("").and_then(|()| table.print(context.colour()))?;
+    }
+    report::note("");
+    report::note("To preview a cleanup: petasos prune --dry-run --source NAME, or --cron-job ID.");
+    Ok(())
+}
+
+fn bar(part: u64, whole: u64) -> String {
+    let percent = (part as f64 * 100.0 / whole.max(1) as f64).round() as usize;
+    format!("{percent:>3}% {}", "━".repeat(percent.div_ceil(10)))
+}
+
+pub fn optimize(context: &Context, force: bool) -> Result<Exit> {
+    if context.options.dry_run {
+        let now = cleanup::footprint(&context.reader)?;
+        let [bytes, free, needed] = [now.bytes, now.free_bytes, now.needed_bytes].map(format::bytes);
+        return match context.options.json {
+            true => output::json(&now),
+            false => output::line(format!(
+                "The store takes {bytes}. This would give back at least {free}, and need {needed} of free space meanwhile."
+            )),
+        }
+        .map(|()| Exit::DONE);
+    }
+    let done = context.act(|writer| progress::show(|step| cleanup::optimize(writer, force, step)))?;
+    let [before, after, freed] =
+        [done.bytes_before, done.bytes_after, done.bytes_before.saturating_sub(done.bytes_after)]
+            .map(format::bytes);
+    match context.options.json {
+        true => output::json(&done),
+        false => output::line(format!("The store went from {before} to {after}, which gave back {freed}.")),
+    }
+    .map(|()| Exit::DONE)
+}
+
+/// A size in a table: rounded for a person, exact for a pipe.
+pub(super) fn bytes(number: u64) -> String {
+    if output::terminal_width().is_some() { format::bytes(number) } else { number.to_string() }
+}
+
+pub(super) fn count(number: u64) -> String {
+    if output::terminal_width().is_some() { format::count(number) } else { number.to_string() }
+}

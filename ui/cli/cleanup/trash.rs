@@ -1,0 +1,140 @@
+//! `undo` and `trash`.
+
+use clap::Subcommand;
+use petasos::action::cleanup::{self, TrashEntry};
+use petasos::{Error, Result};
+use serde_json::json;
+
+use crate::cli::context::Context;
+use crate::cli::report::{self, Exit};
+use crate::cli::table::{Fit, Table};
+use crate::cli::{output, progress};
+use crate::format;
+
+#[derive(Subcommand)]
+pub enum Command {
+    /// List what can be brought back, the latest first
+    List,
+    /// Remove entries for good
+    Empty {
+        /// Only these entries [default: all]
+        trash_id: Vec<String>,
+    },
+}
+
+pub fn run(context: &Context, command: Option<Command>) -> Result<Exit> {
+    match command {
+        None | Some(Command::List) => list(context),
+        Some(Command::Empty { trash_id }) => empty(context, &trash_id),
+    }
+    .map(|()| Exit::DONE)
+}
+
+pub fn undo(context: &Context, name: Option<&str>) -> Result<Exit> {
+    if context.options.dry_run {
+        let entry = cleanup::trash_entry(context.home(), name)?;
+        let conversations = format::counted(entry.conversations, "conversation");
+        return match context.options.json {
+            true => output::json(&entry),
+            false => output::line(format!(
+                "This would bring back {conversations} from {}: {}",
+                entry.id,
+                contents(&entry)
+            )),
+        }
+        .map(|()| Exit::DONE);
+    }
+    let restored = context.act(|writer| progress::show(|step| cleanup::undo(writer, name, step)))?;
+    super::warn_of(&restored.warnings);
+    super::warn_of(restored.kept.get(1..).unwrap_or_default());
+    if context.options.json {
+        output::json(&restored)?;
+    } else {
+        let what = match restored.restored.as_slice() {
+            [only] => format!("“{}” ({})", only.label, only.id),
+            all => format::counted(all.len() as u64, "conversation"),
+        };
+        output::line(format!(
+            "Brought back {what}, with {}.",
+            format::counted(restored.messages, "message")
+        ))?;
+    }
+    Ok(match (restored.stopped, restored.kept.first()) {
+        (None, Some(clash)) => report::fail(clash, Exit::FAILED),
+        (stopped, _) => super::exit_after(stopped.map(|error| again(error, &restored.trash_id))),
+    })
+}
+
+fn again(error: Error, id: &str) -> Error {
+    if error.hint().is_some() {
+        error
+    } else {
+        error.with_hint(format!("`petasos undo {id}` brings back the rest"))
+    }
+}
+
+fn list(context: &Context) -> Result<()> {
+    let entries = cleanup::trash(context.home())?;
+    entries.iter().filter_map(|entry| entry.problem.as_ref()).for_each(report::warn);
+    if context.options.json {
+        return output::json(&entries);
+    }
+    if entries.is_empty() {
+        report::note("The trash is empty.");
+        return Ok(());
+    }
+    let mut table = Table::new(&[
+        ("What", Fit::Cut),
+        ("Deleted", Fit::Number),
+        ("Size", Fit::Number),
+        ("Conversations", Fit::Number),
+        ("Messages", Fit::Number),
+        ("Id", Fit::Whole),
+    ]);
+    for entry in &entries {
+        table.add([
+            contents(entry),
+            format::age(Some(entry.deleted_at).filter(|_| entry.problem.is_none()), context.clock.now()),
+            super::space::bytes(entry.bytes),
+            super::space::count(entry.conversations),
+            super::space::count(entry.messages),
+            entry.id.clone(),
+        ]);
+    }
+    table.print(context.colour())
+}
+
+fn contents(entry: &TrashEntry) -> String {
+    let mark = if entry.problem.is_some() {
+        "[unreadable]"
+    } else if entry.unfinished {
+        "[unfinished] "
+    } else {
+        ""
+    };
+    let more = if entry.conversations > entry.labels.len() as u64 { "; …" } else { "" };
+    format!("{mark}{}{more}", entry.labels.join("; "))
+}
+
+fn empty(context: &Context, names: &[String]) -> Result<()> {
+    let home = context.home();
+    let mut entries = match names {
+        [] => cleanup::trash(home)?,
+        _ => names.iter().map(|name| cleanup::trash_entry(home, Some(name))).collect::<Result<_>>()?,
+    };
+    let amount = |entries: &[TrashEntry]| {
+        let conversations =
+            format::counted(entries.iter().map(|entry| entry.conversations).sum(), "conversation");
+        format!("{conversations} ({})", format::bytes(entries.iter().map(|entry| entry.bytes).sum()))
+    };
+    if !context.options.dry_run && !entries.is_empty() {
+        let agreed = context.confirm(&format!("Remove {} from the trash for good?", amount(&entries)))?;
+        let ids: Vec<_> = entries.iter().filter(|_| agreed).map(|entry| entry.id.clone()).collect();
+        entries = context.act(|writer| progress::show(|step| cleanup::empty_trash(writer, &ids, step)))?;
+    }
+    if context.options.json {
+        return output::json(&json!({"removed": entries, "dry_run": context.options.dry_run}));
+    }
+    let verb = if context.options.dry_run { "This would remove" } else { "Removed" };
+    output::line(format!("{verb} {} from the trash.", amount(&entries)))
+}
