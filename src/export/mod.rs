@@ -24,7 +24,7 @@ pub use markdown::verify;
 use output::Output;
 
 use crate::store::Reader;
-use crate::{Clock, Error, ErrorKind, Progress, Result, files};
+use crate::{Clock, Error, ErrorKind, Progress, Result};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
@@ -192,7 +192,7 @@ pub fn export(
                     [only] => format!("hermes_session_{}", output::file_stem(&only.id)),
                     _ => "hermes_sessions".into(),
                 };
-                files::make_private_folder(path)?;
+                output::make_folder(path)?;
                 let path = path.join(format!("{stem}.{}", request.format.extension()));
                 to_one(&mut job, &documents, Output::file(reader, &path, request.overwrite)?)?;
             }
@@ -247,7 +247,7 @@ fn to_own_file(job: &mut Job, document: &Document, folder: &Path) -> Result<Opti
     let slug =
         if format.is_markdown() { format!("-{}", markdown::slug(job, document)?) } else { String::new() };
     let path = folder.join(format!("{stem}{slug}.{}", format.extension()));
-    files::make_private_folder(folder)?;
+    output::make_folder(folder)?;
     let mut output = match Output::file(job.reader, &path, job.request.overwrite) {
         Err(error) if error.kind() == ErrorKind::Conflict => return Ok(Some(error)),
         output => output?,

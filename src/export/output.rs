@@ -108,6 +108,10 @@ impl<'a> Output<'a> {
     }
 }
 
+pub(super) fn make_folder(folder: &Path) -> Result<()> {
+    files::make_private_folder(&std::path::absolute(folder).on_path("create", folder)?)
+}
+
 fn exists(path: &Path) -> Error {
     Error::new(ErrorKind::Conflict, format!("{} exists", path.display()))
         .with_hint("choose another name, or pass --force to overwrite it")

@@ -10,30 +10,37 @@ use crate::query::sessions::Sessions;
 use crate::store::Visit;
 use crate::store::cell::Cells;
 
-/// Whether a bulk action with this filter takes the conversation.
-///
-/// It reaches what a list leaves out and nothing else would ever take: the source `tool`, and subagents
-/// that have lost their parent or are asked for by their source. Hidden ones, such as `Bot Chat`, stay.
-pub(crate) fn takes(sessions: &Sessions, filter: &Filter, chain: &Chain) -> Result<bool> {
-    let root = chain.root();
-    let goes_with_parent = chain.kinship == Kinship::Subagent && root.parent_id.is_some();
-    Ok((!goes_with_parent || filter.source.as_deref() == Some("subagent"))
-        && !chain.is_hidden()
+/// Whether the conversation meets the filter, listed or not. Hidden ones, such as `Bot Chat`, never do.
+pub(crate) fn meets(sessions: &Sessions, filter: &Filter, chain: &Chain) -> Result<bool> {
+    Ok(!chain.is_hidden()
         && filter.admits_even_unlisted(chain, sessions.is_pinned(chain))
         && (!filter.tests_activity() || filter.admits_activity(sessions.last_active(chain)?)))
 }
 
-/// The conversations that [`takes`] takes, oldest first.
+/// The conversations that a bulk action with this filter takes, oldest first.
+///
+/// A subagent stays with its parent, unless it has none or is asked for by its source. One without
+/// Hermes' mark does not follow its parent either, so it is taken if both meet the filter.
 pub(crate) fn select(visit: &Visit, filter: &Filter) -> Result<Vec<Chain>> {
-    let (sessions, mut chains) = (Sessions::new(visit), Vec::new());
-    sessions.scan(|_, chain| {
-        if let Some(chain) = chain
-            && takes(&sessions, filter, chain)?
-        {
-            chains.push(chain.clone());
+    let (sessions, mut chains, mut unmarked) = (Sessions::new(visit), Vec::new(), Vec::new());
+    sessions.scan(|root, chain| {
+        let Some(chain) = chain else { return Ok(()) };
+        let stands_alone = chain.kinship != Kinship::Subagent
+            || root.parent_id.is_none()
+            || filter.source.as_deref() == Some("subagent");
+        if (stands_alone || !root.markers.delegate) && meets(&sessions, filter, chain)? {
+            if stands_alone { &mut chains } else { &mut unmarked }.push(chain.clone());
         }
         Ok(())
     })?;
+    let (mut taken, mut counted) = (HashSet::new(), 0);
+    while counted < chains.len() {
+        taken.extend(chains[counted..].iter().flat_map(Chain::ids));
+        counted = chains.len();
+        chains.extend(
+            unmarked.extract_if(.., |it| it.root().parent_id.as_ref().is_some_and(|id| taken.contains(id))),
+        );
+    }
     let start = |chain: &Chain| chain.root().started_at.unwrap_or(0.0);
     chains.sort_by(|one, other| start(one).total_cmp(&start(other)));
     Ok(chains)

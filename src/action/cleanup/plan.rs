@@ -266,7 +266,7 @@ impl<'a> Judge<'a> {
         }
         let mut changed = chain.tip().ended_at != then.ended_at || chain.ids() != then.segments;
         if let Some(filter) = self.rule.filter.as_ref().filter(|_| !begun) {
-            changed |= !family::takes(sessions, filter, &chain)?;
+            changed |= !family::meets(sessions, filter, &chain)?;
         }
         for id in &doomed.sessions {
             let newer = "SELECT 1 FROM messages WHERE session_id = ? AND +id > ?";

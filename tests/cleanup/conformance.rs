@@ -1,0 +1,83 @@
+//! Against the real Hermes.
+
+use serde_json::json;
+
+use super::*;
+use crate::support::RealHermes;
+
+fn theirs(hermes: &RealHermes, sandbox: &Sandbox, flags: &[&str]) -> String {
+    hermes.run(sandbox, &[&["sessions", "export", "-"], flags].concat()).succeeds().stdout
+}
+
+#[track_caller]
+fn assert_searches_and_resumes(hermes: &RealHermes, sandbox: &Sandbox) {
+    hermes.assert_finds_it_sound(sandbox);
+    let hits = hermes.ask(sandbox, "[len(db.search_messages(word)) > 0 for word in ('docker', '数据库')]");
+    assert_eq!(hits, json!([true, true]));
+    let _model = hermes.serve_model(sandbox);
+    let first: String = sandbox.value(&format!(
+        "SELECT content FROM messages WHERE session_id = '{TOOLS}' AND role = 'user' ORDER BY id"
+    ));
+    hermes.run(sandbox, &["chat", "--resume", TOOLS, "-Q", "-q", "and now?"]).succeeds();
+    assert!(fs::read_to_string(sandbox.path("model.log")).unwrap().contains(&first[..30]));
+    assert_eq!(count(sandbox, &format!("messages WHERE session_id = '{TOOLS}' AND content = 'and now?'")), 1);
+}
+
+#[test]
+#[ignore = "needs a real Hermes"]
+fn our_jsonl_equals_hermes() {
+    let (hermes, sandbox) = RealHermes::with_its_store();
+    let mut choices = vec![&[][..], &["--session-id", IMAGE], &["--session-id", CHAIN_TIP]];
+    if hermes.version.as_str() >= "0.18" {
+        choices.extend([&["--only", "user-prompts"][..], &["--source", "cron"]]);
+    }
+    for flags in choices {
+        assert_eq!(lines(&theirs(&hermes, &sandbox, flags)), lines(&exported(&sandbox, flags)), "{flags:?}");
+    }
+    if hermes.version.as_str() >= "0.18" {
+        let flags = ["--format", "trace", "--session-id", TOOLS];
+        let bodies = |text: String| {
+            lines(&text).iter().map(|it| json!([it["type"], it["message"]])).collect::<Vec<_>>()
+        };
+        assert_eq!(bodies(theirs(&hermes, &sandbox, &flags)), bodies(exported(&sandbox, &flags)));
+        sandbox.json(&["export", "ours.md", "--session-id", TOOLS]);
+        let verify = format!(
+            "__import__('hermes_cli.session_export_md').session_export_md.verify_export_file('ours.md', db.export_session('{TOOLS}'))"
+        );
+        assert_eq!(hermes.ask(&sandbox, &verify), json!([true, "ok"]));
+    }
+}
+
+#[test]
+#[ignore = "needs a real Hermes"]
+fn a_delete_leaves_what_hermes_leaves() {
+    let ((hermes, ours), (_, other)) = (RealHermes::with_its_store(), RealHermes::with_its_store());
+    ours.json(&["delete", "-y", DELEGATOR, BRANCH_PARENT, IMAGE]);
+    hermes.assert_finds_it_sound(&ours);
+    hermes.ask(
+        &other,
+        &format!("[db.delete_session(id) for id in ('{DELEGATOR}', '{BRANCH_PARENT}', '{IMAGE}')]"),
+    );
+    assert_eq!(dump(&ours), dump(&other));
+}
+
+#[test]
+#[ignore = "needs a real Hermes"]
+fn hermes_uses_what_was_restored_after_it_migrated_the_store() {
+    let mut sandbox = Sandbox::release("0.13.0");
+    let hermes = RealHermes::install(&mut sandbox);
+    sandbox.json(&PRUNE_ALL);
+    hermes.ask(&sandbox, "[db.create_session('new', 'cli'), db.append_message('new', 'user', 'meanwhile')]");
+    assert_eq!(sandbox.json(&["undo"])["sessions"], 27);
+    sandbox.json(&["optimize", "--force"]);
+    assert_searches_and_resumes(&hermes, &sandbox);
+}
+
+#[test]
+#[ignore = "needs a real Hermes"]
+fn hermes_uses_its_own_export_imported_into_a_fresh_home() {
+    let ((hermes, source), mut fresh) = (RealHermes::with_its_store(), Sandbox::new());
+    RealHermes::install(&mut fresh);
+    fresh.run_with_input(&["import", "-"], theirs(&hermes, &source, &[]).as_bytes()).succeeds();
+    assert_searches_and_resumes(&hermes, &fresh);
+}
