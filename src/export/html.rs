@@ -67,7 +67,7 @@ fn conversation(job: &mut Job, document: &Document, number: usize, output: &mut 
     let facts = [
         Some(row.source.clone()),
         row.model.clone(),
-        Some(format!("{} messages", outline.entries().len())),
+        Some(outline.entries().len()).filter(|count| *count > 1).map(|count| format!("{count} messages")),
         (heading.tokens > 0).then(|| format!("{} tokens", heading.tokens)),
         row.cost_usd.filter(|cost| *cost >= 0.005).map(|cost| format!("${cost:.2}")),
         row.cwd.clone(),
@@ -105,7 +105,7 @@ fn turn(message: &Message, speaker: &mut String, clock: &Clock) -> String {
     let (class, name) = match message.role.as_str() {
         "tool" => {
             let lines = said.lines().count();
-            let size = format!("{lines} line{}", if lines == 1 { "" } else { "s" });
+            let size = format!("returned {lines} line{}", if lines == 1 { "" } else { "s" });
             return folded("result", message.tool_name.as_deref().unwrap_or("result"), &size, said);
         }
         "system" => return html + &folded("note", "System message", "", said),

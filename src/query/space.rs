@@ -19,7 +19,7 @@ const BATCH: u64 = 50_000;
 /// What a row costs beyond its text: its numbers, its entries in plain indexes, and slack in its page.
 const ROW_OVERHEAD: u64 = 200;
 /// Each search index, with the bytes that its terms take for a byte of text.
-const SEARCH_INDEXES: [(&str, f64); 2] = [("messages_fts", 0.3), ("messages_fts_trigram", 1.7)];
+const SEARCH_INDEXES: [(&str, f64); 2] = [("messages_fts", 0.6), ("messages_fts_trigram", 2.8)];
 
 /// How much some sessions hold.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]

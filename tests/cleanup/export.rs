@@ -27,8 +27,8 @@ fn records_have_every_column_and_the_messages_that_hermes_reads() {
         let mut keys: Vec<String> = sandbox.column("SELECT name FROM pragma_table_info('sessions')");
         keys.extend(["last_active".into(), "messages".into()]);
         assert!(records.len() == 27 && records.iter().all(|it| it.as_object().unwrap().keys().eq(&keys)));
-        for (label, theirs) in expected["transcripts"].as_object().unwrap() {
-            let ours = &records.iter().find(|it| it["id"] == expected["labels"][label]).unwrap()["messages"];
+        for (id, theirs) in expected["transcripts"].as_object().unwrap() {
+            let ours = &records.iter().find(|it| it["id"] == **id).unwrap()["messages"];
             let essence = |all: &Value| -> Vec<_> {
                 all.as_array()
                     .unwrap()
@@ -36,7 +36,7 @@ fn records_have_every_column_and_the_messages_that_hermes_reads() {
                     .map(|it| json!([it["role"], it["content"], it["tool_calls"]]))
                     .collect()
             };
-            assert_eq!(essence(ours), essence(theirs), "{release} {label}");
+            assert_eq!(essence(ours), essence(theirs), "{release} {id}");
         }
     }
 }

@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::*;
-use crate::support::{Outcome, RELEASES};
+use crate::support::{HeldStore, Outcome, RELEASES};
 
 fn import(sandbox: &Sandbox, input: impl AsRef<[u8]>) -> Outcome {
     sandbox.run_with_input(&["--json", "import", "-"], input.as_ref())
@@ -130,4 +130,28 @@ fn a_taken_title_and_a_missing_parent_are_reported() {
     assert!(done.stderr.contains("“Cache design #2 (imported)”") && done.stderr.contains("stand alone"));
     import(&target, exported(&source, &["--title", "Cache design"])).succeeds();
     assert_eq!(parent(&target, BRANCH).as_deref(), Some(BRANCH_PARENT));
+}
+
+#[test]
+fn values_that_hermes_would_misread_are_mended_aloud() {
+    let sandbox = Sandbox::new();
+    let input = r#"{"id": "a", "started_at": 1781513220500, "title": "NaN", "actual_cost_usd": NaN, "input_tokens": "n/a",
+        "model_config": "", "messages": [{"role": " User ", "content": "hi", "timestamp": "2026-06-01T00:00:00Z"}]}"#;
+    assert_eq!(import(&sandbox, input).succeeds().json()["warnings"].as_array().unwrap().len(), 3);
+    let stored =
+        "SELECT json_array(started_at, title, actual_cost_usd, input_tokens, model_config, role, timestamp)
+                  FROM sessions, messages";
+    assert_eq!(sandbox.value::<String>(stored), r#"[1781513220.5,"NaN",null,null,null,"user",1780272000.0]"#);
+    assert!(import(&sandbox, "").succeeds().stderr.contains("holds no session"));
+}
+
+#[test]
+fn a_session_too_large_for_a_short_transaction_waits_for_hermes_to_stop() {
+    let (sandbox, mut large) = (Sandbox::empty(), session("large"));
+    large["messages"][0]["reasoning"] = "x".repeat(13 << 20).into();
+    let held = HeldStore::open(&sandbox.store());
+    assert!(import(&sandbox, large.to_string()).exits(75).stderr.contains("stop Hermes"));
+    assert_eq!(count(&sandbox, "sessions"), 0);
+    held.close();
+    assert_eq!(import(&sandbox, large.to_string()).succeeds().json()["imported"], 1);
 }

@@ -58,6 +58,7 @@ pub struct Intake {
     /// Oldest first.
     found: Vec<Found>,
     refused: Vec<Error>,
+    warnings: Vec<Error>,
 }
 
 /// A sound record, known by its place.
@@ -74,10 +75,11 @@ struct Found {
 impl Intake {
     /// Reads through the inputs, and touches no store. A file that cannot be read is an error.
     pub fn read(inputs: Vec<Input>, cancel: &Cancel, progress: &mut dyn FnMut(Progress)) -> Result<Self> {
-        let mut intake = Self { files: Vec::new(), found: Vec::new(), refused: Vec::new() };
+        let mut intake =
+            Self { files: Vec::new(), found: Vec::new(), refused: Vec::new(), warnings: Vec::new() };
         for input in inputs {
             let (name, file) = encoding::as_utf8_file(input, cancel)?;
-            let path = Path::new(&name);
+            let (path, before) = (Path::new(&name), intake.found.len() + intake.refused.len());
             let length = file.metadata().on_path("read", path)?.len();
             let mut splitter = Splitter::new(BufReader::with_capacity(1 << 18, &file));
             while let Some(piece) = splitter.next_piece().on_path("read", path)? {
@@ -101,6 +103,10 @@ impl Intake {
                 }
             }
             drop(splitter);
+            if intake.found.len() + intake.refused.len() == before {
+                let empty = Error::new(ErrorKind::NotFound, format!("{name} holds no session"));
+                intake.warnings.push(empty.with_hint("check that the export which made it succeeded"));
+            }
             intake.files.push((name, file));
         }
         intake.found.sort_by(|one, other| one.started_at.total_cmp(&other.started_at));
@@ -126,7 +132,7 @@ impl Intake {
     }
 
     fn report(&self) -> Imported {
-        Imported { refused: self.refused.clone(), ..Imported::default() }
+        Imported { refused: self.refused.clone(), warnings: self.warnings.clone(), ..Imported::default() }
     }
 
     fn load(&self, found: &Found) -> Result<Incoming> {
@@ -159,7 +165,7 @@ pub fn import(writer: &Writer, intake: &Intake, progress: &mut dyn FnMut(Progres
         return Ok(report);
     }
     store::create(writer.home(), writer.reader().patience())?;
-    report.warnings = super::cleanup::finish_interrupted(writer, progress)?;
+    report.warnings.extend(super::cleanup::finish_interrupted(writer, progress)?);
     match storing::store_all(writer, intake, &mut report, progress) {
         Err(error) if report.imported == 0 => Err(error),
         outcome => Ok(Imported { stopped: outcome.err(), ..report }),

@@ -1,6 +1,8 @@
 //! From one exported object to the rows that Hermes would have stored.
 
-use std::collections::BTreeMap;
+use std::cell::OnceCell;
+use std::collections::{BTreeMap, BTreeSet};
+use std::ops::RangeInclusive;
 
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -17,6 +19,13 @@ const NOT_COLUMNS: [&str; 6] =
     ["messages", "last_active", "timings", "segments", "lineage_session_ids", "system_prompt_hash"];
 const PLACE_IN_STORE: [&str; 4] = ["id", "session_id", "display_identity", "display_order"];
 
+const ROLES: [&str; 5] = ["user", "assistant", "tool", "system", "session_meta"];
+const TIMES: [&str; 3] = ["started_at", "ended_at", "timestamp"];
+/// How the names of the columns end that Hermes adds up.
+const AMOUNTS: [&str; 3] = ["_count", "_tokens", "_usd"];
+/// The years 2001 to 2200. As seconds they would lie 30,000 years ahead.
+const MILLISECONDS: RangeInclusive<f64> = 1e12..=time::LATEST_PLAUSIBLE * 1e3;
+
 type Object<'a> = BTreeMap<String, &'a RawValue>;
 
 pub(super) struct Incoming {
@@ -26,7 +35,7 @@ pub(super) struct Incoming {
     pub(super) session: Record,
     pub(super) messages: Vec<Record>,
     /// What had to be changed to make it fit.
-    pub(super) remarks: Vec<&'static str>,
+    pub(super) remarks: BTreeSet<&'static str>,
 }
 
 impl Incoming {
@@ -36,7 +45,10 @@ impl Incoming {
             malformed(format!("byte {} of the record is not UTF-8", error.valid_up_to() + 1))
                 .with_hint("save the file as UTF-8 and import again; nothing will be doubled")
         })?;
-        let object: Object = serde_json::from_str(text).map_err(|error| {
+        let mended = OnceCell::new();
+        let object = serde_json::from_str::<Object>(text)
+            .or_else(|_| serde_json::from_str(mended.get_or_init(|| without_non_numbers(text))));
+        let object = object.map_err(|error| {
             let words = error.to_string();
             let (problem, at) =
                 (words.split(" at line ").next().unwrap_or_default(), line + error.line() as u64 - 1);
@@ -56,6 +68,9 @@ impl Incoming {
         });
         let mut messages = messages.collect::<Result<Vec<_>>>()?;
 
+        let mut remarks = BTreeSet::new();
+        remarks.extend(messages.iter_mut().filter_map(settle_role));
+        remarks.extend(messages.iter_mut().chain([&mut session]).flat_map(settle_numbers));
         let first_time = || messages.iter().find_map(|message| seconds(message.get("timestamp")));
         let started_at = seconds(session.get("started_at")).or_else(first_time);
         let started_at =
@@ -64,11 +79,13 @@ impl Incoming {
         settle_time(&mut session, "ended_at", None);
         messages.iter_mut().for_each(|message| settle_time(message, "timestamp", Some(started_at)));
 
-        let mut remarks = Vec::new();
+        if session.text("title").is_some_and(|title| title.is_empty()) {
+            session.set("title", Cell::Null);
+        }
         if session.text("model_config").is_some_and(|json| serde_json::from_str::<IgnoredAny>(&json).is_err())
         {
             session.set("model_config", Cell::Null);
-            remarks.push("its model_config is left out: it is not JSON, and would break Hermes' list");
+            remarks.insert("its model_config is left out: it is not JSON, and would break Hermes' list");
         }
         if session.get("source") == &Cell::Null {
             session.set("source", Cell::text("import"));
@@ -135,6 +152,60 @@ fn as_hermes_stores(json: &str) -> String {
         escaped = c == '\\' && !escaped;
     }
     stored
+}
+
+/// Python writes `NaN` and `Infinity`, which JSON lacks. They become `null`.
+fn without_non_numbers(json: &str) -> String {
+    let (mut mended, mut in_string, mut escaped) = (String::with_capacity(json.len()), false, false);
+    for c in json.chars() {
+        mended.push(c);
+        if !in_string
+            && let Some(word) = ["-Infinity", "Infinity", "NaN"].iter().find(|it| mended.ends_with(**it))
+        {
+            mended.replace_range(mended.len() - word.len().., "null");
+        }
+        in_string ^= c == '"' && !escaped;
+        escaped = c == '\\' && !escaped;
+    }
+    mended
+}
+
+fn settle_role(message: &mut Record) -> Option<&'static str> {
+    let role = message.text("role")?.trim().to_lowercase();
+    if !ROLES.contains(&role.as_str()) {
+        return Some("it has a message with a role that Hermes does not use, which a model may refuse");
+    }
+    message.set("role", Cell::text(role));
+    None
+}
+
+/// Mends the numbers that Hermes would misread or fail on, and says what it did.
+fn settle_numbers(record: &mut Record) -> Vec<&'static str> {
+    let mend = |(name, _): (&str, _)| {
+        let (cell, is_time) = (record.get(name), TIMES.contains(&name));
+        let (mended, remark) = match cell {
+            Cell::Null => return None,
+            _ if is_time => match seconds(cell) {
+                None => {
+                    (Cell::Null, "a time that cannot be read is left out, or replaced by the session's start")
+                }
+                Some(at) if MILLISECONDS.contains(&at) => {
+                    (Cell::Real(at / 1e3), "its times were taken as milliseconds")
+                }
+                Some(_) => return None,
+            },
+            _ if record.text(name)?.trim().parse::<f64>().is_ok() => return None,
+            _ => (Cell::Null, "a count or cost that is not a number is left out"),
+        };
+        Some((name.to_owned(), mended, remark))
+    };
+    let is_number = |name: &str| TIMES.contains(&name) || AMOUNTS.iter().any(|ending| name.ends_with(ending));
+    let changes: Vec<_> = record.cells().filter(|(name, _)| is_number(name)).filter_map(mend).collect();
+    let apply = |(name, cell, remark): (String, _, _)| {
+        record.set(&name, cell);
+        remark
+    };
+    changes.into_iter().map(apply).collect()
 }
 
 fn text_or_number(record: &Record, name: &str) -> Option<String> {

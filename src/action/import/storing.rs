@@ -1,23 +1,23 @@
 //! Storing checked records: several sessions in a transaction, and never one session in two.
 
-use std::collections::{BTreeSet, HashMap};
+use std::collections::{BTreeSet, HashMap, HashSet};
 use std::time::{Duration, Instant};
 
 use super::record::Incoming;
 use super::{Found, Imported, Intake};
 use crate::action::cleanup::pace::{self, Pace};
 use crate::action::cleanup::record::{self, Cell, Shape};
-use crate::store::Writer;
 use crate::store::cell::Cells;
 use crate::store::message_writes::{MessageWrites, NewMessage};
 use crate::store::pins::Pins;
 use crate::store::writer::Transaction;
+use crate::store::{Writer, holders};
 use crate::{Error, ErrorKind, Progress, Result};
 
 /// Hermes gives up a write after about 16 seconds, so a large session must not hold it up for longer than this.
 const LONGEST_HOLD: Duration = Duration::from_secs(5);
-/// Messages inserted between two looks at the clock.
-const STRIDE: usize = 100;
+/// A cautious speed for inserts, in bytes a second. Half a second of it goes in between two looks at the clock.
+const SPEED: u64 = 2 << 20;
 /// With the search indexes, a store grows by about this many times the text.
 const GROWTH: u64 = 5;
 
@@ -33,14 +33,8 @@ pub(super) fn store_all(
     let mut orphans = Vec::new();
     while !rest.is_empty() {
         progress(Progress::of("importing", done, total));
-        let mut bytes = 0;
-        let fitting = rest.iter().take_while(|found| {
-            bytes += size(found);
-            bytes <= pace.budget
-        });
-        let (batch, later) = rest.split_at(fitting.count().max(1));
-        let bytes: u64 = batch.iter().map(size).sum();
-        (rest, done) = (later, done + bytes);
+        let (batch, bytes) = take_up_to(&mut rest, pace.budget, size);
+        done += bytes;
         let sessions = batch.iter().map(|found| intake.load(found)).collect::<Result<Vec<_>>>()?;
         let hint = "free some space, then import again; nothing will be doubled";
         pace::require_room(&writer.home().store_path(), 2 * GROWTH * bytes, "to import", hint)?;
@@ -77,7 +71,8 @@ pub(super) fn store_all(
                 .with_hint("keep the file, or import it into the store of a newer Hermes"),
         );
     }
-    let is_missing = |parent: &&String| intake.found.iter().all(|found| found.id != **parent);
+    let ids: HashSet<_> = intake.found.iter().map(|found| &found.id).collect();
+    let is_missing = |parent: &&String| !ids.contains(parent);
     if let count @ 1.. = orphans.iter().filter(is_missing).count() {
         report.warnings.push(
             Error::new(ErrorKind::NotFound, format!("the parent of {count} of the sessions is missing"))
@@ -86,6 +81,18 @@ pub(super) fn store_all(
         );
     }
     Ok(())
+}
+
+/// Takes items from the front until `budget` is spent, and at least one. Returns them with their size.
+fn take_up_to<'a, T>(items: &mut &'a [T], budget: u64, size: impl Fn(&T) -> u64) -> (&'a [T], u64) {
+    let mut bytes = 0;
+    let fitting = items.iter().take_while(|item| {
+        bytes += size(item);
+        bytes <= budget
+    });
+    let (taken, rest) = items.split_at(fitting.count().max(1).min(items.len()));
+    *items = rest;
+    (taken, taken.iter().map(size).sum())
 }
 
 #[derive(Default)]
@@ -181,22 +188,11 @@ impl<'a> Step<'a> {
 
     fn store_messages(&mut self, incoming: &Incoming) -> Result<()> {
         let has_flag = self.transaction.schema.messages.has("active");
-        for stride in incoming.messages.chunks(STRIDE) {
-            self.writer.reader().patience().cancel.check()?;
-            if self.started.elapsed() > LONGEST_HOLD
-                && let Some(holder) = self
-                    .writer
-                    .reader()
-                    .location()
-                    .and_then(|store| crate::store::holders::of(&store).seen.pop())
-            {
-                // Not a busy error, which would only have the transaction tried again.
-                return Err(Error::new(
-                    ErrorKind::TooLarge,
-                    "it takes too long to store beside a running Hermes",
-                )
-                .because(format!("{holder} has the store open")));
-            }
+        let mut rest = incoming.messages.as_slice();
+        while !rest.is_empty() {
+            let (stride, bytes) =
+                take_up_to(&mut rest, SPEED / 2, |message| message.bytes() + pace::ROW_COST);
+            self.check_in(Duration::from_secs(bytes / SPEED))?;
             let mut rows = Vec::new();
             for message in stride {
                 // A store that cannot mark them would replay them.
@@ -213,6 +209,21 @@ impl<'a> Step<'a> {
             self.tally.messages += rows.len() as u64;
         }
         Ok(())
+    }
+
+    /// Gives up if the user has, or if work that lasts for `expected` would hold up a Hermes for too long.
+    fn check_in(&self, expected: Duration) -> Result<()> {
+        let reader = self.writer.reader();
+        reader.patience().cancel.check()?;
+        let is_late = self.started.elapsed() + expected > LONGEST_HOLD;
+        match reader.location().filter(|_| is_late).and_then(|store| holders::of(&store).seen.pop()) {
+            // Not a busy error, which would only have the transaction tried again.
+            Some(holder) => {
+                Err(Error::new(ErrorKind::TooLarge, "it takes too long to store beside a running Hermes")
+                    .because(format!("{holder} has the store open")))
+            }
+            None => Ok(()),
+        }
     }
 
     fn finish(self) -> Result<Tally> {
