@@ -62,6 +62,21 @@ fn the_next_command_makes_a_half_deleted_conversation_whole() {
 }
 
 #[test]
+fn a_killed_prune_can_be_run_again() {
+    let sandbox = with_a_long_conversation();
+    sandbox.sql(
+        "DELETE FROM messages WHERE session_id = 'last'; UPDATE messages SET active = 1 WHERE id > 5000",
+    );
+    let (before, (writer, plan)) = (dump(&sandbox), writer_and_plan(&sandbox));
+    abandon(|progress| cleanup::remove(&writer, &plan, Keep::InTrash, progress));
+    assert_eq!(sandbox.json(&["prune", "-y"])["messages"], LONG);
+    assert_eq!(count(&sandbox, "sessions"), 0);
+    sandbox.json(&["undo"]);
+    sandbox.json(&["undo"]);
+    assert!(dump(&sandbox) == before);
+}
+
+#[test]
 fn an_abandoned_undo_is_finished_by_the_next() {
     let sandbox = with_a_long_conversation();
     let (before, (writer, _)) = (dump(&sandbox), writer_and_plan(&sandbox));

@@ -247,10 +247,7 @@ impl<'a> Judge<'a> {
             sessions: Vec::new(),
             files: Vec::new(),
             subagents: subagents.iter().map(|chain| chain.root().id.clone()).collect(),
-            newest_message: visit
-                .first("SELECT max(id) FROM messages", [], |row| row.integer(0))?
-                .flatten()
-                .unwrap_or(0),
+            newest_message: highest_message_id(visit)?,
         };
         Ok(Ok((doomed, sizes.collect::<Result<_>>()?)))
     }
@@ -305,6 +302,17 @@ impl<'a> Judge<'a> {
         }
         Ok(None)
     }
+}
+
+/// The highest id that a message has or ever had.
+pub(super) fn highest_message_id(visit: &Visit) -> Result<i64> {
+    let sql = match visit.schema.has_table("sqlite_sequence") {
+        true => {
+            "SELECT max(id) FROM messages UNION ALL SELECT seq FROM sqlite_sequence WHERE name = 'messages'"
+        }
+        false => "SELECT max(id) FROM messages",
+    };
+    Ok(visit.all(sql, [], |row| row.integer(0))?.into_iter().flatten().max().unwrap_or(0))
 }
 
 /// A command that reaches this home whichever profile is active.

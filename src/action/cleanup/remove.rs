@@ -258,7 +258,8 @@ fn next_messages(
     for id in &doomed.sessions {
         rows.extend(visit.all(&list, [id], |row| (row.flag(0), Reverse(row.integer(1).unwrap_or(0))))?);
     }
-    if cost(&doomed.size) <= *budget {
+    // It has more rows than were planned if the other half of an interrupted delete has come back since.
+    if cost(&doomed.size) <= *budget && rows.len() as u64 <= doomed.size.messages {
         *budget -= cost(&doomed.size);
         return Ok((rows.into_iter().map(|(_, Reverse(id))| id).collect(), true));
     }

@@ -10,8 +10,8 @@ use super::dependents::PROMPTS;
 use super::links::{self, Link};
 use super::pace::{Pace, ROW_COST};
 use super::record::{self, Cell, Record, Shape};
-use super::side_files;
 use super::vault::{KEY, Names, OURS, READ_ON, State, Unit, Vault};
+use super::{plan, side_files};
 use crate::store::cell::Cells;
 use crate::store::message_writes::{MessageWrites, NewMessage};
 use crate::store::pins::Pins;
@@ -340,21 +340,14 @@ fn tie_all(transaction: &Transaction, links: impl Iterator<Item = Link>) -> Resu
 /// Hermes never reuses an id, so that is 0 unless the store was replaced since.
 fn reserve_ids(transaction: &Transaction, ids: &[i64]) -> Result<i64> {
     let (Some(first), Some(last)) = (ids.first(), ids.last()) else { return Ok(0) };
-    let counted = transaction.schema.has_table("sqlite_sequence");
-    let number =
-        |sql| Ok::<_, Error>(transaction.first(sql, [], |row| row.integer(0))?.flatten().unwrap_or(0));
-    let sequence =
-        if counted { number("SELECT seq FROM sqlite_sequence WHERE name = 'messages'")? } else { 0 };
-    let highest = sequence.max(number("SELECT max(id) FROM messages")?);
+    let highest = plan::highest_message_id(transaction)?;
     let taken = "SELECT 1 FROM json_each(?) JOIN messages ON messages.id = value";
     let is_taken = transaction.first(taken, [serde_json::json!(ids).to_string()], |_| ())?.is_some();
     let shift = if is_taken { highest.saturating_sub(*first).saturating_add(1) } else { 0 };
-    if counted && last.saturating_add(shift) > sequence {
+    let end = last.saturating_add(shift);
+    if end > highest && transaction.schema.has_table("sqlite_sequence") {
         transaction.execute("DELETE FROM sqlite_sequence WHERE name = 'messages'", [])?;
-        transaction.execute(
-            "INSERT INTO sqlite_sequence VALUES ('messages', ?)",
-            [highest.max(last.saturating_add(shift))],
-        )?;
+        transaction.execute("INSERT INTO sqlite_sequence VALUES ('messages', ?)", [end])?;
     }
     Ok(shift)
 }

@@ -22,7 +22,9 @@ pub fn undo(writer: &Writer, name: Option<&str>, progress: &mut dyn FnMut(Progre
     let summary = Summary::read(&folder)?;
     store::create(writer.home(), writer.reader().patience())?;
     let hint = "free some space on that disk, then try again";
-    pace::require_room(&writer.home().store_path(), pace::wal_room(entry.bytes), "to undo", hint)?;
+    // The rows come back with their search indexes, into free pages first.
+    let growth = (3 * entry.bytes).saturating_sub(super::footprint(writer.reader())?.free_bytes);
+    pace::require_room(&writer.home().store_path(), growth + pace::wal_room(entry.bytes), "to undo", hint)?;
     let mut report = Restored { trash_id: entry.id.clone(), ..Restored::default() };
     let vault = Vault::open(&folder)?;
     Summary { unfinished: true, ..summary }.write(&folder)?;
