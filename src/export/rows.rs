@@ -174,7 +174,7 @@ impl Walk<'_> {
         let list = format!("SELECT id FROM messages WHERE session_id = ? AND {live}");
         let mut session = visit.connection.prepare(&self.select_session(visit))?;
         let mut message = visit.connection.prepare(&select_message(visit))?;
-        let names = |of: &rusqlite::Statement| of.column_names().into_iter().map(String::from).collect();
+        let names = |of: &rusqlite::Statement| of.column_names().map(String::from).collect();
         let mut chunk =
             Chunk { session_names: names(&session), message_names: names(&message), ..Chunk::default() };
         chunk.bytes.reserve(ENOUGH_BYTES + ENOUGH_BYTES / 2);

@@ -180,3 +180,22 @@ fn kills_at_any_moment_lose_nothing() {
         conversations(&fresh, &["--include-inactive"]) == conversations(&sandbox, &["--include-inactive"])
     );
 }
+
+#[test]
+fn work_under_way_outlasts_the_usual_wait() {
+    let sandbox = with_a_long_conversation();
+    let (mut hermes, (writer, plan)) = (Some(HeldStore::open(&sandbox.store())), writer_and_plan(&sandbox));
+    let removal = std::thread::scope(|scope| {
+        let mut merge_indexes = |progress| {
+            if let Some(mut hermes) = hermes.take_if(|_| is_midway(progress)) {
+                hermes.sql("BEGIN IMMEDIATE");
+                scope.spawn(move || {
+                    std::thread::sleep(Patience::DEFAULT_WAIT + std::time::Duration::from_secs(1));
+                    hermes.close();
+                });
+            }
+        };
+        cleanup::remove(&writer, &plan, Keep::InTrash, &mut merge_indexes).unwrap()
+    });
+    assert_eq!((removal.conversations, removal.stopped), (3, None));
+}

@@ -6,10 +6,13 @@ use std::time::{Duration, Instant};
 use crate::platform::disk;
 use crate::store::Writer;
 use crate::store::writer::Transaction;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Patience, Result};
 
 /// With its checkpoint and its pause. Hermes waits about 16 seconds before it gives up a write.
 const AIM: Duration = Duration::from_millis(900);
+/// Hermes 0.19 merges its search indexes every thousand writes, which locks a large store for minutes.
+/// Work that is under way sits that out, unless the user asked for a shorter wait than the usual one.
+const MIDWAY_WAIT: Duration = Duration::from_secs(900);
 const LEAST_BYTES: u64 = 256 << 10;
 const MOST_BYTES: u64 = 4 << 20;
 /// What any row costs, counted as bytes of text.
@@ -20,11 +23,12 @@ const WAL_ROOM: u64 = 64 << 20;
 /// A budget in bytes that follows the speed of the machine.
 pub(crate) struct Pace {
     pub(crate) budget: u64,
+    is_under_way: bool,
 }
 
 impl Pace {
     pub(crate) fn new() -> Self {
-        Self { budget: 2 * LEAST_BYTES }
+        Self { budget: 2 * LEAST_BYTES, is_under_way: false }
     }
 
     /// Runs one batch, which is told its budget.
@@ -33,11 +37,16 @@ impl Pace {
         writer: &Writer,
         mut change: impl FnMut(&Transaction, u64) -> Result<T>,
     ) -> Result<T> {
-        let mut started = Instant::now();
-        let outcome = writer.batch(|transaction| {
-            started = Instant::now();
-            change(transaction, self.budget)
+        let (mut started, patience) = (Instant::now(), writer.reader().patience());
+        let is_patient = self.is_under_way && patience.wait >= Patience::DEFAULT_WAIT;
+        let wait = if is_patient { MIDWAY_WAIT } else { Duration::ZERO };
+        let outcome = Patience::new(wait, patience.cancel.clone()).retry(|| {
+            writer.batch(|transaction| {
+                started = Instant::now();
+                change(transaction, self.budget)
+            })
         })?;
+        self.is_under_way = true;
         let factor = AIM.div_duration_f64(started.elapsed()).min(2.0);
         self.budget = ((self.budget as f64 * factor) as u64).clamp(LEAST_BYTES, MOST_BYTES);
         Ok(outcome)

@@ -60,7 +60,7 @@ impl Record {
         mut look: impl FnMut(Self) -> ControlFlow<()>,
     ) -> Result<()> {
         let mut statement = connection.prepare(sql)?;
-        let names: Vec<Rc<str>> = statement.column_names().into_iter().map(Into::into).collect();
+        let names: Vec<Rc<str>> = statement.column_names().map(Into::into).collect();
         let mut rows = statement.query(parameters)?;
         while let Some(row) = rows.next()? {
             let cells = names.iter().enumerate().map(|(at, name)| (name.clone(), Cell::of(row.cell(at))));
