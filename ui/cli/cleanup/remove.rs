@@ -216,9 +216,9 @@ fn table(context: &Context, plan: &Plan) -> Result<()> {
     let mut table = Table::new(&[
         ("Title", Fit::Cut),
         ("Active", Fit::Number),
+        ("Size", Fit::Number),
         ("Source", Fit::Optional),
         ("Messages", Fit::Number),
-        ("Size", Fit::Number),
         ("Id", Fit::Whole),
     ]);
     for doomed in &plan.doomed {
@@ -226,9 +226,9 @@ fn table(context: &Context, plan: &Plan) -> Result<()> {
         table.add([
             text::cut(row.label(), 72),
             format::age(row.last_active, context.clock.now()),
+            super::space::bytes(doomed.size.bytes),
             row.source.clone(),
             super::space::count(doomed.size.messages),
-            super::space::bytes(doomed.size.bytes),
             doomed.id().to_owned(),
         ]);
     }
