@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::ffi::{OsStr, OsString};
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 
 /// Environment variables, the working directory and the user's home folder.
 #[derive(Clone)]
@@ -43,6 +43,19 @@ impl Environment {
             _ => self.cwd.join(path),
         };
         whole.components().collect()
+    }
+
+    /// Like [`Self::absolute`], with each `..` worked out. Stored directories hold none, and the one asked
+    /// for need not exist any more.
+    pub fn as_stored(&self, path: impl AsRef<Path>) -> PathBuf {
+        self.absolute(path).components().fold(PathBuf::new(), |mut plain, step| {
+            if step == Component::ParentDir {
+                plain.pop();
+            } else {
+                plain.push(step);
+            }
+            plain
+        })
     }
 
     /// The git top level above the working directory, or else that directory.

@@ -85,8 +85,9 @@ fn the_tui_follows_a_real_hermes_hands_over_to_it_and_comes_back() {
         it.screen().trim_end().lines().rev().take(3).any(|line| line.trim() == "❯")
     });
     terminal.enter("/exit").sees("1 conversation").sees("turn=2 codeword=PLUM");
+    terminal.enter("/ask once more, in place").sees("Hermes has answered").sees("turn=3 codeword=PLUM");
     assert_eq!(terminal.send(key::CTRL_C).exit_code(), 0);
-    assert_eq!(sandbox.json(&["list", "-p", "default"])[0]["message_count"], Value::from(4));
+    assert_eq!(sandbox.json(&["list", "-p", "default"])[0]["message_count"], Value::from(6));
 }
 
 #[test]

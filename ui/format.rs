@@ -144,10 +144,11 @@ pub fn quoted(row: &Conversation) -> String {
     }
 }
 
-/// One conversation by name, or several by their number.
+/// One or two conversations by name, or more by their number.
 pub fn which(rows: &[Conversation]) -> String {
     match rows {
         [only] => quoted(only),
+        [one, other] => format!("{} and {}", quoted(one), quoted(other)),
         _ => counted(rows.len() as u64, "conversation"),
     }
 }
@@ -190,6 +191,18 @@ pub fn sentence(clause: &str) -> String {
 
 /// An error with its cause and its hint, as running text.
 pub fn sentences(error: &Error) -> String {
-    let hint = error.hint().map(|hint| format!(" {}", sentence(hint)));
+    let hint = error.hint().map(|hint| format!(" {}", advice(hint)));
     sentence(&error.to_string()) + &hint.unwrap_or_default()
+}
+
+/// A hint as a sentence for the TUI, in which its commands are spelled with a slash.
+pub fn advice(hint: &str) -> String {
+    let spellings = [
+        ("`petasos doctor --fix`", "/repair"),
+        ("`petasos repair`", "/repair"),
+        ("`petasos doctor`", "/doctor"),
+        ("`petasos relocate DIR`", "/relocate DIR"),
+        (", or wait longer with --wait SECONDS", ""),
+    ];
+    sentence(&spellings.iter().fold(hint.to_owned(), |hint, (in_shell, here)| hint.replace(in_shell, here)))
 }

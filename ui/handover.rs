@@ -1,14 +1,20 @@
 //! Giving the terminal to another program until it exits.
 
-use std::io;
+use std::io::{self, IsTerminal};
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Child, Command, ExitStatus};
 
+use crossterm::cursor::Show;
+use crossterm::event::{DisableBracketedPaste, DisableMouseCapture};
+use crossterm::style::Print;
 use nix::sys::signal::{Signal, kill};
 use nix::sys::termios::{SetArg, tcgetattr, tcsetattr};
 use nix::unistd::Pid;
 
 use crate::signals::{self, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
+
+/// Leaves the alternate screen without the jump of the cursor that mode 1049 makes if it was not on.
+const MAIN_SCREEN: &str = "\x1b[?1047l";
 
 /// Runs `command` on our terminal and waits for it. An error means that it never started.
 pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
@@ -35,6 +41,15 @@ pub fn run_while(command: &mut Command, meanwhile: impl FnOnce(&mut Child)) -> i
     // A program that was killed may have left the terminal raw.
     if let Some(modes) = modes.filter(|_| !status.success()) {
         let _ = tcsetattr(io::stdin(), SetArg::TCSANOW, &modes);
+    }
+    if status.signal().is_some() && io::stdout().is_terminal() {
+        let _ = crossterm::execute!(
+            io::stdout(),
+            DisableMouseCapture,
+            DisableBracketedPaste,
+            Print(MAIN_SCREEN),
+            Show
+        );
     }
     Ok(status)
 }

@@ -9,6 +9,7 @@ mod signals;
 mod text;
 mod theme;
 mod tui;
+mod wording;
 
 use std::process::ExitCode;
 

@@ -5,9 +5,9 @@ use crate::model::lineage::Chain;
 use crate::model::{Conversation, Filter};
 use crate::query::resolve;
 use crate::query::sessions::Sessions;
-use crate::store::Writer;
 use crate::store::pins::Pins;
 use crate::store::writer::Transaction;
+use crate::store::{Visit, Writer};
 use crate::{Error, ErrorKind, Progress, Result};
 
 /// Conversations changed in one transaction.
@@ -67,6 +67,7 @@ pub fn set_flag(
 
 fn apply(transaction: &Transaction, ids: &[String], flag: Flag, still: Option<&Filter>) -> Result<Flagged> {
     let sessions = Sessions::new(transaction);
+    flag.check(transaction)?;
     let mut chains = Vec::<Chain>::new();
     for id in ids {
         let chain = match still {
@@ -137,17 +138,24 @@ fn hand_pins_to_hermes(writer: &Writer) -> Result<()> {
     })
 }
 
+impl Flag {
+    /// Refuses a flag that this store has no place for.
+    pub fn check(self, visit: &Visit) -> Result<()> {
+        if matches!(self, Self::Archived(_)) && !visit.schema.sessions.has("archived") {
+            return Err(Error::new(ErrorKind::NeedsMigration, "this store cannot archive")
+                .because("it has no column `archived`, which came with Hermes 0.16")
+                .with_hint("upgrade Hermes to 0.16 or later, and run it once"));
+        }
+        Ok(())
+    }
+}
+
 fn archive(
     transaction: &Transaction,
     chains: &[Chain],
     archived: bool,
     reversal: &mut Reversal,
 ) -> Result<()> {
-    if !transaction.schema.sessions.has("archived") {
-        return Err(Error::new(ErrorKind::NeedsMigration, "this store cannot archive")
-            .because("it has no column `archived`, which came with Hermes 0.16")
-            .with_hint("upgrade Hermes to 0.16 or later, and run it once"));
-    }
     for chain in chains {
         guard::not_compressing(transaction, chain)?;
         for segment in chain.segments() {

@@ -10,6 +10,7 @@ mod journal_mode;
 mod relocate;
 pub(crate) mod reopen;
 mod reversal;
+pub(crate) mod start;
 pub(crate) mod title;
 
 pub use branch::{branch, preview_branch};
@@ -18,4 +19,5 @@ pub use journal_mode::{Converted, set_journal_mode};
 pub use relocate::{Destination, Moved, NOT_SHARED, relocate, sound_place};
 pub use reopen::reopen;
 pub use reversal::Reversal;
+pub use start::start;
 pub use title::{preview_title, set_title};

@@ -15,6 +15,7 @@ use crate::error::OnPath;
 use crate::platform::disk;
 use crate::store::connect::{self, Access};
 use crate::store::exclusive::Exclusive;
+use crate::store::location::Location;
 use crate::store::wal_fault::WalFault;
 use crate::store::{JournalMode, Writer, failure};
 use crate::{Cancel, Environment, Error, ErrorKind, Home, Progress, Result, files};
@@ -81,9 +82,16 @@ pub fn relocate(
     if let Some(first) = moves.first() {
         require_room(&first.to, moved.iter().map(|it| it.bytes).sum())?;
     }
-    for one in moves.iter().filter(|_| !dry_run) {
-        let mut copier = Copier { cancel: &writer.reader().patience().cancel, progress: &mut *progress };
-        one.run(&mut copier).map_err(|error| failure::explain(error, "move", &one.path))?;
+    let mut copier = Copier { cancel: &writer.reader().patience().cancel, progress };
+    moves.iter().try_for_each(|one| one.check_destination(&mut copier))?;
+    for (done, one) in moves.iter().enumerate().filter(|_| !dry_run) {
+        one.run(&mut copier).map_err(|error| match failure::explain(error, "move", &one.path) {
+            error if done == 0 => error,
+            error => error.context(format!(
+                "only {done} of {} databases were moved, and a second run goes on",
+                moves.len()
+            )),
+        })?;
     }
     Ok(moved)
 }
@@ -151,6 +159,28 @@ fn require_room(to: &Path, needed: u64) -> Result<()> {
 }
 
 impl Move {
+    /// Refuses before anything has changed. A run that was killed may have left this very copy.
+    fn check_destination(&self, copier: &mut Copier) -> Result<()> {
+        let taken = |path: &Path, cause: &str| {
+            Err(Error::new(ErrorKind::Conflict, format!("{} already exists", path.display()))
+                .because(cause)
+                .with_hint("move it away, or choose an empty folder"))
+        };
+        let (there, present) = (Location::of(self.to.clone()), &self.database.location);
+        if let Some(sidecar) =
+            there.all().into_iter().skip(1).find(|sidecar| sidecar.symlink_metadata().is_ok())
+        {
+            return taken(sidecar, "it belongs to another database, and SQLite would apply it to this one");
+        }
+        if self.to == self.path || self.to.symlink_metadata().is_err() {
+            return Ok(());
+        }
+        let source = File::open(&present.database).on_path("open", &present.database)?;
+        let is_our_copy =
+            !self.to.is_symlink() && !present.wal.exists() && copier.are_equal(&source, &self.to)?;
+        if is_our_copy { Ok(()) } else { taken(&self.to, "it is not a copy of this database") }
+    }
+
     fn run(&self, copier: &mut Copier) -> Result<()> {
         let present = &self.database.location.database;
         let has_content = !self.database.location.is_empty()?;
@@ -202,13 +232,11 @@ impl Move {
                 .on_path("write", &self.to)?;
             return files::sync_folder(folder);
         }
-        // A run that was killed may have left this very copy.
-        if !self.to.is_symlink() && copier.are_equal(source, &self.to)? {
+        if copier.are_equal(source, &self.to)? {
             return Ok(());
         }
-        Err(Error::new(ErrorKind::Conflict, format!("{} already exists", self.to.display()))
-            .because("it is not a copy of this database")
-            .with_hint("choose an empty folder"))
+        Err(Error::new(ErrorKind::Conflict, format!("{} is an outdated copy", self.to.display()))
+            .with_hint("move it away, or choose an empty folder"))
     }
 }
 

@@ -1,6 +1,6 @@
 //! Resuming a conversation in Hermes: all but the terminal, which the caller hands over.
 
-use super::{Launch, Program, check_wal_support};
+use super::{Launch, Program, wal_trial};
 use crate::action::{self, Reversal};
 use crate::model::{Conversation, Running};
 use crate::query::{self, Naming};
@@ -41,8 +41,11 @@ impl Resume {
 
     /// Makes sure that Hermes can use the store, and reopens the conversation.
     pub fn begin(&self, writer: &Writer) -> Result<Reversal> {
-        check_wal_support(&self.launch, writer.reader())?;
-        action::reopen(writer, &self.conversation.id)
+        let fault = wal_trial::tolerated_fault(&self.launch, writer.reader())?;
+        let row = &self.conversation;
+        // Under a fault, the write is also what takes the store out of WAL mode.
+        let is_ready = row.ended_at.is_none() && row.end_reason.is_none() && !row.archived && fault.is_none();
+        if is_ready { Ok(Reversal::default()) } else { action::reopen(writer, &row.id) }
     }
 
     /// For a Hermes that did not start, or failed: undoes [`Self::begin`], unless the conversation was used.

@@ -24,14 +24,19 @@ const LONGEST_TRIAL: Duration = Duration::from_secs(30);
 /// Fails with [`WalUnsupported`](crate::ErrorKind::WalUnsupported) if this Hermes would lose the history
 /// of `reader`'s store. On a sound file system it costs one temporary file, and Hermes is not run.
 pub fn check_wal_support(launch: &Launch, reader: &Reader) -> Result<()> {
+    tolerated_fault(launch, reader).map(drop)
+}
+
+/// The fault of the store's file system, if there is one and this Hermes copes with it.
+pub(super) fn tolerated_fault(launch: &Launch, reader: &Reader) -> Result<Option<WalFault>> {
     let store = reader.location().map_or_else(|| reader.home().store_path(), |location| location.database);
     let folder = files::folder_of(&store);
     // A folder that cannot be written is a different problem, which the write that follows reports.
-    let Ok(Some(fault)) = WalFault::of_folder(folder) else { return Ok(()) };
+    let Ok(Some(fault)) = WalFault::of_folder(folder) else { return Ok(None) };
     let config = reader.home().path().join("config.yaml");
     if fault != WalFault::NoLocks && keeps_rollback_mode(launch, folder, &config, &reader.patience().cancel)?
     {
-        return Ok(());
+        return Ok(Some(fault));
     }
     let remedy = match fault {
         WalFault::NoLocks => "mount the file system with locking, or move the home to a local disk",
@@ -60,10 +65,11 @@ fn keeps_rollback_mode(launch: &Launch, folder: &Path, config: &Path, cancel: &C
     let mut child = command.spawn().map_err(|error| launch.failure(&error))?;
     let started = Instant::now();
     let kept = loop {
-        let exited = !matches!(child.try_wait(), Ok(None));
+        let exit = child.try_wait().transpose();
         let switched = read_lock::journal_mode(&header).is_ok_and(|mode| mode == JournalMode::Wal);
-        if exited {
-            break !switched;
+        if let Some(exit) = exit {
+            // One that fails here has not shown that it copes.
+            break !switched && exit.is_ok_and(|status| status.success());
         }
         if switched || cancel.is_cancelled() || started.elapsed() > LONGEST_TRIAL {
             let _ = killpg(Pid::from_raw(child.id() as i32), Signal::SIGKILL);

@@ -44,13 +44,16 @@ pub struct Conversation {
     pub workspace: Option<String>,
     #[serde(skip)]
     opening: String,
+    /// `last_active`, unless it holds only the older messages that it was branched with.
+    #[serde(skip)]
+    last_used: Option<f64>,
 }
 
 impl Conversation {
     pub(crate) fn new(
         chain: &Chain,
         profile: &str,
-        last_active: Option<f64>,
+        last_used: Option<f64>,
         pinned: bool,
         opening: Opening,
     ) -> Self {
@@ -65,7 +68,8 @@ impl Conversation {
             source: root.source.clone(),
             model: chain.newest(|segment| &segment.model).map(Into::into),
             started_at: root.started_at,
-            last_active,
+            last_active: super::time::latest(last_used, chain.last_start()),
+            last_used: last_used.filter(|at| Some(*at) >= root.started_at),
             ended_at: tip.ended_at,
             end_reason: tip.end_reason.clone(),
             message_count: tip.message_count,
@@ -94,7 +98,7 @@ impl Conversation {
     /// Whether it is open and was active in the last ten minutes.
     pub fn is_recently_active(&self, now: f64) -> bool {
         let open = self.ended_at.is_none() && self.end_reason.is_none();
-        open && self.last_active.is_some_and(|at| now - at < RECENT_SECONDS)
+        open && self.last_used.is_some_and(|at| now - at < RECENT_SECONDS)
     }
 }
 

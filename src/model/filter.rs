@@ -91,6 +91,18 @@ impl Filter {
                     "--newer-than and --after give the start; --older-than and --before give the end",
                 ));
         }
+        // A variable that a script forgot to set must not select everything.
+        let parts = [
+            ("title", &self.title),
+            ("model", &self.model),
+            ("branch", &self.git_branch),
+            ("workspace", &self.workspace),
+        ];
+        if let Some((name, _)) =
+            parts.iter().find(|(_, text)| text.as_deref().is_some_and(|text| text.trim().is_empty()))
+        {
+            return Err(Error::usage(format!("--{name} is empty, and would match nearly everything")));
+        }
         let impossible = [
             ("messages", self.messages.is_impossible()),
             ("tool-calls", self.tool_calls.is_impossible()),

@@ -117,6 +117,10 @@ impl Chain {
         self.segments.iter().rev().find_map(|segment| column(segment).as_deref())
     }
 
+    pub(crate) fn last_start(&self) -> Option<f64> {
+        self.segments.iter().map(|segment| segment.started_at).fold(None, super::time::latest)
+    }
+
     pub(crate) fn total(&self, counter: impl Fn(&Session) -> u64) -> u64 {
         self.segments.iter().map(counter).fold(0, u64::saturating_add)
     }

@@ -1,6 +1,7 @@
 //! How a conversation began, in one line.
 
 use super::content::{self, JSON_PREFIX};
+use super::secrets;
 
 /// The gateway puts a group's earlier chatter before this line.
 const NEW_MESSAGE: &str = "\n\n[New message]\n";
@@ -23,6 +24,8 @@ impl Opening {
             (Some(_), "") => return None,
             (_, said) => said.split_once(NEW_MESSAGE).map_or(said, |(_, new)| new),
         };
+        // Masked before it is cut, so that no part of a key is left. None is longer than this.
+        let said = &*secrets::mask(&said[..said.floor_char_boundary(4_096)]);
         let start: String = said.trim_start().chars().take(OPENING_CHARACTERS).collect();
         let text = match attachments.first() {
             Some(attachment) if start.is_empty() => format!("[{}]", attachment.kind),

@@ -10,7 +10,7 @@ pub(crate) fn clean(text: &str) -> Result<Option<String>> {
     let title = kept.split_whitespace().collect::<Vec<_>>().join(" ");
     match title.chars().count() {
         0 => Ok(None),
-        ..=MAX_CHARACTERS => Ok(Some(title)),
+        1..=MAX_CHARACTERS => Ok(Some(title)),
         length => Err(Error::new(ErrorKind::TooLarge, "the title is too long")
             .because(format!("it has {length} characters, and the limit is {MAX_CHARACTERS}"))
             .with_hint("shorten it")),

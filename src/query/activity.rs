@@ -27,22 +27,23 @@ pub(super) fn last_active(visit: &Visit, session: &Session) -> Result<Option<f64
     Ok(time::latest(newest, session.heartbeat).or(session.started_at))
 }
 
-/// Every session with its own last activity. A row of `sessions` is read only where it has no message,
+/// Every session with its own last activity or start, whichever is later. Only indexes are read,
 /// because a long prompt lies between its id and most other columns.
 pub(super) fn of_every_session(visit: &Visit) -> Result<Vec<Candidate>> {
     let sql = "SELECT rowid, id, (SELECT max(timestamp) FROM messages WHERE session_id = sessions.id)
                FROM sessions ORDER BY id";
     let rows = visit.all(sql, [], |row| (row.integer(0).unwrap_or(0), row.text(1), sound_maximum(row, 2)))?;
     let heartbeats = heartbeats(visit)?;
+    let starts = visit.all("SELECT rowid, started_at FROM sessions", [], |row| {
+        (row.integer(0).unwrap_or(0), row.time(1))
+    })?;
+    let starts: HashMap<_, _> = starts.into_iter().collect();
     let candidates = rows.into_iter().map(|(rowid, id, newest)| {
         let id = id.unwrap_or_default();
         let newest = newest.map_or_else(|| newest_among_bad_cells(visit, &id), Ok)?;
-        let at = match time::latest(newest, heartbeats.get(&rowid).copied().flatten()) {
-            None => visit
-                .first("SELECT started_at FROM sessions WHERE rowid = ?", [rowid], |row| row.time(0))?
-                .flatten(),
-            known => known,
-        };
+        let at = [&heartbeats, &starts]
+            .iter()
+            .fold(newest, |at, times| time::latest(at, times.get(&rowid).copied().flatten()));
         Ok(Candidate { rowid, id, at })
     });
     candidates.collect()

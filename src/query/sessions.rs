@@ -151,7 +151,12 @@ impl<'a> Sessions<'a> {
             && (!filter.tests_activity() || filter.admits_activity(self.last_active(chain)?)))
     }
 
+    /// Starting counts as activity: a new branch is recent, although its messages keep their old times.
     pub(crate) fn last_active(&self, chain: &Chain) -> Result<Option<f64>> {
+        Ok(time::latest(self.last_used(chain)?, chain.last_start()))
+    }
+
+    fn last_used(&self, chain: &Chain) -> Result<Option<f64>> {
         let mut times = chain.segments().iter().map(|segment| activity::last_active(self.visit, segment));
         times.try_fold(None, |latest, time| Ok(time::latest(latest, time?)))
     }
@@ -167,7 +172,8 @@ impl<'a> Sessions<'a> {
     pub(crate) fn pinned(&self) -> Result<Vec<Chain>> {
         let mut marked =
             if self.visit.schema.sessions.has("pinned") { self.matching("pinned", [])? } else { Vec::new() };
-        for id in &self.own_pins().sessions {
+        // Here a file that cannot be read must be an error, and not an empty answer.
+        for id in &Pins::read(self.visit.home)?.sessions {
             marked.extend(self.by_id(id)?);
         }
         self.distinct_chains(marked)
@@ -188,7 +194,7 @@ impl<'a> Sessions<'a> {
 
     pub(crate) fn conversation(&self, chain: &Chain) -> Result<Conversation> {
         let (profile, pinned) = (self.visit.home.profile(), self.is_pinned(chain));
-        Ok(Conversation::new(chain, profile, self.last_active(chain)?, pinned, self.opening(chain)?))
+        Ok(Conversation::new(chain, profile, self.last_used(chain)?, pinned, self.opening(chain)?))
     }
 
     /// From the newest segment that has a prompt.

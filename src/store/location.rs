@@ -36,7 +36,7 @@ impl Location {
                             link.display(),
                             target.display()
                         ))
-                        .with_hint("mount the disk that holds it, or mend the link"))
+                        .with_hint("mount the disk that holds it; if `relocate` made the link, .petasos/relocated in the home has the file as it was then"))
                 }
                 None => Ok(None),
             },

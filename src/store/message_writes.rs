@@ -44,10 +44,12 @@ pub(crate) struct MessageWrites<'a> {
 
 impl<'a> MessageWrites<'a> {
     pub(super) fn new(visit: &'a Visit<'a>, trigram: &'a Trigram) -> Result<Self> {
-        // Compiling a statement compiles its triggers, and so loads every tokenizer that they need.
-        let trials = ["INSERT INTO messages (role) VALUES ('')", "DELETE FROM messages WHERE id = 0"];
-        for trial in trials {
-            visit.connection.prepare(trial).map_err(|error| explain_missing_tokenizer(error.into()))?;
+        // FTS5 loads a tokenizer on first use, so each index that a trigger feeds is asked for one word.
+        let fed = "SELECT name FROM sqlite_master AS it WHERE sql LIKE 'CREATE VIRTUAL TABLE%USING fts5%' AND EXISTS (
+                       SELECT 1 FROM sqlite_master WHERE type = 'trigger' AND tbl_name = 'messages' AND instr(sql, it.name))";
+        for index in visit.all(fed, [], |row| quote(&row.text(0).unwrap_or_default()))? {
+            let trial = format!("SELECT 1 FROM {index} WHERE {index} MATCH 'zqx' LIMIT 1");
+            visit.first(&trial, [], |_| ()).map_err(explain_missing_tokenizer)?;
         }
         Ok(Self { visit, trigram, for_new_rows: OnceCell::new() })
     }

@@ -33,9 +33,11 @@ pub struct Reader {
     home: Home,
     path: PathBuf,
     patience: Patience,
-    /// A private copy in which an interrupted write was rolled back, and the state that it was made from.
-    recovered: Arc<Mutex<Option<(Stamp, Arc<TempDir>)>>>,
+    recovered: Arc<Mutex<Option<Recovered>>>,
 }
+
+/// The state of a store with an interrupted write, and a private copy in which that was rolled back.
+type Recovered = (Stamp, Arc<TempDir>);
 
 /// What the attempts at one visit have learned so far.
 #[derive(Default)]

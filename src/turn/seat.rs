@@ -109,7 +109,7 @@ impl<'a> Seat<'a> {
                 let created = matches!(now, Place::Vacant(_));
                 let conversation = match now {
                     Place::Existing(conversation) => *conversation,
-                    Place::Vacant(id) => create_session(transaction, &id, environment)?,
+                    Place::Vacant(id) => crate::action::start::start_in(transaction, &id, environment)?,
                 };
                 check_not_leased(transaction, &conversation)?;
                 if let Some(note) = &unfinished {
@@ -200,16 +200,4 @@ fn check_not_leased(transaction: &Transaction, conversation: &Conversation) -> R
 fn busy(id: &str) -> Error {
     Error::new(ErrorKind::Busy, format!("the conversation {id} is busy"))
         .with_hint("try again, or wait longer with --wait SECONDS")
-}
-
-fn create_session(transaction: &Transaction, id: &str, environment: &Environment) -> Result<Conversation> {
-    let repository = Some(environment.workspace()).filter(|folder| folder.join(".git").exists());
-    transaction.insert_session(&[
-        ("id", &id),
-        ("source", &"cli"),
-        ("started_at", &transaction.now),
-        ("cwd", &environment.cwd().to_str()),
-        ("git_repo_root", &repository.and_then(|folder| folder.to_str())),
-    ])?;
-    Ok(query::resolve(transaction, id, Naming::Turn)?.conversation)
 }

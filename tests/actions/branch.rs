@@ -30,7 +30,11 @@ fn a_branch_is_a_listed_copy_that_leaves_its_parent_alone_on_every_release() {
             branch["id"]
         );
         assert_eq!(sandbox.value::<String>(&counters.replace('"', "'")), "12 4");
-        assert!(sandbox.ids(&["list", "--limit", "-1"]).iter().any(|id| branch["id"] == **id));
+        assert_eq!(
+            sandbox.json(&["list"])[0]["id"],
+            branch["id"],
+            "it is new, whatever the age of its messages"
+        );
 
         let after = &sandbox.json(&["show", DOCKER])["session"];
         assert_eq!(after["end_reason"], if release < "0.16" { "branched" } else { "cli_close" });

@@ -56,6 +56,8 @@ fn pins_that_cannot_be_read_hide_nothing_and_are_not_overwritten() {
         let listed = sandbox.run(&["list"]).succeeds();
         assert!(listed.stdout.lines().count() == 20 && listed.stderr.contains("cannot read the pins"));
         sandbox.untouched(|| sandbox.error(&["pin", DOCKER], 1, kind));
+        sandbox.error(&["pinned"], 1, kind);
+        sandbox.untouched(|| sandbox.error(&["prune", "--older-than", "1", "-y"], 1, kind));
     }
 }
 
@@ -69,6 +71,7 @@ fn archiving_covers_the_chain_or_says_which_hermes_can() {
                     .untouched(|| sandbox.error(&["archive", DOCKER], 1, "needs_migration"))
                     .contains("0.16")
             );
+            sandbox.error(&["archive", DOCKER, "--dry-run"], 1, "needs_migration");
             continue;
         }
         assert_eq!(sandbox.json(&["archive", "Billing refactor #2"])[0]["archived"], true);
@@ -92,7 +95,7 @@ fn one_unknown_name_changes_nothing() {
 fn a_filter_asks_first_and_spares_open_and_pinned_conversations() {
     let sandbox = Sandbox::empty();
     let seed = sandbox.seed();
-    (0..250).for_each(|n| drop(seed.chat(&format!("run-{n}"), 1.0, "source = 'cron', ended_at = 2")));
+    (0..250).for_each(|n| _ = seed.chat(&format!("run-{n}"), 1.0, "source = 'cron', ended_at = 2"));
     seed.chat("open", 1.0, "source = 'cron'").chat("other", 1.0, "ended_at = 2");
     drop(seed);
     sandbox.json(&["pin", "run-7"]);

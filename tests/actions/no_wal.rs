@@ -158,11 +158,25 @@ fn resume_refuses_a_hermes_that_would_switch_back_until_the_store_is_relocated()
 #[test]
 fn relocate_overwrites_nothing_and_refuses_a_store_in_use() {
     let sandbox = Sandbox::latest();
-    let (disk, squatter) = (sandbox.path("tmp"), sandbox.path("tmp/state.db"));
+    let disk = sandbox.path("tmp");
     let hermes = HeldStore::open(&sandbox.store());
     sandbox.untouched(|| sandbox.error(&["relocate", disk.to_str().unwrap()], 75, "busy"));
     hermes.close();
-    fs::write(&squatter, "someone else's").unwrap();
-    sandbox.error(&["relocate", disk.to_str().unwrap()], 1, "conflict");
-    assert!(fs::read(squatter).unwrap() == b"someone else's" && !sandbox.store().is_symlink());
+    add_kanban(&sandbox);
+    for name in ["state.db", "state.db-wal", "state.db-journal", "kanban.db"] {
+        fs::write(disk.join(name), "someone else's").unwrap();
+        for flags in [&[][..], &["--dry-run"]] {
+            let command = [&["relocate", disk.to_str().unwrap()], flags].concat();
+            assert!(sandbox.untouched(|| sandbox.error(&command, 1, "conflict")).contains(name));
+        }
+        assert_eq!(fs::read(disk.join(name)).unwrap(), b"someone else's");
+        fs::remove_file(disk.join(name)).unwrap();
+    }
+}
+
+#[test]
+fn a_hermes_that_fails_its_trial_is_not_trusted_with_the_store() {
+    let sandbox = crashed("protocol");
+    sandbox.script("hermes", "exit 1");
+    sandbox.error(&["resume", DOCKER], 1, "wal_unsupported");
 }

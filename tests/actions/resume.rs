@@ -1,7 +1,7 @@
 use std::fs;
 
 use super::DOCKER;
-use crate::support::{RELEASES, Sandbox, now};
+use crate::support::{HeldStore, RELEASES, Sandbox, now};
 
 const BRANCH: &str = "20260615_084700_4f4ef2";
 
@@ -57,7 +57,10 @@ fn a_conversation_that_runs_elsewhere_gives_a_warning_and_an_odd_id_stays_an_id(
     let sandbox = Sandbox::empty();
     sandbox.script("hermes", r#"echo "$*""#);
     sandbox.seed().chat("--yolo", now(), "title = 'busy'");
-    let resumed = sandbox.run(&["resume", "busy"]).succeeds();
+    let mut hermes = HeldStore::open(&sandbox.store());
+    hermes.sql("BEGIN IMMEDIATE");
+    // It is open already, so it needs no write.
+    let resumed = sandbox.run(&["resume", "busy", "--wait", "0"]).succeeds();
     assert!(resumed.stderr.contains("may be running elsewhere"), "{resumed:?}");
     assert_eq!(resumed.stdout, "-p default --resume=--yolo\n");
 }
@@ -71,4 +74,18 @@ fn upstream_resume_unarchives_only_what_the_sweep_archived() {
         sandbox.run(&["resume", session]).succeeds();
         assert_eq!(sandbox.json(&["show", session])["session"]["archived"], stays_archived);
     }
+}
+
+#[test]
+fn the_flags_of_hermes_mean_resume_and_settings_reach_it_through_an_overlay() {
+    let sandbox = Sandbox::latest();
+    sandbox.script("hermes", r#"echo "$*"; cat "$HERMES_HOME/config.yaml" || true"#);
+    assert!(sandbox.run(&["-r", "Fix Docker build"]).succeeds().stdout.contains(DOCKER));
+    assert!(sandbox.run(&["--continue"]).succeeds().stdout.contains(super::CHAIN_TIP));
+    sandbox.error(&["--continue", "no such title"], 2, "usage");
+    sandbox.error(&["--yolo"], 2, "usage");
+
+    let overlaid = sandbox.run(&["resume", DOCKER, "--set", "agent.max_turns=7"]).succeeds().stdout;
+    assert!(overlaid.starts_with("--resume") && overlaid.contains("max_turns"), "{overlaid}");
+    assert!(!sandbox.home.join("config.yaml").exists());
 }

@@ -17,9 +17,9 @@ fn no_acknowledged_write_of_either_side_is_lost() {
         let seed = sandbox.seed();
         seed.session("gateway", 1.0, "").session("source", 1.0, "");
         (0..HISTORY).for_each(|n| {
-            drop(seed.message("source", "user", &format!("turn {n} of the kiln log ").repeat(20), 2.0))
+            _ = seed.message("source", "user", &format!("turn {n} of the kiln log ").repeat(20), 2.0)
         });
-        (0..ROUNDS).for_each(|n| drop(seed.chat(&format!("target-{n}"), 1.0, "")));
+        (0..ROUNDS).for_each(|n| _ = seed.chat(&format!("target-{n}"), 1.0, ""));
         drop(seed);
 
         let (mut hermes, acting) = (HeldStore::open(&sandbox.store()), AtomicBool::new(true));

@@ -18,7 +18,7 @@ fn an_old_session_in_use_comes_first_and_filters_come_before_the_limit() {
         now() - 60.0,
     );
     seed.chat("ancient", 1e9, "source = 'discord'");
-    (0..30).for_each(|n| drop(seed.chat(&format!("idle-{n}"), now() - 86_400.0 - f64::from(n), "")));
+    (0..30).for_each(|n| _ = seed.chat(&format!("idle-{n}"), now() - 86_400.0 - f64::from(n), ""));
     drop(seed);
     assert_eq!(sandbox.ids(&["list", "--limit", "2"]), ["week-old", "idle-0"]);
     assert_eq!(sandbox.ids(&["sessions", "list", "--limit", "1", "--source", "discord"]), ["ancient"]);
@@ -164,6 +164,8 @@ fn each_filter_selects_by_its_own_column() {
     }
     assert_eq!(sandbox.ids(&["list", "--title", "öFEN"]).len(), 2);
     for flags in [
+        "--title ",
+        "--workspace ",
         "--older-than 2mo",
         "--newer-than 1d --older-than 2d",
         "--min-cost NaN",

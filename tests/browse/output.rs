@@ -78,3 +78,13 @@ fn a_reader_that_has_had_enough_ends_the_command_quietly() {
     BufReader::new(child.stdout.take().unwrap()).read_line(&mut String::new()).unwrap();
     assert_eq!(Outcome::from(child.wait_with_output().unwrap()).succeeds().stderr, "");
 }
+
+#[test]
+fn previews_and_snippets_mask_keys() {
+    let (sandbox, key) = (Sandbox::empty(), format!("sk-{}", "a1B2".repeat(12)));
+    sandbox.seed().session("s", 1.0, "").message("s", "user", &format!("the kiln key is {key}"), 1.0);
+    for command in [&["list"][..], &["list", "--json"], &["search", "kiln", "--json"]] {
+        let shown = sandbox.run(command).succeeds().stdout;
+        assert!(shown.contains("the kiln key is sk-") && !shown.contains(&key[..16]), "{shown}");
+    }
+}

@@ -169,7 +169,8 @@ fn overlapping_reads_beside_a_writer_that_comes_and_goes_are_right_and_cost_it_n
             }
         };
         let failures: Vec<_> = std::thread::scope(|scope| {
-            (scope.spawn(read_on), scope.spawn(read_on));
+            scope.spawn(read_on);
+            scope.spawn(read_on);
             let lives = (0..12).flat_map(|life| {
                 let mut hermes = HeldStore::open(&sandbox.store());
                 let write = |turn| {

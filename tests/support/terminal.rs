@@ -106,7 +106,7 @@ impl Terminal {
 
     #[track_caller]
     pub fn until(&mut self, what: &str, happened: impl Fn(&Self) -> bool) -> &mut Self {
-        let deadline = Instant::now() + Duration::from_secs(60);
+        let deadline = Instant::now() + Duration::from_secs(45);
         while !happened(self) {
             assert!(Instant::now() < deadline, "gave up waiting until {what}:\n{}", self.screen());
             std::thread::sleep(Duration::from_millis(10));

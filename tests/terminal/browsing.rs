@@ -42,9 +42,9 @@ fn long_lists_transcripts_and_messages_open_at_either_end() {
     let sandbox = Sandbox::empty();
     sandbox.sql("DROP TRIGGER messages_fts_insert; DROP TRIGGER messages_fts_trigram_insert");
     let seed = sandbox.seed();
-    (0..700).for_each(|n| drop(seed.chat(&format!("chat-{n}"), 1e9 + f64::from(n) * 9_000.0, "")));
+    (0..700).for_each(|n| _ = seed.chat(&format!("chat-{n}"), 1e9 + f64::from(n) * 9_000.0, ""));
     seed.session("marathon", 1.2e9, "title = 'Marathon'").session("huge", 1.1e9, "title = 'Huge'");
-    (0..10_000).for_each(|n| drop(seed.message("marathon", "user", &format!("step {n}."), 1.2e9)));
+    (0..10_000).for_each(|n| _ = seed.message("marathon", "user", &format!("step {n}."), 1.2e9));
     seed.message(
         "huge",
         "assistant",

@@ -13,7 +13,7 @@ fn each_action_works_from_the_palette_and_answers_inline() {
         .selects("Billing")
         .enter("/title Log parser")
         .sees("is taken: session 20260701_190021_d3e21c has it");
-    terminal.enter("/title Payments").sees("The title is now “Payments”").selects("Payments");
+    terminal.enter("/title Payments").sees("is now titled “Payments”").selects("Payments");
     terminal.enter("/title").sees("20260709_180557_b904ce has the title “Payments”");
     terminal.enter("/pin").sees("own prune does").sees("Pinned 1");
     terminal.enter("/undo").sees("that “Payments” got pinned").send(key::ENTER).sees_no("Pinned 1");
@@ -23,7 +23,7 @@ fn each_action_works_from_the_palette_and_answers_inline() {
         .send(CTRL_T)
         .sees("2 marked")
         .enter("/arch")
-        .sees("2 conversations are archived")
+        .sees("“Side road” and “Payments” are archived")
         .sees("19 conversations");
     terminal
         .enter("/archived")
@@ -129,7 +129,7 @@ fn where_wal_fails_the_banner_says_why_and_one_confirmation_relocates_and_resume
     let mut terminal = browse(&sandbox);
     terminal.selects("Only in the WAL").sees("! state.db: locking protocol. This home is probably on NFS");
     terminal.enter("/history").sees("Split billing.py").send(key::TAB);
-    terminal.enter("/title Renamed").sees("The title is now").sees("locking protocol").sees("DELETE mode");
+    terminal.enter("/title Renamed").sees("is now titled").sees("locking protocol").sees("DELETE mode");
     terminal.enter("/branch").sees("Branched into").sees("locking protocol");
     terminal
         .enter("/resume Renamed")
@@ -142,4 +142,63 @@ fn where_wal_fails_the_banner_says_why_and_one_confirmation_relocates_and_resume
         .sees("21 conversations")
         .sees_no("locking protocol");
     assert!(std::fs::read_link(sandbox.store()).unwrap().starts_with(sandbox.path("user")));
+}
+
+#[test]
+fn a_store_that_will_not_open_leads_to_the_doctor_and_a_repair() {
+    let sandbox = Sandbox::damaged("header-overwritten");
+    sandbox.script("hermes", "exit 0");
+    let mut terminal = browse(&sandbox);
+    terminal.sees("is damaged").sees("Doctor 1").send(key::ENTER).sees("Errors").sees("header");
+    sandbox.untouched(|| _ = terminal.enter("/repair").sees("Repair the store?").sees("back up the files"));
+    terminal.send(key::ENTER).sees("8 sessions and 64 messages").send(key::ESC).sees("no problem found");
+    terminal.sees_no("Doctor 1").send(key::ESC).sees("8 conversations");
+}
+
+#[test]
+fn marked_rows_are_exported_deleted_and_brought_back_after_a_restart() {
+    let sandbox = Sandbox::latest();
+    let mut terminal = browse(&sandbox);
+    terminal.selects("Billing").send(CTRL_T).send(CTRL_T).enter("/save json two words.jsonl").sees("Wrote");
+    assert_eq!(std::fs::read_to_string(sandbox.path("work/two words.jsonl")).unwrap().lines().count(), 5);
+    terminal
+        .send(CTRL_T)
+        .send(CTRL_T)
+        .enter("/delete")
+        .sees("Delete 2 conversations?")
+        .send(key::ENTER)
+        .sees("18 conversations");
+    assert_eq!(terminal.send(key::CTRL_C).exit_code(), 0);
+    browse(&sandbox)
+        .sees("18 conversations")
+        .enter("/undo")
+        .sees("Undo?")
+        .sees("report #3")
+        .send(key::ENTER)
+        .sees("20 conversations");
+}
+
+#[test]
+fn new_starts_hermes_in_a_conversation_with_that_title() {
+    let sandbox = Sandbox::new();
+    sandbox.script("hermes", r#"echo "hermes [$*]"; read -r _"#);
+    let mut terminal = browse(&sandbox);
+    terminal
+        .sees("No conversations yet")
+        .enter("/new")
+        .sees("hermes [-p default]")
+        .enter("")
+        .sees("No conversations yet");
+    terminal.enter("/new Kiln notes").sees("hermes [-p default --resume 2").enter("").selects("Kiln notes");
+}
+
+#[test]
+fn a_turn_that_is_stopped_leaves_the_conversation_as_it_was() {
+    let sandbox = Sandbox::latest();
+    sandbox.script("hermes", r#"case "$*" in *--query*) touch "$TMPDIR/asked"; exec sleep 600;; esac"#);
+    let mut terminal = browse(&sandbox);
+    terminal.selects("Billing").send(key::TAB).send("r").enter("are you there").sees("writing");
+    crate::support::wait_until("Hermes has the prompt", || sandbox.path("tmp/asked").exists());
+    terminal.send(key::ESC).sees("✗").sees("read-only");
+    assert_eq!(sandbox.value::<i64>("SELECT count(*) FROM messages"), 108);
 }

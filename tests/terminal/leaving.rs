@@ -90,3 +90,11 @@ fn a_terminal_that_closes_without_a_signal_ends_the_process() {
     wait_until("petasos exits", || child.try_wait().unwrap().is_some());
     assert!(matches!(child.wait().unwrap().code(), Some(129 | 1)));
 }
+
+#[test]
+fn a_hermes_that_is_killed_leaves_no_mode_behind() {
+    let sandbox = Sandbox::latest();
+    sandbox.script("hermes", r"stty raw; printf '\033[?25l\033[?1000h\033[?2004hdying'; kill -9 $$");
+    let mut terminal = Terminal::petasos(&sandbox, &["resume"], (80, 24));
+    assert_eq!(terminal.sees("dying").until("it is restored", Terminal::is_restored).exit_code(), 137);
+}

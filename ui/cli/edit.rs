@@ -192,6 +192,7 @@ fn set_flag(context: &Context, targets: Targets, flag: Flag, still: Option<&Filt
     let (mut changed, mut stopped) = (Vec::new(), None);
     for (reader, rows) in targets.into_iter().filter(|(_, rows)| !rows.is_empty()) {
         if context.options.dry_run {
+            reader.visit(|visit| flag.check(visit))?;
             changed.extend(rows);
             continue;
         }

@@ -106,7 +106,7 @@ impl FilterArgs {
         filter.source = self.source.clone();
         filter.here = self.here.then(|| context.environment.workspace().to_owned());
         filter.workspace = self.workspace.clone();
-        filter.cwd = self.cwd.as_ref().map(|path| without_parent_steps(context.environment.absolute(path)));
+        filter.cwd = self.cwd.as_ref().map(|path| context.environment.as_stored(path));
         filter.title = self.title.clone();
         filter.model = self.model.clone();
         filter.git_branch = self.branch.clone();
@@ -122,18 +122,6 @@ impl FilterArgs {
         filter.validate()?;
         Ok(filter)
     }
-}
-
-/// Stored directories hold no `..`, and the one asked for need not exist any more.
-fn without_parent_steps(path: PathBuf) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut plain, step| {
-        if step == std::path::Component::ParentDir {
-            plain.pop();
-        } else {
-            plain.push(step);
-        }
-        plain
-    })
 }
 
 /// The choice of archived conversations, for commands that only read.

@@ -43,9 +43,11 @@ pub fn run(arguments: Vec<OsString>, environment: Environment, cancel: Cancel) -
 }
 
 fn execute(cli: Cli, environment: Environment, cancel: Cancel) -> Result<Exit> {
+    cli.turn.check(cli.command.is_some())?;
     let context = Context::new(cli.global, environment, cancel)?;
     let outcome = match cli.command.and_then(Top::into_command) {
         None if cli.turn.is_oneshot() => cli.turn.run(&context),
+        None if cli.turn.names_conversation() => resume::by_flag(&context, cli.turn),
         command => dispatch(&context, command),
     };
     context.give_warnings();

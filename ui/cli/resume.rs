@@ -12,6 +12,7 @@ use petasos::{Error, ErrorKind, Result};
 use super::context::Context;
 use super::output;
 use super::report::{self, Exit};
+use super::turn::{OverlayArgs, TurnArgs};
 use crate::handover;
 
 #[derive(Args)]
@@ -21,9 +22,26 @@ pub struct ResumeArgs {
     /// Stay in the current directory
     #[arg(long)]
     pub no_restore_cwd: bool,
+    #[command(flatten)]
+    pub overlay: OverlayArgs,
     /// Further arguments for Hermes
     #[arg(last = true, value_name = "HERMES_ARGS")]
     pub hermes_args: Vec<OsString>,
+}
+
+/// `--resume` and `--continue` without `--oneshot`.
+pub fn by_flag(context: &Context, flags: TurnArgs) -> Result<Exit> {
+    let continues = flags.continue_.is_some();
+    let TurnArgs { resume, continue_, no_restore_cwd, overlay, hermes_args, .. } = flags;
+    let outcome =
+        ResumeArgs { session: resume.or(continue_.flatten()), no_restore_cwd, overlay, hermes_args }
+            .run(context);
+    outcome.map_err(|error| match error.hint().map(str::to_owned) {
+        Some(hint) if continues && error.kind() == ErrorKind::NotFound => {
+            Error::usage("there is nothing to continue").because(error).with_hint(hint)
+        }
+        _ => error,
+    })
 }
 
 impl ResumeArgs {
@@ -34,6 +52,8 @@ impl ResumeArgs {
             }
             None => latest(context)?,
         };
+        // A mistake in the settings must show before the session is reopened.
+        self.overlay.overrides(context)?;
         let program = context.hermes()?;
         let mut resume =
             Resume::plan(&reader, program, &conversation.id, !self.no_restore_cwd, context.clock.now())?;
@@ -44,9 +64,10 @@ impl ResumeArgs {
         }
         let reopened = context.act_in(&reader, |writer| resume.begin(writer))?;
         context.give_warnings();
-        let exit = handover::run(&mut resume.launch.command())
-            .map(|status| Exit(handover::exit_code(status)))
-            .map_err(|error| resume.launch.failure(&error));
+        let exit = self
+            .overlay
+            .hand_over(context, reader.home(), &resume.launch)
+            .map(|status| Exit(handover::exit_code(status)));
         if exit != Ok(Exit::DONE)
             && let Err(error) = context.act_in(&reader, |writer| resume.abandon(writer, &reopened))
         {

@@ -38,7 +38,9 @@ impl Page {
                 .collect();
         }
         let fence = chunk.open_fence.clone().map_or("", |line| item.text[line].trim_start());
-        let lines = markdown::render(&format!("{fence}{source}"), self.width, self.theme, painter);
+        let is_typed = matches!(&item.head, Head::Speech { role, .. } if role == "user");
+        let render = if is_typed { markdown::render_as_typed } else { markdown::render };
+        let lines = render(&format!("{fence}{source}"), self.width, self.theme, painter);
         // Markdown can swallow a text whole, as it does a link's definition.
         if lines.is_empty() { wrap(&[source.into()], self.width) } else { lines }
     }

@@ -37,6 +37,32 @@ struct Renderer<'a, 'p> {
     gap_due: bool,
 }
 
+/// What people type is shown as typed, since `2*3*4` or `# note` was rarely meant as markup. Only fenced
+/// code is set apart.
+pub fn render_as_typed(
+    source: &str,
+    width: usize,
+    theme: Theme,
+    painter: &mut Painter,
+) -> Vec<Line<'static>> {
+    let plain =
+        |text: &str| if text.trim().is_empty() { Vec::new() } else { wrap(&[text.trim_end().into()], width) };
+    let (mut lines, mut done) = (Vec::new(), 0);
+    for (event, bytes) in Parser::new(source).into_offset_iter() {
+        let starts_line = bytes.start == 0 || source[..bytes.start].ends_with('\n');
+        if matches!(event, Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(_))))
+            && starts_line
+            && bytes.start >= done
+        {
+            lines.extend(plain(&source[done..bytes.start]));
+            lines.extend(render(&source[bytes.clone()], width, theme, painter));
+            done = bytes.end + usize::from(source[bytes.end..].starts_with('\n'));
+        }
+    }
+    lines.extend(plain(&source[done..]));
+    lines
+}
+
 pub fn render(source: &str, width: usize, theme: Theme, painter: &mut Painter) -> Vec<Line<'static>> {
     let mut renderer = Renderer {
         width,
@@ -53,9 +79,28 @@ pub fn render(source: &str, width: usize, theme: Theme, painter: &mut Painter) -
         gap_due: source.starts_with('\n'),
     };
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    Parser::new_ext(&text::harmless(source), options).for_each(|event| renderer.take(event));
+    let source = text::harmless(source);
+    for (event, bytes) in Parser::new_ext(&source, options).into_offset_iter() {
+        match event {
+            Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis)
+                if is_not_emphasis(&source, &bytes) =>
+            {
+                renderer.add(&source[bytes][..1], Style::new());
+            }
+            Event::Start(Tag::Strong) | Event::End(TagEnd::Strong) if is_not_emphasis(&source, &bytes) => {
+                renderer.add(&source[bytes][..2], Style::new());
+            }
+            event => renderer.take(event),
+        }
+    }
     renderer.flush();
     renderer.lines
+}
+
+/// Markdown reads `2*3*4` and `__init__` as emphasis, and would drop their marks.
+fn is_not_emphasis(source: &str, bytes: &std::ops::Range<usize>) -> bool {
+    let in_word = source[..bytes.start].ends_with(|c: char| c.is_ascii_alphanumeric());
+    in_word || source[bytes.clone()].starts_with("__") && !source[bytes.clone()].contains(' ')
 }
 
 impl Renderer<'_, '_> {
@@ -291,6 +336,21 @@ mod tests {
         let source = "# Plan\n\n1. **Fire** the `kiln` to cone six, slowly\n   - [x] load\n2. See [notes](https://example.com)\n\n\
                       > Hot.\n> <b>Very.</b>\n\n```sh\necho\tdone\n```\n\n| Cone | °C |\n|---|--:|\n| six | 1222 |\n\n---\n&#27;[2J";
         insta::assert_snapshot!(plain(source, 34).join("\n"));
+    }
+
+    #[test]
+    fn marks_that_are_no_markup_stay() {
+        assert_eq!(plain("__init__.py is 2*3*4, *not* **5**", 40), ["__init__.py is 2*3*4, not 5"]);
+        let typed = render_as_typed(
+            "# note\n3. C:\\*.txt\n```\nls\n```\n7. **b**",
+            40,
+            Theme { colour: false },
+            &mut |_| None,
+        );
+        assert_eq!(
+            typed.iter().map(Line::to_string).collect::<Vec<_>>(),
+            ["# note", "3. C:\\*.txt", "  ls", "7. **b**"]
+        );
     }
 
     #[test]

@@ -5,11 +5,13 @@
 //! returns jobs, and does nothing else. Workers run the jobs, and drawing only reads the state.
 
 mod app;
+mod boards;
 mod commands;
 mod input;
 mod job;
 mod msg;
 mod reading;
+mod rows;
 mod runtime;
 mod screens;
 mod terminal;

@@ -1,17 +1,20 @@
 //! What has happened.
 
-use std::path::PathBuf;
 use std::sync::Arc;
 
 use petasos::hermes::Resume;
 use petasos::model::Conversation;
-use petasos::query::{Across, Listing, Outline, Stats, Tally};
+use petasos::query::search::Vocabulary;
+use petasos::query::{Outline, Tally};
 use petasos::store::{Holder, Reader};
 use petasos::{Error, Progress, Result};
 use ratatui::layout::Size;
 
-use super::job::{Change, Visit};
+use super::app::View;
+use super::boards::Board;
+use super::job::{Change, Question, Visit};
 use super::reading::{Hit, Window};
+use super::rows::Rows;
 use crate::render::{Painted, Snippet};
 
 pub enum Msg {
@@ -20,14 +23,17 @@ pub enum Msg {
     /// Time has passed.
     Tick,
     StoreChanged,
-    Listed(Result<Across<Listing>>),
+    Rows(Result<Rows>),
     /// By profile.
     Tallied(Vec<(String, Tally)>),
     Glanced {
         holder: Option<Holder>,
         warnings: Vec<Error>,
     },
-    Stats(Result<Across<Stats>>),
+    Board(View, Result<Board>),
+    /// The profiles that have problems, and how many.
+    Checked(Vec<(String, usize)>),
+    Vocabulary(Vocabulary),
     Status(Vec<(String, String)>, Option<Error>),
     Profiles(Result<Vec<Reader>>),
     Outlined(Result<(Arc<Outline>, Window)>),
@@ -35,26 +41,25 @@ pub enum Msg {
     Found(Arc<Outline>, Result<Vec<Hit>>),
     Painted(Vec<(Snippet, Painted)>),
     Completions(Vec<Conversation>),
-    ResumePlanned(Result<(Reader, Box<Resume>)>),
+    /// With whether another process has the store open.
+    ResumePlanned(Result<(Reader, Box<Resume>, bool)>),
     Progressed(Progress),
     /// A task has ended.
-    Done(Result<Outcome>),
+    Done {
+        wrote: bool,
+        outcome: Result<Outcome>,
+    },
     /// Hermes has exited with this code, or never started.
     Returned(Box<Visit>, Result<u8>),
 }
 
 /// What a task achieved.
 pub enum Outcome {
-    Changed(Report),
+    Changed(Box<Report>),
     ReadyForHermes(Box<Visit>),
-    /// Hermes cannot use its store where it is, and could in `folder`.
-    MustRelocate {
-        cause: Error,
-        reader: Reader,
-        resume: Box<Resume>,
-        folder: PathBuf,
-    },
-    Reverted(Change),
+    Ask(Question),
+    /// A title and paragraphs: more than the banner holds.
+    Tell(&'static str, Vec<String>),
     Nothing,
 }
 
@@ -63,7 +68,9 @@ pub struct Report {
     pub text: String,
     /// Why it stopped before all was done.
     pub stopped: Option<Error>,
+    pub warnings: Vec<Error>,
     pub change: Option<Change>,
+    pub reverted: Option<Change>,
     /// A conversation that the action made.
     pub select: Option<Box<Conversation>>,
 }

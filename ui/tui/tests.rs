@@ -176,6 +176,88 @@ fn a_mistyped_command_does_not_move_the_selection() {
 }
 
 #[test]
+fn keys_that_come_faster_than_rows_keep_their_order() {
+    let mut driver = Driver::new(120, 32, &[]);
+    let mark = KeyEvent::new(KeyCode::Char('t'), KeyModifiers::CONTROL);
+    let burst = "weekly".chars().map(|letter| KeyCode::Char(letter).into()).chain([mark; 3]);
+    let mut jobs: Vec<_> = burst.flat_map(|key| driver.app.update(Msg::Input(Event::Key(key)))).collect();
+    // Each search but the last was cancelled by the next.
+    let last = jobs.split_off(jobs.len() - 1);
+    let marked: Vec<_> = driver.run(last).app.list.marked.iter().map(|row| row.label().to_owned()).collect();
+    assert!(marked.len() == 3 && marked.iter().all(|label| label.starts_with("Weekly")), "{marked:?}");
+}
+
+#[test]
+fn text_that_is_being_typed_cannot_answer_a_question() {
+    let mut driver = Driver::new(120, 32, &[]);
+    let planning = driver.keys("/delete").app.update(Msg::Input(Event::Key(KeyCode::Enter.into())));
+    assert!(driver.keys("wee").run(planning).keys("kly\n").screen().contains("Delete 1 conversation?"));
+    assert!(driver.keys("\n").screen().contains("Moved 1 conversation to the trash"));
+}
+
+#[test]
+fn a_search_shows_snippets_and_opens_at_the_hit() {
+    let mut driver = Driver::new(120, 20, &[]);
+    let found = driver.keys("deploy").screen();
+    let completing = driver.press(KeyCode::Esc).keys("river sou").press(KeyCode::Right).screen();
+    assert!(driver.keys("cr\t").screen().contains("› river source:cron"));
+    insta::assert_snapshot!([found, completing].join("\n"));
+}
+
+#[test]
+fn any_node_of_a_family_can_be_read_and_branched() {
+    let mut driver = Driver::new(120, 14, &[]);
+    let tree = driver.press(KeyCode::Down).keys("/tree\n").press(KeyCode::Up).screen();
+    assert!(driver.keys("/branch\n").screen().contains("with 9 messages"));
+    insta::assert_snapshot!(tree);
+}
+
+#[test]
+fn a_row_of_stats_opens_its_list_and_esc_leads_back() {
+    let mut driver = Driver::new(120, 32, &[]);
+    let stats = driver.keys("/stats\n").press(KeyCode::Right).screen();
+    assert!(stats.contains("The last 90 days"));
+    assert!(driver.keys("\n").screen().contains("Morning digest, 61 runs"));
+    assert_eq!(driver.press(KeyCode::Esc).screen(), stats);
+}
+
+#[test]
+fn every_profile_merges_into_one_search() {
+    let screen = Driver::new(120, 32, &[]).keys("/profile all\ndocker").screen();
+    assert!(
+        screen.contains("all profiles") && screen.contains("2 conversations") && screen.contains(" lab "),
+        "{screen}"
+    );
+}
+
+#[test]
+fn space_previews_a_cleanup_and_the_trash_brings_it_back() {
+    let mut driver = Driver::new(100, 24, &[]);
+    let (space, preview) = (driver.keys("/space\n").screen(), driver.keys("\n").screen());
+    assert!(
+        space.contains("Largest conversations") && preview.contains("Delete 76 conversations?"),
+        "{space}{preview}"
+    );
+    let trash = driver.keys("\n/trash\n").screen();
+    assert!(
+        trash.contains("Deleted") && !driver.keys("/sessions\n").screen().contains("Morning digest"),
+        "{trash}"
+    );
+    assert!(driver.keys("/trash\n\n\n/sessions\n").screen().contains("Morning digest, 61 runs"));
+}
+
+#[test]
+fn prune_takes_an_age_and_filter_words_and_nothing_it_does_not_understand() {
+    let mut driver = Driver::new(100, 24, &[]);
+    for line in ["/prune 30d sauce:cron\n", "/prune since:never\n"] {
+        assert!(driver.keys(line).app.modal.is_none() && driver.screen().contains('✗'), "{line}");
+    }
+    insta::assert_snapshot!(driver.keys("/prune 30d source:cron\n").screen());
+    assert!(driver.keys("\n").screen().contains("Morning digest, 30 runs"));
+    assert!(driver.keys("/undo\n\n").screen().contains("Morning digest, 61 runs"));
+}
+
+#[test]
 fn the_manual_lists_every_key_and_command() {
     let manual = include_str!("../../docs/tui.md");
     for binding in BINDINGS {

@@ -1,7 +1,6 @@
 //! A typed line as words to find and a filter, and completions for its filter words.
 
 use std::ops::Range;
-use std::path::{Component, PathBuf};
 
 use super::matcher::Matcher;
 use super::syntax;
@@ -80,7 +79,7 @@ impl Query {
             "model" => filter.model = Some(value.to_owned()),
             "title" => filter.title = Some(value.to_owned()),
             "branch" => filter.git_branch = Some(value.to_owned()),
-            "in" => filter.cwd = Some(without_parent_steps(environment.absolute(value))),
+            "in" => filter.cwd = Some(environment.as_stored(value)),
             "role" => self.role = Some(choice(value, ROLES)?.to_owned()),
             "since" => {
                 let at = parse_moment(value, clock)?;
@@ -108,18 +107,6 @@ fn filter_word(word: &str) -> Option<(&'static str, &str)> {
 fn choice(value: &str, known: &[&'static str]) -> Result<&'static str> {
     let found = known.iter().find(|it| it.eq_ignore_ascii_case(value)).copied();
     found.ok_or_else(|| Error::usage(format!("{value:?} is none of {}", known.join(", "))))
-}
-
-/// Stored directories hold no `..`, and the one asked for need not exist any more.
-fn without_parent_steps(path: PathBuf) -> PathBuf {
-    path.components().fold(PathBuf::new(), |mut plain, step| {
-        if step == Component::ParentDir {
-            plain.pop();
-        } else {
-            plain.push(step);
-        }
-        plain
-    })
 }
 
 /// A way to finish the word that is being typed.

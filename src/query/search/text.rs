@@ -8,6 +8,7 @@ use super::matcher::Matcher;
 use super::rank::Evidence;
 use super::term::Term;
 use crate::model::Message;
+use crate::model::secrets;
 
 /// What a snippet has before its first mark. It is in bytes, so that wide characters take no more room.
 const LEAD: usize = 30;
@@ -59,18 +60,13 @@ impl Readable {
     /// One line around the first match, and the bytes of it to mark.
     pub(super) fn snippet(&self, matcher: &Matcher, stored: &[&str]) -> (String, Vec<Range<usize>>) {
         let texts = [&*self.speech, &*self.work].into_iter().chain(stored.iter().copied());
-        let mut quotable = texts.map(quotable);
+        let mut quotable = texts.map(secrets::mask);
         let found = quotable.find_map(|text| Some((matcher.ranges(&text).first()?.start, text)));
-        let (at, text) = found.unwrap_or_else(|| (0, self::quotable(&self.speech)));
+        let (at, text) = found.unwrap_or_else(|| (0, secrets::mask(&self.speech)));
         let snippet = around(&text, at);
         let marks = matcher.ranges(&snippet);
         (snippet, marks)
     }
-}
-
-/// All text that a snippet is cut from passes through here, whole.
-fn quotable(text: &str) -> Cow<'_, str> {
-    text.into()
 }
 
 fn around(text: &str, at: usize) -> String {

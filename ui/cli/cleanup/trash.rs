@@ -39,7 +39,7 @@ pub fn undo(context: &Context, name: Option<&str>) -> Result<Exit> {
             false => output::line(format!(
                 "This would bring back {conversations} from {}: {}",
                 entry.id,
-                contents(&entry)
+                crate::wording::trash_contents(&entry)
             )),
         }
         .map(|()| Exit::DONE);
@@ -93,7 +93,7 @@ fn list(context: &Context) -> Result<()> {
     ]);
     for entry in &entries {
         table.add([
-            contents(entry),
+            crate::wording::trash_contents(entry),
             format::age(Some(entry.deleted_at).filter(|_| entry.problem.is_none()), context.clock.now()),
             super::space::bytes(entry.bytes),
             super::space::count(entry.conversations),
@@ -102,18 +102,6 @@ fn list(context: &Context) -> Result<()> {
         ]);
     }
     table.print(context.colour())
-}
-
-fn contents(entry: &TrashEntry) -> String {
-    let mark = if entry.problem.is_some() {
-        "[unreadable]"
-    } else if entry.unfinished {
-        "[unfinished] "
-    } else {
-        ""
-    };
-    let more = if entry.conversations > entry.labels.len() as u64 { "; …" } else { "" };
-    format!("{mark}{}{more}", entry.labels.join("; "))
 }
 
 fn empty(context: &Context, names: &[String]) -> Result<()> {

@@ -12,6 +12,7 @@ use crate::cli::filters::{ArchivedArgs, FilterArgs};
 use crate::cli::report::Exit;
 use crate::cli::table::{self, Fit, Table};
 use crate::cli::{output, progress};
+use crate::wording::{bar, compact, cost};
 use crate::{format, text};
 
 /// A terminal shows this many rows of each table.
@@ -140,7 +141,7 @@ fn draw(context: &Context, insights: &Insights, days: u32) -> Result<()> {
     if let Some((_, most)) = insights.tools.first() {
         let mut table = Table::new(&[("Tool", Fit::Cut), ("Calls", Fit::Number), ("", Fit::Optional)]);
         for (name, count) in insights.tools.iter().take(TOP) {
-            table.add([name, &format::count(*count), &bar(*count, *most)]);
+            table.add([name, &format::count(*count), &bar(*count as f64 / (*most).max(1) as f64, BAR_CELLS)]);
         }
         section(context, &table, insights.tools.len().saturating_sub(TOP))?;
     }
@@ -209,7 +210,7 @@ fn usage_table(context: &Context, heading: &'static str, rows: &[(String, Usage)
             cost(usage),
             usage.cache_share().map(|share| format!("{:.0}%", share * 100.0)).unwrap_or_default(),
             compact(usage.tokens),
-            bar(usage.tokens, most),
+            bar(usage.tokens as f64 / most.max(1) as f64, BAR_CELLS),
         ]);
     }
     section(context, &table, all - rows.len())
@@ -223,23 +224,4 @@ fn section(context: &Context, table: &Table, left_out: usize) -> Result<()> {
     } else {
         output::line(format!("… and {} more, in --json", format::count(left_out as u64)))
     }
-}
-
-/// A `+` says that some of the cost is unknown.
-fn cost(usage: &Usage) -> String {
-    let more = if usage.unpriced_sessions > 0 { "+" } else { "" };
-    usage.cost_usd.map_or_else(|| "unknown".to_owned(), |cost| format::dollars(cost) + more)
-}
-
-/// `812`, `43.5k`, `1.2M`
-fn compact(number: u64) -> String {
-    let units = [(1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")];
-    let scaled =
-        units.iter().map(|(size, unit)| (number as f64 / size, unit)).find(|(amount, _)| *amount >= 0.99995);
-    scaled.map_or_else(|| number.to_string(), |(amount, unit)| format!("{amount:.1}{unit}"))
-}
-
-fn bar(value: u64, most: u64) -> String {
-    let eighths = (value as f64 / most.max(1) as f64 * (BAR_CELLS * 8) as f64).ceil() as usize;
-    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
 }

@@ -4,6 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::process::ExitStatus;
 
+use petasos::Home;
 use petasos::Result;
 use petasos::hermes::{Launch, check_wal_support};
 use petasos::turn::{Overlay, Overrides};
@@ -38,20 +39,25 @@ impl OverlayArgs {
         Ok(overrides)
     }
 
-    /// Runs `launch` on the terminal, in an overlay of the context's home if any setting was given.
+    /// Runs `launch` on the terminal, in an overlay of `home` if any setting was given.
     /// An error means that Hermes never started.
-    pub fn hand_over(&self, context: &Context, launch: &Launch) -> Result<ExitStatus> {
+    pub fn hand_over(&self, context: &Context, home: &Home, launch: &Launch) -> Result<ExitStatus> {
         if self.is_empty() {
             return handover::run(&mut launch.command()).map_err(|error| launch.failure(&error));
         }
-        run_in_overlay(context, &self.overrides(context)?, launch)
+        run_in_overlay(context, home, &self.overrides(context)?, launch)
     }
 }
 
-fn run_in_overlay(context: &Context, overrides: &Overrides, launch: &Launch) -> Result<ExitStatus> {
+fn run_in_overlay(
+    context: &Context,
+    home: &Home,
+    overrides: &Overrides,
+    launch: &Launch,
+) -> Result<ExitStatus> {
     Overlay::check_arguments(&launch.arguments)?;
     signals::with_time_to_clean_up(|| {
-        let overlay = Overlay::create(context.home(), overrides, &context.environment, context.patience())?;
+        let overlay = Overlay::create(home, overrides, &context.environment, context.patience())?;
         context.patience().cancel.check()?;
         let status = handover::run(&mut overlay.command(launch)?);
         overlay.close().iter().for_each(report::warn);
@@ -78,7 +84,8 @@ impl LaunchArgs {
             return show_plan(context, &overrides, &launch).map(|()| Exit::DONE);
         }
         signals::with_time_to_clean_up(|| check_wal_support(&launch, &context.reader))?;
-        run_in_overlay(context, &overrides, &launch).map(|status| Exit(handover::exit_code(status)))
+        run_in_overlay(context, context.home(), &overrides, &launch)
+            .map(|status| Exit(handover::exit_code(status)))
     }
 }
 

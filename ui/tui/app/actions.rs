@@ -3,18 +3,21 @@
 use petasos::action::Flag;
 use petasos::{Error, ErrorKind, Result};
 
-use super::list::RowKey;
+use super::list::{RowKey, Within};
+use super::modal::Content;
 use super::{App, Focus, Notice, View, events};
 use crate::format;
 use crate::tui::Purpose;
 use crate::tui::commands::Command;
 use crate::tui::job::{Effect, Pace, Target, Task};
 use crate::tui::msg::{Outcome, Report};
+use crate::tui::rows::Row;
+use crate::tui::work;
 
 impl App {
     pub(super) fn act(&mut self, command: Command, argument: &str) {
         // Keys can come faster than rows. The command must not hit a row of the search before.
-        if self.list.loading {
+        if self.list.is_unsettled() {
             return self.deferred = Some((command, argument.to_owned()));
         }
         if !matches!(command, Command::Mark | Command::SwitchPane) {
@@ -49,6 +52,9 @@ impl App {
                 self.apply(Effect::Copy(crate::text::one_line(&id)));
             }
             Command::Title => match (self.only_target("a title")?, given) {
+                (target, Some(title)) if title == "--clear" => {
+                    self.start(Task::Title(target.into(), String::new()))
+                }
                 (target, Some(title)) => self.start(Task::Title(target.into(), title)),
                 (Target { row, .. }, None) => self.say(match &row.title {
                     Some(title) => format!("{} has the title “{title}”.", row.id),
@@ -58,11 +64,13 @@ impl App {
             Command::Branch if given.is_some() => {
                 self.start(Task::Branch {
                     parents: vec![self.only_target("a name")?],
-                    at: None,
+                    at: self.branch_point(),
                     title: given,
                 });
             }
-            Command::Branch => self.start(Task::Branch { parents: self.targets()?, at: None, title: None }),
+            Command::Branch => {
+                self.start(Task::Branch { parents: self.targets()?, at: self.branch_point(), title: None })
+            }
             Command::BranchHere => {
                 let Some(item) = self.reading.as_ref().and_then(|reading| reading.current()) else {
                     return Ok(());
@@ -86,7 +94,28 @@ impl App {
             Command::Unpin => self.start(Task::Flag(self.targets()?, Flag::Pinned(false))),
             Command::Archive => self.start(Task::Flag(self.targets()?, Flag::Archived(true))),
             Command::Unarchive => self.start(Task::Flag(self.targets()?, Flag::Archived(false))),
-            Command::Undo => self.undo()?,
+            Command::Ask if argument.is_empty() => return Err(Error::usage("/ask needs the text to send")),
+            Command::Ask => {
+                self.start(Task::Ask(self.only_target("a turn")?.into(), argument.to_owned()));
+                self.reading.iter_mut().for_each(|reading| reading.go_to_end());
+            }
+            Command::New => {
+                self.require_idle()?;
+                self.start(Task::New(self.current_reader(), given));
+            }
+            Command::Tree => {
+                let Target { reader, row } = self.selected()?;
+                let (label, id) = (format!("Family of {}", format::quoted(&row)), row.id);
+                self.narrow(label, Within::Family(reader, id.clone()), Some(RowKey::Session(id)));
+            }
+            Command::Export => self.export(argument)?,
+            Command::Delete => self.start(Task::PlanDelete(work::by_store(&self.targets()?))),
+            Command::Prune => self.prune(argument)?,
+            Command::Repair => self.start(Task::PlanRepair(self.ailing_reader())),
+            Command::Undo => match self.changes.last() {
+                Some(change) => self.put(change.clone().into()),
+                None => self.start(Task::PlanUndo(self.current_reader())),
+            },
             Command::Relocate => self.relocate(argument)?,
             _ => {}
         }
@@ -94,15 +123,19 @@ impl App {
     }
 
     fn enter(&mut self) -> Result<()> {
+        if self.list.failure().is_some() {
+            self.open_view(View::Doctor);
+            return Ok(());
+        }
         let search = &self.list.search;
         let Some(listed) = self.list.selected().filter(|_| self.view.lists_conversations()) else {
             return if search.starts_with('/') { Err(events::unknown_command(search)) } else { Ok(()) };
         };
         let row = listed.conversation.clone();
-        if listed.folded && self.focus == Focus::List {
-            let mut filter = self.list.request(&self.base_filter, self.view).filter;
+        if listed.is_job() && self.focus == Focus::List {
+            let mut filter = self.list.filter(&self.base_filter, self.view);
             filter.cron_job = row.cron_job().map(Into::into);
-            self.narrow(format::job_name(&row), filter);
+            self.narrow(format::job_name(&row), Within::Filter(filter.into()), None);
         } else if self.purpose == Purpose::Pick {
             self.apply(Effect::Quit(Some(row.into())));
         } else {
@@ -111,17 +144,17 @@ impl App {
         Ok(())
     }
 
-    fn undo(&mut self) -> Result<()> {
-        let change = self.changes.last().cloned().ok_or_else(|| {
-            Error::new(ErrorKind::NotFound, "there is nothing to undo")
-                .because("no title, pin or archive was changed since petasos started")
-                .with_hint("to take back a turn, use /undo in Hermes")
-        })?;
-        let text = vec![
-            format!("This takes back {}.", change.description),
-            "It does not remove a turn, as /undo in Hermes does.".into(),
-        ];
-        self.confirm("Undo?", text, "undo", Task::Revert(change));
+    /// In a family, a branch of an earlier segment starts where that segment ends.
+    fn branch_point(&self) -> Option<i64> {
+        self.list.selected().filter(|_| self.list.marked.is_empty())?.branches_at()
+    }
+
+    /// The screen cannot go to Hermes while a task still reports to it.
+    pub(super) fn require_idle(&self) -> Result<()> {
+        if self.tasks > 0 {
+            return Err(Error::new(ErrorKind::Busy, "an action is still running")
+                .with_hint("wait for it, or stop it with Esc"));
+        }
         Ok(())
     }
 
@@ -137,7 +170,7 @@ impl App {
 
     /// Like `selected`, but a row that stands for many runs will not do.
     fn single_row(&self) -> Result<Target> {
-        if self.focus == Focus::List && self.list.selected().is_some_and(|row| row.folded) {
+        if self.focus == Focus::List && self.list.selected().is_some_and(Row::is_job) {
             return Err(Error::usage("this row stands for all runs of a cron job")
                 .with_hint("press Enter to open it, and choose among the runs"));
         }
@@ -160,44 +193,42 @@ impl App {
         Ok(only)
     }
 
-    pub(super) fn on_done(&mut self, outcome: Result<Outcome>) {
-        (self.tasks, self.progress) = (self.tasks.saturating_sub(1), None);
+    pub(super) fn on_done(&mut self, wrote: bool, outcome: Result<Outcome>) {
+        (self.tasks, self.writes, self.progress) = (self.tasks - 1, self.writes - usize::from(wrote), None);
         match outcome {
-            Ok(Outcome::Changed(report)) => self.on_changed(report),
+            Ok(Outcome::Changed(report)) => self.on_changed(*report),
             Ok(Outcome::ReadyForHermes(visit)) => return self.apply(Effect::HandOver(visit)),
-            Ok(Outcome::MustRelocate { cause, reader, resume, folder }) => {
-                self.offer_relocation(&cause, reader, resume, folder)
-            }
-            Ok(Outcome::Reverted(change)) => {
-                if let Some(index) =
-                    self.changes.iter().rposition(|known| known.description == change.description)
-                {
-                    self.changes.remove(index);
-                }
-                self.say(format!("Took back {}.", change.description));
-            }
+            Ok(Outcome::Ask(question)) => self.put(question),
+            Ok(Outcome::Tell(title, text)) => self.show(title, Content::Paragraphs(text)),
             Ok(Outcome::Nothing) => {}
             Err(error) => self.fail(error),
         }
-        self.list.recount();
-        self.reload(Pace::Now);
+        if wrote {
+            self.checkup_due = !self.problems.is_empty();
+            self.list.recount();
+            self.reload(Pace::Now);
+        }
     }
 
     fn on_changed(&mut self, report: Report) {
         self.list.marked.clear();
-        self.changes
-            .extend(report.change.filter(|change| change.reversals.iter().any(|(_, it)| !it.is_empty())));
+        if let Some(at) =
+            report.reverted.and_then(|reverted| self.changes.iter().rposition(|it| it.is(&reverted)))
+        {
+            self.changes.remove(at);
+        }
+        self.changes.extend(report.change.filter(|change| !change.is_empty()));
         if let Some(row) = report.select {
             (self.view, self.focus, self.list.narrowing, self.list.search) =
                 (View::Sessions, Focus::List, None, String::new());
             self.close_prompt();
             self.list.restart(Some(RowKey::of(&row)));
         }
-        self.notice = Some(match report.stopped {
-            Some(error) => {
-                Notice::Failed(error.context(format!("{} The rest failed", report.text.trim_end())))
-            }
-            None => Notice::Done(report.text),
+        let text = report.text.trim_end();
+        self.notice = Some(match (report.stopped, report.warnings.into_iter().next()) {
+            (Some(error), _) => Notice::Failed(error.context(format!("{text} The rest failed"))),
+            (None, Some(warning)) => Notice::Warning(warning.context(format!("{text} But"))),
+            (None, None) => Notice::Done(text.to_owned()),
         });
     }
 }

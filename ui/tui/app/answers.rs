@@ -5,17 +5,20 @@ use super::modal::Content;
 use crate::render::Page;
 use crate::tui::job::{Pace, Read};
 use crate::tui::msg::Msg;
+use crate::tui::rows::Source;
 
 impl App {
     pub(super) fn on_answer(&mut self, msg: Msg) {
         match (msg, &mut self.reading) {
-            (Msg::Listed(answer), _) => {
-                self.list.on_listing(answer);
+            (Msg::Rows(answer), _) => {
+                self.list.on_rows(answer);
                 self.after_listing();
             }
             (Msg::Tallied(tallies), _) => self.list.on_tallies(tallies),
             (Msg::Glanced { holder, warnings }, _) => (self.holder, self.warnings) = (holder, warnings),
-            (Msg::Stats(answer), _) => self.stats = Some(answer.map(|across| across.answer)),
+            (Msg::Board(view, answer), _) => self.on_board(view, answer),
+            (Msg::Checked(problems), _) => self.problems = problems,
+            (Msg::Vocabulary(vocabulary), _) => self.vocabulary = Some(vocabulary),
             (Msg::Status(mut facts, error), _) => {
                 facts
                     .extend(self.list.selected().map(|row| ("Selected".into(), row.conversation.id.clone())));
@@ -39,13 +42,21 @@ impl App {
     /// The totals are asked for only now, so that they never compete with the rows.
     fn after_listing(&mut self) {
         self.follow_selection();
-        let pace = if self.list.take_recount() { Pace::Now } else { Pace::Refresh };
-        let request = self.list.request(&self.base_filter, self.view).into();
         self.ask(Read::Glance(self.readers.clone()), Pace::Now);
-        self.ask(Read::Tally { readers: self.readers.clone(), request }, pace);
-        if self.list.wants_more() {
-            self.load_list(Pace::Now);
-        } else if let Some((command, argument)) = self.deferred.take() {
+        if let Some(Source::List(request)) = self.list.source.clone() {
+            let pace = if self.list.take_recount() { Pace::Now } else { Pace::Refresh };
+            self.ask(Read::Tally { readers: self.readers.clone(), request }, pace);
+        }
+        if std::mem::take(&mut self.checkup_due) {
+            self.ask(Read::Checkup(self.readers.clone()), Pace::Now);
+        }
+        if self.list.is_searching() {
+            self.read_rows(Pace::Now);
+        } else if self.list.wants_more() {
+            self.list.loading = true;
+            self.read_rows(Pace::Now);
+        }
+        if let Some((command, argument)) = self.deferred.take() {
             self.run(command, &argument);
         }
     }

@@ -9,11 +9,22 @@ use super::prompt::Mode;
 use super::{App, Focus, Notice, palette};
 use crate::render::Needle;
 use crate::tui::commands::{self, Command, Place};
+use crate::tui::screens::board;
 
 const WHEEL_LINES: isize = 3;
 
 impl App {
     pub(super) fn on_input(&mut self, event: Event) {
+        if self.deferred.is_some() {
+            match event.as_key_press_event().and_then(|key| commands::bound(key, Place::Anywhere)) {
+                Some(Command::Quit | Command::Suspend) => {}
+                Some(Command::Back) => {
+                    (self.deferred, self.typed_ahead) = Default::default();
+                    return self.say("The command was dropped, since its row had not been read yet.");
+                }
+                _ => return self.typed_ahead.push_back(event),
+            }
+        }
         match event {
             Event::Key(key) if key.kind != KeyEventKind::Release => self.on_key(key),
             Event::Paste(text) if self.modal.is_none() => self.on_paste(&text),
@@ -34,6 +45,7 @@ impl App {
         self.notice.take_if(|notice| matches!(notice, Notice::Done(_)));
         let command =
             commands::bound(key, if self.is_typing() { Place::Anywhere } else { Place::Transcript });
+        let finish = self.filter_word();
         let has_text = self.is_typing() && !self.prompt.text().is_empty();
         match (command, &mut self.palette) {
             (Some(Command::Up), Some(palette)) => palette.move_by(-1),
@@ -42,8 +54,17 @@ impl App {
                 if let Some(line) =
                     palette.chosen().or(palette.choices.first()).map(|choice| choice.line.clone())
                 {
-                    self.prompt.set(self.prompt.mode, &line);
-                    self.on_edited();
+                    self.complete(&line);
+                }
+            }
+            (Some(Command::Enter | Command::Back), Some(palette)) if palette.offer.is_filter_values() => {
+                match palette
+                    .chosen()
+                    .map(|choice| choice.line.clone())
+                    .filter(|_| command == Some(Command::Enter))
+                {
+                    Some(line) => self.complete(&line),
+                    None => self.palette = None,
                 }
             }
             (Some(Command::Enter), Some(_)) => self.submit_command(),
@@ -52,7 +73,10 @@ impl App {
             }
             (Some(Command::Enter), None) if self.prompt.mode == Mode::Find => self.submit_find(),
             (Some(Command::Enter), None) if self.prompt.mode == Mode::Command => self.submit_command(),
-            (Some(Command::First | Command::Last), _) if has_text => self.prompt.edit(key),
+            (Some(Command::Longer), _) if let Some(choice) = finish => self.complete(&choice.line),
+            (Some(Command::First | Command::Last | Command::Shorter | Command::Longer), _) if has_text => {
+                self.prompt.edit(key)
+            }
             (Some(command), _) => self.run(command, ""),
             (None, _) if key.code == KeyCode::Backspace && !has_text && self.prompt.mode != Mode::Search => {
                 self.close_prompt()
@@ -85,10 +109,17 @@ impl App {
         }
     }
 
+    fn complete(&mut self, line: &str) {
+        self.prompt.set(self.prompt.mode, line);
+        self.on_edited();
+    }
+
     fn on_edited(&mut self) {
+        self.typed_while_waiting = true;
         self.update_palette();
         if self.prompt.mode == Mode::Search {
-            let search = if self.palette.is_some() { "" } else { self.prompt.text().trim() };
+            let is_command = self.palette.as_ref().is_some_and(|palette| !palette.offer.is_filter_values());
+            let search = if is_command { "" } else { self.prompt.text().trim() };
             self.search_for(search.to_owned());
         }
     }
@@ -100,11 +131,13 @@ impl App {
     }
 
     fn submit_command(&mut self) {
-        let chosen = self.palette.as_ref().and_then(|palette| palette.chosen());
+        let chosen = self
+            .palette
+            .as_ref()
+            .and_then(|palette| palette.chosen().or(palette.sole_match(self.prompt.text())));
         let line = chosen.map_or(self.prompt.text(), |choice| &choice.line).to_owned();
         if chosen.is_some_and(|choice| choice.incomplete) {
-            self.prompt.set(self.prompt.mode, &line);
-            return self.on_edited();
+            return self.complete(&line);
         }
         self.close_prompt();
         match palette::parse(&line) {
@@ -134,7 +167,9 @@ impl App {
         let direction = match mouse.kind {
             MouseEventKind::ScrollUp => -1,
             MouseEventKind::ScrollDown => 1,
-            MouseEventKind::Down(MouseButton::Left) if self.modal.is_none() => return self.on_click(at),
+            MouseEventKind::Down(MouseButton::Left) if self.modal.is_none() && self.palette.is_none() => {
+                return self.on_click(at);
+            }
             _ => return,
         };
         match (&mut self.palette, &mut self.reading) {
@@ -147,17 +182,35 @@ impl App {
         }
     }
 
+    /// A second click on an entry follows it.
+    fn click_board(&mut self, at: Position) {
+        let body = self.layout.body;
+        let Some(board) = self.board_mut() else { return };
+        let area = board::Areas::of(board, body).entries;
+        let line = area.contains(at).then(|| board.top(area.height.into()) + usize::from(at.y - area.y));
+        match line {
+            Some(line) if line == board.selected => self.follow_entry(),
+            Some(line) => board.select(line),
+            None => {}
+        }
+    }
+
     fn on_click(&mut self, at: Position) {
         let (rows, text) = (self.layout.list_rows(), self.layout.transcript_text());
         if let Some(&(view, ..)) = self.layout.tabs.iter().find(|(_, _, area)| area.contains(at)) {
             self.open_view(view);
-        } else if !self.view.lists_conversations() || self.palette.is_some() {
+        } else if !self.view.lists_conversations() {
+            self.click_board(at);
         } else if rows.contains(at) {
             self.focus = Focus::List;
-            let Some(&ListLine::Row(index)) = self.list.lines.get(usize::from(at.y - rows.y)) else { return };
+            let Some(&(ListLine::Row(index) | ListLine::Snippet(index))) =
+                self.list.lines.get(usize::from(at.y - rows.y))
+            else {
+                return;
+            };
             // A second click opens a folded job, or the transcript. Only Enter starts Hermes.
             match self.list.selected().filter(|_| index == self.list.selected_index()) {
-                Some(row) => self.run(if row.folded { Command::Enter } else { Command::History }, ""),
+                Some(row) => self.run(if row.is_job() { Command::Enter } else { Command::History }, ""),
                 None => self.list.select(index),
             }
         } else if let Some(reading) = self.reading.as_mut().filter(|_| self.layout.transcript.contains(at)) {

@@ -63,6 +63,7 @@ fn tabs(app: &App, header: Rect) -> Vec<(View, String, Rect)> {
     let tab = |view| {
         let count = match view {
             View::Pinned => app.list.pinned(),
+            View::Doctor => app.problems.iter().map(|(_, count)| *count as u64).sum(),
             _ => 0,
         };
         let label =

@@ -1,21 +1,32 @@
 //! The list of conversations: what it asks for, which row is selected, and which are in sight.
 
 use petasos::model::{Archived, Conversation, Filter};
-use petasos::query::{Across, ListRequest, Listed, Listing, Tally};
+use petasos::query::search::Partial;
+use petasos::query::{ListRequest, Tally};
+use petasos::store::Reader;
 use petasos::{Clock, Error, Result};
 
 use super::View;
 use crate::format;
+use crate::tui::rows::{Row, RowKind, Rows, Source};
 
-const FIRST_ROWS: usize = 100;
+const FIRST_ROWS: usize = 64;
 /// More rows are read when the selection or the screen comes this near to the last.
 const LOOK_AHEAD: usize = 20;
 
 /// What stays the same about a row while the store changes. A row number would not.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum RowKey {
-    Conversation { profile: String, root_id: String },
-    Job { profile: String, job: String },
+    Conversation {
+        profile: String,
+        root_id: String,
+    },
+    Job {
+        profile: String,
+        job: String,
+    },
+    /// A node of a family.
+    Session(String),
 }
 
 impl RowKey {
@@ -23,44 +34,59 @@ impl RowKey {
         Self::Conversation { profile: row.profile.clone(), root_id: row.root_id.clone() }
     }
 
-    fn of_listed(listed: &Listed) -> Self {
-        let row = &listed.conversation;
-        match row.cron_job().filter(|_| listed.folded) {
-            Some(job) => Self::Job { profile: row.profile.clone(), job: job.to_owned() },
-            None => Self::of(row),
+    fn of_row(row: &Row) -> Self {
+        let conversation = &row.conversation;
+        match (&row.kind, conversation.cron_job()) {
+            (RowKind::Job, Some(job)) => {
+                Self::Job { profile: conversation.profile.clone(), job: job.to_owned() }
+            }
+            (RowKind::Node(node, _), _) => Self::Session(node.id.clone()),
+            _ => Self::of(conversation),
         }
     }
 
-    fn names(&self, listed: &Listed) -> bool {
-        let row = &listed.conversation;
+    fn names(&self, row: &Row) -> bool {
+        let it = &row.conversation;
         match self {
-            Self::Conversation { profile, root_id } => *root_id == row.root_id && *profile == row.profile,
-            Self::Job { profile, job } => row.cron_job() == Some(job) && *profile == row.profile,
+            Self::Conversation { profile, root_id } => *root_id == it.root_id && *profile == it.profile,
+            Self::Job { profile, job } => it.cron_job() == Some(job) && *profile == it.profile,
+            Self::Session(id) => matches!(&row.kind, RowKind::Node(node, _) if node.id == *id),
         }
     }
+}
+
+pub enum Within {
+    Filter(Box<Filter>),
+    /// The family of this session.
+    Family(Reader, String),
 }
 
 /// A part of the list that the user has stepped into, such as the runs of one cron job.
 pub struct Narrowing {
     pub label: String,
-    pub filter: Filter,
+    pub within: Within,
     /// Where Esc leads back to.
-    pub from: (View, Option<RowKey>),
+    pub from: (View, Option<RowKey>, usize),
 }
 
 pub enum ListLine {
     Day(String),
     Row(usize),
+    /// What a search found in this row.
+    Snippet(usize),
 }
 
 #[derive(Default)]
 pub struct List {
     pub search: String,
+    /// The search that the rows on the screen answer.
+    pub answered: String,
+    pub source: Option<Source>,
     pub narrowing: Option<Narrowing>,
     /// Only the conversations of this workspace.
     pub here: Option<std::path::PathBuf>,
     /// `None` until the first answer.
-    listing: Option<Listing>,
+    listing: Option<Rows>,
     /// The rows on the screen are not yet those that were asked for.
     pub loading: bool,
     /// Why the list could not be read, or why some profiles are missing from it.
@@ -85,23 +111,51 @@ enum Wanted {
 }
 
 impl List {
-    pub fn request(&self, base: &Filter, view: View) -> ListRequest {
-        let mut request = ListRequest::from(self.narrowing.as_ref().map_or(base, |it| &it.filter).clone());
-        request.filter.here = self.here.clone().or(request.filter.here);
-        request.words = self.search.clone();
+    /// What the view, and all that the user has stepped into, make of the command line's filter.
+    pub fn filter(&self, base: &Filter, view: View) -> Filter {
+        let mut filter = match &self.narrowing {
+            Some(Narrowing { within: Within::Filter(filter), .. }) => Filter::clone(filter),
+            _ => base.clone(),
+        };
+        filter.here = self.here.clone().or(filter.here);
         match view {
-            View::Pinned => {
-                (request.filter.pinned, request.filter.archived) = (Some(true), Archived::Include)
-            }
-            View::Archived => request.filter.archived = Archived::Only,
+            View::Pinned => (filter.pinned, filter.archived) = (Some(true), Archived::Include),
+            View::Archived => filter.archived = Archived::Only,
             _ => {}
         }
+        filter
+    }
+
+    pub fn request(&self, filter: Filter, view: View) -> ListRequest {
+        let mut request = ListRequest::from(filter);
         request.fold_cron = request.filter.cron_job.is_none() && view != View::Pinned;
         request
     }
 
+    /// The source for the next read. A wish for older hits is passed on once.
+    pub fn next_source(&mut self) -> Option<Source> {
+        let next = self.source.clone();
+        if let Some(Source::Search(searches)) = &mut self.source {
+            searches.widen = false;
+        }
+        next
+    }
+
     pub fn limit(&self) -> usize {
         FIRST_ROWS.saturating_add(self.extra_rows)
+    }
+
+    pub fn partial(&self) -> Option<Partial> {
+        self.listing.as_ref()?.partial
+    }
+
+    pub fn is_searching(&self) -> bool {
+        self.partial().is_some_and(Partial::is_under_way)
+    }
+
+    /// Whether a command would act on a row that is about to be replaced, or on none too early.
+    pub fn is_unsettled(&self) -> bool {
+        self.loading || self.is_searching() && self.rows().is_empty()
     }
 
     /// Starts over for another request. The old rows stay on the screen until the new ones come.
@@ -110,7 +164,7 @@ impl List {
         self.wanted = Some(select.map_or(Wanted::First, Wanted::Row));
     }
 
-    pub fn rows(&self) -> &[Listed] {
+    pub fn rows(&self) -> &[Row] {
         self.listing.as_ref().map_or(&[], |listing| &listing.rows)
     }
 
@@ -122,7 +176,7 @@ impl List {
         self.listing.as_ref().is_some_and(|listing| listing.more)
     }
 
-    pub fn selected(&self) -> Option<&Listed> {
+    pub fn selected(&self) -> Option<&Row> {
         self.rows().get(self.selected)
     }
 
@@ -133,22 +187,23 @@ impl List {
     pub fn selected_key(&self) -> Option<RowKey> {
         match &self.wanted {
             Some(Wanted::Row(key)) => Some(key.clone()),
-            _ => self.selected().map(RowKey::of_listed),
+            _ => self.selected().map(RowKey::of_row),
         }
     }
 
     /// The failure that stands in place of the rows.
     pub fn failure(&self) -> Option<&Error> {
-        self.failures.first().filter(|_| self.rows().is_empty())
+        self.failures.first().filter(|_| self.listing.is_none())
     }
 
     /// The failures that go in the banner, under rows that are partial or out of date.
     pub fn failures_to_show(&self) -> impl Iterator<Item = &Error> {
-        self.failures.iter().skip(usize::from(self.rows().is_empty()))
+        self.failures.iter().skip(usize::from(self.listing.is_none()))
     }
 
     pub fn total(&self) -> Option<u64> {
-        Some(self.tallies.as_ref()?.iter().map(|(_, tally)| tally.conversations).sum())
+        let counted = || Some(self.tallies.as_ref()?.iter().map(|(_, tally)| tally.conversations).sum());
+        self.listing.as_ref()?.total.map(|total| total as u64).or_else(counted)
     }
 
     pub fn pinned(&self) -> u64 {
@@ -173,19 +228,20 @@ impl List {
         self.tallies = Some(tallies);
     }
 
-    pub fn on_listing(&mut self, answer: Result<Across<Listing>>) {
+    pub fn on_rows(&mut self, answer: Result<Rows>) {
         let was_asked_for = std::mem::take(&mut self.loading);
-        let across = match answer {
-            Ok(across) => across,
+        let mut answer = match answer {
+            Ok(answer) => answer,
             Err(error) if self.wanted.is_none() && !self.rows().is_empty() => {
+                self.listing.iter_mut().for_each(|listing| (listing.more, listing.partial) = (false, None));
                 return self.failures = vec![error.context("the list may be out of date")];
             }
             Err(error) => return (self.listing, self.wanted, self.failures) = (None, None, vec![error]),
         };
         let wanted = self.wanted.take();
         let key = if let Some(Wanted::Row(key)) = &wanted { Some(key.clone()) } else { self.selected_key() };
-        let found = key.and_then(|key| across.answer.rows.iter().position(|row| key.names(row)));
-        let (last, before) = (across.answer.rows.len().saturating_sub(1), self.selected);
+        let found = key.and_then(|key| answer.rows.iter().position(|row| key.names(row)));
+        let (last, before) = (answer.rows.len().saturating_sub(1), self.selected);
         self.selected = match (&wanted, found) {
             (Some(Wanted::First), _) | (Some(Wanted::Row(_)), None) => 0,
             (Some(Wanted::Last), _) => last,
@@ -196,15 +252,27 @@ impl List {
         if self.top > 0 {
             self.top = (self.top + self.selected).saturating_sub(before);
         }
-        let may_lie_further = was_asked_for && found.is_none() && across.answer.more;
-        self.wanted = wanted.filter(|wanted| matches!(wanted, Wanted::Row(_)) && may_lie_further);
-        (self.listing, self.failures) = (Some(across.answer), across.failures);
+        let may_lie_further = was_asked_for && found.is_none() && answer.more;
+        self.wanted = wanted.filter(|wanted| match wanted {
+            // Until the user moves, the best result so far is the selected one.
+            Wanted::First => answer.partial.is_some_and(Partial::is_under_way),
+            Wanted::Last => false,
+            Wanted::Row(_) => may_lie_further && self.search.is_empty(),
+        });
+        self.answered.clone_from(&self.search);
+        self.failures = std::mem::take(&mut answer.warnings);
+        self.listing = Some(answer);
     }
 
     /// Whether more rows must be read now. If so, the limit has been raised.
     pub fn wants_more(&mut self) -> bool {
-        let reached = self.selected.max(self.top + self.lines.len()) + LOOK_AHEAD;
-        if self.loading || !self.has_more() || !self.failures.is_empty() && self.limit() > self.rows().len() {
+        // Older hits of a search are fetched only on demand, when the selection comes to the last row.
+        let reached = if self.answered.is_empty() {
+            self.selected.max(self.top + self.lines.len()) + LOOK_AHEAD
+        } else {
+            self.selected + 1
+        };
+        if self.loading || !self.has_more() || self.is_searching() {
             return false;
         }
         self.extra_rows = match self.wanted {
@@ -213,6 +281,10 @@ impl List {
             _ if reached >= self.rows().len() => self.limit().saturating_mul(2),
             _ => return false,
         };
+        let shows_all_found = self.total() == Some(self.rows().len() as u64);
+        if let Some(Source::Search(searches)) = &mut self.source {
+            searches.widen = shows_all_found;
+        }
         true
     }
 
@@ -222,7 +294,7 @@ impl List {
 
     pub fn select(&mut self, index: usize) {
         self.selected = index.min(self.rows().len().saturating_sub(1));
-        self.wanted = self.wanted.take().filter(|wanted| matches!(wanted, Wanted::First));
+        self.wanted = self.wanted.take().filter(|wanted| self.loading && matches!(wanted, Wanted::First));
     }
 
     pub fn select_last(&mut self) {
@@ -252,7 +324,12 @@ impl List {
             lines.iter().any(|line| matches!(line, ListLine::Row(it) if *it == index))
         };
         self.lines = self.lines_from(self.top, height, clock);
-        while self.top < self.selected && !shows(&self.lines, self.selected) {
+        let is_cut =
+            |lines: &[ListLine]| matches!(lines.last(), Some(ListLine::Row(last)) if *last == self.selected);
+        let has_snippet = self.selected().is_some_and(|row| matches!(row.kind, RowKind::Found(..)));
+        while self.top < self.selected
+            && (!shows(&self.lines, self.selected) || has_snippet && is_cut(&self.lines))
+        {
             self.top += 1;
             self.lines = self.lines_from(self.top, height, clock);
         }
@@ -265,13 +342,15 @@ impl List {
 
     fn lines_from(&self, top: usize, height: usize, clock: &Clock) -> Vec<ListLine> {
         let (mut lines, mut day) = (Vec::new(), None);
+        let by_day = self.listing.as_ref().is_some_and(|listing| listing.total.is_none());
         for (index, row) in self.rows().iter().enumerate().skip(top).take(height) {
             let at = row.conversation.last_active;
             let date = Some(at.map(|at| clock.local(at).date()));
-            if std::mem::replace(&mut day, date) != date && height > 2 {
+            if std::mem::replace(&mut day, date) != date && height > 2 && by_day {
                 lines.push(ListLine::Day(format::day(at, clock)));
             }
             lines.push(ListLine::Row(index));
+            lines.extend(matches!(row.kind, RowKind::Found(..)).then_some(ListLine::Snippet(index)));
         }
         lines.truncate(height);
         lines.pop_if(|line| matches!(line, ListLine::Day(_)));

@@ -2,6 +2,7 @@
 
 mod actions;
 mod answers;
+mod cleanup;
 mod events;
 mod layout;
 pub mod list;
@@ -9,25 +10,32 @@ pub mod modal;
 mod navigation;
 pub mod palette;
 pub mod prompt;
+mod reports;
 mod resume;
 
-use petasos::model::{Conversation, Filter};
-use petasos::query::Stats;
+use std::collections::VecDeque;
+
+use crossterm::event::Event;
+use petasos::model::{Archived, Conversation, Filter};
+use petasos::query::search::{Query, Vocabulary};
 use petasos::store::{Holder, Reader};
 use petasos::{Clock, Environment, Error, Progress, Result};
 use ratatui::layout::Size;
 
 pub use layout::Layout;
-use list::List;
+use list::{List, Within};
 use modal::Modal;
 use palette::Palette;
 use prompt::Prompt;
 
+use super::boards::Board;
 use super::commands::Command;
 use super::job::{Change, Effect, Job, Pace, Read, Target, Task};
 use super::msg::Msg;
 use super::reading::{Anchor, Colours, Reading};
+use super::rows::{RowKind, Searches, Source};
 use super::{Purpose, Setup};
+use crate::render::Needle;
 use crate::theme::Theme;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -35,12 +43,15 @@ pub enum View {
     Sessions,
     Pinned,
     Stats,
+    Doctor,
     Archived,
+    Space,
+    Trash,
 }
 
 impl View {
     /// Those that always have a tab. The others are opened by a command.
-    pub const TABS: [Self; 3] = [Self::Sessions, Self::Pinned, Self::Stats];
+    pub const TABS: [Self; 4] = [Self::Sessions, Self::Pinned, Self::Stats, Self::Doctor];
 
     pub fn lists_conversations(self) -> bool {
         matches!(self, Self::Sessions | Self::Pinned | Self::Archived)
@@ -81,8 +92,21 @@ pub struct App {
     pub palette: Option<Palette>,
     pub list: List,
     pub reading: Option<Reading>,
+    /// The message and the search for which the transcript was opened.
+    opened_for: Option<(i64, Option<String>)>,
     colours: Colours,
-    pub stats: Loaded<Stats>,
+    /// What the view shows, if it is not a list of conversations.
+    pub board: Loaded<Board>,
+    /// The line to select when the board has been read.
+    board_line: usize,
+    /// The period of Stats. 0 is all time.
+    days: u32,
+    /// The profiles in which the doctor's cheap checks found problems, and how many.
+    pub problems: Vec<(String, usize)>,
+    /// Those checks are to run once the rows have come.
+    checkup_due: bool,
+    /// `None` until it is asked for, when the user first types.
+    vocabulary: Option<Vocabulary>,
     pub modal: Option<Modal>,
     pub notice: Option<Notice>,
     /// Conditions of the stores. They show for as long as they last.
@@ -90,10 +114,16 @@ pub struct App {
     pub holder: Option<Holder>,
     /// Tasks that have been started and have not ended.
     pub tasks: usize,
+    /// Those of them that can change a store.
+    pub writes: usize,
     pub progress: Option<Progress>,
     changes: Vec<Change>,
     /// A command that was given before the rows that it is about had come.
     deferred: Option<(Command, String)>,
+    /// Input that came after that command, and must not overtake it.
+    typed_ahead: VecDeque<Event>,
+    /// Text was typed since the last command, so the next Enter may be meant for that text.
+    typed_while_waiting: bool,
     size: Size,
     pub layout: Layout,
     jobs: Vec<Job>,
@@ -115,16 +145,25 @@ impl App {
             palette: None,
             list: List::default(),
             reading: None,
+            opened_for: None,
             colours: Colours::default(),
-            stats: None,
+            board: None,
+            board_line: 0,
+            days: 30,
+            problems: Vec::new(),
+            checkup_due: true,
+            vocabulary: None,
             modal: None,
             notice: None,
             warnings: Vec::new(),
             holder: None,
             tasks: 0,
+            writes: 0,
             progress: None,
             changes: Vec::new(),
             deferred: None,
+            typed_ahead: VecDeque::new(),
+            typed_while_waiting: false,
             size: Size::default(),
             layout: Layout::default(),
             jobs: Vec::new(),
@@ -132,6 +171,7 @@ impl App {
         app.list.search = setup.query.trim().to_owned();
         app.reload(Pace::Now);
         app.apply(Effect::Watch(app.readers.clone()));
+        app.list.recount();
         app.ask(Read::Profiles(app.readers[0].clone()), Pace::Now);
         let jobs = std::mem::take(&mut app.jobs);
         (app, jobs)
@@ -148,11 +188,17 @@ impl App {
             Msg::StoreChanged => self.reload(Pace::Refresh),
             Msg::ResumePlanned(answer) => self.on_resume_planned(answer),
             Msg::Progressed(progress) => self.progress = Some(progress),
-            Msg::Done(outcome) => self.on_done(outcome),
+            Msg::Done { wrote, outcome } => self.on_done(wrote, outcome),
             Msg::Returned(visit, code) => self.on_returned(visit, code),
             answer => self.on_answer(answer),
         }
         self.settle();
+        while self.deferred.is_none()
+            && let Some(event) = self.typed_ahead.pop_front()
+        {
+            self.on_input(event);
+            self.settle();
+        }
         std::mem::take(&mut self.jobs)
     }
 
@@ -165,7 +211,8 @@ impl App {
         self.layout = Layout::of(self);
         self.list.settle(self.layout.list_rows().height.into(), &self.clock);
         if self.list.wants_more() {
-            self.load_list(Pace::Now);
+            self.list.loading = true;
+            self.read_rows(Pace::Now);
         }
         let text = self.layout.transcript_text();
         if let Some(reading) = self.reading.as_mut().filter(|_| !text.is_empty()) {
@@ -178,17 +225,29 @@ impl App {
     }
 
     fn follow_selection(&mut self) {
-        let Some(row) = self.list.selected().map(|row| &row.conversation) else { return self.reading = None };
+        let Some(selected) = self.list.selected() else { return self.reading = None };
+        let (row, opens_at) = (&selected.conversation, selected.opens_at());
+        let sought = matches!(selected.kind, RowKind::Found(..)).then_some(&self.list.answered);
+        let origin = opens_at.map(|message| (message, sought.cloned()));
         match &mut self.reading {
-            Some(reading) if reading.row().root_id == row.root_id && reading.row().profile == row.profile => {
+            // While its search still runs, a better hit must not pull the page from under the reader.
+            Some(reading)
+                if reading.shows(row) && (origin == self.opened_for || self.focus == Focus::Transcript) =>
+            {
                 let was_compressed = reading.row().segments != row.segments;
                 reading.target.row.clone_from(row);
                 self.jobs.extend(was_compressed.then(|| reading.refresh()));
             }
             _ => {
-                let at = if row.is_recently_active(self.clock.now()) { Anchor::End } else { Anchor::Start };
-                let (reading, job) = Reading::open(self.target(row), at);
-                self.reading = Some(reading);
+                let at_either_end =
+                    if row.is_recently_active(self.clock.now()) { Anchor::End } else { Anchor::Start };
+                let (mut reading, job) =
+                    Reading::open(self.target(row), opens_at.map_or(at_either_end, Anchor::Message));
+                if let (Some(text), Some(Source::Search(searches))) = (sought, &self.list.source) {
+                    let matcher = searches.query.matcher.clone();
+                    reading.look_for(text, Needle::new(move |text| matcher.ranges(text)));
+                }
+                (self.reading, self.opened_for) = (Some(reading), origin);
                 self.jobs.push(job);
             }
         }
@@ -198,15 +257,43 @@ impl App {
     fn reload(&mut self, pace: Pace) {
         self.load_list(pace);
         self.jobs.extend(self.reading.as_ref().map(Reading::refresh));
-        if self.view == View::Stats {
-            self.ask(Read::Stats(self.readers.clone()), pace);
-        }
+        self.load_board(pace);
     }
 
+    /// A change to the store does not start a search again, or one beside a busy gateway would never end.
     fn load_list(&mut self, pace: Pace) {
-        let (request, limit) = (self.list.request(&self.base_filter, self.view), self.list.limit());
+        if pace == Pace::Refresh && matches!(self.list.source, Some(Source::Search(_))) {
+            return;
+        }
+        let mut filter = self.list.filter(&self.base_filter, self.view);
+        self.list.source = Some(match self.list.narrowing.as_ref().map(|narrowing| &narrowing.within) {
+            _ if !self.list.search.is_empty() => {
+                if filter.archived == Archived::Exclude {
+                    filter.archived = Archived::Include;
+                }
+                let line = self
+                    .vocabulary
+                    .as_ref()
+                    .map_or(self.list.search.clone(), |it| it.settle(&self.list.search));
+                Source::Search(Searches::new(Query::parse(&line, filter, &self.clock, &self.environment)))
+            }
+            Some(Within::Family(_, id)) => Source::Family(id.clone()),
+            _ => Source::List(self.list.request(filter, self.view).into()),
+        });
         self.list.loading |= pace == Pace::Now;
-        self.ask(Read::List { readers: self.readers.clone(), request: request.into(), limit }, pace);
+        self.read_rows(pace);
+    }
+
+    /// Reads from the list's source as it is: further, if it is a search.
+    fn read_rows(&mut self, pace: Pace) {
+        let Some(source) = self.list.next_source() else { return };
+        let readers = match (&source, &self.list.narrowing) {
+            (Source::Family(_), Some(list::Narrowing { within: Within::Family(reader, _), .. })) => {
+                vec![reader.clone()]
+            }
+            _ => self.readers.clone(),
+        };
+        self.ask(Read::Rows { readers, source, limit: self.list.limit() }, pace);
     }
 
     fn target(&self, row: &Conversation) -> Target {
@@ -220,6 +307,7 @@ impl App {
 
     fn start(&mut self, task: Task) {
         self.tasks += 1;
+        self.writes += usize::from(task.writes());
         self.jobs.push(Job::Run(task));
     }
 

@@ -4,19 +4,22 @@ use crossterm::event::{KeyCode, KeyEvent};
 
 use super::App;
 use crate::tui::commands::Command;
-use crate::tui::job::Task;
+use crate::tui::job::{Question, Task};
 use crate::tui::screens::overlay;
 
 pub struct Modal {
     pub title: String,
     pub content: Content,
     pub scroll: usize,
+    /// Off while keys seem to be meant for the input line. The first Enter then only turns it on.
+    pub armed: bool,
 }
 
 pub enum Content {
     Help,
     /// Names and their values.
     Facts(Vec<(String, String)>),
+    Paragraphs(Vec<String>),
     /// Paragraphs, and the task that a yes starts.
     Question {
         text: Vec<String>,
@@ -27,7 +30,7 @@ pub enum Content {
 
 impl App {
     pub(super) fn show(&mut self, title: impl Into<String>, content: Content) {
-        self.modal = Some(Modal { title: title.into(), content, scroll: 0 });
+        self.modal = Some(Modal { title: title.into(), content, scroll: 0, armed: true });
     }
 
     /// Asks before `task` starts. `yes` says what it will do.
@@ -41,16 +44,25 @@ impl App {
         self.show(title, Content::Question { text, yes, task: task.into() });
     }
 
+    pub(super) fn put(&mut self, question: Question) {
+        self.confirm(question.title, question.text, question.yes, *question.task);
+        self.modal.iter_mut().for_each(|modal| modal.armed = !self.typed_while_waiting);
+    }
+
     pub(super) fn on_modal_key(&mut self, key: KeyEvent, command: Option<Command>) {
         let Some(modal) = self.modal.take() else { return };
         let page = self.layout.body.height.saturating_sub(4).max(1) as isize;
         match (modal.content, key.code, command) {
-            (Content::Question { task, .. }, KeyCode::Enter | KeyCode::Char('y' | 'Y'), _) => {
+            (Content::Question { task, .. }, KeyCode::Enter | KeyCode::Char('y' | 'Y'), _) if modal.armed => {
                 self.start(*task)
+            }
+            (content @ Content::Question { .. }, KeyCode::Enter, _) => {
+                self.modal = Some(Modal { content, armed: true, ..modal })
             }
             (_, KeyCode::Enter | KeyCode::Esc | KeyCode::F(1) | KeyCode::Char('n' | 'N' | 'q' | '?'), _) => {}
             (content, ..) => {
-                self.modal = Some(Modal { content, ..modal });
+                let armed = modal.armed && !matches!(key.code, KeyCode::Char(_));
+                self.modal = Some(Modal { content, armed, ..modal });
                 match command {
                     Some(Command::Up) => self.scroll_modal(-1),
                     Some(Command::Down) => self.scroll_modal(1),

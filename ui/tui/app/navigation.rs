@@ -2,7 +2,7 @@
 
 use petasos::Error;
 
-use super::list::{Narrowing, RowKey};
+use super::list::{Narrowing, RowKey, Within};
 use super::modal::Content;
 use super::prompt::Mode;
 use super::{App, Focus, View};
@@ -12,6 +12,7 @@ use crate::tui::job::{Effect, Pace, Read};
 
 impl App {
     pub(super) fn run(&mut self, command: Command, argument: &str) {
+        self.typed_while_waiting = false;
         if self.focus == Focus::Transcript && self.run_in_transcript(command) {
             return;
         }
@@ -42,12 +43,18 @@ impl App {
             Command::Sessions => self.sessions(argument),
             Command::Pinned => self.open_view(View::Pinned),
             Command::Archived => self.open_view(View::Archived),
-            Command::Stats => self.open_view(View::Stats),
+            Command::Stats => self.show_stats(argument).unwrap_or_else(|error| self.fail(error)),
+            Command::Shorter | Command::Longer => self.change_period(command == Command::Longer),
+            Command::Space => self.open_view(View::Space),
+            Command::Trash => self.open_view(View::Trash),
+            Command::Doctor => self.open_view(View::Doctor),
+            Command::Enter if !self.view.lists_conversations() => self.follow_entry(),
             Command::Profile => self.choose_profile(argument),
             Command::Status => self.ask(Read::Status(self.current_reader()), Pace::Now),
             Command::Help => self.show("Help", Content::Help),
             Command::Repaint => {
                 self.apply(Effect::Repaint);
+                self.checkup_due = true;
                 self.reload(Pace::Now);
             }
             Command::Suspend => self.apply(Effect::Suspend),
@@ -75,6 +82,10 @@ impl App {
             Command::FoldAll => reading.toggle_all_folds(),
             Command::PreviousHit => reading.step_hit(false),
             Command::Find => self.prompt.set(Mode::Find, ""),
+            Command::Reply => {
+                self.prompt.set(Mode::Command, "/ask ");
+                self.update_palette();
+            }
             Command::Copy => {
                 let Some(text) = reading.current().map(|item| crate::text::for_clipboard(&item.text)) else {
                     return true;
@@ -90,6 +101,8 @@ impl App {
     pub(super) fn move_selection(&mut self, rows: isize) {
         if self.view.lists_conversations() {
             self.list.move_by(rows);
+        } else if let Some(board) = self.board_mut() {
+            board.move_by(rows);
         }
     }
 
@@ -102,7 +115,14 @@ impl App {
             return;
         }
         if self.focus == Focus::Transcript {
-            if self.reading.as_mut().and_then(|reading| reading.finding.take()).is_none() {
+            // The marks of the list's own search go with that search.
+            let search = &self.list.answered;
+            if self
+                .reading
+                .as_mut()
+                .and_then(|reading| reading.finding.take_if(|it| it.text != *search))
+                .is_none()
+            {
                 self.focus = Focus::List;
             }
         } else if !self.prompt.text().is_empty() {
@@ -112,9 +132,10 @@ impl App {
             self.search_for(String::new());
         } else if !self.list.marked.is_empty() {
             self.list.marked.clear();
-        } else if let Some(Narrowing { from: (view, row), .. }) = self.list.narrowing.take() {
-            self.view = view;
+        } else if let Some(Narrowing { from: (view, row, line), .. }) = self.list.narrowing.take() {
+            (self.view, self.board_line) = (view, line);
             self.restart_list(row);
+            self.load_board(Pace::Now);
         } else if self.view != View::Sessions {
             self.open_view(View::Sessions);
         } else if self.list.here.take().is_some() {
@@ -126,9 +147,10 @@ impl App {
 
     pub(super) fn open_view(&mut self, view: View) {
         let was_narrowed = self.list.narrowing.take().is_some();
-        let request = self.list.request(&self.base_filter, self.view);
+        let filter = self.list.filter(&self.base_filter, self.view);
+        (self.board, self.board_line) = (None, 0);
         (self.view, self.focus, self.notice) = (view, Focus::List, None);
-        if was_narrowed || request != self.list.request(&self.base_filter, view) {
+        if was_narrowed || filter != self.list.filter(&self.base_filter, view) {
             self.list.marked.clear();
             self.list.restart(None);
         }
@@ -142,6 +164,10 @@ impl App {
         if self.list.search.is_empty() {
             self.prompt.before_search = self.list.selected_key();
         }
+        if self.vocabulary.is_none() {
+            self.vocabulary = Some(Default::default());
+            self.ask(Read::Vocabulary(self.readers.clone()), Pace::Now);
+        }
         if !self.view.lists_conversations() {
             self.view = View::Sessions;
         }
@@ -150,16 +176,18 @@ impl App {
         self.restart_list(select);
     }
 
-    /// Steps into the conversations that `filter` admits.
-    pub(super) fn narrow(&mut self, label: String, filter: petasos::model::Filter) {
-        let from =
-            self.list.narrowing.take().map_or((self.view, self.list.selected_key()), |outer| outer.from);
-        self.list.narrowing = Some(Narrowing { label, filter, from });
+    /// Steps into some of the conversations. Esc leads back out.
+    pub(super) fn narrow(&mut self, label: String, within: Within, select: Option<RowKey>) {
+        let here = (self.view, self.list.selected_key(), self.board().map_or(0, |board| board.selected));
+        let from = self.list.narrowing.take().map_or(here, |outer| outer.from);
+        self.list.narrowing = Some(Narrowing { label, within, from });
+        self.list.search.clear();
+        self.close_prompt();
         if !self.view.lists_conversations() {
             self.view = View::Sessions;
         }
         self.focus = Focus::List;
-        self.restart_list(None);
+        self.restart_list(select);
     }
 
     pub(super) fn restart_list(&mut self, select: Option<RowKey>) {
@@ -191,6 +219,7 @@ impl App {
                 return self.fail(Error::usage(format!("there is no profile {name:?}")).with_hint(hint));
             }
         };
+        (self.list.narrowing, self.vocabulary, self.checkup_due) = (None, None, true);
         self.list.marked.clear();
         self.list.restart(None);
         self.apply(Effect::Watch(self.readers.clone()));

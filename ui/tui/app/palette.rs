@@ -1,9 +1,10 @@
 //! The palette: the commands that fit a line that starts with `/`, and what could follow one.
 
 use frizbee::{Config, Matcher};
+use petasos::export::Format;
 
+use super::App;
 use super::prompt::Mode;
-use super::{App, View};
 use crate::tui::commands::{Command, Completes, SLASH_COMMANDS, Slash};
 use crate::tui::job::{Pace, Read};
 
@@ -16,9 +17,23 @@ pub struct Choice {
     pub incomplete: bool,
 }
 
+#[derive(Clone, Copy)]
+pub enum Offer {
+    Commands,
+    /// What could follow this command, whose name is complete.
+    Arguments(&'static Slash),
+    /// What could follow a filter word such as `source:` in a search.
+    FilterValues,
+}
+
+impl Offer {
+    pub fn is_filter_values(self) -> bool {
+        matches!(self, Self::FilterValues)
+    }
+}
+
 pub struct Palette {
-    /// The command, once its name is complete and its argument is being typed.
-    pub command: Option<&'static Slash>,
+    pub offer: Offer,
     pub choices: Vec<Choice>,
     /// An argument starts with none, so that Enter takes the text as it was typed.
     pub selected: Option<usize>,
@@ -29,6 +44,14 @@ impl Palette {
         let count = self.choices.len() as isize;
         let from = self.selected.map_or(if step > 0 { -1 } else { 0 }, |selected| selected as isize);
         self.selected = (count > 0).then(|| (from + step).rem_euclid(count) as usize);
+    }
+
+    /// The only conversation that fits the words typed, unless they are a row number.
+    pub fn sole_match(&self, line: &str) -> Option<&Choice> {
+        let (slash, typed) = parse(line)?;
+        let [only] = self.choices.as_slice() else { return None };
+        let fits = !typed.is_empty() && only.label.to_lowercase().contains(&typed.to_lowercase());
+        (slash.command == Command::Resume && fits && typed.parse::<usize>().is_err()).then_some(only)
     }
 
     pub fn chosen(&self) -> Option<&Choice> {
@@ -67,22 +90,74 @@ impl App {
         self.palette = match line.strip_prefix('/') {
             Some(name) if self.prompt.mode != Mode::Find && !name.contains(' ') => {
                 let choices: Vec<_> = commands_like(name, 0).into_iter().map(command_choice).collect();
-                (!choices.is_empty()).then_some(Palette { command: None, choices, selected: Some(0) })
+                (!choices.is_empty()).then_some(Palette {
+                    offer: Offer::Commands,
+                    choices,
+                    selected: Some(0),
+                })
             }
             Some(_) if self.prompt.mode != Mode::Find => {
                 parse(&line).map(|(slash, typed)| self.arguments(slash, typed))
             }
+            None if self.prompt.mode == Mode::Search
+                && line.rsplit(' ').next().is_some_and(|word| word.contains(':')) =>
+            {
+                let choices = self.filter_choices();
+                (!choices.is_empty()).then_some(Palette {
+                    offer: Offer::FilterValues,
+                    choices,
+                    selected: None,
+                })
+            }
             _ => None,
         };
+    }
+
+    /// The ways to finish the line's last word as a filter word.
+    fn filter_choices(&self) -> Vec<Choice> {
+        let (line, fixed) = (self.prompt.text(), Default::default());
+        let choices =
+            self.vocabulary.as_ref().unwrap_or(&fixed).complete(line).into_iter().map(|completion| {
+                let mut whole = line.to_owned();
+                whole.replace_range(completion.replaces, &completion.text);
+                Choice {
+                    label: completion.text,
+                    detail: completion.help.to_owned(),
+                    line: whole,
+                    incomplete: true,
+                }
+            });
+        choices.filter(|choice| choice.line != line).collect()
+    }
+
+    /// The filter word that Right would finish. A palette for each `s` typed would be in the way.
+    pub fn filter_word(&self) -> Option<Choice> {
+        let line = self.prompt.text();
+        let at_end = self.prompt.editor.cursor().1 == line.chars().count();
+        let begun = line.rsplit(' ').next().is_some_and(|word| word.len() > 1);
+        let wanted =
+            at_end && begun && self.palette.is_none() && self.prompt.mode == Mode::Search && self.is_typing();
+        wanted.then(|| self.filter_choices().into_iter().next()).flatten()
     }
 
     fn arguments(&mut self, slash: &'static Slash, typed: &str) -> Palette {
         let offer = |value: &str, detail: &str| argument_choice(slash, value, value, detail);
         let mut choices: Vec<_> = match slash.completes {
             Completes::Nothing => Vec::new(),
+            Completes::Formats => Format::ALL.iter().map(|format| offer(format.name(), "")).collect(),
+            Completes::FilterWords => {
+                return Palette {
+                    offer: Offer::Arguments(slash),
+                    choices: self.filter_choices(),
+                    selected: None,
+                };
+            }
             Completes::OwnTitle => {
-                let title = self.list.selected().and_then(|row| row.conversation.title.as_deref());
-                title.map(|title| offer(title, "the present title")).into_iter().collect()
+                let title = self.targets().ok().and_then(|mut targets| targets.pop()?.row.title);
+                title
+                    .iter()
+                    .flat_map(|title| [offer(title, "the present title"), offer("--clear", "no title")])
+                    .collect()
             }
             Completes::Profiles => {
                 let names = self.profiles.iter().map(|reader| offer(reader.home().profile(), ""));
@@ -97,11 +172,13 @@ impl App {
             }
         };
         choices.retain(|choice| choice.label.to_lowercase().contains(&typed.to_lowercase()));
-        Palette { command: Some(slash), choices, selected: None }
+        Palette { offer: Offer::Arguments(slash), choices, selected: None }
     }
 
     pub(super) fn offer_conversations(&mut self, rows: &[petasos::model::Conversation]) {
-        let Some(Palette { command: Some(slash), choices, selected }) = &mut self.palette else { return };
+        let Some(Palette { offer: Offer::Arguments(slash), choices, selected }) = &mut self.palette else {
+            return;
+        };
         if slash.completes == Completes::Conversations {
             // A title can lead on to a numbered successor, or read as a row number. An id cannot.
             *choices = rows.iter().map(|row| argument_choice(slash, row.label(), &row.id, &row.id)).collect();
@@ -111,7 +188,7 @@ impl App {
 
     /// Whether the rows show the numbers that `/resume N` takes.
     pub fn numbers_rows(&self) -> bool {
-        self.view != View::Stats
+        self.view.lists_conversations()
             && parse(self.prompt.text()).is_some_and(|(slash, _)| slash.command == Command::Resume)
     }
 }

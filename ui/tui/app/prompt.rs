@@ -61,11 +61,11 @@ impl Prompt {
             Input { key: Key::Enter | Key::Tab | Key::Char('\n' | '\r'), .. }
             | Input { key: Key::Char('m' | 'j'), ctrl: true, .. } => {}
             // As in a shell. The editor would take it for undo.
-            Input { key: Key::Char('u'), ctrl: true, .. } => drop(self.editor.delete_line_by_head()),
+            Input { key: Key::Char('u'), ctrl: true, .. } => _ = self.editor.delete_line_by_head(),
             Input { key: Key::Char(letter), ctrl: false, alt: false, .. } => {
-                drop(self.paste(letter.encode_utf8(&mut [0; 4])))
+                _ = self.paste(letter.encode_utf8(&mut [0; 4]))
             }
-            input => drop(self.editor.input(input)),
+            input => _ = self.editor.input(input),
         }
     }
 }

@@ -10,15 +10,12 @@ use petasos::{Error, ErrorKind, Result};
 
 use super::{App, Notice};
 use crate::format;
-use crate::tui::job::{Effect, Pace, Read, Task, Visit};
+use crate::tui::job::{Effect, Pace, Question, Read, Task, Visit};
 
 impl App {
     /// `/resume [N|ID|TITLE]`
     pub(super) fn resume(&mut self, argument: &str) -> Result<()> {
-        if self.tasks > 0 {
-            return Err(Error::new(ErrorKind::Busy, "an action is still running")
-                .with_hint("wait for it, or stop it with Esc"));
-        }
+        self.require_idle()?;
         let name = unwrapped(argument);
         let target = match name.parse::<usize>() {
             _ if name.is_empty() => Some(self.selected()?),
@@ -40,45 +37,28 @@ impl App {
         Ok(())
     }
 
-    pub(super) fn on_resume_planned(&mut self, answer: Result<(Reader, Box<Resume>)>) {
-        let (reader, resume) = match answer {
+    pub(super) fn on_resume_planned(&mut self, answer: Result<(Reader, Box<Resume>, bool)>) {
+        let (reader, resume, is_held) = match answer {
             Ok(_) if self.tasks > 0 => return,
             Ok(planned) => planned,
             Err(error) => return self.fail(error),
         };
         // Recent activity alone may be a Hermes that has since gone. That is only mentioned on the way out.
-        match resume
-            .running
-            .clone()
-            .filter(|running| *running != Running::RecentlyActive || self.holder.is_some())
-        {
+        match resume.running.clone().filter(|running| *running != Running::RecentlyActive || is_held) {
             Some(running) => {
                 let text = vec![
                     format!("{} may be running elsewhere: {running}.", format::quoted(&resume.conversation)),
                     "Two Hermes in one conversation do not see each other's turns. /branch gives you a copy of your own.".into(),
                 ];
-                self.confirm("Resume anyway?", text, "resume", Task::BeginResume(reader, resume));
+                self.put(Question {
+                    title: "Resume anyway?".into(),
+                    text,
+                    yes: "resume",
+                    task: Task::BeginResume(reader, resume).into(),
+                });
             }
             None => self.start(Task::BeginResume(reader, resume)),
         }
-    }
-
-    pub(super) fn offer_relocation(
-        &mut self,
-        cause: &Error,
-        reader: Reader,
-        resume: Box<Resume>,
-        folder: PathBuf,
-    ) {
-        let mut text = relocation_text(&folder);
-        text.insert(0, format::sentence(&cause.to_string()));
-        text.push("For another place, use /relocate DIR.".into());
-        self.confirm(
-            "Move the store, then resume?",
-            text,
-            "move and resume",
-            Task::Relocate { reader, folder, then: Some(resume) },
-        );
     }
 
     /// `/relocate DIR`
@@ -87,12 +67,7 @@ impl App {
             return Err(Error::usage("/relocate needs a folder").with_hint("name one on a local disk"));
         }
         let (reader, folder) = (self.current_reader(), self.environment.absolute(unwrapped(folder)));
-        self.confirm(
-            "Move the store?",
-            relocation_text(&folder),
-            "move",
-            Task::Relocate { reader, folder, then: None },
-        );
+        self.put(Question::relocation(reader, folder, None));
         Ok(())
     }
 
@@ -119,24 +94,32 @@ impl App {
     }
 }
 
-fn relocation_text(folder: &std::path::Path) -> Vec<String> {
-    let mut text = vec![
-        format!(
-            "petasos can move the databases to {}, and leave links and a backup in the home. `petasos relocate --back` reverses that.",
-            folder.display()
-        ),
-        NOT_SHARED.to_owned(),
-    ];
-    text.extend(
-        folder
-            .starts_with("/var/tmp")
-            .then(|| "Some systems clear /var/tmp of files that go unused for a month.".into()),
-    );
-    text
+impl Question {
+    pub fn relocation(reader: Reader, folder: PathBuf, then: Option<Box<Resume>>) -> Self {
+        let mut text = vec![
+            format!(
+                "petasos can move the databases to {}, and leave links and a backup in the home.",
+                folder.display()
+            ),
+            NOT_SHARED.to_owned(),
+        ];
+        if folder.starts_with("/var/tmp") {
+            text[1].push_str(" Some systems clear /var/tmp of files that go unused for a month.");
+        }
+        text.push(
+            "/relocate DIR chooses another place, and `petasos relocate --back` reverses the move.".into(),
+        );
+        let (title, yes) = if then.is_some() {
+            ("Move the store, then resume?", "move and resume")
+        } else {
+            ("Move the store?", "move")
+        };
+        Self { title: title.into(), text, yes, task: Task::Relocate { reader, folder, then }.into() }
+    }
 }
 
 /// Drops one pair of quotes or brackets, as Hermes does.
-fn unwrapped(text: &str) -> &str {
+pub(super) fn unwrapped(text: &str) -> &str {
     let pairs = [('"', '"'), ('\'', '\''), ('<', '>'), ('[', ']'), ('“', '”')];
     pairs
         .iter()

@@ -146,6 +146,10 @@ impl Reading {
         &self.target.row
     }
 
+    pub fn shows(&self, row: &Conversation) -> bool {
+        self.row().root_id == row.root_id && self.row().profile == row.profile
+    }
+
     pub fn is_loading(&self) -> bool {
         self.failure.is_none() && self.lines.is_empty() && !self.reaches_end
     }

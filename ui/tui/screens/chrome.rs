@@ -10,6 +10,7 @@ use crate::text;
 use crate::tui::Purpose;
 use crate::tui::app::prompt::Mode;
 use crate::tui::app::{App, Focus};
+use crate::tui::rows::Row;
 
 pub fn header(frame: &mut Frame, app: &App) {
     let (theme, area) = (app.theme, app.layout.header);
@@ -22,7 +23,7 @@ pub fn header(frame: &mut Frame, app: &App) {
         [only] => text::cut(only.home().profile(), 24),
         _ => "all profiles".to_owned(),
     };
-    let access = if app.tasks > 0 {
+    let access = if app.writes > 0 {
         Span::styled("writing", theme.warning().bold())
     } else {
         Span::styled("read-only", theme.faint())
@@ -85,6 +86,8 @@ fn placeholder(app: &App) -> Option<String> {
             }
             None => format!("{}…", progress.step),
         },
+        (None, Mode::Search) if app.writes > 0 && app.holder.is_some() => "waiting for the store…".to_owned(),
+        (None, Mode::Search) if app.tasks > 0 => "working…".to_owned(),
         (_, Mode::Search) if app.is_typing() => "type to search, / for commands".to_owned(),
         (_, Mode::Search) => text::cut(app.prompt.text(), 24),
         _ => return None,
@@ -93,15 +96,25 @@ fn placeholder(app: &App) -> Option<String> {
 
 /// The keys that matter now, the most useful first. As many as fit are shown, and help always is.
 fn hints(app: &App, room: usize) -> Line<'static> {
-    let folded = app.list.selected().is_some_and(|row| row.folded);
+    let folded = app.list.selected().is_some_and(Row::is_job);
     let enter = ("enter", if app.purpose == Purpose::Pick { "choose" } else { "resume" });
     let finding = app.reading.as_ref().is_some_and(|reading| reading.finding.is_some());
     let mut keys = match app.focus {
         _ if app.modal.is_some() => return Line::default(),
+        _ if app.palette.as_ref().is_some_and(|it| it.offer.is_filter_values()) => {
+            vec![("tab", "complete"), ("esc", "close")]
+        }
         _ if app.palette.is_some() => vec![("enter", "run"), ("tab", "complete"), ("esc", "close")],
         _ if app.prompt.mode != Mode::Search => vec![("enter", "go"), ("esc", "cancel")],
         _ if app.tasks > 0 => vec![("esc", "stop")],
-        _ if !app.view.lists_conversations() => vec![("shift-tab", "views"), ("esc", "back")],
+        _ if !app.view.lists_conversations() => {
+            let verb = app.board().and_then(|board| board.current()?.lead.verb());
+            verb.map(|verb| ("enter", verb))
+                .into_iter()
+                .chain([("shift-tab", "views"), ("esc", "back")])
+                .collect()
+        }
+        Focus::List if app.list.failure().is_some() => vec![("enter", "doctor"), ("ctrl-c", "quit")],
         Focus::Transcript if finding => {
             vec![("n N", "next, previous"), ("esc", "clear"), ("o", "fold"), ("y", "copy"), enter]
         }
@@ -110,6 +123,7 @@ fn hints(app: &App, room: usize) -> Line<'static> {
             ("/", "find"),
             ("o", "fold"),
             ("tab", "list"),
+            ("r", "reply"),
             ("y", "copy"),
             ("B", "branch"),
             ("[ ]", "step"),
@@ -126,8 +140,12 @@ fn hints(app: &App, room: usize) -> Line<'static> {
         Focus::List if app.list.narrowing.is_some() => vec![enter, ("esc", "back"), ("tab", "read")],
         Focus::List => vec![enter, ("tab", "read"), ("shift-tab", "views"), ("ctrl-t", "mark")],
     };
+    let finish = app.filter_word().map(|choice| choice.label);
+    if let Some(word) = &finish {
+        keys.insert(0, ("→", word));
+    }
     keys.push(("F1", "help"));
-    let line = |keys: &[(&'static str, &'static str)]| {
+    let line = |keys: &[(&'static str, &str)]| {
         let hints: Vec<_> = keys
             .iter()
             .map(|(key, what)| vec![Span::raw(*key), Span::styled(format!(" {what}"), app.theme.faint())])

@@ -1,15 +1,17 @@
 //! The list pane.
 
 use petasos::model::{Conversation, Kinship};
-use petasos::query::Listed;
+use petasos::query::search::Hit;
+use petasos::query::tree::Node;
 use ratatui::Frame;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 
 use super::pane;
-use crate::tui::app::list::ListLine;
+use crate::tui::app::list::{ListLine, Within};
 use crate::tui::app::{App, Focus, View};
+use crate::tui::rows::{RowKind, Source};
 use crate::{format, render, text};
 
 pub fn draw(frame: &mut Frame, app: &App) {
@@ -18,10 +20,17 @@ pub fn draw(frame: &mut Frame, app: &App) {
         return;
     }
     let focused = app.focus == Focus::List;
-    frame.render_widget(pane::border(area, &title(app), &scope(app), focused, theme), area);
+    let mut border = pane::border(area, &title(app), &scope(app), focused, theme);
+    if let Some(partial) = list.partial() {
+        let label = text::cut(&partial.to_string(), usize::from(area.width).saturating_sub(6));
+        border = border.title_bottom(pane::label(&label, theme.border(focused), theme));
+    }
+    frame.render_widget(border, area);
     match list.failure() {
         Some(error) => return pane::failure(frame, area, error, theme),
-        None if !list.has_answered() => return pane::loading(frame, area, theme),
+        None if !list.has_answered() || list.is_searching() && list.rows().is_empty() => {
+            return pane::loading(frame, area, theme);
+        }
         None if list.rows().is_empty() => {
             let (headline, advice) = nothing_here(app);
             return pane::empty(frame, area, &headline, &advice, theme);
@@ -32,7 +41,14 @@ pub fn draw(frame: &mut Frame, app: &App) {
     let columns = Columns::of(app, rows.width.into());
     let lines = list.lines.iter().map(|line| match line {
         ListLine::Day(day) => Span::styled(format!(" {day}"), theme.faint().bold()).into(),
-        ListLine::Row(index) => columns.row(app, *index),
+        ListLine::Row(index) => match &list.rows()[*index].kind {
+            RowKind::Node(node, _) => columns.node(app, *index, node),
+            _ => columns.row(app, *index),
+        },
+        ListLine::Snippet(index) => match &list.rows()[*index].kind {
+            RowKind::Found(hit, count) => columns.snippet(app, *index, hit, *count),
+            _ => Line::default(),
+        },
     });
     frame.render_widget(Paragraph::new(lines.collect::<Vec<_>>()), rows);
     if list.rows().len() > list.lines.iter().filter(|line| matches!(line, ListLine::Row(_))).count() {
@@ -44,9 +60,16 @@ pub fn draw(frame: &mut Frame, app: &App) {
 fn title(app: &App) -> String {
     let list = &app.list;
     let noun = match app.view {
+        _ if matches!(list.source, Some(Source::Family(_))) => "session",
         View::Pinned => "pinned conversation",
         View::Archived => "archived conversation",
-        _ if list.narrowing.as_ref().is_some_and(|it| it.filter.cron_job.is_some()) => "run",
+        _ if list
+            .narrowing
+            .as_ref()
+            .is_some_and(|it| matches!(&it.within, Within::Filter(filter) if filter.cron_job.is_some())) =>
+        {
+            "run"
+        }
         _ => "conversation",
     };
     let count = list
@@ -96,6 +119,13 @@ fn nothing_here(app: &App) -> (String, String) {
     (headline.into(), advice.into())
 }
 
+fn bar(app: &App, index: usize) -> Span<'static> {
+    Span::styled(
+        if index == app.list.selected_index() { "▌" } else { " " },
+        app.theme.border(app.focus == Focus::List),
+    )
+}
+
 /// The widths of a row's columns. One of 0 is left out.
 struct Columns {
     whole: usize,
@@ -126,9 +156,43 @@ impl Columns {
         }
     }
 
+    fn snippet(&self, app: &App, index: usize, hit: &Hit, count: usize) -> Line<'static> {
+        let theme = app.theme;
+        let mut left = vec![bar(app, index), "    ".into()];
+        left.extend(
+            render::marked(
+                &Span::styled(&hit.snippet, theme.faint()).into(),
+                &hit.marks,
+                theme.hit().not_dim(),
+            )
+            .spans,
+        );
+        let more = if count > 1 { format!("+{} ", format::brief(count as u64 - 1)) } else { " ".into() };
+        render::spread(left, vec![Span::styled(more, theme.faint())], self.whole)
+    }
+
+    fn node(&self, app: &App, index: usize, node: &Node) -> Line<'static> {
+        let theme = app.theme;
+        let style = if index == app.list.selected_index() { theme.selected() } else { Style::new() };
+        let marked = app.list.is_marked(&app.list.rows()[index].conversation);
+        let left = vec![
+            bar(app, index),
+            Span::styled(&node.guide, theme.faint()),
+            Span::styled(format!("{} ", if marked { '✓' } else { node.sign() }), theme.accent()),
+            Span::styled(if node.label.is_empty() { &node.id } else { &node.label }, style),
+        ];
+        let (age, count) =
+            (format::age(node.last_active, app.clock.now()), format::brief(node.message_count));
+        render::spread(
+            left,
+            vec![Span::styled(format!("{:<12} {age:>4} {count:>4} ", node.kind_name()), theme.faint())],
+            self.whole,
+        )
+    }
+
     fn row(&self, app: &App, index: usize) -> Line<'static> {
         let (theme, list) = (app.theme, &app.list);
-        let Listed { conversation: row, folded, .. } = &list.rows()[index];
+        let (row, folded) = (&list.rows()[index].conversation, &list.rows()[index].is_job());
         let selected = index == list.selected_index();
         let (sign, sign_style) = match () {
             () if list.is_marked(row) => ("✓ ", theme.good().bold()),
@@ -137,8 +201,7 @@ impl Columns {
             () if row.is_recently_active(app.clock.now()) => ("● ", theme.good()),
             () => ("  ", Style::new()),
         };
-        let mut left =
-            vec![Span::styled(if selected { "▌" } else { " " }, theme.border(app.focus == Focus::List))];
+        let mut left = vec![bar(app, index)];
         left.extend(
             (self.number > 0)
                 .then(|| Span::styled(format!("{:>1$} ", index + 1, self.number), theme.accent())),
@@ -191,7 +254,12 @@ impl Columns {
             left.iter().chain(&right).map(Span::width).sum::<usize>() + text::width(&suffix) + 1;
         let label =
             text::cut(if label.is_empty() { "(empty)" } else { &label }, self.whole.saturating_sub(taken));
-        left.extend([Span::styled(label, style), Span::styled(suffix, theme.faint())]);
+        let marks = match &list.source {
+            Some(Source::Search(searches)) => searches.query.matcher.ranges(&label),
+            _ => Vec::new(),
+        };
+        left.extend(render::marked(&Span::styled(label, style).into(), &marks, theme.hit()).spans);
+        left.push(Span::styled(suffix, theme.faint()));
         render::spread(left, right, self.whole)
     }
 }

@@ -1,15 +1,16 @@
 //! Drawing. It only reads the state.
 
+pub mod board;
+mod charts;
 mod chrome;
 mod conversations;
 pub mod overlay;
 mod pane;
-mod stats;
 mod transcript;
 
 use ratatui::Frame;
 
-use super::app::{App, View};
+use super::app::App;
 
 pub fn draw(frame: &mut Frame, app: &App) {
     // The terminal can shrink between the last message and this frame. Its resize message is on the way.
@@ -17,14 +18,17 @@ pub fn draw(frame: &mut Frame, app: &App) {
         return;
     }
     chrome::header(frame, app);
-    match app.view {
-        View::Stats => stats::draw(frame, app),
-        View::Sessions | View::Pinned | View::Archived => {
-            conversations::draw(frame, app);
-            transcript::draw(frame, app);
-        }
+    if app.view.lists_conversations() {
+        conversations::draw(frame, app);
+        transcript::draw(frame, app);
+    } else {
+        board::draw(frame, app);
     }
     chrome::banner(frame, app);
     chrome::prompt(frame, app);
     overlay::draw(frame, app);
+    // Terminals disagree on whether this selector widens a character, and a row that shifts leaves cells behind.
+    for cell in frame.buffer_mut().content.iter_mut().filter(|cell| cell.symbol().contains('\u{fe0f}')) {
+        cell.set_symbol(&cell.symbol().replace('\u{fe0f}', ""));
+    }
 }

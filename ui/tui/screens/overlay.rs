@@ -10,7 +10,7 @@ use super::pane;
 use crate::theme::Theme;
 use crate::tui::app::App;
 use crate::tui::app::modal::{Content, Modal};
-use crate::tui::app::palette::Palette;
+use crate::tui::app::palette::{Offer, Palette};
 use crate::tui::commands::{BINDINGS, Place, SLASH_COMMANDS};
 use crate::{render, text};
 
@@ -45,7 +45,7 @@ impl Sheet {
         let lines = match &modal.content {
             Content::Help => help(room, theme),
             Content::Facts(facts) => pairs(facts, room, theme.faint()),
-            Content::Question { text, .. } => {
+            Content::Paragraphs(text) | Content::Question { text, .. } => {
                 let paragraphs: Vec<_> = text.iter().map(|it| render::wrap(&[it.into()], room)).collect();
                 [Line::default()]
                     .into_iter()
@@ -67,6 +67,7 @@ fn draw_modal(frame: &mut Frame, modal: &Modal, app: &App) {
     let (theme, sheet) = (app.theme, Sheet::of(modal, app.layout.body, app.theme));
     let (area, hidden) = (sheet.area, sheet.hidden_lines());
     let keys = match &modal.content {
+        Content::Question { yes, .. } if !modal.armed => format!(" enter twice to {yes} · esc cancel "),
         Content::Question { yes, .. } => format!(" enter {yes} · esc cancel "),
         _ if hidden > 0 => " ↑ ↓ scroll · esc close ".to_owned(),
         _ => " esc close ".to_owned(),
@@ -133,9 +134,11 @@ fn draw_palette(frame: &mut Frame, palette: &Palette, app: &App) {
     let shown = palette.choices.len().min(MOST_CHOICES).min(body.height.saturating_sub(2).into());
     let height = (shown as u16 + 2).min(body.height);
     let area = Rect { y: body.bottom() - height, height, width: body.width.min(84), ..body };
-    let (title, detail) = palette
-        .command
-        .map_or(("Commands".into(), String::new()), |slash| (slash.usage(), slash.description()));
+    let (title, detail) = match palette.offer {
+        Offer::Commands => ("Commands".into(), String::new()),
+        Offer::Arguments(slash) => (slash.usage(), slash.description()),
+        Offer::FilterValues => ("Filter".into(), String::new()),
+    };
     frame.render_widget(Clear, area);
     frame.render_widget(pane::border(area, &title, &detail, true, theme), area);
 

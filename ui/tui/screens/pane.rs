@@ -68,7 +68,7 @@ pub fn loading(frame: &mut Frame, area: Rect, theme: Theme) {
 
 pub fn failure(frame: &mut Frame, area: Rect, error: &Error, theme: Theme) {
     let cause = error.cause().map(|cause| Span::raw(cause.to_owned()));
-    let hint = error.hint().map(|hint| Span::styled(format::sentence(hint), theme.accent()));
+    let hint = error.hint().map(|hint| Span::styled(format::advice(hint), theme.accent()));
     let details: Vec<_> = cause.into_iter().chain(hint).collect();
     message(frame, area, Span::styled(format!("✗ {}", error.message()), theme.error().bold()), &details);
 }

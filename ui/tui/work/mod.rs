@@ -1,7 +1,10 @@
 //! What the workers do: each job is a blocking library call whose result becomes a message.
 
+mod cleanup;
 mod reads;
+mod repair;
 mod tasks;
+mod turns;
 
 pub use reads::answer;
-pub use tasks::perform;
+pub use tasks::{by_store, perform};

@@ -2,15 +2,21 @@
 
 use std::sync::Arc;
 
+use petasos::action::cleanup;
+use petasos::doctor::Depth;
 use petasos::hermes::{Program, Resume};
 use petasos::model::Archived;
+use petasos::query::insights::{self, Insights};
+use petasos::query::search::Vocabulary;
 use petasos::query::{self, ListRequest, Naming};
 use petasos::store::Reader;
 use petasos::{Cancel, Result};
 
+use super::repair::doctor;
 use crate::format;
 use crate::tui::Setup;
-use crate::tui::job::Read;
+use crate::tui::boards::{self, Board};
+use crate::tui::job::{Read, Subject};
 use crate::tui::msg::Msg;
 use crate::tui::reading::{self, Window};
 
@@ -20,9 +26,7 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel) -> Msg {
     let one = |reader: Reader| reader.with_cancel(cancel.clone());
     let all = |readers: Vec<Reader>| readers.into_iter().map(one).collect::<Vec<_>>();
     match read {
-        Read::List { readers, request, limit } => {
-            Msg::Listed(query::list_across(&all(readers), &request, Some(limit)))
-        }
+        Read::Rows { readers, source, limit } => Msg::Rows(source.read(&all(readers), limit)),
         Read::Tally { readers, request } => {
             // A failure here is the list's failure too, and is shown there.
             let tally = |reader: &Reader| {
@@ -37,9 +41,20 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel) -> Msg {
             holder: readers.iter().find_map(Reader::holder),
             warnings: readers.iter().flat_map(Reader::warnings).collect(),
         },
-        Read::Stats(readers) => {
-            let parts = query::across(&all(readers), |reader| reader.visit(query::stats));
-            Msg::Stats(parts.map(|parts| parts.map(|parts| parts.into_iter().sum())))
+        Read::Board(view, subject) => Msg::Board(view, board(subject, setup, cancel)),
+        Read::Checkup(readers) => {
+            let problems = |reader: Reader| {
+                let profile = reader.home().profile().to_owned();
+                let report = doctor(reader, setup).examine(Depth::Quick, &mut |_| ()).ok()?;
+                Some((profile, report.problems().count())).filter(|(_, count)| *count > 0)
+            };
+            Msg::Checked(all(readers).into_iter().filter_map(problems).collect())
+        }
+        Read::Vocabulary(readers) => {
+            let add = |known: Vocabulary, reader: &Reader| {
+                reader.visit(|visit| known.with_store(visit)).unwrap_or(known)
+            };
+            Msg::Vocabulary(all(readers).iter().fold(Vocabulary::default(), add))
         }
         Read::Status(reader) => {
             let status = query::status(&one(reader));
@@ -79,12 +94,47 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel) -> Msg {
     }
 }
 
+fn board(subject: Subject, setup: &Setup, cancel: &Cancel) -> Result<Board> {
+    let stoppable = |reader: &Reader| reader.with_cancel(cancel.clone());
+    Ok(match subject {
+        Subject::Stats { readers, days, mut filter } => {
+            filter.archived = Archived::Include;
+            let parts = query::across(&readers, |reader| {
+                let reader = stoppable(reader);
+                Ok((
+                    insights::insights(&reader, days, &filter, &setup.clock, &mut |_| ())?,
+                    reader.visit(query::stats)?,
+                ))
+            })?;
+            let (insights, stats): (Vec<_>, Vec<_>) = parts.answer.into_iter().unzip();
+            boards::stats::board(&Insights::merge(insights), &stats.into_iter().sum(), days, &setup.clock)
+        }
+        Subject::Doctor(reader) => {
+            let report = doctor(stoppable(&reader), setup).examine(Depth::Standard, &mut |_| ())?;
+            boards::doctor::board(&report, reader.home().profile())
+        }
+        Subject::Space(reader) => boards::space::board(
+            &query::space::space(&stoppable(&reader), boards::space::LARGEST, &mut |_| ())?,
+            &reader,
+        ),
+        Subject::Trash(readers) => {
+            let mut entries = Vec::new();
+            for reader in readers {
+                entries
+                    .extend(cleanup::trash(reader.home())?.into_iter().map(|entry| (reader.clone(), entry)));
+            }
+            boards::trash::board(entries, &setup.clock)
+        }
+    })
+}
+
 pub(super) fn hermes(setup: &Setup) -> Result<Program> {
     Program::find(setup.hermes.as_deref(), &setup.environment)
 }
 
-fn plan_resume(readers: &[Reader], name: &str, setup: &Setup) -> Result<(Reader, Box<Resume>)> {
+fn plan_resume(readers: &[Reader], name: &str, setup: &Setup) -> Result<(Reader, Box<Resume>, bool)> {
     let (reader, named) = query::resolve_across(readers, name, Naming::Resume)?;
     let resume = Resume::plan(&reader, hermes(setup)?, &named.conversation.id, true, setup.clock.now())?;
-    Ok((reader, resume.into()))
+    let is_held = reader.holder().is_some();
+    Ok((reader, resume.into(), is_held))
 }

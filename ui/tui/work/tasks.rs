@@ -10,7 +10,7 @@ use petasos::{Cancel, ErrorKind, Patience, Progress, Result};
 
 use crate::format;
 use crate::tui::Setup;
-use crate::tui::job::{Change, Target, Task, Visit};
+use crate::tui::job::{Change, Question, Target, Task, Visit};
 use crate::tui::msg::{Msg, Outcome, Report};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(80);
@@ -23,14 +23,14 @@ pub(super) struct Performer<'a> {
 
 /// Runs one task to its end. `report` gets the messages about its progress.
 pub fn perform(task: Task, setup: &Setup, cancel: Cancel, report: &dyn Fn(Msg)) -> Msg {
-    let mut last = Instant::now();
-    let mut progress = |progress| {
-        if last.elapsed() > PROGRESS_INTERVAL {
+    let (mut last, wrote) = ((Instant::now(), ""), task.writes());
+    let mut progress = |progress: Progress| {
+        if last.0.elapsed() > PROGRESS_INTERVAL || last.1 != progress.step {
             report(Msg::Progressed(progress));
-            last = Instant::now();
+            last = (Instant::now(), progress.step);
         }
     };
-    Msg::Done(Performer { setup, cancel, progress: &mut progress }.run(task))
+    Msg::Done { wrote, outcome: Performer { setup, cancel, progress: &mut progress }.run(task) }
 }
 
 impl Performer<'_> {
@@ -39,13 +39,18 @@ impl Performer<'_> {
             Task::Title(target, title) => self.title(&target, &title)?,
             Task::Branch { parents, at, title } => self.branch(&parents, at, title.as_deref())?,
             Task::Flag(targets, flag) => self.flag(&targets, flag)?,
-            Task::Revert(change) => {
-                change
-                    .reversals
-                    .iter()
-                    .try_for_each(|(reader, reversal)| reversal.revert(&self.writer(reader)))?;
-                return Ok(Outcome::Reverted(change));
-            }
+            Task::Ask(target, prompt) => self.ask(&target, prompt)?,
+            Task::New(reader, title) => return self.start_conversation(reader, title.as_deref()),
+            Task::Export { targets, format, path, redact } => self.export(&targets, format, &path, redact)?,
+            Task::PlanDelete(stores) => return self.plan_delete(stores),
+            Task::PlanPrune(readers, filter) => return self.plan_prune(readers, *filter),
+            Task::Remove(plans) => self.remove(&plans)?,
+            Task::PlanUndo(reader) => return self.plan_undo(reader),
+            Task::Revert(change) => return self.revert(change),
+            Task::PlanOptimize(reader) => return self.plan_optimize(reader),
+            Task::Optimize(reader) => self.optimize(&reader)?,
+            Task::PlanRepair(reader) => return self.plan_repair(reader),
+            Task::Repair(reader, plan) => return self.repair(&reader, &plan),
             Task::BeginResume(reader, resume) => return self.begin_resume(reader, resume),
             Task::AbandonResume(visit) => {
                 let writer = self.writer(&visit.reader);
@@ -60,7 +65,11 @@ impl Performer<'_> {
                 }
             }
         };
-        Ok(Outcome::Changed(report))
+        Ok(Outcome::Changed(report.into()))
+    }
+
+    pub(super) fn stoppable(&self, reader: &Reader) -> Reader {
+        reader.with_cancel(self.cancel.clone())
     }
 
     pub(super) fn writer(&self, reader: &Reader) -> Writer {
@@ -70,13 +79,17 @@ impl Performer<'_> {
 
     fn title(&self, target: &Target, title: &str) -> Result<Report> {
         let (row, reversal) = action::set_title(&self.writer(&target.reader), &target.row.id, title)?;
-        let text = row
-            .title
-            .as_ref()
-            .map_or("The title is cleared.".into(), |title| format!("The title is now “{title}”."));
-        let description = format!("the new title of {}", format::quoted(&target.row));
+        let former = format::quoted(&target.row);
+        let text = row.title.map_or(format!("{former} has no title now."), |title| {
+            format!("{former} is now titled “{title}”.")
+        });
+        let description = format!("the new title of {former}");
         Ok(Report {
-            change: Some(Change { description, reversals: vec![(target.reader.clone(), reversal)] }),
+            change: Some(Change {
+                description,
+                reversals: vec![(target.reader.clone(), reversal)],
+                trashed: Vec::new(),
+            }),
             ..text.into()
         })
     }
@@ -104,7 +117,7 @@ impl Performer<'_> {
     fn flag(&mut self, targets: &[Target], flag: Flag) -> Result<Report> {
         let (mut report, mut rows, mut reversals, mut note) = (Report::default(), Vec::new(), Vec::new(), "");
         for (reader, ids) in by_store(targets) {
-            match action::set_flag(&self.writer(reader), &ids, flag, None, self.progress) {
+            match action::set_flag(&self.writer(&reader), &ids, flag, None, self.progress) {
                 Ok(done) => {
                     note = if done.unknown_to_hermes { format::PINS_ARE_OURS } else { note };
                     rows.extend(done.rows);
@@ -117,7 +130,8 @@ impl Performer<'_> {
         }
         let (which, state) = (format::which(&rows), format::flag(flag));
         report.text = format!("{which} {} {state}. {note}", if rows.len() == 1 { "is" } else { "are" });
-        report.change = Some(Change { description: format!("that {which} got {state}"), reversals });
+        report.change =
+            Some(Change { description: format!("that {which} got {state}"), reversals, trashed: Vec::new() });
         Ok(report)
     }
 
@@ -134,7 +148,11 @@ impl Performer<'_> {
                     && cause.hint().is_some_and(|it| it.contains("relocate")) =>
             {
                 match action::sound_place(reader.home(), &local_places()) {
-                    Some(folder) => Ok(Outcome::MustRelocate { cause, reader, resume, folder }),
+                    Some(folder) => {
+                        let mut question = Question::relocation(reader, folder, Some(resume));
+                        question.text.insert(0, format::sentence(&cause.to_string()));
+                        Ok(Outcome::Ask(question))
+                    }
                     None => Err(cause.with_hint("move the databases to a local disk with /relocate DIR")),
                 }
             }
@@ -156,12 +174,12 @@ impl Performer<'_> {
 }
 
 /// The ids of the targets, store by store.
-pub(super) fn by_store(targets: &[Target]) -> Vec<(&Reader, Vec<String>)> {
-    let mut stores = Vec::<(&Reader, Vec<String>)>::new();
+pub fn by_store(targets: &[Target]) -> Vec<(Reader, Vec<String>)> {
+    let mut stores = Vec::<(Reader, Vec<String>)>::new();
     for target in targets {
         match stores.iter_mut().find(|(reader, _)| reader.home() == target.reader.home()) {
             Some((_, ids)) => ids.push(target.row.id.clone()),
-            None => stores.push((&target.reader, vec![target.row.id.clone()])),
+            None => stores.push((target.reader.clone(), vec![target.row.id.clone()])),
         }
     }
     stores

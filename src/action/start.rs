@@ -1,0 +1,35 @@
+//! Starting a conversation that has no messages yet.
+
+use super::title;
+use crate::model::{Conversation, id};
+use crate::query::{self, Naming};
+use crate::store::writer::Transaction;
+use crate::store::{self, Writer};
+use crate::{Environment, Result};
+
+/// Makes an empty conversation in the current directory for Hermes to resume, and a store if there is none.
+pub fn start(writer: &Writer, title: &str, environment: &Environment) -> Result<Conversation> {
+    crate::model::title::clean(title)?;
+    store::create(writer.home(), writer.reader().patience())?;
+    writer.transaction(|transaction| {
+        let id = start_in(transaction, &id::fresh(writer.clock()), environment)?.id;
+        title::set_in(transaction, &id, Some(title))?;
+        Ok(query::resolve(transaction, &id, Naming::Turn)?.conversation)
+    })
+}
+
+pub(crate) fn start_in(
+    transaction: &Transaction,
+    id: &str,
+    environment: &Environment,
+) -> Result<Conversation> {
+    let repository = Some(environment.workspace()).filter(|folder| folder.join(".git").exists());
+    transaction.insert_session(&[
+        ("id", &id),
+        ("source", &"cli"),
+        ("started_at", &transaction.now),
+        ("cwd", &environment.cwd().to_str()),
+        ("git_repo_root", &repository.and_then(|folder| folder.to_str())),
+    ])?;
+    Ok(query::resolve(transaction, id, Naming::Turn)?.conversation)
+}

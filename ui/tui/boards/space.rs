@@ -1,0 +1,50 @@
+//! What takes the room.
+
+use petasos::query::space::{Share, Space};
+use petasos::store::Reader;
+
+use super::{Board, Entry, Lead, share};
+use crate::format;
+
+pub const LARGEST: usize = 20;
+const COLUMNS: &[&str] = &["sessions", "messages", "size"];
+
+pub fn board(space: &Space, reader: &Reader) -> Board {
+    let totals = [
+        ("store", space.bytes),
+        ("free in it", space.free_bytes),
+        ("WAL", space.wal_bytes),
+        ("side files", space.side_file_bytes),
+        ("backups", space.backup_bytes),
+        ("trash", space.trash_bytes),
+    ];
+    let mut board = Board {
+        title: format!("What takes the room in profile {}", reader.home().profile()),
+        totals: totals.map(|(name, bytes)| (name, format::bytes(bytes))).into(),
+        if_empty: ("There is nothing in this store", "Talk to `hermes` first."),
+        ..Board::default()
+    };
+    let entry = |it: &Share| Entry {
+        label: it.title.clone().filter(|title| !title.is_empty()).unwrap_or_else(|| it.name.clone()),
+        share: share(it.size.bytes, Some(space.bytes)),
+        figures: vec![
+            format::count(it.size.sessions),
+            format::count(it.size.messages),
+            format::bytes(it.size.bytes),
+        ],
+        lead: Lead::Cleanup(reader.clone(), it.remedy.clone()),
+        ..Entry::default()
+    };
+    board.section("Sources", COLUMNS, space.by_source.iter().map(entry));
+    board.section("Cron jobs", COLUMNS, space.by_cron_job.iter().take(LARGEST).map(entry));
+    board.section("Largest conversations", COLUMNS, space.by_conversation.iter().map(entry));
+    let parts = space.by_table.iter().map(|part| Entry {
+        label: format!("{} ({})", part.name, part.kind),
+        share: share(part.bytes, Some(space.bytes)),
+        figures: vec![format::bytes(part.bytes)],
+        lead: Lead::Cleanup(reader.clone(), part.remedy.clone()),
+        ..Entry::default()
+    });
+    board.section("Tables and indexes", &["size"], parts);
+    board
+}

@@ -1,0 +1,215 @@
+//! Deleting, bringing back, shrinking and exporting. What destroys anything is previewed and asked about first.
+
+use std::path::Path;
+
+use petasos::action::cleanup::{self, Keep, Plan, PruneRequest, Reach};
+use petasos::export::{self, Destination, ExportRequest, Format, Selection};
+use petasos::model::Filter;
+use petasos::store::Reader;
+use petasos::{Error, ErrorKind, Result};
+
+use super::tasks::{Performer, by_store};
+use crate::tui::job::{Change, Question, Target, Task};
+use crate::tui::msg::{Outcome, Report};
+use crate::{format, wording};
+
+const NAMES_SHOWN: usize = 5;
+
+impl Performer<'_> {
+    pub(super) fn plan_delete(&mut self, stores: Vec<(Reader, Vec<String>)>) -> Result<Outcome> {
+        let plan = |(reader, ids): (Reader, Vec<String>)| {
+            Ok((
+                reader.clone(),
+                cleanup::plan_delete(
+                    &self.stoppable(&reader),
+                    &ids,
+                    Reach::Conversation,
+                    self.setup.clock.now(),
+                )?,
+            ))
+        };
+        preview(stores.into_iter().map(plan).collect::<Result<_>>()?, None)
+    }
+
+    pub(super) fn plan_prune(&mut self, readers: Vec<Reader>, filter: Filter) -> Result<Outcome> {
+        let by_default =
+            format!("These have ended, and were last active over {} days ago.", PruneRequest::DEFAULT_DAYS);
+        let rule = if filter.has_conditions() {
+            "These have ended, and pass the filter.".into()
+        } else {
+            by_default
+        };
+        let (mut request, mut plans) = (PruneRequest::default(), Vec::new());
+        request.filter = filter;
+        for reader in readers {
+            let plan = cleanup::plan_prune(
+                &self.stoppable(&reader),
+                &request,
+                self.setup.clock.now(),
+                self.progress,
+            )?;
+            plans.push((reader, plan));
+        }
+        preview(plans, Some(rule))
+    }
+
+    pub(super) fn remove(&mut self, plans: &[(Reader, Plan)]) -> Result<Report> {
+        let (mut report, mut count, mut spared, mut trashed) = (Report::default(), 0, 0, Vec::new());
+        for (reader, plan) in plans.iter().filter(|(_, plan)| !plan.doomed.is_empty()) {
+            match cleanup::remove(&self.writer(reader), plan, Keep::InTrash, self.progress) {
+                Ok(removal) => {
+                    (count, spared) = (
+                        count + removal.conversations,
+                        spared + removal.spared.len().saturating_sub(plan.spared.len()),
+                    );
+                    trashed.extend(removal.trash_id.map(|id| (reader.clone(), id)));
+                    report.warnings.extend(removal.warnings);
+                    report.stopped = report.stopped.or(removal.stopped);
+                }
+                Err(error) if count == 0 => return Err(error),
+                Err(error) => report.stopped = Some(error),
+            }
+        }
+        let which = format::counted(count, "conversation");
+        let stayed = if spared > 0 {
+            format!(" {spared} came into use meanwhile, and stayed.")
+        } else {
+            String::new()
+        };
+        report.text = format!("Moved {which} to the trash. /undo takes that back.{stayed}");
+        report.change =
+            Some(Change { description: format!("the deletion of {which}"), reversals: Vec::new(), trashed });
+        Ok(report)
+    }
+
+    /// With nothing done here to take back, `/undo` offers the latest entry of the trash.
+    pub(super) fn plan_undo(&self, reader: Reader) -> Result<Outcome> {
+        let entry = cleanup::trash(reader.home())?.into_iter().next().ok_or_else(|| {
+            Error::new(ErrorKind::NotFound, "there is nothing to undo")
+                .because("nothing was changed since petasos started, and the trash is empty")
+                .with_hint("to take back a turn, use /undo in Hermes")
+        })?;
+        let when = format::moment(entry.deleted_at, &self.setup.clock);
+        let description = format!("the {} at {when} of {}", entry.action, wording::trash_contents(&entry));
+        Ok(Outcome::Ask(
+            Change { description, reversals: Vec::new(), trashed: vec![(reader, entry.id)] }.into(),
+        ))
+    }
+
+    pub(super) fn revert(&mut self, change: Change) -> Result<Outcome> {
+        let mut report = Report::from(format!("Took back {}.", change.description));
+        change.reversals.iter().try_for_each(|(reader, reversal)| reversal.revert(&self.writer(reader)))?;
+        for (reader, id) in &change.trashed {
+            let restored = cleanup::undo(&self.writer(reader), Some(id), self.progress)?;
+            report.warnings.extend(restored.warnings);
+            if let Some(error) = restored.stopped.or(restored.kept.into_iter().next()) {
+                report.text = format!(
+                    "Brought back {}.",
+                    format::counted(restored.restored.len() as u64, "conversation")
+                );
+                report.stopped = Some(error);
+            }
+        }
+        Ok(Outcome::Changed(Report { reverted: Some(change), ..report }.into()))
+    }
+
+    pub(super) fn plan_optimize(&self, reader: Reader) -> Result<Outcome> {
+        let now = cleanup::footprint(&self.stoppable(&reader))?;
+        let [size, free, needed] = [now.bytes, now.free_bytes, now.needed_bytes].map(format::bytes);
+        let text = vec![
+            format!(
+                "This merges the search indexes and rewrites the store of {size}. It gives back at least {free}, and removes no conversation."
+            ),
+            format!("It needs {needed} of free space while it works, and Hermes must not be running."),
+        ];
+        Ok(Outcome::Ask(Question {
+            title: "Optimize the store?".into(),
+            text,
+            yes: "optimize",
+            task: Task::Optimize(reader).into(),
+        }))
+    }
+
+    pub(super) fn optimize(&mut self, reader: &Reader) -> Result<Report> {
+        let done = cleanup::optimize(&self.writer(reader), false, self.progress)?;
+        Ok(format!(
+            "The store went from {} to {}.",
+            format::bytes(done.bytes_before),
+            format::bytes(done.bytes_after)
+        )
+        .into())
+    }
+
+    pub(super) fn export(
+        &mut self,
+        targets: &[Target],
+        format: Format,
+        path: &Path,
+        redact: bool,
+    ) -> Result<Report> {
+        let (mut report, mut files) = (Report::default(), Vec::new());
+        for (reader, ids) in by_store(targets) {
+            let mut request = ExportRequest::new(Selection::Named(ids), format);
+            request.redact |= redact;
+            let done = export::export(
+                &self.stoppable(&reader),
+                &self.setup.clock,
+                &request,
+                Destination::Path(path),
+                self.progress,
+            );
+            let done = done.map_err(|error| {
+                if error.kind() == ErrorKind::Conflict { error.with_hint("name another file") } else { error }
+            })?;
+            files.extend(done.files);
+            report.warnings.extend(done.warnings);
+            report.stopped = report.stopped.or(done.stopped);
+        }
+        report.text = match files.as_slice() {
+            [only] => format!("Wrote {}.", only.display()),
+            _ => format!("Wrote {} in {}.", format::counted(files.len() as u64, "file"), path.display()),
+        };
+        Ok(report)
+    }
+}
+
+fn preview(plans: Vec<(Reader, Plan)>, rule: Option<String>) -> Result<Outcome> {
+    let mut doomed: Vec<_> = plans.iter().flat_map(|(_, plan)| &plan.doomed).collect();
+    let spared: Vec<_> = plans.iter().flat_map(|(_, plan)| &plan.spared).collect();
+    let stays = spared.first().map(|first| {
+        let others =
+            if spared.len() > 1 { format!(", and so do {} more", spared.len() - 1) } else { String::new() };
+        format!("{} stays, because {}{others}", format::quoted(&first.conversation), first.why)
+    });
+    if doomed.is_empty() {
+        let nothing = Error::new(ErrorKind::NotFound, "there is nothing to delete");
+        return Err(nothing.because(stays.unwrap_or_else(|| {
+            "no conversation that has ended is old enough, or passes the filter".into()
+        })));
+    }
+    doomed.sort_by_key(|it| std::cmp::Reverse(it.size.bytes));
+    let (messages, bytes) = doomed
+        .iter()
+        .fold((0, 0), |(messages, bytes), it| (messages + it.size.messages, bytes + it.size.bytes));
+    let mut names: Vec<_> = doomed
+        .iter()
+        .take(NAMES_SHOWN)
+        .map(|it| format!("{:>9}  {}", format::bytes(it.size.bytes), format::quoted(&it.conversation)))
+        .collect();
+    names.extend(
+        (doomed.len() > NAMES_SHOWN)
+            .then(|| format!("{:>9}  and {} more", "", format::count((doomed.len() - NAMES_SHOWN) as u64))),
+    );
+    let effect = format!(
+        "That frees about {} in the store. The {} stay in the trash for {} days, and /undo brings them back.",
+        format::bytes(bytes),
+        format::counted(messages, "message"),
+        cleanup::KEPT_DAYS
+    );
+    let title = format!("Delete {}?", format::counted(doomed.len() as u64, "conversation"));
+    let text = [rule, Some(names.join("\n")), stays.map(|it| it + "."), Some(effect)]
+        .into_iter()
+        .flatten()
+        .collect();
+    Ok(Outcome::Ask(Question { title, text, yes: "delete", task: Task::Remove(plans).into() }))
+}
