@@ -22,12 +22,6 @@ pub fn compact(number: u64) -> String {
     scaled.map_or_else(|| number.to_string(), |(amount, unit)| format!("{amount:.1}{unit}"))
 }
 
-/// A bar of `share` of `cells`, to an eighth of a cell.
-pub fn bar(share: f64, cells: usize) -> String {
-    let eighths = (share.clamp(0.0, 1.0) * (cells * 8) as f64).ceil() as usize;
-    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
-}
-
 pub fn trash_contents(entry: &TrashEntry) -> String {
     let mark = if entry.problem.is_some() {
         "[unreadable]"

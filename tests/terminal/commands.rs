@@ -173,7 +173,7 @@ fn marked_rows_are_exported_deleted_and_brought_back_after_a_restart() {
         .sees("18 conversations")
         .enter("/undo")
         .sees("Undo?")
-        .sees("report #3")
+        .sees("Сводка по серверу;")
         .send(key::ENTER)
         .sees("20 conversations");
 }

@@ -13,11 +13,13 @@ Examples:
   petasos --demo                  the same, on invented conversations
   petasos list --here --json      this workspace's conversations, for a script
   petasos show 'Fix Docker build' read one
+  petasos search 'pg_config'      find where something was said
+  petasos -z 'fix it' -r build-7  run one turn from a script
   petasos resume 20260601         go back into one, by title, id or start of an id
 
 Exit codes: 0 done, 1 failed or partial, 2 wrong usage, 75 busy, 128+N stopped by signal N.";
 
-/// Find, read and resume the conversations of Hermes Agent.
+/// Find, read, resume, clean up and repair the conversations of Hermes Agent.
 ///
 /// With no command, petasos opens its full-screen browser, or lists conversations if there is no terminal.
 #[derive(Parser)]

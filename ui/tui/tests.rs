@@ -91,6 +91,12 @@ impl Driver {
         terminal.draw(|frame| screens::draw(frame, &self.app)).unwrap().buffer.clone()
     }
 
+    #[track_caller]
+    fn sees(&mut self, text: &str) -> &mut Self {
+        assert!(self.screen().contains(text), "no {text:?} in\n{}", self.screen());
+        self
+    }
+
     fn screen(&self) -> String {
         let buffer = self.buffer();
         let line = |cells: &[ratatui::buffer::Cell]| {
@@ -191,8 +197,8 @@ fn keys_that_come_faster_than_rows_keep_their_order() {
 fn text_that_is_being_typed_cannot_answer_a_question() {
     let mut driver = Driver::new(120, 32, &[]);
     let planning = driver.keys("/delete").app.update(Msg::Input(Event::Key(KeyCode::Enter.into())));
-    assert!(driver.keys("wee").run(planning).keys("kly\n").screen().contains("Delete 1 conversation?"));
-    assert!(driver.keys("\n").screen().contains("Moved 1 conversation to the trash"));
+    driver.keys("wee").run(planning).keys("kly\n").sees("Delete 1 conversation?");
+    driver.keys("\n").sees("Moved 1 conversation to the trash");
 }
 
 #[test]
@@ -200,7 +206,7 @@ fn a_search_shows_snippets_and_opens_at_the_hit() {
     let mut driver = Driver::new(120, 20, &[]);
     let found = driver.keys("deploy").screen();
     let completing = driver.press(KeyCode::Esc).keys("river sou").press(KeyCode::Right).screen();
-    assert!(driver.keys("cr\t").screen().contains("› river source:cron"));
+    driver.keys("cr\t").sees("› river source:cron");
     insta::assert_snapshot!([found, completing].join("\n"));
 }
 
@@ -208,7 +214,7 @@ fn a_search_shows_snippets_and_opens_at_the_hit() {
 fn any_node_of_a_family_can_be_read_and_branched() {
     let mut driver = Driver::new(120, 14, &[]);
     let tree = driver.press(KeyCode::Down).keys("/tree\n").press(KeyCode::Up).screen();
-    assert!(driver.keys("/branch\n").screen().contains("with 9 messages"));
+    driver.keys("/branch\n").sees("with 9 messages");
     insta::assert_snapshot!(tree);
 }
 
@@ -217,7 +223,7 @@ fn a_row_of_stats_opens_its_list_and_esc_leads_back() {
     let mut driver = Driver::new(120, 32, &[]);
     let stats = driver.keys("/stats\n").press(KeyCode::Right).screen();
     assert!(stats.contains("The last 90 days"));
-    assert!(driver.keys("\n").screen().contains("Morning digest, 61 runs"));
+    driver.keys("\n").sees("Morning digest, 61 runs");
     assert_eq!(driver.press(KeyCode::Esc).screen(), stats);
 }
 
@@ -232,7 +238,7 @@ fn every_profile_merges_into_one_search() {
 
 #[test]
 fn space_previews_a_cleanup_and_the_trash_brings_it_back() {
-    let mut driver = Driver::new(100, 24, &[]);
+    let mut driver = Driver::new(120, 24, &[]);
     let (space, preview) = (driver.keys("/space\n").screen(), driver.keys("\n").screen());
     assert!(
         space.contains("Largest conversations") && preview.contains("Delete 76 conversations?"),
@@ -243,18 +249,18 @@ fn space_previews_a_cleanup_and_the_trash_brings_it_back() {
         trash.contains("Deleted") && !driver.keys("/sessions\n").screen().contains("Morning digest"),
         "{trash}"
     );
-    assert!(driver.keys("/trash\n\n\n/sessions\n").screen().contains("Morning digest, 61 runs"));
+    driver.keys("/trash\n\n\n/sessions\n").sees("Morning digest, 61 runs");
 }
 
 #[test]
 fn prune_takes_an_age_and_filter_words_and_nothing_it_does_not_understand() {
-    let mut driver = Driver::new(100, 24, &[]);
+    let mut driver = Driver::new(120, 24, &[]);
     for line in ["/prune 30d sauce:cron\n", "/prune since:never\n"] {
         assert!(driver.keys(line).app.modal.is_none() && driver.screen().contains('✗'), "{line}");
     }
     insta::assert_snapshot!(driver.keys("/prune 30d source:cron\n").screen());
-    assert!(driver.keys("\n").screen().contains("Morning digest, 30 runs"));
-    assert!(driver.keys("/undo\n\n").screen().contains("Morning digest, 61 runs"));
+    driver.keys("\n").sees("Morning digest, 30 runs");
+    driver.keys("/undo\n\n").sees("Morning digest, 61 runs");
 }
 
 #[test]

@@ -8,6 +8,8 @@ sys.path[:] = [folder for folder in sys.path if folder]
 import importlib.util
 import os
 import runpy
+from collections.abc import Callable
+from typing import Any
 
 script, directory, *arguments = sys.argv[1:]
 prompt = sys.stdin.buffer.read().decode("utf-8")
@@ -15,7 +17,7 @@ with open(os.devnull) as nothing:
     os.dup2(nothing.fileno(), 0)
 
 
-def ask_nobody(cli):
+def ask_nobody(cli: Any) -> None:
     settings = getattr(cli, "CLI_CONFIG", {})
     for section in ("approvals", "clarify"):
         settings[section] = {**(settings.get(section) or {}), "timeout": 0}
@@ -23,19 +25,20 @@ def ask_nobody(cli):
         cli.HermesCLI._restore_session_cwd = lambda *_, **__: None
 
 
-def approve_nothing(approval):
+def approve_nothing(approval: Any) -> None:
     approval._get_approval_mode = lambda *_, **__: "manual"
 
 
 class AfterImport:
     """Adjusts a module once Hermes has loaded it. Loading it earlier would fix the wrong profile."""
 
-    waiting = {"cli": ask_nobody, "tools.approval": approve_nothing}
+    def __init__(self) -> None:
+        self.waiting: dict[str, Callable[[Any], None]] = {"cli": ask_nobody, "tools.approval": approve_nothing}
 
-    def find_spec(self, name, path=None, target=None):
+    def find_spec(self, name: str, path: object = None, target: object = None) -> Any:
         adjust = self.waiting.pop(name, None)
-        spec = adjust and importlib.util.find_spec(name)
-        if spec and spec.loader:
+        spec: Any = adjust and importlib.util.find_spec(name)
+        if adjust and spec and spec.loader:
             load = spec.loader.exec_module
             spec.loader.exec_module = lambda module: (load(module), adjust(module))
         return spec

@@ -12,7 +12,7 @@ use crate::cli::filters::{ArchivedArgs, FilterArgs};
 use crate::cli::report::Exit;
 use crate::cli::table::{self, Fit, Table};
 use crate::cli::{output, progress};
-use crate::wording::{bar, compact, cost};
+use crate::wording::{compact, cost};
 use crate::{format, text};
 
 /// A terminal shows this many rows of each table.
@@ -224,4 +224,10 @@ fn section(context: &Context, table: &Table, left_out: usize) -> Result<()> {
     } else {
         output::line(format!("… and {} more, in --json", format::count(left_out as u64)))
     }
+}
+
+/// A bar of `share` of `cells`, to an eighth of a cell.
+fn bar(share: f64, cells: usize) -> String {
+    let eighths = (share.clamp(0.0, 1.0) * (cells * 8) as f64).ceil() as usize;
+    "█".repeat(eighths / 8) + ["", "▏", "▎", "▍", "▌", "▋", "▊", "▉"][eighths % 8]
 }

@@ -99,8 +99,8 @@ pub struct App {
     pub board: Loaded<Board>,
     /// The line to select when the board has been read.
     board_line: usize,
-    /// The period of Stats. 0 is all time.
-    days: u32,
+    /// The period of Stats, once the user has chosen one. 0 is all time.
+    days: Option<u32>,
     /// The profiles in which the doctor's cheap checks found problems, and how many.
     pub problems: Vec<(String, usize)>,
     /// Those checks are to run once the rows have come.
@@ -149,7 +149,7 @@ impl App {
             colours: Colours::default(),
             board: None,
             board_line: 0,
-            days: 30,
+            days: None,
             problems: Vec::new(),
             checkup_due: true,
             vocabulary: None,

@@ -146,7 +146,11 @@ impl App {
     }
 
     pub(super) fn open_view(&mut self, view: View) {
-        let was_narrowed = self.list.narrowing.take().is_some();
+        let mut was_narrowed = self.list.narrowing.take().is_some();
+        if !view.lists_conversations() {
+            was_narrowed |= !std::mem::take(&mut self.list.search).is_empty();
+            self.close_prompt();
+        }
         let filter = self.list.filter(&self.base_filter, self.view);
         (self.board, self.board_line) = (None, 0);
         (self.view, self.focus, self.notice) = (view, Focus::List, None);

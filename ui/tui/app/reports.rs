@@ -5,7 +5,7 @@ use petasos::{Error, Result};
 
 use super::list::{RowKey, Within};
 use super::{App, View};
-use crate::tui::boards::stats::PERIODS;
+use crate::tui::boards::stats::{PERIODS, USUAL_PERIOD};
 use crate::tui::boards::{Board, Lead};
 use crate::tui::job::{Change, Pace, Read, Subject, Task};
 
@@ -23,7 +23,7 @@ impl App {
         let subject = match self.view {
             View::Stats => Subject::Stats {
                 readers: self.readers.clone(),
-                days: self.days,
+                days: self.days.unwrap_or(USUAL_PERIOD),
                 filter: self.base_filter.clone().into(),
             },
             View::Trash => Subject::Trash(self.readers.clone()),
@@ -35,7 +35,14 @@ impl App {
     }
 
     pub(super) fn on_board(&mut self, view: View, mut answer: Result<Board>) {
-        if view == self.view {
+        // Someone who has been away for a month should not be met by an empty view.
+        if view == View::Stats
+            && self.days.is_none()
+            && answer.as_ref().is_ok_and(|board| board.lines.is_empty())
+        {
+            self.days = Some(0);
+            self.load_board(Pace::Now);
+        } else if view == self.view {
             let selected = self.board().map_or(self.board_line, |board| board.selected);
             answer.iter_mut().for_each(|board| board.select(selected));
             self.board = Some(answer);
@@ -46,8 +53,8 @@ impl App {
     pub(super) fn show_stats(&mut self, argument: &str) -> Result<()> {
         self.days = match argument.trim_start_matches("--days").trim() {
             "" => self.days,
-            "all" => 0,
-            days => days.trim_end_matches('d').parse().map_err(|_| {
+            "all" => Some(0),
+            days => days.trim_end_matches('d').parse().map(Some).map_err(|_| {
                 Error::usage(format!("{days:?} is not a number of days"))
                     .with_hint("try /stats 90, or /stats 0 for all time")
             })?,
@@ -57,13 +64,13 @@ impl App {
     }
 
     pub(super) fn change_period(&mut self, longer: bool) {
-        let span = |days: &u32| days.wrapping_sub(1);
+        let (span, now) = (|days: &u32| days.wrapping_sub(1), self.days.unwrap_or(USUAL_PERIOD));
         let next = match longer {
-            true => PERIODS.iter().find(|it| span(it) > span(&self.days)),
-            false => PERIODS.iter().rfind(|it| span(it) < span(&self.days)),
+            true => PERIODS.iter().find(|it| span(it) > span(&now)),
+            false => PERIODS.iter().rfind(|it| span(it) < span(&now)),
         };
         if let Some(days) = next.filter(|_| self.view == View::Stats) {
-            self.days = *days;
+            self.days = Some(*days);
             self.load_board(Pace::Now);
         }
     }

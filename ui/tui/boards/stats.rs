@@ -12,6 +12,7 @@ use crate::{format, wording};
 
 /// The periods that Left and Right step through, in days. 0 is all time.
 pub const PERIODS: [u32; 5] = [7, 30, 90, 365, 0];
+pub const USUAL_PERIOD: u32 = 30;
 const COLUMNS: &[&str] = &["sessions", "messages", "tokens", "cached", "cost"];
 const MOST_ROWS: usize = 10;
 

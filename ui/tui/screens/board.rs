@@ -11,7 +11,7 @@ use super::{charts, pane};
 use crate::theme::Theme;
 use crate::tui::app::{App, View};
 use crate::tui::boards::{Board, BoardLine, Entry, Tone};
-use crate::{render, text, wording};
+use crate::{render, text};
 
 const FIGURE_WIDTH: usize = 10;
 const DETAILS_HEIGHT: u16 = 7;
@@ -116,7 +116,10 @@ fn entry_line(entry: &Entry, selected: bool, width: usize, theme: Theme) -> Line
         Some(share) => {
             let label = (room * 3 / 5).min(44);
             left.push(Span::styled(text::fit(&entry.label, label) + " ", style));
-            left.push(Span::styled(wording::bar(share, (room - label).min(40)), theme.accent()));
+            left.push(Span::styled(
+                "━".repeat((share.clamp(0.0, 1.0) * (room - label).min(40) as f64).ceil() as usize),
+                theme.accent(),
+            ));
         }
         None => left.push(Span::styled(&entry.label, style)),
     }

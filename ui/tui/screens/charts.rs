@@ -36,7 +36,8 @@ fn days_between(from: Date, to: Date) -> usize {
 fn draw_bars(frame: &mut Frame, area: Rect, chart: &Chart, days: usize, theme: Theme) {
     let [heading, plot, dates] = Layout::vertical([Length(1), Length(7), Length(1)]).areas(area);
     let width = usize::from(area.width).max(1);
-    let days_per_bar = days.div_ceil(width);
+    // Where days must be joined anyway, the bars get room to stand apart.
+    let days_per_bar = if days > width { days.div_ceil(width.div_ceil(2)) } else { 1 };
     let mut sums = vec![0_u64; days.div_ceil(days_per_bar)];
     for (date, tokens) in &chart.tokens {
         // Counted back from today, so that only the oldest bar can be short of days.
@@ -88,7 +89,7 @@ fn draw_calendar(frame: &mut Frame, area: Rect, chart: &Chart, weeks: usize, the
             // By quarter, since one huge day would make all others look alike.
             Some(Some(tokens)) => {
                 let rank = amounts.partition_point(|amount| amount <= tokens) - 1;
-                Span::styled(SHADES[rank * SHADES.len() / amounts.len()].repeat(2), theme.good())
+                Span::styled(format!("{} ", SHADES[rank * SHADES.len() / amounts.len()]), theme.good())
             }
         }
     };

@@ -1,0 +1,236 @@
+"""petasos beside its peers on the generated stores. bench/run sets this up and starts it."""
+
+import argparse
+import json
+import os
+import shutil
+import sqlite3
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable, Iterator
+from contextlib import closing
+from pathlib import Path
+from typing import Any
+
+import pyte
+from measure import Sample, Screen, User, in_turn
+
+HERE = Path(__file__).resolve().parent
+SESSIONS = {"usual": 2_000, "large": 20_000}
+DOWN, UP, END, PAGE_DOWN = "\x1b[B", "\x1b[A", "\x1b[F", "\x1b[6~"
+TIME_SEARCH = """
+import time, hermes_state
+db = hermes_state.SessionDB()
+db.search_messages('deploy')
+started = time.perf_counter()
+db.search_messages('deploy')
+print(time.perf_counter() - started)
+"""
+TIME_WRITES = """
+import time, hermes_state
+db = hermes_state.SessionDB()
+session = db.create_session(f'gateway-{time.time()}', 'telegram')
+for n in range(100):
+    started = time.perf_counter()
+    db.append_message(session, 'user', f'message {n} from the gateway')
+    print(time.perf_counter() - started)
+    time.sleep(0.1)
+"""
+
+Side = Callable[[], float]
+Test = Callable[[pyte.Screen], bool]
+
+
+def showing(*texts: str) -> Test:
+    return lambda screen: all(text in " ".join("".join(screen.display).split()) for text in texts)
+
+
+def marking(word: str) -> Test:
+    """Whether a row of the list has `word` marked as a match, which only results have."""
+
+    def test(screen: pyte.Screen) -> bool:
+        rows = (screen.buffer[line] for line in range(screen.lines))
+        return any(word in "".join(row[x].data if row[x].underscore else " " for x in range(50)) for row in rows)
+
+    return test
+
+
+class Bench:
+    def __init__(self, options: argparse.Namespace, name: str) -> None:
+        self.user = User(options.cache / "stores" / name)
+        self.store = self.user.home / ".hermes/state.db"
+        self.petasos = str(options.petasos)
+        self.hermes, self.python = str(options.hermes / "hermes"), str(options.hermes / "python")
+        self.converseek = str(Path(sys.executable).with_name("converseek"))
+        if not self.store.exists():
+            template, draft = HERE.parent / "tests/fixtures/stores/0.19.0/state.db", self.store.with_name("draft")
+            draft.unlink(missing_ok=True)
+            generate = [HERE / "make_big_store.py", template, draft, f"--sessions={SESSIONS[name]}"]
+            subprocess.run([sys.executable, *map(str, generate)], check=True, stdout=sys.stderr)
+            draft.rename(self.store)
+
+    def ask(self, *arguments: str) -> Any:
+        return json.loads(self.user.output([self.petasos, "--json", *arguments]))
+
+    def check_answers(self) -> None:
+        """A fast wrong answer is worth nothing, so ours are compared with plain SQL first."""
+        with closing(sqlite3.connect(self.store)) as db:
+            sessions, tokens = db.execute("SELECT count(*), sum(input_tokens + output_tokens) FROM sessions").fetchone()
+            (messages,) = db.execute("SELECT count(*) FROM messages").fetchone()
+            needles = {row[0] for row in db.execute("SELECT id FROM messages WHERE instr(content, 'zanzibar')")}
+            newest = db.execute(
+                "SELECT session_id FROM messages JOIN sessions ON sessions.id = session_id"
+                " WHERE coalesce(model_config, '') NOT LIKE '%_delegate_from%' ORDER BY timestamp DESC LIMIT 1"
+            ).fetchone()[0]
+        stats, found = self.ask("stats"), self.ask("search", "zanzibar", "--limit=-1", "--hits=-1")
+        assert (stats["sessions"], stats["messages"]) == (sessions, messages)
+        assert self.ask("insights", "--days=0")["total_tokens"] == tokens
+        assert {hit["message_id"] for row in found for hit in row["hits"]} == needles
+        assert self.ask("list")[0]["id"] == newest
+
+    def command(self, *words: str) -> Side:
+        return lambda: self.user.seconds(words)
+
+    def races(self) -> Iterator[tuple[str, str, Side, Side]]:
+        ours, hermes, out = self.petasos, self.hermes, str(self.user.home / "export.jsonl")
+        for words in ["list", "stats"]:
+            theirs = self.command(hermes, "sessions", words)
+            yield f"`{words}`", f"`hermes sessions {words}`", self.command(ours, words), theirs
+        yield "TUI to rows and transcript", "`hermes sessions list`", self.start, self.command(hermes, "sessions", "list")
+        year = ["insights", "--days", "365"]
+        yield "`insights --days 365`", "Hermes' own", self.command(ours, *year), self.command(hermes, *year)
+        for word in ["zanzibar", "deploy"]:
+            theirs = self.command(self.converseek, "search", word)
+            yield f"`search {word}`", "`converseek`", self.command(ours, "search", word), theirs
+        yield "Worst keystroke of `deploy`", "Hermes' search, in process", self.worst_keystroke, self.hermes_search
+        theirs = self.command(hermes, "sessions", "export", out)
+        yield "`export`", "Hermes' own", self.command(ours, "export", out, "--force"), theirs
+        theirs = self.command(hermes, "sessions", "repair", "--check-only")
+        yield "`doctor`", "`hermes sessions repair --check-only`", self.command(ours, "doctor"), theirs
+
+    def start(self) -> float:
+        with Screen(self.user, [self.petasos]) as screen:
+            return screen.seconds_until(showing("│ you "))
+
+    def worst_keystroke(self) -> float:
+        with Screen(self.user, [self.petasos]) as screen:
+            screen.seconds_until(showing("│ you "))
+            times = []
+            for length in range(1, 7):
+                screen.press("deploy"[length - 1])
+                times.append(screen.seconds_until(marking("deploy"[:length])))
+            return max(times)
+
+    def hermes_search(self) -> float:
+        return float(self.user.output([self.python, "-c", TIME_SEARCH]))
+
+    def marathon(self) -> Iterator[str]:
+        """Steps between Marathon and the short conversation that started after it."""
+        long = self.ask("show", "Marathon")
+        since = time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(long["session"]["last_active"] - 1))
+        window = ["--after", since, "--before", f"{time.time() - long['session']['last_active'] - 80_000:.0f}s"]
+        rows = self.ask("list", "--limit=-1", *window)
+        short = self.ask("show", rows[-2]["id"])
+        last = long["messages"][-1]["text"].split()[-1]
+
+        def first(shown: Any) -> str:
+            return " ".join(shown["messages"][0]["text"].split()[:4])
+
+        steps = {
+            "a short conversation": (UP, showing(first(short), "│ you ")),
+            "Marathon": (DOWN, showing(first(long), "│ you ")),
+            "its end": ("\tG", showing(last + " ┃")),
+        }
+        runs: dict[str, list[float]] = {name: [] for name in steps}
+        with Screen(self.user, [self.petasos, "browse", *window]) as screen:
+            screen.seconds_until(showing("│ you "))
+            screen.press(END)
+            screen.seconds_until(showing(first(long)))
+            for _ in range(7):
+                for name, (keys, test) in steps.items():
+                    screen.press(keys)
+                    runs[name].append(screen.seconds_until(test))
+                screen.press("\t")
+        yield "| Opening " + "; ".join(runs) + " | " + "; ".join(str(Sample(it)) for it in runs.values()) + " |"
+
+    def memory(self) -> Iterator[str]:
+        for words in ["list", "stats", "search deploy", "export -", "doctor --deep"]:
+            yield f"| Peak memory of `{words}` | {self.user.usage([self.petasos, *words.split()])[0]:.0f} MiB |"
+        with Screen(self.user, [self.petasos]) as screen:
+            for keys in [END, "Marathon", "\t"] + [PAGE_DOWN * 50] * 60:
+                screen.press(keys)
+                screen.until_quiet(0.05 if keys.startswith(PAGE_DOWN) else 2)
+            peak = screen.counter("status", "VmHWM") / 1024
+        yield f"| Peak memory of the TUI, after the whole list and Marathon | {peak:.0f} MiB |"
+
+    def idle(self) -> Iterator[str]:
+        with Screen(self.user, [self.petasos]) as screen:
+            screen.until_quiet(5)
+            read, cpu = screen.counter("io", "rchar"), screen.cpu_seconds()
+            time.sleep(10)
+            read, cpu = screen.counter("io", "rchar") - read, screen.cpu_seconds() - cpu
+        yield f"| An idle TUI, over 10 s | {read} bytes read, {cpu * 10:.2f}% of a core |"
+
+    def gateway(self) -> Iterator[str]:
+        """On a copy, since the writes stay."""
+        user = User(self.user.home / "gateway")
+        (user.home / ".hermes").mkdir(parents=True, exist_ok=True)
+        shutil.copyfile(self.store, user.home / ".hermes/state.db")
+        os.sync()
+
+        def write_ms() -> float:
+            return statistics.median(map(float, user.output([self.python, "-c", TIME_WRITES]).split())) * 1000
+
+        alone = write_ms()
+        with Screen(user, [self.petasos]) as screen:
+            screen.until_quiet(3)
+            started, cpu = time.monotonic(), screen.cpu_seconds()
+            writer = subprocess.Popen([self.python, "-c", TIME_WRITES], env=user.environment, stdout=subprocess.PIPE)
+            while writer.poll() is None:
+                screen.until_quiet(0.1)
+            share = (screen.cpu_seconds() - cpu) / (time.monotonic() - started)
+        beside = statistics.median(map(float, writer.communicate()[0].split())) * 1000
+        shutil.rmtree(user.home)
+        yield f"| The TUI beside ten writes a second | {share:.1%} of a core |"
+        yield f"| Hermes' median write, alone and beside the TUI | {alone:.2f} ms, {beside:.2f} ms |"
+
+    def cold(self) -> Iterator[str]:
+        for words in ["list", "search zanzibar"]:
+            with self.store.open("rb") as store:
+                os.fsync(store.fileno())
+                os.posix_fadvise(store.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+            started = time.perf_counter()
+            megabytes = self.user.usage([self.petasos, *words.split()])[1]
+            yield f"| `{words}` with a cold cache | {time.perf_counter() - started:.2f} s, {megabytes:.0f} MB read |"
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    for name in ["--petasos", "--hermes", "--cache"]:
+        parser.add_argument(name, type=Path, required=True)
+    parser.add_argument("--store", choices=SESSIONS, action="append")
+    parser.add_argument("--only", action="append", help="a word of a row, or marathon, memory, idle, gateway or cold")
+    options = parser.parse_args()
+
+    def wanted(name: str) -> bool:
+        return not options.only or any(word in name for word in options.only)
+
+    for name in options.store or SESSIONS:
+        bench = Bench(options, name)
+        bench.check_answers()
+        print(f"\n## The {name} store\n\n| Work | petasos | Against | Its time | Ratio |\n|---|---|---|---|---|")
+        for work, peer, our_side, their_side in bench.races():
+            if wanted(work):
+                ours, theirs = in_turn(our_side, their_side)
+                print(f"| {work} | {ours} | {peer} | {theirs} | {theirs.median / ours.median:.1f}× |", flush=True)
+        (bench.user.home / "export.jsonl").unlink(missing_ok=True)
+        print("\n| Measure | Result |\n|---|---|")
+        for part in [bench.marathon, bench.memory, bench.idle, bench.gateway, bench.cold]:
+            for line in part() if wanted(part.__name__) else []:
+                print(line, flush=True)
+
+
+if __name__ == "__main__":
+    main()

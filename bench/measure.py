@@ -1,0 +1,127 @@
+"""Timing a command, and timing a full-screen program by what its screen shows."""
+
+import fcntl
+import os
+import pty
+import select
+import statistics
+import struct
+import subprocess
+import termios
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Self
+
+import pyte
+
+COLUMNS, LINES = 120, 32
+
+
+@dataclass
+class Sample:
+    """The seconds that each run took."""
+
+    runs: list[float]
+
+    @property
+    def median(self) -> float:
+        return statistics.median(self.runs)
+
+    def __str__(self) -> str:
+        scale, unit = (1, "s") if self.median >= 1 else (1000, "ms")
+        low, middle, high = (f"{value * scale:.3g}" for value in (min(self.runs), self.median, max(self.runs)))
+        return f"{middle} {unit} ({low}–{high})" if len(self.runs) > 1 else f"{middle} {unit} (one run)"
+
+
+def in_turn(ours: Callable[[], float], theirs: Callable[[], float]) -> tuple[Sample, Sample]:
+    """Runs both sides alternately: eleven times, or fewer if that would take over 20 s."""
+    ours()
+    started = time.monotonic()
+    our_runs: list[float] = []
+    their_runs: list[float] = []
+    while len(our_runs) < 11 and time.monotonic() - started < 20:
+        our_runs.append(ours())
+        their_runs.append(theirs())
+    return Sample(our_runs), Sample(their_runs)
+
+
+@dataclass
+class User:
+    """Runs programs with a folder as their user's home, and nothing of the real user's."""
+
+    home: Path
+
+    @property
+    def environment(self) -> dict[str, str]:
+        return {"HOME": str(self.home), "PATH": "/usr/bin:/bin", "TERM": "xterm-256color", "LANG": "C.UTF-8"}
+
+    def output(self, command: Sequence[str]) -> str:
+        return subprocess.run(command, env=self.environment, check=True, capture_output=True, text=True).stdout
+
+    def seconds(self, command: Sequence[str]) -> float:
+        started = time.perf_counter()
+        subprocess.run(command, env=self.environment, check=True, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL)
+        return time.perf_counter() - started
+
+    def usage(self, command: Sequence[str]) -> tuple[float, float]:
+        """Peak memory in MiB, and MB read from the disk. A child of Python's would report Python's memory."""
+        report = self.home / "usage.txt"
+        self.seconds(["/usr/bin/time", "-f", "%M %I", "-o", str(report), *command])
+        kibibytes, blocks = map(int, report.read_text().split())
+        return kibibytes / 1024, blocks * 512 / 1e6
+
+
+class Screen:
+    """A program in a pseudo-terminal. Its output is emulated afterwards, so that costs it no time."""
+
+    def __init__(self, user: User, command: Sequence[str]) -> None:
+        self.terminal, other_end = pty.openpty()
+        fcntl.ioctl(other_end, termios.TIOCSWINSZ, struct.pack("4H", LINES, COLUMNS, 0, 0))
+        self.screen = pyte.Screen(COLUMNS, LINES)
+        self.stream = pyte.ByteStream(self.screen)
+        self.since = time.perf_counter()
+        self.process = subprocess.Popen(
+            command, env=user.environment, stdin=other_end, stdout=other_end, stderr=other_end, start_new_session=True
+        )
+        os.close(other_end)
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self.process.terminate()
+        self.process.wait()
+        os.close(self.terminal)
+
+    def press(self, keys: str) -> None:
+        self.since = time.perf_counter()
+        os.write(self.terminal, keys.encode())
+
+    def until_quiet(self, seconds: float) -> list[tuple[float, bytes]]:
+        pieces = []
+        while select.select([self.terminal], [], [], seconds)[0]:
+            pieces.append((time.perf_counter(), os.read(self.terminal, 1 << 16)))
+        return pieces
+
+    def seconds_until(self, shows: Callable[[pyte.Screen], bool]) -> float:
+        """From the start, or from the last key, until the screen first passed the test."""
+        times: list[float] = []
+        while not times:
+            for at, data in self.until_quiet(0.2):
+                self.stream.feed(data)
+                if not times and shows(self.screen):
+                    times.append(at - self.since)
+            if time.perf_counter() - self.since > 60:
+                raise TimeoutError("\n".join(self.screen.display))
+        return times[0]
+
+    def counter(self, file: str, name: str) -> int:
+        """A figure from a file of the process in /proc."""
+        lines = Path(f"/proc/{self.process.pid}/{file}").read_text().splitlines()
+        return next(int(line.split()[1]) for line in lines if line.startswith(name + ":"))
+
+    def cpu_seconds(self) -> float:
+        threads = Path(f"/proc/{self.process.pid}/task").iterdir()
+        return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
