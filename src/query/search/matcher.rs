@@ -30,6 +30,13 @@ impl Matcher {
         self.alternatives.is_empty()
     }
 
+    /// Whether this one text meets the whole query: it has every word of one side of an `OR`, and nothing
+    /// that is excluded. As in a search, a word may also match as Hermes reads it, without its punctuation.
+    pub fn accepts_text(&self, text: &str) -> bool {
+        let seen = [Folded::new(text)];
+        self.accepts(&seen, |term| term.is_in(&seen[0]) || term.is_loosely_in(&seen[0]))
+    }
+
     /// The bytes of `text` at which any wanted word stands, in order and without overlaps.
     pub fn ranges(&self, text: &str) -> Vec<Range<usize>> {
         let folded = Folded::new(text);

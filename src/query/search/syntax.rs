@@ -126,6 +126,18 @@ mod tests {
     }
 
     #[test]
+    fn a_text_is_accepted_only_if_it_meets_the_whole_query() {
+        let query = matcher("red clay OR oven-timer -wet");
+        for text in ["Clay, red", "the oven timer"] {
+            assert!(query.accepts_text(text), "{text}");
+        }
+        for text in ["red", "wet red clay", ""] {
+            assert!(!query.accepts_text(text), "{text}");
+        }
+        assert!(!matcher("").accepts_text("red"));
+    }
+
+    #[test]
     fn ranges_are_bytes_of_the_original_and_never_overlap() {
         let text = "Crème café, CAFÉ-crème, oven timer";
         let marked = |line| matcher(line).ranges(text).into_iter().map(|at| &text[at]).collect::<Vec<_>>();
