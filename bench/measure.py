@@ -31,7 +31,8 @@ class Sample:
 
     def __str__(self) -> str:
         scale, unit = (1, "s") if self.median >= 1 else (1000, "ms")
-        low, middle, high = (f"{value * scale:.3g}" for value in (min(self.runs), self.median, max(self.runs)))
+        digits = 0 if self.median * scale >= 100 else 1
+        low, middle, high = (f"{it * scale:.{digits}f}" for it in (min(self.runs), self.median, max(self.runs)))
         return f"{middle} {unit} ({low}–{high})" if len(self.runs) > 1 else f"{middle} {unit} (one run)"
 
 

@@ -19,5 +19,5 @@ pub use journal_mode::{Converted, set_journal_mode};
 pub use relocate::{Destination, Moved, NOT_SHARED, relocate, sound_place};
 pub use reopen::reopen;
 pub use reversal::Reversal;
-pub use start::start;
+pub use start::{start, withdraw};
 pub use title::{preview_title, set_title};

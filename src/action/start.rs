@@ -33,3 +33,11 @@ pub(crate) fn start_in(
     ])?;
     Ok(query::resolve(transaction, id, Naming::Turn)?.conversation)
 }
+
+/// Takes back a [`start`] that Hermes made no use of.
+pub fn withdraw(writer: &Writer, id: &str) -> Result<()> {
+    let unused =
+        "DELETE FROM sessions WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM messages WHERE session_id = ?1)
+                  AND NOT EXISTS (SELECT 1 FROM sessions WHERE parent_session_id = ?1)";
+    writer.transaction(|transaction| transaction.execute(unused, [id]).map(drop))
+}

@@ -43,7 +43,7 @@ pub struct Conversation {
     /// The git top level, or else `cwd`.
     pub workspace: Option<String>,
     #[serde(skip)]
-    opening: String,
+    label: String,
     /// `last_active`, unless it holds only the older messages that it was branched with.
     #[serde(skip)]
     last_used: Option<f64>,
@@ -81,13 +81,16 @@ impl Conversation {
             segments: chain.ids(),
             cost_usd: chain.cost_usd(),
             workspace: chain.newest(|segment| &segment.git_repo_root).or(cwd).map(Into::into),
-            opening: opening.text,
+            label: tip
+                .title
+                .as_deref()
+                .map_or(opening.text, |title| super::secrets::mask(title).into_owned()),
         }
     }
 
-    /// What to call it: the title, or else how it began. Empty if it has neither.
+    /// What to call it: the title, or else how it began. Empty if it has neither. Keys are masked.
     pub fn label(&self) -> &str {
-        self.title.as_deref().unwrap_or(&self.opening)
+        &self.label
     }
 
     /// The cron job that this is a run of.

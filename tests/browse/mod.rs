@@ -4,4 +4,5 @@ mod cells;
 mod homes;
 mod order;
 mod output;
+mod scale;
 mod states;

@@ -190,6 +190,13 @@ fn new_starts_hermes_in_a_conversation_with_that_title() {
         .enter("")
         .sees("No conversations yet");
     terminal.enter("/new Kiln notes").sees("hermes [-p default --resume 2").enter("").selects("Kiln notes");
+    sandbox.script("hermes", "exit 3");
+    terminal
+        .enter("/new Never begun")
+        .sees("status 3")
+        .sees("read-only")
+        .sees("1 conversation")
+        .sees_no("Never begun");
 }
 
 #[test]
@@ -199,6 +206,6 @@ fn a_turn_that_is_stopped_leaves_the_conversation_as_it_was() {
     let mut terminal = browse(&sandbox);
     terminal.selects("Billing").send(key::TAB).send("r").enter("are you there").sees("writing");
     crate::support::wait_until("Hermes has the prompt", || sandbox.path("tmp/asked").exists());
-    terminal.send(key::ESC).sees("✗").sees("read-only");
+    terminal.send(key::ESC).sees("✗").sees("read-only").sees("› /ask are you there");
     assert_eq!(sandbox.value::<i64>("SELECT count(*) FROM messages"), 108);
 }

@@ -3,6 +3,7 @@
 use std::ops::Range;
 use std::sync::Arc;
 
+use petasos::query::search::Matcher;
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
@@ -10,11 +11,24 @@ type Finder = dyn Fn(&str) -> Vec<Range<usize>> + Send + Sync;
 
 /// Something to look for. It gives the byte ranges at which it occurs, in order.
 #[derive(Clone)]
-pub struct Needle(Arc<Finder>);
+pub struct Needle {
+    finder: Arc<Finder>,
+    /// Whether a whole text is a hit, where one word of several is not enough.
+    accepts: Option<Matcher>,
+}
 
 impl Needle {
-    pub fn new(finder: impl Fn(&str) -> Vec<Range<usize>> + Send + Sync + 'static) -> Self {
-        Self(Arc::new(finder))
+    fn new(finder: impl Fn(&str) -> Vec<Range<usize>> + Send + Sync + 'static) -> Self {
+        Self { finder: Arc::new(finder), accepts: None }
+    }
+
+    /// The words of a search.
+    pub fn of_search(matcher: Matcher) -> Self {
+        Self { accepts: Some(matcher.clone()), ..Self::new(move |text| matcher.ranges(text)) }
+    }
+
+    pub fn accepts(&self, text: &str) -> bool {
+        self.accepts.as_ref().is_none_or(|matcher| matcher.accepts_text(text))
     }
 
     /// This very text, in any case.
@@ -26,7 +40,7 @@ impl Needle {
     }
 
     pub fn find(&self, text: &str) -> Vec<Range<usize>> {
-        (self.0)(text)
+        (self.finder)(text)
     }
 }
 

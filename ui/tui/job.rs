@@ -216,8 +216,15 @@ pub struct Visit {
     pub reader: Reader,
     pub launch: Launch,
     pub warnings: Vec<Error>,
-    /// What to undo if Hermes fails to start.
-    pub resumed: Option<(Resume, Reversal)>,
+    pub prepared: Prepared,
+}
+
+/// What was done for a stay in Hermes, and is undone if Hermes fails to start.
+#[derive(Clone, Debug)]
+pub enum Prepared {
+    Nothing,
+    Reopened(Box<Resume>, Reversal),
+    Started(Box<Conversation>),
 }
 
 /// Something that only the loop can do, since it owns the terminal and the threads.

@@ -58,6 +58,8 @@ pub enum Outcome {
     Changed(Box<Report>),
     ReadyForHermes(Box<Visit>),
     Ask(Question),
+    /// A turn failed. Its prompt goes back into the input line.
+    Unanswered(String, Error),
     /// A title and paragraphs: more than the banner holds.
     Tell(&'static str, Vec<String>),
     Nothing,

@@ -5,7 +5,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 use petasos::model::Conversation;
-use petasos::query::search::{Hit, Partial, Query, Results, Search, Sort};
+use petasos::query::search::{Hit, Matcher, Partial, Query, Results, Search, Sort};
 use petasos::query::tree::{self, Node};
 use petasos::query::{self, ListRequest, Naming};
 use petasos::store::Reader;
@@ -59,6 +59,8 @@ pub struct Rows {
     /// How many there are, where the answer itself tells.
     pub total: Option<usize>,
     pub partial: Option<Partial>,
+    /// The words that these rows were found by.
+    pub matcher: Option<Matcher>,
     /// What is missing from the rows or odd about them.
     pub warnings: Vec<Error>,
 }
@@ -75,7 +77,7 @@ pub enum Source {
 /// One search in each profile. They go on where they stopped, and only the worker touches them.
 #[derive(Clone)]
 pub struct Searches {
-    pub query: Arc<Query>,
+    query: Arc<Query>,
     progress: Arc<Mutex<HashMap<String, Search>>>,
     /// The next step takes in older hits.
     pub widen: bool,
@@ -113,6 +115,7 @@ impl Searches {
             more,
             total: Some(results.total),
             partial: results.partial,
+            matcher: Some(self.query.matcher.clone()),
             warnings,
         })
     }

@@ -47,6 +47,9 @@ struct Runtime {
 /// Runs until the user leaves, and returns what they picked.
 pub fn run(setup: Setup) -> Result<Option<Conversation>> {
     terminal::restore_on_panic();
+    // The first frame needs the time zone, which can be found while the first rows are read.
+    let clock = setup.clock.clone();
+    std::thread::spawn(move || _ = clock.zone());
     let (events, queue) = unbounded_channel();
     let (for_signals, for_workers) = (events.clone(), events.clone());
     let _diversion = signals::divert(move |signal| for_signals.send(Event::Signal(signal)).is_ok());

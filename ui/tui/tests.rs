@@ -198,7 +198,7 @@ fn text_that_is_being_typed_cannot_answer_a_question() {
     let mut driver = Driver::new(120, 32, &[]);
     let planning = driver.keys("/delete").app.update(Msg::Input(Event::Key(KeyCode::Enter.into())));
     driver.keys("wee").run(planning).keys("kly\n").sees("Delete 1 conversation?");
-    driver.keys("\n").sees("Moved 1 conversation to the trash");
+    driver.keys("\n").sees("Moved “Fix Docker build” to the trash");
 }
 
 #[test]
@@ -261,6 +261,49 @@ fn prune_takes_an_age_and_filter_words_and_nothing_it_does_not_understand() {
     insta::assert_snapshot!(driver.keys("/prune 30d source:cron\n").screen());
     driver.keys("\n").sees("Morning digest, 30 runs");
     driver.keys("/undo\n\n").sees("Morning digest, 61 runs");
+}
+
+#[test]
+fn prune_never_reaches_beyond_what_the_list_shows() {
+    let mut driver = Driver::new(120, 24, &[]);
+    let palette = || Msg::Input(Event::Key(KeyEvent::new(KeyCode::Char('p'), KeyModifiers::CONTROL)));
+    driver
+        .keys("source:telegram")
+        .send(palette())
+        .keys("prune 1d\n")
+        .sees("Delete 1 conversation?")
+        .sees("Sourdough");
+    driver.press(KeyCode::Esc).keys(" dense").send(palette()).keys("prune 1d\n").sees("not by text");
+    driver.press(KeyCode::Esc).press(KeyCode::Esc).keys("/pinned\n/prune\n").sees("not by these rows");
+    // With no age given, stepping into a row of Stats must not lift the 90 days.
+    driver.keys("/stats\n\n/prune\n").sees("nothing to delete");
+}
+
+#[test]
+fn export_understands_redact_anywhere_and_refuses_what_it_does_not_understand() {
+    let mut driver = Driver::new(160, 24, &[]);
+    let file = driver.demo.folder().join("out.html");
+    driver.keys("/export pdf\n").sees("is no format");
+    driver.keys(&format!("/export --redact {}\n", file.display())).sees("out.html, redacted");
+    assert!(std::fs::read_to_string(file).unwrap().contains("pg_config"));
+}
+
+#[test]
+fn a_deletion_that_was_undone_elsewhere_does_not_block_earlier_undos() {
+    let mut driver = Driver::new(120, 24, &[]);
+    driver.keys("/title Renamed\n").press(KeyCode::Down).keys("/delete\n").sees("all 3 segments").keys("\n");
+    let writer = petasos::store::Writer::new(
+        driver.demo.home().clone(),
+        Patience::default(),
+        driver.setup.clock.clone(),
+    );
+    petasos::action::cleanup::undo(&writer, None, &mut |_| ()).unwrap();
+    driver.keys("/undo\n").sees("deletion of “Log parser #3”").keys("\n/undo\n").sees("the new title of");
+}
+
+#[test]
+fn only_messages_that_match_the_whole_search_are_stepped_through() {
+    Driver::new(120, 24, &[]).keys("pg_config slim").sees("“pg_config slim” 1 of 4");
 }
 
 #[test]

@@ -5,6 +5,7 @@ use petasos::{Error, ErrorKind, Result};
 
 use super::list::{RowKey, Within};
 use super::modal::Content;
+use super::prompt::Mode;
 use super::{App, Focus, Notice, View, events};
 use crate::format;
 use crate::tui::Purpose;
@@ -200,6 +201,12 @@ impl App {
             Ok(Outcome::ReadyForHermes(visit)) => return self.apply(Effect::HandOver(visit)),
             Ok(Outcome::Ask(question)) => self.put(question),
             Ok(Outcome::Tell(title, text)) => self.show(title, Content::Paragraphs(text)),
+            Ok(Outcome::Unanswered(prompt, error)) => {
+                if self.prompt.text() == self.list.search {
+                    self.prompt.set(Mode::Command, &format!("/ask {prompt}"));
+                }
+                self.fail(error);
+            }
             Ok(Outcome::Nothing) => {}
             Err(error) => self.fail(error),
         }

@@ -1,5 +1,6 @@
 //! The arguments of `/prune` and `/export`.
 
+use petasos::action::cleanup::PruneRequest;
 use petasos::export::Format;
 use petasos::model::{Archived, parse_moment};
 use petasos::query::search::Query;
@@ -7,37 +8,63 @@ use petasos::{Error, Result};
 
 use super::{App, View};
 use crate::tui::job::Task;
+use crate::tui::rows::Source;
 
 impl App {
-    /// `/prune [AGE] [FILTER WORDS]`, within what the list is narrowed to.
+    /// `/prune [AGE] [FILTER WORDS]`. It never reaches beyond what the list is narrowed to.
     pub(super) fn prune(&mut self, argument: &str) -> Result<()> {
+        let is_family = matches!(self.list.source, Some(Source::Family(_)));
+        if is_family || self.view == View::Pinned || !self.list.marked.is_empty() {
+            return Err(Error::usage("/prune goes by age and filters, and not by these rows")
+                .with_hint("/delete takes the selected row, or the marked ones"));
+        }
         let (first, rest) = argument.split_once(' ').unwrap_or((argument, ""));
-        let age = parse_moment(first, &self.clock).ok();
+        let usual_age = format!("{}d", PruneRequest::DEFAULT_DAYS);
+        let age = parse_moment(if argument.is_empty() { &usual_age } else { first }, &self.clock).ok();
         let mut base = self.list.filter(&self.base_filter, self.view);
-        (base.pinned, base.archived) =
-            (None, if self.view == View::Archived { Archived::Only } else { Archived::Exclude });
-        base.active_before = age.or(base.active_before);
-        let mut query =
-            Query::parse(if age.is_some() { rest } else { argument }, base, &self.clock, &self.environment);
+        base.archived = if self.view == View::Archived { Archived::Only } else { Archived::Exclude };
+        base.active_before = age.into_iter().chain(base.active_before).reduce(f64::min);
+
+        let words = format!("{} {}", self.list.search, if age.is_some() { rest } else { argument });
+        let mut query = Query::parse(&words, base, &self.clock, &self.environment);
         // A word that is dropped would widen what is deleted.
         query.ignored.pop().map_or(Ok(()), Err)?;
         if !query.matcher.is_empty() || query.role.is_some() {
-            return Err(Error::usage("/prune takes an age and filter words, and no text")
-                .with_hint("try /prune 30d source:cron"));
+            return Err(Error::usage("/prune goes by age and filter words, and not by text")
+                .with_hint("try /prune 30d source:cron, or mark what a search found and use /delete"));
         }
         self.start(Task::PlanPrune(self.readers.clone(), query.filter.into()));
         Ok(())
     }
 
-    /// `/export [FORMAT] [FILE] [redact]`
+    /// `/export [FORMAT] [FILE] [redact]`, in any order. A word that is not understood is refused, since
+    /// it may have been meant to ask for redaction.
     pub(super) fn export(&mut self, argument: &str) -> Result<()> {
-        let (first, rest) = argument.split_once(' ').unwrap_or((argument, ""));
-        let named = Format::from_name(if first == "json" { "jsonl" } else { first });
-        let rest = format!(" {}", if named.is_some() { rest } else { argument });
-        let (file, redact) = rest.strip_suffix(" redact").map_or((rest.as_str(), false), |file| (file, true));
-        let path = self.environment.absolute(super::resume::unwrapped(file.trim()));
-        let format = named.or_else(|| Format::from_path(&path)).unwrap_or(Format::Markdown);
-        self.start(Task::Export { targets: self.targets()?, format, path, redact });
+        let (mut named, mut redact, mut file) = (None, false, Vec::new());
+        for word in argument.split_whitespace() {
+            match Format::from_name(if word == "json" { "jsonl" } else { word }) {
+                Some(format) if named.is_none() => named = Some(format),
+                _ if word.trim_start_matches('-').eq_ignore_ascii_case("redact") => redact = true,
+                _ => file.push(word),
+            }
+        }
+        let file = file.join(" ");
+        let file = super::resume::unwrapped(&file);
+        let path = self.environment.absolute(file);
+        let by_extension = Format::from_path(&path).filter(|_| !file.is_empty());
+        let is_folder = file.is_empty() || file.ends_with('/') || file == "." || file == "~";
+        if by_extension.is_none() && !is_folder {
+            let formats = Format::ALL.map(Format::name).join(", ");
+            return Err(Error::usage(format!("{file:?} is no format, and no file of one"))
+                .with_hint(format!("the formats are {formats}; a folder's name ends in /")));
+        }
+        let targets = self.targets()?;
+        if !is_folder && targets.iter().any(|target| target.row.profile != targets[0].row.profile) {
+            return Err(Error::usage("one file cannot hold conversations of several profiles")
+                .with_hint("export each profile by itself"));
+        }
+        let format = named.or(by_extension).unwrap_or(Format::Markdown);
+        self.start(Task::Export { targets, format, path, redact });
         Ok(())
     }
 }

@@ -1,7 +1,7 @@
 //! The list of conversations: what it asks for, which row is selected, and which are in sight.
 
 use petasos::model::{Archived, Conversation, Filter};
-use petasos::query::search::Partial;
+use petasos::query::search::{Matcher, Partial};
 use petasos::query::{ListRequest, Tally};
 use petasos::store::Reader;
 use petasos::{Clock, Error, Result};
@@ -147,6 +147,10 @@ impl List {
 
     pub fn partial(&self) -> Option<Partial> {
         self.listing.as_ref()?.partial
+    }
+
+    pub fn matcher(&self) -> Option<&Matcher> {
+        self.listing.as_ref()?.matcher.as_ref()
     }
 
     pub fn is_searching(&self) -> bool {

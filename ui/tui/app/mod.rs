@@ -243,9 +243,8 @@ impl App {
                     if row.is_recently_active(self.clock.now()) { Anchor::End } else { Anchor::Start };
                 let (mut reading, job) =
                     Reading::open(self.target(row), opens_at.map_or(at_either_end, Anchor::Message));
-                if let (Some(text), Some(Source::Search(searches))) = (sought, &self.list.source) {
-                    let matcher = searches.query.matcher.clone();
-                    reading.look_for(text, Needle::new(move |text| matcher.ranges(text)));
+                if let Some((text, matcher)) = sought.zip(self.list.matcher()) {
+                    reading.look_for(text, Needle::of_search(matcher.clone()));
                 }
                 (self.reading, self.opened_for) = (Some(reading), origin);
                 self.jobs.push(job);

@@ -25,6 +25,8 @@ impl App {
             Command::First => self.move_selection(isize::MIN),
             Command::Last if self.view.lists_conversations() => self.list.select_last(),
             Command::Last => self.move_selection(isize::MAX),
+            // With one pane, the first press shows the hit that the transcript is at.
+            Command::NextHit if self.layout.transcript.is_empty() => self.run(Command::SwitchPane, ""),
             Command::NextHit => self.reading.iter_mut().for_each(|reading| reading.step_hit(true)),
             Command::Back => self.step_back(),
             Command::SwitchPane if self.focus == Focus::Transcript => self.focus = Focus::List,
@@ -168,6 +170,7 @@ impl App {
         if self.list.search.is_empty() {
             self.prompt.before_search = self.list.selected_key();
         }
+        self.list.narrowing.take_if(|narrowing| matches!(narrowing.within, Within::Family(..)));
         if self.vocabulary.is_none() {
             self.vocabulary = Some(Default::default());
             self.ask(Read::Vocabulary(self.readers.clone()), Pace::Now);

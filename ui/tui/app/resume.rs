@@ -8,9 +8,10 @@ use petasos::model::Running;
 use petasos::store::Reader;
 use petasos::{Error, ErrorKind, Result};
 
+use super::list::RowKey;
 use super::{App, Notice};
 use crate::format;
-use crate::tui::job::{Effect, Pace, Question, Read, Task, Visit};
+use crate::tui::job::{Effect, Pace, Prepared, Question, Read, Task, Visit};
 
 impl App {
     /// `/resume [N|ID|TITLE]`
@@ -85,6 +86,9 @@ impl App {
             )),
             Err(error) => Some(Notice::Failed(error)),
         };
+        if let Prepared::Started(row) = &visit.prepared {
+            self.list.restart(Some(RowKey::of(row)));
+        }
         if code != Ok(0) {
             self.start(Task::AbandonResume(visit));
         }

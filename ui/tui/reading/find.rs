@@ -51,6 +51,12 @@ pub fn find(reader: &Reader, outline: &Outline, needle: &Needle) -> Result<Vec<H
     for start in (0..outline.entries().len()).step_by(CARDS_PER_VISIT) {
         let window = Window::read(reader, outline, start..start + CARDS_PER_VISIT)?;
         for (entry, card) in (start..).zip(&window.cards) {
+            // A search matches within one message, whose speech and calls are separate items.
+            if !needle
+                .accepts(&card.items.iter().map(|item| item.text.as_str()).collect::<Vec<_>>().join("\n"))
+            {
+                continue;
+            }
             for (index, item) in card.items.iter().enumerate() {
                 for (part, chunk) in (1..).zip(&item.chunks) {
                     let spot = Spot { item: ItemAt { entry, index }, part };

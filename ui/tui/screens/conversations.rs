@@ -254,10 +254,7 @@ impl Columns {
             left.iter().chain(&right).map(Span::width).sum::<usize>() + text::width(&suffix) + 1;
         let label =
             text::cut(if label.is_empty() { "(empty)" } else { &label }, self.whole.saturating_sub(taken));
-        let marks = match &list.source {
-            Some(Source::Search(searches)) => searches.query.matcher.ranges(&label),
-            _ => Vec::new(),
-        };
+        let marks = list.matcher().map(|matcher| matcher.ranges(&label)).unwrap_or_default();
         left.extend(render::marked(&Span::styled(label, style).into(), &marks, theme.hit()).spans);
         left.push(Span::styled(suffix, theme.faint()));
         render::spread(left, right, self.whole)

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use petasos::action::cleanup::{self, Keep, Plan, PruneRequest, Reach};
+use petasos::action::cleanup::{self, Doomed, Keep, Plan, PruneRequest, Reach};
 use petasos::export::{self, Destination, ExportRequest, Format, Selection};
 use petasos::model::Filter;
 use petasos::store::Reader;
@@ -32,12 +32,10 @@ impl Performer<'_> {
     }
 
     pub(super) fn plan_prune(&mut self, readers: Vec<Reader>, filter: Filter) -> Result<Outcome> {
-        let by_default =
-            format!("These have ended, and were last active over {} days ago.", PruneRequest::DEFAULT_DAYS);
-        let rule = if filter.has_conditions() {
-            "These have ended, and pass the filter.".into()
-        } else {
-            by_default
+        let rule = match filter.active_before {
+            Some(before) => format!("were last active before {}", format::moment(before, &self.setup.clock)),
+            None if filter.has_conditions() => "pass the filter, at any age".to_owned(),
+            None => format!("were last active over {} days ago", PruneRequest::DEFAULT_DAYS),
         };
         let (mut request, mut plans) = (PruneRequest::default(), Vec::new());
         request.filter = filter;
@@ -50,7 +48,13 @@ impl Performer<'_> {
             )?;
             plans.push((reader, plan));
         }
-        preview(plans, Some(rule))
+        let newest = plans
+            .iter()
+            .flat_map(|(_, plan)| &plan.doomed)
+            .filter_map(|it| it.conversation.last_active)
+            .reduce(f64::max);
+        let newest = newest.map(|at| format::moment(at, &self.setup.clock)).unwrap_or_default();
+        preview(plans, Some(format!("These have ended and {rule}. The latest was active at {newest}.")))
     }
 
     pub(super) fn remove(&mut self, plans: &[(Reader, Plan)]) -> Result<Report> {
@@ -70,7 +74,13 @@ impl Performer<'_> {
                 Err(error) => report.stopped = Some(error),
             }
         }
-        let which = format::counted(count, "conversation");
+        let rows: Vec<_> =
+            plans.iter().flat_map(|(_, plan)| &plan.doomed).map(|it| it.conversation.clone()).collect();
+        let which = if rows.len() as u64 == count {
+            format::which(&rows)
+        } else {
+            format::counted(count, "conversation")
+        };
         let stayed = if spared > 0 {
             format!(" {spared} came into use meanwhile, and stayed.")
         } else {
@@ -100,7 +110,15 @@ impl Performer<'_> {
         let mut report = Report::from(format!("Took back {}.", change.description));
         change.reversals.iter().try_for_each(|(reader, reversal)| reversal.revert(&self.writer(reader)))?;
         for (reader, id) in &change.trashed {
-            let restored = cleanup::undo(&self.writer(reader), Some(id), self.progress)?;
+            let restored = match cleanup::undo(&self.writer(reader), Some(id), self.progress) {
+                // It was brought back or emptied elsewhere, and must not block the undos before it.
+                Err(error) if error.kind() == ErrorKind::NotFound => {
+                    (report.text, report.warnings) =
+                        ("That deletion is no longer listed here.".into(), vec![error]);
+                    continue;
+                }
+                restored => restored?,
+            };
             report.warnings.extend(restored.warnings);
             if let Some(error) = restored.stopped.or(restored.kept.into_iter().next()) {
                 report.text = format!(
@@ -147,10 +165,16 @@ impl Performer<'_> {
         path: &Path,
         redact: bool,
     ) -> Result<Report> {
-        let (mut report, mut files) = (Report::default(), Vec::new());
+        let (mut report, mut files, mut is_redacted) = (Report::default(), Vec::new(), false);
         for (reader, ids) in by_store(targets) {
             let mut request = ExportRequest::new(Selection::Named(ids), format);
             request.redact |= redact;
+            is_redacted = request.redact;
+            // A folder that was named may not exist yet.
+            if Format::from_path(path).is_none() {
+                std::fs::create_dir_all(path)
+                    .map_err(|error| Error::io(format!("cannot create {}", path.display()), &error))?;
+            }
             let done = export::export(
                 &self.stoppable(&reader),
                 &self.setup.clock,
@@ -165,12 +189,31 @@ impl Performer<'_> {
             report.warnings.extend(done.warnings);
             report.stopped = report.stopped.or(done.stopped);
         }
+        let keys = if is_redacted { "redacted" } else { "not redacted" };
         report.text = match files.as_slice() {
-            [only] => format!("Wrote {}.", only.display()),
-            _ => format!("Wrote {} in {}.", format::counted(files.len() as u64, "file"), path.display()),
+            [only] => format!("Wrote {}, {keys}.", only.display()),
+            _ => format!(
+                "Wrote {} in {}, {keys}.",
+                format::counted(files.len() as u64, "file"),
+                path.display()
+            ),
         };
         Ok(report)
     }
+}
+
+/// One line of a preview, with all that goes along.
+fn describe(doomed: &Doomed, with_profile: bool) -> String {
+    let row = &doomed.conversation;
+    let subagents = doomed.sessions.iter().filter(|id| !row.segments.contains(id)).count() as u64;
+    let facts = [
+        with_profile.then(|| format!("in {}", row.profile)),
+        row.pinned.then(|| "pinned".to_owned()),
+        (row.segments.len() > 1).then(|| format!("all {} segments", row.segments.len())),
+        (subagents > 0).then(|| format!("with {}", format::counted(subagents, "subagent"))),
+    ];
+    let name = format!("{:>9}  {}", format::bytes(doomed.size.bytes), format::quoted(row));
+    facts.into_iter().flatten().fold(name, |line, fact| format!("{line}, {fact}"))
 }
 
 fn preview(plans: Vec<(Reader, Plan)>, rule: Option<String>) -> Result<Outcome> {
@@ -191,11 +234,7 @@ fn preview(plans: Vec<(Reader, Plan)>, rule: Option<String>) -> Result<Outcome> 
     let (messages, bytes) = doomed
         .iter()
         .fold((0, 0), |(messages, bytes), it| (messages + it.size.messages, bytes + it.size.bytes));
-    let mut names: Vec<_> = doomed
-        .iter()
-        .take(NAMES_SHOWN)
-        .map(|it| format!("{:>9}  {}", format::bytes(it.size.bytes), format::quoted(&it.conversation)))
-        .collect();
+    let mut names: Vec<_> = doomed.iter().take(NAMES_SHOWN).map(|it| describe(it, plans.len() > 1)).collect();
     names.extend(
         (doomed.len() > NAMES_SHOWN)
             .then(|| format!("{:>9}  and {} more", "", format::count((doomed.len() - NAMES_SHOWN) as u64))),

@@ -10,7 +10,7 @@ use petasos::{Cancel, ErrorKind, Patience, Progress, Result};
 
 use crate::format;
 use crate::tui::Setup;
-use crate::tui::job::{Change, Question, Target, Task, Visit};
+use crate::tui::job::{Change, Prepared, Question, Target, Task, Visit};
 use crate::tui::msg::{Msg, Outcome, Report};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(80);
@@ -39,7 +39,7 @@ impl Performer<'_> {
             Task::Title(target, title) => self.title(&target, &title)?,
             Task::Branch { parents, at, title } => self.branch(&parents, at, title.as_deref())?,
             Task::Flag(targets, flag) => self.flag(&targets, flag)?,
-            Task::Ask(target, prompt) => self.ask(&target, prompt)?,
+            Task::Ask(target, prompt) => return Ok(self.ask(&target, prompt)),
             Task::New(reader, title) => return self.start_conversation(reader, title.as_deref()),
             Task::Export { targets, format, path, redact } => self.export(&targets, format, &path, redact)?,
             Task::PlanDelete(stores) => return self.plan_delete(stores),
@@ -54,7 +54,11 @@ impl Performer<'_> {
             Task::BeginResume(reader, resume) => return self.begin_resume(reader, resume),
             Task::AbandonResume(visit) => {
                 let writer = self.writer(&visit.reader);
-                visit.resumed.iter().try_for_each(|(resume, reopened)| resume.abandon(&writer, reopened))?;
+                match &visit.prepared {
+                    Prepared::Nothing => {}
+                    Prepared::Reopened(resume, reopened) => resume.abandon(&writer, reopened)?,
+                    Prepared::Started(row) => action::withdraw(&writer, &row.id)?,
+                }
                 return Ok(Outcome::Nothing);
             }
             Task::Relocate { reader, folder, then } => {
@@ -140,7 +144,7 @@ impl Performer<'_> {
             Ok(reopened) => {
                 let (launch, warnings) = (resume.launch.clone(), resume.warnings());
                 Ok(Outcome::ReadyForHermes(
-                    Visit { reader, launch, warnings, resumed: Some((*resume, reopened)) }.into(),
+                    Visit { reader, launch, warnings, prepared: Prepared::Reopened(resume, reopened) }.into(),
                 ))
             }
             Err(cause)
