@@ -37,8 +37,12 @@ fn hermes_lists_resumes_and_searches_our_branches() {
 
     assert!(turn(&hermes, &sandbox, &made[0], "in the branch").contains("turn=4 "));
     assert_eq!(last_prompt(&sandbox, &made[0]), "in the branch");
-    turn(&hermes, &sandbox, "20260608_102016_daceee", "in the parent");
-    assert_eq!(last_prompt(&sandbox, "20260709_180557_b904ce"), "in the parent");
+    // The reply is what to look for: up to 0.16, Hermes does not save a prompt into this chain's history.
+    turn(&hermes, &sandbox, "20260709_180557_b904ce", "in the parent");
+    assert_eq!(
+        sandbox.value::<String>("SELECT session_id FROM messages ORDER BY id DESC"),
+        "20260709_180557_b904ce"
+    );
     let ours = sandbox.ids(&["list", "--limit", "-1"]);
     assert!(
         made.iter().all(|id| ours.contains(id)),

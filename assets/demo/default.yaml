@@ -123,7 +123,7 @@
         ```
 
 - title: 窑炉温度记录
-  ago: 3.4d
+  ago: 26d
   source: discord
   turns:
     - you: 帮我整理一下这次烧窑的升温曲线，目标是 1222 度。

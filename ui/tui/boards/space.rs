@@ -12,7 +12,7 @@ const COLUMNS: &[&str] = &["sessions", "messages", "size"];
 pub fn board(space: &Space, reader: &Reader) -> Board {
     let totals = [
         ("store", space.bytes),
-        ("free in it", space.free_bytes),
+        ("free", space.free_bytes),
         ("WAL", space.wal_bytes),
         ("side files", space.side_file_bytes),
         ("backups", space.backup_bytes),

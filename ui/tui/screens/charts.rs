@@ -15,7 +15,7 @@ use crate::{render, wording};
 
 /// A heading, the seven days of a week, a line of dates, and a gap.
 pub const HEIGHT: u16 = 10;
-const SHADES: [&str; 4] = ["░", "▒", "▓", "█"];
+const SHADES: [&str; 4] = ["▫", "▪", "▣", "■"];
 const WEEKDAYS: [&str; 7] = ["Mon ", "    ", "Wed ", "    ", "Fri ", "    ", "Sun "];
 
 pub fn draw(frame: &mut Frame, area: Rect, chart: &Chart, theme: Theme) {
@@ -24,7 +24,7 @@ pub fn draw(frame: &mut Frame, area: Rect, chart: &Chart, theme: Theme) {
         .min(usize::from(area.width) / 5)
         .max(1);
     let [bars, calendar] =
-        Layout::horizontal([Fill(1), Length((4 + 2 * weeks as u16).max(16))]).spacing(3).areas(area);
+        Layout::horizontal([Fill(1), Length((4 + 2 * weeks as u16).max(18))]).spacing(3).areas(area);
     draw_bars(frame, bars, chart, days, theme);
     draw_calendar(frame, calendar, chart, weeks, theme);
 }
@@ -105,7 +105,7 @@ fn draw_calendar(frame: &mut Frame, area: Rect, chart: &Chart, weeks: usize, the
     lines.push(
         vec![
             Span::styled("less ", theme.faint()),
-            Span::styled(SHADES.concat(), theme.good()),
+            Span::styled(SHADES.join(" "), theme.good()),
             Span::styled(" more", theme.faint()),
         ]
         .into(),
