@@ -119,3 +119,37 @@ pub fn restore_on_panic() {
         crate::signals::exit_now(101);
     }));
 }
+
+#[cfg(test)]
+mod tests {
+    use std::io::Read;
+
+    use portable_pty::{CommandBuilder, PtySize, native_pty_system};
+
+    use super::*;
+
+    /// The test starts itself in a pseudo-terminal, and panics there.
+    #[test]
+    fn a_panic_on_any_thread_restores_the_terminal_before_its_message() {
+        const INNER: &str = "PETASOS_TEST_PANIC";
+        if std::env::var_os(INNER).is_some() {
+            restore_on_panic();
+            let _screen = Screen::enter().unwrap();
+            let _ = std::thread::spawn(|| panic!("a worker failed")).join();
+            return;
+        }
+        let pair = native_pty_system().openpty(PtySize::default()).unwrap();
+        let mut command = CommandBuilder::new(std::env::current_exe().unwrap());
+        command.args(["a_panic_on_any_thread", "--nocapture"]);
+        command.env(INNER, "1");
+        let mut child = pair.slave.spawn_command(command).unwrap();
+        drop(pair.slave);
+        let mut output = String::new();
+        pair.master.try_clone_reader().unwrap().read_to_string(&mut output).unwrap();
+
+        assert_eq!(child.wait().unwrap().exit_code(), 101);
+        let (before, _) = output.split_once("a worker failed").unwrap();
+        assert!(before.contains(MOUSE_OFF) && before.contains("\x1b[?1049l"), "{output:?}");
+        assert!(format!("{:?}", pair.master.get_termios().unwrap().local_flags).contains("ICANON"));
+    }
+}
