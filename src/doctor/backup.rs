@@ -7,8 +7,8 @@ use std::path::{Path, PathBuf};
 use serde::{Serialize, Serializer};
 
 use super::checks::file::Opening;
-use super::checks::{file, schema, structure};
-use super::finding::Severity;
+use super::checks::{file, schema, structure, trial};
+use super::finding::{Finding, Severity};
 use super::patient::{Ask, Patient, Reach};
 use super::watch::Watch;
 use super::{Doctor, shelf, workshop};
@@ -26,6 +26,8 @@ pub struct Backup {
     pub bytes: u64,
     pub sessions: u64,
     pub messages: u64,
+    /// Faults that lose no conversation, and that a repair mends.
+    pub warnings: Vec<Error>,
 }
 
 fn lossy<S: Serializer>(path: &Path, out: S) -> Result<S::Ok, S::Error> {
@@ -103,9 +105,11 @@ impl Doctor {
                 .because(fault.message);
             return Err(fault.cause.into_iter().fold(error, Error::because));
         }
+        let faults = trial::check(&patient)?.into_iter().filter(Finding::is_problem);
+        let warnings = faults.map(cannot_save).collect();
         workshop::set_mode(copy, JournalMode::Delete, watch)?;
         let (sessions, messages) = patient.look(count_rows)?;
-        Ok(Backup { path: path.to_owned(), bytes: copy.bytes(), sessions, messages })
+        Ok(Backup { path: path.to_owned(), bytes: copy.bytes(), sessions, messages, warnings })
     }
 
     fn existing_store(&self) -> Result<Location> {
@@ -125,6 +129,15 @@ impl Doctor {
 /// The numbers of sessions and of messages.
 pub(super) fn count_rows(store: &rusqlite::Connection) -> Result<(u64, u64)> {
     Ok((store.count("SELECT count(*) FROM sessions", [])?, store.count("SELECT count(*) FROM messages", [])?))
+}
+
+fn cannot_save(fault: Finding) -> Error {
+    let warning = Error::new(
+        ErrorKind::Damaged,
+        "the backup has its conversations, but is of a store in which Hermes cannot save new messages",
+    );
+    let hint = "run `petasos repair` on the store, and after any restore of this backup";
+    fault.cause.into_iter().fold(warning, Error::because).with_hint(hint)
 }
 
 fn name_is_taken(path: &Path) -> Error {

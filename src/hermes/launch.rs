@@ -1,6 +1,6 @@
 //! The command line that starts Hermes on one particular store.
 
-use std::ffi::OsString;
+use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -126,4 +126,19 @@ impl Launch {
             .because(error)
             .with_hint("check that it runs by itself, or name another Hermes with --hermes PATH")
     }
+}
+
+/// The one of `options` that Hermes could take `argument` for. Its parser accepts the start of a long
+/// option, and a short one with its value attached or with switches in front, as in `-vrNAME`.
+pub(crate) fn option_meant<'a>(argument: &OsStr, options: &[&'a str]) -> Option<&'a str> {
+    const SWITCHES: [char; 5] = ['h', 'v', 'w', 'Q', 'V'];
+    let argument = argument.to_string_lossy();
+    let name = argument.split('=').next()?;
+    let is_meant = |option: &&str| match (name.strip_prefix("--"), option.strip_prefix("--")) {
+        (Some(start), Some(long)) => !start.is_empty() && long.starts_with(start),
+        (None, None) => (name.strip_prefix('-').zip(option.strip_prefix('-')))
+            .is_some_and(|(letters, short)| letters.trim_start_matches(SWITCHES).starts_with(short)),
+        _ => false,
+    };
+    options.iter().copied().find(is_meant)
 }

@@ -23,12 +23,15 @@ const LONGEST_TRIAL: Duration = Duration::from_secs(30);
 
 /// Fails with [`WalUnsupported`](crate::ErrorKind::WalUnsupported) if this Hermes would lose the history
 /// of `reader`'s store. On a sound file system it costs one temporary file, and Hermes is not run.
+///
+/// Fails with [`Damaged`](crate::ErrorKind::Damaged) if Hermes would destroy a log that outlived its store.
 pub fn check_wal_support(launch: &Launch, reader: &Reader) -> Result<()> {
+    create::check_no_stranded_log(reader.home())?;
     tolerated_fault(launch, reader).map(drop)
 }
 
 /// The fault of the store's file system, if there is one and this Hermes copes with it.
-pub(super) fn tolerated_fault(launch: &Launch, reader: &Reader) -> Result<Option<WalFault>> {
+pub(crate) fn tolerated_fault(launch: &Launch, reader: &Reader) -> Result<Option<WalFault>> {
     let store = reader.location().map_or_else(|| reader.home().store_path(), |location| location.database);
     let folder = files::folder_of(&store);
     // A folder that cannot be written is a different problem, which the write that follows reports.

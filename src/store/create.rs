@@ -5,11 +5,11 @@ use std::io;
 use std::path::Path;
 
 use super::gate::Gate;
-use super::location::Location;
+use super::location::{self, Location};
 use super::wal_fault::WalFault;
 use super::{connect, failure};
 use crate::error::OnPath;
-use crate::{Home, Patience, Result, files};
+use crate::{Error, ErrorKind, Home, Patience, Result, files};
 
 /// The sessions, messages and search indexes of Hermes' schema 22. Every release from 0.13 runs on it,
 /// and adds the tables that it misses.
@@ -21,11 +21,28 @@ const SCHEMA: &str = include_str!("schema_22.sql");
 /// The store is in WAL mode, or in DELETE mode where WAL cannot work.
 pub fn create(home: &Home, patience: &Patience) -> Result<bool> {
     let path = home.store_path();
+    check_no_stranded_log(home)?;
     let made = match Location::find(&path)? {
         Some(location) => patience.retry(|| fill_if_empty(&location)),
         None => files::make_private_folder(home.path()).and_then(|()| build_and_link(&path)),
     };
     made.map_err(|error| failure::explain(error, "create", &path))
+}
+
+/// Fails if a log has outlived its store. A new store would be corrupted by it, or would delete it.
+pub(crate) fn check_no_stranded_log(home: &Home) -> Result<()> {
+    let files = Location::of(home.store_path());
+    // Whoever makes a store has the database before its log, so the log is looked at first.
+    let log = [&files.wal, &files.journal].into_iter().find(|log| location::bytes(log) > 0);
+    match (Location::find(&files.database)?, log) {
+        (Some(store), _) => store.is_empty().map(drop),
+        (None, None) => Ok(()),
+        (None, Some(log)) => {
+            Err(Error::new(ErrorKind::Damaged, format!("{} is gone", files.database.display()))
+                .because(format!("{} survives, and a new store would destroy what it holds", log.display()))
+                .with_hint("do not start Hermes; put the file back, or run `petasos doctor`"))
+        }
+    }
 }
 
 fn build_and_link(path: &Path) -> Result<bool> {

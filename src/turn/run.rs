@@ -6,7 +6,7 @@ use super::agent::Agent;
 use super::direct::Direct;
 use super::engine::{Account, Deadline, Engine};
 use super::overlay::RunFolder;
-use super::seat::{self, Place, Seat};
+use super::seat::{Place, Seat};
 use super::{EngineChoice, Event, Reply, Request, Target, usage};
 use crate::model::id;
 use crate::store::{Reader, Writer};
@@ -20,6 +20,7 @@ pub fn run(
     request: &Request,
     tell: &mut dyn FnMut(Event),
 ) -> Result<Reply> {
+    usage::check_report_path(writer.home(), environment, request)?;
     let mut account = Account::new(tell);
     let outcome = answer(writer, environment, request, &mut account);
     if let Some(path) = &request.usage_file
@@ -45,6 +46,7 @@ pub struct Plan {
 
 /// Checks the request and finds its conversation, changing nothing.
 pub fn plan(reader: &Reader, environment: &Environment, request: &Request) -> Result<Plan> {
+    usage::check_report_path(reader.home(), environment, request)?;
     engine_for(reader.home(), environment, request)?;
     let (id, created) = match reader.visit(|visit| Place::find(visit, &request.target, environment, ""))? {
         Place::Existing(conversation) => (conversation.id, false),
@@ -111,15 +113,12 @@ fn answer_in(
     account: &mut Account,
 ) -> Result<String> {
     let (reader, session_id) = (seat.writer.reader(), &seat.conversation.id);
-    let newest_before = reader.visit(seat::newest_message)?;
     account.session_id = Some(session_id.clone());
     (account.tell)(Event::Started { session_id, created });
     let deadline = Deadline::start(request.timeout, reader.patience().cancel.clone());
     let outcome = engine.answer(seat, &deadline, account);
-    if outcome.is_err()
-        && let Err(error) = seat.give_back(newest_before)
-    {
-        account.warn(error.context("the conversation is left open"));
+    if outcome.is_err() {
+        seat.give_back().into_iter().for_each(|warning| account.warn(warning));
     }
     outcome
 }

@@ -23,6 +23,8 @@ pub(super) struct Seat<'a> {
     pub(super) created: bool,
     pub(super) takes_our_messages: bool,
     reopened: Reversal,
+    renamed: Reversal,
+    newest_before: i64,
 }
 
 /// What a target stands for at one moment.
@@ -115,20 +117,30 @@ impl<'a> Seat<'a> {
                 if let Some(note) = &unfinished {
                     note.remove_prompt(transaction, &conversation.id)?;
                 }
-                if let Some(wanted) = &request.title {
-                    title::set_in(transaction, &conversation.id, Some(wanted))?;
-                }
+                let detour = detour(transaction, target, &conversation)?;
+                let renamed = match &request.title {
+                    Some(wanted) => title::set_in(transaction, &conversation.id, Some(wanted))?,
+                    None => Reversal::default(),
+                };
                 let takes_our_messages = health::check_saving(transaction, &conversation.id)?;
-                Ok(Some((
-                    reopen_in(transaction, &conversation.id)?,
+                let changes =
+                    (reopen_in(transaction, &conversation.id)?, renamed, newest_message(transaction)?);
+                Ok(Some((conversation, created, takes_our_messages, changes, detour)))
+            })?;
+            if let Some((conversation, created, takes_our_messages, changes, detour)) = taken {
+                pending::Note::clear(&lock);
+                detour.into_iter().for_each(|warning| account.warn(warning));
+                let (reopened, renamed, newest_before) = changes;
+                return Ok(Self {
+                    writer,
                     conversation,
+                    lock,
                     created,
                     takes_our_messages,
-                )))
-            })?;
-            if let Some((reopened, conversation, created, takes_our_messages)) = taken {
-                pending::Note::clear(&lock);
-                return Ok(Self { writer, conversation, lock, created, takes_our_messages, reopened });
+                    reopened,
+                    renamed,
+                    newest_before,
+                });
             }
         }
     }
@@ -145,13 +157,24 @@ impl<'a> Seat<'a> {
         )
     }
 
-    /// After a failed turn that saved nothing, removes the session it made or ends the one it reopened.
-    pub(super) fn give_back(&self, newest_before: i64) -> Result<()> {
+    /// After a failed turn, undoes what taking the conversation did. Returns what could not be undone.
+    pub(super) fn give_back(&self) -> Vec<Error> {
+        // Even if tool calls were saved, the same command must find the conversation again.
+        let named = if self.created { Ok(()) } else { self.renamed.revert(&self.writer_to_finish()) };
+        let outcomes = [
+            (named, "the conversation keeps its new title"),
+            (self.close_if_unused(), "the conversation is left open"),
+        ];
+        outcomes.into_iter().filter_map(|(outcome, message)| Some(outcome.err()?.context(message))).collect()
+    }
+
+    /// If the turn saved nothing, removes the session it made or ends the one it reopened.
+    fn close_if_unused(&self) -> Result<()> {
         let (writer, id) = (self.writer_to_finish(), &self.conversation.id);
         let is_used = |visit: &Visit| {
             let sql = "SELECT 1 FROM messages WHERE session_id = ?1 AND id > ?2
                 UNION ALL SELECT 1 FROM sessions WHERE id = ?1 AND end_reason = 'compression'";
-            Ok(visit.first(sql, (id, newest_before), |_| ())?.is_some())
+            Ok(visit.first(sql, (id, self.newest_before), |_| ())?.is_some())
         };
         if !self.created {
             return if writer.reader().visit(is_used)? { Ok(()) } else { self.reopened.revert(&writer) };
@@ -161,6 +184,21 @@ impl<'a> Seat<'a> {
             AND NOT EXISTS (SELECT 1 FROM sessions WHERE parent_session_id = ?1)";
         writer.transaction(|transaction| transaction.execute(unused, [id]).map(drop))
     }
+}
+
+/// A warning if the name is none of the conversation's own, and so was followed to a numbered successor.
+fn detour(visit: &Visit, target: &Target, conversation: &Conversation) -> Result<Option<Error>> {
+    let (Target::Resume { name, .. } | Target::Continue(Some(name))) = target else { return Ok(None) };
+    let holders =
+        visit.all("SELECT id FROM sessions WHERE id = ?1 OR title = ?1", [name], |row| row.text(0))?;
+    if holders.iter().flatten().any(|id| conversation.segments.contains(id)) {
+        return Ok(None);
+    }
+    let title = conversation.title.as_ref().map(|title| format!(" ({title})")).unwrap_or_default();
+    let warning = Error::new(ErrorKind::Ambiguous, format!("the turn goes to {}{title}", conversation.id))
+        .because(format!("{name:?} leads to the latest conversation with that title and a number"))
+        .with_hint("name a conversation by its id or its whole title");
+    Ok(Some(warning))
 }
 
 /// The highest message id in the store. Every later message gets a higher one.

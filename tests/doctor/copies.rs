@@ -140,3 +140,19 @@ fn doctor_suggests_only_a_backup_that_it_has_checked() {
     overwrite(backups[0].as_ref(), 2 * 4_096, &[0; 4_096]);
     assert_eq!(advice()["message"], "there is no sound backup in this home");
 }
+
+#[test]
+fn a_copy_of_a_store_that_cannot_save_comes_with_a_warning() {
+    let sandbox = Sandbox::damaged("fts-garbage");
+    let warnings = |stderr: &str| stderr.matches("petasos repair").count();
+    for arguments in
+        [&["backup", "copy.db"][..], &["restore", "copy.db", "--dry-run"], &["restore", "copy.db", "--yes"]]
+    {
+        let outcome = sandbox.run(&[&["--json"], arguments].concat()).succeeds();
+        assert_says(&outcome.json()["warnings"][0]["hint"], "petasos repair");
+        assert_eq!(warnings(&outcome.stderr), 1, "{outcome:?}");
+    }
+    let unconfirmed = sandbox.untouched(|| sandbox.run(&["restore", "copy.db"]));
+    assert_eq!(warnings(&unconfirmed.stderr), 1, "{unconfirmed:?}");
+    assert_eq!(Sandbox::damaged("healthy").json(&["backup"])["warnings"], json!([]));
+}

@@ -247,3 +247,19 @@ fn a_deleted_log_is_copied_out_while_its_writer_lives() {
     assert_eq!((fs::read(sandbox.store()).unwrap() == before, shelf(&sandbox).len()), (true, 1));
     assert_eq!(sandbox.json(&["restore", "--yes", shelf(&sandbox)[0].to_str().unwrap()])["sessions"], 9);
 }
+
+#[test]
+fn messages_in_the_log_of_another_file_are_never_called_no_loss() {
+    let old = Sandbox::damaged("healthy");
+    let mut held = HeldStore::open(&old.store());
+    held.sql(
+        "INSERT INTO messages (session_id, role, content, timestamp) \
+         SELECT session_id, 'user', printf('%.300c', 'x'), 2e9 FROM messages LIMIT 20",
+    );
+    drop(held);
+    let sandbox = Sandbox::new();
+    petasos::store::create(&sandbox.library_home(), &petasos::Patience::default()).unwrap();
+    fs::copy(old.home.join("state.db-wal"), sandbox.home.join("state.db-wal")).unwrap();
+    let repair = sandbox.json(&["repair"]);
+    assert_eq!(repair["lost"]["may_be_more"], true, "{repair:#}");
+}

@@ -105,3 +105,32 @@ fn settings_that_the_engine_cannot_use_are_refused_first() {
     assert_eq!(rig.asked(), 0);
     rig.json(&ask(&["--base-url", &rig.model.url, "-m", "m"]));
 }
+
+#[test]
+fn a_configured_key_does_not_follow_an_override_to_another_origin() {
+    let (mut rig, other) = (Rig::new(), Model::start());
+    rig.sandbox.set("MINE", KEY);
+    fs::write(rig.path("work/other.yaml"), format!("model: {{base_url: '{}'}}", other.url)).unwrap();
+    let (moved, entry) =
+        (format!("model.base_url={}", other.url), format!("providers.mine.api={}", other.url));
+    let plain = "model: {default: m, base_url: 'URL', api_key: '${MINE}'}";
+    let named = "model: {provider: mine, default: m}\nproviders: {mine: {api: 'URL', key_env: MINE}}";
+    for (config, change, key) in [
+        (plain, &["--set", &moved][..], None),
+        (plain, &["--config", "other.yaml"], None),
+        (named, &["--set", &entry], None),
+        (plain, &["--set", &moved, "--set", "model.api_key=theirs"], Some("theirs")),
+        (named, &["--set", &entry, "--set", "providers.mine.key_env=MINE"], Some(KEY)),
+    ] {
+        rig.configure(config);
+        rig.json(&ask(change));
+        assert_eq!(other.last().key.as_deref(), key, "{change:?}");
+    }
+    assert_eq!(other.requests().len(), 5);
+    let unchosen = named.replace("provider: mine, ", "");
+    for (config, change) in [(plain, "model.default=n"), (&unchosen, "model.provider=mine")] {
+        rig.configure(config);
+        rig.json(&ask(&["--set", change]));
+        assert_eq!(rig.model.last().key.as_deref(), Some(KEY), "{change}");
+    }
+}

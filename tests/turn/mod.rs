@@ -5,6 +5,7 @@ mod conversations;
 mod direct;
 mod endpoints;
 mod fake_hermes;
+mod guards;
 mod hermes;
 mod manual;
 mod model;

@@ -34,6 +34,14 @@ pub(in crate::doctor) fn missing(path: &Path) -> Finding {
             ))
             .endangering();
     }
+    if location::bytes(&Location::of(path.to_owned()).journal) > 0 {
+        return Finding::error(CHECK, "state.db is gone, but its journal survives; do not start Hermes")
+            .because("the file needs that journal to undo an interrupted write")
+            .with_hint(
+                "put the file back; if it is lost, restore a backup or move state.db-journal elsewhere",
+            )
+            .endangering();
+    }
     Finding::info(CHECK, format!("there is no {}", path.display()))
         .because("Hermes makes it with the first conversation")
         .with_hint("if you had conversations, choose their home with --home or -p")

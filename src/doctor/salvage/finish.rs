@@ -6,7 +6,8 @@ use rusqlite::types::Value;
 
 use super::Salvage;
 use super::catalog::Sort;
-use super::walk;
+use super::gather::{Need, looks_like_a_message};
+use super::walk::{self, Leaf};
 use crate::Result;
 use crate::doctor::placeholders::{self, Known};
 use crate::doctor::search_index;
@@ -45,8 +46,10 @@ impl Salvage<'_> {
 
     /// Must run before the placeholders take any row id.
     pub(super) fn count_losses(&mut self) -> Result<()> {
+        let is_in_doubt =
+            self.catalog.is_damaged || self.has_rejected_messages()? && self.trees_disagree()?;
         let lost = &mut self.tally.lost;
-        lost.may_be_more = self.catalog.is_damaged;
+        lost.may_be_more = is_in_doubt;
         for (at, (table, need)) in self.tables.iter().zip(&self.needs).enumerate() {
             let is_unknown = !need.gaps.is_empty() && !need.has_full_list;
             let mut missing = 0;
@@ -71,6 +74,31 @@ impl Salvage<'_> {
         lost.other_tables.sort();
         lost.other_tables.dedup();
         Ok(())
+    }
+
+    /// Whether a page that is not free holds a message that was left out, as if it had been deleted.
+    fn has_rejected_messages(&self) -> Result<bool> {
+        for number in &self.stray_messages {
+            self.watch.cancel().check()?;
+            let rows = Leaf::at(self.image, *number)?.into_iter().flat_map(|leaf| leaf.rows);
+            for row in rows.filter(|row| looks_like_a_message(&row.record)) {
+                if !self.tables[self.messages].has_row(self.draft, row.id)? {
+                    return Ok(true);
+                }
+            }
+        }
+        Ok(false)
+    }
+
+    /// Whether the trees may not all be of one state of the store, so that their silence about a row
+    /// does not show that it was deleted. A log can be that of another file.
+    fn trees_disagree(&self) -> Result<bool> {
+        if self.image.has_log() || !self.needs.iter().all(Need::is_none) {
+            return Ok(true);
+        }
+        let counts_more = "SELECT total(message_count) > (SELECT count(*) FROM messages) FROM sessions";
+        Ok(self.tables[self.sessions].column("message_count").is_some()
+            && self.draft.query_row(counts_more, [], |row| row.get(0))?)
     }
 
     /// Keeps the ids of lost and deleted rows from being given out again.

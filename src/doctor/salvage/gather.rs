@@ -121,11 +121,9 @@ impl Salvage<'_> {
 
     /// Reads every page that no tree accounted for. Free pages come last, as they hold the older copies.
     pub(super) fn scan_strays(&mut self) -> Result<()> {
-        if self.needs.iter().all(Need::is_none) {
-            return Ok(());
-        }
+        let lacks_rows = !self.needs.iter().all(Need::is_none);
         let total = self.image.page_count();
-        for on_free_list in [false, true] {
+        for on_free_list in [false].into_iter().chain(lacks_rows.then_some(true)) {
             for number in 1..=total {
                 if number % 1_024 == 0 && !on_free_list {
                     self.watch.advance(Progress::of("searching every page", number.into(), total.into()))?;
@@ -134,13 +132,15 @@ impl Salvage<'_> {
                     continue;
                 }
                 let Some(leaf) = Leaf::at(self.image, number)? else { continue };
+                let has_messages =
+                    !on_free_list && leaf.rows.iter().any(|row| looks_like_a_message(&row.record));
+                self.stray_messages.extend(has_messages.then_some(number));
+                if !lacks_rows {
+                    continue;
+                }
                 match self.table_of(&leaf) {
                     Some(at) => self.take_strays(at, &leaf, on_free_list)?,
-                    None if on_free_list => {}
-                    None => {
-                        self.has_unknown_messages |=
-                            leaf.rows.iter().any(|row| looks_like_a_message(&row.record))
-                    }
+                    None => self.has_unknown_messages |= has_messages,
                 }
             }
         }
@@ -193,6 +193,6 @@ impl Salvage<'_> {
     }
 }
 
-fn looks_like_a_message(record: &Record) -> bool {
+pub(super) fn looks_like_a_message(record: &Record) -> bool {
     record.width() >= NARROWEST_MESSAGE && record.types().take(3).eq([Type::Null, Type::Text, Type::Text])
 }

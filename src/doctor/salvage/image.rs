@@ -126,6 +126,10 @@ impl Image {
         self.header
     }
 
+    pub(super) fn has_log(&self) -> bool {
+        self.log.is_some()
+    }
+
     pub(super) fn page_size(&self) -> usize {
         self.page_size
     }

@@ -50,6 +50,8 @@ struct Salvage<'a> {
     free: PageSet,
     /// The leaves whose rows have all been taken.
     claimed: PageSet,
+    /// The leaves with messages that are neither claimed nor free.
+    stray_messages: Vec<u32>,
     /// Whether there are messages in a layout that no table at hand has.
     has_unknown_messages: bool,
     /// Whether a row was taken from a stray page with no index to confirm it.
@@ -91,6 +93,7 @@ pub(super) fn salvage(image: &Image, path: &Path, watch: &Watch) -> Result<Tally
         sessions: place("sessions")?,
         messages: place("messages")?,
         claimed: PageSet::default(),
+        stray_messages: Vec::new(),
         has_unknown_messages: false,
         has_unconfirmed: Cell::new(false),
         tally: Tally::default(),

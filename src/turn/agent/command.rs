@@ -6,7 +6,7 @@ use std::io::{self, Seek, Write};
 use std::process::{Command, Stdio};
 
 use crate::error::OnPath;
-use crate::hermes::Launch;
+use crate::hermes::{Launch, option_meant};
 use crate::turn::{HermesOptions, Overlay, Request};
 use crate::{Error, ErrorKind, Home, Result};
 
@@ -21,8 +21,7 @@ pub(super) fn check_arguments(arguments: &[OsString]) -> Result<()> {
     const OURS: [&str; 9] =
         ["-r", "--resume", "-c", "--continue", "-q", "--query", "-z", "--oneshot", "--tui"];
     Overlay::check_arguments(arguments)?;
-    let mut names = arguments.iter().filter_map(|argument| argument.to_str()?.split('=').next());
-    match names.find(|name| OURS.contains(name)) {
+    match arguments.iter().find_map(|argument| option_meant(argument, &OURS)) {
         Some(name) => Err(Error::usage(format!("{name} cannot be passed on to Hermes"))
             .because("petasos itself gives Hermes the conversation and the prompt")
             .with_hint("put petasos' own options before the `--`")),

@@ -14,7 +14,7 @@ use super::engine::{Account, Deadline, Engine, after_asking, empty_reply, excerp
 use super::seat::Seat;
 use super::settings::{Node, Variables};
 use super::{HermesOptions, Overlay, Request};
-use crate::hermes::{Folder, Launch, check_wal_support};
+use crate::hermes::{Folder, Launch, tolerated_fault};
 use crate::store::Reader;
 use crate::{Environment, Error, ErrorKind, Home, Result, files};
 
@@ -102,7 +102,7 @@ impl Engine for Agent<'_> {
     fn check(&self, reader: &Reader) -> Result<()> {
         // Where there is no home yet, the file system that will hold it is what counts.
         let is_new = !self.home.path().exists() && files::make_private_folder(self.home.path()).is_ok();
-        let checked = check_wal_support(&self.launch, reader);
+        let checked = tolerated_fault(&self.launch, reader).map(drop);
         if is_new {
             let _ = std::fs::remove_dir(self.home.path());
         }

@@ -3,7 +3,7 @@
 use reqwest::Url;
 
 use crate::turn::settings::{Node, Variables};
-use crate::turn::{DirectOptions, Request};
+use crate::turn::{DirectOptions, Overrides, Request};
 use crate::{Environment, Error, ErrorKind, Home, Result};
 
 /// A provider that Hermes knows by name, and that speaks chat completions with a plain key.
@@ -35,6 +35,8 @@ const KNOWN: [Known; 9] = [
     known(&["lmstudio"], "http://127.0.0.1:1234/v1", "LM_API_KEY", "LM_BASE_URL"),
 ];
 const CUSTOM: [&str; 6] = ["custom", "local", "ollama", "vllm", "llamacpp", "llama.cpp"];
+const KEY_SETTINGS: [&str; 3] = ["api_key", "key_env", "api_key_env"];
+const MODE_SETTINGS: [&str; 2] = ["api_mode", "transport"];
 const OTHER_WAYS: &str = "use --engine hermes, or name an OpenAI-compatible endpoint with --base-url URL";
 
 pub(super) struct Endpoint {
@@ -65,7 +67,7 @@ impl Endpoint {
         let config =
             config.or_else(|error| if needs_no_config { Ok(Node::Map(Vec::new())) } else { Err(error) })?;
         let settings = Settings { config: &config, variables: &variables };
-        let configured = settings.route(request.provider.as_deref());
+        let configured = settings.route_for(home, request);
         let route =
             match options.base_url.as_deref().map(parse_url).transpose()? {
                 None => configured?,
@@ -124,6 +126,25 @@ impl Settings<'_> {
     fn model(&self) -> Option<String> {
         self.text(Some(self.config), &["model"])
             .or_else(|| self.text(self.config.get("model"), &["default", "model"]))
+    }
+
+    /// A key from `config.yaml` is kept only if that file, without the overrides, sends it to the same origin.
+    fn route_for(&self, home: &Home, request: &Request) -> Result<Route> {
+        let wanted = request.provider.as_deref();
+        let route = self.route(wanted)?;
+        if request.overrides.is_empty() {
+            return Ok(route);
+        }
+        let saved = Overrides::default().applied_to(home)?;
+        let as_saved = Settings { config: &saved.without(&MODE_SETTINGS), ..*self };
+        let chosen = self.text(self.config.get("model"), &["provider"]);
+        let mut saved_routes =
+            [None, wanted.or(chosen.as_deref())].into_iter().filter_map(|name| as_saved.route(name).ok());
+        if saved_routes.any(|it| it.base_url.origin() == route.base_url.origin() && it.key == route.key) {
+            return Ok(route);
+        }
+        let config = request.overrides.applied_over(saved.without(&KEY_SETTINGS))?;
+        Settings { config: &config, ..*self }.route(wanted)
     }
 
     fn route(&self, wanted: Option<&str>) -> Result<Route> {
@@ -186,9 +207,7 @@ impl Settings<'_> {
         let base_url = parse_url(url)?;
         let is_anthropic = base_url.host_str() == Some("api.anthropic.com")
             || base_url.path().trim_end_matches("/v1").ends_with("/anthropic");
-        let mode = self
-            .text(section, &["api_mode", "transport"])
-            .or(is_anthropic.then(|| "anthropic_messages".into()));
+        let mode = self.text(section, &MODE_SETTINGS).or(is_anthropic.then(|| "anthropic_messages".into()));
         if let Some(mode) = mode.filter(|mode| !matches!(mode.as_str(), "chat_completions" | "openai_chat")) {
             return Err(cannot_speak(format!("an endpoint whose api_mode is {mode}")));
         }

@@ -15,8 +15,7 @@ pub(super) use folder::RunFolder;
 use super::Overrides;
 use super::agent::process;
 use crate::error::OnPath;
-use crate::hermes::Launch;
-use crate::store::location::Location;
+use crate::hermes::{Launch, option_meant};
 use crate::{Environment, Error, Home, Patience, Result, files, store};
 
 const CONFIG: &str = "config.yaml";
@@ -64,7 +63,7 @@ impl Overlay {
     /// Checks all that [`Self::create`] would, and touches nothing.
     pub fn plan(home: &Home, overrides: &Overrides) -> Result<OverlayPlan> {
         overrides.applied_to(home)?;
-        Location::find(&home.store_path())?;
+        store::create::check_no_stranded_log(home)?;
         let provided = FOLDERS.into_iter().chain(["state.db"]);
         Ok(OverlayPlan {
             parent: RunFolder::parent(home),
@@ -114,9 +113,7 @@ impl Overlay {
     /// Refuses arguments with which Hermes would leave the home that petasos chose.
     pub fn check_arguments(arguments: &[OsString]) -> Result<()> {
         let mut options = arguments.iter().take_while(|argument| *argument != "--" && *argument != "--args");
-        if options
-            .any(|it| it == "-p" || it == "--profile" || it.as_encoded_bytes().starts_with(b"--profile="))
-        {
+        if options.any(|it| option_meant(it, &["-p", "--profile"]).is_some()) {
             return Err(Error::usage("Hermes cannot be given a profile of its own here")
                 .because("it would then use other settings and another store")
                 .with_hint("put -p NAME before the `--`"));

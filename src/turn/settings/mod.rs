@@ -70,7 +70,10 @@ impl Overrides {
     /// The home's `config.yaml` with these changes.
     pub(super) fn applied_to(&self, home: &Home) -> Result<Node> {
         let path = home.path().join("config.yaml");
-        let mut config = parse_file(&read_text(&path)?.unwrap_or_default(), &path, ErrorKind::Unsupported)?;
+        self.applied_over(parse_file(&read_text(&path)?.unwrap_or_default(), &path, ErrorKind::Unsupported)?)
+    }
+
+    pub(super) fn applied_over(&self, mut config: Node) -> Result<Node> {
         for change in &self.changes {
             // A bare `model: NAME` is short for `model.default`, which a change beside it must not drop.
             let changes_model = match change {

@@ -76,6 +76,18 @@ impl Node {
         if let Self::Map(entries) = self { entries } else { &[] }
     }
 
+    /// The same tree with no entry of these names, at any depth.
+    pub(in crate::turn) fn without(&self, names: &[&str]) -> Self {
+        match self {
+            Self::Map(entries) => {
+                let kept = entries.iter().filter(|(key, _)| key.text().is_none_or(|it| !names.contains(&it)));
+                Self::Map(kept.map(|(key, value)| (key.clone(), value.without(names))).collect())
+            }
+            Self::List(items) => Self::List(items.iter().map(|item| item.without(names)).collect()),
+            other => other.clone(),
+        }
+    }
+
     pub(in crate::turn) fn items(&self) -> &[Self] {
         if let Self::List(items) = self { items } else { &[] }
     }

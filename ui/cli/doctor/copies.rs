@@ -23,14 +23,18 @@ pub fn backup(context: &Context, file: Option<&Path>) -> Result<Exit> {
         );
     }
     let backup = patiently(|progress| doctor.backup(file, progress))?;
+    backup.warnings.iter().for_each(report::warn);
     say(context, &backup, format!("Backed up {} to {}", contents(&backup), backup.path.display()))
 }
 
 pub fn restore(context: &Context, file: &Path, force: bool) -> Result<Exit> {
     let (doctor, store) = (doctor_for(context, &context.reader), context.home().store_path());
-    if context.options.dry_run || !context.options.yes {
+    let checks_first = context.options.dry_run || !context.options.yes;
+    if checks_first {
         let backup = patiently(|progress| doctor.check_backup(file, progress))?;
-        let change = format!("{} with a sound backup of {}", store.display(), contents(&backup));
+        backup.warnings.iter().for_each(report::warn);
+        let sound = if backup.warnings.is_empty() { "sound " } else { "" };
+        let change = format!("{} with a {sound}backup of {}", store.display(), contents(&backup));
         if context.options.dry_run {
             return say(context, &backup, format!("Would replace {change}"));
         }
@@ -40,6 +44,9 @@ pub fn restore(context: &Context, file: &Path, force: bool) -> Result<Exit> {
         }
     }
     let restored = patiently(|progress| doctor.restore(file, force, progress))?;
+    if !checks_first {
+        restored.source.warnings.iter().for_each(report::warn);
+    }
     let kept = restored
         .kept
         .iter()
