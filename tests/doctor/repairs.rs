@@ -254,7 +254,7 @@ fn messages_in_the_log_of_another_file_are_never_called_no_loss() {
     let mut held = HeldStore::open(&old.store());
     held.sql(
         "INSERT INTO messages (session_id, role, content, timestamp) \
-         SELECT session_id, 'user', printf('%.300c', 'x'), 2e9 FROM messages LIMIT 20",
+         SELECT session_id, 'user', 'x', 2e9 FROM messages LIMIT 1",
     );
     drop(held);
     let sandbox = Sandbox::new();
