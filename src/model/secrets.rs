@@ -19,6 +19,8 @@ const NAME_ENDINGS: &str = "apikey token secret password passwd passphrase crede
     accesskey secretkey secretvalue keymaterial authorization";
 /// Values that only say where a secret is kept.
 const REFERENCES: [&str; 6] = ["$", "<", "{", "os.", "process.env", "***"];
+/// What follows a flag that is being talked about, and not used.
+const AFTER_FLAG_IN_PROSE: [&str; 4] = ["flag", "option", "argument", "instead"];
 
 /// `text` with each recognised secret cut down to its first 6 and last 4 characters, or to `***`.
 pub(crate) fn mask(text: &str) -> Cow<'_, str> {
@@ -79,6 +81,12 @@ fn secret_at(text: &str, word: Range<usize>) -> Option<(Range<usize>, Hide)> {
     if rest.starts_with("://") {
         return Some((password_in_address(text, word.end + 3)?, conceal));
     }
+    if matches!(name, "-u" | "--user") {
+        return Some((login(text, word.end)?, |login| {
+            // The name is often a key itself.
+            format!("{}:***", mask(login.split_once(':').map_or("", |(name, _)| name)))
+        }));
+    }
     if let Some(key) = key(text, word.clone()) {
         return Some((key, abridge));
     }
@@ -114,7 +122,7 @@ fn key(text: &str, word: Range<usize>) -> Option<Range<usize>> {
     known.then_some(word)
 }
 
-/// The value in `NAME=value`, `name: value` or `"name": "value"`, where the name is that of a secret.
+/// The value in `NAME=value`, `name: value`, `"name": "value"` or `--name value`, if it names a secret.
 fn assigned_value(text: &str, name: Range<usize>) -> Option<Range<usize>> {
     let bytes = text.as_bytes();
     let spaces = |at| run_end(bytes, at, |byte| byte == b' ');
@@ -124,12 +132,15 @@ fn assigned_value(text: &str, name: Range<usize>) -> Option<Range<usize>> {
     };
     let closing = quote(name.end);
     let sign_at = spaces(closing.unwrap_or(name.end));
-    let sign = *bytes.get(sign_at).filter(|sign| b"=:".contains(sign))?;
-    if !is_secret_name(&text[name.clone()]) {
+    let sign = bytes.get(sign_at).copied().filter(|sign| b"=:".contains(sign));
+    let flag = text[name.clone()].strip_prefix("--").filter(|flag| !flag.starts_with("no-"));
+    let follows_flag = flag.is_some() && closing.is_none() && sign_at > name.end;
+    if sign.is_none() && !follows_flag || !is_secret_name(&text[name.clone()]) {
         return None;
     }
-    let opening = quote(spaces(sign_at + 1));
-    let mut start = opening.unwrap_or(spaces(sign_at + 1));
+    let value_at = spaces(sign_at + usize::from(sign.is_some()));
+    let opening = quote(value_at);
+    let mut start = opening.unwrap_or(value_at);
     let scheme = run_end(bytes, start, is_word);
     if ["bearer", "basic", "token"].iter().any(|known| text[start..scheme].eq_ignore_ascii_case(known)) {
         start = spaces(scheme);
@@ -143,11 +154,36 @@ fn assigned_value(text: &str, name: Range<usize>) -> Option<Range<usize>> {
     };
     let value = &text[start..end];
     let is_prose = opening.is_none()
-        && sign == b':'
+        && sign == Some(b':')
         && (value.len() < 6 || value.len() < 12 && value.bytes().all(|byte| byte.is_ascii_alphabetic()));
     let is_code = opening.is_none() && value.contains(['(', '[']) || value.starts_with(['=', ':']);
     let is_harmless = value.contains("...") || REFERENCES.iter().any(|start| value.starts_with(start));
-    (value.len() >= 4 && !is_prose && !is_code && !is_harmless).then_some(start..end)
+    let is_bare_flag = sign.is_none()
+        && opening.is_none()
+        && (value.starts_with('-') || AFTER_FLAG_IN_PROSE.contains(&value.trim_end_matches('.')));
+    (value.len() >= 4 && !is_prose && !is_code && !is_harmless && !is_bare_flag).then_some(start..end)
+}
+
+/// The `name:password` that follows `-u` or `--user`.
+fn login(text: &str, flag_end: usize) -> Option<Range<usize>> {
+    let bytes = text.as_bytes();
+    let value_at = run_end(bytes, flag_end, |byte| b" =".contains(&byte));
+    let start = run_end(bytes, value_at, |byte| b"\\\"'".contains(&byte));
+    let colon = run_end(bytes, start, |byte| is_word(byte) || b".@${}".contains(&byte));
+    if value_at == flag_end || bytes.get(colon) != Some(&b':') || colon == start && start > value_at {
+        return None;
+    }
+    let is_quoted = bytes[value_at..start].last().is_some_and(|byte| *byte != b'\\');
+    let end = run_end(bytes, colon + 1, |byte| match is_quoted {
+        true => !b"\"'\\\r\n".contains(&byte),
+        false => is_in_value(byte) || !byte.is_ascii(),
+    });
+    let password = &text[colon + 1..end];
+    // Containers take `-u 1000:1000`, and some tools take an address.
+    let is_owner = text[start..end].bytes().all(|byte| byte.is_ascii_digit() || byte == b':');
+    let is_harmless =
+        password.starts_with("//") || REFERENCES.iter().any(|start| password.starts_with(start));
+    (!password.is_empty() && !is_owner && !is_harmless).then_some(start..end)
 }
 
 /// The password in `user:password@host`, or a token that stands there alone.
@@ -202,6 +238,11 @@ mod tests {
             ("export KILN_API_KEY=abcd1234 && go", "export KILN_API_KEY=*** && go"),
             (r#"{\"password\": \"two words and some more\"}"#, r#"{\"password\": \"***\"}"#),
             ("Authorization: Bearer abcdefghijklmnopqrstuvwx", "Authorization: Bearer abcdef...uvwx"),
+            ("mysql --password hunter3secret db", "mysql --password *** db"),
+            ("run --api-key 'two words' now", "run --api-key '***' now"),
+            ("curl -u bob:hunter4secret host", "curl -u bob:*** host"),
+            (r#"curl --user \"bob@kiln.example:a b\" host"#, r#"curl --user \"bob@kiln.example:***\" host"#),
+            ("curl --user=ghp_0123456789:basic", "curl --user=***:***"),
             ("postgres://kiln:p@ss@db/main", "postgres://kiln:***@db/main"),
             ("/bot12345678:AAAAAAAAAABBBBBBBBBBCCCCCCCCCC/get", "/bot12345678:AAAAAA...CCCC/get"),
             ("eyJhbGciOiJIUzI1.eyJzdWIi.c2lnbmVk", "eyJhbG...bmVk"),
@@ -218,6 +259,8 @@ mod tests {
     fn ordinary_text_is_not_even_copied() {
         for text in [
             "the task-management-system calls hf_hub_download",
+            "the --password flag, psql --no-password kiln, login --token --verbose, --token $TOKEN",
+            "docker run -u 1000:1000, date -u +%H:%M, git push -u origin a:b, scan -u https://kiln.example",
             "max_tokens=4096, token = next(words), API_KEY=$KEY",
             "Forgot the password: reset it at https://kiln.example:8080/a@b",
             r#"{"token": 12345678, "session_key": "agent:main"}"#,
@@ -234,6 +277,7 @@ mod tests {
             pieces in prop::collection::vec(prop::collection::vec(prop::sample::select(&[
                 "sk-abcdefghijklmnop", "token", "=", ":", " ", "\"", "'", "\\", "\n", "\x01", "窑窑窑", "x://", "@",
                 "Bearer", "abcdefghijklmnopqrstuvwx", "-----BEGIN PRIVATE KEY-----", "-----END", "u",
+                "--token ", "-u ", "bob:",
             ][..]), 0..8), 1..4),
         ) {
             let strings: Vec<_> = pieces.iter().map(|pieces| pieces.concat()).collect();
