@@ -81,9 +81,22 @@ fn names_match_in_part_and_titles_with_typos() {
         .session("untitled", T, "")
         .message("untitled", "user", "Redeploy the gateway", T)
         .message("untitled", "user", "and undeploy it", T + 1.0);
-    for query in ["kube", "netes", "ku", "kuberentes", "upgarde kubernets", "aaa11", "20260601_"] {
+    for query in [
+        "kube",
+        "netes",
+        "ku",
+        "kuberentes",
+        "upgarde kubernets",
+        "kubrnets",
+        "kuxbernextes",
+        "ubernetxs",
+        "aaa",
+        "aaa11",
+        "20260601_",
+    ] {
         assert_eq!(sandbox.ids(&["search", query]), ["20260601_aaa111"], "{query}");
     }
+    assert_eq!(sandbox.ids(&["search", "titled"]), ["untitled"]);
     assert_eq!(sandbox.ids(&["search", "ga"]), ["untitled"]);
     assert_eq!(hit_ids(&sandbox, "deploy"), [2], "the inside of a word counts in the first prompt alone");
     for query in ["kbrnts", "kube -upgrade", "kube role:user", " "] {
@@ -176,6 +189,62 @@ fn filter_words_equal_the_flags() {
     let outcome = sandbox.run(&["search", "prompt since:soon", "--json"]).succeeds();
     assert_eq!(items(&outcome.json()).len(), 2);
     assert!(outcome.stderr.contains("since:soon is ignored"), "{}", outcome.stderr);
+}
+
+#[test]
+fn a_filter_word_that_cannot_apply_is_ignored_aloud() {
+    let sandbox = Sandbox::empty();
+    (sandbox.seed().chat("chat", T, "source = 'telegram'")).chat("own", T + 1.0, "source = 'MyApp'").chat(
+        "typed",
+        T + 2.0,
+        "source = 'cli'",
+    );
+    let all = &["typed", "own", "chat"][..];
+    for (line, found, warning) in [
+        ("source:telegram source:cron", &["chat"][..], "source:cron is ignored"),
+        ("source:telegram OR source:cli", &["chat"], "source:cli is ignored"),
+        ("-source:cli", all, "-source:cli is ignored"),
+        ("NOT source:cli", all, "NOT source:cli is ignored"),
+        ("source:Telegram AND source:telegram", &["chat"], ""),
+        ("source:Telegram", &["chat"], ""),
+        ("source:MyApp", &["own"], ""),
+        ("absent source:cli OR prompt", &["typed"], ""),
+    ] {
+        let outcome = sandbox.run(&["search", "--json", "--", line]).succeeds();
+        let rows = outcome.json();
+        assert_eq!(
+            items(&rows).iter().map(|row| row["id"].as_str().unwrap()).collect::<Vec<_>>(),
+            found,
+            "{line}"
+        );
+        let said = &outcome.stderr;
+        assert!(said.contains(warning) && said.is_empty() == warning.is_empty(), "{line}: {said}");
+    }
+}
+
+#[test]
+fn straight_and_curly_apostrophes_are_the_same() {
+    let sandbox = saying(&["I don't know", "I don’t know", "用don‘t", "done", "say ‘kiln’"]);
+    sandbox.seed().message("s", "tool", r#"{"out": "I don\u2019t know"}"#, T);
+    for query in ["don't", "don’t", "on't"] {
+        assert_eq!(hit_ids(&sandbox, query), [1, 2, 3, 6], "{query}");
+    }
+    assert_eq!(hit_ids(&sandbox, "\"don't know\""), [1, 2, 6]);
+    assert_eq!(hit_ids(&sandbox, "'kiln'"), [5]);
+}
+
+#[test]
+fn hits_that_two_threads_share_are_each_found_once() {
+    let sandbox = Sandbox::empty();
+    let seed = sandbox.seed();
+    for n in 0..300 {
+        let id = format!("s{n}");
+        seed.session(&id, T, "").message(&id, "assistant", "kiln", T).message(&id, "assistant", "kilns", T);
+    }
+    drop(seed);
+    // With `kiln`, the second pass suggests too many to share.
+    assert_eq!(hit_ids(&sandbox, "kiln"), Vec::from_iter(1..=600));
+    assert_eq!(hit_ids(&sandbox, "kilns"), Vec::from_iter((2..=600).step_by(2)));
 }
 
 #[test]

@@ -2,6 +2,9 @@
 
 use unicode_normalization::char::{decompose_canonical, is_combining_mark};
 
+/// These all compare as the first.
+pub(super) const APOSTROPHES: [char; 3] = ['\'', '‘', '’'];
+
 pub(super) struct Folded {
     pub(super) text: String,
     /// Equal places in `text` and in the original, one after each character whose length changed.
@@ -47,6 +50,9 @@ fn fold_char(c: char) -> Option<char> {
     let mut base = None;
     match c {
         '\u{300}'..='\u{36f}' => return None,
+        '‘' | '’' => return Some('\''),
+        // In the title of every cron run, so it is spared the tables.
+        '·' => return Some(c),
         'ς' => return Some('σ'),
         'ſ' => return Some('s'),
         'µ' => return Some('μ'),

@@ -7,6 +7,7 @@ use super::fold::Folded;
 use super::names::{self, Named};
 use super::rank::{self, Evidence, HITS_THAT_COUNT, Standing};
 use super::request::Query;
+use super::share::{Claims, Side};
 use super::text::Readable;
 use crate::Result;
 use crate::model::Message;
@@ -19,7 +20,7 @@ use crate::store::Visit;
 use crate::store::cell::Cells;
 
 /// A window has at least this many hits, and goes on until enough of them are varied.
-const WINDOW: usize = 1_000;
+pub(super) const WINDOW: usize = 1_000;
 const VARIED_HITS: usize = 250;
 const VARIED_UNATTENDED_HITS: usize = 80;
 const WIDEST_WINDOW: usize = 20_000;
@@ -101,18 +102,51 @@ pub(super) struct Haul {
     pub(super) candidates: HashMap<String, Candidate>,
     matched: HashSet<i64>,
     pub(super) fill: Fill,
+    /// Messages that were shared out between two threads, in the order in which they count.
+    shared: Vec<i64>,
+    /// What the checks of those found. It is not counted until [`Self::settle`].
+    verdicts: HashMap<i64, Option<Verdict>>,
 }
+
+type Verdict = (Arc<Owner>, Match);
 
 impl Haul {
     pub(super) fn absorb(&mut self, step: Self) {
         self.owners.extend(step.owners);
         self.matched.extend(step.matched);
+        self.shared.extend(step.shared);
+        self.verdicts.extend(step.verdicts);
         self.fill = self.fill.furthest(step.fill);
         for found in step.candidates.into_values() {
             let candidate = self.candidate(&found.owner);
             candidate.name = candidate.name.or(found.name);
             candidate.matches.extend(found.matches);
         }
+    }
+
+    /// Counts the shared messages, once the hauls of both threads are absorbed.
+    pub(super) fn settle(&mut self, windows: usize) {
+        let mut verdicts = std::mem::take(&mut self.verdicts);
+        for id in std::mem::take(&mut self.shared) {
+            if let Some((owner, found)) = verdicts.remove(&id).flatten() {
+                self.keep(&owner, found, 0, windows);
+            }
+        }
+    }
+
+    /// `earlier` is the number of matches that the conversation has in other hauls.
+    fn keep(&mut self, owner: &Arc<Owner>, found: Match, earlier: usize, windows: usize) {
+        self.matched.insert(found.id);
+        let matches = &mut self.candidate(owner).matches;
+        matches.push(found);
+        let mut varied = earlier + matches.len() <= HITS_THAT_COUNT && found.evidence != Evidence::Loose;
+        let fill = &mut self.fill;
+        if varied && rank::is_unattended(&owner.chain) {
+            varied = fill.unattended / windows < VARIED_UNATTENDED_HITS;
+            fill.unattended += usize::from(varied);
+        }
+        fill.hits += 1;
+        fill.varied += usize::from(varied);
     }
 
     fn candidate(&mut self, owner: &Arc<Owner>) -> &mut Candidate {
@@ -129,12 +163,18 @@ pub(super) struct Gatherer<'a> {
     windows: usize,
     pub(super) haul: Haul,
     work: usize,
+    /// Set while another thread may check some of the messages.
+    claims: Option<&'a Claims>,
 }
 
 impl<'a> Gatherer<'a> {
     pub(super) fn new(visit: &'a Visit<'a>, query: &'a Query, earlier: &'a Haul, windows: usize) -> Self {
         let haul = Haul { fill: earlier.fill, ..Haul::default() };
-        Self { sessions: Sessions::new(visit), query, earlier, windows, haul, work: 0 }
+        Self { sessions: Sessions::new(visit), query, earlier, windows, haul, work: 0, claims: None }
+    }
+
+    pub(super) fn sharing(self, claims: Option<&'a Claims>) -> Self {
+        Self { claims, ..self }
     }
 
     pub(super) fn is_spent(&self) -> bool {
@@ -159,43 +199,82 @@ impl<'a> Gatherer<'a> {
 
     /// Checks messages until the window is full or the step is spent. Returns how many it checked.
     pub(super) fn take_messages(&mut self, ids: &[i64]) -> Result<usize> {
+        if let Some(claims) = self.claims {
+            if self.haul.fill.hits + self.haul.shared.len() + ids.len() < WINDOW {
+                return self.share_messages(ids, claims);
+            }
+            // These could fill the window, so each hit before them must be counted first.
+            claims.close();
+            self.claims = None;
+            if !self.haul.shared.is_empty() {
+                self.work = STEP_BYTES;
+                return Ok(0);
+            }
+        }
         for (taken, id) in ids.iter().enumerate() {
             if taken > 0 && (self.haul.fill.has_all_hits(self.windows) || self.is_spent()) {
                 return Ok(taken);
             }
-            if !self.earlier.matched.contains(id) && !self.haul.matched.contains(id) {
-                self.check(*id)?;
+            if !self.earlier.matched.contains(id)
+                && !self.haul.matched.contains(id)
+                && let Some((owner, found)) = self.check(*id)?
+            {
+                let earlier = self.earlier.candidates.get(&owner.chain.root().id);
+                self.haul.keep(&owner, found, earlier.map_or(0, |it| it.matches.len()), self.windows);
             }
         }
         Ok(ids.len())
     }
 
-    fn check(&mut self, id: i64) -> Result<()> {
+    fn share_messages(&mut self, ids: &[i64], claims: &Claims) -> Result<usize> {
+        for (taken, &id) in ids.iter().enumerate() {
+            if taken > 0 && self.is_spent() {
+                return Ok(taken);
+            }
+            if !self.haul.verdicts.contains_key(&id) && claims.take(id, Side::Newest) {
+                let verdict = self.check(id)?;
+                self.haul.verdicts.insert(id, verdict);
+            }
+            self.haul.shared.push(id);
+        }
+        Ok(ids.len())
+    }
+
+    /// Checks messages from the last of `ids` up, until it meets the other thread. A visit that runs again
+    /// first makes up for the checks that were dropped.
+    pub(super) fn take_oldest(&mut self, mut ids: Vec<i64>, claims: &Claims) -> Result<()> {
+        let owed = claims.of(Side::Oldest);
+        ids.retain(|id| !owed.contains(id));
+        let more = ids.into_iter().rev().take_while(|id| claims.take(*id, Side::Oldest));
+        for id in owed.into_iter().chain(more) {
+            let verdict = self.check(id)?;
+            self.haul.verdicts.insert(id, verdict);
+        }
+        Ok(())
+    }
+
+    fn check(&mut self, id: i64) -> Result<Option<Verdict>> {
         let visit = self.sessions.visit;
         self.work += ROW_BYTES / 2;
         let sql = "SELECT session_id FROM messages WHERE id = ?1 AND (?2 IS NULL OR role = ?2)";
         let session = visit.first(sql, (id, &self.query.role), |row| row.text(0))?.flatten();
         let is_refused = |id: &String| matches!(self.known_owner(id), Some(None));
-        let Some(session) = session.filter(|id| !is_refused(id)) else { return Ok(()) };
+        let Some(session) = session.filter(|id| !is_refused(id)) else { return Ok(None) };
         let cells = Stored::cells_of(visit, id)?;
         self.work += ROW_BYTES / 2 + cells.iter().map(String::len).sum::<usize>();
         if !self.query.matcher.may_match(cells.each_ref().map(String::as_str)) {
-            return Ok(());
+            return Ok(None);
         }
-        let Some(owner) = self.owner(session)? else { return Ok(()) };
-        let Some(row) = Stored::decode(visit, id, cells)? else { return Ok(()) };
+        let Some(owner) = self.owner(session)? else { return Ok(None) };
+        let Some(row) = Stored::decode(visit, id, cells)? else { return Ok(None) };
         let readable = Readable::of(&row.message);
         let verdict = match readable.judge(&self.query.matcher, &row.cells()) {
             None if row.message.role == "user" => self.judge_opening(&owner, &readable.speech)?,
             verdict => verdict,
         };
-        if let Some((evidence, whole_words)) = verdict {
-            self.keep(
-                &owner,
-                Match { id, evidence, whole_words, speech: Fingerprint::of(&row.message).speech() },
-            );
-        }
-        Ok(())
+        Ok(verdict.map(|(evidence, whole_words)| {
+            (owner, Match { id, evidence, whole_words, speech: Fingerprint::of(&row.message).speech() })
+        }))
     }
 
     /// The start of the first prompt names a conversation, so any part of it matches, as of a title.
@@ -207,21 +286,6 @@ impl<'a> Gatherer<'a> {
         };
         let wanted = self.query.matcher.accepts(&[Folded::new(if found { prompt } else { "" })], |_| found);
         Ok(wanted.then_some((Evidence::PartOfName, false)))
-    }
-
-    fn keep(&mut self, owner: &Arc<Owner>, found: Match) {
-        let earlier = self.earlier.candidates.get(&owner.chain.root().id).map_or(0, |it| it.matches.len());
-        self.haul.matched.insert(found.id);
-        let matches = &mut self.haul.candidate(owner).matches;
-        matches.push(found);
-        let mut varied = earlier + matches.len() <= HITS_THAT_COUNT && found.evidence != Evidence::Loose;
-        let fill = &mut self.haul.fill;
-        if varied && rank::is_unattended(&owner.chain) {
-            varied = fill.unattended / self.windows < VARIED_UNATTENDED_HITS;
-            fill.unattended += usize::from(varied);
-        }
-        fill.hits += 1;
-        fill.varied += usize::from(varied);
     }
 
     fn known_owner(&self, session: &str) -> Option<Option<Arc<Owner>>> {

@@ -13,6 +13,7 @@ mod present;
 mod rank;
 mod request;
 mod results;
+mod share;
 mod syntax;
 mod term;
 mod text;
@@ -28,10 +29,11 @@ use super::sessions::Sessions;
 use super::{ListRequest, list_all};
 use crate::store::{Reader, Visit};
 use crate::{Progress, Result};
-use gather::{Gatherer, Haul};
+use gather::{Gatherer, Haul, WINDOW};
 use plan::Pass;
 use present::{Layout, Presenter};
 use rank::{Evidence, Standing};
+use share::Claims;
 
 /// Ids asked of an index or a scan at a time. Each request asks for more, since one by prefix pays in
 /// full every time.
@@ -159,12 +161,16 @@ impl Search {
         if !self.partial().is_some_and(Partial::is_under_way) {
             return Ok(());
         }
+        // In the first step, the thread that is done with the names helps with the messages.
+        let claims = (self.names == Some(0) && self.position.floor == i64::MAX).then(Claims::default);
         let (names, messages) = std::thread::scope(|scope| {
             let taken = self.names.filter(|_| !self.haul.fill.has_all_names(self.windows));
-            let this = &*self;
-            let names =
-                taken.map(|taken| scope.spawn(move || reader.visit(|visit| this.more_names(visit, taken))));
-            let messages = reader.visit(|visit| this.more_messages(visit, run_on));
+            let (this, claims) = (&*self, claims.as_ref());
+            let names = taken.map(|taken| {
+                scope.spawn(move || reader.visit(|visit| this.more_names(visit, taken, claims)))
+            });
+            let messages = reader.visit(|visit| this.more_messages(visit, run_on, claims));
+            claims.inspect(|claims| claims.close());
             (
                 names.map(|thread| thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))),
                 messages,
@@ -177,18 +183,35 @@ impl Search {
             self.names = taken;
             self.haul.absorb(haul);
         }
+        self.haul.settle(self.windows);
         Ok(())
     }
 
-    fn more_names(&self, visit: &Visit, taken: usize) -> Result<(Option<usize>, Haul)> {
+    fn more_names(
+        &self,
+        visit: &Visit,
+        taken: usize,
+        claims: Option<&Claims>,
+    ) -> Result<(Option<usize>, Haul)> {
         let mut gatherer = Gatherer::new(visit, &self.query, &self.haul, self.windows);
         let named = names::matching(visit, &self.query.matcher)?;
         let taken = taken + gatherer.take_names(named.get(taken..).unwrap_or_default())?;
+        if let Some(claims) = claims.filter(|claims| claims.wants_oldest()) {
+            let lookups = Vec::from_iter(plan::whole_words(&self.query.matcher));
+            let (suggested, _) = indexes::look_up(visit, &lookups, i64::MAX, WINDOW)?;
+            let rare = if suggested.reached.is_none() { suggested.ids } else { Vec::new() };
+            gatherer.take_oldest(rare, claims)?;
+        }
         Ok((Some(taken).filter(|taken| *taken < named.len()), gatherer.haul))
     }
 
-    fn more_messages(&self, visit: &Visit, run_on: bool) -> Result<(Position, Haul)> {
-        let mut gatherer = Gatherer::new(visit, &self.query, &self.haul, self.windows);
+    fn more_messages(
+        &self,
+        visit: &Visit,
+        run_on: bool,
+        claims: Option<&Claims>,
+    ) -> Result<(Position, Haul)> {
+        let mut gatherer = Gatherer::new(visit, &self.query, &self.haul, self.windows).sharing(claims);
         let mut position = self.position.clone();
         while !position.passes.is_empty() && !gatherer.haul.fill.has_all_hits(self.windows) {
             position.go_on(visit, &self.query.matcher, &mut gatherer)?;

@@ -86,6 +86,8 @@ struct Typos<'a> {
     word: &'a str,
     letters: usize,
     allowed: usize,
+    /// For each byte, 1 if the word has it.
+    bytes: [u8; 256],
     sieve: frizbee::Matcher,
 }
 
@@ -96,14 +98,30 @@ impl<'a> Typos<'a> {
         (allowed > 0 && letters <= 32 && term.is_plain() && word.chars().all(char::is_alphabetic)).then(
             || {
                 let config = Config::default().max_typos(Some(allowed as u16)).casing(CaseMatching::Respect);
-                Self { word, letters, allowed, sieve: frizbee::Matcher::new(word, &config) }
+                let mut bytes = [0; 256];
+                word.bytes().for_each(|byte| bytes[usize::from(byte)] = 1);
+                Self { word, letters, allowed, bytes, sieve: frizbee::Matcher::new(word, &config) }
             },
         )
     }
 
     /// The sieve is quick, but also lets through letters that are strewn over a whole title.
     fn forgive(&mut self, title: &str) -> bool {
-        self.sieve.match_one(title, 0).is_some() && tokens(title).any(|word| self.nearly_begins(word))
+        (!self.word.is_ascii() || !is_latin(title) || self.has_letters_together(title.as_bytes()))
+            && self.sieve.match_one(title, 0).is_some()
+            && tokens(title).any(|word| self.nearly_begins(word))
+    }
+
+    /// Whether some stretch as long as the word has all but the allowed number of its bytes from the word.
+    /// Each slip spoils one at most, and this rules out most titles at a fraction of the sieve's cost.
+    fn has_letters_together(&self, title: &[u8]) -> bool {
+        let (mut recent, mut count, mut most) = (0_u64, 0, 0);
+        for byte in title {
+            recent = recent << 1 | u64::from(self.bytes[usize::from(*byte)]);
+            count = count + (recent & 1) - (recent >> self.letters & 1);
+            most = most.max(count);
+        }
+        most as usize + self.allowed >= self.letters
     }
 
     /// A short word with another first letter is another word.
@@ -116,14 +134,27 @@ impl<'a> Typos<'a> {
     }
 }
 
+/// Whether each letter is one byte. The `·` of a cron run's title is no letter.
+fn is_latin(title: &str) -> bool {
+    title.is_ascii() || title.chars().all(|c| c.is_ascii() || c == '·')
+}
+
 fn by_id(visit: &Visit, matcher: &Matcher) -> Result<Vec<Named>> {
     let mut named = Vec::new();
     for alternative in matcher.alternatives() {
         let longest = alternative.wanted.iter().map(|term| &term.typed).max_by_key(|typed| typed.len());
         let Some(part) = longest.filter(|part| part.len() >= TRIGRAM) else { continue };
         let evidence = if part.len() < TELLING_PART_OF_ID { Evidence::Loose } else { Evidence::Name };
+        // Most ids are a date, a time and hex digits, so an ordinary word need not be sought among those.
+        let is_word = part.chars().all(char::is_alphabetic) && !part.chars().all(|c| c.is_ascii_hexdigit());
+        let sql = if is_word {
+            "SELECT rowid, id FROM sessions WHERE id < '202' AND id LIKE ?1
+             UNION ALL SELECT rowid, id FROM sessions WHERE id >= '204' AND id LIKE ?1"
+        } else {
+            "SELECT rowid, id FROM sessions WHERE id LIKE ?1"
+        };
         // A wildcard in `part` only lets more rows through to the matcher.
-        visit.all("SELECT rowid, id FROM sessions WHERE id LIKE ?", [format!("%{part}%")], |row| {
+        visit.all(sql, [format!("%{part}%")], |row| {
             let id = row.str(1).unwrap_or_default();
             if judge(matcher, &Folded::new(&id)).is_some() {
                 let (rowid, whole_words) = (row.integer(0).unwrap_or(0), id == *part);

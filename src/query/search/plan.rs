@@ -1,5 +1,6 @@
 //! Where to look for a query's messages, the quickest way first.
 
+use super::fold::APOSTROPHES;
 use super::indexes::{Index, Lookup};
 use super::matcher::{Alternative, Matcher};
 use super::results::Gap;
@@ -28,18 +29,14 @@ pub(super) enum Pass {
 /// Lookups by whole word and by trigram read only as far as they are asked. One by prefix first reads
 /// every entry, so it comes after them: a word that is common has filled the window by then.
 pub(super) fn passes(matcher: &Matcher) -> Vec<Pass> {
-    let lookup = |index, expression: fn(&Alternative) -> Option<String>| {
-        let sides: Vec<_> = matcher.alternatives().iter().filter_map(expression).collect();
-        (!sides.is_empty()).then(|| Lookup { index, expression: format!("({})", sides.join(") OR (")) })
-    };
-    let quick = [lookup(Index::Words, by_whole_words), lookup(Index::Trigrams, by_trigrams)];
+    let quick = [whole_words(matcher), lookup(matcher, Index::Trigrams, by_trigrams)];
     let mut passes = vec![Pass::Indexed(quick.into_iter().flatten().collect())];
     let mut sought = matcher.alternatives().iter().filter(|alternative| !is_short(alternative)).peekable();
     if sought.peek().is_none() {
         passes.push(Pass::Audit);
         return passes;
     }
-    passes.push(Pass::Indexed(lookup(Index::Words, by_prefixes).into_iter().collect()));
+    passes.push(Pass::Indexed(lookup(matcher, Index::Words, by_prefixes).into_iter().collect()));
     if matcher.terms().any(|term| !term.typed.is_ascii()) || sought.any(|it| by_trigrams(it).is_none()) {
         passes.push(Pass::Scan(Gap::Word));
     } else {
@@ -47,6 +44,16 @@ pub(super) fn passes(matcher: &Matcher) -> Vec<Pass> {
         passes.push(Pass::Indexed(vec![Lookup { index: Index::Words, expression: ENCODED_MESSAGES.into() }]));
     }
     passes
+}
+
+/// The cheapest lookup, which suggests most of what is found.
+pub(super) fn whole_words(matcher: &Matcher) -> Option<Lookup> {
+    lookup(matcher, Index::Words, by_whole_words)
+}
+
+fn lookup(matcher: &Matcher, index: Index, expression: fn(&Alternative) -> Option<String>) -> Option<Lookup> {
+    let sides: Vec<_> = matcher.alternatives().iter().filter_map(expression).collect();
+    (!sides.is_empty()).then(|| Lookup { index, expression: format!("({})", sides.join(") OR (")) })
 }
 
 /// Whether all its words have under three Latin letters. Those begin too many words to look them all up.
@@ -62,6 +69,9 @@ fn by_trigrams(alternative: &Alternative) -> Option<String> {
     let may_be_escaped = |c: char| c.is_whitespace() || c.is_control() || matches!(c, '"' | '\\');
     all_of(alternative.wanted.iter().filter_map(|term| {
         let pieces = term.typed.split(may_be_escaped).filter(|piece| piece.chars().count() >= TRIGRAM);
+        if term.typed.contains(APOSTROPHES) {
+            return all_of(pieces.flat_map(with_any_apostrophe));
+        }
         let pieces: Vec<_> = pieces.take(MOST_CONDITIONS).map(quote).collect();
         let reach = term.typed.len() + PHRASE_SLACK;
         if pieces.len() > 1 {
@@ -70,6 +80,17 @@ fn by_trigrams(alternative: &Alternative) -> Option<String> {
             pieces.into_iter().next()
         }
     }))
+}
+
+/// A condition for each apostrophe with the text on both sides of it, in every way that it can be stored.
+fn with_any_apostrophe(piece: &str) -> Vec<String> {
+    let parts: Vec<_> = piece.split(APOSTROPHES).collect();
+    if let [whole] = parts[..] {
+        return vec![quote(whole)];
+    }
+    let pairs = parts.windows(2).filter(|pair| pair.join("'").chars().count() >= TRIGRAM);
+    let spellings = |pair: &[&str]| ["'", "‘", "’", "\\u2018", "\\u2019"].map(|mark| quote(&pair.join(mark)));
+    pairs.map(|pair| format!("({})", spellings(pair).join(" OR "))).collect()
 }
 
 /// The word index reads `\nkiln` as `nkiln`. One or two letters begin too many words to ask for.

@@ -14,6 +14,10 @@ const LONGEST_QUERY: usize = 2_048;
 const RECENT_SESSIONS: usize = 300;
 
 const ROLES: &[&str] = &["user", "assistant", "tool", "system"];
+/// Hermes writes its own sources in lower case. Any other is compared as it is typed.
+const HERMES_SOURCES: &str = "acp api_server bluebubbles cli cron desktop dingtalk discord email feishu \
+    homeassistant local matrix mattermost qqbot signal slack sms subagent telegram tool tui webhook wecom \
+    weixin whatsapp yuanbao";
 const STATES: &[&str] = &["pinned", "archived"];
 const AGES: &[&str] = &["1d", "7d", "30d", "90d"];
 const FILTER_WORDS: [(&str, &str); 9] = [
@@ -45,15 +49,36 @@ impl Query {
     /// Reads any line. Its filter words go on top of `base`.
     pub fn parse(line: &str, base: Filter, clock: &Clock, environment: &Environment) -> Self {
         let mut query = Self { filter: base, characters: line.chars().count(), ..Self::default() };
-        let mut text = Vec::new();
-        for word in syntax::split(&line[..line.floor_char_boundary(4 * LONGEST_QUERY)]) {
-            let Some((name, value)) = filter_word(word.text) else {
+        let words = syntax::split(&line[..line.floor_char_boundary(4 * LONGEST_QUERY)]);
+        let (mut text, mut applied) = (Vec::new(), Vec::new());
+        let mut has_filter_words = false;
+        for (at, word) in words.iter().enumerate() {
+            let unsigned = word.text.strip_prefix('-');
+            let Some((name, value)) = filter_word(unsigned.unwrap_or(word.text)) else {
                 text.push(word.text);
                 continue;
             };
-            if let Err(error) = query.narrow(name, value, clock, environment) {
-                query.ignored.push(error.context(format!("{} is ignored", word.text)));
+            has_filter_words = true;
+            let after_not = at > 0 && words[at - 1].text == "NOT";
+            text.truncate(text.len() - usize::from(after_not));
+            let outcome = if after_not || unsigned.is_some() {
+                Err(Error::usage("a filter word cannot be negated").with_hint("name what to keep instead"))
+            } else {
+                check_repeat(&applied, name, value)
+                    .and_then(|()| query.narrow(name, value, clock, environment))
+            };
+            match outcome {
+                Ok(()) => applied.push((name, value)),
+                Err(error) => {
+                    let not = if after_not { "NOT " } else { "" };
+                    query.ignored.push(error.context(format!("{not}{} is ignored", word.text)));
+                }
             }
+        }
+        if has_filter_words {
+            // What joined filter words has nothing left to join, and must not turn into text.
+            while text.pop_if(|word| syntax::is_operator(word)).is_some() {}
+            text.drain(..text.iter().take_while(|word| syntax::is_operator(word)).count());
         }
         query.matcher = syntax::parse(&text);
         query
@@ -75,7 +100,10 @@ impl Query {
             _ if value.is_empty() => {
                 return Err(Error::usage("it has no value").with_hint("put it in quotes to search for it"));
             }
-            "source" => filter.source = Some(value.to_owned()),
+            "source" => {
+                let known = HERMES_SOURCES.split(' ').find(|source| source.eq_ignore_ascii_case(value));
+                filter.source = Some(known.unwrap_or(value).to_owned());
+            }
             "model" => filter.model = Some(value.to_owned()),
             "title" => filter.title = Some(value.to_owned()),
             "branch" => filter.git_branch = Some(value.to_owned()),
@@ -93,6 +121,18 @@ impl Query {
             _ => filter.archived = Archived::Only,
         }
         Ok(())
+    }
+}
+
+/// Times and states add up. Each other filter word holds one value, and the first stands.
+fn check_repeat(applied: &[(&str, &str)], name: &str, value: &str) -> Result<()> {
+    let earlier = applied.iter().find(|(it, _)| *it == name && !matches!(name, "since" | "before" | "is"));
+    match earlier {
+        Some((_, first)) if *first != value && (name == "in" || !first.eq_ignore_ascii_case(value)) => {
+            Err(Error::usage(format!("{name}:{first} came first, and {name}: takes one value"))
+                .with_hint("search for one at a time"))
+        }
+        _ => Ok(()),
     }
 }
 

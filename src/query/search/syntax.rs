@@ -31,9 +31,12 @@ pub(super) fn unquote(text: &str) -> Option<&str> {
     text.strip_prefix('"')?.strip_suffix('"')
 }
 
+pub(super) fn is_operator(word: &str) -> bool {
+    matches!(word, "AND" | "OR" | "NOT")
+}
+
 /// Operators bind as they do for Hermes: a space, then `NOT`, then `AND`, then `OR`.
 pub(super) fn parse(words: &[&str]) -> Matcher {
-    let is_operator = |word: &str| matches!(word, "AND" | "OR" | "NOT");
     let mut alternatives = vec![Alternative::default()];
     let (mut excluded, mut after_not) = (Vec::new(), false);
     for &word in words {

@@ -39,7 +39,10 @@ impl Term {
         let start = if anywhere && ending == Ending::Open { Start::Anywhere } else { Start::Word };
         let exact = Sequence::new(folded.split_whitespace(), Gap::Space, start, ending)?;
         let parts: Vec<_> = if quoted { vec![&*folded] } else { folded.split(DROPPED_BY_HERMES).collect() };
-        let loose = parts.iter().filter(|_| quoted || parts.iter().all(|part| hermes_accepts(part)));
+        // Hermes refuses a straight apostrophe, but not a curly one.
+        let accepted =
+            !typed.contains('\'') && parts.iter().all(|part| hermes_accepts(&part.replace('\'', "’")));
+        let loose = parts.iter().filter(|_| quoted || accepted);
         // An open end would let `c++` match every word that starts with a c.
         let loose = loose.filter_map(|part| {
             let ends_in_word = folded.ends_with(is_token_char) && folded.ends_with(part);
