@@ -68,6 +68,7 @@ pub(crate) fn fold_log_on_close(connection: &Connection) -> Result<()> {
 }
 
 fn open(path: &Path, options: &str, flags: OpenFlags) -> Result<Connection> {
+    super::tuning::apply();
     let uri = format!("file:{}?{options}", percent_encode(path.as_os_str().as_bytes(), SPECIAL_IN_URI));
     let connection = Connection::open_with_flags(
         uri,

@@ -19,6 +19,7 @@ mod reader;
 pub(crate) mod schema;
 pub(crate) mod snapshot;
 pub(crate) mod trigram;
+mod tuning;
 pub(crate) mod turn_lock;
 mod visit;
 pub(crate) mod wal_fault;
