@@ -96,6 +96,13 @@ pub struct Stamp {
     pub(crate) pins: Option<FileStamp>,
 }
 
+impl Stamp {
+    /// When any of the files was last changed, in whole Unix seconds.
+    pub fn changed_at(&self) -> Option<i64> {
+        [self.database, self.wal, self.pins].into_iter().flatten().map(|file| file.modified.0).max()
+    }
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct FileStamp {
     inode: u64,

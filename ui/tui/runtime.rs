@@ -133,7 +133,7 @@ impl Runtime {
                 let events = self.events.clone();
                 let changed =
                     move || drop(events.send(Event::Msg(Box::new(Msg::StoreChanged), Cancel::default())));
-                self.watcher = Some(Watcher::start(readers, changed));
+                self.watcher = Some(Watcher::start(readers, self.app.clock.now(), changed));
             }
             Effect::Suspend => {
                 self.attached = None;

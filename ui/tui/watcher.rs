@@ -3,12 +3,13 @@
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::Duration;
 
-use petasos::store::Reader;
+use petasos::store::{Reader, Stamp};
 
 const INTERVAL: Duration = Duration::from_millis(250);
 /// Where file times are coarse, a later commit in the same tick leaves the stamp as it was. So one more
 /// change is reported after this many quiet looks.
 const LOOKS_TO_SETTLE: u32 = 10;
+const FRESH_SECONDS: f64 = 5.0;
 
 /// Stops when dropped.
 pub struct Watcher {
@@ -16,19 +17,22 @@ pub struct Watcher {
 }
 
 impl Watcher {
-    pub fn start(readers: Vec<Reader>, changed: impl Fn() + Send + 'static) -> Self {
+    pub fn start(readers: Vec<Reader>, now: f64, changed: impl Fn() + Send + 'static) -> Self {
         let (alive, dropped) = mpsc::channel();
         std::thread::spawn(move || {
             let look = || readers.iter().map(Reader::stamp).collect::<Vec<_>>();
-            // The first reads began before this look, so they too are followed by one more.
-            let (mut last, mut unsettled) = (look(), LOOKS_TO_SETTLE);
+            let mut last = look();
+            // The first reads began before this look, which matters only if a store is being written to.
+            let is_fresh =
+                last.iter().filter_map(Stamp::changed_at).any(|at| at as f64 > now - FRESH_SECONDS);
+            let mut unsettled = if is_fresh { LOOKS_TO_SETTLE } else { 0 };
             while dropped.recv_timeout(INTERVAL) == Err(RecvTimeoutError::Timeout) {
-                let now = look();
-                if now != last || unsettled == 1 {
+                let latest = look();
+                if latest != last || unsettled == 1 {
                     changed();
                 }
-                unsettled = if now == last { unsettled.saturating_sub(1) } else { LOOKS_TO_SETTLE };
-                last = now;
+                unsettled = if latest == last { unsettled.saturating_sub(1) } else { LOOKS_TO_SETTLE };
+                last = latest;
             }
         });
         Self { _alive: alive }
