@@ -10,6 +10,8 @@ mod cleanup;
 mod conformance;
 mod doctor;
 mod find;
+mod manual;
 mod releases;
 mod terminal;
+mod trust;
 mod turn;

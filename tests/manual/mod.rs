@@ -1,0 +1,1 @@
+//! The settings file, the completions, and the manual against the real program.
