@@ -186,7 +186,7 @@ pub(super) fn edit_schema(store: &Connection, change: &str) -> Result<()> {
 /// two if Hermes has run on both kinds of SQLite.
 pub(super) fn habits(store: &Connection, home: &Home) -> Result<Vec<AtNul>> {
     let Some(schema) = Schema::probe(store)? else { return Ok(Vec::new()) };
-    let visit = Visit { connection: store, schema: &schema, home, gate: None };
+    let visit = Visit::on(store, &schema, home, None);
     let with_nul = "SELECT id FROM messages WHERE instr(CAST(content AS BLOB), x'00') ORDER BY id DESC";
     let mut habits = Vec::new();
     for id in store.all(with_nul, [], |row| row.integer(0).unwrap_or(0))? {

@@ -63,6 +63,10 @@ impl Markers {
     pub(crate) const DELEGATE_KEY: &str = "_delegate_from";
     pub(crate) const RESET_KEY: &str = "_reset_from";
 
+    pub(crate) fn any(self) -> bool {
+        self.branch || self.delegate || self.reset
+    }
+
     /// A config that does not parse has no markers.
     pub(crate) fn from_config(config: &str) -> Self {
         let config = config.contains("_from\"").then(|| super::content::parse_json(config)).flatten();

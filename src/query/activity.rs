@@ -1,15 +1,15 @@
 //! When sessions were last active, answered from the index on `messages` alone.
 
-use std::collections::HashMap;
-
-use rusqlite::Row;
 use rusqlite::types::ValueRef;
+use rusqlite::{Row, params_from_iter};
 
 use crate::Result;
 use crate::model::session::Session;
 use crate::model::time::{self, LATEST_PLAUSIBLE};
 use crate::store::Visit;
 use crate::store::cell::Cells;
+
+const SESSIONS_PER_PIECE: usize = 256;
 
 /// A session, known so far only from indexes, and the time by which it is sorted.
 pub(super) struct Candidate {
@@ -30,31 +30,76 @@ pub(super) fn last_active(visit: &Visit, session: &Session) -> Result<Option<f64
 /// Every session with its own last activity or start, whichever is later. Only indexes are read,
 /// because a long prompt lies between its id and most other columns.
 pub(super) fn of_every_session(visit: &Visit) -> Result<Vec<Candidate>> {
-    let sql = "SELECT rowid, id, (SELECT max(timestamp) FROM messages WHERE session_id = sessions.id)
-               FROM sessions ORDER BY id";
-    let rows = visit.all(sql, [], |row| (row.integer(0).unwrap_or(0), row.text(1), sound_maximum(row, 2)))?;
-    let heartbeats = heartbeats(visit)?;
-    let starts = visit.all("SELECT rowid, started_at FROM sessions", [], |row| {
-        (row.integer(0).unwrap_or(0), row.time(1))
-    })?;
-    let starts: HashMap<_, _> = starts.into_iter().collect();
-    let candidates = rows.into_iter().map(|(rowid, id, newest)| {
-        let id = id.unwrap_or_default();
-        let newest = newest.map_or_else(|| newest_among_bad_cells(visit, &id), Ok)?;
-        let at = [&heartbeats, &starts]
-            .iter()
-            .fold(newest, |at, times| time::latest(at, times.get(&rowid).copied().flatten()));
-        Ok(Candidate { rowid, id, at })
-    });
-    candidates.collect()
+    let (mut candidates, mut times) = (Vec::new(), Vec::new());
+    for answer in visit.share_out(&pieces(visit)?, Piece::read)? {
+        match answer {
+            Answer::Sessions(found) => candidates.extend(found),
+            Answer::Times(found) => times.extend(found),
+        }
+    }
+    // Both come nearly sorted, which makes this quicker than a map.
+    candidates.sort_by_key(|candidate| candidate.rowid);
+    times.sort_by_key(|(rowid, _)| *rowid);
+    let mut times = times.into_iter().peekable();
+    for candidate in &mut candidates {
+        while let Some((rowid, at)) = times.next_if(|(rowid, _)| *rowid <= candidate.rowid) {
+            candidate.at = time::latest(candidate.at, at.filter(|_| rowid == candidate.rowid));
+        }
+    }
+    Ok(candidates)
 }
 
-fn heartbeats(visit: &Visit) -> Result<HashMap<i64, Option<f64>>> {
-    if !visit.schema.sessions.has("last_activity_at") {
-        return Ok(HashMap::new());
+/// A part of the pass over all sessions.
+enum Piece {
+    /// A column of times, of every session that has one.
+    Times(&'static str),
+    /// The sessions that meet a condition on their id, with its parameters.
+    Sessions(&'static str, Vec<String>),
+}
+
+enum Answer {
+    Times(Vec<(i64, Option<f64>)>),
+    Sessions(Vec<Candidate>),
+}
+
+fn pieces(visit: &Visit) -> Result<Vec<Piece>> {
+    let (mut bounds, mut passed) = (vec![String::new()], 0);
+    visit.all("SELECT id FROM sessions ORDER BY id", [], |row| {
+        passed += 1;
+        if passed % SESSIONS_PER_PIECE == 0 {
+            // Only sound text sorts the same when it is bound again.
+            bounds.extend(row.cell(0).as_str().ok().map(str::to_owned));
+        }
+    })?;
+    let times = ["last_activity_at", "started_at"].into_iter().filter(|it| visit.schema.sessions.has(it));
+    let mut pieces: Vec<_> = times.map(Piece::Times).collect();
+    pieces.extend(bounds.windows(2).map(|pair| Piece::Sessions("id >= ? AND id < ?", pair.to_vec())));
+    pieces.push(Piece::Sessions("id >= ?", Vec::from_iter(bounds.pop())));
+    pieces.push(Piece::Sessions("id IS NULL", Vec::new()));
+    Ok(pieces)
+}
+
+impl Piece {
+    fn read(visit: &Visit, piece: &Self) -> Result<Answer> {
+        match piece {
+            Self::Times(column) => {
+                let sql = format!("SELECT rowid, {column} FROM sessions WHERE {column} IS NOT NULL");
+                visit.all(&sql, [], |row| (row.integer(0).unwrap_or(0), row.time(1))).map(Answer::Times)
+            }
+            Self::Sessions(condition, bounds) => {
+                let sql = format!(
+                    "SELECT rowid, id, (SELECT max(timestamp) FROM messages WHERE session_id = sessions.id)
+                     FROM sessions WHERE {condition}"
+                );
+                let candidates = visit.all(&sql, params_from_iter(bounds), |row| {
+                    let id = row.text(1).unwrap_or_default();
+                    let at = sound_maximum(row, 2).map_or_else(|| newest_among_bad_cells(visit, &id), Ok)?;
+                    Ok(Candidate { rowid: row.integer(0).unwrap_or(0), id, at })
+                })?;
+                candidates.into_iter().collect::<Result<_>>().map(Answer::Sessions)
+            }
+        }
     }
-    let sql = "SELECT rowid, last_activity_at FROM sessions WHERE last_activity_at IS NOT NULL";
-    Ok(visit.all(sql, [], |row| (row.integer(0).unwrap_or(0), row.time(1)))?.into_iter().collect())
 }
 
 /// The value of `max(timestamp)`, or `None` if a bad cell won. Text and huge numbers sort last.

@@ -83,7 +83,7 @@ pub fn list(visit: &Visit, request: &ListRequest, after: Option<&Cursor>, limit:
     let mut candidates = candidates(&sessions, request)?;
     let repeating = if request.fold_cron { jobs_with_several_runs(&candidates) } else { HashSet::new() };
     candidates.retain(|candidate| after.is_none_or(|after| candidate.at <= after.last.at));
-    candidates.sort_unstable_by(|one, other| newest_first(&one.at, &other.at));
+    candidates.sort_by(|one, other| newest_first(&one.at, &other.at));
 
     let mut folded_jobs = after.map(|after| after.folded_jobs.clone()).unwrap_or_default();
     let (mut found, mut seen) = (Vec::<(SortKey, Listed)>::new(), HashSet::new());

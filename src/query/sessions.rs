@@ -132,17 +132,52 @@ impl<'a> Sessions<'a> {
     pub(crate) fn scan(&self, mut look: impl FnMut(&Session, Option<&Chain>) -> Result<()>) -> Result<()> {
         let scanned = self.visit.each(&self.select, [], |row| {
             let session = read_session(row);
-            let chain = match self.place_of(&session)? {
-                Place::First(kinship) => Some(self.chain_from(session.clone(), kinship)?),
-                // Only in a cycle can a continuation be the first, and then it is not younger than its parent.
-                Place::After(parent) if session.started_at <= parent.started_at => {
-                    Some(self.chain_of(session.clone())?).filter(|chain| chain.root().id == session.id)
-                }
-                Place::After(_) => None,
-            };
-            look(&session, chain.as_ref()).map(ControlFlow::<()>::Continue)
+            look(&session, self.chain_begun_by(&session)?.as_ref()).map(ControlFlow::<()>::Continue)
         });
         scanned.map(drop)
+    }
+
+    /// Like [`Self::scan`] at a fraction of the reading, but sure to give only what a list with no
+    /// conditions looks at: the source, the flags, and whether the conversation is a subagent's.
+    ///
+    /// These come before the prompt, or are 0 or 1, which SQLite keeps in the row's header. Only an unmarked
+    /// child can be a continuation, so just those and their parents are read whole.
+    pub(crate) fn skim(&self, mut look: impl FnMut(&Session, Option<&Chain>)) -> Result<()> {
+        let markers = |row: &Row| row.str(1).map(|config| Markers::from_config(&config)).unwrap_or_default();
+        let mut entangled = HashSet::new();
+        let children = "SELECT id, model_config, parent_session_id FROM sessions WHERE parent_session_id > ''";
+        self.visit.all(children, [], |row| {
+            if !markers(row).any() {
+                entangled.extend([0, 2].map(|column| row.text(column).unwrap_or_default()));
+            }
+        })?;
+        let columns = self.visit.schema.sessions.select("id model_config source archived hidden");
+        let skimmed = self.visit.each(&format!("SELECT {columns}, rowid FROM sessions"), [], |row| {
+            if entangled.contains(&*row.str(0).unwrap_or_default()) {
+                if let Some(session) = self.by_rowid(row.integer(5).unwrap_or(0))? {
+                    look(&session, self.chain_begun_by(&session)?.as_ref());
+                }
+            } else {
+                let (source, archived, hidden) = (row.text(2).unwrap_or_default(), row.flag(3), row.flag(4));
+                let session = Session { markers: markers(row), source, archived, hidden, ..Session::default() };
+                let kinship = lineage::evident_kinship(&session, None).unwrap_or(Kinship::Root);
+                let chain = Chain::new(session, kinship);
+                look(chain.root(), Some(&chain));
+            }
+            Ok(ControlFlow::<()>::Continue(()))
+        });
+        skimmed.map(drop)
+    }
+
+    fn chain_begun_by(&self, session: &Session) -> Result<Option<Chain>> {
+        Ok(match self.place_of(session)? {
+            Place::First(kinship) => Some(self.chain_from(session.clone(), kinship)?),
+            // Only in a cycle can a continuation be the first, and then it is not younger than its parent.
+            Place::After(parent) if session.started_at <= parent.started_at => {
+                Some(self.chain_of(session.clone())?).filter(|chain| chain.root().id == session.id)
+            }
+            Place::After(_) => None,
+        })
     }
 
     /// Whether `filter` admits the conversation.

@@ -34,14 +34,13 @@ pub fn stats(visit: &Visit) -> Result<Stats> {
         ..Stats::default()
     };
     let (listed, archived) = (Filter::default(), Filter { archived: Archived::Only, ..Filter::default() });
-    Sessions::new(visit).scan(|session, chain| {
+    Sessions::new(visit).skim(|session, chain| {
         if !session.archived {
             stats.sessions += 1;
             *stats.by_source.entry(session.source.clone()).or_default() += 1;
         }
         stats.conversations += u64::from(chain.is_some_and(|chain| listed.admits(chain, false)));
         stats.archived += u64::from(chain.is_some_and(|chain| archived.admits(chain, false)));
-        Ok(())
     })?;
     Ok(stats)
 }

@@ -16,6 +16,7 @@ use super::location::{FileStamp, Location, Stamp};
 use super::pins::Pins;
 use super::read_lock::{JournalMode, ReadLock};
 use super::schema::Schema;
+use super::twin::Opener;
 use super::wal_fault::WalFault;
 use super::{Holder, Visit, failure, holders};
 use crate::error::OnPath;
@@ -38,6 +39,11 @@ pub struct Reader {
 
 /// The state of a store with an interrupted write, and a private copy in which that was rolled back.
 type Recovered = (Stamp, Arc<TempDir>);
+
+/// What is run on an open store.
+trait Query<T>: FnMut(&Connection, &'static Gate, Option<Opener>) -> Result<T> {}
+
+impl<T, F: FnMut(&Connection, &'static Gate, Option<Opener>) -> Result<T>> Query<T> for F {}
 
 /// What the attempts at one visit have learned so far.
 #[derive(Default)]
@@ -78,14 +84,14 @@ impl Reader {
     /// what it found, and have no other effect.
     pub fn visit<T>(&self, mut query: impl FnMut(&Visit) -> Result<T>) -> Result<T> {
         let home = &self.home;
-        let answer = self.connect(|connection, gate| match Schema::probe(connection)? {
-            Some(schema) => query(&Visit { connection, schema: &schema, home, gate: Some(gate) }).map(Some),
-            None => Ok(None),
+        let answer = self.lend(|connection, gate, twin| {
+            let visit = |schema| query(&Visit { twin, ..Visit::on(connection, schema, home, Some(gate)) });
+            Schema::probe(connection)?.as_ref().map(visit).transpose()
         })?;
         answer.flatten().map_or_else(
             || {
                 let (connection, schema) = Schema::empty_store()?;
-                query(&Visit { connection: &connection, schema: &schema, home, gate: None })
+                query(&Visit::on(&connection, &schema, home, None))
             },
             Ok,
         )
@@ -96,6 +102,10 @@ impl Reader {
         &self,
         mut query: impl FnMut(&Connection, &'static Gate) -> Result<T>,
     ) -> Result<Option<T>> {
+        self.lend(|connection, gate, _| query(connection, gate))
+    }
+
+    fn lend<T>(&self, mut query: impl Query<T>) -> Result<Option<T>> {
         let patience = Patience::new(self.patience.wait.max(SHORTEST_WAIT), self.patience.cancel.clone());
         let mut lessons = Lessons::default();
         patience.retry(|| self.attempt(&mut lessons, &mut query)).map_err(|error| {
@@ -139,7 +149,7 @@ impl Reader {
     fn attempt<T>(
         &self,
         lessons: &mut Lessons,
-        query: &mut impl FnMut(&Connection, &'static Gate) -> Result<T>,
+        query: &mut impl Query<T>,
     ) -> Result<Option<T>> {
         let Some(location) = Location::find(&self.path)? else { return Ok(None) };
         let gate = Gate::of(&location.database);
@@ -156,7 +166,11 @@ impl Reader {
             lock.release();
         }
         let limit = (access == Access::Rollback).then(|| Instant::now() + LONGEST_BLOCK);
-        let outcome = self.run(&location.database, access, limit, |connection| query(connection, gate));
+        let open = || self.open(&location.database, access, limit);
+        // A private index of the WAL is built by reading all of it, which is not worth doing twice.
+        let twin = (access != Access::PrivateLog).then_some::<Opener>(&open);
+        // The connection is closed at the end of this statement, so before the raw descriptor.
+        let outcome = open().and_then(|connection| query(&connection, gate, twin));
         self.patience.cancel.check()?;
         let log_appeared =
             access == Access::FileOnly && lock.mode == JournalMode::Wal && location.wal.exists();
@@ -177,9 +191,8 @@ impl Reader {
             let copy = self.recover(&location, &lock)?;
             lock.release();
             gate.warn(Topic::InterruptedWrite, interrupted_write(&self.path));
-            return self
-                .run(&copy.path().join("copy"), Access::FileOnly, None, |copy| query(copy, gate))
-                .map(Some);
+            let connection = self.open(&copy.path().join("copy"), Access::FileOnly, None)?;
+            return query(&connection, gate, None).map(Some);
         }
         if error.kind() == ErrorKind::Interrupted && limit.is_some() {
             lessons.too_long_to_lock = true;
@@ -194,20 +207,13 @@ impl Reader {
         self.attempt(lessons, query)
     }
 
-    /// The connection is closed on return, so before the caller's raw descriptor.
-    fn run<T>(
-        &self,
-        path: &Path,
-        access: Access,
-        limit: Option<Instant>,
-        query: impl FnOnce(&Connection) -> Result<T>,
-    ) -> Result<T> {
+    fn open(&self, path: &Path, access: Access, limit: Option<Instant>) -> Result<Connection> {
         let mut connection = connect::read_only(path, access)?;
         let cancel = self.patience.cancel.clone();
         let stop = move || cancel.is_cancelled() || limit.is_some_and(|limit| Instant::now() > limit);
         connection.progress_handler(1_000, Some(stop))?;
         connection.execute_batch("BEGIN")?;
-        query(&connection)
+        Ok(connection)
     }
 
     /// Rolls an interrupted write back in a private copy, which later visits reuse.

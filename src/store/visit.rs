@@ -7,6 +7,7 @@ use rusqlite::{Connection, Params, Row};
 use super::gate::{Gate, Topic};
 use super::pins::Pins;
 use super::schema::Schema;
+use super::twin::Opener;
 use crate::{Home, Result};
 
 /// What a [`Reader`](super::Reader) or a write transaction lends to a query. All that is read through
@@ -17,6 +18,19 @@ pub struct Visit<'a> {
     pub(crate) home: &'a Home,
     /// `None` where there is no store.
     pub(crate) gate: Option<&'static Gate>,
+    pub(super) twin: Option<Opener<'a>>,
+}
+
+impl<'a> Visit<'a> {
+    /// A visit on a connection that the caller has opened.
+    pub(crate) fn on(
+        connection: &'a Connection,
+        schema: &'a Schema,
+        home: &'a Home,
+        gate: Option<&'static Gate>,
+    ) -> Self {
+        Self { connection, schema, home, gate, twin: None }
+    }
 }
 
 impl Visit<'_> {

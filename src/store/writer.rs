@@ -113,7 +113,7 @@ impl Writer {
         let open =
             rusqlite::Transaction::new_unchecked(connection, rusqlite::TransactionBehavior::Immediate)?;
         let schema = Schema::probe(connection)?.ok_or_else(|| no_store(self.home()))?;
-        let visit = Visit { connection, schema: &schema, home: self.home(), gate: Some(gate) };
+        let visit = Visit::on(connection, &schema, self.home(), Some(gate));
         let outcome = change(&Transaction { visit, trigram, now: self.clock.now() })?;
         connection.busy_timeout(COMMIT_WAIT.min(self.reader.patience().wait).max(BRIEF_WAIT))?;
         open.commit()?;
