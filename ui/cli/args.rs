@@ -74,6 +74,7 @@ pub fn seconds(text: &str) -> Result<Duration, &'static str> {
 }
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Top {
     #[command(flatten)]
     Direct(Command),
@@ -94,6 +95,7 @@ impl Top {
     }
 }
 
+// Each group has `defer`, so that a start builds the arguments of one command only.
 #[derive(Subcommand)]
 pub enum Command {
     #[command(flatten)]

@@ -18,6 +18,7 @@ use crate::{format, log, text};
 const DEFAULT_LIMIT: usize = 20;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Open the full-screen browser, as `petasos` alone does, on some conversations only
     Browse(Box<FilterArgs>),

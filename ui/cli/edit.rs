@@ -15,6 +15,7 @@ use super::{output, progress, rows};
 use crate::format;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Go back into a conversation in Hermes
     Resume(ResumeArgs),

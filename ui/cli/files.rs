@@ -13,6 +13,7 @@ use super::{output, progress};
 use crate::format;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Switch state.db and the kanban databases to DELETE or WAL mode
     SetJournalMode {

@@ -124,7 +124,7 @@ impl FilterArgs {
     }
 }
 
-/// The choice of archived conversations, for commands that only read.
+// The choice of archived conversations. A doc comment here would replace the `about` of each command.
 #[derive(Args, Clone, Copy, Default)]
 pub struct ArchivedArgs {
     /// Only archived conversations

@@ -14,6 +14,7 @@ use super::context::Context;
 use super::report::{self, Exit};
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Show what takes the room, by table, source, cron job and conversation
     Space(space::SpaceArgs),

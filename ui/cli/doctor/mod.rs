@@ -16,6 +16,7 @@ use super::report::Exit;
 use crate::signals;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Check the store and its surroundings, and say what to do about each fault
     Doctor {

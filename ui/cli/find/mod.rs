@@ -12,6 +12,7 @@ use super::context::Context;
 use super::report::Exit;
 
 #[derive(Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Find conversations by their titles and by anything said or done in them
     #[command(after_help = search::SYNTAX)]

@@ -15,6 +15,7 @@ use super::context::Context;
 use super::report::Exit;
 
 #[derive(clap::Subcommand)]
+#[command(defer = true)]
 pub enum Command {
     /// Run Hermes with changed settings, leaving its config.yaml alone
     #[command(
