@@ -14,12 +14,14 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+import extremes
 import pyte
-from measure import Sample, Screen, User, in_turn
+from measure import Sample, Screen, Test, User, in_turn, showing
 
 HERE = Path(__file__).resolve().parent
 SESSIONS = {"usual": 2_000, "large": 20_000}
 DOWN, UP, END, PAGE_DOWN = "\x1b[B", "\x1b[A", "\x1b[F", "\x1b[6~"
+PARTS = ["marathon", "memory", "prune", "idle", "gateway", "cold", "extremes"]
 TIME_SEARCH = """
 import time, hermes_state
 db = hermes_state.SessionDB()
@@ -40,11 +42,6 @@ for n in range(100):
 """
 
 Side = Callable[[], float]
-Test = Callable[[pyte.Screen], bool]
-
-
-def showing(*texts: str) -> Test:
-    return lambda screen: all(text in " ".join("".join(screen.display).split()) for text in texts)
 
 
 def marking(word: str) -> Test:
@@ -173,12 +170,28 @@ class Bench:
             read, cpu = screen.counter("io", "rchar") - read, screen.cpu_seconds() - cpu
         yield f"| An idle TUI, over 10 s | {read} bytes read, {cpu * 10:.2f}% of a core |"
 
-    def gateway(self) -> Iterator[str]:
-        """On a copy, since the writes stay."""
-        user = User(self.user.home / "gateway")
-        (user.home / ".hermes").mkdir(parents=True, exist_ok=True)
+    def with_a_copy(self) -> User:
+        """For measures whose writes stay."""
+        user = User(self.user.home / "copy")
+        shutil.rmtree(user.home, ignore_errors=True)
+        (user.home / ".hermes").mkdir(parents=True)
         shutil.copyfile(self.store, user.home / ".hermes/state.db")
         os.sync()
+        return user
+
+    def prune(self) -> Iterator[str]:
+        user = self.with_a_copy()
+        command = [self.petasos, "--json", "prune", "--source=cron", "--before=2026-05-01"]
+        gone = json.loads(user.output([*command, "--dry-run"]))
+        started = time.perf_counter()
+        peak = user.usage([*command, "--yes"])[0]
+        seconds = time.perf_counter() - started
+        shutil.rmtree(user.home)
+        work = f"`prune` of {gone['sessions']:,} sessions and {gone['messages']:,} messages"
+        yield f"| Peak memory and time of {work} | {peak:.0f} MiB, {seconds:.0f} s |"
+
+    def gateway(self) -> Iterator[str]:
+        user = self.with_a_copy()
 
         def write_ms() -> float:
             return statistics.median(map(float, user.output([self.python, "-c", TIME_WRITES]).split())) * 1000
@@ -211,13 +224,13 @@ def main() -> None:
     for name in ["--petasos", "--hermes", "--cache"]:
         parser.add_argument(name, type=Path, required=True)
     parser.add_argument("--store", choices=SESSIONS, action="append")
-    parser.add_argument("--only", action="append", help="a word of a row, or marathon, memory, idle, gateway or cold")
+    parser.add_argument("--only", action="append", help="a word of a row, or one of: " + ", ".join(PARTS))
     options = parser.parse_args()
 
     def wanted(name: str) -> bool:
         return not options.only or any(word in name for word in options.only)
 
-    for name in options.store or SESSIONS:
+    for name in [] if options.only == ["extremes"] else options.store or SESSIONS:
         bench = Bench(options, name)
         bench.check_answers()
         print(f"\n## The {name} store\n\n| Work | petasos | Against | Its time | Ratio |\n|---|---|---|---|---|")
@@ -227,9 +240,13 @@ def main() -> None:
                 print(f"| {work} | {ours} | {peer} | {theirs} | {theirs.median / ours.median:.1f}× |", flush=True)
         (bench.user.home / "export.jsonl").unlink(missing_ok=True)
         print("\n| Measure | Result |\n|---|---|")
-        for part in [bench.marathon, bench.memory, bench.idle, bench.gateway, bench.cold]:
+        for part in [bench.marathon, bench.memory, bench.prune, bench.idle, bench.gateway, bench.cold]:
             for line in part() if wanted(part.__name__) else []:
                 print(line, flush=True)
+    if wanted("extremes"):
+        print("\n## Extremes\n")
+        for line in extremes.table(str(options.petasos), options.cache / "stores/extreme"):
+            print(line, flush=True)
 
 
 if __name__ == "__main__":

@@ -18,6 +18,12 @@ import pyte
 
 COLUMNS, LINES = 120, 32
 
+Test = Callable[[pyte.Screen], bool]
+
+
+def showing(*texts: str) -> Test:
+    return lambda screen: all(text in " ".join("".join(screen.display).split()) for text in texts)
+
 
 @dataclass
 class Sample:
@@ -106,7 +112,7 @@ class Screen:
             pieces.append((time.perf_counter(), os.read(self.terminal, 1 << 16)))
         return pieces
 
-    def seconds_until(self, shows: Callable[[pyte.Screen], bool]) -> float:
+    def seconds_until(self, shows: Test) -> float:
         """From the start, or from the last key, until the screen first passed the test."""
         times: list[float] = []
         while not times:

@@ -8,8 +8,11 @@ use crate::model::session::Session;
 use crate::model::time::{self, LATEST_PLAUSIBLE};
 use crate::store::Visit;
 use crate::store::cell::Cells;
+use crate::store::twin::Turns;
 
-const SESSIONS_PER_PIECE: usize = 256;
+const SESSIONS_PER_PIECE: usize = 128;
+/// With fewer, the work is done by the time that a second connection is open.
+const PIECES_FOR_TWO: usize = 8;
 
 /// A session, known so far only from indexes, and the time by which it is sorted.
 pub(super) struct Candidate {
@@ -31,7 +34,9 @@ pub(super) fn last_active(visit: &Visit, session: &Session) -> Result<Option<f64
 /// because a long prompt lies between its id and most other columns.
 pub(super) fn of_every_session(visit: &Visit) -> Result<Vec<Candidate>> {
     let (mut candidates, mut times) = (Vec::new(), Vec::new());
-    for answer in visit.share_out(&pieces(visit)?, Piece::read)? {
+    let pieces = pieces(visit)?;
+    let read = |visit: &Visit, turns: &mut Turns<Piece>| turns.map(|piece| piece.read(visit)).collect();
+    for answer in visit.share_out(&pieces, pieces.len() >= PIECES_FOR_TWO, read)? {
         match answer {
             Answer::Sessions(found) => candidates.extend(found),
             Answer::Times(found) => times.extend(found),
@@ -80,8 +85,8 @@ fn pieces(visit: &Visit) -> Result<Vec<Piece>> {
 }
 
 impl Piece {
-    fn read(visit: &Visit, piece: &Self) -> Result<Answer> {
-        match piece {
+    fn read(&self, visit: &Visit) -> Result<Answer> {
+        match self {
             Self::Times(column) => {
                 let sql = format!("SELECT rowid, {column} FROM sessions WHERE {column} IS NOT NULL");
                 visit.all(&sql, [], |row| (row.integer(0).unwrap_or(0), row.time(1))).map(Answer::Times)

@@ -144,25 +144,32 @@ impl<'a> Sessions<'a> {
     /// child can be a continuation, so just those and their parents are read whole.
     pub(crate) fn skim(&self, mut look: impl FnMut(&Session, Option<&Chain>)) -> Result<()> {
         let markers = |row: &Row| row.str(1).map(|config| Markers::from_config(&config)).unwrap_or_default();
-        let mut entangled = HashSet::new();
-        let children = "SELECT id, model_config, parent_session_id FROM sessions WHERE parent_session_id > ''";
-        self.visit.all(children, [], |row| {
-            if !markers(row).any() {
-                entangled.extend([0, 2].map(|column| row.text(column).unwrap_or_default()));
-            }
-        })?;
+        let (mut entangled, mut continuations) = (HashSet::new(), HashSet::new());
+        let columns = self.visit.schema.sessions.select("id model_config parent_session_id");
+        self.visit.all(
+            &format!("SELECT {columns} FROM sessions WHERE parent_session_id > ''"),
+            [],
+            |row| {
+                if !markers(row).any() {
+                    entangled.extend([0, 2].map(|column| row.text(column).unwrap_or_default()));
+                }
+            },
+        )?;
         let columns = self.visit.schema.sessions.select("id model_config source archived hidden");
         let skimmed = self.visit.each(&format!("SELECT {columns}, rowid FROM sessions"), [], |row| {
-            if entangled.contains(&*row.str(0).unwrap_or_default()) {
-                if let Some(session) = self.by_rowid(row.integer(5).unwrap_or(0))? {
-                    look(&session, self.chain_begun_by(&session)?.as_ref());
-                }
-            } else {
-                let (source, archived, hidden) = (row.text(2).unwrap_or_default(), row.flag(3), row.flag(4));
-                let session = Session { markers: markers(row), source, archived, hidden, ..Session::default() };
-                let kinship = lineage::evident_kinship(&session, None).unwrap_or(Kinship::Root);
-                let chain = Chain::new(session, kinship);
+            let id = row.str(0).unwrap_or_default();
+            let (source, archived, hidden) = (row.text(2).unwrap_or_default(), row.flag(3), row.flag(4));
+            let brief = Session { markers: markers(row), source, archived, hidden, ..Session::default() };
+            if !entangled.contains(&*id) {
+                let kinship = lineage::evident_kinship(&brief, None).unwrap_or(Kinship::Root);
+                let chain = Chain::new(brief, kinship);
                 look(chain.root(), Some(&chain));
+            } else if continuations.contains(&*id) {
+                look(&brief, None);
+            } else if let Some(session) = self.by_rowid(row.integer(5).unwrap_or(0))? {
+                let chain = self.chain_begun_by(&session)?;
+                continuations.extend(chain.iter().flat_map(Chain::ids));
+                look(&session, chain.as_ref());
             }
             Ok(ControlFlow::<()>::Continue(()))
         });

@@ -18,6 +18,9 @@ const FIRST_ROWS: usize = 200;
 const COLUMNS: &str =
     "id session_id role content tool_calls tool_call_id tool_name reasoning reasoning_content
     timestamp active compacted display_kind display_metadata";
+pub(super) const SESSION_COLUMN: usize = 1;
+/// Where the cells are that Hermes puts into its search indexes, in its order.
+pub(super) const INDEXED_COLUMNS: [usize; 3] = [3, 6, 4];
 
 /// One message of a transcript, not yet read.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
@@ -143,11 +146,11 @@ pub fn messages(visit: &Visit, entries: &[Entry]) -> Result<Vec<Message>> {
     Ok(messages)
 }
 
-fn select_by_id(visit: &Visit) -> String {
-    format!("SELECT {} FROM messages WHERE id = ?", visit.schema.messages.select(COLUMNS))
+pub(super) fn select_by_id(visit: &Visit) -> String {
+    format!("SELECT {} FROM messages WHERE id = ?1", visit.schema.messages.select(COLUMNS))
 }
 
-fn read_message(row: &Row) -> Message {
+pub(super) fn read_message(row: &Row) -> Message {
     let (text, attachments) = row.text(3).map(content::decode).unzip();
     let role = row.text(2).unwrap_or_default();
     let metadata = row.str(13).and_then(|json| content::parse_json(&json));

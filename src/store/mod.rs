@@ -21,7 +21,7 @@ pub(crate) mod snapshot;
 pub(crate) mod trigram;
 mod tuning;
 pub(crate) mod turn_lock;
-mod twin;
+pub(crate) mod twin;
 mod visit;
 pub(crate) mod wal_fault;
 pub(crate) mod writer;

@@ -16,7 +16,7 @@ use super::location::{FileStamp, Location, Stamp};
 use super::pins::Pins;
 use super::read_lock::{JournalMode, ReadLock};
 use super::schema::Schema;
-use super::twin::Opener;
+use super::twin::{Opener, Twin};
 use super::wal_fault::WalFault;
 use super::{Holder, Visit, failure, holders};
 use crate::error::OnPath;
@@ -84,9 +84,12 @@ impl Reader {
     /// what it found, and have no other effect.
     pub fn visit<T>(&self, mut query: impl FnMut(&Visit) -> Result<T>) -> Result<T> {
         let home = &self.home;
-        let answer = self.lend(|connection, gate, twin| {
-            let visit = |schema| query(&Visit { twin, ..Visit::on(connection, schema, home, Some(gate)) });
-            Schema::probe(connection)?.as_ref().map(visit).transpose()
+        let answer = self.lend(|connection, gate, again| {
+            let (Some(schema), twin) = (Schema::probe(connection)?, again.map(Twin::new)) else {
+                return Ok(None);
+            };
+            query(&Visit { twin: twin.as_ref(), ..Visit::on(connection, &schema, home, Some(gate)) })
+                .map(Some)
         })?;
         answer.flatten().map_or_else(
             || {
@@ -146,11 +149,7 @@ impl Reader {
     }
 
     /// One try. A busy error asks for another.
-    fn attempt<T>(
-        &self,
-        lessons: &mut Lessons,
-        query: &mut impl Query<T>,
-    ) -> Result<Option<T>> {
+    fn attempt<T>(&self, lessons: &mut Lessons, query: &mut impl Query<T>) -> Result<Option<T>> {
         let Some(location) = Location::find(&self.path)? else { return Ok(None) };
         let gate = Gate::of(&location.database);
         if location.is_empty()? {
@@ -168,9 +167,9 @@ impl Reader {
         let limit = (access == Access::Rollback).then(|| Instant::now() + LONGEST_BLOCK);
         let open = || self.open(&location.database, access, limit);
         // A private index of the WAL is built by reading all of it, which is not worth doing twice.
-        let twin = (access != Access::PrivateLog).then_some::<Opener>(&open);
+        let again = (access != Access::PrivateLog).then_some::<Opener>(&open);
         // The connection is closed at the end of this statement, so before the raw descriptor.
-        let outcome = open().and_then(|connection| query(&connection, gate, twin));
+        let outcome = open().and_then(|connection| query(&connection, gate, again));
         self.patience.cancel.check()?;
         let log_appeared =
             access == Access::FileOnly && lock.mode == JournalMode::Wal && location.wal.exists();

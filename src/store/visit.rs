@@ -7,7 +7,7 @@ use rusqlite::{Connection, Params, Row};
 use super::gate::{Gate, Topic};
 use super::pins::Pins;
 use super::schema::Schema;
-use super::twin::Opener;
+use super::twin::Twin;
 use crate::{Home, Result};
 
 /// What a [`Reader`](super::Reader) or a write transaction lends to a query. All that is read through
@@ -18,7 +18,7 @@ pub struct Visit<'a> {
     pub(crate) home: &'a Home,
     /// `None` where there is no store.
     pub(crate) gate: Option<&'static Gate>,
-    pub(super) twin: Option<Opener<'a>>,
+    pub(super) twin: Option<&'a Twin<'a>>,
 }
 
 impl<'a> Visit<'a> {

@@ -194,3 +194,56 @@ fn a_name_is_an_id_then_a_title_then_a_prefix_and_a_near_miss_lists_candidates()
     sandbox.error(&["show", "j_b"], 1, "not_found");
     sandbox.error(&["show", ""], 2, "usage");
 }
+
+#[test]
+fn a_store_that_two_threads_order_loses_no_session_whatever_its_id() {
+    let sandbox = Sandbox::empty();
+    sandbox.sql("DROP TRIGGER messages_fts_insert; DROP TRIGGER messages_fts_trigram_insert");
+    let (seed, mut random) = (sandbox.seed(), fastrand::Rng::with_seed(8));
+    let mut times: Vec<_> = (1..=3_000).map(f64::from).collect();
+    random.shuffle(&mut times);
+    for (number, at) in times.iter().enumerate() {
+        let id = format!("{}{number}", random.alphanumeric());
+        match number % 3 {
+            0 => seed.session(&id, *at, ""),
+            1 => seed.session(&id, 0.5, "").message(&id, "user", "later", *at),
+            _ => seed.session(&id, *at, "").message(&id, "user", "copied", 0.5),
+        };
+    }
+    drop(seed);
+    sandbox.sql(
+        "UPDATE sessions SET id = CAST(x'ff' || id AS TEXT) WHERE rowid % 6 = 1;
+         UPDATE sessions SET id = CAST(id AS BLOB) WHERE rowid = 4;
+         UPDATE sessions SET id = NULL WHERE rowid = 10",
+    );
+    let rows = sandbox.json(&["list", "--limit=-1"]);
+    let listed: Vec<_> =
+        rows.as_array().unwrap().iter().map(|row| row["last_active"].as_f64().unwrap()).collect();
+    assert_eq!(listed, (1..=3_000).rev().map(f64::from).collect::<Vec<_>>());
+    assert_eq!(sandbox.json(&["list", "--limit=7"]).as_array().unwrap()[..], rows.as_array().unwrap()[..7]);
+}
+
+#[test]
+fn stats_counts_what_the_lists_show_in_any_family() {
+    let mut random = fastrand::Rng::with_seed(9);
+    for _ in 0..12 {
+        let sandbox = Sandbox::empty();
+        let seed = sandbox.seed();
+        for number in 0..60 {
+            let parent = if random.bool() { format!("'s{}'", random.u32(..66)) } else { "NULL".into() };
+            let mut any = |choices: &[&'static str]| choices[random.usize(..choices.len())];
+            let cells = format!(
+                "parent_session_id = {parent}, end_reason = {}, source = '{}', archived = {}, model_config = '{{\"{}\": 1}}'",
+                any(&["'compression'", "'compression'", "'branched'", "'idle'", "NULL"]),
+                any(&["cli", "cli", "cron", "tool", "subagent"]),
+                any(&["0", "0", "1"]),
+                any(&["none", "none", "none", "_branched_from", "_delegate_from", "_reset_from"]),
+            );
+            seed.chat(&format!("s{number}"), f64::from(number + 1), &cells);
+        }
+        drop(seed);
+        let stats = sandbox.json(&["stats"]);
+        assert_eq!(stats["conversations"], sandbox.ids(&["list", "--limit=-1"]).len());
+        assert_eq!(stats["archived"], sandbox.ids(&["list", "--limit=-1", "--archived"]).len());
+    }
+}

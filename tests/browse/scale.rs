@@ -15,6 +15,14 @@ fn bytes_read<T>(work: impl FnOnce() -> T) -> u64 {
     so_far() - before
 }
 
+/// By the whole program, with all its threads. A shell's counters take in those of its children.
+fn bytes_read_by(sandbox: &Sandbox, arguments: &str) -> u64 {
+    let script = format!("\"$0\" {arguments} >/dev/null && cat /proc/$$/io");
+    let output = sandbox.program("sh").args(["-c", &script, env!("CARGO_BIN_EXE_petasos")]).output().unwrap();
+    assert!(output.status.success(), "{output:?}");
+    String::from_utf8(output.stdout).unwrap().split_whitespace().nth(1).unwrap().parse().unwrap()
+}
+
 fn without_search_indexes() -> Sandbox {
     let sandbox = Sandbox::empty();
     sandbox.sql("DROP TRIGGER messages_fts_insert; DROP TRIGGER messages_fts_trigram_insert");
@@ -64,5 +72,47 @@ fn the_first_screen_of_a_long_conversation_reads_little_of_it_even_when_it_was_c
             sandbox.reader().visit(|visit| query::messages(visit, &outline.entries()[..50])).unwrap()
         });
         assert!(read < sandbox.store().metadata().unwrap().len() / 10, "{read} bytes after {change:?}");
+    }
+}
+
+#[test]
+fn counting_and_searching_step_over_the_prompts() {
+    let sandbox = Sandbox::empty();
+    let seed = sandbox.seed();
+    for run in 0..600 {
+        seed.chat(
+            &format!("chat-{run}"),
+            f64::from(run),
+            "system_prompt = printf('%40000s', ''), archived = 0",
+        );
+    }
+    seed.message("chat-7", "user", "zanzibar", 7.0);
+    drop(seed);
+    let size = sandbox.store().metadata().unwrap().len();
+    for (arguments, share) in [("stats", 8), ("list", 12), ("search zanzibar", 30), ("search nowhere", 30)] {
+        let read = bytes_read_by(&sandbox, arguments);
+        assert!(read < size / share, "{arguments} read {read} bytes of {size}");
+    }
+}
+
+#[test]
+fn a_chain_four_times_as_long_costs_no_more_than_four_times_the_reading() {
+    let reading = |segments: u32| {
+        let sandbox = Sandbox::empty();
+        let seed = sandbox.seed();
+        for link in 0..segments {
+            let parent = link.checked_sub(1).map_or("NULL".into(), |before| format!("'link-{before}'"));
+            let cells = format!(
+                "system_prompt = printf('%100000s', ''), end_reason = 'compression', parent_session_id = {parent}"
+            );
+            seed.chat(&format!("link-{link}"), link.into(), &cells);
+        }
+        drop(seed);
+        ["list", "stats", "show link-0", "tree link-0", "search prompt", "insights --days 0", "export -"]
+            .map(|arguments| (arguments, bytes_read_by(&sandbox, arguments)))
+    };
+    // The prompts are long enough for even the short chain to overflow SQLite's cache.
+    for ((arguments, short), (_, long)) in reading(30).into_iter().zip(reading(120)) {
+        assert!(long < short * 5, "{arguments} read {short} bytes, and then {long}");
     }
 }

@@ -30,7 +30,7 @@ impl Index {
     }
 }
 
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, PartialEq)]
 pub(super) struct Lookup {
     pub(super) index: Index,
     /// In FTS5's syntax, with all typed text in quotes.
@@ -44,33 +44,45 @@ pub(super) struct Suggested {
     pub(super) reached: Option<i64>,
 }
 
-/// Up to `most` suggestions from under the id `below`. The gap is that of an index that did not answer.
-pub(super) fn look_up(
-    visit: &Visit,
-    lookups: &[Lookup],
-    below: i64,
-    most: usize,
-) -> Result<(Suggested, Option<Gap>)> {
-    let (mut ids, mut gap) = (Vec::new(), None);
-    for Lookup { index, expression } in lookups {
-        let table = index.table();
+/// A lookup of the newest `most` messages under the id `below`.
+#[derive(PartialEq)]
+pub(super) struct Question {
+    pub(super) lookup: Lookup,
+    pub(super) below: i64,
+    pub(super) most: usize,
+}
+
+/// The ids in any order, or why the index did not answer.
+pub(super) type Reply = std::result::Result<Vec<i64>, Gap>;
+
+impl Question {
+    /// An index is quicker to read forwards, which serves as well if the word `is_rare` enough to get all.
+    pub(super) fn ask(&self, visit: &Visit, is_rare: bool) -> Result<Reply> {
+        let Self { lookup: Lookup { index, expression }, below, most } = self;
+        let (table, order) = (index.table(), if is_rare { "ASC" } else { "DESC" });
         if !visit.schema.has_table(table) {
-            gap = Some(Gap::MissingIndex);
-            continue;
+            return Ok(Err(Gap::MissingIndex));
         }
         let sql = format!(
-            "SELECT rowid FROM {table} WHERE {table} MATCH ? AND rowid < ? ORDER BY rowid DESC LIMIT {most}"
+            "SELECT rowid FROM {table} WHERE {table} MATCH ? AND rowid < ? ORDER BY rowid {order} LIMIT {most}"
         );
         match unless_damaged(visit.all(&sql, (expression, below), |row| row.integer(0)))? {
-            Some(found) => ids.extend(found.into_iter().flatten().filter(|id| *id < below)),
-            None => gap = Some(Gap::DamagedIndex),
+            Some(found) if is_rare && found.len() == *most => self.ask(visit, false),
+            Some(found) => Ok(Ok(found.into_iter().flatten().filter(|id| id < below).collect())),
+            None => Ok(Err(Gap::DamagedIndex)),
         }
     }
+}
+
+/// The newest `most` ids of all `replies`. The gap is that of an index that did not answer.
+pub(super) fn merge(replies: Vec<Reply>, most: usize) -> (Suggested, Option<Gap>) {
+    let gap = replies.iter().filter_map(|reply| reply.as_ref().err().copied()).max();
+    let mut ids: Vec<_> = replies.into_iter().flatten().flatten().collect();
     ids.sort_unstable_by(|one, other| other.cmp(one));
     ids.dedup();
     ids.truncate(most);
     let reached = ids.last().copied().filter(|_| ids.len() == most);
-    Ok((Suggested { ids, reached }, gap))
+    (Suggested { ids, reached }, gap)
 }
 
 /// Why the indexes cannot be relied on to hold all text, if they cannot.

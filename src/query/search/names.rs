@@ -57,6 +57,12 @@ fn by_title(visit: &Visit, matcher: &Matcher) -> Result<Vec<Named>> {
     let mut typos: Vec<_> = matcher.terms().filter_map(Typos::of).collect();
     let mut found = Vec::new();
     visit.each("SELECT rowid, title FROM sessions WHERE title IS NOT NULL", [], |row| {
+        if let Some(title) = row.cell(1).as_bytes().ok().filter(|title| is_latin(title)) {
+            let may_have = |term: &Term| typos.iter().all(|it| it.word != term.folded || it.may_be_in(title));
+            if !matcher.accepts(&[], may_have) {
+                return Ok(ControlFlow::Continue(()));
+            }
+        }
         let title = row.str(1).unwrap_or_default();
         let folded = Folded::new(&title);
         let nearly = |term: &Term| {
@@ -86,7 +92,7 @@ struct Typos<'a> {
     word: &'a str,
     letters: usize,
     allowed: usize,
-    /// For each byte, 1 if the word has it.
+    /// For each byte, 1 if the word has it in either case.
     bytes: [u8; 256],
     sieve: frizbee::Matcher,
 }
@@ -99,7 +105,8 @@ impl<'a> Typos<'a> {
             || {
                 let config = Config::default().max_typos(Some(allowed as u16)).casing(CaseMatching::Respect);
                 let mut bytes = [0; 256];
-                word.bytes().for_each(|byte| bytes[usize::from(byte)] = 1);
+                let cases = word.bytes().flat_map(|byte| [byte, byte.to_ascii_uppercase()]);
+                cases.for_each(|byte| bytes[usize::from(byte)] = 1);
                 Self { word, letters, allowed, bytes, sieve: frizbee::Matcher::new(word, &config) }
             },
         )
@@ -107,21 +114,19 @@ impl<'a> Typos<'a> {
 
     /// The sieve is quick, but also lets through letters that are strewn over a whole title.
     fn forgive(&mut self, title: &str) -> bool {
-        (!self.word.is_ascii() || !is_latin(title) || self.has_letters_together(title.as_bytes()))
-            && self.sieve.match_one(title, 0).is_some()
-            && tokens(title).any(|word| self.nearly_begins(word))
+        self.sieve.match_one(title, 0).is_some() && tokens(title).any(|word| self.nearly_begins(word))
     }
 
     /// Whether some stretch as long as the word has all but the allowed number of its bytes from the word.
-    /// Each slip spoils one at most, and this rules out most titles at a fraction of the sieve's cost.
-    fn has_letters_together(&self, title: &[u8]) -> bool {
+    /// Each slip spoils one at most, and this rules out most Latin titles before they are even folded.
+    fn may_be_in(&self, title: &[u8]) -> bool {
         let (mut recent, mut count, mut most) = (0_u64, 0, 0);
         for byte in title {
             recent = recent << 1 | u64::from(self.bytes[usize::from(*byte)]);
             count = count + (recent & 1) - (recent >> self.letters & 1);
             most = most.max(count);
         }
-        most as usize + self.allowed >= self.letters
+        most as usize + self.allowed >= self.letters || self.word.len() > self.letters
     }
 
     /// A short word with another first letter is another word.
@@ -135,8 +140,8 @@ impl<'a> Typos<'a> {
 }
 
 /// Whether each letter is one byte. The `·` of a cron run's title is no letter.
-fn is_latin(title: &str) -> bool {
-    title.is_ascii() || title.chars().all(|c| c.is_ascii() || c == '·')
+fn is_latin(title: &[u8]) -> bool {
+    title.is_ascii() || title.iter().all(|byte| byte.is_ascii() || "·".as_bytes().contains(byte))
 }
 
 fn by_id(visit: &Visit, matcher: &Matcher) -> Result<Vec<Named>> {

@@ -2,7 +2,8 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::gather::{Candidate, Match, Stored};
+use super::check::{Match, Stored};
+use super::gather::Candidate;
 use super::matcher::Matcher;
 use super::rank::Standing;
 use super::results::{Found, Hit};

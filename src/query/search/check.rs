@@ -1,0 +1,163 @@
+//! Checking a suggested message against the query, and its conversation against the filter.
+
+use std::collections::HashMap;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicUsize, Ordering};
+
+use parking_lot::Mutex;
+use rusqlite::Row;
+
+use super::fold::Folded;
+use super::names;
+use super::rank::Evidence;
+use super::request::Query;
+use super::text::Readable;
+use crate::Result;
+use crate::model::Message;
+use crate::model::copies::Fingerprint;
+use crate::model::lineage::Chain;
+use crate::model::session::Session;
+use crate::query::sessions::Sessions;
+use crate::query::transcript;
+use crate::store::Visit;
+use crate::store::cell::Cells;
+
+/// The work of one step, in bytes of text. A row and a session cost about as much as this many.
+const STEP_BYTES: usize = 12 << 20;
+const ROW_BYTES: usize = 2_000;
+const SESSION_BYTES: usize = 16_000;
+/// A first prompt is known by this much of its start.
+const OPENING_BYTES: usize = 800;
+
+/// A conversation that the filter admits.
+#[derive(Debug)]
+pub(super) struct Owner {
+    pub(super) chain: Chain,
+    pub(super) last_active: Option<f64>,
+}
+
+/// By the id of each session met. `None` if the filter refuses it or its row is gone.
+pub(super) type Owners = HashMap<String, Option<Arc<Owner>>>;
+
+/// A matching row of `messages`.
+#[derive(Clone, Copy, Debug)]
+pub(super) struct Match {
+    pub(super) id: i64,
+    pub(super) evidence: Evidence,
+    pub(super) whole_words: bool,
+    /// The same in each copy of the message.
+    pub(super) speech: Option<u64>,
+}
+
+/// The checks of one step, which two threads can make side by side.
+pub(super) struct Checker<'a> {
+    query: &'a Query,
+    select: String,
+    earlier: &'a Owners,
+    pub(super) owners: Mutex<Owners>,
+    work: AtomicUsize,
+}
+
+impl<'a> Checker<'a> {
+    pub(super) fn new(visit: &Visit, query: &'a Query, earlier: &'a Owners) -> Self {
+        let select = transcript::select_by_id(visit) + " AND (?2 IS NULL OR role = ?2)";
+        Self { query, select, earlier, owners: Mutex::default(), work: AtomicUsize::new(0) }
+    }
+
+    pub(super) fn is_spent(&self) -> bool {
+        self.work.load(Ordering::Relaxed) >= STEP_BYTES
+    }
+
+    pub(super) fn check(&self, sessions: &Sessions, id: i64) -> Result<Option<(Arc<Owner>, Match)>> {
+        let Query { matcher, role, .. } = self.query;
+        self.spend(ROW_BYTES);
+        let likely = sessions.visit.first(&self.select, (id, role), |row| {
+            let is_refused = matches!(self.known_owner(&row.str(transcript::SESSION_COLUMN)?), Some(None));
+            let cells = transcript::INDEXED_COLUMNS.map(|column| row.str(column).unwrap_or_default());
+            self.spend(cells.iter().map(|cell| cell.len()).sum());
+            (!is_refused && matcher.may_match(cells.each_ref().map(|cell| &**cell)))
+                .then(|| Stored::from_row(row))?
+        })?;
+        let Some(row) = likely.flatten() else { return Ok(None) };
+        let Some(owner) = self.owner(sessions, &row.message.session_id)? else { return Ok(None) };
+        let readable = Readable::of(&row.message);
+        let verdict = match readable.judge(matcher, &row.cells()) {
+            None if row.message.role == "user" => self.judge_opening(sessions, &owner, &readable.speech)?,
+            verdict => verdict,
+        };
+        Ok(verdict.map(|(evidence, whole_words)| {
+            (owner, Match { id, evidence, whole_words, speech: Fingerprint::of(&row.message).speech() })
+        }))
+    }
+
+    pub(super) fn owner_of(&self, sessions: &Sessions, session: Session) -> Result<Option<Arc<Owner>>> {
+        if let Some(known) = self.known_owner(&session.id) {
+            return Ok(known);
+        }
+        let (filter, chain) = (&self.query.filter, sessions.chain_of(session)?);
+        let ids = chain.ids();
+        self.spend(SESSION_BYTES * ids.len());
+        let mut owner = None;
+        if filter.admits_even_unlisted(&chain, sessions.is_pinned(&chain)) {
+            let last_active = sessions.last_active(&chain)?;
+            owner = filter.admits_activity(last_active).then(|| Arc::new(Owner { chain, last_active }));
+        }
+        self.owners.lock().extend(ids.into_iter().map(|id| (id, owner.clone())));
+        Ok(owner)
+    }
+
+    fn owner(&self, sessions: &Sessions, id: &str) -> Result<Option<Arc<Owner>>> {
+        if let Some(known) = self.known_owner(id) {
+            return Ok(known);
+        }
+        let owner =
+            sessions.by_id(id)?.map(|session| self.owner_of(sessions, session)).transpose()?.flatten();
+        self.owners.lock().insert(id.to_owned(), owner.clone());
+        Ok(owner)
+    }
+
+    fn known_owner(&self, session: &str) -> Option<Option<Arc<Owner>>> {
+        self.earlier.get(session).cloned().or_else(|| self.owners.lock().get(session).cloned())
+    }
+
+    /// The start of the first prompt names a conversation, so any part of it matches, as of a title.
+    fn judge_opening(
+        &self,
+        sessions: &Sessions,
+        owner: &Owner,
+        prompt: &str,
+    ) -> Result<Option<(Evidence, bool)>> {
+        let matches = |text: &str| names::judge(&self.query.matcher, &Folded::new(text)).is_some();
+        let found = matches(&prompt[..prompt.floor_char_boundary(OPENING_BYTES)]) && {
+            let opening = sessions.opening(&owner.chain)?.text;
+            matches(&opening) && opening.split(' ').all(|word| prompt.contains(word))
+        };
+        let wanted = self.query.matcher.accepts(&[Folded::new(if found { prompt } else { "" })], |_| found);
+        Ok(wanted.then_some((Evidence::PartOfName, false)))
+    }
+
+    fn spend(&self, bytes: usize) {
+        self.work.fetch_add(bytes, Ordering::Relaxed);
+    }
+}
+
+/// A message that people can see, with the cells that Hermes indexes.
+pub(super) struct Stored {
+    pub(super) message: Message,
+    cells: [String; 3],
+}
+
+impl Stored {
+    pub(super) fn read(visit: &Visit, id: i64) -> Result<Option<Self>> {
+        Ok(visit.first(&transcript::select_by_id(visit), [id], Self::from_row)?.flatten())
+    }
+
+    fn from_row(row: &Row) -> Option<Self> {
+        let cells = transcript::INDEXED_COLUMNS.map(|column| row.text(column).unwrap_or_default());
+        Some(Self { message: transcript::read_message(row), cells }).filter(|it| !it.message.hidden)
+    }
+
+    pub(super) fn cells(&self) -> [&str; 3] {
+        self.cells.each_ref().map(String::as_str)
+    }
+}

@@ -1,0 +1,169 @@
+//! The way of a search through the messages: which pass it is in, and what it asks the indexes next.
+
+use std::collections::VecDeque;
+
+use super::gather::{Gatherer, WINDOW};
+use super::indexes::{self, Lookup, Question, Reply, Suggested};
+use super::matcher::Matcher;
+use super::names::{self, Named};
+use super::plan::{self, Pass};
+use super::results::Gap;
+use crate::Result;
+use crate::store::Visit;
+
+/// Ids asked of an index or a scan at a time. Each request asks for more, since one by prefix pays in
+/// full every time.
+const FIRST_SUGGESTIONS: usize = 1_500;
+const MOST_SUGGESTIONS: usize = 200_000;
+
+#[derive(Clone, Debug)]
+pub(super) struct Position {
+    /// The first is under way.
+    pub(super) passes: VecDeque<Pass>,
+    /// Suggested and not yet checked.
+    pending: Vec<i64>,
+    /// Where the pass goes on after those. `None` if it ends with them.
+    below: Option<i64>,
+    suggestions: usize,
+    /// The last message that was checked, while the first pass lasts.
+    pub(super) floor: i64,
+    pub(super) percent: u8,
+    pub(super) gap: Option<Gap>,
+}
+
+impl Position {
+    pub(super) fn start(matcher: &Matcher) -> Self {
+        Self {
+            passes: plan::passes(matcher).into(),
+            pending: Vec::new(),
+            below: Some(i64::MAX),
+            suggestions: FIRST_SUGGESTIONS,
+            floor: i64::MAX,
+            percent: 0,
+            gap: None,
+        }
+    }
+
+    pub(super) fn is_at_start(&self) -> bool {
+        self.floor == i64::MAX
+    }
+
+    /// Does one piece of the pass that is under way.
+    pub(super) fn go_on(
+        &mut self,
+        visit: &Visit,
+        matcher: &Matcher,
+        replies: &mut Replies,
+        gatherer: &mut Gatherer,
+    ) -> Result<()> {
+        if let Some(below) = self.below.filter(|_| self.pending.is_empty()) {
+            self.suggest(visit, matcher, replies, below)?;
+        }
+        let checked = gatherer.take_messages(&self.pending)?;
+        let last = self.pending.drain(..checked).next_back();
+        self.floor = self.floor.min(last.unwrap_or(self.floor));
+        if self.pending.is_empty() && self.below.is_none() {
+            let scanned = matches!(self.passes.pop_front(), Some(Pass::Scan(_)));
+            (self.below, self.floor) = (Some(i64::MAX), i64::MIN);
+            if let Some(gap) = self.gap.filter(|_| !scanned) {
+                self.passes = [Pass::Scan(gap)].into();
+            }
+        }
+        Ok(())
+    }
+
+    fn suggest(&mut self, visit: &Visit, matcher: &Matcher, replies: &mut Replies, below: i64) -> Result<()> {
+        let (suggested, gap) = match self.passes.front() {
+            Some(Pass::Indexed(lookups)) => {
+                let replies = questions(lookups, below, self.suggestions).map(|it| replies.to(visit, &it));
+                indexes::merge(replies.collect::<Result<_>>()?, self.suggestions)
+            }
+            Some(Pass::Scan(_)) => {
+                let suggested = indexes::scan(visit, matcher, below, FIRST_SUGGESTIONS)?;
+                let (left, all) = indexes::remaining(visit, suggested.reached.unwrap_or(0))?;
+                self.percent = (100.0 - 100.0 * left as f64 / all.max(1) as f64) as u8;
+                (suggested, None)
+            }
+            Some(Pass::Audit) | None => {
+                (Suggested { ids: Vec::new(), reached: None }, indexes::audit(visit)?)
+            }
+        };
+        (self.pending, self.below, self.gap) = (suggested.ids, suggested.reached, self.gap.max(gap));
+        self.suggestions = more(self.suggestions);
+        Ok(())
+    }
+}
+
+fn more(suggestions: usize) -> usize {
+    (suggestions * 4).min(MOST_SUGGESTIONS)
+}
+
+fn questions(lookups: &[Lookup], below: i64, most: usize) -> impl Iterator<Item = Question> {
+    lookups.iter().map(move |lookup| Question { lookup: lookup.clone(), below, most })
+}
+
+/// What the indexes were asked before their turn, so that two threads could share the asking.
+#[derive(Default)]
+pub(super) struct Replies(Vec<(Question, Reply)>);
+
+enum Errand {
+    Names,
+    Ask(Question),
+}
+
+impl Replies {
+    /// Finds the matching names if they are `wanted`, and at the start of a search asks the questions of
+    /// its first pass meanwhile. A rare word cannot fill the window, so a step that may `run_on` will come to
+    /// every pass, and asks those too.
+    pub(super) fn ahead(
+        visit: &Visit,
+        matcher: &Matcher,
+        position: &Position,
+        run_on: bool,
+        wanted: bool,
+    ) -> Result<(Vec<Named>, Self)> {
+        let (mut errands, mut replies, mut is_rare) = (Vec::new(), Self::default(), false);
+        if position.is_at_start() {
+            if let Some(lookup) = plan::whole_words(matcher) {
+                let question = Question { lookup, below: i64::MAX, most: position.suggestions };
+                let reply = question.ask(visit, false)?;
+                is_rare = reply.as_ref().is_ok_and(|ids| (1..WINDOW).contains(&ids.len()));
+                replies.0.push((question, reply));
+            }
+            let sizes = std::iter::successors(Some(position.suggestions), |most| Some(more(*most)));
+            for (pass, most) in
+                position.passes.iter().zip(sizes).take(if is_rare && run_on { usize::MAX } else { 1 })
+            {
+                let Pass::Indexed(lookups) = pass else { continue };
+                let open = questions(lookups, i64::MAX, most).filter(|it| replies.place_of(it).is_none());
+                errands.extend(open.map(Errand::Ask));
+            }
+        }
+        errands.extend(wanted.then_some(Errand::Names));
+        // The longest come last, and should start first.
+        errands.reverse();
+        let done = visit.share_out(&errands, errands.len() > 1, |visit, turns| {
+            let run = |errand: &Errand| match errand {
+                Errand::Names => Ok((names::matching(visit, matcher)?, Ok(Vec::new()))),
+                Errand::Ask(question) => Ok((Vec::new(), question.ask(visit, is_rare)?)),
+            };
+            turns.map(run).collect()
+        })?;
+        let mut named = Vec::new();
+        for (errand, (found, reply)) in errands.into_iter().zip(done) {
+            match errand {
+                Errand::Names => named = found,
+                Errand::Ask(question) => replies.0.push((question, reply)),
+            }
+        }
+        Ok((named, replies))
+    }
+
+    fn to(&mut self, visit: &Visit, question: &Question) -> Result<Reply> {
+        self.place_of(question).map_or_else(|| question.ask(visit, false), |at| Ok(self.0.swap_remove(at).1))
+    }
+
+    fn place_of(&self, question: &Question) -> Option<usize> {
+        self.0.iter().position(|(asked, _)| asked == question)
+    }
+}
