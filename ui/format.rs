@@ -4,7 +4,7 @@ use petasos::action::Flag;
 use petasos::hermes::Program;
 use petasos::model::Conversation;
 use petasos::query::Status;
-use petasos::{Clock, Error, Result};
+use petasos::{Clock, Environment, Error, Result};
 
 /// `1,204`
 pub fn count(number: u64) -> String {
@@ -83,7 +83,7 @@ pub fn model(name: &str) -> &str {
 }
 
 /// The lines of `status`, as names and values.
-pub fn status(status: &Status, hermes: &Result<Program>) -> Vec<(String, String)> {
+pub fn status(status: &Status, hermes: &Result<Program>, environment: &Environment) -> Vec<(String, String)> {
     let unknown = || "unknown".to_owned();
     let size = match status.wal_bytes {
         _ if !status.exists => "does not exist".to_owned(),
@@ -107,6 +107,10 @@ pub fn status(status: &Status, hermes: &Result<Program>) -> Vec<(String, String)
         ("File system", status.file_system.clone().unwrap_or_else(unknown)),
         ("In use", status.holders.to_string()),
         ("Hermes", hermes),
+        (
+            "Settings",
+            crate::settings::path(environment).map_or_else(unknown, |path| path.display().to_string()),
+        ),
         ("Log", crate::log::folder().map_or_else(unknown, |folder| folder.display().to_string())),
     ];
     pairs.map(|(name, value)| (name.to_owned(), value)).into()

@@ -5,6 +5,7 @@ mod format;
 mod handover;
 mod log;
 mod render;
+mod settings;
 mod signals;
 mod text;
 mod theme;

@@ -19,5 +19,5 @@ pub use request::{
     DirectOptions, EngineChoice, Event, HermesOptions, MAX_PROMPT_BYTES, Reply, Request, Target,
 };
 pub use run::{Plan, plan, run};
-pub use settings::Overrides;
+pub use settings::{Overrides, read_settings_file};
 pub use usage::Usage;

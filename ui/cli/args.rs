@@ -5,25 +5,13 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 
-use super::{browse, cleanup, doctor, edit, files, find, turn};
-
-const EXAMPLES: &str = "\
-Examples:
-  petasos                         browse, read and resume in the terminal
-  petasos --demo                  the same, on invented conversations
-  petasos list --here --json      this workspace's conversations, for a script
-  petasos show 'Fix Docker build' read one
-  petasos search 'pg_config'      find where something was said
-  petasos -z 'fix it' -r build-7  run one turn from a script
-  petasos resume 20260601         go back into one, by title, id or start of an id
-
-Exit codes: 0 done, 1 failed or partial, 2 wrong usage, 75 busy, 128+N stopped by signal N.";
+use super::{browse, cleanup, doctor, edit, examples, files, find, own, turn};
 
 /// Find, read, resume, clean up and repair the conversations of Hermes Agent.
 ///
 /// With no command, petasos opens its full-screen browser, or lists conversations if there is no terminal.
 #[derive(Parser)]
-#[command(name = "petasos", version, after_help = EXAMPLES, max_term_width = 110)]
+#[command(name = "petasos", version, after_help = examples::PETASOS, max_term_width = 110)]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Top>,
@@ -78,21 +66,14 @@ pub fn seconds(text: &str) -> Result<Duration, &'static str> {
 pub enum Top {
     #[command(flatten)]
     Direct(Command),
+    #[command(flatten)]
+    Own(own::Command),
     /// The same commands, spelled as for `hermes sessions`
     #[command(hide = true)]
     Sessions {
         #[command(subcommand)]
         command: Option<Command>,
     },
-}
-
-impl Top {
-    pub fn into_command(self) -> Option<Command> {
-        match self {
-            Self::Direct(command) => Some(command),
-            Self::Sessions { command } => command,
-        }
-    }
 }
 
 // Each group has `defer`, so that a start builds the arguments of one command only.

@@ -8,10 +8,12 @@ use petasos::query::{self, ListRequest, Order};
 use petasos::{Error, Result};
 
 use super::context::{Answers, Context};
+use super::examples;
 use super::filters::{self, ArchivedArgs, FilterArgs, Limit};
 use super::report::{self, Exit};
 use super::show::ShowArgs;
 use super::{output, rows, table};
+use crate::settings::{self, Settings};
 use crate::tui::{self, Purpose, Setup};
 use crate::{format, log, text};
 
@@ -21,8 +23,10 @@ const DEFAULT_LIMIT: usize = 20;
 #[command(defer = true)]
 pub enum Command {
     /// Open the full-screen browser, as `petasos` alone does, on some conversations only
+    #[command(after_help = examples::BROWSE)]
     Browse(Box<FilterArgs>),
     /// Choose a conversation in the browser, and print its id
+    #[command(after_help = examples::PICK)]
     Pick {
         /// What to search for at first
         query: Vec<String>,
@@ -30,14 +34,19 @@ pub enum Command {
         filters: Box<FilterArgs>,
     },
     /// List conversations, the latest first
+    #[command(after_help = examples::LIST)]
     List(Box<ListArgs>),
     /// List the pinned conversations
+    #[command(after_help = examples::PINNED)]
     Pinned(Box<FilterArgs>),
     /// Read a conversation
+    #[command(after_help = examples::SHOW)]
     Show(ShowArgs),
     /// Count sessions and messages
+    #[command(after_help = examples::STATS)]
     Stats,
     /// Show the home, the store, who holds it, and the Hermes that was found
+    #[command(after_help = examples::STATUS)]
     Status,
 }
 
@@ -106,6 +115,7 @@ fn setup(context: &Context, filter: Filter, purpose: Purpose) -> Result<Setup> {
         return Err(Error::usage("--dry-run needs a command")
             .with_hint("the browser changes nothing until you tell it to"));
     }
+    let (settings, settings_mistake) = Settings::load_or_default(&context.environment);
     Ok(Setup {
         readers: context.readers()?,
         environment: context.environment.clone(),
@@ -114,6 +124,8 @@ fn setup(context: &Context, filter: Filter, purpose: Purpose) -> Result<Setup> {
         filter,
         query: String::new(),
         purpose,
+        settings,
+        settings_mistake,
     })
 }
 
@@ -174,9 +186,11 @@ fn status(context: &Context) -> Result<Exit> {
             .map(|it| serde_json::json!({ "path": it.path().to_string_lossy(), "version": it.version() }))
             .into();
         json["log"] = log::folder().map(|folder| folder.to_string_lossy().into_owned()).into();
+        json["settings"] =
+            settings::path(&context.environment).map(|path| path.to_string_lossy().into_owned()).into();
         output::json(&json)?;
     } else {
-        table::print_pairs(&format::status(&status, &hermes))?;
+        table::print_pairs(&format::status(&status, &hermes, &context.environment))?;
     }
     status.error.map_or(Ok(Exit::DONE), Err)
 }

@@ -70,9 +70,6 @@ impl Context {
             (Some(home), None) => home,
             (None, profile) => Home::find(&environment, profile)?,
         };
-        if options.home.is_some() && !home.path().exists() {
-            report::note(format!("warning: the home {} does not exist", home.path().display()));
-        }
         let reader = Reader::new(home, Patience::new(options.wait.unwrap_or(Patience::DEFAULT_WAIT), cancel));
         Ok(Self { options, environment, clock, reader, warned: RefCell::default(), _demo: demo })
     }

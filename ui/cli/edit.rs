@@ -8,6 +8,7 @@ use petasos::store::Reader;
 use petasos::{Error, Result};
 
 use super::context::Context;
+use super::examples;
 use super::filters::FilterArgs;
 use super::report::{self, Exit};
 use super::resume::ResumeArgs;
@@ -18,9 +19,10 @@ use crate::format;
 #[command(defer = true)]
 pub enum Command {
     /// Go back into a conversation in Hermes
+    #[command(after_help = examples::RESUME)]
     Resume(ResumeArgs),
     /// Set, clear or show a conversation's title
-    #[command(visible_alias = "rename")]
+    #[command(visible_alias = "rename", after_help = examples::TITLE)]
     Title {
         /// An id, a title, or the start of an id
         session: String,
@@ -32,15 +34,19 @@ pub enum Command {
         clear: bool,
     },
     /// Pin conversations
+    #[command(after_help = examples::PIN)]
     Pin(Sessions),
     /// Unpin conversations
+    #[command(after_help = examples::UNPIN)]
     Unpin(Sessions),
     /// Put conversations out of the list, by name or by filter
+    #[command(after_help = examples::ARCHIVE)]
     Archive(Box<Selection>),
     /// Bring archived conversations back, by name or by filter
+    #[command(after_help = examples::UNARCHIVE)]
     Unarchive(Box<Selection>),
     /// Start a new conversation from a copy of another's history
-    #[command(visible_alias = "fork")]
+    #[command(visible_alias = "fork", after_help = examples::BRANCH)]
     Branch {
         /// An id, a title, or the start of an id
         session: String,

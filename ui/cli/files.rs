@@ -8,6 +8,7 @@ use petasos::action::{self, Destination, NOT_SHARED};
 use petasos::store::JournalMode;
 
 use super::context::Context;
+use super::examples;
 use super::report::{self, Exit};
 use super::{output, progress};
 use crate::format;
@@ -16,13 +17,16 @@ use crate::format;
 #[command(defer = true)]
 pub enum Command {
     /// Switch state.db and the kanban databases to DELETE or WAL mode
+    #[command(after_help = examples::SET_JOURNAL_MODE)]
     SetJournalMode {
+        /// DELETE works on any file system; WAL is what Hermes chooses
         mode: Mode,
         /// Go ahead where other processes could not be looked for
         #[arg(long)]
         force: bool,
     },
     /// Move the databases to a disk on which WAL works, and leave links in the home
+    #[command(after_help = examples::RELOCATE)]
     Relocate {
         /// A folder on a local disk
         #[arg(required_unless_present = "back")]

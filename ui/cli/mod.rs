@@ -3,17 +3,22 @@
 mod args;
 mod browse;
 mod cleanup;
+mod completion;
 mod context;
 mod doctor;
 mod edit;
+mod examples;
 mod files;
 mod filters;
 mod find;
+mod man;
 mod output;
+mod own;
 mod progress;
 mod report;
 mod resume;
 mod rows;
+mod settings;
 mod show;
 mod table;
 mod turn;
@@ -44,8 +49,17 @@ pub fn run(arguments: Vec<OsString>, environment: Environment, cancel: Cancel) -
 
 fn execute(cli: Cli, environment: Environment, cancel: Cancel) -> Result<Exit> {
     cli.turn.check(cli.command.is_some())?;
+    let command = match cli.command {
+        Some(Top::Own(command)) => return command.run(&cli.global, &environment, cancel),
+        Some(Top::Direct(command)) => Some(command),
+        Some(Top::Sessions { command }) => command,
+        None => None,
+    };
     let context = Context::new(cli.global, environment, cancel)?;
-    let outcome = match cli.command.and_then(Top::into_command) {
+    if context.options.home.is_some() && !context.home().path().exists() {
+        report::note(format!("warning: the home {} does not exist", context.home().path().display()));
+    }
+    let outcome = match command {
         None if cli.turn.is_oneshot() => cli.turn.run(&context),
         None if cli.turn.names_conversation() => resume::by_flag(&context, cli.turn),
         command => dispatch(&context, command),

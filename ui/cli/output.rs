@@ -21,6 +21,11 @@ pub fn line(text: impl AsRef<str>) -> Result<()> {
     raw(&format!("{}\n", text::harmless(text.as_ref())))
 }
 
+/// Writes a text of our own making, which `--json` turns into one string.
+pub fn document(text: &str, as_json: bool) -> Result<()> {
+    if as_json { json(&text) } else { raw(text) }
+}
+
 /// Writes one JSON value: indented for a person, compact for a pipe.
 pub fn json(value: &impl Serialize) -> Result<()> {
     raw(&(to_json(value, io::stdout().is_terminal()) + "\n"))

@@ -32,6 +32,11 @@ pub fn warn(warning: &Error) {
     describe("warning", warning);
 }
 
+/// An error that does not end the command.
+pub fn error(error: &Error) {
+    describe("error", error);
+}
+
 fn describe(label: &str, error: &Error) {
     note(format!("{label}: {error}"));
     if let Some(hint) = error.hint() {

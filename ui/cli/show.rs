@@ -13,8 +13,9 @@ use ratatui::text::Span;
 
 use super::context::Context;
 use super::output;
-use super::report::Exit;
+use super::report::{self, Exit};
 use crate::render::{self, Page};
+use crate::settings::Settings;
 use crate::theme::Theme;
 use crate::{format, handover};
 
@@ -55,7 +56,9 @@ impl ShowArgs {
             output::json(&serde_json::json!({ "session": named.conversation, "messages": messages }))?;
             return Ok(Exit::DONE);
         }
-        let write = |out: &mut dyn Write| self.write(context, &reader, &named.conversation, &entries, out);
+        let theme = theme(context);
+        let write =
+            |out: &mut dyn Write| self.write(context, &reader, &named.conversation, &entries, theme, out);
         let mut outcome = None;
         if let Some(mut pager) = pager(context).filter(|_| !self.no_pager) {
             // A pager that will not start only means that there is no paging.
@@ -72,11 +75,12 @@ impl ShowArgs {
         reader: &Reader,
         row: &Conversation,
         entries: &[Entry],
+        theme: Theme,
         out: &mut dyn Write,
     ) -> Result<()> {
         let styled = context.colour();
         let width = output::terminal_width().map_or(WIDTH_FOR_PIPES, |width| width.min(WIDEST));
-        let page = Page { width, theme: Theme { colour: styled }, clock: context.clock.clone() };
+        let page = Page { width, theme, clock: context.clock.clone() };
         let mut send = |lines: &[ratatui::text::Line]| {
             let text: String = lines.iter().map(|line| render::to_ansi(line, styled)).collect();
             out.write_all(text.as_bytes()).map_err(|error| output::failure(&error))
@@ -96,6 +100,15 @@ impl ShowArgs {
         }
         Ok(())
     }
+}
+
+fn theme(context: &Context) -> Theme {
+    if !context.colour() {
+        return Theme::MONO;
+    }
+    let (settings, mistake) = Settings::load_or_default(&context.environment);
+    mistake.iter().for_each(report::warn);
+    settings.theme
 }
 
 fn pager(context: &Context) -> Option<Command> {

@@ -1,11 +1,12 @@
-//! Colouring code. Grammars only say what each token is; the colours are the terminal's own.
+//! Colouring code. Grammars only say what each token is; the colours are the theme's.
 
 use std::ops::Range;
 use std::sync::{Arc, LazyLock};
 
-use ratatui::style::Color;
 use syntect::easy::ScopeRangeIterator;
 use syntect::parsing::{ParseState, Scope, ScopeStack, SyntaxSet};
+
+use crate::theme::Role;
 
 /// Grammars can take very long over minified code.
 const LONGEST_LINE: usize = 1_000;
@@ -13,26 +14,26 @@ const LONGEST_LINE: usize = 1_000;
 static GRAMMARS: LazyLock<SyntaxSet> = LazyLock::new(two_face::syntax::extra_newlines);
 
 /// The innermost scope that starts with one of these decides.
-static COLOURS: LazyLock<Vec<(Scope, Color)>> = LazyLock::new(|| {
+static COLOURS: LazyLock<Vec<(Scope, Option<Role>)>> = LazyLock::new(|| {
     let colours = [
-        ("comment", Color::DarkGray),
-        ("string", Color::Green),
-        ("constant", Color::Yellow),
-        ("keyword.operator", Color::Reset),
-        ("keyword", Color::Magenta),
-        ("storage", Color::Magenta),
-        ("entity.name", Color::Blue),
-        ("variable.function", Color::Blue),
-        ("support", Color::Cyan),
-        ("markup.inserted", Color::Green),
-        ("markup.deleted", Color::Red),
-        ("meta.diff", Color::Cyan),
+        ("comment", Some(Role::Faint)),
+        ("string", Some(Role::Good)),
+        ("constant", Some(Role::Warning)),
+        ("keyword.operator", None),
+        ("keyword", Some(Role::Hermes)),
+        ("storage", Some(Role::Hermes)),
+        ("entity.name", Some(Role::You)),
+        ("variable.function", Some(Role::You)),
+        ("support", Some(Role::Code)),
+        ("markup.inserted", Some(Role::Good)),
+        ("markup.deleted", Some(Role::Error)),
+        ("meta.diff", Some(Role::Code)),
     ];
     colours.into_iter().filter_map(|(name, colour)| Some((Scope::new(name).ok()?, colour))).collect()
 });
 
 /// The coloured stretches of a snippet, in order.
-pub type Painted = Arc<[(Range<usize>, Color)]>;
+pub type Painted = Arc<[(Range<usize>, Role)]>;
 
 #[derive(Clone, Debug, PartialEq, Eq, Hash)]
 pub struct Snippet {
@@ -62,13 +63,7 @@ impl Snippet {
     }
 }
 
-fn colour_of(scopes: &ScopeStack) -> Option<Color> {
+fn colour_of(scopes: &ScopeStack) -> Option<Role> {
     let known = |scope: &Scope| COLOURS.iter().find(|(prefix, _)| prefix.is_prefix_of(*scope));
-    scopes
-        .as_slice()
-        .iter()
-        .rev()
-        .find_map(known)
-        .map(|(_, colour)| *colour)
-        .filter(|colour| *colour != Color::Reset)
+    scopes.as_slice().iter().rev().find_map(known).and_then(|(_, role)| *role)
 }

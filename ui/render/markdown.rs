@@ -8,7 +8,7 @@ use super::code::{Painted, Snippet};
 use super::table::Table;
 use super::wrap::{width_of, wrap};
 use crate::text;
-use crate::theme::Theme;
+use crate::theme::{Role, Theme};
 
 /// Gives a snippet's colours, if they are ready.
 pub type Painter<'a> = dyn FnMut(&Snippet) -> Option<Painted> + 'a;
@@ -109,7 +109,7 @@ impl Renderer<'_, '_> {
             Event::Start(tag) => self.start(tag),
             Event::End(tag) => self.end(tag),
             Event::Text(text) if let Some(snippet) = &mut self.code => snippet.code.push_str(&text),
-            Event::Code(text) if self.theme.colour => self.add(&text, self.theme.code()),
+            Event::Code(text) if self.theme.colours(Role::Code) => self.add(&text, self.theme.code()),
             Event::Code(text) => self.add(&format!("`{text}`"), Style::new()),
             Event::Text(text)
             | Event::Html(text)
@@ -238,8 +238,9 @@ impl Renderer<'_, '_> {
 
     fn end_code(&mut self) {
         let Some(snippet) = self.code.take() else { return };
-        let painted =
-            (self.theme.colour && !snippet.language.is_empty()).then(|| (self.painter)(&snippet)).flatten();
+        let painted = (self.theme != Theme::MONO && !snippet.language.is_empty())
+            .then(|| (self.painter)(&snippet))
+            .flatten();
         let code = snippet.code.trim_end_matches('\n');
         let mut done = 0;
         for (range, colour) in painted.iter().flat_map(|painted| painted.iter()) {
@@ -327,7 +328,7 @@ mod tests {
     use super::*;
 
     fn plain(source: &str, width: usize) -> Vec<String> {
-        let lines = render(source, width, Theme { colour: false }, &mut |_| None);
+        let lines = render(source, width, Theme::MONO, &mut |_| None);
         lines.iter().map(|line| line.to_string().trim_end().to_owned()).collect()
     }
 
@@ -341,12 +342,8 @@ mod tests {
     #[test]
     fn marks_that_are_no_markup_stay() {
         assert_eq!(plain("__init__.py is 2*3*4, *not* **5**", 40), ["__init__.py is 2*3*4, not 5"]);
-        let typed = render_as_typed(
-            "# note\n3. C:\\*.txt\n```\nls\n```\n7. **b**",
-            40,
-            Theme { colour: false },
-            &mut |_| None,
-        );
+        let typed =
+            render_as_typed("# note\n3. C:\\*.txt\n```\nls\n```\n7. **b**", 40, Theme::MONO, &mut |_| None);
         assert_eq!(
             typed.iter().map(Line::to_string).collect::<Vec<_>>(),
             ["# note", "3. C:\\*.txt", "  ls", "7. **b**"]
@@ -355,12 +352,12 @@ mod tests {
 
     #[test]
     fn code_is_coloured_by_its_language() {
-        let theme = Theme { colour: true };
+        let theme = Theme::TERMINAL;
         let lines =
             render("```rust\nfn fire() {} // hot\n```", 40, theme, &mut |snippet| Some(snippet.paint()));
         let style_of =
             |text: &str| lines[0].spans.iter().find(|span| span.content.contains(text)).unwrap().style;
-        assert_eq!(style_of("fn"), theme.tint(ratatui::style::Color::Magenta));
+        assert_eq!(style_of("fn"), theme.tint(Role::Hermes));
         assert_eq!(style_of("hot"), theme.faint());
     }
 

@@ -1,7 +1,5 @@
 //! The one table of commands. It feeds the keys, the palette, the help and the manual.
 
-use crossterm::event::{KeyCode, KeyEvent, KeyModifiers};
-
 /// What the user asks for.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Command {
@@ -66,7 +64,7 @@ pub enum Command {
 }
 
 /// Where a key works. Letters act only in the transcript, since elsewhere they are typed.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
 pub enum Place {
     Anywhere,
     Transcript,
@@ -94,6 +92,8 @@ pub struct Slash {
 }
 
 pub struct Binding {
+    /// What the settings file calls the command. People's files rely on it.
+    pub name: &'static str,
     pub keys: &'static [&'static str],
     pub place: Place,
     pub command: Command,
@@ -133,12 +133,22 @@ impl Slash {
     }
 }
 
-const fn anywhere(keys: &'static [&'static str], command: Command, help: &'static str) -> Binding {
-    Binding { keys, place: Place::Anywhere, command, help }
+const fn anywhere(
+    name: &'static str,
+    keys: &'static [&'static str],
+    command: Command,
+    help: &'static str,
+) -> Binding {
+    Binding { name, keys, place: Place::Anywhere, command, help }
 }
 
-const fn reading(keys: &'static [&'static str], command: Command, help: &'static str) -> Binding {
-    Binding { keys, place: Place::Transcript, command, help }
+const fn reading(
+    name: &'static str,
+    keys: &'static [&'static str],
+    command: Command,
+    help: &'static str,
+) -> Binding {
+    Binding { name, keys, place: Place::Transcript, command, help }
 }
 
 #[rustfmt::skip]
@@ -173,74 +183,49 @@ pub const SLASH_COMMANDS: &[Slash] = &[
     slash(&["quit", "exit"], "", Command::Quit, "Leave petasos"),
 ];
 
-/// Where a key is bound twice, the transcript's binding wins there.
+/// The default keys. Where one is bound twice, the transcript's binding wins there.
 #[rustfmt::skip]
 pub const BINDINGS: &[Binding] = &[
-    anywhere(&["up"], Command::Up, "Move up"),
-    anywhere(&["down"], Command::Down, "Move down"),
-    anywhere(&["pgup"], Command::PageUp, "A page up"),
-    anywhere(&["pgdn"], Command::PageDown, "A page down"),
-    anywhere(&["home"], Command::First, "To the start, with nothing typed"),
-    anywhere(&["end"], Command::Last, "To the end, with nothing typed"),
-    anywhere(&["left"], Command::Shorter, "A shorter period in Stats"),
-    anywhere(&["right"], Command::Longer, "A longer one; finish a filter word"),
-    anywhere(&["enter"], Command::Enter, "Resume, or open the row"),
-    anywhere(&["tab"], Command::SwitchPane, "Between list and transcript"),
-    anywhere(&["shift-tab"], Command::NextView, "Next view"),
-    anywhere(&["esc"], Command::Back, "Step back, or stop an action"),
-    anywhere(&["ctrl-p"], Command::Palette, "Commands, keeping the search"),
-    anywhere(&["ctrl-t"], Command::Mark, "Mark the row for a command"),
-    anywhere(&["ctrl-n"], Command::NextHit, "Next match in the transcript"),
-    anywhere(&["ctrl-o"], Command::Here, "Only this workspace, or all"),
-    anywhere(&["ctrl-y"], Command::CopyId, "Copy the conversation's id"),
-    anywhere(&["F1"], Command::Help, "Help"),
-    anywhere(&["ctrl-l"], Command::Repaint, "Redraw and reload"),
-    anywhere(&["ctrl-z"], Command::Suspend, "Suspend"),
-    anywhere(&["ctrl-c"], Command::Quit, "Quit"),
-    reading(&["j"], Command::Down, "A line down"),
-    reading(&["k"], Command::Up, "A line up"),
-    reading(&["space", "f"], Command::PageDown, "A page down"),
-    reading(&["b"], Command::PageUp, "A page up"),
-    reading(&["d", "ctrl-d"], Command::HalfDown, "Half a page down"),
-    reading(&["u", "ctrl-u"], Command::HalfUp, "Half a page up"),
-    reading(&["g"], Command::First, "To the start"),
-    reading(&["G"], Command::Last, "To the end, and follow"),
-    reading(&["]", "right"], Command::NextItem, "Next message or fold"),
-    reading(&["[", "left"], Command::PreviousItem, "Previous message or fold"),
-    reading(&["o"], Command::Fold, "Open or close the fold"),
-    reading(&["O"], Command::FoldAll, "Open or close all folds"),
-    reading(&["/"], Command::Find, "Find"),
-    reading(&["n"], Command::NextHit, "Next match"),
-    reading(&["N"], Command::PreviousHit, "Previous match"),
-    reading(&["y"], Command::Copy, "Copy the message"),
-    reading(&["r"], Command::Reply, "Reply, as /ask does"),
-    reading(&["B"], Command::BranchHere, "Branch after the message"),
-    reading(&[":"], Command::Palette, "Commands"),
-    reading(&["?"], Command::Help, "Help"),
-    reading(&["q"], Command::SwitchPane, "Back to the list"),
+    anywhere("up", &["up"], Command::Up, "Move up"),
+    anywhere("down", &["down"], Command::Down, "Move down"),
+    anywhere("page-up", &["pgup"], Command::PageUp, "A page up"),
+    anywhere("page-down", &["pgdn"], Command::PageDown, "A page down"),
+    anywhere("first", &["home"], Command::First, "To the start, with nothing typed"),
+    anywhere("last", &["end"], Command::Last, "To the end, with nothing typed"),
+    anywhere("shorter", &["left"], Command::Shorter, "A shorter period in Stats"),
+    anywhere("longer", &["right"], Command::Longer, "A longer one; finish a filter word"),
+    anywhere("accept", &["enter"], Command::Enter, "Resume, or open the row"),
+    anywhere("switch-pane", &["tab"], Command::SwitchPane, "Between list and transcript"),
+    anywhere("next-view", &["shift-tab"], Command::NextView, "Next view"),
+    anywhere("back", &["esc"], Command::Back, "Step back, or stop an action"),
+    anywhere("commands", &["ctrl-p"], Command::Palette, "Commands, keeping the search"),
+    anywhere("mark", &["ctrl-t"], Command::Mark, "Mark the row for a command"),
+    anywhere("next-match", &["ctrl-n"], Command::NextHit, "Next match in the transcript"),
+    anywhere("here", &["ctrl-o"], Command::Here, "Only this workspace, or all"),
+    anywhere("copy-id", &["ctrl-y"], Command::CopyId, "Copy the conversation's id"),
+    anywhere("help", &["F1"], Command::Help, "Help"),
+    anywhere("redraw", &["ctrl-l"], Command::Repaint, "Redraw and reload"),
+    anywhere("suspend", &["ctrl-z"], Command::Suspend, "Suspend"),
+    anywhere("quit", &["ctrl-c"], Command::Quit, "Quit"),
+    reading("down", &["j"], Command::Down, "A line down"),
+    reading("up", &["k"], Command::Up, "A line up"),
+    reading("page-down", &["space", "f"], Command::PageDown, "A page down"),
+    reading("page-up", &["b"], Command::PageUp, "A page up"),
+    reading("half-page-down", &["d", "ctrl-d"], Command::HalfDown, "Half a page down"),
+    reading("half-page-up", &["u", "ctrl-u"], Command::HalfUp, "Half a page up"),
+    reading("first", &["g"], Command::First, "To the start"),
+    reading("last", &["G"], Command::Last, "To the end, and follow"),
+    reading("next-message", &["]", "right"], Command::NextItem, "Next message or fold"),
+    reading("previous-message", &["[", "left"], Command::PreviousItem, "Previous message or fold"),
+    reading("fold", &["o"], Command::Fold, "Open or close the fold"),
+    reading("fold-all", &["O"], Command::FoldAll, "Open or close all folds"),
+    reading("find", &["/"], Command::Find, "Find"),
+    reading("next-match", &["n"], Command::NextHit, "Next match"),
+    reading("previous-match", &["N"], Command::PreviousHit, "Previous match"),
+    reading("copy", &["y"], Command::Copy, "Copy the message"),
+    reading("reply", &["r"], Command::Reply, "Reply, as /ask does"),
+    reading("branch-here", &["B"], Command::BranchHere, "Branch after the message"),
+    reading("commands", &[":"], Command::Palette, "Commands"),
+    reading("help", &["?"], Command::Help, "Help"),
+    reading("switch-pane", &["q"], Command::SwitchPane, "Back to the list"),
 ];
-
-/// The command that a key gives in `place`.
-pub fn bound(key: KeyEvent, place: Place) -> Option<Command> {
-    let name = key_name(key)?;
-    let in_place = |place| BINDINGS.iter().find(|it| it.place == place && it.keys.contains(&name.as_str()));
-    in_place(place).or_else(|| in_place(Place::Anywhere)).map(|binding| binding.command)
-}
-
-fn key_name(key: KeyEvent) -> Option<String> {
-    let name = match key.code {
-        KeyCode::Char(' ') => "space".to_owned(),
-        KeyCode::Char(letter) => letter.to_string(),
-        KeyCode::F(number) => format!("F{number}"),
-        KeyCode::BackTab => "shift-tab".to_owned(),
-        KeyCode::PageUp => "pgup".to_owned(),
-        KeyCode::PageDown => "pgdn".to_owned(),
-        KeyCode::Enter => "enter".to_owned(),
-        other => other.to_string().to_lowercase(),
-    };
-    match key.modifiers - KeyModifiers::SHIFT {
-        KeyModifiers::NONE => Some(name),
-        KeyModifiers::CONTROL => Some(format!("ctrl-{name}")),
-        _ => None,
-    }
-}

@@ -9,6 +9,8 @@ mod boards;
 mod commands;
 mod input;
 mod job;
+mod key;
+mod keymap;
 mod msg;
 mod reading;
 mod rows;
@@ -25,9 +27,15 @@ use std::path::PathBuf;
 
 use petasos::model::Filter;
 use petasos::store::Reader;
-use petasos::{Clock, Environment};
+use petasos::{Clock, Environment, Error};
 
+pub use app::View;
+pub use commands::{Command, Place};
+pub use key::Key;
+pub use keymap::{Action, Keymap};
 pub use runtime::run;
+
+use crate::settings::Settings;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
@@ -49,4 +57,15 @@ pub struct Setup {
     pub filter: Filter,
     pub query: String,
     pub purpose: Purpose,
+    pub settings: Settings,
+    /// Why the settings are the defaults, and not those of the file.
+    pub settings_mistake: Option<Error>,
+}
+
+impl Setup {
+    /// Whoever picks, or has named some conversations, wants to see those.
+    fn first_view(&self) -> View {
+        let is_plain = self.purpose == Purpose::Browse && !self.filter.has_conditions();
+        if is_plain { self.settings.view } else { View::Sessions }
+    }
 }

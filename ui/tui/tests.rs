@@ -40,8 +40,17 @@ impl Driver {
         let demo = Demo::build(&environment, &clock).unwrap();
         let readers = vec![Reader::new(demo.home().clone(), Patience::default())];
         let (filter, query) = Default::default();
-        let setup =
-            Setup { readers, environment, clock, hermes: None, filter, query, purpose: Purpose::Browse };
+        let setup = Setup {
+            readers,
+            environment,
+            clock,
+            hermes: None,
+            filter,
+            query,
+            purpose: Purpose::Browse,
+            settings: Default::default(),
+            settings_mistake: None,
+        };
         let (app, jobs) = App::new(&setup);
         let mut driver = Self { app, setup, size: Size::ZERO, demo };
         driver.resize(width, height).run(jobs);
@@ -314,7 +323,7 @@ fn the_manual_lists_every_key_and_command() {
             binding.keys.join("` `"),
             if binding.place == Place::Anywhere { "anywhere" } else { "transcript" },
         );
-        let row = format!("| `{keys}` | {place} | {} |", binding.help);
+        let row = format!("| `{keys}` | {place} | {} | `{}` |", binding.help, binding.name);
         assert!(manual.contains(&row), "docs/tui.md lacks: {row}");
     }
     for slash in SLASH_COMMANDS {

@@ -13,7 +13,10 @@ pub(in crate::turn) struct Variables<'a> {
 
 impl<'a> Variables<'a> {
     pub(in crate::turn) fn of(home: &Home, environment: &'a Environment) -> Result<Self> {
-        Ok(Self::parse(&super::read_text(&home.path().join(".env"))?.unwrap_or_default(), environment))
+        Ok(Self::parse(
+            &super::read_settings_file(&home.path().join(".env"))?.unwrap_or_default(),
+            environment,
+        ))
     }
 
     /// A line that makes no sense is passed over.

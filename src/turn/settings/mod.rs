@@ -30,7 +30,7 @@ enum Change {
 impl Overrides {
     /// Merges a YAML file in: mappings key by key, and anything else by replacing it.
     pub fn add_file(&mut self, path: &Path) -> Result<()> {
-        let text = read_text(path)?.ok_or_else(|| {
+        let text = read_settings_file(path)?.ok_or_else(|| {
             Error::usage(format!("there is no settings file {}", path.display())).with_hint("check the path")
         })?;
         self.changes.push(Change::Merge(parse_file(&text, path, ErrorKind::Usage)?));
@@ -70,7 +70,11 @@ impl Overrides {
     /// The home's `config.yaml` with these changes.
     pub(super) fn applied_to(&self, home: &Home) -> Result<Node> {
         let path = home.path().join("config.yaml");
-        self.applied_over(parse_file(&read_text(&path)?.unwrap_or_default(), &path, ErrorKind::Unsupported)?)
+        self.applied_over(parse_file(
+            &read_settings_file(&path)?.unwrap_or_default(),
+            &path,
+            ErrorKind::Unsupported,
+        )?)
     }
 
     pub(super) fn applied_over(&self, mut config: Node) -> Result<Node> {
@@ -105,8 +109,9 @@ fn parse_file(text: &str, path: &Path, kind: ErrorKind) -> Result<Node> {
     }
 }
 
-/// A settings file as editors save them, or `None` if there is none.
-fn read_text(path: &Path) -> Result<Option<String>> {
+/// The text of a settings file, Hermes' or ours, or `None` if there is none. It may have a byte order mark
+/// and CRLF, be UTF-16, and have up to 4 MiB.
+pub fn read_settings_file(path: &Path) -> Result<Option<String>> {
     let Some(file) = files::if_present(File::open(path)).on_path("read", path)? else { return Ok(None) };
     let mut bytes = Vec::new();
     file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).on_path("read", path)?;

@@ -22,7 +22,7 @@ pub struct ExportArgs {
     /// A file, a folder, or - for standard output [default: the current folder for md and qmd, standard output
     /// for a trace or prompts]
     output: Option<PathBuf>,
-    /// [default: as OUTPUT's extension says, or else jsonl]
+    /// What to write [default: as OUTPUT's extension says, or else jsonl]
     #[arg(long, value_parser = PossibleValuesParser::new(Format::ALL.map(Format::name)).map(|name| Format::from_name(&name).unwrap_or_default()))]
     format: Option<Format>,
     /// Only this session: an id, a title or the start of an id. It can be given several times

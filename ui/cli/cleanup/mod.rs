@@ -11,36 +11,45 @@ use std::path::PathBuf;
 use petasos::{Error, Result};
 
 use super::context::Context;
+use super::examples;
 use super::report::{self, Exit};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
     /// Show what takes the room, by table, source, cron job and conversation
+    #[command(after_help = examples::SPACE)]
     Space(space::SpaceArgs),
     /// Move conversations to the trash, with their subagents and side files
+    #[command(after_help = examples::DELETE)]
     Delete(remove::DeleteArgs),
     /// Move ended conversations to the trash: those idle for 90 days, or those that filters choose
+    #[command(after_help = examples::PRUNE)]
     Prune(Box<remove::PruneArgs>),
     /// Bring back what a delete or a prune removed
+    #[command(after_help = examples::UNDO)]
     Undo {
         /// An entry of the trash, or the start of its id [default: the latest]
         trash_id: Option<String>,
     },
     /// List or empty the trash, which is kept for 30 days
+    #[command(after_help = examples::TRASH)]
     Trash {
         #[command(subcommand)]
         command: Option<trash::Command>,
     },
     /// Merge the search indexes and give free room back to the disk. Hermes must be stopped
+    #[command(after_help = examples::OPTIMIZE)]
     Optimize {
         /// Go on even if petasos cannot tell whether another process has the store open
         #[arg(long)]
         force: bool,
     },
     /// Write conversations as JSONL, Markdown, Quarto, HTML or a trace
+    #[command(after_help = examples::EXPORT)]
     Export(Box<export::ExportArgs>),
     /// Add the sessions of JSONL exports, skipping those that are there
+    #[command(after_help = examples::IMPORT)]
     Import {
         /// What `petasos export` or `hermes sessions export` wrote, or - for standard input
         #[arg(required = true, value_name = "FILE")]

@@ -6,6 +6,7 @@ use petasos::{Error, Result};
 use serde_json::json;
 
 use crate::cli::context::Context;
+use crate::cli::examples;
 use crate::cli::report::{self, Exit};
 use crate::cli::table::{Fit, Table};
 use crate::cli::{output, progress};
@@ -14,8 +15,10 @@ use crate::format;
 #[derive(Subcommand)]
 pub enum Command {
     /// List what can be brought back, the latest first
+    #[command(after_help = examples::TRASH_LIST)]
     List,
     /// Remove entries for good
+    #[command(after_help = examples::TRASH_EMPTY)]
     Empty {
         /// Only these entries [default: all]
         trash_id: Vec<String>,

@@ -11,6 +11,7 @@ use petasos::store::Reader;
 use petasos::{Error, Progress, Result};
 
 use super::context::Context;
+use super::examples;
 use super::progress;
 use super::report::Exit;
 use crate::signals;
@@ -19,6 +20,7 @@ use crate::signals;
 #[command(defer = true)]
 pub enum Command {
     /// Check the store and its surroundings, and say what to do about each fault
+    #[command(after_help = examples::DOCTOR)]
     Doctor {
         /// Check everything, however large the store is
         #[arg(long)]
@@ -31,6 +33,7 @@ pub enum Command {
         force: bool,
     },
     /// Mend a damaged store, and keep the original
+    #[command(after_help = examples::REPAIR)]
     Repair {
         /// Check everything, and change nothing
         #[arg(long)]
@@ -42,11 +45,13 @@ pub enum Command {
         no_backup: bool,
     },
     /// Make a checked copy of the store, even while Hermes runs
+    #[command(after_help = examples::BACKUP)]
     Backup {
         /// A new file, or a folder [default: the home's .petasos/backups]
         file: Option<PathBuf>,
     },
     /// Replace the store with a backup, and keep what it replaces
+    #[command(after_help = examples::RESTORE)]
     Restore {
         /// The backup
         file: PathBuf,

@@ -9,22 +9,26 @@ use clap::Subcommand;
 use petasos::Result;
 
 use super::context::Context;
+use super::examples;
 use super::report::Exit;
 
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
     /// Find conversations by their titles and by anything said or done in them
-    #[command(after_help = search::SYNTAX)]
+    #[command(after_help = examples::SEARCH)]
     Search(Box<search::SearchArgs>),
     /// Draw a conversation's family: continuations, branches, subagents and resets
+    #[command(after_help = examples::TREE)]
     Tree {
         /// An id, a title or the start of an id
         session: String,
     },
     /// Show sessions, tokens and cost by day, model, source, cron job and workspace
+    #[command(after_help = examples::INSIGHTS)]
     Insights(Box<insights::InsightsArgs>),
     /// List the profiles and their stores
+    #[command(after_help = examples::PROFILES)]
     Profiles,
 }
 

@@ -12,16 +12,6 @@ use crate::cli::report::{self, Exit};
 use crate::cli::{output, progress};
 use crate::{format, text};
 
-pub const SYNTAX: &str = "\
-Queries:
-  docker build           both words in one message, each at the start of a word
-  '\"readiness probe\"'    a phrase
-  redis OR nginx         either
-  'deploy -staging'      without a word; one that starts the query goes after --
-  source:telegram        also model:, in:DIR, role:user, since:7d, before:2026-06-01, is:pinned, is:archived
-
-Any other punctuation is text. Archived conversations and subagents are searched too.";
-
 const MARK: &str = "1;33";
 const ROLE_CELLS: usize = 9;
 

@@ -12,15 +12,14 @@ use petasos::{Error, Result};
 
 use super::args::seconds;
 use super::context::Context;
+use super::examples;
 use super::report::Exit;
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
     /// Run Hermes with changed settings, leaving its config.yaml alone
-    #[command(
-        after_help = "Example:\n  petasos launch --set model.default=hermes-4 --set agent.max_turns=20"
-    )]
+    #[command(after_help = examples::LAUNCH)]
     Launch(launch::LaunchArgs),
 }
 

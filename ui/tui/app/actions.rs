@@ -154,7 +154,7 @@ impl App {
     pub(super) fn require_idle(&self) -> Result<()> {
         if self.tasks > 0 {
             return Err(Error::new(ErrorKind::Busy, "an action is still running")
-                .with_hint("wait for it, or stop it with Esc"));
+                .with_hint(format!("wait for it, or stop it with {}", self.keys.in_prose(Command::Back))));
         }
         Ok(())
     }
@@ -172,8 +172,10 @@ impl App {
     /// Like `selected`, but a row that stands for many runs will not do.
     fn single_row(&self) -> Result<Target> {
         if self.focus == Focus::List && self.list.selected().is_some_and(Row::is_job) {
-            return Err(Error::usage("this row stands for all runs of a cron job")
-                .with_hint("press Enter to open it, and choose among the runs"));
+            return Err(Error::usage("this row stands for all runs of a cron job").with_hint(format!(
+                "press {} to open it, and choose among the runs",
+                self.keys.in_prose(Command::Enter)
+            )));
         }
         self.selected()
     }
@@ -189,7 +191,7 @@ impl App {
     fn only_target(&self, what: &str) -> Result<Target> {
         let [only] = <[Target; 1]>::try_from(self.targets()?).map_err(|_| {
             Error::usage(format!("{what} belongs to one conversation, and several are marked"))
-                .with_hint("Esc clears the marks")
+                .with_hint(format!("{} clears the marks", self.keys.in_prose(Command::Back)))
         })?;
         Ok(only)
     }

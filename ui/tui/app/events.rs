@@ -8,7 +8,8 @@ use super::list::ListLine;
 use super::prompt::Mode;
 use super::{App, Focus, Notice, palette};
 use crate::render::Needle;
-use crate::tui::commands::{self, Command, Place};
+use crate::tui::commands::{Command, Place};
+use crate::tui::key::Key;
 use crate::tui::screens::board;
 
 const WHEEL_LINES: isize = 3;
@@ -16,7 +17,7 @@ const WHEEL_LINES: isize = 3;
 impl App {
     pub(super) fn on_input(&mut self, event: Event) {
         if self.deferred.is_some() {
-            match event.as_key_press_event().and_then(|key| commands::bound(key, Place::Anywhere)) {
+            match event.as_key_press_event().and_then(|key| self.keys.command(key, Place::Anywhere)) {
                 Some(Command::Quit | Command::Suspend) => {}
                 Some(Command::Back) => {
                     (self.deferred, self.typed_ahead) = Default::default();
@@ -40,11 +41,11 @@ impl App {
 
     fn on_key(&mut self, key: KeyEvent) {
         if self.modal.is_some() {
-            return self.on_modal_key(key, commands::bound(key, Place::Transcript));
+            return self.on_modal_key(key, self.keys.command(key, Place::Transcript));
         }
         self.notice.take_if(|notice| matches!(notice, Notice::Done(_)));
         let command =
-            commands::bound(key, if self.is_typing() { Place::Anywhere } else { Place::Transcript });
+            self.keys.command(key, if self.is_typing() { Place::Anywhere } else { Place::Transcript });
         let finish = self.filter_word();
         let has_text = self.is_typing() && !self.prompt.text().is_empty();
         match (command, &mut self.palette) {
@@ -74,9 +75,7 @@ impl App {
             (Some(Command::Enter), None) if self.prompt.mode == Mode::Find => self.submit_find(),
             (Some(Command::Enter), None) if self.prompt.mode == Mode::Command => self.submit_command(),
             (Some(Command::Longer), _) if let Some(choice) = finish => self.complete(&choice.line),
-            (Some(Command::First | Command::Last | Command::Shorter | Command::Longer), _) if has_text => {
-                self.prompt.edit(key)
-            }
+            (Some(_), _) if has_text && Key::from(key).moves_cursor() => self.prompt.edit(key),
             (Some(command), _) => self.run(command, ""),
             (None, _) if key.code == KeyCode::Backspace && !has_text && self.prompt.mode != Mode::Search => {
                 self.close_prompt()

@@ -34,7 +34,7 @@ use super::job::{Change, Effect, Job, Pace, Read, Target, Task};
 use super::msg::Msg;
 use super::reading::{Anchor, Colours, Reading};
 use super::rows::{RowKind, Searches, Source};
-use super::{Purpose, Setup};
+use super::{Keymap, Purpose, Setup};
 use crate::render::Needle;
 use crate::theme::Theme;
 
@@ -77,6 +77,7 @@ pub type Loaded<T> = Option<Result<T>>;
 
 pub struct App {
     pub theme: Theme,
+    pub keys: Keymap,
     pub clock: Clock,
     pub purpose: Purpose,
     environment: Environment,
@@ -132,14 +133,19 @@ pub struct App {
 impl App {
     pub fn new(setup: &Setup) -> (Self, Vec<Job>) {
         let mut app = Self {
-            theme: Theme { colour: setup.environment.get("NO_COLOR").is_none() },
+            theme: if setup.environment.get("NO_COLOR").is_some() {
+                Theme::MONO
+            } else {
+                setup.settings.theme
+            },
+            keys: setup.settings.keys.clone(),
             clock: setup.clock.clone(),
             purpose: setup.purpose,
             environment: setup.environment.clone(),
             readers: setup.readers.clone(),
             profiles: setup.readers.clone(),
             base_filter: setup.filter.clone(),
-            view: View::Sessions,
+            view: setup.first_view(),
             focus: Focus::List,
             prompt: Prompt::new(&setup.query),
             palette: None,
@@ -154,7 +160,7 @@ impl App {
             checkup_due: true,
             vocabulary: None,
             modal: None,
-            notice: None,
+            notice: setup.settings_mistake.clone().map(Notice::Warning),
             warnings: Vec::new(),
             holder: None,
             tasks: 0,

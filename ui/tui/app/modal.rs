@@ -59,7 +59,8 @@ impl App {
             (content @ Content::Question { .. }, KeyCode::Enter, _) => {
                 self.modal = Some(Modal { content, armed: true, ..modal })
             }
-            (_, KeyCode::Enter | KeyCode::Esc | KeyCode::F(1) | KeyCode::Char('n' | 'N' | 'q' | '?'), _) => {}
+            (_, KeyCode::Enter | KeyCode::Esc | KeyCode::Char('n' | 'N' | 'q'), _)
+            | (.., Some(Command::Help | Command::Back)) => {}
             (content, ..) => {
                 let armed = modal.armed && !matches!(key.code, KeyCode::Char(_));
                 self.modal = Some(Modal { content, armed, ..modal });
@@ -78,8 +79,8 @@ impl App {
     }
 
     pub(super) fn scroll_modal(&mut self, lines: isize) {
+        let hidden = self.modal.as_ref().map_or(0, |modal| overlay::Sheet::of(modal, self).hidden_lines());
         let Some(modal) = &mut self.modal else { return };
-        let hidden = overlay::Sheet::of(modal, self.layout.body, self.theme).hidden_lines();
         modal.scroll = modal.scroll.saturating_add_signed(lines).min(hidden);
     }
 }

@@ -22,12 +22,18 @@ impl App {
             Command::Down => self.move_selection(1),
             Command::PageUp => self.move_selection(-page),
             Command::PageDown => self.move_selection(page),
+            Command::HalfUp => self.move_selection(-(page / 2).max(1)),
+            Command::HalfDown => self.move_selection((page / 2).max(1)),
             Command::First => self.move_selection(isize::MIN),
             Command::Last if self.view.lists_conversations() => self.list.select_last(),
             Command::Last => self.move_selection(isize::MAX),
             // With one pane, the first press shows the hit that the transcript is at.
-            Command::NextHit if self.layout.transcript.is_empty() => self.run(Command::SwitchPane, ""),
-            Command::NextHit => self.reading.iter_mut().for_each(|reading| reading.step_hit(true)),
+            Command::NextHit | Command::PreviousHit if self.layout.transcript.is_empty() => {
+                self.run(Command::SwitchPane, "")
+            }
+            Command::NextHit | Command::PreviousHit => {
+                self.reading.iter_mut().for_each(|reading| reading.step_hit(command == Command::NextHit))
+            }
             Command::Back => self.step_back(),
             Command::SwitchPane if self.focus == Focus::Transcript => self.focus = Focus::List,
             Command::NextView => {
@@ -82,7 +88,6 @@ impl App {
             Command::PreviousItem => reading.step(false),
             Command::Fold => reading.toggle_fold(),
             Command::FoldAll => reading.toggle_all_folds(),
-            Command::PreviousHit => reading.step_hit(false),
             Command::Find => self.prompt.set(Mode::Find, ""),
             Command::Reply => {
                 self.prompt.set(Mode::Command, "/ask ");

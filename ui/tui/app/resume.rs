@@ -11,6 +11,7 @@ use petasos::{Error, ErrorKind, Result};
 use super::list::RowKey;
 use super::{App, Notice};
 use crate::format;
+use crate::tui::commands::{Command, Place};
 use crate::tui::job::{Effect, Pace, Prepared, Question, Read, Task, Visit};
 
 impl App {
@@ -81,7 +82,13 @@ impl App {
                 .map(|warning| Notice::Warning(warning.with_hint("Hermes ran in the current directory"))),
             Ok(code) => Some(Notice::Failed(
                 Error::new(ErrorKind::TurnFailed, format!("Hermes exited with status {code}")).with_hint(
-                    "what it printed is on the terminal: press Ctrl-Z to look, and `fg` to come back",
+                    match self.keys.key(Command::Suspend, Place::Anywhere) {
+                        Some(key) => format!(
+                            "what it printed is on the terminal: press {} to look, and `fg` to come back",
+                            key.in_prose()
+                        ),
+                        None => "what it printed is on the terminal, once you quit".to_owned(),
+                    },
                 ),
             )),
             Err(error) => Some(Notice::Failed(error)),

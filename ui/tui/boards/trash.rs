@@ -13,7 +13,7 @@ pub fn board(mut entries: Vec<(Reader, TrashEntry)>, clock: &Clock) -> Board {
         title: format!("Trash, kept for {KEPT_DAYS} days"),
         if_empty: (
             "The trash is empty",
-            "What /delete and /prune remove is kept here, and Enter brings it back.",
+            "What /delete and /prune remove is kept here, and can be brought back.",
         ),
         ..Board::default()
     };

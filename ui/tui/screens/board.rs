@@ -11,6 +11,7 @@ use super::{charts, pane};
 use crate::theme::Theme;
 use crate::tui::app::{App, View};
 use crate::tui::boards::{Board, BoardLine, Entry, Tone};
+use crate::tui::{Command, Place};
 use crate::{render, text};
 
 const FIGURE_WIDTH: usize = 10;
@@ -44,10 +45,14 @@ impl Areas {
 pub fn draw(frame: &mut Frame, app: &App) {
     let (area, theme) = (app.layout.body, app.theme);
     let title = app.board().map_or_else(|| format!("{:?}", app.view), |board| board.title.clone());
-    frame.render_widget(
-        pane::border(area, &title, if app.view == View::Stats { "← → period" } else { "" }, true, theme),
-        area,
-    );
+    let keys = [Command::Shorter, Command::Longer].map(|command| app.keys.key(command, Place::Anywhere));
+    let detail = match keys {
+        [Some(shorter), Some(longer)] if app.view == View::Stats => {
+            format!("{} {} period", shorter.symbol(), longer.symbol())
+        }
+        _ => String::new(),
+    };
+    frame.render_widget(pane::border(area, &title, &detail, true, theme), area);
     let board = match &app.board {
         None => return pane::loading(frame, area, theme),
         Some(Err(error)) => return pane::failure(frame, area, error, theme),

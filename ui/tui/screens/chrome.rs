@@ -6,11 +6,10 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 
+use super::hints::hints;
 use crate::text;
-use crate::tui::Purpose;
+use crate::tui::app::App;
 use crate::tui::app::prompt::Mode;
-use crate::tui::app::{App, Focus};
-use crate::tui::rows::Row;
 
 pub fn header(frame: &mut Frame, app: &App) {
     let (theme, area) = (app.theme, app.layout.header);
@@ -92,68 +91,4 @@ fn placeholder(app: &App) -> Option<String> {
         (_, Mode::Search) => text::cut(app.prompt.text(), 24),
         _ => return None,
     })
-}
-
-/// The keys that matter now, the most useful first. As many as fit are shown, and help always is.
-fn hints(app: &App, room: usize) -> Line<'static> {
-    let folded = app.list.selected().is_some_and(Row::is_job);
-    let enter = ("enter", if app.purpose == Purpose::Pick { "choose" } else { "resume" });
-    let finding = app.reading.as_ref().is_some_and(|reading| reading.finding.is_some());
-    let mut keys = match app.focus {
-        _ if app.modal.is_some() => return Line::default(),
-        _ if app.palette.as_ref().is_some_and(|it| it.offer.is_filter_values()) => {
-            vec![("tab", "complete"), ("esc", "close")]
-        }
-        _ if app.palette.is_some() => vec![("enter", "run"), ("tab", "complete"), ("esc", "close")],
-        _ if app.prompt.mode != Mode::Search => vec![("enter", "go"), ("esc", "cancel")],
-        _ if app.tasks > 0 => vec![("esc", "stop")],
-        _ if !app.view.lists_conversations() => {
-            let verb = app.board().and_then(|board| board.current()?.lead.verb());
-            verb.map(|verb| ("enter", verb))
-                .into_iter()
-                .chain([("shift-tab", "views"), ("esc", "back")])
-                .collect()
-        }
-        Focus::List if app.list.failure().is_some() => vec![("enter", "doctor"), ("ctrl-c", "quit")],
-        Focus::Transcript if finding => {
-            vec![("n N", "next, previous"), ("esc", "clear"), ("o", "fold"), ("y", "copy"), enter]
-        }
-        Focus::Transcript => vec![
-            enter,
-            ("/", "find"),
-            ("o", "fold"),
-            ("tab", "list"),
-            ("r", "reply"),
-            ("y", "copy"),
-            ("B", "branch"),
-            ("[ ]", "step"),
-            (":", "commands"),
-        ],
-        Focus::List if app.list.selected().is_none() => vec![("shift-tab", "views"), ("ctrl-c", "quit")],
-        Focus::List if !app.list.marked.is_empty() => {
-            vec![("ctrl-p", "commands"), ("ctrl-t", "mark"), ("esc", "unmark all")]
-        }
-        Focus::List if folded => vec![("enter", "open"), ("tab", "read"), ("shift-tab", "views")],
-        Focus::List if !app.list.search.is_empty() => {
-            vec![enter, ("tab", "read"), ("ctrl-n", "next match"), ("ctrl-p", "commands"), ("esc", "clear")]
-        }
-        Focus::List if app.list.narrowing.is_some() => vec![enter, ("esc", "back"), ("tab", "read")],
-        Focus::List => vec![enter, ("tab", "read"), ("shift-tab", "views"), ("ctrl-t", "mark")],
-    };
-    let finish = app.filter_word().map(|choice| choice.label);
-    if let Some(word) = &finish {
-        keys.insert(0, ("→", word));
-    }
-    keys.push(("F1", "help"));
-    let line = |keys: &[(&'static str, &str)]| {
-        let hints: Vec<_> = keys
-            .iter()
-            .map(|(key, what)| vec![Span::raw(*key), Span::styled(format!(" {what}"), app.theme.faint())])
-            .collect();
-        Line::from(hints.join(&Span::styled(" · ", app.theme.faint())))
-    };
-    while line(&keys).width() > room && !keys.is_empty() {
-        keys.remove(keys.len().saturating_sub(2));
-    }
-    line(&keys)
 }

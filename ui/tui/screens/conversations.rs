@@ -12,6 +12,7 @@ use super::pane;
 use crate::tui::app::list::{ListLine, Within};
 use crate::tui::app::{App, Focus, View};
 use crate::tui::rows::{RowKind, Source};
+use crate::tui::{Command, Key, Place};
 use crate::{format, render, text};
 
 pub fn draw(frame: &mut Frame, app: &App) {
@@ -97,17 +98,29 @@ fn nothing_here(app: &App) -> (String, String) {
         _ if !app.list.search.is_empty() => {
             return (
                 format!("Nothing matches “{}”", text::cut(&app.list.search, 40)),
-                "Esc clears the search.".into(),
+                format!("{} clears the search.", app.keys.in_prose(Command::Back)),
             );
         }
         _ if app.list.here.is_some() => {
-            ("Nothing was held in this workspace", "Ctrl-O shows every workspace again.")
+            let key = app
+                .keys
+                .key(Command::Here, Place::Anywhere)
+                .map_or(app.keys.in_prose(Command::Back), Key::in_prose);
+            return (
+                "Nothing was held in this workspace".into(),
+                format!("{key} shows every workspace again."),
+            );
         }
         View::Pinned => ("Nothing is pinned", "Select a conversation under Sessions, and type /pin."),
         View::Archived => {
             ("Nothing is archived", "/archive puts a conversation out of the list, and keeps it here.")
         }
-        _ if narrowed => ("No conversation passes the filter", "Esc steps back."),
+        _ if narrowed => {
+            return (
+                "No conversation passes the filter".into(),
+                format!("{} steps back.", app.keys.in_prose(Command::Back)),
+            );
+        }
         _ => {
             let home = app.readers[0].home().path().display();
             let advice = format!(

@@ -7,11 +7,10 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Clear, Paragraph};
 
 use super::pane;
-use crate::theme::Theme;
 use crate::tui::app::App;
 use crate::tui::app::modal::{Content, Modal};
 use crate::tui::app::palette::{Offer, Palette};
-use crate::tui::commands::{BINDINGS, Place, SLASH_COMMANDS};
+use crate::tui::commands::{Command, Place, SLASH_COMMANDS};
 use crate::{render, text};
 
 const MOST_CHOICES: usize = 10;
@@ -34,7 +33,8 @@ pub struct Sheet {
 }
 
 impl Sheet {
-    pub fn of(modal: &Modal, body: Rect, theme: Theme) -> Self {
+    pub fn of(modal: &Modal, app: &App) -> Self {
+        let (body, theme) = (app.layout.body, app.theme);
         let widest = match modal.content {
             Content::Help if usize::from(body.width) >= KEYS_WIDTH + COMMANDS_WIDTH + 4 => 132,
             Content::Facts(_) => 96,
@@ -43,7 +43,7 @@ impl Sheet {
         let width = widest.min(body.width);
         let room = usize::from(width.saturating_sub(4));
         let lines = match &modal.content {
-            Content::Help => help(room, theme),
+            Content::Help => help(room, app),
             Content::Facts(facts) => pairs(facts, room, theme.faint()),
             Content::Paragraphs(text) | Content::Question { text, .. } => {
                 let paragraphs: Vec<_> = text.iter().map(|it| render::wrap(&[it.into()], room)).collect();
@@ -64,12 +64,17 @@ impl Sheet {
 }
 
 fn draw_modal(frame: &mut Frame, modal: &Modal, app: &App) {
-    let (theme, sheet) = (app.theme, Sheet::of(modal, app.layout.body, app.theme));
+    let (theme, sheet) = (app.theme, Sheet::of(modal, app));
     let (area, hidden) = (sheet.area, sheet.hidden_lines());
     let keys = match &modal.content {
         Content::Question { yes, .. } if !modal.armed => format!(" enter twice to {yes} · esc cancel "),
         Content::Question { yes, .. } => format!(" enter {yes} · esc cancel "),
-        _ if hidden > 0 => " ↑ ↓ scroll · esc close ".to_owned(),
+        _ if hidden > 0
+            && let [Some(up), Some(down)] =
+                [Command::Up, Command::Down].map(|it| app.keys.key(it, Place::Transcript)) =>
+        {
+            format!(" {} {} scroll · esc close ", up.symbol(), down.symbol())
+        }
         _ => " esc close ".to_owned(),
     };
     let keys = Line::from(vec![Span::styled(keys, Style::reset().bold()), Span::raw("─")]).right_aligned();
@@ -95,17 +100,15 @@ fn pairs(pairs: &[(String, String)], width: usize, name_style: Style) -> Vec<Lin
     lines
 }
 
-fn help(width: usize, theme: Theme) -> Vec<Line<'static>> {
+fn help(width: usize, app: &App) -> Vec<Line<'static>> {
+    let theme = app.theme;
     let section = |title: &'static str, rows: Vec<(String, String)>, width| {
         let heading = Line::from(Span::styled(title, Style::new().bold()));
         [vec![heading], pairs(&rows, width, theme.accent()), vec![Line::default()]].concat()
     };
     let bindings = |place| {
-        BINDINGS
-            .iter()
-            .filter(|it| it.place == place)
-            .map(|it| (it.keys.join(" "), it.help.to_owned()))
-            .collect()
+        let bound = app.keys.entries(place).filter(|entry| !entry.keys.is_empty());
+        bound.map(|entry| (entry.key_names(), entry.action.help.to_owned())).collect()
     };
     let keys = |width| {
         let anywhere = section("Keys. Any other text is a search.", bindings(Place::Anywhere), width);

@@ -6,6 +6,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 
 use super::pane;
+use crate::tui::Command;
 use crate::tui::app::{App, Focus};
 use crate::{format, text};
 
@@ -30,7 +31,8 @@ pub fn draw(frame: &mut Frame, app: &App) {
         Some(error) if reading.lines.is_empty() => return pane::failure(frame, area, error, theme),
         _ if reading.is_loading() => return pane::loading(frame, area, theme),
         _ if reading.lines.is_empty() => {
-            return pane::empty(frame, area, "No messages", "Enter resumes it all the same.", theme);
+            let advice = format!("{} resumes it all the same.", app.keys.in_prose(Command::Enter));
+            return pane::empty(frame, area, "No messages", &advice, theme);
         }
         _ => {}
     }

@@ -1,6 +1,7 @@
 //! What the workers do: each job is a blocking library call whose result becomes a message.
 
 mod cleanup;
+mod elsewhere;
 mod reads;
 mod repair;
 mod tasks;

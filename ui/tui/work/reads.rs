@@ -58,7 +58,7 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel) -> Msg {
         }
         Read::Status(reader) => {
             let status = query::status(&one(reader));
-            Msg::Status(format::status(&status, &hermes(setup)), status.error)
+            Msg::Status(format::status(&status, &hermes(setup), &setup.environment), status.error)
         }
         Read::Profiles(reader) => {
             let with_reader = |home| Reader::new(home, reader.patience().clone());

@@ -9,9 +9,9 @@ use petasos::store::{Reader, Writer};
 use petasos::{Cancel, ErrorKind, Patience, Progress, Result};
 
 use crate::format;
-use crate::tui::Setup;
 use crate::tui::job::{Change, Prepared, Question, Target, Task, Visit};
 use crate::tui::msg::{Msg, Outcome, Report};
+use crate::tui::{Command, Setup};
 
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(80);
 
@@ -30,7 +30,15 @@ pub fn perform(task: Task, setup: &Setup, cancel: Cancel, report: &dyn Fn(Msg)) 
             last = (Instant::now(), progress.step);
         }
     };
-    Msg::Done { wrote, outcome: Performer { setup, cancel, progress: &mut progress }.run(task) }
+    let mut performer = Performer { setup, cancel, progress: &mut progress };
+    let elsewhere = setup.settings.resume.as_ref().filter(|command| command.applies(&setup.environment));
+    let outcome = match (performer.run(task), elsewhere) {
+        (Ok(Outcome::ReadyForHermes(visit)), Some(command)) => {
+            performer.start_elsewhere(command, *visit).map(|report| Outcome::Changed(report.into()))
+        }
+        (outcome, _) => outcome,
+    };
+    Msg::Done { wrote, outcome }
 }
 
 impl Performer<'_> {
@@ -52,15 +60,7 @@ impl Performer<'_> {
             Task::PlanRepair(reader) => return self.plan_repair(reader),
             Task::Repair(reader, plan) => return self.repair(&reader, &plan),
             Task::BeginResume(reader, resume) => return self.begin_resume(reader, resume),
-            Task::AbandonResume(visit) => {
-                let writer = self.writer(&visit.reader);
-                match &visit.prepared {
-                    Prepared::Nothing => {}
-                    Prepared::Reopened(resume, reopened) => resume.abandon(&writer, reopened)?,
-                    Prepared::Started(row) => action::withdraw(&writer, &row.id)?,
-                }
-                return Ok(Outcome::Nothing);
-            }
+            Task::AbandonResume(visit) => return self.abandon(&visit).map(|()| Outcome::Nothing),
             Task::Relocate { reader, folder, then } => {
                 let moved = self.relocate(&reader, &folder)?;
                 match then {
@@ -70,6 +70,16 @@ impl Performer<'_> {
             }
         };
         Ok(Outcome::Changed(report.into()))
+    }
+
+    /// Takes back what was done for a Hermes that did not start.
+    pub(super) fn abandon(&self, visit: &Visit) -> Result<()> {
+        let writer = self.writer(&visit.reader);
+        match &visit.prepared {
+            Prepared::Nothing => Ok(()),
+            Prepared::Reopened(resume, reopened) => resume.abandon(&writer, reopened),
+            Prepared::Started(row) => action::withdraw(&writer, &row.id),
+        }
     }
 
     pub(super) fn stoppable(&self, reader: &Reader) -> Reader {
@@ -104,8 +114,11 @@ impl Performer<'_> {
             match action::branch(&self.writer(&parent.reader), &parent.row.id, at, title) {
                 Ok(row) if parents.len() == 1 => {
                     let messages = format::counted(row.message_count, "message");
-                    report.text =
-                        format!("Branched into {}, with {messages}. Enter resumes it.", format::quoted(&row));
+                    let enter = self.setup.settings.keys.in_prose(Command::Enter);
+                    report.text = format!(
+                        "Branched into {}, with {messages}. {enter} resumes it.",
+                        format::quoted(&row)
+                    );
                     report.select = Some(row.into());
                 }
                 Ok(_) => {

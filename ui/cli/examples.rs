@@ -1,0 +1,178 @@
+//! What ends each `--help`. The tests run every example, on the conversations of the demo.
+
+pub const PETASOS: &str = "Examples:
+  petasos                          # browse, read and resume
+  petasos --demo                   # the same, on invented ones
+  petasos list --here --json       # this workspace's, for a script
+  petasos show 'Fix Docker build'  # read one
+  petasos search pg_config         # find where it was said
+  petasos -z 'fix it' -r build-7   # run one turn from a script
+  petasos resume Weir              # go back into one
+
+Exit codes: 0 done, 1 failed or partial, 2 wrong usage, 75 busy, 128+N stopped by signal N.";
+
+pub const BROWSE: &str = "Examples:
+  petasos browse --here  # this workspace's conversations
+  petasos browse --source telegram --newer-than 30d";
+
+pub const PICK: &str = r#"Examples:
+  petasos show "$(petasos pick docker)"  # choose one, then read it
+  petasos pick --here --json             # the whole row"#;
+
+pub const LIST: &str = "Examples:
+  petasos list                           # the latest 20
+  petasos list --here --limit -1 --json  # all of this workspace
+  petasos list --source cron --newer-than 7d";
+
+pub const PINNED: &str = "Examples:
+  petasos pinned
+  petasos pinned -A --json  # of every profile";
+
+pub const SHOW: &str = "Examples:
+  petasos show 'Fix Docker build'
+  petasos show 'Log parser' --expand  # with tool calls and reasoning
+  petasos show 'Log parser' --json    # with the id of each message";
+
+pub const STATS: &str = "Examples:
+  petasos stats
+  petasos stats -A --json  # all profiles together";
+
+pub const STATUS: &str = "Examples:
+  petasos status
+  petasos status -p lab --json  # another profile";
+
+pub const SEARCH: &str = r#"Queries:
+  docker build           both in one message, at the start of words
+  '"readiness probe"'    a phrase
+  redis OR nginx         either
+  'deploy -staging'      without a word
+  source:telegram        also model:, in:DIR, role:user, since:7d,
+                         before:2026-06-01, is:pinned, is:archived
+
+Any other punctuation is text. Archived conversations and subagents are searched too.
+
+Examples:
+  petasos search docker build
+  petasos search 'pg_config since:30d' --hits -1  # every hit
+  petasos search --role user -- -rf               # a dash at the start"#;
+
+pub const TREE: &str = "Examples:
+  petasos tree Weir
+  petasos tree 'Log parser' --json";
+
+pub const INSIGHTS: &str = "Examples:
+  petasos insights                         # the last 30 days
+  petasos insights --days 0 --source cron  # what cron jobs have ever cost";
+
+pub const PROFILES: &str = "Examples:
+  petasos profiles
+  petasos profiles --json";
+
+pub const RESUME: &str = "Examples:
+  petasos resume                 # the latest one held in a terminal
+  petasos resume 'Fix Docker build'
+  petasos resume Weir --dry-run  # print the command for Hermes
+  petasos resume Weir -- --model hermes-4";
+
+pub const TITLE: &str = "Examples:
+  petasos title Weir Design of the weir
+  petasos title 'Log parser' --clear";
+
+pub const PIN: &str = "Examples:
+  petasos pin 'Fix Docker build' Weir";
+
+pub const UNPIN: &str = "Examples:
+  petasos unpin 'Fix Docker build'";
+
+pub const ARCHIVE: &str = "Examples:
+  petasos archive 'Trip to Lisbon'
+  petasos archive --older-than 30d  # shows them, and asks";
+
+pub const UNARCHIVE: &str = "Examples:
+  petasos unarchive 'Names for the boat'
+  petasos unarchive --source cli";
+
+pub const BRANCH: &str = r#"Examples:
+  petasos branch 'Fix Docker build' --at 2 --title 'With Alpine'
+  petasos resume "$(petasos branch Weir)"  # branch, and go on there"#;
+
+pub const LAUNCH: &str = "Examples:
+  petasos launch --set model.default=hermes-4 --set agent.max_turns=20
+  petasos launch --config cautious.yaml --dry-run";
+
+pub const SPACE: &str = "Examples:
+  petasos space
+  petasos space --limit -1 --json";
+
+pub const DELETE: &str = "Examples:
+  petasos delete 'Trip to Lisbon'  # shows what goes, and asks
+  petasos delete 'Log parser' --dry-run";
+
+pub const PRUNE: &str = "Examples:
+  petasos prune --dry-run  # what has been idle for 90 days
+  petasos prune --source cron --older-than 7d --yes";
+
+pub const UNDO: &str = "Examples:
+  petasos undo --dry-run  # what would come back
+  petasos undo";
+
+pub const TRASH: &str = "Examples:
+  petasos trash
+  petasos trash empty";
+
+pub const TRASH_LIST: &str = "Examples:
+  petasos trash list --json";
+
+pub const TRASH_EMPTY: &str = "Examples:
+  petasos trash empty --dry-run
+  petasos trash empty --yes";
+
+pub const OPTIMIZE: &str = "Examples:
+  petasos optimize --dry-run
+  petasos optimize";
+
+pub const EXPORT: &str = "Examples:
+  petasos export everything.jsonl --include-inactive
+  petasos export talk.html --session-id 'Fix Docker build' --redact
+  petasos export notes --format md --newer-than 7d";
+
+pub const IMPORT: &str = "Examples:
+  petasos import all.jsonl
+  petasos export - --session-id Weir | petasos -p lab import -";
+
+pub const DOCTOR: &str = "Examples:
+  petasos doctor
+  petasos doctor --deep -A --json  # every page of every profile";
+
+pub const REPAIR: &str = "Examples:
+  petasos repair --dry-run  # the plan
+  petasos repair";
+
+pub const BACKUP: &str = "Examples:
+  petasos backup  # into the home
+  petasos backup before-upgrade.db";
+
+pub const RESTORE: &str = "Examples:
+  petasos restore backup.db --dry-run  # check the backup
+  petasos restore backup.db";
+
+pub const SET_JOURNAL_MODE: &str = "Examples:
+  petasos set-journal-mode delete  # for a home on NFS
+  petasos set-journal-mode wal";
+
+pub const RELOCATE: &str = "Examples:
+  petasos relocate /var/lib/hermes-stores
+  petasos relocate --back";
+
+pub const SETTINGS: &str = "Examples:
+  petasos settings  # check the file
+  petasos settings --edit
+  petasos settings --template > settings.toml";
+
+pub const COMPLETIONS: &str = r#"Examples:
+  eval "$(petasos completions bash)"  # in ~/.bashrc
+  eval "$(petasos completions zsh)"   # in ~/.zshrc, after compinit
+  petasos completions fish | source   # in config.fish"#;
+
+pub const MAN: &str = "Examples:
+  petasos man > petasos.1  # then: man ./petasos.1";

@@ -1,0 +1,115 @@
+//! `settings`: checking, showing and editing our own settings file.
+
+use std::fs;
+use std::io::Write;
+use std::path::Path;
+use std::process::Command;
+
+use petasos::{Environment, Error, ErrorKind, Result};
+use serde_json::json;
+
+use super::args::Global;
+use super::report::{self, Exit};
+use super::{output, table};
+use crate::handover;
+use crate::settings::{self, Settings, VIEWS};
+use crate::tui::Place;
+
+#[derive(clap::Args)]
+pub struct SettingsArgs {
+    /// Open the file in $VISUAL or $EDITOR first. A new one starts as the template
+    #[arg(long)]
+    edit: bool,
+    /// Print a file that has every setting as a comment
+    #[arg(long, conflicts_with = "edit")]
+    template: bool,
+}
+
+impl SettingsArgs {
+    pub fn run(self, options: &Global, environment: &Environment) -> Result<Exit> {
+        if self.template {
+            return output::document(&settings::template(), options.json).map(|()| Exit::DONE);
+        }
+        let path = settings::path(environment).ok_or_else(|| {
+            Error::new(ErrorKind::NotFound, "there is no place for the settings")
+                .because("this user has no home folder")
+                .with_hint("name a file with PETASOS_SETTINGS")
+        })?;
+        match (self.edit, options.dry_run) {
+            (true, true) => report::note(format!("Would edit {}.", path.display())),
+            (true, false) => edit(&path, environment)?,
+            (false, _) => {}
+        }
+        match Settings::load(environment) {
+            Ok(settings) => print(&settings, &path, options.json).map(|()| Exit::DONE),
+            Err(mut mistakes) => {
+                let last = mistakes.pop();
+                mistakes.iter().for_each(report::error);
+                last.map_or(Ok(Exit::FAILED), Err)
+            }
+        }
+    }
+}
+
+fn edit(path: &Path, environment: &Environment) -> Result<()> {
+    let line = environment
+        .get("VISUAL")
+        .or(environment.get("EDITOR"))
+        .map_or("vi".into(), |it| it.to_string_lossy());
+    let failure = |cause: String| {
+        Error::new(ErrorKind::Io, format!("the editor {line} failed"))
+            .because(cause)
+            .with_hint(format!("set EDITOR, or open {} yourself", path.display()))
+    };
+    let words = shell_words::split(&line).map_err(|error| failure(error.to_string()))?;
+    let (editor, arguments) = words.split_first().ok_or_else(|| failure("it names no program".into()))?;
+    if path.symlink_metadata().is_err() {
+        let made = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::File::create_new(path));
+        made.and_then(|mut file| file.write_all(settings::template().as_bytes()))
+            .map_err(|error| Error::io(format!("cannot create {}", path.display()), &error))?;
+    }
+    match handover::run(Command::new(editor).args(arguments).arg(path)) {
+        Ok(status) if status.success() => Ok(()),
+        Ok(status) => Err(failure(format!("it exited with status {}", handover::exit_code(status)))),
+        Err(error) => Err(failure(error.to_string())),
+    }
+}
+
+fn print(settings: &Settings, path: &Path, as_json: bool) -> Result<()> {
+    let view = VIEWS.iter().find(|(_, view)| *view == settings.view).map_or("", |(name, _)| name);
+    let exists = path.exists();
+    let colours = settings.colours.iter().map(|(role, colour)| (format!("colours.{role}"), colour.clone()));
+    let keys = settings.keys.changes().map(|entry| {
+        let section = if entry.place == Place::Anywhere { "keys" } else { "keys.transcript" };
+        (format!("{section}.{}", entry.action.name), entry.key_names())
+    });
+    if as_json {
+        let map =
+            |pairs: Vec<(String, String)>| pairs.into_iter().collect::<std::collections::BTreeMap<_, _>>();
+        return output::json(&json!({
+            "path": path.to_string_lossy(),
+            "exists": exists,
+            "theme": settings.theme_name,
+            "view": view,
+            "resume": settings.resume.as_ref().map(|it| json!({ "command": it.words, "when_set": it.when_set })),
+            "changes": map(colours.chain(keys).collect()),
+        }));
+    }
+    let resume = settings.resume.as_ref().map_or("in this terminal".to_owned(), |command| {
+        let condition = command.when_set.as_ref().map(|name| format!(", while {name} is set"));
+        shell_words::join(&command.words) + &condition.unwrap_or_default()
+    });
+    let basics = [
+        ("file", path.display().to_string()),
+        ("theme", settings.theme_name.to_owned()),
+        ("view", view.to_owned()),
+        ("resume", resume),
+    ];
+    let keys = keys.map(|(name, keys)| (name, if keys.is_empty() { "no key".to_owned() } else { keys }));
+    let pairs = basics.map(|(name, value)| (name.to_owned(), value)).into_iter().chain(colours).chain(keys);
+    table::print_pairs(&pairs.collect::<Vec<_>>())?;
+    if !exists {
+        report::note("There is no such file, so these are the defaults. `petasos settings --edit` makes it.");
+    }
+    Ok(())
+}
