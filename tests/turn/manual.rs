@@ -11,7 +11,7 @@ fn block_with(mark: &str) -> &'static str {
 #[test]
 fn the_pipeline_chains_three_turns() {
     let mut rig = Rig::new();
-    std::os::unix::fs::symlink(env!("CARGO_BIN_EXE_petasos"), rig.path("bin/petasos")).unwrap();
+    rig.put_petasos_on_path();
     fs::write(rig.path("work/build.log"), "error: the codeword is LINKER\n").unwrap();
     rig.sandbox.set("BUILD_ID", "417");
     let output = rig.program("sh").args(["-c", block_with("BUILD_ID")]).output().unwrap();

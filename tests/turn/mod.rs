@@ -4,12 +4,14 @@ mod conformance;
 mod conversations;
 mod direct;
 mod endpoints;
+mod examples;
 mod fake_hermes;
 mod guards;
 mod hermes;
 mod manual;
 mod model;
 mod overlay;
+mod saved_files;
 mod stores;
 
 use std::fs;

@@ -17,7 +17,7 @@ pub const BROWSE: &str = "Examples:
 
 pub const PICK: &str = r#"Examples:
   petasos show "$(petasos pick docker)"  # choose one, then read it
-  petasos pick --here --json             # the whole row"#;
+  petasos pick --source cli --json       # the whole row"#;
 
 pub const LIST: &str = "Examples:
   petasos list                           # the latest 20
@@ -93,7 +93,7 @@ pub const UNARCHIVE: &str = "Examples:
   petasos unarchive --source cli";
 
 pub const BRANCH: &str = r#"Examples:
-  petasos branch 'Fix Docker build' --at 2 --title 'With Alpine'
+  petasos branch 'Fix Docker build' --at 4711 --title 'With Alpine'
   petasos resume "$(petasos branch Weir)"  # branch, and go on there"#;
 
 pub const LAUNCH: &str = "Examples:

@@ -83,12 +83,23 @@ fn section(command: &Command, filters: &[Arg]) -> String {
     let own = command.clone().mut_args(|arg| {
         let is_described =
             arg.is_hide_set() || arg.is_global_set() || arg.get_id() == "help" || is_filter(&arg);
-        arg.hide(is_described)
+        with_values_inline(arg.hide(is_described))
     });
     let options = part(|out| Man::new(own).render_options_section(out));
     let options: String = options.split_inclusive('\n').filter(|line| !line.starts_with(".SH")).collect();
     let below: String = command.get_subcommands().map(|command| section(command, filters)).collect();
     rendered(&head) + &options + &after_help(command) + &below
+}
+
+/// Values that have no help of their own would each get a paragraph.
+fn with_values_inline(arg: Arg) -> Arg {
+    let values = arg.get_possible_values();
+    if values.is_empty() || values.iter().any(|value| value.get_help().is_some()) {
+        return arg;
+    }
+    let names: Vec<_> = values.iter().map(|value| value.get_name()).collect();
+    let help = format!("{} [one of: {}]", arg.get_help().cloned().unwrap_or_default(), names.join(", "));
+    arg.hide_possible_values(true).help(help)
 }
 
 /// Indented lines, which the examples are, keep their shape.

@@ -28,6 +28,8 @@ pub fn settings_in<'a>(table: &'a DeTable<'a>) -> Vec<Setting<'a>> {
     };
     let mut settings: Vec<_> = table.iter().map(setting).collect();
     settings.sort_by_key(|setting| setting.at);
+    // No section has so many names, so these hold mistakes enough. Each costs a search for a near miss.
+    settings.truncate(200);
     settings
 }
 

@@ -55,6 +55,7 @@ impl Keymap {
     pub fn bind(&mut self, place: Place, action: Action, keys: Vec<Key>) {
         match self.0.iter_mut().find(|it| it.place == place && it.action.command == action.command) {
             Some(entry) => entry.keys = keys,
+            None if keys.is_empty() => {}
             None => self.0.push(Entry { place, action, keys }),
         }
     }

@@ -57,6 +57,11 @@ impl<R: BufRead + Seek> Splitter<R> {
                 Some(b' ' | b'\t' | b'\r' | b'\n' | b',' | 0xef | 0xbb | 0xbf) => continue,
                 // What DOS puts at the end of a text.
                 Some(0x1a) if self.peek()?.is_none() => continue,
+                // JSON has no comments, but people put notes between records.
+                Some(mark @ (b'#' | b'/')) if mark == b'#' || self.peek()? == Some(b'/') => {
+                    self.skip_while(|byte| byte != b'\n' && byte != b'\r')?;
+                    continue;
+                }
                 Some(b'[') if self.open_array.is_none() => {
                     self.skip_while(|byte| byte == b' ')?;
                     if matches!(self.peek()?, None | Some(b'{' | b']' | b'\r' | b'\n' | b'\t')) {

@@ -27,7 +27,7 @@ impl<'a> Variables<'a> {
             let line = rest.lines().next().unwrap_or_default();
             if let Some((name, _)) = line.split_once('=').filter(|_| !line.trim_start().starts_with('#')) {
                 let (value, after) = split_value(&rest[name.len() + 1..]);
-                let name = name.split_whitespace().last().unwrap_or_default();
+                let name = name.split_whitespace().last().unwrap_or_default().trim_matches('\'');
                 variables.file.insert(name.to_owned(), variables.expand(&value));
                 rest = after;
             }

@@ -1,19 +1,17 @@
 //! Hermes' `config.yaml` and `.env`, and the changes that last for one run. Neither file is ever written.
 
 mod dotenv;
+mod file;
 mod yaml;
 
-use std::fs::File;
-use std::io::Read;
 use std::path::Path;
 
 pub(super) use dotenv::Variables;
+pub use file::read_settings_file;
 pub(super) use yaml::Node;
 
-use crate::error::OnPath;
-use crate::{Error, ErrorKind, Home, Result, files};
-
-const MAX_FILE_BYTES: u64 = 4 << 20;
+use crate::{Error, ErrorKind, Home, Result};
+use file::Decoded;
 
 /// Changes to Hermes' settings for one run. Later ones win.
 #[derive(Clone, Default)]
@@ -30,10 +28,10 @@ enum Change {
 impl Overrides {
     /// Merges a YAML file in: mappings key by key, and anything else by replacing it.
     pub fn add_file(&mut self, path: &Path) -> Result<()> {
-        let text = read_settings_file(path)?.ok_or_else(|| {
+        let tree = read_yaml(path, ErrorKind::Usage)?.ok_or_else(|| {
             Error::usage(format!("there is no settings file {}", path.display())).with_hint("check the path")
         })?;
-        self.changes.push(Change::Merge(parse_file(&text, path, ErrorKind::Usage)?));
+        self.changes.push(Change::Merge(tree));
         Ok(())
     }
 
@@ -70,11 +68,7 @@ impl Overrides {
     /// The home's `config.yaml` with these changes.
     pub(super) fn applied_to(&self, home: &Home) -> Result<Node> {
         let path = home.path().join("config.yaml");
-        self.applied_over(parse_file(
-            &read_settings_file(&path)?.unwrap_or_default(),
-            &path,
-            ErrorKind::Unsupported,
-        )?)
+        self.applied_over(read_yaml(&path, ErrorKind::Unsupported)?.unwrap_or(Node::Map(Vec::new())))
     }
 
     pub(super) fn applied_over(&self, mut config: Node) -> Result<Node> {
@@ -97,6 +91,19 @@ impl Overrides {
     }
 }
 
+/// The mapping in a YAML file, or `None` if there is no such file.
+fn read_yaml(path: &Path, kind: ErrorKind) -> Result<Option<Node>> {
+    let Some(Decoded { text, is_lossy }) = file::read(path)? else { return Ok(None) };
+    let node = parse_file(&text, path, kind)?;
+    // In a comment such bytes do no harm. In a value, Hermes would get a garbled one.
+    if is_lossy && node.to_string().contains(char::REPLACEMENT_CHARACTER) {
+        return Err(Error::new(kind, format!("cannot use {}", path.display()))
+            .because("a value in it is not UTF-8")
+            .with_hint("save the file as UTF-8"));
+    }
+    Ok(Some(node))
+}
+
 fn parse_file(text: &str, path: &Path, kind: ErrorKind) -> Result<Node> {
     let refusal =
         |kind| Error::new(kind, format!("cannot use {}", path.display())).with_hint("mend that file");
@@ -107,26 +114,4 @@ fn parse_file(text: &str, path: &Path, kind: ErrorKind) -> Result<Node> {
         Err(problem @ yaml::Problem::TooLarge) => Err(refusal(ErrorKind::TooLarge).because(problem)),
         Err(problem) => Err(refusal(kind).because(problem)),
     }
-}
-
-/// The text of a settings file, Hermes' or ours, or `None` if there is none. It may have a byte order mark
-/// and CRLF, be UTF-16, and have up to 4 MiB.
-pub fn read_settings_file(path: &Path) -> Result<Option<String>> {
-    let Some(file) = files::if_present(File::open(path)).on_path("read", path)? else { return Ok(None) };
-    let mut bytes = Vec::new();
-    file.take(MAX_FILE_BYTES + 1).read_to_end(&mut bytes).on_path("read", path)?;
-    if bytes.len() as u64 > MAX_FILE_BYTES {
-        return Err(Error::new(ErrorKind::TooLarge, format!("{} is too large", path.display()))
-            .because(format!("the limit for a settings file is {} MiB", MAX_FILE_BYTES >> 20))
-            .with_hint("check that it is the right file"));
-    }
-    let utf16 = |bytes: &[u8], unit: fn([u8; 2]) -> u16| {
-        String::from_utf16_lossy(&bytes.as_chunks().0.iter().copied().map(unit).collect::<Vec<_>>())
-    };
-    let text = match bytes.as_slice() {
-        [0xff, 0xfe, rest @ ..] => utf16(rest, u16::from_le_bytes),
-        [0xfe, 0xff, rest @ ..] => utf16(rest, u16::from_be_bytes),
-        [0xef, 0xbb, 0xbf, rest @ ..] | rest => String::from_utf8_lossy(rest).into_owned(),
-    };
-    Ok(Some(text.replace("\r\n", "\n")))
 }

@@ -93,7 +93,6 @@ fn scope(app: &App) -> String {
 }
 
 fn nothing_here(app: &App) -> (String, String) {
-    let narrowed = app.list.narrowing.is_some() || app.base_filter.has_conditions();
     let (headline, advice) = match app.view {
         _ if !app.list.search.is_empty() => {
             return (
@@ -115,11 +114,14 @@ fn nothing_here(app: &App) -> (String, String) {
         View::Archived => {
             ("Nothing is archived", "/archive puts a conversation out of the list, and keeps it here.")
         }
-        _ if narrowed => {
+        _ if app.list.narrowing.is_some() => {
             return (
                 "No conversation passes the filter".into(),
                 format!("{} steps back.", app.keys.in_prose(Command::Back)),
             );
+        }
+        _ if app.base_filter.has_conditions() => {
+            ("No conversation passes the filter", "It was given on the command line.")
         }
         _ => {
             let home = app.readers[0].home().path().display();
