@@ -96,9 +96,16 @@ impl Doctor {
         let (snapshot, read) = match reach {
             Reach::Glance | Reach::Sample => (None, None),
             Reach::Whole if is_wal => std::thread::scope(|scope| {
-                let copying = scope.spawn(|| take_snapshot(&mut |_| ()));
-                let read = run(READING, &live);
-                (Some(copying.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))), Some(read))
+                // The check of the pages takes as long as all the rest together.
+                let (first, rest) = READING.split_at(1);
+                let beside = scope.spawn(|| (take_snapshot(&mut |_| ()), run(rest, &live)));
+                let first = run(first, &live);
+                let (snapshot, rest) = beside.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+                let read = first.and_then(|first| match first.iter().any(ends_the_run) {
+                    true => Ok(first),
+                    false => Ok(first.into_iter().chain(rest?).collect()),
+                });
+                (Some(snapshot), Some(read))
             }),
             Reach::Whole | Reach::Thorough => (Some(take_snapshot(&mut |step| watch.show(step))), None),
         };

@@ -137,46 +137,8 @@ impl<'a> Sessions<'a> {
         scanned.map(drop)
     }
 
-    /// Like [`Self::scan`] at a fraction of the reading, but sure to give only what a list with no
-    /// conditions looks at: the source, the flags, and whether the conversation is a subagent's.
-    ///
-    /// These come before the prompt, or are 0 or 1, which SQLite keeps in the row's header. Only an unmarked
-    /// child can be a continuation, so just those and their parents are read whole.
-    pub(crate) fn skim(&self, mut look: impl FnMut(&Session, Option<&Chain>)) -> Result<()> {
-        let markers = |row: &Row| row.str(1).map(|config| Markers::from_config(&config)).unwrap_or_default();
-        let (mut entangled, mut continuations) = (HashSet::new(), HashSet::new());
-        let columns = self.visit.schema.sessions.select("id model_config parent_session_id");
-        self.visit.all(
-            &format!("SELECT {columns} FROM sessions WHERE parent_session_id > ''"),
-            [],
-            |row| {
-                if !markers(row).any() {
-                    entangled.extend([0, 2].map(|column| row.text(column).unwrap_or_default()));
-                }
-            },
-        )?;
-        let columns = self.visit.schema.sessions.select("id model_config source archived hidden");
-        let skimmed = self.visit.each(&format!("SELECT {columns}, rowid FROM sessions"), [], |row| {
-            let id = row.str(0).unwrap_or_default();
-            let (source, archived, hidden) = (row.text(2).unwrap_or_default(), row.flag(3), row.flag(4));
-            let brief = Session { markers: markers(row), source, archived, hidden, ..Session::default() };
-            if !entangled.contains(&*id) {
-                let kinship = lineage::evident_kinship(&brief, None).unwrap_or(Kinship::Root);
-                let chain = Chain::new(brief, kinship);
-                look(chain.root(), Some(&chain));
-            } else if continuations.contains(&*id) {
-                look(&brief, None);
-            } else if let Some(session) = self.by_rowid(row.integer(5).unwrap_or(0))? {
-                let chain = self.chain_begun_by(&session)?;
-                continuations.extend(chain.iter().flat_map(Chain::ids));
-                look(&session, chain.as_ref());
-            }
-            Ok(ControlFlow::<()>::Continue(()))
-        });
-        skimmed.map(drop)
-    }
-
-    fn chain_begun_by(&self, session: &Session) -> Result<Option<Chain>> {
+    /// The conversation, if `session` is its first segment.
+    pub(super) fn chain_begun_by(&self, session: &Session) -> Result<Option<Chain>> {
         Ok(match self.place_of(session)? {
             Place::First(kinship) => Some(self.chain_from(session.clone(), kinship)?),
             // Only in a cycle can a continuation be the first, and then it is not younger than its parent.

@@ -1,14 +1,26 @@
 //! The size of a store, in rows and bytes.
+//!
+//! Counting needs a session's source, its markers and its flags. These come before the prompt, or are 0 or 1,
+//! which SQLite keeps in the row's header, so most rows cost no walk over overflow pages.
 
-use std::collections::BTreeMap;
+use std::collections::{BTreeMap, HashSet};
+use std::ops::ControlFlow;
 
+use rusqlite::Row;
 use serde::Serialize;
 
 use super::sessions::Sessions;
 use crate::Result;
-use crate::model::{Archived, Filter};
+use crate::model::lineage::{self, Chain};
+use crate::model::session::{Markers, Session};
+use crate::model::{Archived, Filter, Kinship};
 use crate::store::cell::Cells;
 use crate::store::{Visit, location};
+
+/// The sessions are counted in about this many pieces.
+const PIECES: i64 = 32;
+/// Fewer sessions than this are not worth a second thread.
+const SESSIONS_FOR_TWO: i64 = 500;
 
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
@@ -27,25 +39,89 @@ pub struct Stats {
     pub bytes: u64,
 }
 
+enum Piece {
+    Messages,
+    /// From one row id to another, both included.
+    Sessions(i64, i64),
+}
+
 pub fn stats(visit: &Visit) -> Result<Stats> {
-    let mut stats = Stats {
-        messages: visit.first("SELECT count(*) FROM messages", [], |row| row.count(0))?.unwrap_or(0),
-        bytes: location::bytes(&visit.home.store_path()),
-        ..Stats::default()
-    };
+    let ends = "SELECT (SELECT min(rowid) FROM sessions), (SELECT max(rowid) FROM sessions)";
+    let (first, last) =
+        visit.first(ends, [], |row| row.integer(0).zip(row.integer(1)))?.flatten().unwrap_or_default();
+    let step = last / PIECES - first / PIECES + 1;
+    let starts = (first..=last).step_by(step as usize);
+    let mut pieces = vec![Piece::Messages];
+    pieces.extend(starts.map(|start| Piece::Sessions(start, start.saturating_add(step - 1))));
+
+    let entangled = entangled(visit)?;
+    let parts = visit.share_out(&pieces, step >= SESSIONS_FOR_TWO / PIECES, |visit, turns| {
+        let sessions = Sessions::new(visit);
+        let count = |piece: &Piece| match *piece {
+            Piece::Sessions(first, last) => count_sessions(&sessions, first, last, &entangled),
+            Piece::Messages => {
+                let messages = visit.first("SELECT count(*) FROM messages", [], |row| row.count(0))?;
+                Ok(Stats { messages: messages.unwrap_or(0), ..Stats::default() })
+            }
+        };
+        turns.map(count).collect()
+    })?;
+    Ok(Stats { bytes: location::bytes(&visit.home.store_path()), ..parts.into_iter().sum() })
+}
+
+/// The sessions that must be read whole: children with no marker, which alone can be continuations, and
+/// their parents.
+fn entangled(visit: &Visit) -> Result<HashSet<String>> {
+    let columns = visit.schema.sessions.select("id model_config parent_session_id");
+    let sql = format!("SELECT {columns} FROM sessions WHERE parent_session_id > ''");
+    let pairs =
+        visit.all(&sql, [], |row| (!markers(row).any()).then(|| [0, 2].map(|column| row.text(column))))?;
+    Ok(pairs.into_iter().flatten().flatten().map(Option::unwrap_or_default).collect())
+}
+
+fn markers(row: &Row) -> Markers {
+    row.str(1).map(|config| Markers::from_config(&config)).unwrap_or_default()
+}
+
+fn count_sessions(sessions: &Sessions, first: i64, last: i64, entangled: &HashSet<String>) -> Result<Stats> {
     let (listed, archived) = (Filter::default(), Filter { archived: Archived::Only, ..Filter::default() });
-    Sessions::new(visit).skim(|session, chain| {
-        if !session.archived {
+    let (mut stats, mut continuations) = (Stats::default(), HashSet::new());
+    let columns = sessions.visit.schema.sessions.select("id model_config source archived hidden");
+    let sql = format!("SELECT {columns}, rowid FROM sessions WHERE rowid BETWEEN ? AND ?");
+    sessions.visit.each(&sql, [first, last], |row| {
+        let (id, source) = (row.str(0).unwrap_or_default(), row.text(2).unwrap_or_default());
+        let (archived_flag, hidden) = (row.flag(3), row.flag(4));
+        if !archived_flag {
             stats.sessions += 1;
-            *stats.by_source.entry(session.source.clone()).or_default() += 1;
+            *stats.by_source.entry(source.clone()).or_default() += 1;
         }
-        stats.conversations += u64::from(chain.is_some_and(|chain| listed.admits(chain, false)));
-        stats.archived += u64::from(chain.is_some_and(|chain| archived.admits(chain, false)));
+        let chain = if !entangled.contains(&*id) {
+            let session = Session {
+                markers: markers(row),
+                source,
+                archived: archived_flag,
+                hidden,
+                ..Session::default()
+            };
+            let kinship = lineage::evident_kinship(&session, None).unwrap_or(Kinship::Root);
+            Some(Chain::new(session, kinship))
+        } else if continuations.contains(&*id) {
+            None
+        } else {
+            let session = sessions.by_rowid(row.integer(5).unwrap_or(0))?;
+            let chain = session.map(|session| sessions.chain_begun_by(&session)).transpose()?.flatten();
+            chain.inspect(|chain| continuations.extend(chain.ids()))
+        };
+        if let Some(chain) = chain {
+            stats.conversations += u64::from(listed.admits(&chain, false));
+            stats.archived += u64::from(archived.admits(&chain, false));
+        }
+        Ok(ControlFlow::<()>::Continue(()))
     })?;
     Ok(stats)
 }
 
-/// Adds up the profiles.
+/// Adds up profiles, or the parts of one.
 impl std::iter::Sum for Stats {
     fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
         parts.fold(Self::default(), |mut total, part| {

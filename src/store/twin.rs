@@ -45,7 +45,7 @@ impl Visit<'_> {
     /// takes, and may stop taking them. The answers come back in the order of `pieces`.
     ///
     /// Beside a live writer the second connection can see a later commit than the visit does. So this is
-    /// only for choosing rows, and not for what must agree with the visit. Row ids are the same for both.
+    /// for choosing and counting rows, not for what must agree with the visit. Row ids are the same for both.
     pub(crate) fn share_out<P: Sync, T: Send>(
         &self,
         pieces: &[P],
@@ -94,10 +94,7 @@ impl Visit<'_> {
     /// It also shrinks the cache. Shared work seldom reads a page twice, and fresh memory for a page costs
     /// more than reading it.
     fn settle_in(&self) -> Result<Option<i64>> {
-        self.connection.execute_batch(&format!(
-            "PRAGMA cache_size = {}",
-            std::env::var("CACHE").unwrap_or("64".into())
-        ))?;
+        self.connection.execute_batch("PRAGMA cache_size = 96")?;
         Ok(self.first("PRAGMA schema_version", [], |row| row.integer(0))?.flatten())
     }
 }

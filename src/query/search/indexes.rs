@@ -31,11 +31,16 @@ impl Index {
 }
 
 #[derive(Clone, Debug, PartialEq)]
-pub(super) struct Lookup {
-    pub(super) index: Index,
+pub(super) enum Lookup {
     /// In FTS5's syntax, with all typed text in quotes.
-    pub(super) expression: String,
+    Match(Index, String),
+    /// Messages with a word such as `u00e9t`, which is how the word index reads `\u00e9t`.
+    EscapedAccents,
 }
+
+/// The Latin letters with accents, and the accents that combine.
+const ACCENT_PREFIXES: &str =
+    "u00c* OR u00d* OR u00e* OR u00f* OR u01* OR u020* OR u021* OR u030* OR u031* OR u032* OR u1e*";
 
 /// Ids of messages that may match, the newest first.
 pub(super) struct Suggested {
@@ -58,20 +63,36 @@ pub(super) type Reply = std::result::Result<Vec<i64>, Gap>;
 impl Question {
     /// An index is quicker to read forwards, which serves as well if the word `is_rare` enough to get all.
     pub(super) fn ask(&self, visit: &Visit, is_rare: bool) -> Result<Reply> {
-        let Self { lookup: Lookup { index, expression }, below, most } = self;
-        let (table, order) = (index.table(), if is_rare { "ASC" } else { "DESC" });
+        let Self { lookup, below, most } = self;
+        let table = if let Lookup::Match(index, _) = lookup { index.table() } else { Index::Words.table() };
         if !visit.schema.has_table(table) {
             return Ok(Err(Gap::MissingIndex));
         }
+        let order = if is_rare { "ASC" } else { "DESC" };
         let sql = format!(
             "SELECT rowid FROM {table} WHERE {table} MATCH ? AND rowid < ? ORDER BY rowid {order} LIMIT {most}"
         );
-        match unless_damaged(visit.all(&sql, (expression, below), |row| row.integer(0)))? {
+        let matching = |expression: &str| visit.all(&sql, (expression, below), |row| row.integer(0));
+        let found = match lookup {
+            Lookup::Match(_, expression) => matching(expression),
+            Lookup::EscapedAccents => has_escapes(visit)
+                .and_then(|any| if any { matching(ACCENT_PREFIXES) } else { Ok(Vec::new()) }),
+        };
+        match unless_damaged(found)? {
             Some(found) if is_rare && found.len() == *most => self.ask(visit, false),
             Some(found) => Ok(Ok(found.into_iter().flatten().filter(|id| id < below).collect())),
             None => Ok(Err(Gap::DamagedIndex)),
         }
     }
+}
+
+/// A seek passes through all entries of the word before the one sought, which may be a common one. Where
+/// there are no escapes, this does so once, and the prefixes would each do it again.
+fn has_escapes(visit: &Visit) -> Result<bool> {
+    // A view of the index, which lasts as long as the connection and stores nothing.
+    let view = "CREATE VIRTUAL TABLE IF NOT EXISTS temp.words USING fts5vocab(main, messages_fts, instance)";
+    visit.connection.execute_batch(view)?;
+    Ok(visit.first("SELECT 1 FROM temp.words WHERE term >= 'u00c' AND term < 'u1f'", [], |_| ())?.is_some())
 }
 
 /// The newest `most` ids of all `replies`. The gap is that of an index that did not answer.

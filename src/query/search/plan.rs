@@ -11,11 +11,6 @@ const MOST_CONDITIONS: usize = 8;
 /// Room for escaped line breaks and indentation between the words of a phrase, in characters.
 const PHRASE_SLACK: usize = 16;
 
-/// Messages in which the indexes can miss a Latin word: those stored as parts, whose text an older
-/// trigram index leaves out, and those with an accented letter written as a JSON escape.
-const ENCODED_MESSAGES: &str = "^json OR u00c* OR u00d* OR u00e* OR u00f* OR u01* OR u020* OR u021* \
-                                OR u030* OR u031* OR u032* OR u1e*";
-
 /// One way through the messages, from the newest to the oldest.
 #[derive(Clone, Debug)]
 pub(super) enum Pass {
@@ -41,7 +36,9 @@ pub(super) fn passes(matcher: &Matcher) -> Vec<Pass> {
         passes.push(Pass::Scan(Gap::Word));
     } else {
         passes.push(Pass::Audit);
-        passes.push(Pass::Indexed(vec![Lookup { index: Index::Words, expression: ENCODED_MESSAGES.into() }]));
+        // The indexes can miss a Latin word in a message stored as parts, whose text an older trigram index
+        // leaves out, and where a letter with an accent is written as a JSON escape.
+        passes.push(Pass::Indexed(vec![Lookup::Match(Index::Words, "^json".into()), Lookup::EscapedAccents]));
     }
     passes
 }
@@ -53,7 +50,7 @@ pub(super) fn whole_words(matcher: &Matcher) -> Option<Lookup> {
 
 fn lookup(matcher: &Matcher, index: Index, expression: fn(&Alternative) -> Option<String>) -> Option<Lookup> {
     let sides: Vec<_> = matcher.alternatives().iter().filter_map(expression).collect();
-    (!sides.is_empty()).then(|| Lookup { index, expression: format!("({})", sides.join(") OR (")) })
+    (!sides.is_empty()).then(|| Lookup::Match(index, format!("({})", sides.join(") OR ("))))
 }
 
 /// Whether all its words have under three Latin letters. Those begin too many words to look them all up.
