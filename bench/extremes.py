@@ -1,12 +1,16 @@
 """The extremes that real stores reach, each at a quarter of its size and whole, to show how the cost grows."""
 
 import json
+import multiprocessing
+import os
 import shutil
+import signal
 import sqlite3
 import statistics
 from collections.abc import Callable, Iterator
-from contextlib import closing
+from dataclasses import dataclass
 from functools import partial
+from multiprocessing.synchronize import Event
 from pathlib import Path
 
 from measure import Screen, User, showing
@@ -16,7 +20,14 @@ START = 1_780_000_000
 PROMPT = "You are a helpful agent. " * 640
 TEXT = "The kiln log shows a steady climb and no fault in the relay. "
 
-Filler = Callable[[sqlite3.Connection, int], None]
+
+@dataclass
+class Case:
+    name: str
+    fill: Callable[[sqlite3.Connection, int], None]
+    size: int
+    commands: list[str]
+    crashed: bool = False
 
 
 def add_session(db: sqlite3.Connection, name: str, at: float, **cells: object) -> None:
@@ -42,7 +53,7 @@ def cron_runs(db: sqlite3.Connection, count: int) -> None:
             add_session(db, name, START + n * 60, source="cron", title=f"Job {n % 4} · run {n}")
     db.execute(
         "INSERT INTO messages (session_id, role, content, timestamp)"
-        " SELECT id, value, ?, started_at + key FROM sessions, json_each('[\"user\", \"assistant\"]')",
+        " SELECT sessions.id, value, ?, started_at + key FROM sessions, json_each('[\"user\", \"assistant\"]')",
         (TEXT,),
     )
 
@@ -79,21 +90,41 @@ def large_log(db: sqlite3.Connection, megabytes: int) -> None:
 
 LOOKING = ["list", "stats", "search relay"]
 READING = [*LOOKING, "show extreme", "export -"]
-CASES: list[tuple[str, Filler, int, list[str]]] = [
-    ("55,000 sessions, nearly all runs of four cron jobs", cron_runs, 55_000, [*LOOKING, "insights --days 0"]),
-    ("190,000 rows in one session, 90 of them live", long_session, 190_000, READING),
-    ("A chain of 85 segments", chain, 85, [*READING, "tree extreme"]),
-    ("A message of 5 MB", long_message, 5_000, READING),
-    ("A WAL of 3 GB that a writer holds", large_log, 3_000, LOOKING),
+CASES = [
+    Case("55,000 sessions, nearly all runs of four cron jobs", cron_runs, 55_000, [*LOOKING, "insights --days 0"]),
+    Case("190,000 rows in one session, 90 of them live", long_session, 190_000, READING),
+    Case("A chain of 85 segments", chain, 85, [*READING, "tree extreme"]),
+    Case("A message of 5 MB", long_message, 5_000, READING),
+    Case("A WAL of 3 GB that a writer holds", large_log, 3_000, LOOKING),
+    Case("A WAL of 3 GB that a crash left", large_log, 3_000, LOOKING, crashed=True),
 ]
 
 
-def measure(petasos: str, user: User, fill: Filler, size: int, commands: list[str]) -> dict[str, str]:
-    """The median of three runs of each command, on a store that stays open meanwhile, as Hermes keeps it."""
+def fill_and_hold(store: Path, case: Case, size: int, filled: Event) -> None:
+    """Keeps the store open until it is killed, as a gateway does."""
+    db = sqlite3.connect(store)
+    db.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF; DELETE FROM messages; DELETE FROM sessions")
+    case.fill(db, size)
+    db.commit()
+    db.executescript("PRAGMA journal_mode = WAL; SELECT count(*) FROM state_meta")
+    filled.set()
+    signal.pause()
+
+
+def measure(petasos: str, user: User, case: Case, size: int) -> dict[str, str]:
+    """The median of three runs of each command."""
     store = user.home / ".hermes/state.db"
     shutil.rmtree(user.home, ignore_errors=True)
     store.parent.mkdir(parents=True)
     shutil.copyfile(TEMPLATE, store)
+    filled = multiprocessing.Event()
+    writer = multiprocessing.Process(target=fill_and_hold, args=(store, case, size, filled), daemon=True)
+    writer.start()
+    while not filled.wait(0.1):
+        assert writer.is_alive(), "the store could not be filled"
+    if case.crashed:
+        writer.kill()
+    os.sync()
 
     def first_screen() -> float:
         with Screen(user, [petasos]) as screen:
@@ -102,21 +133,16 @@ def measure(petasos: str, user: User, fill: Filler, size: int, commands: list[st
     def milliseconds(run: Callable[[], float]) -> str:
         return f"{statistics.median(run() for _ in range(3)) * 1000:,.0f}"
 
-    with closing(sqlite3.connect(store)) as db:
-        db.executescript("PRAGMA synchronous = OFF; PRAGMA journal_mode = OFF; DELETE FROM messages; DELETE FROM sessions")
-        fill(db, size)
-        db.commit()
-        db.executescript("PRAGMA journal_mode = WAL; SELECT count(*) FROM state_meta")
-        times = {"the TUI's first screen": milliseconds(first_screen)}
-        for words in commands:
-            command = [petasos, *words.split()]
-            times[f"`{words.split()[0]}`"] = milliseconds(partial(user.seconds, command))
+    times = {"first screen": milliseconds(first_screen)}
+    for words in case.commands:
+        times[f"`{words.split()[0]}`"] = milliseconds(partial(user.seconds, [petasos, *words.split()]))
+    writer.kill()
     shutil.rmtree(user.home)
     return times
 
 
 def table(petasos: str, folder: Path) -> Iterator[str]:
     yield "| Store | Milliseconds at a quarter of the size, and whole |\n|---|---|"
-    for name, fill, size, commands in CASES:
-        quarter, whole = (measure(petasos, User(folder), fill, it, commands) for it in (size // 4, size))
-        yield f"| {name} | " + "; ".join(f"{work} {quarter[work]} → {whole[work]}" for work in whole) + " |"
+    for case in CASES:
+        quarter, whole = (measure(petasos, User(folder), case, size) for size in (case.size // 4, case.size))
+        yield f"| {case.name} | " + "; ".join(f"{work} {quarter[work]} → {whole[work]}" for work in whole) + " |"
