@@ -7,6 +7,7 @@ use std::path::Path;
 
 use crate::Result;
 use crate::error::OnPath;
+use crate::platform::disk;
 
 /// Makes `folder` and its missing parents, each with mode 0700.
 pub(crate) fn make_private_folder(folder: &Path) -> Result<()> {
@@ -38,7 +39,7 @@ pub(crate) fn give_to_folder_owner(path: &Path) -> Result<()> {
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     let folder = folder_of(path);
     let mut draft = tempfile::Builder::new().prefix(".draft-").tempfile_in(folder).on_path("write", path)?;
-    draft.write_all(bytes).and_then(|()| draft.as_file().sync_all()).on_path("write", path)?;
+    draft.write_all(bytes).and_then(|()| disk::sync(draft.as_file())).on_path("write", path)?;
     give_to_folder_owner(draft.path())?;
     draft.persist(path).map_err(|failure| failure.error).on_path("write", path)?;
     sync_folder(folder)
@@ -56,7 +57,7 @@ pub(crate) fn open_lock_file(path: &Path) -> Result<File> {
 
 /// Makes the names in `folder` durable.
 pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
-    match File::open(folder).and_then(|handle| handle.sync_all()) {
+    match File::open(folder).and_then(|handle| disk::sync(&handle)) {
         // Some network file systems cannot sync a folder, and have no need to.
         Err(error) if matches!(error.kind(), io::ErrorKind::InvalidInput | io::ErrorKind::Unsupported) => {
             Ok(())

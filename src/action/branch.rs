@@ -71,7 +71,7 @@ fn refuse_to_stall_hermes(writer: &Writer, session: &str, at: Option<i64>) -> Re
         Ok(history(visit, &chain, at)?.iter().map(|row| row.bytes + 500).sum())
     })?;
     let location = writer.reader().location().filter(|_| bytes > MOST_BYTES_BESIDE_HERMES);
-    match location.map(|location| holders::of(&location)).filter(|holders| !holders.seen.is_empty()) {
+    match location.map(|location| holders::of(&location)).filter(|holders| !holders.is_free()) {
         Some(holders) => {
             Err(Error::new(ErrorKind::Busy, "this history is too long to copy while the store is in use")
                 .because(format!(

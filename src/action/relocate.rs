@@ -271,7 +271,7 @@ impl Copier<'_> {
                 .on_path("write", to)?;
         }
         let file = draft.as_file();
-        file.set_permissions(original.permissions()).and_then(|()| file.sync_all()).on_path("write", to)?;
+        file.set_permissions(original.permissions()).and_then(|()| disk::sync(file)).on_path("write", to)?;
         if !self.are_equal(source, draft.path())? {
             return Err(Error::new(ErrorKind::Io, format!("cannot write {}", to.display()))
                 .because("the copy reads back differently")

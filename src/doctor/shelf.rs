@@ -6,6 +6,7 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crate::error::OnPath;
+use crate::platform::disk;
 use crate::store::location::{self, Location};
 use crate::store::snapshot;
 use crate::{Cancel, Clock, Home, Result, files};
@@ -107,5 +108,5 @@ pub(super) fn put(
 
 pub(super) fn make_durable(path: &Path) -> Result<()> {
     files::give_to_folder_owner(path)?;
-    File::open(path).and_then(|file| file.sync_all()).on_path("write", path)
+    File::open(path).and_then(|file| disk::sync(&file)).on_path("write", path)
 }

@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
 use crate::error::OnPath;
+use crate::platform::disk;
 use crate::store::Reader;
 use crate::{Error, ErrorKind, Result, files};
 
@@ -98,7 +99,7 @@ impl<'a> Output<'a> {
     pub(super) fn finish(mut self) -> Result<Option<PathBuf>> {
         self.flush()?;
         let Sink::Draft { file, path, overwrite } = self.sink else { return Ok(None) };
-        file.as_file().sync_all().on_path("write", &path)?;
+        disk::sync(file.as_file()).on_path("write", &path)?;
         files::give_to_folder_owner(file.path())?;
         match if overwrite { file.persist(&path) } else { file.persist_noclobber(&path) } {
             Err(lost) if lost.error.kind() == io::ErrorKind::AlreadyExists => return Err(exists(&path)),

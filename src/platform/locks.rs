@@ -1,4 +1,4 @@
-//! Byte-range locks and shared mappings, as SQLite uses them.
+//! Byte-range locks and shared mappings, as SQLite uses them. Linux and macOS have the same calls.
 #![allow(unsafe_code)]
 
 use std::fs::File;
@@ -39,6 +39,11 @@ pub(crate) fn holder(file: &File, bytes: Range<i64>) -> io::Result<Option<Owner>
         return Ok(None);
     }
     Ok(Some(u32::try_from(found.l_pid).ok().filter(|pid| *pid > 0).map_or(Owner::Unnamed, Owner::Process)))
+}
+
+/// Whether locking failed because the file system has no locks. macOS says that it is not supported.
+pub(crate) fn are_unavailable(error: &io::Error) -> bool {
+    matches!(error.raw_os_error(), Some(libc::ENOLCK | libc::ENOTSUP))
 }
 
 /// Finds out whether the file can be mapped as shared memory.

@@ -1,7 +1,6 @@
 //! Other processes: whether they live, what they are, and which files they have open.
-//!
-//! All but [`is_alive`] read `/proc`. Where there is none they report that they could not look.
 
+use std::collections::HashSet;
 use std::fs;
 use std::io;
 use std::os::unix::fs::MetadataExt;
@@ -10,6 +9,8 @@ use std::path::{Path, PathBuf};
 use nix::errno::Errno;
 use nix::unistd::Pid;
 
+use super::system;
+
 pub(crate) fn is_alive(pid: u32) -> bool {
     i32::try_from(pid)
         .is_ok_and(|pid| pid > 0 && nix::sys::signal::kill(Pid::from_raw(pid), None) != Err(Errno::ESRCH))
@@ -17,29 +18,68 @@ pub(crate) fn is_alive(pid: u32) -> bool {
 
 /// The program's name, and for Python the script's. Later arguments are left out, as they can hold prompts.
 pub(crate) fn name(pid: u32) -> Option<String> {
-    let line = fs::read(format!("/proc/{pid}/cmdline")).ok()?;
-    let line = String::from_utf8_lossy(&line);
-    let mut words = line.split('\0').filter(|word| !word.is_empty());
+    name_in(&system::arguments(pid))
+}
+
+fn name_in(arguments: &[String]) -> Option<String> {
+    let mut words = arguments.iter().map(String::as_str).filter(|word| !word.is_empty());
     let short = |word: &str| word.rsplit('/').next().unwrap_or(word).chars().take(40).collect::<String>();
     let program = short(words.next()?);
-    let script = match words.next().filter(|_| program.starts_with("python")) {
+    let script = match words.next().filter(|_| is_python(&program)) {
         Some("-m") => words.next(),
         script => script.filter(|word| !word.starts_with('-')),
     };
     Some(script.map_or(program, short))
 }
 
-/// The namespace within which our process ids have a meaning.
+/// Whether it is a Python that does not show which script it runs, as another user's on macOS.
+pub(crate) fn is_unnamed_python(pid: u32) -> bool {
+    system::program_without_arguments(pid).is_some_and(|program| is_python(&program))
+}
+
+/// The framework builds for macOS call it `Python`.
+fn is_python(program: &str) -> bool {
+    program.to_lowercase().starts_with("python")
+}
+
+/// The namespace within which our process ids have a meaning, on a system that has such.
 pub(crate) fn pid_namespace() -> Option<u64> {
-    Some(fs::metadata("/proc/self/ns/pid").ok()?.ino())
+    system::pid_namespace()
+}
+
+/// A process that has not ended.
+pub(super) struct Living {
+    pub(super) pid: Pid,
+    pub(super) parent: Option<Pid>,
+    /// Its environment has the entry that was asked about.
+    pub(super) is_marked: bool,
+}
+
+/// Those of `known` that still live, all whose environment has the entry `mark`, and the descendants of both.
+pub(crate) fn relatives(known: &HashSet<Pid>, mark: &str) -> HashSet<Pid> {
+    let all = system::living(mark);
+    let mut family: HashSet<_> =
+        all.iter().filter(|it| it.is_marked || known.contains(&it.pid)).map(|it| it.pid).collect();
+    while let Some(child) =
+        all.iter().find(|it| it.parent.is_some_and(|pid| family.contains(&pid)) && !family.contains(&it.pid))
+    {
+        family.insert(child.pid);
+    }
+    family
 }
 
 /// One descriptor of another process.
 pub(crate) struct OpenFile {
     pub(crate) pid: u32,
-    /// Opens the same file, even after it was deleted.
-    pub(crate) handle: PathBuf,
-    pub(crate) deleted: bool,
+    pub(crate) deleted: Option<DeletedFile>,
+}
+
+/// A file that lives on only because a process has it open.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub(crate) struct DeletedFile {
+    pub(crate) former_path: PathBuf,
+    /// Still opens it. macOS has no such path.
+    pub(crate) handle: Option<PathBuf>,
 }
 
 /// The outcome of a search through the descriptors of all other processes.
@@ -50,52 +90,70 @@ pub(crate) struct Search {
     pub(crate) closed_to_us: Vec<u32>,
 }
 
-/// Finds the descriptors of `paths`, and of deleted files that had those paths.
+/// Finds the descriptors of `paths`, and of deleted files that had those paths. It opens none of them.
 pub(crate) fn with_open(paths: &[&Path]) -> io::Result<Search> {
-    let identities: Vec<_> = paths.iter().filter_map(|path| identity(path)).collect();
-    let mut search = Search::default();
-    fs::metadata("/proc/self/fd")?;
-    for process in fs::read_dir("/proc")?.flatten() {
-        let pid = process.file_name().to_str().and_then(|name| name.parse().ok());
-        let Some(pid) = pid.filter(|pid| *pid != std::process::id()) else { continue };
-        let descriptors = match fs::read_dir(process.path().join("fd")) {
-            Ok(descriptors) => descriptors,
-            Err(error) if error.kind() == io::ErrorKind::PermissionDenied => {
-                search.closed_to_us.push(pid);
-                continue;
-            }
-            Err(_) => continue,
-        };
-        for handle in descriptors.flatten().map(|descriptor| descriptor.path()) {
-            let Ok(target) = fs::read_link(&handle) else { continue };
-            let former_path = target.to_str().and_then(|target| target.strip_suffix(" (deleted)"));
-            let deleted = former_path.is_some_and(|former| paths.contains(&Path::new(former)));
-            // Comparing names first avoids a `stat` on an unrelated mount that has stopped answering.
-            let same_name = paths.iter().any(|path| path.file_name() == target.file_name());
-            if deleted || same_name && identity(&handle).is_some_and(|file| identities.contains(&file)) {
-                search.found.push(OpenFile { pid, handle, deleted });
-            }
+    system::with_open(paths)
+}
+
+/// The other processes that hold a lock on any of `paths`, whatever their user, where the system tells.
+pub(crate) fn with_lock(paths: &[&Path]) -> Vec<u32> {
+    system::with_lock(paths)
+}
+
+/// A file's device and inode.
+pub(super) fn identity(path: &Path) -> Option<(u64, u64)> {
+    fs::metadata(path).ok().map(|file| (file.dev(), file.ino()))
+}
+
+#[cfg(test)]
+mod tests {
+    use std::fs::File;
+    use std::process::{Child, Command, Stdio};
+
+    use super::*;
+
+    /// Ends by itself when it is dropped, since that closes its input.
+    fn waiting_shell(prepare: impl FnOnce(&mut Command) -> &mut Command) -> Child {
+        let mut shell = Command::new("sh");
+        shell.args(["-c", "echo started >&2; read line"]).stdin(Stdio::piped()).stderr(Stdio::piped());
+        let mut child = prepare(&mut shell).spawn().unwrap();
+        io::Read::read_exact(child.stderr.as_mut().unwrap(), &mut [0; 8]).unwrap();
+        child
+    }
+
+    #[test]
+    fn a_python_is_named_after_its_script_and_never_after_a_prompt() {
+        for (line, expected) in [
+            ("/venv/bin/python3 /venv/bin/hermes chat secret", "hermes"),
+            ("/Python.app/Contents/MacOS/Python -m gateway.run", "gateway.run"),
+            ("python3 -c secret", "python3"),
+            ("/usr/bin/sqlite3 secret", "sqlite3"),
+        ] {
+            assert_eq!(name_in(&line.split(' ').map(String::from).collect::<Vec<_>>()).unwrap(), expected);
         }
     }
-    Ok(search)
-}
 
-/// The other processes that hold a lock on any of `paths`, whatever their user.
-pub(crate) fn with_lock(paths: &[&Path]) -> io::Result<Vec<u32>> {
-    let keys: Vec<_> = (paths.iter().filter_map(|path| identity(path)))
-        .map(|(device, inode)| {
-            format!("{:02x}:{:02x}:{inode}", libc::major(device as _), libc::minor(device as _))
-        })
-        .collect();
-    let table = fs::read_to_string("/proc/locks")?;
-    let holders = table.lines().filter_map(|line| {
-        let fields: Vec<_> = line.split_whitespace().collect();
-        let pair = fields.windows(2).find(|pair| keys.iter().any(|key| key == pair[1]))?;
-        pair[0].parse().ok()
-    });
-    Ok(holders.filter(|pid| *pid != std::process::id()).collect())
-}
+    #[test]
+    fn the_holder_of_a_file_is_found_before_and_after_it_is_deleted() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().canonicalize().unwrap().join("held");
+        let mut child = waiting_shell(|shell| shell.stdout(File::create(&path).unwrap()));
+        let held = || with_open(&[&path]).unwrap().found.into_iter().find(|file| file.pid == child.id());
+        assert_eq!(held().unwrap().deleted, None);
+        assert_eq!(name(child.id()).unwrap(), "sh");
+        fs::remove_file(&path).unwrap();
+        assert_eq!(held().unwrap().deleted.unwrap().former_path, path);
+        child.wait().unwrap();
+        assert!(!is_alive(child.id()));
+    }
 
-fn identity(path: &Path) -> Option<(u64, u64)> {
-    fs::metadata(path).ok().map(|file| (file.dev(), file.ino()))
+    #[test]
+    fn relatives_are_found_by_descent_and_by_their_mark() {
+        let mut child = waiting_shell(|shell| shell.env("PETASOS_TEST_MARK", std::process::id().to_string()));
+        let (pid, mark) = (Pid::from_raw(child.id() as i32), format!("PETASOS_TEST_MARK={}", Pid::this()));
+        assert!(relatives(&HashSet::from([Pid::this()]), "NO=MARK").contains(&pid));
+        assert_eq!(relatives(&HashSet::new(), &mark), HashSet::from([pid]));
+        child.wait().unwrap();
+        assert_eq!(relatives(&HashSet::from([pid]), &mark), HashSet::new());
+    }
 }

@@ -9,6 +9,7 @@ use super::location::{self, Location};
 use super::wal_fault::WalFault;
 use super::{connect, failure};
 use crate::error::OnPath;
+use crate::platform::disk;
 use crate::{Error, ErrorKind, Home, Patience, Result, files};
 
 /// The sessions, messages and search indexes of Hermes' schema 22. Every release from 0.13 runs on it,
@@ -57,7 +58,7 @@ fn build_and_link(path: &Path) -> Result<bool> {
         connection.execute_batch("PRAGMA journal_mode = WAL")?;
     }
     drop(connection);
-    File::open(&draft).and_then(|file| file.sync_all()).on_path("create", path)?;
+    File::open(&draft).and_then(|file| disk::sync(&file)).on_path("create", path)?;
     files::give_to_folder_owner(&draft)?;
     match draft.persist_noclobber(path) {
         Err(lost) if lost.error.kind() == io::ErrorKind::AlreadyExists => return Ok(false),

@@ -2,7 +2,6 @@
 
 use std::fmt;
 use std::fs::File;
-use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
@@ -10,7 +9,7 @@ use super::gate::Gate;
 use super::location::Location;
 use super::read_lock::SHARED_BYTES;
 use crate::platform::locks::{self, Owner};
-use crate::platform::processes;
+use crate::platform::processes::{self, DeletedFile};
 
 /// Another process that has the store open.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -19,27 +18,19 @@ pub struct Holder {
     pub pid: u32,
     /// The program, or the script that Python runs.
     pub name: Option<String>,
-    /// Descriptors through which it still uses files of the store that were deleted.
+    /// A WAL of the store that it still writes to, though the file was deleted.
     #[serde(skip)]
-    pub(crate) deleted_files: Vec<PathBuf>,
+    pub(crate) deleted_log: Option<DeletedFile>,
 }
 
 impl Holder {
     fn new(pid: u32) -> Self {
-        Self { pid, name: processes::name(pid), deleted_files: Vec::new() }
+        Self { pid, name: processes::name(pid), deleted_log: None }
     }
 
+    /// Judged by its name.
     pub fn is_hermes(&self) -> bool {
         self.name.as_deref().is_some_and(|name| name.contains("hermes") || name.contains("gateway"))
-    }
-
-    /// The descriptor through which it still writes to a WAL that was deleted, if it does.
-    pub(crate) fn deleted_log(&self) -> Option<&Path> {
-        let is_log = |handle: &&Path| {
-            std::fs::read_link(handle)
-                .is_ok_and(|target| target.to_string_lossy().ends_with("-wal (deleted)"))
-        };
-        self.deleted_files.iter().map(PathBuf::as_path).find(is_log)
     }
 
     pub fn is_alive(&self) -> bool {
@@ -63,6 +54,7 @@ pub struct Holders {
 }
 
 impl Holders {
+    /// Nobody was seen, and nobody can have been missed on this machine.
     pub fn is_free(&self) -> bool {
         self.seen.is_empty() && self.unknown.is_none()
     }
@@ -91,16 +83,20 @@ impl fmt::Display for Holders {
 /// another user's descriptors cannot be seen. This opens nothing, so it needs no gate.
 pub(crate) fn of(location: &Location) -> Holders {
     let mut holders = Holders::default();
-    for pid in processes::with_lock(&location.all()).unwrap_or_default() {
+    for pid in processes::with_lock(&location.all()) {
         holders.entry(pid);
     }
     match processes::with_open(&location.all()) {
         Ok(search) => {
             for file in search.found {
-                holders.entry(file.pid).deleted_files.extend(file.deleted.then_some(file.handle));
+                let holder = holders.entry(file.pid);
+                if let Some(log) = file.deleted.filter(|file| file.former_path == location.wal) {
+                    holder.deleted_log.get_or_insert(log);
+                }
             }
             // Every system has processes that are closed to us. Only those that could be Hermes count.
-            let suspect = search.closed_to_us.into_iter().map(Holder::new).find(Holder::is_hermes);
+            let suspect = (search.closed_to_us.into_iter().map(Holder::new))
+                .find(|holder| holder.is_hermes() || processes::is_unnamed_python(holder.pid));
             holders.unknown = suspect.map(|holder| format!("the open files of {holder} cannot be seen"));
         }
         Err(error) => holders.unknown = Some(format!("open files cannot be listed here ({error})")),

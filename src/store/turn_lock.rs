@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 
 use super::wal_fault::WalFault;
 use crate::error::OnPath;
+use crate::platform::locks;
 use crate::{Home, Result, files};
 
 /// The lock file of the conversation that begins with `root_id`. Ids are any text, so it is named by a hash.
@@ -42,7 +43,7 @@ impl Lock {
             match file.try_lock() {
                 Ok(()) => {}
                 Err(TryLockError::WouldBlock) => return Ok(None),
-                Err(TryLockError::Error(error)) if error.raw_os_error() == Some(libc::ENOLCK) => {
+                Err(TryLockError::Error(error)) if locks::are_unavailable(&error) => {
                     return Err(WalFault::refuse_write(path));
                 }
                 Err(TryLockError::Error(error)) => return Err(error).on_path("lock", path),

@@ -87,7 +87,7 @@ impl Writer {
                 let _ = connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
             }
             // A store that was one file goes back to being one, unless somebody has come since.
-            if !had_log && location.wal.exists() && holders::of(&location).seen.is_empty() {
+            if !had_log && location.wal.exists() && holders::of(&location).is_free() {
                 let _ = connect::fold_log_on_close(&connection);
             }
             outcome

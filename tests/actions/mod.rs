@@ -7,6 +7,7 @@ mod no_wal;
 mod resume;
 mod stress;
 mod title;
+mod unknown_holders;
 
 const DOCKER: &str = "20260601_091228_ee65f5";
 const CHAIN_ROOT: &str = "20260608_102016_daceee";

@@ -11,6 +11,7 @@ use super::{add_bulk, assert_clean, assert_says, overwrite, rows, shelf};
 use crate::support::{HeldStore, Sandbox, fixture};
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs LD_PRELOAD")]
 fn a_backup_beside_a_writer_has_its_commits_and_is_one_private_file() {
     for fault in [None, Some("protocol")] {
         let mut sandbox = Sandbox::damaged("healthy-with-image");

@@ -218,6 +218,7 @@ fn a_damaged_board_is_an_error_that_does_not_fail_the_repair_of_the_store() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs LD_PRELOAD")]
 fn where_wal_fails_a_repair_converts_the_store_and_the_boards() {
     for (fault, has_sidecars) in [("protocol", true), ("mmap", false)] {
         let mut sandbox = Sandbox::damaged(if has_sidecars { "healthy" } else { "messages-root-lost" });
@@ -243,6 +244,7 @@ fn where_wal_fails_a_repair_converts_the_store_and_the_boards() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs LD_PRELOAD")]
 fn where_nothing_locks_nothing_is_written() {
     let mut sandbox = Sandbox::damaged("stale-index");
     sandbox.break_wal("nolocks");

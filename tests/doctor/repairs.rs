@@ -228,6 +228,7 @@ fn messages_of_an_unknown_layout_are_never_thrown_away() {
 }
 
 #[test]
+#[cfg_attr(not(target_os = "linux"), ignore = "needs /proc")]
 fn a_deleted_log_is_copied_out_while_its_writer_lives() {
     let sandbox = Sandbox::damaged("healthy");
     let mut held = HeldStore::open(&sandbox.store());

@@ -8,6 +8,7 @@ use std::io;
 use std::path::{Path, PathBuf};
 
 use crate::error::OnPath;
+use crate::platform::disk;
 use crate::store::Reader;
 use crate::store::cell::Cells;
 use crate::{Home, Result, files};
@@ -71,7 +72,7 @@ pub(super) fn move_file(from: &Path, to: &Path) -> Result<()> {
         Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
             let copied = match fs::read_link(from) {
                 Ok(target) => std::os::unix::fs::symlink(target, to),
-                Err(_) => fs::copy(from, to).and_then(|_| File::open(to)?.sync_all()),
+                Err(_) => fs::copy(from, to).and_then(|_| disk::sync(&File::open(to)?)),
             };
             copied.on_path("copy", from)?;
             files::give_to_folder_owner(to)?;

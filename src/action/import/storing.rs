@@ -216,11 +216,12 @@ impl<'a> Step<'a> {
         let reader = self.writer.reader();
         reader.patience().cancel.check()?;
         let is_late = self.started.elapsed() + expected > LONGEST_HOLD;
-        match reader.location().filter(|_| is_late).and_then(|store| holders::of(&store).seen.pop()) {
+        let holders = reader.location().filter(|_| is_late).map(|store| holders::of(&store));
+        match holders.filter(|holders| !holders.is_free()) {
             // Not a busy error, which would only have the transaction tried again.
-            Some(holder) => {
+            Some(holders) => {
                 Err(Error::new(ErrorKind::TooLarge, "it takes too long to store beside a running Hermes")
-                    .because(format!("{holder} has the store open")))
+                    .because(holders))
             }
             None => Ok(()),
         }

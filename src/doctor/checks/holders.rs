@@ -4,13 +4,19 @@ use crate::doctor::finding::Finding;
 use crate::store::Holders;
 
 const CHECK: &str = "holders";
+pub(in crate::doctor) const SAVE_FROM_WITHIN: &str =
+    "this system cannot copy that log out, so save what you need from within that Hermes before you stop it";
 
 pub(in crate::doctor) fn check(holders: &Holders) -> Vec<Finding> {
-    let stranded = holders.seen.iter().filter(|holder| holder.deleted_log().is_some()).map(|holder| {
-        Finding::error(CHECK, format!("{holder} is writing to a deleted log"))
+    let stranded = holders.seen.iter().filter_map(|holder| {
+        let hint = match holder.deleted_log.as_ref()?.handle {
+            Some(_) => "leave it running, and run `petasos repair` to copy that log out",
+            None => SAVE_FROM_WITHIN,
+        };
+        let finding = Finding::error(CHECK, format!("{holder} is writing to a deleted log"))
             .because("what it has saved since then is seen by nobody else, and may be lost when it ends")
-            .with_hint("leave it running, and run `petasos repair` to copy that log out")
-            .endangering()
+            .with_hint(hint);
+        Some(finding.endangering())
     });
     let mut findings: Vec<_> = stranded.collect();
     findings.push(match &holders.unknown {

@@ -1,5 +1,6 @@
 //! Saving a log that was deleted under its writer. It exists only for as long as that process does.
 
+use crate::doctor::checks::holders::SAVE_FROM_WITHIN;
 use crate::doctor::watch::Watch;
 use crate::doctor::{Doctor, shelf, workshop};
 use crate::store::gate::Gate;
@@ -11,9 +12,14 @@ use crate::{Error, ErrorKind, Result};
 /// busy error.
 pub(super) fn copy_out_deleted_log(doctor: &Doctor, store: &Location, watch: &Watch) -> Result<()> {
     let holders = holders::of(store);
-    let Some((holder, log)) = holders.seen.iter().find_map(|holder| Some((holder, holder.deleted_log()?)))
+    let Some((holder, log)) =
+        holders.seen.iter().find_map(|holder| Some((holder, holder.deleted_log.as_ref()?)))
     else {
         return Ok(());
+    };
+    let busy = Error::new(ErrorKind::Busy, format!("{holder} is writing to a deleted log"));
+    let Some(log) = &log.handle else {
+        return Err(busy.because("the store was left as it is").with_hint(SAVE_FROM_WITHIN));
     };
     watch.step("copying the deleted log")?;
     let home = doctor.reader.home();
@@ -30,7 +36,7 @@ pub(super) fn copy_out_deleted_log(doctor: &Doctor, store: &Location, watch: &Wa
         }
     };
     let quoted = shell_words::quote(&copy.database.to_string_lossy()).into_owned();
-    Err(Error::new(ErrorKind::Busy, format!("{holder} is writing to a deleted log"))
+    Err(busy
         .because("the store was left as it is, and a copy was made that has all that the log holds so far")
         .with_hint(format!(
             "stop that process; if messages are missing then, run `petasos restore {quoted}`"

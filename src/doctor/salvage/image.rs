@@ -9,6 +9,7 @@ use super::log::Log;
 use super::page::{FILE_HEADER_BYTES, MAGIC, Page, PageSet, be16, be32};
 use crate::Result;
 use crate::error::OnPath;
+use crate::platform::disk;
 use crate::store::JournalMode;
 use crate::store::location::Location;
 
@@ -205,7 +206,7 @@ impl Image {
             for number in numbers {
                 file.write_all_at(&log.page(number)?.unwrap_or_default(), self.offset(number))?;
             }
-            file.sync_all()
+            disk::sync(&file)
         };
         write().on_path("write", database)
     }

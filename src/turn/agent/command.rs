@@ -7,13 +7,12 @@ use std::process::{Command, Stdio};
 
 use crate::error::OnPath;
 use crate::hermes::{Launch, option_meant};
+use crate::platform::children::LONGEST_ARGUMENT;
 use crate::turn::{HermesOptions, Overlay, Request};
 use crate::{Error, ErrorKind, Home, Result};
 
 /// Hands Hermes its prompt from stdin, and keeps it from waiting for a person.
 const START_SCRIPT: &str = include_str!("start.py");
-/// Linux allows 128 KiB for one argument, with its terminator.
-const LONGEST_ARGUMENT: usize = (128 << 10) - 1;
 const QUERY: &str = "--query=";
 
 /// Refuses arguments that would take the turn away from its conversation or its prompt.

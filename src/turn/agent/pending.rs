@@ -8,6 +8,7 @@ use sha2::{Digest, Sha256};
 
 use crate::error::OnPath;
 use crate::model::Message;
+use crate::platform::disk;
 use crate::query;
 use crate::store::Visit;
 use crate::store::turn_lock::Lock;
@@ -32,7 +33,7 @@ impl Note {
     pub(super) fn write(&self, lock: &Lock) -> Result<()> {
         let write = || {
             lock.file.write_all_at(&serde_json::to_vec(self)?, 0)?;
-            lock.file.sync_data()
+            disk::sync(&lock.file)
         };
         write().on_path("write", &lock.path)
     }

@@ -1,9 +1,9 @@
 //! Running Hermes out of sight, and ending it together with all that it started.
 
 use std::collections::HashSet;
-use std::fs::{self, File};
+use std::fs::File;
 use std::io::{self, Read, Seek, SeekFrom};
-use std::process::{Child, Command, ExitStatus, Stdio};
+use std::process::{Child, Command, ExitStatus};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
 
@@ -11,6 +11,7 @@ use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 
 use crate::error::OnPath;
+use crate::platform::{children, processes};
 use crate::store::turn_lock::Lock;
 use crate::turn::engine::Deadline;
 use crate::{Error, Result};
@@ -21,7 +22,7 @@ const GRACE: Duration = Duration::from_secs(3);
 
 /// Lets the command's process inherit `lock`, which is then held until both processes are gone.
 pub(in crate::turn) fn bequeath(command: &mut Command, lock: &Lock) -> Result<()> {
-    raw::keep_open(command, lock.file.try_clone().on_path("share", &lock.path)?);
+    children::keep_open(command, lock.file.try_clone().on_path("share", &lock.path)?);
     Ok(())
 }
 
@@ -45,7 +46,7 @@ impl Running {
     pub(super) fn start(mut command: Command, stdout: File, stderr: File) -> io::Result<Self> {
         let name = format!("PETASOS_TURN_{:016X}", fastrand::u64(..));
         command.env(&name, "1").stdout(stdout.try_clone()?).stderr(stderr.try_clone()?);
-        raw::leave_terminal(&mut command);
+        children::leave_terminal(&mut command);
         Ok(Self { child: command.spawn()?, mark: name + "=1", stdout, stderr })
     }
 
@@ -76,7 +77,7 @@ impl Running {
             if !matches!(child.try_wait(), Ok(None)) {
                 family.remove(&leader);
             }
-            family = relatives(&family, &self.mark);
+            family = processes::relatives(&family, &self.mark);
             family.iter().for_each(|pid| _ = kill(*pid, signal));
             !family.is_empty()
         };
@@ -94,72 +95,10 @@ impl Running {
     }
 }
 
-/// Those of `known` that still live, all that carry the mark, and the descendants of both.
-fn relatives(known: &HashSet<Pid>, mark: &str) -> HashSet<Pid> {
-    let is_marked = |pid: &Pid| {
-        let variables = fs::read(format!("/proc/{pid}/environ")).unwrap_or_default();
-        variables.split(|byte| *byte == 0).any(|variable| variable == mark.as_bytes())
-    };
-    let parents = living_processes();
-    let mut family: HashSet<_> =
-        parents.iter().map(|(pid, _)| *pid).filter(|pid| known.contains(pid) || is_marked(pid)).collect();
-    while let Some((child, _)) =
-        parents.iter().find(|(pid, parent)| family.contains(parent) && !family.contains(pid))
-    {
-        family.insert(*child);
-    }
-    family
-}
-
-/// Each process with its parent.
-fn living_processes() -> Vec<(Pid, Pid)> {
-    let parse = |pid: &str, state_and_parent: &str| {
-        let mut fields = state_and_parent.split_whitespace();
-        fields.next().filter(|state| !state.starts_with('Z'))?;
-        Some((Pid::from_raw(pid.parse().ok()?), Pid::from_raw(fields.next()?.parse().ok()?)))
-    };
-    if let Ok(entries) = fs::read_dir("/proc") {
-        let read = |pid: String| {
-            let stat = fs::read(format!("/proc/{pid}/stat")).ok()?;
-            parse(&pid, String::from_utf8_lossy(&stat).rsplit_once(')')?.1)
-        };
-        return entries.flatten().filter_map(|entry| read(entry.file_name().into_string().ok()?)).collect();
-    }
-    let table = Command::new("ps").args(["-A", "-o", "pid=,state=,ppid="]).stdin(Stdio::null()).output();
-    let table = String::from_utf8_lossy(&table.map(|table| table.stdout).unwrap_or_default()).into_owned();
-    table
-        .lines()
-        .filter_map(|line| line.trim().split_once(' '))
-        .filter_map(|(pid, rest)| parse(pid, rest))
-        .collect()
-}
-
 fn tail(file: &mut File) -> String {
     let length = file.metadata().map_or(0, |file| file.len());
     let mut bytes = Vec::new();
     let _ =
         file.seek(SeekFrom::Start(length.saturating_sub(1 << 16))).and_then(|_| file.read_to_end(&mut bytes));
     String::from_utf8_lossy(&bytes).into_owned()
-}
-
-#[allow(unsafe_code)]
-mod raw {
-    use std::fs::File;
-    use std::os::unix::process::CommandExt;
-    use std::process::Command;
-
-    use nix::fcntl::{FcntlArg, FdFlag, fcntl};
-
-    /// The flag is cleared after the fork, so no other child of this process gets the file.
-    pub(super) fn keep_open(command: &mut Command, file: File) {
-        let keep = move || Ok(fcntl(&file, FcntlArg::F_SETFD(FdFlag::empty())).map(drop)?);
-        // SAFETY: `fcntl` is async-signal-safe, and the closure allocates nothing.
-        unsafe { command.pre_exec(keep) };
-    }
-
-    /// With no terminal, nothing that Hermes runs can ask a question there or draw over the screen.
-    pub(super) fn leave_terminal(command: &mut Command) {
-        // SAFETY: `setsid` is async-signal-safe, and the closure allocates nothing.
-        unsafe { command.pre_exec(|| Ok(nix::unistd::setsid().map(drop)?)) };
-    }
 }
