@@ -14,6 +14,7 @@ pub struct Clock {
 }
 
 impl Clock {
+    /// The real time, in the system's zone.
     pub fn system() -> Self {
         Self { frozen_at: None, zone: Arc::default() }
     }

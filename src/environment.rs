@@ -13,6 +13,7 @@ pub struct Environment {
 }
 
 impl Environment {
+    /// `user_home` is the user's own folder, for which `~` stands, and not a Hermes home.
     pub fn new(
         variables: impl IntoIterator<Item = (OsString, OsString)>,
         cwd: PathBuf,
@@ -31,7 +32,7 @@ impl Environment {
         &self.cwd
     }
 
-    pub fn user_home(&self) -> Option<&Path> {
+    pub(crate) fn user_home(&self) -> Option<&Path> {
         self.user_home.as_deref()
     }
 

@@ -49,6 +49,7 @@ impl Error {
         Self { kind, message: message.into(), cause: None, hint: None, sqlite_code: None }
     }
 
+    /// The request itself is wrong, whatever the store holds.
     pub fn usage(message: impl Into<String>) -> Self {
         Self::new(ErrorKind::Usage, message)
     }
@@ -80,6 +81,7 @@ impl Error {
         self
     }
 
+    /// Says what to do next, in place of any earlier hint.
     #[must_use]
     pub fn with_hint(mut self, hint: impl Into<String>) -> Self {
         self.hint = Some(hint.into());

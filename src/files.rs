@@ -5,9 +5,9 @@ use std::io::{self, Write};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
-use crate::Result;
 use crate::error::OnPath;
 use crate::platform::disk;
+use crate::{Error, ErrorKind, Result};
 
 /// Makes `folder` and its missing parents, each with mode 0700.
 pub(crate) fn make_private_folder(folder: &Path) -> Result<()> {
@@ -63,6 +63,22 @@ pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
             Ok(())
         }
         synced => synced.on_path("sync", folder),
+    }
+}
+
+/// Refuses work that would fill the disk that holds `path` or would hold it. Hermes must go on writing there.
+pub(crate) fn require_room(path: &Path, needed: u64, purpose: &str, hint: &str) -> Result<()> {
+    match path.ancestors().find_map(|place| disk::free_bytes(place).ok()) {
+        Some(free) if free < needed => {
+            let (needed, free) = (needed.div_ceil(1_000_000), free / 1_000_000);
+            Err(Error::new(ErrorKind::Io, format!("there is not enough free space {purpose}"))
+                .because(format!(
+                    "about {needed} MB are needed, and the disk of {} has {free} MB",
+                    path.display()
+                ))
+                .with_hint(hint))
+        }
+        _ => Ok(()),
     }
 }
 

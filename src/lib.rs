@@ -2,6 +2,14 @@
 //!
 //! It prints nothing and knows no terminal. The home, the environment, the clock and the time zone
 //! are passed in. Start with [`Home`], open a [`store::Reader`] on it, and ask it a [`query`].
+//! To change something, give an [`action`] a [`store::Writer`].
+//!
+//! Times are Unix seconds. A call that takes `progress` can be long, and stops when its [`Cancel`] is set.
+//! Text from a store is untrusted. The only types of another crate in this interface are `jiff`'s, and
+//! `serde`'s `Serialize`, which gives the JSON of the command line.
+
+// What is exported is a promise: it is exported on purpose, and can grow without breaking its users.
+#![warn(unreachable_pub, unnameable_types, clippy::exhaustive_enums, clippy::exhaustive_structs)]
 
 pub mod action;
 pub mod demo;
@@ -20,6 +28,7 @@ mod files;
 mod home;
 mod patience;
 mod platform;
+mod versioned;
 
 pub use clock::Clock;
 pub use environment::Environment;

@@ -11,6 +11,7 @@ use crate::{Error, ErrorKind, Result};
 pub struct Cancel(Arc<AtomicBool>);
 
 impl Cancel {
+    /// Stops every call that has a clone of this flag. It cannot be taken back.
     pub fn cancel(&self) {
         self.0.store(true, Ordering::Relaxed);
     }

@@ -10,6 +10,7 @@ mod cleanup;
 mod conformance;
 mod doctor;
 mod find;
+mod layers;
 mod manual;
 mod releases;
 mod terminal;

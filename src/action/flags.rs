@@ -21,6 +21,7 @@ pub enum Flag {
     Archived(bool),
 }
 
+/// What [`set_flag`] did.
 #[derive(Clone, Debug, Default)]
 #[non_exhaustive]
 pub struct Flagged {

@@ -9,6 +9,7 @@ use crate::store::wal_fault::WalFault;
 use crate::store::{JournalMode, Writer};
 use crate::{Environment, Result, files};
 
+/// One database's journal mode, before and after [`set_journal_mode`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Converted {

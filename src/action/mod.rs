@@ -17,7 +17,7 @@ pub use branch::{branch, preview_branch};
 pub use flags::{Flag, Flagged, set_flag};
 pub use journal_mode::{Converted, set_journal_mode};
 pub use relocate::{Destination, Moved, NOT_SHARED, relocate, sound_place};
-pub use reopen::reopen;
+pub(crate) use reopen::reopen;
 pub use reversal::Reversal;
 pub use start::{start, withdraw};
 pub use title::{preview_title, set_title};

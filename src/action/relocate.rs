@@ -26,6 +26,7 @@ pub const NOT_SHARED: &str =
 
 const CHUNK_BYTES: usize = 1 << 20;
 
+/// Where [`relocate`] puts the databases.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Destination<'a> {
@@ -34,6 +35,7 @@ pub enum Destination<'a> {
     Home,
 }
 
+/// One database that [`relocate`] moved, or would move.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Moved {
@@ -80,7 +82,9 @@ pub fn relocate(
     };
     let moved: Vec<_> = moves.iter().map(report).collect();
     if let Some(first) = moves.first() {
-        require_room(&first.to, moved.iter().map(|it| it.bytes).sum())?;
+        let (needed, hint) =
+            (moved.iter().map(|it| it.bytes).sum(), "free some space, or choose another folder");
+        files::require_room(files::folder_of(&first.to), needed, "to relocate", hint)?;
     }
     let mut copier = Copier { cancel: &writer.reader().patience().cancel, progress };
     moves.iter().try_for_each(|one| one.check_destination(&mut copier))?;
@@ -141,21 +145,6 @@ fn require_sound(folder: &Path) -> Result<()> {
             .with_hint("choose a folder on a local disk")),
         None => Ok(()),
     }
-}
-
-fn require_room(to: &Path, needed: u64) -> Result<()> {
-    let place = nearest_existing(files::folder_of(to));
-    let free = disk::free_bytes(place).on_path("measure the free space in", place)?;
-    if free >= needed {
-        return Ok(());
-    }
-    Err(Error::new(ErrorKind::Io, format!("there is not enough room in {}", place.display()))
-        .because(format!(
-            "{} MB are needed, and {} MB are free",
-            needed.div_ceil(1_000_000),
-            free / 1_000_000
-        ))
-        .with_hint("free some space, or choose another folder"))
 }
 
 impl Move {

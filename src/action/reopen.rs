@@ -14,7 +14,7 @@ use crate::store::cell::Cells;
 use crate::store::writer::Transaction;
 
 /// Clears the end of the conversation's live segment.
-pub fn reopen(writer: &Writer, session: &str) -> Result<Reversal> {
+pub(crate) fn reopen(writer: &Writer, session: &str) -> Result<Reversal> {
     writer.transaction(|transaction| reopen_in(transaction, session))
 }
 

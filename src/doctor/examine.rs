@@ -28,6 +28,7 @@ const READING: &[Check] = &[
 const WRITING: &[Check] =
     &[("trial-write", checks::trial::check), ("search-words", checks::search_words::check)];
 
+/// How much of the store an examination reads.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Depth {

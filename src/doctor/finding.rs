@@ -4,8 +4,10 @@ use serde::Serialize;
 
 use crate::Error;
 
+/// How grave a finding is, the mildest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
+#[allow(clippy::exhaustive_enums, reason = "scripts and screens rely on this scale")]
 pub enum Severity {
     Ok,
     Info,
@@ -56,6 +58,7 @@ impl Mend {
     }
 }
 
+/// One thing that a check found, good or bad.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Finding {
@@ -117,6 +120,7 @@ impl Finding {
         Self { at_risk: true, ..self }
     }
 
+    /// Whether it is a warning or an error.
     pub fn is_problem(&self) -> bool {
         self.severity >= Severity::Warning
     }

@@ -14,6 +14,7 @@ use crate::store::location::Location;
 use crate::store::snapshot;
 use crate::{Error, ErrorKind, Progress, Result, files};
 
+/// What putting a backup in place of the store did.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Restored {

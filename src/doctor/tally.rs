@@ -27,6 +27,7 @@ impl Messages {
     }
 }
 
+/// What a repair could not save.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Lost {
@@ -47,6 +48,7 @@ impl Lost {
     }
 }
 
+/// What a repair saved only in part, or not at all.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Tally {

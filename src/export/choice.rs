@@ -12,6 +12,7 @@ use crate::store::cell::Cells;
 use crate::store::{Reader, Visit};
 use crate::{Error, ErrorKind, Result};
 
+/// Which sessions to export.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub enum Selection {
@@ -34,6 +35,7 @@ pub struct Document {
     pub sessions: Vec<String>,
 }
 
+/// What an export would hold.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Chosen {

@@ -26,6 +26,7 @@ use output::Output;
 use crate::store::Reader;
 use crate::{Clock, Error, ErrorKind, Progress, Result};
 
+/// The formats that `docs/export.md` describes.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 #[non_exhaustive]
 pub enum Format {
@@ -52,7 +53,7 @@ impl Format {
         }
     }
 
-    pub fn extension(self) -> &'static str {
+    pub(crate) fn extension(self) -> &'static str {
         if self == Self::Trace { "trace.jsonl" } else { self.name() }
     }
 
@@ -73,11 +74,13 @@ impl Format {
         Self::from_name(path.extension()?.to_str()?)
     }
 
+    /// Quarto counts as Markdown.
     pub fn is_markdown(self) -> bool {
         matches!(self, Self::Markdown | Self::Quarto)
     }
 }
 
+/// What to export, and how.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct ExportRequest {
@@ -119,6 +122,7 @@ impl ExportRequest {
     }
 }
 
+/// Where [`export`] writes.
 #[non_exhaustive]
 pub enum Destination<'a> {
     /// A file. Markdown takes it as a folder unless it has Markdown's extension, and so do several traces.
@@ -127,6 +131,7 @@ pub enum Destination<'a> {
     Stream(&'a mut dyn Write),
 }
 
+/// What [`export`] wrote.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Exported {

@@ -29,6 +29,7 @@ impl Folder {
         }
     }
 
+    /// The conversation's own folder, if Hermes starts there.
     pub fn restored(&self) -> Option<&Path> {
         if let Self::Restored(folder) = self { Some(folder) } else { None }
     }
@@ -111,6 +112,7 @@ impl Launch {
             .collect()
     }
 
+    /// The process to start, with its arguments, environment and folder.
     pub fn command(&self) -> Command {
         let mut command = Command::new(self.program.path());
         command.args(&self.argv()[1..]).env("HERMES_HOME", &self.home);

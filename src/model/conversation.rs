@@ -110,8 +110,10 @@ impl Conversation {
 #[non_exhaustive]
 pub enum Running {
     /// Hermes holds the turn lease.
+    #[non_exhaustive]
     Turn { holder: String },
     /// Hermes holds the compression lock.
+    #[non_exhaustive]
     Compression { holder: String },
     /// The gateway has work for it that is not finished.
     QueuedWork,

@@ -19,6 +19,7 @@ pub enum Archived {
 
 /// Inclusive limits on a quantity.
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[allow(clippy::exhaustive_structs, reason = "a range has two ends")]
 pub struct Bounds<T> {
     pub min: Option<T>,
     pub max: Option<T>,

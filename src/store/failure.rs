@@ -11,7 +11,8 @@ use super::holders;
 use super::location::Location;
 use crate::{Error, ErrorKind};
 
-/// SQLite's own text always stays, as the cause.
+/// SQLite's own text always stays, as the cause. This serves our own `?`, and is no promise to others.
+#[doc(hidden)]
 impl From<rusqlite::Error> for Error {
     fn from(error: rusqlite::Error) -> Self {
         let (code, text) = match error {

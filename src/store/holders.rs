@@ -32,10 +32,6 @@ impl Holder {
     pub fn is_hermes(&self) -> bool {
         self.name.as_deref().is_some_and(|name| name.contains("hermes") || name.contains("gateway"))
     }
-
-    pub fn is_alive(&self) -> bool {
-        processes::is_alive(self.pid)
-    }
 }
 
 impl fmt::Display for Holder {

@@ -7,7 +7,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use crate::error::OnPath;
-use crate::{Error, ErrorKind, Home, Result, files};
+use crate::{Home, Result, files, versioned};
 
 const VERSION: u32 = 1;
 
@@ -31,27 +31,19 @@ impl Pins {
 
     pub(crate) fn read(home: &Home) -> Result<Self> {
         let path = Self::path(home);
-        let Some(text) = files::if_present(fs::read_to_string(&path)).on_path("read the pins in", &path)?
-        else {
+        let Some(bytes) = files::if_present(fs::read(&path)).on_path("read the pins in", &path)? else {
             return Ok(Self::default());
         };
-        let unreadable = |kind| Error::new(kind, format!("cannot read the pins in {}", path.display()));
-        match serde_json::from_str(text.trim_start_matches('\u{feff}')) {
-            Ok(Stored { version: VERSION, sessions }) => Ok(Self { sessions }),
-            Ok(Stored { version, .. }) => Err(unreadable(ErrorKind::Unsupported)
-                .because(format!("the file has format version {version}"))
-                .with_hint("upgrade petasos")),
-            Err(error) => Err(unreadable(ErrorKind::Damaged)
-                .because(error)
-                .with_hint("mend the file, or move it away to start afresh")),
-        }
+        let hint = "mend the file, or move it away to start afresh";
+        let Stored { sessions, .. } = versioned::parse(&path, &bytes, VERSION, hint)
+            .map_err(|error| error.with_message(format!("cannot read the pins in {}", path.display())))?;
+        Ok(Self { sessions })
     }
 
     /// The caller is inside a write transaction, which keeps two writers of this file apart.
     pub(crate) fn write(&self, home: &Home) -> Result<()> {
         let path = Self::path(home);
         files::make_private_folder(files::folder_of(&path))?;
-        let stored = serde_json::json!(Stored { version: VERSION, sessions: self.sessions.clone() });
-        files::replace(&path, format!("{stored:#}\n").as_bytes())
+        versioned::write(&path, &Stored { version: VERSION, sessions: self.sessions.clone() })
     }
 }

@@ -13,7 +13,6 @@ use super::location::{self, Location, Stamp};
 use super::read_lock::ReadLock;
 use super::{Reader, connect, failure, holders};
 use crate::error::OnPath;
-use crate::platform::disk;
 use crate::{Cancel, Error, ErrorKind, Progress, Result, files};
 
 /// In rollback mode this much is copied under one lock, and then Hermes gets its turn.
@@ -190,19 +189,8 @@ pub(crate) fn bytes(location: &Location) -> u64 {
 
 /// Fails unless the disk that holds `folder`, or would hold it, has room for `bytes`.
 pub(crate) fn require_room(folder: &Path, bytes: u64) -> Result<()> {
-    let needed = bytes.saturating_add(SPARE_BYTES);
-    match folder.ancestors().find_map(|place| disk::free_bytes(place).ok()) {
-        Some(free) if free < needed => {
-            Err(Error::new(ErrorKind::Io, format!("there is not enough free space in {}", folder.display()))
-                .because(format!(
-                    "{} MB are needed, and {} MB are free",
-                    needed.div_ceil(1_000_000),
-                    free / 1_000_000
-                ))
-                .with_hint("free some space on that disk, then try again"))
-        }
-        _ => Ok(()),
-    }
+    let hint = "free some space on that disk, then try again";
+    files::require_room(folder, bytes.saturating_add(SPARE_BYTES), "for a copy", hint)
 }
 
 #[cfg(test)]

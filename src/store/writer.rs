@@ -45,7 +45,7 @@ impl Writer {
         self.reader.home()
     }
 
-    pub fn clock(&self) -> &Clock {
+    pub(crate) fn clock(&self) -> &Clock {
         &self.clock
     }
 

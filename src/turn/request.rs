@@ -11,6 +11,7 @@ use crate::hermes::Program;
 use crate::model::title;
 use crate::{Error, ErrorKind, Progress, Result};
 
+/// A longer prompt is refused.
 pub const MAX_PROMPT_BYTES: usize = 8 << 20;
 
 /// The conversation that gets the turn.
@@ -27,6 +28,7 @@ pub enum Target {
     Continue(Option<String>),
 }
 
+/// Who answers the turn.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub enum EngineChoice {
@@ -45,6 +47,7 @@ impl EngineChoice {
     }
 }
 
+/// How Hermes is run for a turn.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
 pub struct HermesOptions {
@@ -73,6 +76,7 @@ pub struct DirectOptions {
     pub api_key_env: Option<String>,
 }
 
+/// One turn, for [`run`](super::run()).
 #[derive(Clone)]
 #[non_exhaustive]
 pub struct Request {
@@ -162,6 +166,7 @@ fn not_text(cause: String) -> Error {
 pub enum Event<'a> {
     Progress(Progress),
     /// The turn has its conversation, and is about to ask the model.
+    #[non_exhaustive]
     Started {
         session_id: &'a str,
         created: bool,

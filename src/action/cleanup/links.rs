@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::error::OnPath;
 use crate::store::writer::Transaction;
-use crate::{Error, ErrorKind, Result, files};
+use crate::{Result, files, versioned};
 
 const VERSION: u32 = 1;
 
@@ -50,14 +50,8 @@ pub(super) fn read_waiting(trash: &Path) -> Result<BTreeSet<Link>> {
     let Some(bytes) = files::if_present(fs::read(&path)).on_path("read", &path)? else {
         return Ok(BTreeSet::new());
     };
-    let cause = match serde_json::from_slice(&bytes) {
-        Ok(Stored { version: VERSION, links }) => return Ok(links),
-        Ok(Stored { version, .. }) => format!("it has format version {version}"),
-        Err(error) => error.to_string(),
-    };
-    Err(Error::new(ErrorKind::Unsupported, format!("cannot read {}", path.display()))
-        .because(cause)
-        .with_hint("upgrade petasos; or move the file away, which loses only links between branches"))
+    let hint = "move the file away, which loses only links between branches";
+    versioned::parse(&path, &bytes, VERSION, hint).map(|stored: Stored| stored.links)
 }
 
 pub(super) fn write_waiting(trash: &Path, links: BTreeSet<Link>) -> Result<()> {
@@ -65,5 +59,5 @@ pub(super) fn write_waiting(trash: &Path, links: BTreeSet<Link>) -> Result<()> {
     if links.is_empty() {
         return files::if_present(fs::remove_file(&path)).on_path("remove", &path).map(drop);
     }
-    files::replace(&path, format!("{:#}\n", serde_json::json!(Stored { version: VERSION, links })).as_bytes())
+    versioned::write(&path, &Stored { version: VERSION, links })
 }

@@ -3,12 +3,11 @@
 use rusqlite::Connection;
 use serde::Serialize;
 
-use super::pace;
 use crate::store::cell::Cells;
 use crate::store::exclusive::{Exclusive, UnknownHolders};
 use crate::store::schema::Schema;
 use crate::store::{Reader, Writer, failure, location};
-use crate::{Progress, Result};
+use crate::{Progress, Result, files};
 
 /// A third index, for CJK, needs an extension that only Hermes loads.
 const SEARCH_INDEXES: [&str; 2] = ["messages_fts", "messages_fts_trigram"];
@@ -25,6 +24,7 @@ pub struct Footprint {
     pub needed_bytes: u64,
 }
 
+/// What [`optimize`] did.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Optimized {
@@ -35,6 +35,7 @@ pub struct Optimized {
     pub indexes: Vec<&'static str>,
 }
 
+/// Measures the store, to preview [`optimize`].
 pub fn footprint(reader: &Reader) -> Result<Footprint> {
     let Some(store) = reader.location().filter(|store| store.bytes() > 0) else {
         return Ok(Footprint::default());
@@ -55,7 +56,7 @@ pub fn optimize(writer: &Writer, force: bool, progress: &mut dyn FnMut(Progress)
     let exclusive = Exclusive::acquire(&path, unknown, patience)?;
     let hint =
         "free some space, for instance with `petasos trash empty`; Hermes reuses the free pages meanwhile";
-    pace::require_room(&exclusive.location.database, before.needed_bytes, "to optimize", hint)?;
+    files::require_room(&exclusive.location.database, before.needed_bytes, "to optimize", hint)?;
     let mut connection = exclusive.lock()?;
     let cancel = patience.cancel.clone();
     connection.progress_handler(1_000, Some(move || cancel.is_cancelled()))?;

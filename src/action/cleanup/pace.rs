@@ -1,12 +1,10 @@
 //! How much goes into one transaction of a bulk action.
 
-use std::path::Path;
 use std::time::{Duration, Instant};
 
-use crate::platform::disk;
 use crate::store::Writer;
 use crate::store::writer::Transaction;
-use crate::{Error, ErrorKind, Patience, Result};
+use crate::{Patience, Result};
 
 /// With its checkpoint and its pause. Hermes waits about 16 seconds before it gives up a write.
 const AIM: Duration = Duration::from_millis(900);
@@ -56,20 +54,4 @@ impl Pace {
 /// What the WAL may need while rows of this size are written or removed.
 pub(crate) fn wal_room(stored_bytes: u64) -> u64 {
     stored_bytes.saturating_mul(10).min(WAL_ROOM)
-}
-
-/// Refuses work that would fill the disk under `path`, on which Hermes must go on writing.
-pub(crate) fn require_room(path: &Path, needed: u64, purpose: &str, hint: &str) -> Result<()> {
-    match disk::free_bytes(path) {
-        Ok(free) if free < needed => {
-            let (needed, free) = (needed.div_ceil(1_000_000), free / 1_000_000);
-            Err(Error::new(ErrorKind::Io, format!("there is not enough free space {purpose}"))
-                .because(format!(
-                    "about {needed} MB are needed, and the disk of {} has {free} MB",
-                    path.display()
-                ))
-                .with_hint(hint))
-        }
-        _ => Ok(()),
-    }
 }

@@ -31,6 +31,7 @@ pub enum Reach {
     Segment,
 }
 
+/// Which conversations [`plan_prune`] is to take.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct PruneRequest {
@@ -85,6 +86,7 @@ impl Doomed {
     }
 }
 
+/// A conversation that was chosen, and stays all the same.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Spared {
@@ -103,6 +105,7 @@ pub enum Why {
     /// It was used or changed between the preview and the transaction.
     Changed,
     /// The store lets only Hermes delete it, with this shell command.
+    #[non_exhaustive]
     Guarded {
         command: String,
     },
@@ -152,6 +155,7 @@ pub fn plan_delete(reader: &Reader, names: &[String], reach: Reach, now: f64) ->
     plan(reader, chosen, Rule { filter: None, spare_pinned: false }, now, &mut |_| {})
 }
 
+/// Works out which conversations a prune would take, and changes nothing.
 pub fn plan_prune(
     reader: &Reader,
     request: &PruneRequest,

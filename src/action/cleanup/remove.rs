@@ -31,6 +31,7 @@ pub enum Keep {
     Nothing,
 }
 
+/// What [`remove`] did.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Removal {
@@ -100,7 +101,7 @@ impl Job<'_> {
         let trash = Trash::lock(writer)?;
         self.removal.warnings = undo::tidy(writer, &trash, progress)?;
         let hint = "free some space, run `petasos trash empty`, remove less at a time, or pass --no-trash";
-        pace::require_room(
+        files::require_room(
             &trash.folder,
             stored + stored / 4 + pace::wal_room(stored),
             "for the trash",

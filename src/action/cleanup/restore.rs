@@ -39,6 +39,7 @@ pub struct Restored {
     pub stopped: Option<Error>,
 }
 
+/// A conversation that came back from the trash.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Returned {

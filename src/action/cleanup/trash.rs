@@ -8,8 +8,9 @@ use serde::{Deserialize, Serialize};
 use crate::error::OnPath;
 use crate::query::space::bytes_below;
 use crate::store::Writer;
-use crate::{Error, ErrorKind, Home, Result, files};
+use crate::{Error, ErrorKind, Home, Result, files, versioned};
 
+/// How long the trash keeps an entry.
 pub const KEPT_DAYS: u32 = 30;
 const VERSION: u32 = 1;
 const SUMMARY_FILE: &str = "entry.json";
@@ -58,21 +59,12 @@ impl Summary {
 
     pub(super) fn read(entry: &Path) -> Result<Self> {
         let path = entry.join(SUMMARY_FILE);
-        let unreadable = |kind| Error::new(kind, format!("cannot read {}", path.display()));
-        match serde_json::from_slice::<Self>(&fs::read(&path).on_path("read", &path)?) {
-            Ok(summary) if summary.version == VERSION => Ok(summary),
-            Ok(Self { version, .. }) => Err(unreadable(ErrorKind::Unsupported)
-                .because(format!("it has format version {version}"))
-                .with_hint("upgrade petasos")),
-            Err(error) => Err(unreadable(ErrorKind::Damaged)
-                .because(error)
-                .with_hint("mend the file; the rows themselves are in rows.db beside it")),
-        }
+        let hint = "mend the file; the rows themselves are in rows.db beside it";
+        versioned::parse(&path, &fs::read(&path).on_path("read", &path)?, VERSION, hint)
     }
 
     pub(super) fn write(&self, entry: &Path) -> Result<()> {
-        let json = serde_json::json!(Self { version: VERSION, ..self.clone() });
-        files::replace(&entry.join(SUMMARY_FILE), format!("{json:#}\n").as_bytes())
+        versioned::write(&entry.join(SUMMARY_FILE), &Self { version: VERSION, ..self.clone() })
     }
 }
 

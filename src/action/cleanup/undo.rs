@@ -7,7 +7,7 @@ use super::trash::{self, Summary, Trash, TrashEntry, trash_entry};
 use super::vault::{Names, State, Vault};
 use super::{links, pace, side_files};
 use crate::store::{self, Writer};
-use crate::{Cancel, Error, ErrorKind, Patience, Progress, Result};
+use crate::{Cancel, Error, ErrorKind, Patience, Progress, Result, files};
 
 /// How long a cancelled command goes on to put back a conversation that it had half removed.
 const GRACE: Duration = Duration::from_secs(5);
@@ -24,7 +24,7 @@ pub fn undo(writer: &Writer, name: Option<&str>, progress: &mut dyn FnMut(Progre
     let hint = "free some space on that disk, then try again";
     // The rows come back with their search indexes, into free pages first.
     let growth = (3 * entry.bytes).saturating_sub(super::footprint(writer.reader())?.free_bytes);
-    pace::require_room(&writer.home().store_path(), growth + pace::wal_room(entry.bytes), "to undo", hint)?;
+    files::require_room(&writer.home().store_path(), growth + pace::wal_room(entry.bytes), "to undo", hint)?;
     let mut report = Restored { trash_id: entry.id.clone(), ..Restored::default() };
     let vault = Vault::open(&folder)?;
     Summary { unfinished: true, ..summary }.write(&folder)?;

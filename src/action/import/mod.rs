@@ -26,6 +26,7 @@ use split::Splitter;
 /// With this many bad lines and no good one, the input is something else.
 const HOPELESS_AFTER: usize = 10_000;
 
+/// Where an export is read from.
 #[non_exhaustive]
 pub enum Input {
     File(PathBuf),
@@ -36,6 +37,7 @@ pub enum Input {
     },
 }
 
+/// What [`import`] did, or would do.
 #[derive(Clone, Debug, Default, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Imported {

@@ -12,7 +12,7 @@ use crate::store::message_writes::{MessageWrites, NewMessage};
 use crate::store::pins::Pins;
 use crate::store::writer::Transaction;
 use crate::store::{Writer, holders};
-use crate::{Error, ErrorKind, Progress, Result};
+use crate::{Error, ErrorKind, Progress, Result, files};
 
 /// Hermes gives up a write after about 16 seconds, so a large session must not hold it up for longer than this.
 const LONGEST_HOLD: Duration = Duration::from_secs(5);
@@ -37,7 +37,7 @@ pub(super) fn store_all(
         done += bytes;
         let sessions = batch.iter().map(|found| intake.load(found)).collect::<Result<Vec<_>>>()?;
         let hint = "free some space, then import again; nothing will be doubled";
-        pace::require_room(&writer.home().store_path(), 2 * GROWTH * bytes, "to import", hint)?;
+        files::require_room(&writer.home().store_path(), 2 * GROWTH * bytes, "to import", hint)?;
         let stored = pace.batch(writer, |transaction, _| {
             let mut step = Step::new(writer, transaction, &children)?;
             for (found, session) in batch.iter().zip(&sessions) {

@@ -73,6 +73,7 @@ impl Overlay {
         })
     }
 
+    /// Makes the overlay, and first the store of `home` if it has none.
     pub fn create(
         home: &Home,
         overrides: &Overrides,

@@ -110,7 +110,7 @@ pub(super) fn refusal(spared: &[Spared]) -> Option<Error> {
     let Spared { conversation, why, .. } = spared.first()?;
     let error = |kind| Error::new(kind, format!("cannot delete {}", rows::name(conversation)));
     Some(match why {
-        Why::Guarded { command } => error(ErrorKind::Unsupported)
+        Why::Guarded { command, .. } => error(ErrorKind::Unsupported)
             .because("it has gateway records that only Hermes may retire")
             .with_hint(format!("run `{command}`")),
         Why::Running(_) => error(ErrorKind::Busy)

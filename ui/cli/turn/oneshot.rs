@@ -24,7 +24,7 @@ pub(super) fn run(arguments: TurnArgs, context: &Context) -> Result<Exit> {
     let is_watched = io::stdout().is_terminal() && !context.options.json;
     let mut shown: Option<bool> = None;
     let mut tell = |event: Event| match event {
-        Event::Started { session_id, created: true } if request.target != Target::New => {
+        Event::Started { session_id, created: true, .. } if request.target != Target::New => {
             report::note(format!("created the new session {session_id}"));
         }
         Event::Text(piece) if is_watched => {

@@ -1,0 +1,86 @@
+//! The source keeps the shape that `docs/architecture.md` describes.
+
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use regex::Regex;
+
+const ROOT: &str = env!("CARGO_MANIFEST_DIR");
+
+/// Each Rust file under `folder`, without its comment lines and its unit tests.
+fn sources(folder: &str) -> Vec<(PathBuf, String)> {
+    let (mut found, mut waiting) = (Vec::new(), vec![Path::new(ROOT).join(folder)]);
+    while let Some(path) = waiting.pop() {
+        if path.is_dir() {
+            waiting.extend(fs::read_dir(path).unwrap().map(|entry| entry.unwrap().path()));
+        } else if path.extension().is_some_and(|it| it == "rs") && !path.ends_with("tests.rs") {
+            let text = fs::read_to_string(&path).unwrap();
+            let code = text.split("#[cfg(test)]\nmod tests {").next().unwrap();
+            let lines: Vec<_> = code.lines().filter(|line| !line.trim_start().starts_with("//")).collect();
+            found.push((path.strip_prefix(ROOT).unwrap().to_owned(), lines.join("\n")));
+        }
+    }
+    assert!(found.len() > 20, "{folder} is not where it was");
+    found
+}
+
+/// The layers, the highest first. Those that share a place may not import each other.
+fn layers() -> Vec<Vec<String>> {
+    let page = fs::read_to_string(Path::new(ROOT).join("docs/architecture.md")).unwrap();
+    let line = page.lines().find_map(|line| line.strip_prefix("Imports run one way:")).unwrap();
+    line.split('→').map(|place| place.split('`').skip(1).step_by(2).map(Into::into).collect()).collect()
+}
+
+/// The names in paths that start at the crate's root, from a file that is `depth` modules below it.
+fn imported(code: &str, depth: usize) -> Vec<&str> {
+    let path = Regex::new(&format!(r"\b(?:crate::|(?:super::){{{depth}}})(\w+|\{{[^;]*)")).unwrap();
+    // In a group, only the first name of each path stands at the root. Inner groups are taken out whole.
+    let first_name = Regex::new(r"(\w+)(?:::\w+)*(?:::\{[^}]*\})?").unwrap();
+    (path.captures_iter(code).map(|path| path.get(1).unwrap().as_str()))
+        .flat_map(|group| first_name.captures_iter(group).map(|name| name.get(1).unwrap().as_str()))
+        .collect()
+}
+
+#[test]
+fn every_spelling_of_an_import_is_seen() {
+    let code =
+        "use crate::{\nturn::{run, Plan},\nhermes::launch::Launch};\nsuper::super::query::list(super::cell)";
+    assert_eq!(imported(code, 2), ["turn", "hermes", "query"]);
+}
+
+#[test]
+fn imports_run_one_way() {
+    let layers = layers();
+    assert!(layers.len() > 5, "{layers:?}");
+    let place = |name: &str| layers.iter().position(|names| names.iter().any(|it| it == name));
+    let mut upward = Vec::new();
+    for (path, code) in sources("src").iter().filter(|(path, _)| !path.ends_with("src/lib.rs")) {
+        let own = path.iter().nth(1).unwrap().to_str().unwrap();
+        // What is in no layer, such as `error` and `platform`, lies under them all.
+        let own_place = place(own).unwrap_or(layers.len());
+        let depth = path.iter().count() - 1 - usize::from(path.ends_with("mod.rs"));
+        let names = imported(code, depth).into_iter();
+        let wrong = names.filter(|name| *name != own && place(name).is_some_and(|place| place <= own_place));
+        upward.extend(wrong.map(|name| format!("{} imports {name}", path.display())));
+    }
+    assert_eq!(upward, Vec::<String>::new());
+}
+
+#[test]
+fn each_kind_of_call_stays_in_its_place() {
+    let all = [sources("src"), sources("ui")].concat();
+    for (pattern, place) in [
+        (r#""/proc\b|target_os|F_OFD_|\.sync_(all|data)\(|statv?fs"#, "src/platform"),
+        (r"Connection::open(_with_flags)?\(", "src/store"),
+        (r"rusqlite", "src"),
+        (r"\be?print(ln)?!|env::var(s|_os|s_os)?\(|ratatui|crossterm", "ui"),
+    ] {
+        let pattern = Regex::new(pattern).unwrap();
+        // The fuzzers are tests in files of their own.
+        let strays: Vec<_> =
+            (all.iter().filter(|(path, _)| !path.starts_with(place) && !path.ends_with("fuzz.rs")))
+                .filter_map(|(path, code)| Some((path, pattern.find(code)?.as_str())))
+                .collect();
+        assert_eq!(strays, [], "these belong in {place}");
+    }
+}
