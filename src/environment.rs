@@ -32,7 +32,7 @@ impl Environment {
         &self.cwd
     }
 
-    pub(crate) fn user_home(&self) -> Option<&Path> {
+    pub fn user_home(&self) -> Option<&Path> {
         self.user_home.as_deref()
     }
 
