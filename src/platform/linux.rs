@@ -43,6 +43,13 @@ pub(super) fn program_without_arguments(_pid: u32) -> Option<String> {
     None
 }
 
+/// The user as whom it opens files, which is the last of its four.
+pub(super) fn user(pid: u32) -> Option<u32> {
+    let status = fs::read(format!("/proc/{pid}/status")).ok()?;
+    let status = String::from_utf8_lossy(&status);
+    status.lines().find_map(|line| line.strip_prefix("Uid:"))?.split_whitespace().last()?.parse().ok()
+}
+
 pub(super) fn pid_namespace() -> Option<u64> {
     Some(fs::metadata("/proc/self/ns/pid").ok()?.ino())
 }
@@ -134,6 +141,11 @@ pub(super) fn with_lock(paths: &[&Path]) -> Vec<u32> {
 #[cfg(test)]
 mod tests {
     use super::*;
+
+    #[test]
+    fn a_process_has_its_user() {
+        assert_eq!(user(std::process::id()), Some(nix::unistd::geteuid().as_raw()));
+    }
 
     #[test]
     fn the_innermost_and_latest_mount_names_the_type() {

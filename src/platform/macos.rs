@@ -41,6 +41,11 @@ pub(super) fn program_without_arguments(pid: u32) -> Option<String> {
     describe(pid, |process| process.cmd().is_empty().then(|| process.name().to_string_lossy().into_owned()))?
 }
 
+/// An access list does not show in a folder's mode here, so no user could be ruled out anyway.
+pub(super) fn user(_pid: u32) -> Option<u32> {
+    None
+}
+
 pub(super) fn pid_namespace() -> Option<u64> {
     None
 }

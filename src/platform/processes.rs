@@ -37,6 +37,16 @@ pub(crate) fn is_unnamed_python(pid: u32) -> bool {
     system::program_without_arguments(pid).is_some_and(|program| is_python(&program))
 }
 
+/// Whether its user is known to be shut out of `folder`, as out of the private home of somebody else.
+pub(crate) fn is_shut_out(pid: u32, folder: &Path) -> bool {
+    let (user, folder) = (system::user(pid), fs::metadata(folder).ok());
+    user.zip(folder).is_some_and(|(user, folder)| shuts_out(folder.mode(), folder.uid(), user))
+}
+
+fn shuts_out(mode: u32, owner: u32, user: u32) -> bool {
+    mode & 0o011 == 0 && user != owner && user != 0
+}
+
 /// The framework builds for macOS call it `Python`.
 fn is_python(program: &str) -> bool {
     program.to_lowercase().starts_with("python")
@@ -130,6 +140,14 @@ mod tests {
             ("/usr/bin/sqlite3 secret", "sqlite3"),
         ] {
             assert_eq!(name_in(&line.split(' ').map(String::from).collect::<Vec<_>>()).unwrap(), expected);
+        }
+    }
+
+    #[test]
+    fn only_a_private_folder_shuts_out_and_never_its_owner_or_root() {
+        assert!(shuts_out(0o700, 1000, 1001));
+        for (mode, user) in [(0o700, 1000), (0o700, 0), (0o710, 1001), (0o701, 1001)] {
+            assert!(!shuts_out(mode, 1000, user), "{mode:o} for {user}");
         }
     }
 

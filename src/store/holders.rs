@@ -8,6 +8,7 @@ use serde::Serialize;
 use super::gate::Gate;
 use super::location::Location;
 use super::read_lock::SHARED_BYTES;
+use crate::files;
 use crate::platform::locks::{self, Owner};
 use crate::platform::processes::{self, DeletedFile};
 
@@ -90,9 +91,14 @@ pub(crate) fn of(location: &Location) -> Holders {
                     holder.deleted_log.get_or_insert(log);
                 }
             }
-            // Every system has processes that are closed to us. Only those that could be Hermes count.
-            let suspect = (search.closed_to_us.into_iter().map(Holder::new))
-                .find(|holder| holder.is_hermes() || processes::is_unnamed_python(holder.pid));
+            // Every system has processes that are closed to us. Only those that could be Hermes count, and
+            // not the Hermes of each other user of a shared machine.
+            let suspect = search
+                .closed_to_us
+                .into_iter()
+                .map(Holder::new)
+                .filter(|holder| holder.is_hermes() || processes::is_unnamed_python(holder.pid))
+                .find(|holder| !processes::is_shut_out(holder.pid, files::folder_of(&location.database)));
             holders.unknown = suspect.map(|holder| format!("the open files of {holder} cannot be seen"));
         }
         Err(error) => holders.unknown = Some(format!("open files cannot be listed here ({error})")),
