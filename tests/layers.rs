@@ -2,6 +2,7 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::LazyLock;
 
 use regex::Regex;
 
@@ -33,11 +34,14 @@ fn layers() -> Vec<Vec<String>> {
 
 /// The names in paths that start at the crate's root, from a file that is `depth` modules below it.
 fn imported(code: &str, depth: usize) -> Vec<&str> {
-    let path = Regex::new(&format!(r"\b(?:crate::|(?:super::){{{depth}}})(\w+|\{{[^;]*)")).unwrap();
+    static PATH: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(crate::|(?:super::)+)(\w+|\{[^;]*)").unwrap());
     // In a group, only the first name of each path stands at the root. Inner groups are taken out whole.
-    let first_name = Regex::new(r"(\w+)(?:::\w+)*(?:::\{[^}]*\})?").unwrap();
-    (path.captures_iter(code).map(|path| path.get(1).unwrap().as_str()))
-        .flat_map(|group| first_name.captures_iter(group).map(|name| name.get(1).unwrap().as_str()))
+    static FIRST_NAME: LazyLock<Regex> =
+        LazyLock::new(|| Regex::new(r"(\w+)(?:::\w+)*(?:::\{[^}]*\})?").unwrap());
+    (PATH.captures_iter(code).map(|path| path.extract().1))
+        .filter(|[start, _]| *start == "crate::" || *start == "super::".repeat(depth))
+        .flat_map(|[_, group]| FIRST_NAME.captures_iter(group).map(|name| name.get(1).unwrap().as_str()))
         .collect()
 }
 
