@@ -6,6 +6,7 @@
 pub(crate) mod children;
 pub(crate) mod disk;
 pub(crate) mod locks;
+pub(crate) mod memory;
 pub(crate) mod processes;
 
 #[cfg_attr(target_os = "linux", path = "linux.rs")]

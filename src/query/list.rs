@@ -24,6 +24,7 @@ pub enum Order {
     Started,
 }
 
+/// Which conversations to list, and in what order.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct ListRequest {
@@ -41,6 +42,7 @@ impl From<Filter> for ListRequest {
     }
 }
 
+/// One row of a list.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Listed {
@@ -49,6 +51,7 @@ pub struct Listed {
     pub folded: bool,
 }
 
+/// A stretch of a list.
 #[derive(Clone, Debug, Default, PartialEq)]
 #[non_exhaustive]
 pub struct Page {

@@ -25,6 +25,7 @@ pub enum Naming {
     Turn,
 }
 
+/// A conversation, and the segment of it that a name matched.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Named {

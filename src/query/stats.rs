@@ -22,6 +22,7 @@ const PIECES: i64 = 32;
 /// Fewer sessions than this are not worth a second thread.
 const SESSIONS_FOR_TWO: i64 = 500;
 
+/// What a store holds.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Stats {
@@ -45,6 +46,7 @@ enum Piece {
     Sessions(i64, i64),
 }
 
+/// Counts everything, so it takes longer the larger the store is.
 pub fn stats(visit: &Visit) -> Result<Stats> {
     let ends = "SELECT (SELECT min(rowid) FROM sessions), (SELECT max(rowid) FROM sessions)";
     let (first, last) =

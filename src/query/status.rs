@@ -10,6 +10,7 @@ use crate::store::read_lock;
 use crate::store::{Holders, JournalMode, Reader, holders};
 use crate::{Error, Result};
 
+/// The state of a store and its home.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Status {

@@ -64,7 +64,7 @@ impl Outline {
     }
 
     /// For each row that is left out as a copy, the row that is shown in its place.
-    pub fn first_copies(&self) -> HashMap<i64, i64> {
+    pub(crate) fn first_copies(&self) -> HashMap<i64, i64> {
         let whole: HashSet<_> = self.entries.iter().filter(|it| !it.summary_only).map(|it| it.id).collect();
         let mut rows: Vec<_> =
             self.prints.iter().filter_map(|(slot, print)| Some((*slot, (*print)?.speech()?))).collect();

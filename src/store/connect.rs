@@ -79,5 +79,9 @@ fn open(path: &Path, options: &str, flags: OpenFlags) -> Result<Connection> {
     // Waiting is done by the caller, outside the gate.
     connection.busy_timeout(Duration::ZERO)?;
     connection.set_prepared_statement_cache_capacity(32);
+    if flags.contains(OpenFlags::SQLITE_OPEN_READ_WRITE) {
+        // On macOS a plain `fsync` leaves the data in the disk's own cache. Elsewhere this does nothing.
+        connection.execute_batch("PRAGMA fullfsync = ON")?;
+    }
     Ok(connection)
 }

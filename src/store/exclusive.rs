@@ -43,7 +43,7 @@ impl Exclusive {
             let hint = match &holders.unknown {
                 _ if !holders.seen.is_empty() => "stop Hermes and its gateway, then try again",
                 Some(_) if unknown == UnknownHolders::Refuse => {
-                    "if you are sure that nothing uses it, pass --force"
+                    "if you are sure that nothing uses it, run this from a shell with --force"
                 }
                 _ => return Ok(()),
             };

@@ -32,7 +32,7 @@ fn a_common_word_stops_at_a_window_that_can_be_widened() {
 
     let (mut search, reader) = (search(&sandbox, "kiln"), sandbox.reader());
     let first = search.advance(&reader, None).unwrap();
-    assert_eq!(first.partial, Some(Partial::Window { hits: 1_000 }));
+    assert!(matches!(first.partial, Some(Partial::Window { hits: 1_000, .. })), "{:?}", first.partial);
     let copied = first.rows.iter().find(|row| row.conversation.id == "next").unwrap();
     assert_eq!(copied.hits[0].message_id, 1, "the first copy lies outside the window");
     assert_eq!(search.advance(&reader, None).unwrap(), first);

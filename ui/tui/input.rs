@@ -9,6 +9,7 @@ use std::time::Duration;
 use crossterm::event::{self, Event};
 use nix::errno::Errno;
 use nix::poll::{PollFd, PollFlags, PollTimeout, poll};
+use nix::unistd::tcgetpgrp;
 
 /// Dropping it stops the reading, which must happen before another program gets the terminal.
 pub struct Input {
@@ -19,12 +20,7 @@ pub struct Input {
 impl Input {
     /// `deliver` gets `None` once, if the terminal goes away.
     pub fn start(deliver: impl Fn(Option<Event>) + Send + 'static) -> io::Result<Self> {
-        let stdin = io::stdin();
-        let terminal = if stdin.is_terminal() {
-            stdin.as_fd().try_clone_to_owned()?
-        } else {
-            File::open("/dev/tty")?.into()
-        };
+        let terminal = terminal()?;
         let (stopped, stop) = io::pipe()?;
         let thread = std::thread::spawn(move || {
             if read_until_stopped(&terminal, &stopped, &deliver).is_err() {
@@ -32,6 +28,16 @@ impl Input {
             }
         });
         Ok(Self { stop: Some(stop), thread: Some(thread) })
+    }
+}
+
+/// Where the keys come from. macOS cannot `poll` `/dev/tty`, so another name of that terminal comes first.
+fn terminal() -> io::Result<OwnedFd> {
+    let (stdin, stdout, stderr) = (io::stdin(), io::stdout(), io::stderr());
+    let controlling = [stderr.as_fd(), stdout.as_fd()].into_iter().find(|stream| tcgetpgrp(stream).is_ok());
+    match stdin.is_terminal().then_some(stdin.as_fd()).or(controlling) {
+        Some(stream) => stream.try_clone_to_owned(),
+        None => File::open("/dev/tty").map(Into::into),
     }
 }
 

@@ -13,6 +13,7 @@ use crate::store::Visit;
 
 const SHOWN: usize = 10;
 
+/// One of the conversations that cost the most.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Costly {

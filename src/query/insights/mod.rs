@@ -43,6 +43,7 @@ pub struct Insights {
     pub costliest: Vec<Costly>,
 }
 
+/// The use on one day of the calendar.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Day {

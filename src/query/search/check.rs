@@ -49,6 +49,9 @@ pub(super) struct Match {
     pub(super) speech: Option<u64>,
 }
 
+/// `None` if the message does not count.
+pub(super) type Verdict = Option<(Arc<Owner>, Match)>;
+
 /// The checks of one step, which two threads can make side by side.
 pub(super) struct Checker<'a> {
     query: &'a Query,
@@ -68,7 +71,7 @@ impl<'a> Checker<'a> {
         self.work.load(Ordering::Relaxed) >= STEP_BYTES
     }
 
-    pub(super) fn check(&self, sessions: &Sessions, id: i64) -> Result<Option<(Arc<Owner>, Match)>> {
+    pub(super) fn check(&self, sessions: &Sessions, id: i64) -> Result<Verdict> {
         let Query { matcher, role, .. } = self.query;
         self.spend(ROW_BYTES);
         let likely = sessions.visit.first(&self.select, (id, role), |row| {

@@ -3,9 +3,9 @@
 use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
 
-use super::check::{Checker, Match, Owner, Owners};
+use super::check::{Checker, Match, Owner, Owners, Verdict};
 use super::names::Named;
-use super::rank::{self, Evidence, HITS_THAT_COUNT, Standing};
+use super::rank::{self, Evidence, HITS_THAT_COUNT, Sort, Standing};
 use super::request::Query;
 use crate::Result;
 use crate::query::sessions::Sessions;
@@ -73,6 +73,14 @@ pub(super) struct Haul {
 }
 
 impl Haul {
+    /// The best `limit` conversations, in order.
+    pub(super) fn best(&self, sort: Sort, limit: Option<usize>) -> Vec<(Standing, &Candidate)> {
+        let all = self.candidates.values().map(|candidate| (candidate.standing(), candidate)).collect();
+        let mut best = rank::sorted(all, sort, |(standing, _)| standing);
+        best.truncate(limit.unwrap_or(usize::MAX));
+        best
+    }
+
     pub(super) fn absorb(&mut self, step: Self) {
         self.owners.extend(step.owners);
         self.matched.extend(step.matched);
@@ -170,7 +178,7 @@ impl<'a> Gatherer<'a> {
     }
 
     /// The verdicts on the first of `ids`: on one at least, and on all unless the step is spent first.
-    fn check(&self, ids: &[i64]) -> Result<Vec<Option<(Arc<Owner>, Match)>>> {
+    fn check(&self, ids: &[i64]) -> Result<Vec<Verdict>> {
         let (checker, known) = (&self.checker, [&self.earlier.matched, &self.haul.matched]);
         let is_new = |id: &i64| !known.iter().any(|matched| matched.contains(id));
         let worth_two = ids.iter().filter(|id| is_new(id)).nth(CHECKS_FOR_TWO).is_some();

@@ -70,7 +70,7 @@ impl Search {
         if self.query.matcher.is_empty() {
             return self.list(reader, limit);
         }
-        self.step(reader, !self.position.is_at_start())?;
+        self.step(reader, !self.position.is_at_start(), limit)?;
         self.results(reader, limit)
     }
 
@@ -99,7 +99,7 @@ impl Search {
                 }
                 _ => break,
             }
-            self.step(reader, true)?;
+            self.step(reader, true, limit)?;
         }
         self.advance(reader, limit)
     }
@@ -125,12 +125,23 @@ impl Search {
     }
 
     /// The first results must not wait for a further pass, so only a step that may `run_on` starts one.
-    fn step(&mut self, reader: &Reader, run_on: bool) -> Result<()> {
-        if self.partial().is_some_and(Partial::is_under_way) {
-            let haul;
-            (self.names, self.position, haul) = reader.visit(|visit| self.go_on(visit, run_on))?;
-            self.haul.absorb(haul);
+    fn step(&mut self, reader: &Reader, run_on: bool, limit: Option<usize>) -> Result<()> {
+        if !self.partial().is_some_and(Partial::is_under_way) {
+            return Ok(());
         }
+        let (haul, rows);
+        ((self.names, self.position, haul), rows) = reader.visit(|visit| {
+            let (names, position, haul) = self.go_on(visit, run_on)?;
+            // A search that is over in one step need not open the store again for its rows.
+            let mut rows = Vec::new();
+            if self.position.is_at_start() && names.is_none() && position.passes.is_empty() {
+                let layout = Layout { matcher: &self.query.matcher, hits: self.hits, floor: position.floor };
+                rows = self.presenter.make_plain(visit, &haul.best(self.sort, limit), layout)?;
+            }
+            Ok(((names, position, haul), rows))
+        })?;
+        self.haul.absorb(haul);
+        self.presenter.keep(rows);
         Ok(())
     }
 
@@ -153,11 +164,8 @@ impl Search {
     }
 
     fn results(&mut self, reader: &Reader, limit: Option<usize>) -> Result<Results> {
-        let all = self.haul.candidates.values().map(|candidate| (candidate.standing(), candidate)).collect();
-        let mut chosen = rank::sorted(all, self.sort, |(standing, _)| standing);
-        chosen.truncate(limit.unwrap_or(usize::MAX));
         let layout = Layout { matcher: &self.query.matcher, hits: self.hits, floor: self.position.floor };
-        let rows = self.presenter.rows(reader, chosen, layout)?;
+        let rows = self.presenter.rows(reader, self.haul.best(self.sort, limit), layout)?;
         Ok(Results { rows, total: self.haul.candidates.len(), partial: self.partial() })
     }
 

@@ -122,7 +122,9 @@ impl Replies {
         run_on: bool,
         wanted: bool,
     ) -> Result<(Vec<Named>, Self)> {
-        let (mut errands, mut replies, mut is_rare) = (Vec::new(), Self::default(), false);
+        // The longest come first, so that neither thread waits long for the other.
+        let mut errands = Vec::from_iter(wanted.then_some(Errand::Names));
+        let (mut replies, mut is_rare) = (Self::default(), false);
         if position.is_at_start() {
             if let Some(lookup) = plan::whole_words(matcher) {
                 let question = Question { lookup, below: i64::MAX, most: position.suggestions };
@@ -139,9 +141,6 @@ impl Replies {
                 errands.extend(open.map(Errand::Ask));
             }
         }
-        errands.extend(wanted.then_some(Errand::Names));
-        // The longest come last, and should start first.
-        errands.reverse();
         let done = visit.share_out(&errands, errands.len() > 1, |visit, turns| {
             let run = |errand: &Errand| match errand {
                 Errand::Names => Ok((names::matching(visit, matcher)?, Ok(Vec::new()))),

@@ -16,6 +16,8 @@ use crate::store::{Reader, Visit};
 
 /// Conversations presented in one visit.
 const BATCH: usize = 500;
+/// Fewer rows than this are not worth a second thread.
+const ROWS_FOR_TWO: usize = 16;
 /// A longer conversation is not read through to tell its copies from repeats: the same words count once.
 const LONGEST_OUTLINE: u64 = 5_000;
 
@@ -32,8 +34,15 @@ enum Copies {
 pub(super) struct Presenter {
     /// By root id.
     copies: HashMap<String, Copies>,
-    /// By root id, with the number of matches that each was made from.
-    rows: HashMap<String, (usize, Found)>,
+    /// By root id.
+    rows: HashMap<String, Made>,
+}
+
+#[derive(Debug)]
+pub(super) struct Made {
+    row: Found,
+    /// The number of matches that it was made from.
+    from: usize,
 }
 
 /// What is the same for all rows.
@@ -53,13 +62,13 @@ impl Presenter {
         layout: Layout,
     ) -> Result<Vec<Found>> {
         let is_fresh =
-            |it: &Candidate| self.rows.get(root(it)).is_some_and(|(from, _)| *from == it.matches.len());
+            |it: &Candidate| self.rows.get(root(it)).is_some_and(|made| made.from == it.matches.len());
         let stale: Vec<_> = chosen.iter().filter(|(_, candidate)| !is_fresh(candidate)).collect();
         for batch in stale.chunks(BATCH) {
             self.refresh(reader, batch, layout)?;
         }
         let rows = chosen.into_iter().filter_map(|(standing, candidate)| {
-            Some(Found { standing, ..self.rows.get(root(candidate))?.1.clone() })
+            Some(Found { standing, ..self.rows.get(root(candidate))?.row.clone() })
         });
         Ok(rows.collect())
     }
@@ -82,24 +91,43 @@ impl Presenter {
             };
             self.copies.insert(root(candidate).to_owned(), copies);
         }
-        let rows = reader.visit(|visit| {
+        let rows = reader.visit(|visit| self.make(visit, batch, layout))?;
+        self.keep(rows);
+        Ok(())
+    }
+
+    /// The rows of a search that is over, where they can be made with no look for copies.
+    pub(super) fn make_plain(
+        &self,
+        visit: &Visit,
+        chosen: &[(Standing, &Candidate)],
+        layout: Layout,
+    ) -> Result<Vec<Made>> {
+        let plain = chosen.iter().filter(|(_, candidate)| !has_repeats(candidate));
+        self.make(visit, &plain.take(BATCH).collect::<Vec<_>>(), layout)
+    }
+
+    pub(super) fn keep(&mut self, rows: Vec<Made>) {
+        self.rows.extend(rows.into_iter().map(|made| (made.row.conversation.root_id.clone(), made)));
+    }
+
+    fn make(&self, visit: &Visit, batch: &[&(Standing, &Candidate)], layout: Layout) -> Result<Vec<Made>> {
+        visit.share_out(batch, batch.len() >= ROWS_FOR_TWO, |visit, turns| {
             let sessions = Sessions::new(visit);
-            let rows = batch.iter().map(|(standing, candidate)| {
+            let rows = turns.map(|(standing, candidate)| {
                 let matches = logical(&candidate.matches, self.copies.get(root(candidate)));
                 let shown = matches.iter().take(layout.hits.unwrap_or(usize::MAX));
                 let hits = shown.filter_map(|it| hit(visit, it.id, layout.matcher).transpose());
-                let found = Found {
+                let row = Found {
                     conversation: sessions.conversation(&candidate.owner.chain)?,
                     hits: hits.collect::<Result<_>>()?,
                     hit_count: matches.len(),
                     standing: standing.clone(),
                 };
-                Ok((root(candidate).to_owned(), (candidate.matches.len(), found)))
+                Ok(Made { row, from: candidate.matches.len() })
             });
-            rows.collect::<Result<Vec<_>>>()
-        })?;
-        self.rows.extend(rows);
-        Ok(())
+            rows.collect()
+        })
     }
 }
 

@@ -34,6 +34,7 @@ impl Results {
     }
 }
 
+/// A conversation with its matches.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
 pub struct Found {
@@ -68,10 +69,12 @@ pub enum Partial {
     /// There is nothing more to fetch.
     ShortWords,
     /// The search stopped at a window of the newest hits, and goes on if it is widened.
+    #[non_exhaustive]
     Window { hits: usize },
     /// It is going through what the indexes suggest.
     Searching,
     /// It is reading every message.
+    #[non_exhaustive]
     Scanning { gap: Gap, percent: u8 },
 }
 
