@@ -14,7 +14,7 @@ class Gateway:
     def __init__(self, rig: Rig) -> None:
         self.rig = rig
         self.saved: dict[int, str] = {}
-        self.slowest = 0.0
+        self.seconds: list[float] = []
 
     def run(self) -> None:
         rig, dice = self.rig, self.rig.dice("gateway")
@@ -34,7 +34,8 @@ class Gateway:
             for number, line in enumerate(writer.stdout or []):
                 row, mark, seconds = json.loads(line)
                 require(row not in self.saved, f"Hermes was given the message id {row} twice")
-                self.saved[row], self.slowest = mark, max(self.slowest, seconds)
+                self.saved[row] = mark
+                self.seconds.append(seconds)
                 rig.count("Hermes' writes", "done")
                 if rig.over.is_set() or is_doomed and number == writes:
                     rig.over.wait(delay)

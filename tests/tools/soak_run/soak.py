@@ -41,7 +41,8 @@ def report(rig: Rig, gateway: Gateway) -> None:
     [(sessions, messages)] = rig.rows("SELECT (SELECT count(*) FROM sessions), (SELECT count(*) FROM messages)")
     megabytes, times = (rig.home / "state.db").stat().st_size / 1e6, os.times()
     print(f"\nThe store has {sessions:,} sessions and {messages:,} messages in {megabytes:.0f} MB.")
-    print(f"Hermes' slowest write took {gateway.slowest:.2f} s, with SQLite {sqlite3.sqlite_version}.")
+    slowest = ", ".join(f"{seconds:.2f}" for seconds in sorted(gateway.seconds, reverse=True)[:5])
+    print(f"Hermes' slowest writes took {slowest} s, with SQLite {sqlite3.sqlite_version}.")
     print(f"The run took {sum(times[:4]):.0f} s of CPU time.")
 
 
