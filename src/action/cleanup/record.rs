@@ -52,6 +52,11 @@ impl Cell {
 pub(crate) struct Record(Vec<(Rc<str>, Cell)>);
 
 impl Record {
+    /// The names must differ. Records that share theirs take far less memory.
+    pub(crate) fn of(cells: Vec<(Rc<str>, Cell)>) -> Self {
+        Self(cells)
+    }
+
     /// Calls `look` on each row of a query until it breaks.
     pub(crate) fn each(
         connection: &Connection,
@@ -95,13 +100,8 @@ impl Record {
     pub(crate) fn set(&mut self, name: &str, cell: Cell) {
         match self.0.iter_mut().find(|(column, _)| **column == *name) {
             Some((_, old)) => *old = cell,
-            None => self.push(name, cell),
+            None => self.0.push((name.into(), cell)),
         }
-    }
-
-    /// Like [`Self::set`], for a name that is known to be new.
-    pub(crate) fn push(&mut self, name: &str, cell: Cell) {
-        self.0.push((name.into(), cell));
     }
 
     pub(crate) fn cells(&self) -> impl Iterator<Item = (&str, ValueRef<'_>)> {

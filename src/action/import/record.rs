@@ -1,8 +1,9 @@
 //! From one exported object to the rows that Hermes would have stored.
 
 use std::cell::OnceCell;
-use std::collections::{BTreeMap, BTreeSet};
+use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::RangeInclusive;
+use std::rc::Rc;
 
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -14,6 +15,8 @@ use crate::model::time;
 use crate::{Error, ErrorKind, Result};
 
 const LONGEST_ID: usize = 200;
+/// SQLite's limit. A record looks its cells up one by one, so their number must be bounded.
+const MOST_KEYS: usize = 2_000;
 /// Keys that an export adds, or that mean something only in the store which they came from.
 const NOT_COLUMNS: [&str; 6] =
     ["messages", "last_active", "timings", "segments", "lineage_session_ids", "system_prompt_hash"];
@@ -27,6 +30,8 @@ const AMOUNTS: [&str; 3] = ["_count", "_tokens", "_usd"];
 const MILLISECONDS: RangeInclusive<f64> = 1e12..=time::LATEST_PLAUSIBLE * 1e3;
 
 type Object<'a> = BTreeMap<String, &'a RawValue>;
+/// The keys met so far, which the records share.
+type Names = HashSet<Rc<str>>;
 
 pub(super) struct Incoming {
     pub(super) id: String,
@@ -55,16 +60,19 @@ impl Incoming {
             malformed("it is not valid JSON")
                 .because(format!("{problem} at line {at}, column {}", error.column()))
         })?;
-        let mut session = to_record(&object, &NOT_COLUMNS)?;
+        let mut names = Names::new();
+        let mut session = to_record(&object, &NOT_COLUMNS, &mut names)?;
         let (Some(id), Some(messages)) = (text_or_number(&session, "id"), object.get("messages")) else {
             return Err(malformed("it is not a session, which has an \"id\" and \"messages\"")
                 .with_hint("import reads what `export --format jsonl` writes, without --only"));
         };
         check_id(&id)?;
-        let messages: Option<Vec<Object>> = serde_json::from_str(messages.get())
-            .map_err(|_| malformed("its \"messages\" are not a list of objects"))?;
-        let messages = messages.iter().flatten().enumerate().map(|(place, object)| {
-            message(object, &id).map_err(|error| error.context(format!("message {}", place + 1)))
+        let not_objects = |_| malformed("its \"messages\" are not a list of objects");
+        let messages: Option<Vec<&RawValue>> = serde_json::from_str(messages.get()).map_err(not_objects)?;
+        // One at a time, since a parsed message takes many times the room of its text.
+        let messages = messages.iter().flatten().enumerate().map(|(place, json)| {
+            let object = serde_json::from_str(json.get()).map_err(not_objects)?;
+            message(&object, &id, &mut names).map_err(|error| error.context(format!("message {}", place + 1)))
         });
         let mut messages = messages.collect::<Result<Vec<_>>>()?;
 
@@ -101,8 +109,8 @@ impl Incoming {
     }
 }
 
-fn message(object: &Object, session: &str) -> Result<Record> {
-    let mut record = to_record(object, &PLACE_IN_STORE)?;
+fn message(object: &Object, session: &str, names: &mut Names) -> Result<Record> {
+    let mut record = to_record(object, &PLACE_IN_STORE, names)?;
     if record.text("role").is_none_or(|role| role.is_empty()) {
         return Err(malformed("it has no \"role\""));
     }
@@ -119,8 +127,14 @@ fn message(object: &Object, session: &str) -> Result<Record> {
     Ok(record)
 }
 
-fn to_record(object: &Object, skipped: &[&str]) -> Result<Record> {
-    let mut record = Record::default();
+fn to_record(object: &Object, skipped: &[&str], names: &mut Names) -> Result<Record> {
+    if object.len() > MOST_KEYS {
+        return Err(malformed(format!(
+            "it has {} keys, and no table has over {MOST_KEYS} columns",
+            object.len()
+        )));
+    }
+    let mut cells = Vec::with_capacity(object.len());
     for (name, json) in object.iter().filter(|(name, _)| !skipped.contains(&name.as_str())) {
         let json = json.get();
         let cell = match json.as_bytes().first() {
@@ -133,9 +147,12 @@ fn to_record(object: &Object, skipped: &[&str]) -> Result<Record> {
             },
             _ => json.parse().map(Cell::Integer).or_else(|_| json.parse().map(Cell::Real)).ok(),
         };
-        record.push(name, cell.ok_or_else(|| malformed(format!("the value of {name:?} cannot be read")))?);
+        let cell = cell.ok_or_else(|| malformed(format!("the value of {name:?} cannot be read")))?;
+        let name = names.get(name.as_str()).cloned().unwrap_or_else(|| name.as_str().into());
+        names.insert(name.clone());
+        cells.push((name, cell));
     }
-    Ok(record)
+    Ok(Record::of(cells))
 }
 
 /// Valid JSON as Python writes it: on one line, spaced, and with all that is not ASCII escaped.

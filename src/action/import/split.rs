@@ -133,8 +133,8 @@ impl<R: BufRead + Seek> Splitter<R> {
         }
         let indent = start.offset - start.line_start;
         loop {
-            self.skip_while(|byte| byte != b'\n')?;
-            self.next_byte()?;
+            let offset = self.place.offset + self.input.skip_until(b'\n')? as u64;
+            self.place = Place { offset, line: self.place.line + 1, line_start: offset };
             self.skip_while(|byte| byte == b' ' || byte == b'\t')?;
             let column = self.place.offset - self.place.line_start;
             match self.peek()? {

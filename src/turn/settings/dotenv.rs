@@ -22,13 +22,16 @@ impl<'a> Variables<'a> {
     /// A line that makes no sense is passed over.
     fn parse(text: &str, environment: &'a Environment) -> Self {
         let mut variables = Self { file: HashMap::new(), environment };
-        let mut rest = text;
+        // Each line can copy a long value, so a file that has grown this much is expanded no further.
+        let (mut rest, mut room) = (text, 16_usize << 20);
         while !rest.is_empty() {
             let line = rest.lines().next().unwrap_or_default();
             if let Some((name, _)) = line.split_once('=').filter(|_| !line.trim_start().starts_with('#')) {
                 let (value, after) = split_value(&rest[name.len() + 1..]);
                 let name = name.split_whitespace().last().unwrap_or_default().trim_matches('\'');
-                variables.file.insert(name.to_owned(), variables.expand(&value));
+                let value = if room > 0 { variables.expand(&value) } else { value };
+                room = room.saturating_sub(value.len());
+                variables.file.insert(name.to_owned(), value);
                 rest = after;
             }
             rest = rest.split_once('\n').map_or("", |(_, next)| next);
