@@ -17,6 +17,7 @@ pub(crate) fn make_private_folder(folder: &Path) -> Result<()> {
     if let Some(parent) = folder.parent() {
         make_private_folder(parent)?;
     }
+    check_not_a_stranger(folder)?;
     match DirBuilder::new().mode(0o700).create(folder) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists && folder.is_dir() => Ok(()),
         made => made.on_path("create", folder).and_then(|()| give_to_folder_owner(folder)),
@@ -29,14 +30,39 @@ pub(crate) fn give_to_folder_owner(path: &Path) -> Result<()> {
         return Ok(());
     };
     let owner = fs::metadata(folder).on_path("read", folder)?;
-    if owner.uid() == 0 {
+    // A mounted volume often belongs to root, while its store belongs to the user who runs Hermes.
+    let Some(owner) = Some(owner).filter(|owner| owner.uid() != 0).or_else(|| users_store_in(folder)) else {
         return Ok(());
-    }
+    };
     std::os::unix::fs::lchown(path, Some(owner.uid()), Some(owner.gid())).on_path("change the owner of", path)
+}
+
+/// Refuses to make something private beside another user's store, or in our folder there. Only root could
+/// hand it over.
+fn check_not_a_stranger(path: &Path) -> Result<()> {
+    let in_home = path.ancestors().find(|place| place.ends_with(".petasos")).unwrap_or(path);
+    let us = nix::unistd::geteuid();
+    let is_foreign = |store: &fs::Metadata| !us.is_root() && store.uid() != us.as_raw();
+    let Some(store) = users_store_in(folder_of(in_home)).filter(is_foreign) else { return Ok(()) };
+    let owner = user_name(store.uid());
+    Err(Error::new(ErrorKind::Permission, format!("cannot create {}", path.display()))
+        .because(format!("the store there belongs to {owner}, who could not use it"))
+        .with_hint(format!("run petasos as {owner}")))
+}
+
+/// The store in `folder`, unless it is root's.
+fn users_store_in(folder: &Path) -> Option<fs::Metadata> {
+    fs::metadata(folder.join("state.db")).ok().filter(|store| store.uid() != 0)
+}
+
+pub(crate) fn user_name(uid: u32) -> String {
+    let user = nix::unistd::User::from_uid(uid.into());
+    user.ok().flatten().map_or_else(|| uid.to_string(), |user| user.name)
 }
 
 /// Replaces `path` with `bytes` durably. A crash leaves the old content or the new.
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
+    check_not_a_stranger(path)?;
     let folder = folder_of(path);
     let mut draft = tempfile::Builder::new().prefix(".draft-").tempfile_in(folder).on_path("write", path)?;
     draft.write_all(bytes).and_then(|()| disk::sync(draft.as_file())).on_path("write", path)?;
@@ -48,6 +74,7 @@ pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
 /// Opens a file that exists only to be locked, making it if need be.
 pub(crate) fn open_lock_file(path: &Path) -> Result<File> {
     make_private_folder(folder_of(path))?;
+    check_not_a_stranger(path)?;
     let mut options = OpenOptions::new();
     options.read(true).write(true).create(true).truncate(false).mode(0o600).custom_flags(libc::O_NOFOLLOW);
     let file = options.open(path).on_path("open", path)?;

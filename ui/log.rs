@@ -3,7 +3,8 @@
 //! It holds causes of failures. Message text, prompts and keys must never be logged.
 
 use std::io::{self, Write};
-use std::path::PathBuf;
+use std::os::unix::fs::{MetadataExt, lchown};
+use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
 use tracing_appender::rolling::{RollingFileAppender, Rotation};
@@ -32,6 +33,7 @@ struct LazyLog;
 impl Write for LazyLog {
     fn write(&mut self, entry: &[u8]) -> io::Result<usize> {
         let folder = folder().ok_or(io::ErrorKind::NotFound)?;
+        let existing = folder.ancestors().find(|place| place.exists()).unwrap_or(&folder);
         std::fs::create_dir_all(&folder)?;
         make_room(&folder)?;
         let line = crate::text::one_line(String::from_utf8_lossy(entry).trim_end()) + "\n";
@@ -40,10 +42,10 @@ impl Write for LazyLog {
             .filename_prefix("petasos")
             .filename_suffix("log")
             .max_log_files(FILES_KEPT)
-            .build(folder)
+            .build(&folder)
             .map_err(io::Error::other)?
             .write_all(line.as_bytes())?;
-        Ok(entry.len())
+        give_to_user(&folder, existing).map(|()| entry.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
@@ -51,8 +53,22 @@ impl Write for LazyLog {
     }
 }
 
+/// `sudo` can keep the user's HOME. So root hands what it made under `existing` to that folder's owner.
+fn give_to_user(folder: &Path, existing: &Path) -> io::Result<()> {
+    let user = existing.metadata()?;
+    if !nix::unistd::geteuid().is_root() || user.uid() == 0 {
+        return Ok(());
+    }
+    let files = std::fs::read_dir(folder)?.flatten().map(|file| file.path());
+    // A file with a second name could be anybody's.
+    let logs =
+        files.filter(|path| path.symlink_metadata().is_ok_and(|file| file.is_file() && file.nlink() == 1));
+    let folders = folder.ancestors().take_while(|place| *place != existing).map(PathBuf::from);
+    logs.chain(folders).try_for_each(|path| lchown(path, Some(user.uid()), Some(user.gid())))
+}
+
 /// Rotation bounds the number of files, and this bounds their size.
-fn make_room(folder: &std::path::Path) -> io::Result<()> {
+fn make_room(folder: &Path) -> io::Result<()> {
     let mut files: Vec<_> = std::fs::read_dir(folder)?
         .flatten()
         .filter(|file| file.file_name().to_string_lossy().starts_with("petasos."))

@@ -7,7 +7,7 @@ use super::patient::{Patient, Reach};
 use super::watch::Watch;
 use crate::store::location::Location;
 use crate::store::{Holders, JournalMode, holders, snapshot};
-use crate::{ErrorKind, Home, Progress, Result};
+use crate::{Error, ErrorKind, Home, Progress, Result};
 
 /// Up to this size a standard run checks every word of the search indexes too.
 const SMALL_BYTES: u64 = 16_000_000;
@@ -114,9 +114,16 @@ impl Doctor {
         findings.extend(snapshot.as_ref().and_then(|it| it.as_ref().err()).map(checks::trial::no_snapshot));
         let copy = snapshot.as_ref().and_then(|it| it.as_ref().ok());
         let copy = copy.map(|(_, location)| Patient { location, live: None, ..live });
-        findings.extend(read.unwrap_or_else(|| run(READING, copy.as_ref().unwrap_or(&live)))?);
+        let is_out_of_room = |error: &Error| error.kind() == ErrorKind::Io;
+        findings.extend(match read.or_else(|| Some(run(READING, copy.as_ref()?))) {
+            Some(read) if !read.as_ref().is_err_and(is_out_of_room) => read?,
+            _ => run(READING, &live)?,
+        });
         if let Some(copy) = copy.filter(|_| !findings.iter().any(ends_the_run)) {
-            findings.extend(run(WRITING, &copy)?);
+            match run(WRITING, &copy) {
+                Err(error) if is_out_of_room(&error) => findings.push(checks::trial::no_snapshot(&error)),
+                written => findings.extend(written?),
+            }
         }
         findings.extend(skipped(reach));
         Ok(findings)
@@ -154,7 +161,7 @@ fn run(checks: &[Check], patient: &Patient) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for (name, check) in checks {
         findings.extend(check(patient).or_else(|error| match error.kind() {
-            ErrorKind::Interrupted | ErrorKind::Busy => Err(error),
+            _ if patient.is_stopped_by(&error) => Err(error),
             ErrorKind::Damaged => Ok(vec![checks::structure::damaged(sqlite_says(&error))]),
             _ => Ok(vec![Finding::error(name, "this check could not be made").explained_by(&error)]),
         })?);

@@ -4,7 +4,7 @@ use rusqlite::{Connection, Params, Row};
 
 use super::watch::Watch;
 use crate::store::location::Location;
-use crate::store::{Reader, snapshot};
+use crate::store::{Reader, failure, snapshot};
 use crate::{Error, ErrorKind, Home, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -51,8 +51,16 @@ impl Patient<'_> {
             Some(reader) => reader.connect(|connection, _| query(connection))?.ok_or_else(|| {
                 Error::new(ErrorKind::NotFound, format!("{} is gone", self.location.database.display()))
             }),
-            None => query(&snapshot::open(&self.location.database, self.watch.cancel())?),
+            None => snapshot::open(&self.location.database, self.watch.cancel())
+                .and_then(|copy| query(&copy))
+                .map_err(|error| failure::explain_disk(error, &self.location.database)),
         }
+    }
+
+    /// Whether `error` stops the checks, where any other is a finding. A copy's disk says nothing of the store.
+    pub(super) fn is_stopped_by(&self, error: &Error) -> bool {
+        matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::Busy)
+            || error.kind() == ErrorKind::Io && self.live.is_none()
     }
 
     pub(super) fn name(&self) -> String {

@@ -181,7 +181,8 @@ impl Drop for Workshop<'_> {
 /// Converts a private copy, which is a single file afterwards.
 pub(super) fn set_mode(copy: &Location, mode: JournalMode, watch: &Watch) -> Result<()> {
     let pragma = format!("PRAGMA journal_mode = {}", mode.name());
-    snapshot::open(&copy.database, watch.cancel())?.texts(&pragma, []).map(drop)
+    let converted = snapshot::open(&copy.database, watch.cancel()).and_then(|it| it.texts(&pragma, []));
+    converted.map(drop).map_err(|error| failure::explain_disk(error, &copy.database))
 }
 
 fn changed(location: &Location) -> Error {

@@ -4,12 +4,16 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 use std::path::Path;
 
-use nix::unistd::{AccessFlags, Uid, User, access, geteuid};
+use nix::unistd::{AccessFlags, access, geteuid};
 use rusqlite::ffi;
 
 use super::holders;
 use super::location::Location;
+use crate::files::{self, user_name};
+use crate::platform::disk;
 use crate::{Error, ErrorKind};
+
+const FREE_SPACE: &str = "free some space on that disk, then try again";
 
 /// SQLite's own text always stays, as the cause. This serves our own `?`, and is no promise to others.
 #[doc(hidden)]
@@ -38,7 +42,7 @@ pub(crate) fn from_code(code: i32, text: &str) -> Error {
         ffi::SQLITE_CORRUPT | ffi::SQLITE_NOTADB => (ErrorKind::Damaged, DOCTOR),
         ffi::SQLITE_PROTOCOL => (ErrorKind::WalUnsupported, DOCTOR),
         ffi::SQLITE_INTERRUPT => return Error::new(ErrorKind::Interrupted, "interrupted"),
-        ffi::SQLITE_FULL => (ErrorKind::Io, "free some space on that disk, then try again"),
+        ffi::SQLITE_FULL => (ErrorKind::Io, FREE_SPACE),
         ffi::SQLITE_IOERR | ffi::SQLITE_CANTOPEN => {
             (ErrorKind::Io, "check the disk, then run `petasos doctor`")
         }
@@ -70,8 +74,39 @@ pub(crate) fn explain(error: Error, verb: &str, path: &Path) -> Error {
                 None => busy,
             }
         }
-        _ => error.with_message(format!("cannot {verb} {file}")),
+        _ => name_full_disk(error, path).with_message(format!("cannot {verb} {file}")),
     }
+}
+
+/// For work on a private copy at `path`. What is wrong with its content is not about that file, and passes.
+pub(crate) fn explain_disk(error: Error, path: &Path) -> Error {
+    if error.kind() == ErrorKind::Io { explain(error, "work on the copy", path) } else { error }
+}
+
+/// Where there is no room for a `-shm` or a new file, SQLite says only "disk I/O error" or "unable to open".
+pub(crate) fn name_full_disk(error: Error, path: &Path) -> Error {
+    let is_vague = error
+        .sqlite_code()
+        .is_some_and(|code| matches!(code & 0xff, ffi::SQLITE_IOERR | ffi::SQLITE_CANTOPEN));
+    let folder = path.canonicalize().unwrap_or_else(|_| files::folder_of(path).to_owned());
+    if is_vague && disk::free_bytes(&folder).is_ok_and(|free| free < 1 << 20) {
+        error.because("the disk is full").with_hint(FREE_SPACE)
+    } else {
+        error
+    }
+}
+
+/// Refuses to write through a WAL that belongs to a file which has since been replaced. SQLite would fold
+/// that file's pages into the new one. The caller must not hold the gate.
+pub(crate) fn check_not_replaced(location: &Location) -> Result<(), Error> {
+    let Some(holder) = holders::of_former_file(location) else { return Ok(()) };
+    // Busy, since it is over once that process ends.
+    Err(Error::new(
+        ErrorKind::Busy,
+        format!("{} was replaced while it was in use", location.database.display()),
+    )
+    .because(format!("{holder} still has the old file open, and the WAL beside the new one is the old one's"))
+    .with_hint("put the old file back, stop Hermes, and then replace the store with `petasos restore FILE`"))
 }
 
 /// Refuses a write that could not succeed, or that would leave files which the store's owner cannot write.
@@ -108,8 +143,4 @@ pub(crate) fn check_writable(location: &Location) -> Result<(), Error> {
             .with_hint(format!("run petasos as {owner}")));
     }
     Ok(())
-}
-
-pub(crate) fn user_name(uid: u32) -> String {
-    User::from_uid(Uid::from_raw(uid)).ok().flatten().map_or_else(|| uid.to_string(), |user| user.name)
 }

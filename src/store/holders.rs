@@ -106,6 +106,25 @@ pub(crate) fn of(location: &Location) -> Holders {
     holders
 }
 
+/// A process that uses the store's `-shm` with a database file that is no longer the one at its path.
+pub(crate) fn of_former_file(location: &Location) -> Option<Holder> {
+    if !location.shm.exists() || first(location).is_some() {
+        return None;
+    }
+    let users = |path: &std::path::Path| -> Option<Vec<u32>> {
+        let found = processes::with_open(&[path]).ok()?.found;
+        Some(found.iter().filter(|file| file.deleted.is_none()).map(|file| file.pid).collect())
+    };
+    let mut suspects = users(&location.shm)?;
+    // One that closes the store between two looks seems the same, but not time after time.
+    for (path, is_open) in [(&location.database, false), (&location.shm, true)].repeat(4) {
+        suspects.first()?;
+        let users = users(path)?;
+        suspects.retain(|pid| users.contains(pid) == is_open);
+    }
+    suspects.pop().map(Holder::new)
+}
+
 /// One process that has the store open in WAL mode. Far cheaper than [`of`], and less thorough.
 pub(crate) fn first(location: &Location) -> Option<Holder> {
     let _shared = Gate::of(&location.database).share().ok()?;

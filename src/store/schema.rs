@@ -103,7 +103,7 @@ impl Columns {
         };
         Err(Error::new(ErrorKind::NeedsMigration, "the store is too old to read")
             .because(cause)
-            .with_hint("run Hermes once, for instance `hermes sessions list`, and it upgrades the store"))
+            .with_hint("run Hermes once in this profile, and it upgrades the store"))
     }
 }
 

@@ -37,6 +37,9 @@ pub(crate) fn take(
         if source.bytes() > 0 && location::bytes(&source.wal) > 0 {
             match through_sqlite(reader, copy, progress) {
                 Err(error) if error.kind() == ErrorKind::Damaged => {}
+                Err(error) if error.sqlite_code() == Some(rusqlite::ffi::SQLITE_FULL) => {
+                    return Err(failure::explain_disk(error, &copy.database));
+                }
                 copied => return copied,
             }
         }

@@ -66,10 +66,16 @@ impl Writer {
 
     fn transact<T>(&self, checkpoint: bool, mut change: impl FnMut(&Transaction) -> Result<T>) -> Result<T> {
         let path = self.home().store_path();
+        let mut is_checked = false;
         let outcome = self.reader.patience().retry(|| {
             let location = Location::find(&path)?.ok_or_else(|| no_store(self.home()))?;
             if location.is_empty()? {
                 return Err(no_store(self.home()));
+            }
+            if !is_checked {
+                // It can look through all processes, which is too slow for each try at a busy store.
+                failure::check_not_replaced(&location)?;
+                is_checked = true;
             }
             let gate = Gate::of(&location.database);
             let _alone = gate.take()?;

@@ -29,6 +29,8 @@ pub enum Msg {
     Glanced {
         holder: Option<Holder>,
         warnings: Vec<Error>,
+        /// Each store, and whether its file is there.
+        stores: Vec<(std::path::PathBuf, bool)>,
     },
     Board(View, Result<Board>),
     /// The profiles that have problems, and how many.

@@ -281,6 +281,7 @@ impl Vault {
     /// A failure here must name this file, even inside a transaction of the store, which would name its own.
     fn explained<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
         work().map_err(|error| {
+            let error = failure::name_full_disk(error, &self.entry);
             crate::Error::new(error.kind(), format!("cannot use the trash in {}", self.entry.display()))
                 .because(error.cause().unwrap_or(error.message()))
                 .with_hint("check that disk and its free space; a delete with --no-trash needs no trash")

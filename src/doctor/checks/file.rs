@@ -55,7 +55,7 @@ pub(in crate::doctor) fn check(patient: &Patient) -> Result<Opening> {
     match diagnose(patient) {
         Ok(Some(fault)) => Ok(Opening::Fails(fault)),
         Ok(None) => Ok(Opening::Works(Finding::ok(CHECK, format!("{} opens", patient.name())))),
-        Err(error) if matches!(error.kind(), ErrorKind::Interrupted | ErrorKind::Busy) => Err(error),
+        Err(error) if patient.is_stopped_by(&error) => Err(error),
         Err(error) => Ok(Opening::Fails(unreadable(&error))),
     }
 }

@@ -16,11 +16,11 @@ const REMOTE: [&str; 10] =
     ["nfs", "cifs", "smb", "9p", "virtiofs", "vboxsf", "ceph", "lustre", "fuse.", "afpfs"];
 
 pub(in crate::doctor) fn check(location: &Location) -> Finding {
-    if let Some(finding) = known_fault(location) {
-        return finding;
-    }
-    let kind = kind_of(location);
-    match mode_of(location) {
+    known_fault(location).unwrap_or_else(|| judge(&kind_of(location), mode_of(location)))
+}
+
+fn judge(kind: &str, mode: Option<JournalMode>) -> Finding {
+    match mode {
         Some(JournalMode::Wal) if REMOTE.iter().any(|remote| kind.starts_with(remote)) => {
             Finding::warning(CHECK, format!("the store is in WAL mode on {kind}"))
                 .because("there WAL can fail to lock, or lose writes in silence; only a write shows which")
@@ -79,4 +79,20 @@ pub(in crate::doctor) fn mode_of(location: &Location) -> Option<JournalMode> {
     let file = File::open(&location.database).ok()?;
     std::io::Read::read_exact(&mut &file, &mut start).ok().filter(|()| start.starts_with(b"SQLite"))?;
     read_lock::journal_mode(&file).ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn wal_on_a_shared_file_system_is_named_as_a_risk() {
+        for kind in ["virtiofs", "9p", "nfs4", "fuse.sshfs"] {
+            let finding = judge(kind, Some(JournalMode::Wal));
+            assert_eq!(finding.message, format!("the store is in WAL mode on {kind}"));
+            assert!(finding.is_problem() && finding.cause.is_some_and(|risk| risk.contains("lose writes")));
+            assert!(!judge(kind, Some(JournalMode::Delete)).is_problem());
+        }
+        assert!(!judge("ext4", Some(JournalMode::Wal)).is_problem());
+    }
 }

@@ -4,7 +4,7 @@ use std::fs;
 use std::os::unix::fs::MetadataExt;
 
 use crate::doctor::finding::Finding;
-use crate::store::failure::user_name;
+use crate::files::user_name;
 use crate::store::location::Location;
 
 const CHECK: &str = "owners";

@@ -10,7 +10,7 @@ use crate::doctor::watch::Watch;
 use crate::doctor::workshop::Workshop;
 use crate::doctor::{tolerate, verdict};
 use crate::store::location::{self, Location};
-use crate::store::snapshot;
+use crate::store::{failure, snapshot};
 use crate::{Error, ErrorKind, Home, Result};
 
 struct Bench<'a> {
@@ -65,7 +65,8 @@ impl Bench<'_> {
         } else {
             backup.clone()
         };
-        self.tally = salvage::salvage(&Image::open(&source)?, &self.draft.database, self.watch)?;
+        self.tally = salvage::salvage(&Image::open(&source)?, &self.draft.database, self.watch)
+            .map_err(|error| failure::explain_disk(error, &self.draft.database))?;
         self.done = vec![Mend::Salvage];
         self.until_sound(Vec::new())
     }
@@ -75,7 +76,8 @@ impl Bench<'_> {
         loop {
             for mend in wanted {
                 self.watch.step(mend.describe())?;
-                mends::apply(mend, &self.draft, self.home, &mut self.tally, self.watch)?;
+                mends::apply(mend, &self.draft, self.home, &mut self.tally, self.watch)
+                    .map_err(|error| failure::explain_disk(error, &self.draft.database))?;
                 self.done.push(mend);
             }
             // The words of an index that was just built from the text need no comparing with it.

@@ -92,7 +92,7 @@ pub fn export(context: &Context, args: &ExportArgs) -> Result<Exit> {
             return Err(Error::usage("--json and the export would share standard output")
                 .with_hint("name a file, or leave out --json"));
         }
-        let mut stdout = Stdout { is_terminal: io::stdout().is_terminal(), failure: None };
+        let mut stdout = Stdout { is_terminal: io::stdout().is_terminal(), has_begun: false, failure: None };
         let outcome = export::export(
             &context.reader,
             &context.clock,
@@ -100,7 +100,12 @@ pub fn export(context: &Context, args: &ExportArgs) -> Result<Exit> {
             Destination::Stream(&mut stdout),
             &mut |_| {},
         );
-        super::warn_of(&outcome.map_err(|error| stdout.failure.unwrap_or(error))?.warnings);
+        let failure = |error: Error| match stdout.failure {
+            Some(failure) => failure,
+            None if stdout.has_begun => error.context("the export is incomplete"),
+            None => error,
+        };
+        super::warn_of(&outcome.map_err(failure)?.warnings);
         return Ok(Exit::DONE);
     };
     let mut exported =
@@ -233,12 +238,14 @@ fn tell(exported: &Exported, request: &ExportRequest, path: &Path) -> Result<()>
 /// Standard output: exact for a pipe, and harmless for a terminal.
 struct Stdout {
     is_terminal: bool,
+    has_begun: bool,
     failure: Option<Error>,
 }
 
 impl Write for Stdout {
     /// An export hands over whole characters, and this takes all of them.
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        self.has_begun = true;
         let mut out = io::stdout().lock();
         let written = match self.is_terminal {
             true => out.write_all(text::harmless(&String::from_utf8_lossy(bytes)).as_bytes()),

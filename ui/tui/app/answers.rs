@@ -1,5 +1,9 @@
 //! Taking in what the workers have read.
 
+use std::path::PathBuf;
+
+use petasos::{Error, ErrorKind};
+
 use super::App;
 use super::modal::Content;
 use crate::render::Page;
@@ -15,7 +19,10 @@ impl App {
                 self.after_listing();
             }
             (Msg::Tallied(tallies), _) => self.list.on_tallies(tallies),
-            (Msg::Glanced { holder, warnings }, _) => (self.holder, self.warnings) = (holder, warnings),
+            (Msg::Glanced { holder, warnings, stores }, _) => {
+                (self.holder, self.warnings) = (holder, warnings);
+                self.miss_stores(stores);
+            }
             (Msg::Board(view, answer), _) => self.on_board(view, answer),
             (Msg::Checked(problems), _) => self.problems = problems,
             (Msg::Vocabulary(vocabulary), _) => self.vocabulary = Some(vocabulary),
@@ -36,6 +43,20 @@ impl App {
             (Msg::Cards(outline, answer), Some(reading)) => reading.on_cards(&outline, answer),
             (Msg::Found(outline, answer), Some(reading)) => reading.on_found(&outline, answer),
             _ => {}
+        }
+    }
+
+    /// A missing store reads as empty, which must not pass in silence for one that was there.
+    fn miss_stores(&mut self, stores: Vec<(PathBuf, bool)>) {
+        for (path, exists) in stores {
+            if exists {
+                self.stores_seen.insert(path);
+            } else if self.stores_seen.contains(&path) {
+                let gone = Error::new(ErrorKind::NotFound, "state.db is gone")
+                    .because(format!("{} was moved or removed while petasos was open", path.display()));
+                self.warnings
+                    .push(gone.with_hint("put it back before Hermes starts, or see /doctor for backups"));
+            }
         }
     }
 

@@ -112,6 +112,7 @@ pub struct App {
     pub notice: Option<Notice>,
     /// Conditions of the stores. They show for as long as they last.
     pub warnings: Vec<Error>,
+    stores_seen: std::collections::HashSet<std::path::PathBuf>,
     pub holder: Option<Holder>,
     /// Tasks that have been started and have not ended.
     pub tasks: usize,
@@ -162,6 +163,7 @@ impl App {
             modal: None,
             notice: setup.settings_mistake.clone().map(Notice::Warning),
             warnings: Vec::new(),
+            stores_seen: Default::default(),
             holder: None,
             tasks: 0,
             writes: 0,

@@ -86,6 +86,9 @@ impl Performer<'_> {
         } else {
             String::new()
         };
+        if trashed.is_empty() {
+            return Ok(Report { text: format!("Nothing was deleted.{stayed}"), ..report });
+        }
         report.text = format!("Moved {which} to the trash. /undo takes that back.{stayed}");
         report.change =
             Some(Change { description: format!("the deletion of {which}"), reversals: Vec::new(), trashed });

@@ -40,6 +40,11 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel) -> Msg {
         Read::Glance(readers) => Msg::Glanced {
             holder: readers.iter().find_map(Reader::holder),
             warnings: readers.iter().flat_map(Reader::warnings).collect(),
+            stores: readers
+                .iter()
+                .map(|it| it.home().store_path())
+                .map(|it| (it.clone(), it.exists()))
+                .collect(),
         },
         Read::Board(view, subject) => Msg::Board(view, board(subject, setup, cancel)),
         Read::Checkup(readers) => {
