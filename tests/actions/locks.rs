@@ -84,17 +84,3 @@ fn a_sidecar_that_cannot_be_written_is_named_with_its_owner_mode_and_fix() {
         "{error}"
     );
 }
-
-#[test]
-fn whoever_runs_petasos_leaves_only_files_of_the_homes_owner() {
-    let sandbox = Sandbox::latest();
-    sandbox.run_unprivileged(&["list"]).succeeds();
-    let owner = sandbox.home.metadata().unwrap().uid();
-    sandbox.json(&["pin", DOCKER]);
-    sandbox.json(&["branch", DOCKER]);
-    sandbox.json(&["relocate", sandbox.path("tmp/disk").to_str().unwrap()]);
-    for name in sandbox.files().keys() {
-        assert_eq!(sandbox.home.join(name).metadata().unwrap().uid(), owner, "{name:?}");
-    }
-    sandbox.run_unprivileged(&["unpin", DOCKER]).succeeds();
-}

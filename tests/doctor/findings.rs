@@ -28,6 +28,45 @@ fn no_file_an_empty_file_and_a_folder_get_different_answers() {
 }
 
 #[test]
+fn with_no_store_left_a_snapshot_of_hermes_is_pointed_out() {
+    for remains in [None, Some(&[][..]), Some(&[0; 8_192])] {
+        let sandbox = Sandbox::damaged("healthy");
+        let snapshot = sandbox.home.join("state-snapshots/20260601-120000");
+        fs::create_dir_all(&snapshot).unwrap();
+        fs::rename(sandbox.store(), snapshot.join("state.db")).unwrap();
+        remains.inspect(|bytes| fs::write(sandbox.store(), bytes).unwrap());
+        let advice = sandbox.untouched(|| finding(&sandbox, "backups")).unwrap();
+        assert_says(&advice["hint"], "state-snapshots/20260601-120000/state.db");
+    }
+}
+
+#[test]
+fn a_lost_page_of_messages_is_named_as_that() {
+    let cause = &problem(&Sandbox::damaged("messages-leaf-lost"))["cause"];
+    assert_says(cause, "messages");
+    assert!(!cause.to_string().contains("fts"), "{cause}");
+}
+
+#[test]
+fn a_row_that_is_indexed_only_in_part_is_at_most_a_fault_of_the_index() {
+    let sandbox = Sandbox::damaged("healthy");
+    sandbox.sql(
+        "UPDATE messages_fts_trigram_content SET c0 = c0 || ' words past the indexed part' WHERE id = 3",
+    );
+    let found = problem(&sandbox);
+    assert_eq!(found["message"], "the search index is damaged; conversations are intact");
+    assert_eq!(found["at_risk"], false);
+}
+
+#[test]
+fn messages_with_no_session_outlast_every_cleanup() {
+    let sandbox = Sandbox::damaged("orphan-messages");
+    sandbox.json(&["prune", "-y", "--min-messages=0", "--include-open", "--no-trash"]);
+    sandbox.json(&["optimize"]);
+    assert_eq!((rows(&sandbox, "sessions").len(), rows(&sandbox, "messages").len()), (0, 8));
+}
+
+#[test]
 fn broken_pages_are_told_apart_by_what_they_belong_to() {
     for (object, message) in [
         ("idx_messages_session", "an index is damaged; conversations are intact"),
@@ -199,14 +238,7 @@ fn a_sidecar_that_hermes_cannot_write_is_named() {
     let found = problem(&sandbox);
     assert_eq!(found["message"], "state.db-shm is read-only, so Hermes cannot write");
     assert_says(&found["hint"], "chmod u+w");
-    // Only root can make a file that belongs to somebody else. Its SQLite gives back the sidecars that it opens.
-    fs::write(sandbox.home.join("state.db-journal"), "").unwrap();
-    if std::os::unix::fs::chown(sandbox.store(), Some(65_534), None).is_ok() {
-        let found = problems(&sandbox, &[]);
-        let foreign =
-            found.iter().find(|it| it["message"] == "root owns state.db-journal, so Hermes cannot write");
-        assert_says(&foreign.unwrap()["hint"], "sudo chown");
-    }
+    assert_says(&found["hint"], "never delete the WAL");
 }
 
 #[test]

@@ -41,11 +41,11 @@ fn a_file_that_is_no_store_is_left_alone_and_backed_up_once() {
     let sandbox = Sandbox::new();
     let bytes = b"this was never a database\n".repeat(1_000);
     fs::write(sandbox.store(), &bytes).unwrap();
-    for _ in 0..3 {
+    for _ in 0..5 {
         assert!(sandbox.error(&["repair"], 1, "damaged").contains("the repair failed"));
     }
     assert_eq!((fs::read(sandbox.store()).unwrap(), shelf(&sandbox).len()), (bytes, 1));
-    assert!(!sandbox.home.join(".petasos-mending").exists());
+    assert!(!sandbox.home.join(".petasos-mending").exists() && !sandbox.home.join("state.db-wal").exists());
 }
 
 #[test]

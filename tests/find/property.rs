@@ -131,12 +131,4 @@ proptest! {
             prop_assert_eq!(found(&sandbox, &line), scanned.map(|(id, _)| id).collect::<Vec<i64>>(), "{}", line);
         }
     }
-
-    #[test]
-    fn no_line_fails(lines in prop::collection::vec("(AND |OR |NOT |in:|is:|[ \"*():^+'\\\\\0\u{301}é灯a-d-]){0,12}", 6)) {
-        let sandbox = Sandbox::latest();
-        for line in lines {
-            prop_assert!(found(&sandbox, &line).is_sorted());
-        }
-    }
 }

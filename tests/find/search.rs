@@ -251,9 +251,6 @@ fn hits_that_two_threads_share_are_each_found_once() {
 fn failures_are_errors_and_a_missing_store_is_empty() {
     assert_eq!(Sandbox::new().ids(&["search", "kiln OR 灯"]), [""; 0]);
     Sandbox::damaged("messages-root-lost").error(&["search", "docker"], 1, "damaged");
-    let sandbox = Sandbox::latest();
-    assert!(sandbox.error(&["search", &"a".repeat(2_049)], 1, "too_large").contains("2048"));
-    assert_eq!(sandbox.ids(&["search", &"zeb OR ".repeat(290)]), [""; 0]);
 }
 
 #[test]

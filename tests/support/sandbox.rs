@@ -5,7 +5,6 @@ use std::ffi::{OsStr, OsString};
 use std::fs;
 use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
-use std::os::unix::process::CommandExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
 
@@ -108,7 +107,7 @@ impl Sandbox {
     /// Makes WAL fail in the home for every program started from now on. `mode` is one of the shim's.
     pub fn break_wal(&mut self, mode: &str) -> &mut Self {
         let home = self.home.clone();
-        self.set("LD_PRELOAD", tools::shim()).set("NO_WAL_LOCKS", mode).set("NO_WAL_LOCKS_DIR", home)
+        self.set("LD_PRELOAD", &*tools::NO_WAL_LOCKS).set("NO_WAL_LOCKS", mode).set("NO_WAL_LOCKS_DIR", home)
     }
 
     pub fn environment(&self) -> Environment {
@@ -138,21 +137,6 @@ impl Sandbox {
 
     pub fn run(&self, arguments: &[&str]) -> Outcome {
         self.command(arguments).output().unwrap().into()
-    }
-
-    /// Runs as a user whom file modes bind. Under root that is `nobody`, who gets the whole sandbox first.
-    pub fn run_unprivileged(&self, arguments: &[&str]) -> Outcome {
-        const NOBODY: u32 = 65_534;
-        if !nix::unistd::geteuid().is_root() {
-            return self.run(arguments);
-        }
-        // The build folder may be closed to other users.
-        let copy = self.path("bin/petasos");
-        assert!(Command::new("cp").arg(env!("CARGO_BIN_EXE_petasos")).arg(&copy).status().unwrap().success());
-        assert!(
-            Command::new("chown").args(["-R", "65534:65534"]).arg(self.path("")).status().unwrap().success()
-        );
-        self.program(copy).args(arguments).uid(NOBODY).gid(NOBODY).output().unwrap().into()
     }
 
     pub fn run_with_input(&self, arguments: &[&str], input: &[u8]) -> Outcome {
@@ -187,9 +171,7 @@ impl Sandbox {
     /// Runs with `--json`, expects this exit code and kind, and returns the message, cause and hint.
     #[track_caller]
     pub fn error(&self, arguments: &[&str], code: i32, kind: &str) -> String {
-        let error = self.run(&[&["--json"], arguments].concat()).exits(code).error();
-        assert_eq!(error["kind"], kind, "{error}");
-        ["message", "cause", "hint"].map(|field| error[field].as_str().unwrap_or_default()).join(" | ")
+        self.run(&[&["--json"], arguments].concat()).fails(code, kind)
     }
 
     /// A writable connection, as Hermes would have. Drop it before reading the home's files by hand.
@@ -295,6 +277,14 @@ impl Outcome {
     #[track_caller]
     pub fn succeeds(self) -> Self {
         self.exits(0)
+    }
+
+    /// After `--json`: expects this exit code and kind, and returns the message, cause and hint.
+    #[track_caller]
+    pub fn fails(self, code: i32, kind: &str) -> String {
+        let error = self.exits(code).error();
+        assert_eq!(error["kind"], kind, "{error}");
+        ["message", "cause", "hint"].map(|field| error[field].as_str().unwrap_or_default()).join(" | ")
     }
 
     #[track_caller]

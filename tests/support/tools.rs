@@ -1,9 +1,9 @@
-//! Fixtures and other programs: the fault shim, a process that holds a store, and the real Hermes.
+//! Fixtures and other programs: the fault shims, a process that holds a store, and the real Hermes.
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
 use std::process::{Child, ChildStderr, Command, Stdio};
-use std::sync::OnceLock;
+use std::sync::LazyLock;
 use std::time::{Duration, Instant};
 
 use serde_json::Value;
@@ -37,23 +37,23 @@ pub fn wait_until(what: &str, mut happened: impl FnMut() -> bool) {
     }
 }
 
-/// The library that makes WAL locking fail, built on first use.
-pub(super) fn shim() -> &'static Path {
-    static BUILT: OnceLock<PathBuf> = OnceLock::new();
-    BUILT.get_or_init(|| {
-        let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
-        let (draft, library) =
-            (folder.join(format!("shim-{}.so", std::process::id())), folder.join("no_wal_locks.so"));
-        let mut compiler = Command::new("cc");
-        compiler
-            .args(["-shared", "-fPIC", "-O1", "-o"])
-            .arg(&draft)
-            .arg(in_tests("tools/no_wal_locks.c"))
-            .arg("-ldl");
-        assert!(compiler.status().unwrap().success());
-        std::fs::rename(draft, &library).unwrap();
-        library
-    })
+pub(super) static NO_WAL_LOCKS: LazyLock<PathBuf> = LazyLock::new(|| build_shim("no_wal_locks"));
+pub(super) static FULL_DISK: LazyLock<PathBuf> = LazyLock::new(|| build_shim("full_disk"));
+
+/// Compiles one of the libraries in `tools` that make system calls fail.
+fn build_shim(name: &str) -> PathBuf {
+    let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));
+    let (draft, library) =
+        (folder.join(format!("{name}-{}.so", std::process::id())), folder.join(format!("{name}.so")));
+    let mut compiler = Command::new("cc");
+    compiler
+        .args(["-shared", "-fPIC", "-O1", "-o"])
+        .arg(&draft)
+        .arg(in_tests(&format!("tools/{name}.c")))
+        .arg("-ldl");
+    assert!(compiler.status().unwrap().success());
+    std::fs::rename(draft, &library).unwrap();
+    library
 }
 
 /// Another process with a connection to a database, as a running Hermes has.

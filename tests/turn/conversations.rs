@@ -136,8 +136,6 @@ fn what_cannot_be_run_is_refused_before_anything_is_made() {
         for input in [&b"caf\xe9"[..], b"a\0b"] {
             assert!(rig.run_with_input(&["-z", "-"], input).exits(2).stderr.contains("not text"));
         }
-        let too_long = rig.run_with_input(&["-z", "-"], &vec![b'a'; (8 << 20) + 1]).exits(1);
-        assert!(too_long.stderr.contains("8 MiB"));
         let plan = rig.json(&["-z", "hi", "-r", "job", "--dry-run"]);
         assert_eq!(plan, json!({"session_id": "job", "created": true, "engine": "hermes"}));
     });

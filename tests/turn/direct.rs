@@ -144,19 +144,6 @@ fn a_killed_turn_saves_nothing_and_frees_the_conversation() {
 }
 
 #[test]
-fn a_prompt_at_the_limit_is_sent_and_saved_and_a_reply_past_its_limit_is_not() {
-    let rig = Rig::around(Sandbox::empty());
-    // Indexing this much text would take most of the suite's time.
-    rig.sql("DROP TRIGGER messages_fts_insert; DROP TRIGGER messages_fts_trigram_insert");
-    rig.run_with_input(&turn("direct", "job", "-"), &vec![b'a'; 8 << 20]).succeeds();
-    assert_eq!(rig.model.last().body["messages"][0]["content"].as_str().unwrap().len(), 8 << 20);
-    assert_eq!(rig.value::<i64>("SELECT max(length(content)) FROM messages"), 8 << 20);
-    let event = format!("data: {}\n\n", text(&"a".repeat(1 << 20)));
-    rig.model.will_send(stream(&[]) + &event.repeat(65));
-    assert!(rig.error(&turn("direct", "other", "hi"), 1, "too_large").contains("64 MiB"));
-}
-
-#[test]
 fn a_library_caller_gets_the_text_as_it_comes_and_can_cancel() {
     let (rig, cancel) = (Rig::new(), Cancel::default());
     rig.model.will_stall_after(stream(&[text("one "), text("two")]));

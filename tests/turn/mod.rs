@@ -9,7 +9,7 @@ mod fake_hermes;
 mod guards;
 mod hermes;
 mod manual;
-mod model;
+pub mod model;
 mod overlay;
 mod saved_files;
 mod stores;
