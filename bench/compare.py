@@ -81,6 +81,13 @@ class Bench:
                 "SELECT session_id FROM messages JOIN sessions ON sessions.id = session_id"
                 " WHERE coalesce(model_config, '') NOT LIKE '%_delegate_from%' ORDER BY timestamp DESC LIMIT 1"
             ).fetchone()[0]
+            hits = [hit["message_id"] for row in self.ask("search", "deploy") for hit in row["hits"]]
+            said = "SELECT instr(coalesce(content, '') || coalesce(tool_calls, ''), 'deploy') FROM messages WHERE id = ?"
+            assert len(hits) >= 20 and all(db.execute(said, [hit]).fetchone()[0] for hit in hits)
+        export = subprocess.Popen([self.petasos, "export", "-"], env=self.user.environment, stdout=subprocess.PIPE)
+        exported = [len(json.loads(line)["messages"]) for line in export.stdout or []]
+        assert (export.wait(), len(exported), sum(exported)) == (0, sessions, messages)
+        assert all(finding["severity"] != "error" for finding in self.ask("doctor")["findings"])
         stats, found = self.ask("stats"), self.ask("search", "zanzibar", "--limit=-1", "--hits=-1")
         assert (stats["sessions"], stats["messages"]) == (sessions, messages)
         assert self.ask("insights", "--days=0")["total_tokens"] == tokens

@@ -39,16 +39,20 @@ class Sample:
         scale, unit = (1, "s") if self.median >= 1 else (1000, "ms")
         digits = 0 if self.median * scale >= 100 else 1
         low, middle, high = (f"{it * scale:.{digits}f}" for it in (min(self.runs), self.median, max(self.runs)))
-        return f"{middle} {unit} ({low}–{high})" if len(self.runs) > 1 else f"{middle} {unit} (one run)"
+        return f"{middle} {unit} ({low}–{high})"
 
 
 def in_turn(ours: Callable[[], float], theirs: Callable[[], float]) -> tuple[Sample, Sample]:
-    """Runs both sides alternately: eleven times, or fewer if that would take over 20 s."""
+    """Runs both sides alternately: eleven times, or down to three if that would take over 20 s.
+
+    A first run of each warms the cache, and does not count.
+    """
     ours()
+    theirs()
     started = time.monotonic()
     our_runs: list[float] = []
     their_runs: list[float] = []
-    while len(our_runs) < 11 and time.monotonic() - started < 20:
+    while len(our_runs) < 3 or len(our_runs) < 11 and time.monotonic() - started < 20:
         our_runs.append(ours())
         their_runs.append(theirs())
     return Sample(our_runs), Sample(their_runs)

@@ -21,7 +21,16 @@ pub(crate) enum Owner {
 ///
 /// Unlike a POSIX lock, it survives when the process closes another descriptor of the file.
 pub(crate) fn try_share(file: &File, bytes: Range<i64>) -> io::Result<bool> {
-    match request(file, libc::F_OFD_SETLK, libc::F_RDLCK as _, bytes) {
+    try_lock(file, libc::F_RDLCK as _, bytes)
+}
+
+/// The same for a write lock. The file must be open for writing.
+pub(crate) fn try_own(file: &File, bytes: Range<i64>) -> io::Result<bool> {
+    try_lock(file, libc::F_WRLCK as _, bytes)
+}
+
+fn try_lock(file: &File, kind: libc::c_short, bytes: Range<i64>) -> io::Result<bool> {
+    match request(file, libc::F_OFD_SETLK, kind, bytes) {
         Ok(_) => Ok(true),
         Err(error) if matches!(error.raw_os_error(), Some(libc::EAGAIN | libc::EACCES)) => Ok(false),
         Err(error) => Err(error),

@@ -159,7 +159,10 @@ mod libproc {
     }
 
     fn descriptors(pid: c_int) -> io::Result<Vec<libc::proc_fdinfo>> {
-        let mut room = 256;
+        // Older systems look only at descriptors whose number the buffer could hold, so its size is asked for.
+        // SAFETY: with no buffer, the call only answers how many bytes it would need.
+        let needed = unsafe { libc::proc_pidinfo(pid, libc::PROC_PIDLISTFDS, 0, std::ptr::null_mut(), 0) };
+        let mut room = 256 + usize::try_from(needed).unwrap_or(0) / size_of::<libc::proc_fdinfo>();
         loop {
             let mut list = vec![libc::proc_fdinfo { proc_fd: 0, proc_fdtype: 0 }; room];
             let bytes = c_int::try_from(size_of_val(list.as_slice())).map_err(io::Error::other)?;

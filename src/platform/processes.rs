@@ -25,11 +25,29 @@ fn name_in(arguments: &[String]) -> Option<String> {
     let mut words = arguments.iter().map(String::as_str).filter(|word| !word.is_empty());
     let short = |word: &str| word.rsplit('/').next().unwrap_or(word).chars().take(40).collect::<String>();
     let program = short(words.next()?);
-    let script = match words.next().filter(|_| is_python(&program)) {
-        Some("-m") => words.next(),
-        script => script.filter(|word| !word.starts_with('-')),
-    };
+    let script = is_python(&program).then(|| script_in(words)).flatten();
     Some(script.map_or(program, short))
+}
+
+/// The script or the module among Python's arguments. Services often put flags such as `-u` before it.
+fn script_in<'a>(mut words: impl Iterator<Item = &'a str>) -> Option<&'a str> {
+    loop {
+        let word = words.next()?;
+        let Some(flags) = word.strip_prefix('-') else { return Some(word) };
+        // These take a value: the rest of their word, or else the next one.
+        let Some(at) = flags.find(['c', 'm', 'W', 'X']).filter(|_| !flags.starts_with('-')) else {
+            if flags.is_empty() {
+                return None;
+            }
+            continue;
+        };
+        let value = Some(&flags[at + 1..]).filter(|rest| !rest.is_empty()).or_else(|| words.next());
+        match &flags[at..=at] {
+            "m" => return value,
+            "c" => return None,
+            _ => {}
+        }
+    }
 }
 
 /// Whether it is a Python that does not show which script it runs, as another user's on macOS.
@@ -137,6 +155,10 @@ mod tests {
             ("/venv/bin/python3 /venv/bin/hermes chat secret", "hermes"),
             ("/Python.app/Contents/MacOS/Python -m gateway.run", "gateway.run"),
             ("python3 -c secret", "python3"),
+            ("python3 -E -u /venv/bin/hermes secret", "hermes"),
+            ("python3 -X utf8 -Wignore -um gateway.run", "gateway.run"),
+            ("python3 -Ec secret hermes", "python3"),
+            ("python3 - secret", "python3"),
             ("/usr/bin/sqlite3 secret", "sqlite3"),
         ] {
             assert_eq!(name_in(&line.split(' ').map(String::from).collect::<Vec<_>>()).unwrap(), expected);

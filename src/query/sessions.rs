@@ -96,6 +96,22 @@ impl<'a> Sessions<'a> {
         Ok(self.matching("id = ?", [id])?.pop())
     }
 
+    /// The id and the source of a session that has no relatives and no marker, read without passing through
+    /// its prompt. `None` for any other.
+    pub(super) fn outline_of_loner(&self, id: &str) -> Result<Option<Chain>> {
+        let sql = format!(
+            "SELECT {} FROM sessions WHERE id = ?1 AND parent_session_id IS NULL
+             AND NOT EXISTS (SELECT 1 FROM sessions WHERE parent_session_id = ?1)",
+            self.visit.schema.sessions.select("source model_config")
+        );
+        let loner = self.visit.first(&sql, [id], |row| {
+            let source = row.text(0).unwrap_or_default();
+            let is_marked = row.str(1).is_some_and(|config| Markers::from_config(&config).any());
+            (!is_marked).then(|| Session { id: id.to_owned(), source, ..Session::default() })
+        })?;
+        Ok(loner.flatten().map(|session| Chain::new(session, Kinship::Root)))
+    }
+
     /// Row ids change in a `VACUUM`, so they are good within one visit only.
     pub(crate) fn by_rowid(&self, rowid: i64) -> Result<Option<Session>> {
         Ok(self.matching("rowid = ?", [rowid])?.pop())

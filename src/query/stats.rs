@@ -48,27 +48,45 @@ enum Piece {
 
 /// Counts everything, so it takes longer the larger the store is.
 pub fn stats(visit: &Visit) -> Result<Stats> {
-    let ends = "SELECT (SELECT min(rowid) FROM sessions), (SELECT max(rowid) FROM sessions)";
-    let (first, last) =
-        visit.first(ends, [], |row| row.integer(0).zip(row.integer(1)))?.flatten().unwrap_or_default();
-    let step = last / PIECES - first / PIECES + 1;
-    let starts = (first..=last).step_by(step as usize);
-    let mut pieces = vec![Piece::Messages];
-    pieces.extend(starts.map(|start| Piece::Sessions(start, start.saturating_add(step - 1))));
-
+    let extent = "SELECT (SELECT count(*) FROM sessions), (SELECT min(rowid) FROM sessions), (SELECT max(rowid) FROM sessions)";
+    let extent = visit.first(extent, [], |row| [0, 1, 2].map(|column| row.integer(column).unwrap_or(0)))?;
+    let [rows, first, last] = extent.unwrap_or_default();
     let entangled = entangled(visit)?;
-    let parts = visit.share_out(&pieces, step >= SESSIONS_FOR_TWO / PIECES, |visit, turns| {
+    if rows >= SESSIONS_FOR_TWO && first < last {
+        let step = last / PIECES - first / PIECES + 1;
+        let starts = (first..=last).step_by(step as usize);
+        let ranges = starts.map(|start| (start, start.saturating_add(step - 1)));
+        let (stats, counted) = count(visit, ranges, &entangled)?;
+        // Damage can put row ids out of order, and only one pass over them all then meets every row.
+        if counted == rows {
+            return Ok(stats);
+        }
+    }
+    Ok(count(visit, [(i64::MIN, i64::MAX)], &entangled)?.0)
+}
+
+/// Also gives the number of rows of `sessions` that it met.
+fn count(
+    visit: &Visit,
+    ranges: impl IntoIterator<Item = (i64, i64)>,
+    entangled: &HashSet<String>,
+) -> Result<(Stats, i64)> {
+    let mut pieces = vec![Piece::Messages];
+    pieces.extend(ranges.into_iter().map(|(first, last)| Piece::Sessions(first, last)));
+    let parts = visit.share_out(&pieces, pieces.len() > 2, |visit, turns| {
         let sessions = Sessions::new(visit);
         let count = |piece: &Piece| match *piece {
-            Piece::Sessions(first, last) => count_sessions(&sessions, first, last, &entangled),
+            Piece::Sessions(first, last) => count_sessions(&sessions, first, last, entangled),
             Piece::Messages => {
                 let messages = visit.first("SELECT count(*) FROM messages", [], |row| row.count(0))?;
-                Ok(Stats { messages: messages.unwrap_or(0), ..Stats::default() })
+                Ok((Stats { messages: messages.unwrap_or(0), ..Stats::default() }, 0))
             }
         };
         turns.map(count).collect()
     })?;
-    Ok(Stats { bytes: location::bytes(&visit.home.store_path()), ..parts.into_iter().sum() })
+    let (parts, rows): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
+    let bytes = location::bytes(&visit.home.store_path());
+    Ok((Stats { bytes, ..parts.into_iter().sum() }, rows.into_iter().sum()))
 }
 
 /// The sessions that must be read whole: children with no marker, which alone can be continuations, and
@@ -85,14 +103,20 @@ fn markers(row: &Row) -> Markers {
     row.str(1).map(|config| Markers::from_config(&config)).unwrap_or_default()
 }
 
-fn count_sessions(sessions: &Sessions, first: i64, last: i64, entangled: &HashSet<String>) -> Result<Stats> {
+fn count_sessions(
+    sessions: &Sessions,
+    first: i64,
+    last: i64,
+    entangled: &HashSet<String>,
+) -> Result<(Stats, i64)> {
     let (listed, archived) = (Filter::default(), Filter { archived: Archived::Only, ..Filter::default() });
-    let (mut stats, mut continuations) = (Stats::default(), HashSet::new());
+    let (mut stats, mut rows, mut continuations) = (Stats::default(), 0, HashSet::new());
     let columns = sessions.visit.schema.sessions.select("id model_config source archived hidden");
     let sql = format!("SELECT {columns}, rowid FROM sessions WHERE rowid BETWEEN ? AND ?");
     sessions.visit.each(&sql, [first, last], |row| {
         let (id, source) = (row.str(0).unwrap_or_default(), row.text(2).unwrap_or_default());
         let (archived_flag, hidden) = (row.flag(3), row.flag(4));
+        rows += 1;
         if !archived_flag {
             stats.sessions += 1;
             *stats.by_source.entry(source.clone()).or_default() += 1;
@@ -120,7 +144,7 @@ fn count_sessions(sessions: &Sessions, first: i64, last: i64, entangled: &HashSe
         }
         Ok(ControlFlow::<()>::Continue(()))
     })?;
-    Ok(stats)
+    Ok((stats, rows))
 }
 
 /// Adds up profiles, or the parts of one.

@@ -7,9 +7,8 @@ use serde::Serialize;
 
 use super::gate::Gate;
 use super::location::Location;
-use super::read_lock::SHARED_BYTES;
+use super::read_lock;
 use crate::files;
-use crate::platform::locks::{self, Owner};
 use crate::platform::processes::{self, DeletedFile};
 
 /// Another process that has the store open.
@@ -128,8 +127,5 @@ pub(crate) fn of_former_file(location: &Location) -> Option<Holder> {
 /// One process that has the store open in WAL mode. Far cheaper than [`of`], and less thorough.
 pub(crate) fn first(location: &Location) -> Option<Holder> {
     let _shared = Gate::of(&location.database).share().ok()?;
-    match locks::holder(&File::open(&location.database).ok()?, SHARED_BYTES).ok()?? {
-        Owner::Process(pid) if pid != std::process::id() => Some(Holder::new(pid)),
-        _ => None,
-    }
+    read_lock::other_process(&File::open(&location.database).ok()?).map(Holder::new)
 }

@@ -14,6 +14,7 @@ pub(crate) mod holders;
 pub(crate) mod location;
 pub(crate) mod message_writes;
 pub(crate) mod pins;
+mod queue;
 pub(crate) mod read_lock;
 mod reader;
 pub(crate) mod schema;

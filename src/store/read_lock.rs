@@ -11,7 +11,7 @@ use super::failure;
 use super::location::Location;
 use crate::Result;
 use crate::error::OnPath;
-use crate::platform::locks;
+use crate::platform::locks::{self, Owner};
 
 const PENDING_BYTE: Range<i64> = 0x4000_0000..0x4000_0001;
 pub(crate) const SHARED_BYTES: Range<i64> = 0x4000_0002..0x4000_0200;
@@ -58,10 +58,22 @@ impl ReadLock {
         Ok(Self { mode: journal_mode(&file).on_path("read", path)?, file, unavailable })
     }
 
+    pub(super) fn other_process(&self) -> Option<u32> {
+        other_process(&self.file)
+    }
+
     /// Lets writers through, and keeps the descriptor.
     pub(crate) fn release(&self) {
         // Where this fails there was no lock to release.
         let _ = locks::release(&self.file, SHARED_BYTES);
+    }
+}
+
+/// One other process that has a lock on the store, if the first lock that the system names is such.
+pub(super) fn other_process(store: &File) -> Option<u32> {
+    match locks::holder(store, SHARED_BYTES).ok()?? {
+        Owner::Process(pid) if pid != std::process::id() => Some(pid),
+        _ => None,
     }
 }
 

@@ -16,7 +16,7 @@ use super::location::{FileStamp, Location, Stamp};
 use super::pins::Pins;
 use super::read_lock::{JournalMode, ReadLock};
 use super::schema::Schema;
-use super::twin::{Opener, Twin};
+use super::twin::Twin;
 use super::wal_fault::WalFault;
 use super::{Holder, Visit, failure, holders};
 use crate::error::OnPath;
@@ -41,9 +41,9 @@ pub struct Reader {
 type Recovered = (Stamp, Arc<TempDir>);
 
 /// What is run on an open store.
-trait Query<T>: FnMut(&Connection, &'static Gate, Option<Opener>) -> Result<T> {}
+trait Query<T>: FnMut(&Connection, &'static Gate, Option<&Twin>) -> Result<T> {}
 
-impl<T, F: FnMut(&Connection, &'static Gate, Option<Opener>) -> Result<T>> Query<T> for F {}
+impl<T, F: FnMut(&Connection, &'static Gate, Option<&Twin>) -> Result<T>> Query<T> for F {}
 
 /// What the attempts at one visit have learned so far.
 #[derive(Default)]
@@ -84,12 +84,9 @@ impl Reader {
     /// what it found, and have no other effect.
     pub fn visit<T>(&self, mut query: impl FnMut(&Visit) -> Result<T>) -> Result<T> {
         let home = &self.home;
-        let answer = self.lend(|connection, gate, again| {
-            let (Some(schema), twin) = (Schema::probe(connection)?, again.map(Twin::new)) else {
-                return Ok(None);
-            };
-            query(&Visit { twin: twin.as_ref(), ..Visit::on(connection, &schema, home, Some(gate)) })
-                .map(Some)
+        let answer = self.lend(true, |connection, gate, twin| {
+            let Some(schema) = Schema::probe(connection)? else { return Ok(None) };
+            query(&Visit { twin, ..Visit::on(connection, &schema, home, Some(gate)) }).map(Some)
         })?;
         answer.flatten().map_or_else(
             || {
@@ -105,13 +102,13 @@ impl Reader {
         &self,
         mut query: impl FnMut(&Connection, &'static Gate) -> Result<T>,
     ) -> Result<Option<T>> {
-        self.lend(|connection, gate, _| query(connection, gate))
+        self.lend(false, |connection, gate, _| query(connection, gate))
     }
 
-    fn lend<T>(&self, mut query: impl Query<T>) -> Result<Option<T>> {
+    fn lend<T>(&self, with_twin: bool, mut query: impl Query<T>) -> Result<Option<T>> {
         let patience = Patience::new(self.patience.wait.max(SHORTEST_WAIT), self.patience.cancel.clone());
         let mut lessons = Lessons::default();
-        patience.retry(|| self.attempt(&mut lessons, &mut query)).map_err(|error| {
+        patience.retry(|| self.attempt(with_twin, &mut lessons, &mut query)).map_err(|error| {
             let error = failure::explain(error, "read", &self.path);
             // These kinds answer a question, and can quote what the user typed.
             use ErrorKind::{Ambiguous, Conflict, Interrupted, NotFound, TooLarge, Usage};
@@ -149,7 +146,12 @@ impl Reader {
     }
 
     /// One try. A busy error asks for another.
-    fn attempt<T>(&self, lessons: &mut Lessons, query: &mut impl Query<T>) -> Result<Option<T>> {
+    fn attempt<T>(
+        &self,
+        with_twin: bool,
+        lessons: &mut Lessons,
+        query: &mut impl Query<T>,
+    ) -> Result<Option<T>> {
         let Some(location) = Location::find(&self.path)? else { return Ok(None) };
         let gate = Gate::of(&location.database);
         if location.is_empty()? {
@@ -166,10 +168,16 @@ impl Reader {
         }
         let limit = (access == Access::Rollback).then(|| Instant::now() + LONGEST_BLOCK);
         let open = || self.open(&location.database, access, limit);
-        // A private index of the WAL is built by reading all of it, which is not worth doing twice.
-        let again = (access != Access::PrivateLog).then_some::<Opener>(&open);
-        // The connection is closed at the end of this statement, so before the raw descriptor.
-        let outcome = open().and_then(|connection| query(&connection, gate, again));
+        let twin = match access {
+            _ if !with_twin => None,
+            Access::Rollback | Access::FileOnly => Some(Twin::of_still_store(&open)),
+            Access::SharedLog if lock.other_process().is_some() => Twin::beside_writer(&open).ok(),
+            // With no writer, each connection would read the whole WAL to build an index of its own.
+            Access::SharedLog | Access::PrivateLog => None,
+        };
+        let outcome = open().and_then(|connection| query(&connection, gate, twin.as_ref()));
+        // Both connections are closed now, so before the raw descriptor.
+        drop(twin);
         self.patience.cancel.check()?;
         let log_appeared =
             access == Access::FileOnly && lock.mode == JournalMode::Wal && location.wal.exists();
@@ -203,7 +211,7 @@ impl Reader {
             return Err(error);
         }
         drop((lock, shared));
-        self.attempt(lessons, query)
+        self.attempt(with_twin, lessons, query)
     }
 
     fn open(&self, path: &Path, access: Access, limit: Option<Instant>) -> Result<Connection> {

@@ -6,22 +6,51 @@ use parking_lot::Mutex;
 use rusqlite::Connection;
 
 use super::Visit;
-use super::cell::Cells;
 use crate::Result;
 
 /// Opens the store again as the visit did, under the visit's lock.
 pub(super) type Opener<'a> = &'a (dyn Fn() -> Result<Connection> + Sync);
 
+/// A connection that is used only if it sees the same moment as the visit.
 pub(super) struct Twin<'a> {
     open: Opener<'a>,
     connection: Mutex<Option<Connection>>,
+    /// What its count of commits read before the visit began, where there can be any.
+    version: Option<i64>,
 }
 
 impl<'a> Twin<'a> {
-    /// This opens nothing yet.
-    pub(super) fn new(open: Opener<'a>) -> Self {
-        Self { open, connection: Mutex::default() }
+    /// For a store that cannot change unnoticed during the visit. This opens nothing yet.
+    pub(super) fn of_still_store(open: Opener<'a>) -> Self {
+        Self { open, connection: Mutex::default(), version: None }
     }
+
+    /// Must be called before the visit's first read. If no commit falls between this and the twin's own
+    /// first read, then none fell between the two.
+    pub(super) fn beside_writer(open: Opener<'a>) -> Result<Self> {
+        let connection = open()?;
+        let version = Some(data_version(&connection)?);
+        connection.execute_batch("COMMIT; BEGIN")?;
+        Ok(Self { open, connection: Mutex::new(Some(connection)), version })
+    }
+
+    /// `None` if it cannot help, and so has not tried.
+    fn lend<T>(&self, work: impl FnOnce(&Connection) -> T) -> Option<T> {
+        let mut slot = self.connection.lock();
+        let connection = slot.take().or_else(|| (self.open)().ok())?;
+        let connection = slot.insert(connection);
+        let is_in_step = self.version.is_none_or(|version| data_version(connection).ok() == Some(version));
+        (is_in_step && shrink_cache(connection).is_ok()).then(|| work(connection))
+    }
+}
+
+fn data_version(connection: &Connection) -> Result<i64> {
+    Ok(connection.query_row("PRAGMA data_version", [], |row| row.get(0))?)
+}
+
+/// Shared work seldom reads a page twice, and fresh memory for a page costs more than reading it.
+fn shrink_cache(connection: &Connection) -> Result<()> {
+    Ok(connection.execute_batch("PRAGMA cache_size = 96")?)
 }
 
 /// The pieces that one thread gets. Each is given out once, and in order.
@@ -43,9 +72,6 @@ impl<'a, P> Iterator for Turns<'a, P> {
 impl Visit<'_> {
     /// Runs `work` here and, if it is `worth_it`, on a second thread too. It answers each piece that it
     /// takes, and may stop taking them. The answers come back in the order of `pieces`.
-    ///
-    /// Beside a live writer the second connection can see a later commit than the visit does. So this is
-    /// for choosing and counting rows, not for what must agree with the visit. Row ids are the same for both.
     pub(crate) fn share_out<P: Sync, T: Send>(
         &self,
         pieces: &[P],
@@ -60,15 +86,12 @@ impl Visit<'_> {
         let mut answers = match self.twin.filter(|_| worth_it) {
             None => run(self, &next)?,
             Some(twin) => {
-                let (schema, home, gate, generation) = (self.schema, self.home, self.gate, self.settle_in()?);
+                shrink_cache(self.connection)?;
+                let (schema, home, gate) = (self.schema, self.home, self.gate);
                 let help = || {
-                    let mut slot = twin.connection.lock();
-                    let connection = slot.take().map_or_else(twin.open, Ok);
-                    let visit = connection.map(|it| Visit::on(slot.insert(it), schema, home, gate));
-                    match visit.ok().filter(|visit| visit.settle_in().ok() == Some(generation)) {
-                        Some(visit) => run(&visit, &next).ok(),
-                        None => Some(Vec::new()),
-                    }
+                    let answers =
+                        twin.lend(|connection| run(&Visit::on(connection, schema, home, gate), &next));
+                    answers.map_or(Some(Vec::new()), Result::ok)
                 };
                 let (ours, theirs) = std::thread::scope(|scope| {
                     let helper = std::thread::Builder::new().spawn_scoped(scope, help);
@@ -88,13 +111,37 @@ impl Visit<'_> {
         answers.sort_by_key(|(at, _)| *at);
         Ok(answers.into_iter().map(|(_, answer)| answer).collect())
     }
+}
 
-    /// Gives a number that changes with the schema, and with a `VACUUM`, which gives out new row ids.
-    ///
-    /// It also shrinks the cache. Shared work seldom reads a page twice, and fresh memory for a page costs
-    /// more than reading it.
-    fn settle_in(&self) -> Result<Option<i64>> {
-        self.connection.execute_batch("PRAGMA cache_size = 96")?;
-        Ok(self.first("PRAGMA schema_version", [], |row| row.integer(0))?.flatten())
+#[cfg(test)]
+mod tests {
+    use std::sync::Barrier;
+    use std::thread;
+
+    use crate::store::{Reader, create};
+    use crate::{Environment, Error, Home, Patience};
+
+    #[test]
+    fn both_threads_work_and_what_the_second_fails_at_is_done_again() {
+        let folder = tempfile::tempdir().unwrap();
+        let home = Home::at(folder.path(), &Environment::new([], folder.path().into(), None));
+        create(&home, &Patience::default()).unwrap();
+        let (reader, ours) = (Reader::new(home, Patience::default()), thread::current().id());
+        for helper_fails in [false, true] {
+            let (both_have_one, met) = (Barrier::new(2), std::sync::atomic::AtomicUsize::new(0));
+            let answers = reader.visit(|visit| {
+                visit.share_out(&[1, 2, 3, 4], true, |_, turns| {
+                    let first = turns.next();
+                    if met.fetch_add(1, super::Ordering::Relaxed) < 2 {
+                        both_have_one.wait();
+                    }
+                    if helper_fails && thread::current().id() != ours {
+                        return Err(Error::usage("only the helper's"));
+                    }
+                    Ok(first.into_iter().chain(turns).map(|piece| piece * 10).collect())
+                })
+            });
+            assert_eq!(answers.unwrap(), [10, 20, 30, 40]);
+        }
     }
 }

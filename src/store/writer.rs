@@ -8,6 +8,7 @@ use rusqlite::{Connection, Params, ToSql};
 use super::gate::Gate;
 use super::location::Location;
 use super::message_writes::MessageWrites;
+use super::queue::Front;
 use super::read_lock::{JournalMode, ReadLock};
 use super::schema::{Columns, Schema, quote};
 use super::trigram::Trigram;
@@ -80,6 +81,7 @@ impl Writer {
             let gate = Gate::of(&location.database);
             let _alone = gate.take()?;
             failure::check_writable(&location)?;
+            let _front = Front::reach(&location, BRIEF_WAIT)?;
             let had_log = location.wal.exists();
             leave_wal_if_it_fails(&location)?;
             let connection = connect::writable(&location.database)?;

@@ -84,3 +84,45 @@ fn a_sidecar_that_cannot_be_written_is_named_with_its_owner_mode_and_fix() {
         "{error}"
     );
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn of_many_writers_only_one_competes_with_hermes() {
+    use crate::support::wait_until;
+
+    let sandbox = Sandbox::latest();
+    let mut hermes = HeldStore::open(&sandbox.store());
+    hermes.sql("BEGIN IMMEDIATE");
+    let ids = sandbox.ids(&["list", "--limit=4"]);
+    let start = |id: &String| {
+        sandbox
+            .command(&["title", id, &format!("of {id}"), "--wait=300"])
+            .stdout(Stdio::null())
+            .spawn()
+            .unwrap()
+    };
+    let writers: Vec<_> = ids.iter().map(start).collect();
+    // A connection that can write has the `-shm` mapped for writing.
+    let can_write = |pid: u32| {
+        let maps = fs::read_to_string(format!("/proc/{pid}/maps")).unwrap();
+        maps.lines().any(|line| line.contains(" rw-s ") && line.ends_with("state.db-shm"))
+    };
+    let signal_all =
+        |signal| writers.iter().for_each(|it| kill(Pid::from_raw(it.id() as i32), signal).unwrap());
+    let is_stopped = |pid: u32| fs::read_to_string(format!("/proc/{pid}/stat")).unwrap().contains(") T ");
+    let mut sightings = 0;
+    wait_until("a writer has been seen at the lock 20 times", || {
+        signal_all(Signal::SIGSTOP);
+        wait_until("the writers stand still", || writers.iter().all(|it| is_stopped(it.id())));
+        let competing = writers.iter().filter(|it| can_write(it.id())).count();
+        signal_all(Signal::SIGCONT);
+        assert!(competing <= 1, "{competing} writers at once");
+        sightings += competing;
+        sightings == 20
+    });
+    hermes.sql("COMMIT");
+    for (id, mut writer) in ids.iter().zip(writers) {
+        assert!(writer.wait().unwrap().success());
+        assert_eq!(sandbox.run(&["title", id]).stdout, format!("of {id}\n"));
+    }
+}

@@ -3,7 +3,7 @@
 use petasos::query::{self, ListRequest};
 use serde_json::json;
 
-use crate::support::{Sandbox, now};
+use crate::support::{HeldStore, Sandbox, now};
 
 const COMPRESSED: &str = "ended_at = 20, end_reason = 'compression'";
 
@@ -226,11 +226,13 @@ fn a_store_that_two_threads_order_loses_no_session_whatever_its_id() {
 #[test]
 fn stats_counts_what_the_lists_show_in_any_family() {
     let mut random = fastrand::Rng::with_seed(9);
-    for _ in 0..12 {
+    // Two threads share the last store.
+    for sessions in [60; 10].into_iter().chain([900]) {
         let sandbox = Sandbox::empty();
         let seed = sandbox.seed();
-        for number in 0..60 {
-            let parent = if random.bool() { format!("'s{}'", random.u32(..66)) } else { "NULL".into() };
+        for number in 0..sessions {
+            let parent =
+                if random.bool() { format!("'s{}'", random.u32(..sessions + 6)) } else { "NULL".into() };
             let mut any = |choices: &[&'static str]| choices[random.usize(..choices.len())];
             let cells = format!(
                 "parent_session_id = {parent}, end_reason = {}, source = '{}', archived = {}, model_config = '{{\"{}\": 1}}'",
@@ -245,5 +247,43 @@ fn stats_counts_what_the_lists_show_in_any_family() {
         let stats = sandbox.json(&["stats"]);
         assert_eq!(stats["conversations"], sandbox.ids(&["list", "--limit=-1"]).len());
         assert_eq!(stats["archived"], sandbox.ids(&["list", "--limit=-1", "--archived"]).len());
+    }
+}
+
+#[test]
+fn a_commit_during_a_visit_does_not_reach_its_second_thread() {
+    let sandbox = Sandbox::empty();
+    sandbox.sql("DROP TRIGGER messages_fts_insert; DROP TRIGGER messages_fts_trigram_insert");
+    let seed = sandbox.seed();
+    (1..=4_000).for_each(|number| _ = seed.chat(&format!("s{number:04}"), f64::from(number), ""));
+    drop(seed);
+    let mut hermes = HeldStore::open(&sandbox.store());
+    let look = |visit: &petasos::store::Visit| {
+        Ok((query::list(visit, &ListRequest::default(), None, 20)?, query::stats(visit)?))
+    };
+    let before = sandbox.reader().visit(look).unwrap();
+    let during = sandbox.reader().visit(|visit| {
+        hermes.sql(
+            "INSERT INTO messages (session_id, role, timestamp) SELECT id, 'user', 9000 FROM sessions WHERE rowid % 9 = 0; \
+             UPDATE sessions SET archived = 1 WHERE rowid % 7 = 0",
+        );
+        look(visit)
+    });
+    assert_eq!(during.unwrap(), before);
+    assert_ne!(sandbox.reader().visit(look).unwrap(), before);
+}
+
+#[test]
+fn row_ids_out_of_order_leave_the_counts_right() {
+    for wrong_id in [33, 100] {
+        let sandbox = Sandbox::empty();
+        sandbox.seed().chat("first", 1.0, "").chat("second", 2.0, "").chat("third", 3.0, "");
+        let root: u32 = sandbox.value("SELECT rootpage FROM sqlite_master WHERE name = 'sessions'");
+        let (mut file, page) = (std::fs::read(sandbox.store()).unwrap(), (root as usize - 1) * 4096);
+        // The first cell starts with its length and its row id, of one byte each.
+        let cell = page + usize::from(u16::from_be_bytes([file[page + 8], file[page + 9]]));
+        assert_eq!(std::mem::replace(&mut file[cell + 1], wrong_id), 1);
+        std::fs::write(sandbox.store(), file).unwrap();
+        assert_eq!(sandbox.json(&["stats"])["sessions"], 3);
     }
 }

@@ -5,6 +5,7 @@ use petasos::query::{self, Extent, ListRequest};
 
 use crate::support::Sandbox;
 
+/// By this thread, which reads every row that is shown. A second one may help with the indexes.
 fn bytes_read<T>(work: impl FnOnce() -> T) -> u64 {
     let so_far = || {
         let counters = std::fs::read_to_string("/proc/thread-self/io").unwrap();
@@ -52,6 +53,7 @@ fn a_page_of_the_list_reads_indexes_and_its_own_rows_only() {
             "{read} bytes with folding {fold_cron}"
         );
     }
+    assert!(bytes_read_by(&sandbox, "list") < sandbox.store().metadata().unwrap().len() / 20);
 }
 
 #[test]

@@ -5,13 +5,15 @@ use serde_json::Value;
 use super::*;
 use crate::support::{HeldStore, Terminal, key};
 
-const TITLES: [(&str, &str); 11] = [
+const TITLES: [(&str, &str); 13] = [
     ("plain", "Fix Docker build"),
-    ("hostile", "Run $(touch pwned) `touch pwned`; it's \"so\" \\ !! * {a,b} & #1"),
+    ("hostile", "Run $HOME; touch pwned; it's \"so\" !! * {a,b} & #1"),
+    ("zrun-1", "zrun-1 `touch pwned`"),
+    ("zsub-1", "zsub-1 $(touch pwned)"),
     ("colon", "Note: a=b"),
     ("ends-single", "Ends 'so'"),
     ("ends-double", "Quoth \"so\""),
-    ("starts-single", "'Tis $(touch pwned)"),
+    ("starts-single", "'Tis; touch pwned"),
     ("wide", "窑炉 温度"),
     ("twin-1", "Twin (one)"),
     ("twin-2", "Twin two"),
@@ -42,6 +44,12 @@ const LINES: [(&str, &str); 21] = [
     ("petasos --home ~/other\\ home show \t", "other"),
     ("petasos --home=\"$HOME/other home\" show \t", "other"),
     ("petasos --home ../user/oth\t show other", "other"),
+];
+
+/// What is completed between backticks loses one level of its quoting.
+const IN_BACKTICKS: [(&str, &str); 2] = [
+    ("petasos show `echo zsub-1; petasos show zr\t >/dev/null`", "zsub-1"),
+    ("petasos show `echo zrun-1; petasos show zs\t >/dev/null`", "zrun-1"),
 ];
 
 const ASSIGNED: (&str, &str) = ("HERMES_HOME=$HOME/other\\ home petasos show \t", "other");
@@ -84,7 +92,7 @@ fn bash_completes() {
     let sandbox = stocked();
     // Readline has a rule of its own for a title that starts with the quote which is open.
     let record =
-        br#"{"id": "tis", "title": "'Tis $(touch pwned)", "source": "cli", "started_at": 1780000000, "messages": []}"#;
+        br#"{"id": "tis", "title": "'Tis; touch pwned", "source": "cli", "started_at": 1780000000, "messages": []}"#;
     sandbox.run_with_input(&["--home", "~/quoted", "import", "-"], record).succeeds();
     let lines = [&LINES[..], &[("petasos --home ~/quoted show '\t", "tis")]].concat();
     completes(&sandbox, &["bash", "--norc", "-i"], r#"eval "$(petasos completions bash)""#, &lines);
@@ -98,7 +106,12 @@ fn shells_zsh_completes_when_evaluated_and_from_fpath() {
         "petasos completions zsh > ~/_petasos; fpath=(~ $fpath); autoload compinit; compinit -u",
     ];
     for setup in setups {
-        completes(&stocked(), &["zsh", "-f", "-i"], setup, &[&LINES[..], &[ASSIGNED]].concat());
+        completes(
+            &stocked(),
+            &["zsh", "-f", "-i"],
+            setup,
+            &[&LINES[..], &[ASSIGNED], &IN_BACKTICKS].concat(),
+        );
     }
 }
 

@@ -4,6 +4,8 @@
 //! runs a `#(…)` in a window's name, and ends a command at a word that ends in `;`. So stored text reaches
 //! it only stripped of punctuation, or quoted inside one line for `sh`.
 
+use std::ops::Range;
+
 use petasos::hermes::Launch;
 use petasos::{Environment, Error, ErrorKind, Result};
 
@@ -58,7 +60,7 @@ impl ResumeCommand {
         let filled = self.words.iter().flat_map(|word| match word.strip_prefix("~/") {
             _ if word == HERMES => vec!["/bin/sh".to_owned(), "-c".to_owned(), line.clone()],
             Some(_) => vec![environment.absolute(word).to_string_lossy().into_owned()],
-            None => vec![word.replace("{title}", &title).replace("{profile}", &profile)],
+            None => vec![fill(word, &title, &profile)],
         });
         Ok(filled.collect())
     }
@@ -128,10 +130,24 @@ fn command(setting: Setting) -> Result<Vec<String>, Mistake> {
 
 /// Each `{name}` in a word. A shell's `${name}` and tmux's `#{name}` are not ours.
 fn placeholders(word: &str) -> impl Iterator<Item = &str> {
+    places(word).map(|place| &word[place])
+}
+
+fn places(word: &str) -> impl Iterator<Item = Range<usize>> {
     word.match_indices('{').filter(|(at, _)| !word[..*at].ends_with(['$', '#'])).filter_map(|(at, _)| {
         let end = at + 1 + word[at + 1..].find(|c: char| !c.is_ascii_alphabetic() && c != '_')?;
-        (end > at + 1 && word[end..].starts_with('}')).then(|| &word[at..=end])
+        (end > at + 1 && word[end..].starts_with('}')).then_some(at..end + 1)
     })
+}
+
+fn fill(word: &str, title: &str, profile: &str) -> String {
+    let (mut filled, mut done) = (String::new(), 0);
+    for place in places(word) {
+        filled += &word[done..place.start];
+        filled += if &word[place.clone()] == "{title}" { title } else { profile };
+        done = place.end;
+    }
+    filled + &word[done..]
 }
 
 #[cfg(test)]
@@ -143,5 +159,10 @@ mod tests {
         assert_eq!(label("-t #(touch x); $(y) 'z' {profile};"), "t touch x y z profile");
         assert_eq!(label("窑炉 v1.2 well-known"), "窑炉 v1.2 well-known");
         assert_eq!(label(";"), "hermes");
+    }
+
+    #[test]
+    fn the_braces_of_a_shell_and_of_tmux_stay() {
+        assert_eq!(fill("${title} #{title} {title}/{profile}", "a", "b"), "${title} #{title} a/b");
     }
 }

@@ -9,14 +9,14 @@ use rusqlite::Row;
 
 use super::fold::Folded;
 use super::names;
-use super::rank::Evidence;
+use super::rank::{Evidence, Sort};
 use super::request::Query;
 use super::text::Readable;
 use crate::Result;
-use crate::model::Message;
 use crate::model::copies::Fingerprint;
 use crate::model::lineage::Chain;
 use crate::model::session::Session;
+use crate::model::{Archived, Filter, Message};
 use crate::query::sessions::Sessions;
 use crate::query::transcript;
 use crate::store::Visit;
@@ -34,6 +34,19 @@ const OPENING_BYTES: usize = 800;
 pub(super) struct Owner {
     pub(super) chain: Chain,
     pub(super) last_active: Option<f64>,
+    /// The chain has only what ranking needs, and must be read in full to be shown.
+    is_outline: bool,
+}
+
+impl Owner {
+    /// `None` if it has been deleted since.
+    pub(super) fn whole_chain(&self, sessions: &Sessions) -> Result<Option<Chain>> {
+        if self.is_outline {
+            sessions.chain_by_id(&self.chain.root().id)
+        } else {
+            Ok(Some(self.chain.clone()))
+        }
+    }
 }
 
 /// By the id of each session met. `None` if the filter refuses it or its row is gone.
@@ -56,15 +69,20 @@ pub(super) type Verdict = Option<(Arc<Owner>, Match)>;
 pub(super) struct Checker<'a> {
     query: &'a Query,
     select: String,
+    /// Most conversations are ranked and never shown, so their rows are read in full only if need be.
+    outlines_serve: bool,
     earlier: &'a Owners,
     pub(super) owners: Mutex<Owners>,
     work: AtomicUsize,
 }
 
 impl<'a> Checker<'a> {
-    pub(super) fn new(visit: &Visit, query: &'a Query, earlier: &'a Owners) -> Self {
+    pub(super) fn new(visit: &Visit, query: &'a Query, sort: Sort, earlier: &'a Owners) -> Self {
         let select = transcript::select_by_id(visit) + " AND (?2 IS NULL OR role = ?2)";
-        Self { query, select, earlier, owners: Mutex::default(), work: AtomicUsize::new(0) }
+        let outlines_serve = sort == Sort::Relevance
+            && query.filter == Filter { archived: Archived::Include, ..Filter::default() }
+            && !visit.schema.sessions.has("last_activity_at");
+        Self { query, select, outlines_serve, earlier, owners: Mutex::default(), work: AtomicUsize::new(0) }
     }
 
     pub(super) fn is_spent(&self) -> bool {
@@ -103,7 +121,9 @@ impl<'a> Checker<'a> {
         let mut owner = None;
         if filter.admits_even_unlisted(&chain, sessions.is_pinned(&chain)) {
             let last_active = sessions.last_active(&chain)?;
-            owner = filter.admits_activity(last_active).then(|| Arc::new(Owner { chain, last_active }));
+            owner = filter
+                .admits_activity(last_active)
+                .then(|| Arc::new(Owner { chain, last_active, is_outline: false }));
         }
         self.owners.lock().extend(ids.into_iter().map(|id| (id, owner.clone())));
         Ok(owner)
@@ -113,8 +133,16 @@ impl<'a> Checker<'a> {
         if let Some(known) = self.known_owner(id) {
             return Ok(known);
         }
-        let owner =
-            sessions.by_id(id)?.map(|session| self.owner_of(sessions, session)).transpose()?.flatten();
+        let outline = if self.outlines_serve { sessions.outline_of_loner(id)? } else { None };
+        let owner = match outline {
+            Some(chain) => {
+                self.spend(ROW_BYTES);
+                Some(Arc::new(Owner { last_active: sessions.last_active(&chain)?, chain, is_outline: true }))
+            }
+            None => {
+                sessions.by_id(id)?.map(|session| self.owner_of(sessions, session)).transpose()?.flatten()
+            }
+        };
         self.owners.lock().insert(id.to_owned(), owner.clone());
         Ok(owner)
     }

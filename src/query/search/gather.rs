@@ -123,9 +123,15 @@ pub(super) struct Gatherer<'a> {
 }
 
 impl<'a> Gatherer<'a> {
-    pub(super) fn new(visit: &'a Visit<'a>, query: &'a Query, earlier: &'a Haul, windows: usize) -> Self {
+    pub(super) fn new(
+        visit: &'a Visit<'a>,
+        query: &'a Query,
+        sort: Sort,
+        earlier: &'a Haul,
+        windows: usize,
+    ) -> Self {
         let haul = Haul { fill: earlier.fill, ..Haul::default() };
-        Self { visit, checker: Checker::new(visit, query, &earlier.owners), earlier, windows, haul }
+        Self { visit, checker: Checker::new(visit, query, sort, &earlier.owners), earlier, windows, haul }
     }
 
     pub(super) fn into_haul(self) -> Haul {

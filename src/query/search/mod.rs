@@ -149,7 +149,7 @@ impl Search {
         let (matcher, mut names, mut position) = (&self.query.matcher, self.names, self.position.clone());
         let taken = names.filter(|_| !self.haul.fill.has_all_names(self.windows));
         let (named, mut replies) = Replies::ahead(visit, matcher, &position, run_on, taken.is_some())?;
-        let mut gatherer = Gatherer::new(visit, &self.query, &self.haul, self.windows);
+        let mut gatherer = Gatherer::new(visit, &self.query, self.sort, &self.haul, self.windows);
         if let Some(taken) = taken {
             let taken = taken + gatherer.take_names(named.get(taken..).unwrap_or_default())?;
             names = Some(taken).filter(|taken| *taken < named.len());

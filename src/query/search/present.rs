@@ -40,6 +40,7 @@ pub(super) struct Presenter {
 
 #[derive(Debug)]
 pub(super) struct Made {
+    root: String,
     row: Found,
     /// The number of matches that it was made from.
     from: usize,
@@ -108,26 +109,28 @@ impl Presenter {
     }
 
     pub(super) fn keep(&mut self, rows: Vec<Made>) {
-        self.rows.extend(rows.into_iter().map(|made| (made.row.conversation.root_id.clone(), made)));
+        self.rows.extend(rows.into_iter().map(|made| (made.root.clone(), made)));
     }
 
     fn make(&self, visit: &Visit, batch: &[&(Standing, &Candidate)], layout: Layout) -> Result<Vec<Made>> {
-        visit.share_out(batch, batch.len() >= ROWS_FOR_TWO, |visit, turns| {
+        let made = visit.share_out(batch, batch.len() >= ROWS_FOR_TWO, |visit, turns| {
             let sessions = Sessions::new(visit);
             let rows = turns.map(|(standing, candidate)| {
+                let Some(chain) = candidate.owner.whole_chain(&sessions)? else { return Ok(None) };
                 let matches = logical(&candidate.matches, self.copies.get(root(candidate)));
                 let shown = matches.iter().take(layout.hits.unwrap_or(usize::MAX));
                 let hits = shown.filter_map(|it| hit(visit, it.id, layout.matcher).transpose());
                 let row = Found {
-                    conversation: sessions.conversation(&candidate.owner.chain)?,
+                    conversation: sessions.conversation(&chain)?,
                     hits: hits.collect::<Result<_>>()?,
                     hit_count: matches.len(),
                     standing: standing.clone(),
                 };
-                Ok(Made { row, from: candidate.matches.len() })
+                Ok(Some(Made { root: root(candidate).to_owned(), row, from: candidate.matches.len() }))
             });
             rows.collect()
-        })
+        })?;
+        Ok(made.into_iter().flatten().collect())
     }
 }
 

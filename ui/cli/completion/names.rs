@@ -103,8 +103,11 @@ fn rows_like(reader: &Reader, typed: &str) -> Vec<Conversation> {
 
 /// The title or else the id, if it starts as typed and can stand on a command line as a plain argument.
 fn name<'a>(row: &'a Conversation, typed: &str) -> Option<&'a str> {
-    let is_usable =
-        |name: &str| !name.is_empty() && !name.starts_with(['-', '~']) && text::one_line(name) == name;
+    // Between backticks a shell takes off one level of quoting, which would set these free.
+    let could_run = |name: &str| ["`", "\\", "$(", "${", "$["].iter().any(|part| name.contains(part));
+    let is_usable = |name: &str| {
+        !name.is_empty() && !name.starts_with(['-', '~']) && !could_run(name) && text::one_line(name) == name
+    };
     let mut names = row.title.as_deref().into_iter().chain([row.id.as_str()]);
     names.find(|name| name.to_lowercase().starts_with(&typed.to_lowercase()) && is_usable(name))
 }
