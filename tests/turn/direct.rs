@@ -123,6 +123,15 @@ fn a_terminal_sees_the_reply_as_it_comes_and_harmlessly() {
 }
 
 #[test]
+fn a_terminal_sees_what_a_silent_turn_waits_for() {
+    let rig = Rig::new();
+    rig.model.will_stall_after(String::new());
+    let mut terminal = Terminal::petasos(&rig, &turn("direct", "job", "hi"), (80, 24));
+    assert_eq!(terminal.sees("waiting for the model").signal(Signal::SIGINT).exit_code(), 130);
+    terminal.sees_no("waiting for the model").sees("created the new session job");
+}
+
+#[test]
 fn a_silent_server_meets_the_timeout() {
     let rig = Rig::new();
     rig.model.will_stall_after(String::new());

@@ -12,6 +12,7 @@ use super::{Engine, TurnArgs, check_one_profile, first_given};
 use crate::cli::args::Cli;
 use crate::cli::context::Context;
 use crate::cli::output;
+use crate::cli::progress::Meter;
 use crate::cli::report::{self, Exit};
 use crate::text;
 
@@ -23,18 +24,21 @@ pub(super) fn run(arguments: TurnArgs, context: &Context) -> Result<Exit> {
     // A pipe gets the reply only once it is whole and saved. A person can watch it come.
     let is_watched = io::stdout().is_terminal() && !context.options.json;
     let mut shown: Option<bool> = None;
+    let mut meter = is_watched.then(Meter::start);
     let mut tell = |event: Event| match event {
+        Event::Progress(progress) => meter.iter().for_each(|meter| meter.update(progress)),
         Event::Started { session_id, created: true, .. } if request.target != Target::New => {
-            report::note(format!("created the new session {session_id}"));
+            beside(meter.as_ref(), || report::note(format!("created the new session {session_id}")));
         }
         Event::Text(piece) if is_watched => {
-            shown = Some(piece.ends_with('\n'));
+            (meter, shown) = (None, Some(piece.ends_with('\n')));
             let _ = output::raw(&text::harmless(piece));
         }
-        Event::Warning(warning) => report::warn(warning),
+        Event::Warning(warning) => beside(meter.as_ref(), || report::warn(warning)),
         _ => {}
     };
     let outcome = context.act(|writer| turn::run(writer, &context.environment, &request, &mut tell));
+    drop(meter);
     if shown == Some(false) {
         output::raw("\n")?;
     }
@@ -47,6 +51,13 @@ pub(super) fn run(arguments: TurnArgs, context: &Context) -> Result<Exit> {
         output::raw(&format!("{text}{}", if text.ends_with('\n') { "" } else { "\n" }))?;
     }
     Ok(Exit::DONE)
+}
+
+fn beside(meter: Option<&Meter>, print: impl FnOnce()) {
+    match meter {
+        Some(meter) => meter.around(print),
+        None => print(),
+    }
 }
 
 fn request_of(arguments: TurnArgs, context: &Context) -> Result<Request> {
