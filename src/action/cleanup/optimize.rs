@@ -1,5 +1,8 @@
 //! Merging the search indexes, and giving free pages back to the disk.
 
+use std::path::PathBuf;
+
+use nix::unistd::{AccessFlags, access};
 use rusqlite::Connection;
 use serde::Serialize;
 
@@ -7,7 +10,7 @@ use crate::store::cell::Cells;
 use crate::store::exclusive::{Exclusive, UnknownHolders};
 use crate::store::schema::Schema;
 use crate::store::{Reader, Writer, failure, location};
-use crate::{Progress, Result, files};
+use crate::{Environment, Progress, Result, files};
 
 /// A third index, for CJK, needs an extension that only Hermes loads.
 const SEARCH_INDEXES: [&str; 2] = ["messages_fts", "messages_fts_trigram"];
@@ -49,7 +52,12 @@ pub fn footprint(reader: &Reader) -> Result<Footprint> {
 }
 
 /// Shrinks the store, which nothing else may hold. `force` goes on where holders could not be looked for.
-pub fn optimize(writer: &Writer, force: bool, progress: &mut dyn FnMut(Progress)) -> Result<Optimized> {
+pub fn optimize(
+    writer: &Writer,
+    environment: &Environment,
+    force: bool,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Optimized> {
     let (path, patience) = (writer.home().store_path(), writer.reader().patience());
     let before = footprint(writer.reader())?;
     let unknown = if force { UnknownHolders::Ignore } else { UnknownHolders::Refuse };
@@ -57,6 +65,7 @@ pub fn optimize(writer: &Writer, force: bool, progress: &mut dyn FnMut(Progress)
     let hint =
         "free some space, for instance with `petasos trash empty`; Hermes reuses the free pages meanwhile";
     files::require_room(&exclusive.location.database, before.needed_bytes, "to optimize", hint)?;
+    require_room_for_copy(environment, before.needed_bytes / 2)?;
     let mut connection = exclusive.lock()?;
     let cancel = patience.cancel.clone();
     connection.progress_handler(1_000, Some(move || cancel.is_cancelled()))?;
@@ -67,6 +76,22 @@ pub fn optimize(writer: &Writer, force: bool, progress: &mut dyn FnMut(Progress)
     let indexes = outcome.map_err(|error| failure::explain(error, "optimize", &path))?;
     let bytes_after = exclusive.location.bytes() + location::bytes(&exclusive.location.wal);
     Ok(Optimized { bytes_before: before.bytes, bytes_after, indexes })
+}
+
+/// Without this, a small `/var/tmp` would fail the work only after minutes of merging.
+fn require_room_for_copy(environment: &Environment, bytes: u64) -> Result<()> {
+    let hint = "set SQLITE_TMPDIR to a folder that has room for a copy of the store";
+    files::require_room(&temporary_folder(environment), bytes, "for SQLite's temporary copy", hint)
+}
+
+/// The first of SQLite's choices that it could write in.
+fn temporary_folder(environment: &Environment) -> PathBuf {
+    let named = ["SQLITE_TMPDIR", "TMPDIR"].into_iter().filter_map(|name| environment.get(name));
+    let usual = ["/var/tmp", "/usr/tmp", "/tmp"].map(PathBuf::from);
+    let mut folders = named.map(|folder| environment.cwd().join(folder)).chain(usual);
+    folders
+        .find(|folder| folder.is_dir() && access(folder, AccessFlags::W_OK | AccessFlags::X_OK).is_ok())
+        .unwrap_or_else(|| environment.cwd().to_owned())
 }
 
 fn rebuild(connection: &Connection, progress: &mut dyn FnMut(Progress)) -> Result<Vec<&'static str>> {
@@ -83,4 +108,23 @@ fn rebuild(connection: &Connection, progress: &mut dyn FnMut(Progress)) -> Resul
     progress(Progress::of("rewriting the file", steps - 1, steps));
     connection.execute_batch("VACUUM; PRAGMA wal_checkpoint(TRUNCATE)")?;
     Ok(indexes)
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn the_folder_that_sqlite_would_use_must_have_room() {
+        let root = tempfile::tempdir().unwrap();
+        ["own", "general"].iter().for_each(|name| std::fs::create_dir(root.path().join(name)).unwrap());
+        for (own, used) in [("own", "own"), ("gone", "general")] {
+            let variables = [("SQLITE_TMPDIR", own), ("TMPDIR", "general")];
+            let variables = variables.map(|(name, value)| (name.into(), value.into()));
+            let environment = Environment::new(variables, root.path().into(), None);
+            require_room_for_copy(&environment, 1).unwrap();
+            let refusal = require_room_for_copy(&environment, u64::MAX).unwrap_err();
+            assert!(refusal.cause().unwrap().contains(root.path().join(used).to_str().unwrap()), "{refusal}");
+        }
+    }
 }

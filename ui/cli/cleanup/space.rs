@@ -123,7 +123,8 @@ pub fn optimize(context: &Context, force: bool) -> Result<Exit> {
         }
         .map(|()| Exit::DONE);
     }
-    let done = context.act(|writer| progress::show(|step| cleanup::optimize(writer, force, step)))?;
+    let done = context
+        .act(|writer| progress::show(|step| cleanup::optimize(writer, &context.environment, force, step)))?;
     let [before, after, freed] =
         [done.bytes_before, done.bytes_after, done.bytes_before.saturating_sub(done.bytes_after)]
             .map(format::bytes);

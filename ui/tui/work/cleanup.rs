@@ -152,7 +152,7 @@ impl Performer<'_> {
     }
 
     pub(super) fn optimize(&mut self, reader: &Reader) -> Result<Report> {
-        let done = cleanup::optimize(&self.writer(reader), false, self.progress)?;
+        let done = cleanup::optimize(&self.writer(reader), &self.setup.environment, false, self.progress)?;
         Ok(format!(
             "The store went from {} to {}.",
             format::bytes(done.bytes_before),
