@@ -8,7 +8,7 @@ use super::{doctor_for, patiently};
 use crate::cli::context::Context;
 use crate::cli::output;
 use crate::cli::report::{self, Exit};
-use crate::text;
+use crate::{render, text};
 
 const INDENT: &str = "         ";
 
@@ -34,11 +34,11 @@ pub fn run(context: &Context, depth: Depth) -> Result<Exit> {
     if context.options.json {
         output::json(&json!({ "findings": all }))?;
     }
-    if first_error.is_some() { Ok(exit(first_error.as_ref())) } else { answers.exit() }
+    if first_error.is_some() { Ok(exit(context, first_error.as_ref())) } else { answers.exit() }
 }
 
 /// How a command ends that leaves this error in the store.
-pub fn exit(error: Option<&Finding>) -> Exit {
+pub fn exit(context: &Context, error: Option<&Finding>) -> Exit {
     let Some(finding) = error else { return Exit::DONE };
     let kind = match finding.check {
         "file-system" => ErrorKind::WalUnsupported,
@@ -48,7 +48,9 @@ pub fn exit(error: Option<&Finding>) -> Exit {
         _ => ErrorKind::Damaged,
     };
     let error = finding.hint.iter().fold(Error::new(kind, &finding.message), Error::with_hint);
-    report::fail(&finding.cause.iter().fold(error, Error::because), Exit::FAILED)
+    // A person has just read the cause, and a script may see only stderr.
+    let cause = finding.cause.iter().filter(|_| context.options.json || output::terminal_width().is_none());
+    report::fail(&cause.fold(error, Error::because), Exit::FAILED)
 }
 
 pub fn print<'a>(context: &Context, findings: impl IntoIterator<Item = &'a Finding>) -> Result<()> {
@@ -61,12 +63,28 @@ pub fn print<'a>(context: &Context, findings: impl IntoIterator<Item = &'a Findi
         };
         let label =
             if context.colour() { format!("\x1b[{colour}m{label:8}\x1b[0m") } else { format!("{label:8}") };
-        let mut lines = format!("{label} {}\n", text::one_line(&finding.message));
+        let mut lines = format!("{label} {}\n", wrapped(&finding.message));
         let risk = finding.at_risk.then(|| "conversations are at risk".to_owned());
-        for (name, detail) in [("cause", &finding.cause), ("risk", &risk), ("hint", &finding.hint)] {
-            lines.extend(detail.iter().map(|detail| format!("{INDENT}{name}: {}\n", text::one_line(detail))));
+        for (name, detail) in [("cause", &finding.cause), ("risk", &risk)] {
+            lines.extend(detail.iter().map(|it| format!("{INDENT}{}\n", wrapped(&format!("{name}: {it}")))));
         }
+        // A hint can hold a command, which must stay one line to be copied.
+        lines.extend(finding.hint.iter().map(|hint| format!("{INDENT}hint: {}\n", text::one_line(hint))));
         output::raw(&lines)?;
     }
     Ok(())
+}
+
+/// On a terminal, broken between words so that it stays clear of the labels.
+fn wrapped(sentence: &str) -> String {
+    let sentence = text::one_line(sentence);
+    let room = output::terminal_width().map(|width| width.saturating_sub(INDENT.len()));
+    match room.filter(|room| sentence.split(' ').all(|word| text::width(word) <= *room)) {
+        Some(room) => {
+            let lines: Vec<_> =
+                render::wrap(&[sentence.into()], room).iter().map(ToString::to_string).collect();
+            lines.join(&format!("\n{INDENT}"))
+        }
+        None => sentence,
+    }
 }

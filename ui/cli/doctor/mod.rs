@@ -63,9 +63,8 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        if context.options.all_profiles && !matches!(self, Self::Doctor { fix: false, .. }) {
-            return Err(Error::usage("this command works on one profile at a time")
-                .with_hint("choose it with -p NAME"));
+        if !matches!(self, Self::Doctor { fix: false, .. }) {
+            context.require_one_profile()?;
         }
         match self {
             Self::Doctor { fix: false, deep, .. } => {

@@ -13,13 +13,17 @@ use crate::wording;
 pub fn run(context: &Context, check_only: bool, force: bool) -> Result<Exit> {
     let (doctor, json) = (doctor_for(context, &context.reader), context.options.json);
     let plan = patiently(|progress| doctor.plan(progress))?;
+    let only_looks = check_only || context.options.dry_run;
     if !json {
-        findings::print(context, plan.report.problems())?;
+        let mut problems: Vec<_> = plan.report.problems().cloned().collect();
+        // Their hint is to run this very command.
+        problems.iter_mut().filter(|it| it.fixable && !only_looks).for_each(|it| it.hint = None);
+        findings::print(context, &problems)?;
     }
-    if check_only || context.options.dry_run {
+    if only_looks {
         let unchanged = doctor.without_repair(&plan);
         if json { print_json(&unchanged, &plan) } else { print_plan(&plan, &unchanged) }?;
-        return Ok(findings::exit(unchanged.unmended().filter(|_| check_only)));
+        return Ok(findings::exit(context, unchanged.unmended().filter(|_| check_only)));
     }
     let repair = match patiently(|progress| doctor.repair(&plan, force, progress)) {
         Err(error) if json && error.kind() != ErrorKind::Interrupted => {
@@ -35,7 +39,7 @@ pub fn run(context: &Context, check_only: bool, force: bool) -> Result<Exit> {
     } else {
         print_plan(&plan, &repair)?;
     }
-    Ok(findings::exit(repair.unmended()))
+    Ok(findings::exit(context, repair.unmended()))
 }
 
 fn print_json(repair: &Repair, plan: &Plan) -> Result<()> {
