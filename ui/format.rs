@@ -182,10 +182,10 @@ pub fn capitalised(text: &str) -> String {
     letters.next().map(|first| first.to_uppercase().chain(letters).collect()).unwrap_or_default()
 }
 
-/// A clause of ours as a sentence. A file's name or ours keeps its small letter.
+/// A clause of ours as a sentence. A file's name, a filter word or our name keeps its small letter.
 pub fn sentence(clause: &str) -> String {
     let first_word = clause.split(' ').next().unwrap_or_default();
-    let text = if first_word.contains(['.', '/']) || first_word == "petasos" {
+    let text = if first_word.trim_end_matches(':').contains(['.', '/', ':']) || first_word == "petasos" {
         clause.to_owned()
     } else {
         capitalised(clause)

@@ -1,10 +1,10 @@
 //! Reports that the command line and the TUI give in the same words.
 
-use petasos::action::cleanup::TrashEntry;
+use petasos::action::cleanup::{KEPT_DAYS, TrashEntry};
 use petasos::doctor::{Messages, Plan, Repair};
 use petasos::query::insights::Usage;
 use petasos::query::tree::Family;
-use petasos::{Error, ErrorKind};
+use petasos::{Error, ErrorKind, Progress};
 
 use crate::format::{self, counted};
 
@@ -32,6 +32,20 @@ pub fn trash_contents(entry: &TrashEntry) -> String {
     };
     let more = if entry.conversations > entry.labels.len() as u64 { "; …" } else { "" };
     format!("{mark}{}{more}", entry.labels.join("; "))
+}
+
+pub fn what_a_move_leaves() -> String {
+    format!("Side files and usage by model stay with the originals, in the trash for {KEPT_DAYS} days.")
+}
+
+/// `copying the store… 42%`
+pub fn progress(progress: &Progress) -> String {
+    match progress.total.filter(|total| *total > 0) {
+        Some(total) => {
+            format!("{}… {}%", progress.step, u128::from(progress.done.min(total)) * 100 / u128::from(total))
+        }
+        None => format!("{}…", progress.step),
+    }
 }
 
 pub fn repair_plan(plan: &Plan) -> Vec<String> {

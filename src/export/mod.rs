@@ -1,6 +1,7 @@
 //! Writing conversations out, in the formats of `hermes sessions export`. `docs/export.md` describes them.
 //!
-//! Everything streams, and a file appears under its name only once it is whole.
+//! Everything streams, and a file appears under its name only once it is whole. [`transfer`] takes them to
+//! another store instead.
 
 mod choice;
 mod html;
@@ -13,6 +14,7 @@ mod redact;
 mod rows;
 mod trace;
 mod transcript;
+mod transfer;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -22,6 +24,7 @@ use serde::Serialize;
 pub use choice::{Chosen, Document, Selection, choose};
 pub use markdown::verify;
 use output::Output;
+pub use transfer::{check_transfer, transfer};
 
 use crate::store::Reader;
 use crate::{Clock, Error, ErrorKind, Progress, Result};

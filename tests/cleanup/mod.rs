@@ -1,4 +1,4 @@
-//! Space, delete, prune, undo, optimize, export and import.
+//! Space, delete, prune, undo, optimize, export, import and move.
 
 mod conformance;
 mod delete;
@@ -7,6 +7,7 @@ mod import;
 mod interrupted;
 mod properties;
 mod space;
+mod transfer;
 mod undo;
 mod upstream;
 

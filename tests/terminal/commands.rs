@@ -209,3 +209,18 @@ fn a_turn_that_is_stopped_leaves_the_conversation_as_it_was() {
     terminal.send(key::ESC).sees("✗").sees("read-only").sees("› /ask are you there");
     assert_eq!(sandbox.value::<i64>("SELECT count(*) FROM messages"), 108);
 }
+
+#[test]
+fn move_asks_and_hands_the_conversation_to_another_profile() {
+    let sandbox = Sandbox::latest();
+    let mut terminal = browse(&sandbox);
+    terminal.selects("Billing").enter("/move lab").sees("hermes profile create");
+    std::fs::create_dir_all(sandbox.home.join("profiles/lab")).unwrap();
+    terminal.send(key::ESC).send(key::ESC).enter("/move lab").sees("Move to the profile lab?");
+    terminal
+        .send(key::ENTER)
+        .sees("Moved “Billing refactor #4” to the profile lab.")
+        .sees("19 conversations");
+    assert_eq!(sandbox.ids(&["list", "-p", "lab"]), ["20260709_180557_b904ce"]);
+    terminal.enter("/undo").sees("keeps its copy").send(key::ENTER).sees("20 conversations");
+}

@@ -1,8 +1,9 @@
-//! The TUI, as the real binary in a pseudo-terminal.
+//! The real binary in a pseudo-terminal: the TUI, and what commands show only there.
 
 mod browsing;
 mod commands;
 mod leaving;
+mod long_commands;
 
 use crate::support::{Sandbox, Terminal};
 

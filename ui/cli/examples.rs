@@ -138,7 +138,11 @@ pub const EXPORT: &str = "Examples:
 
 pub const IMPORT: &str = "Examples:
   petasos import all.jsonl
-  petasos export - --session-id Weir | petasos -p lab import -";
+  petasos export - --include-inactive | petasos -p lab import -  # copy all";
+
+pub const MOVE: &str = "Examples:
+  petasos move 'Trip to Lisbon' --to lab  # shows what goes, and asks
+  petasos move Weir 'Log parser' --to lab --dry-run";
 
 pub const DOCTOR: &str = "Examples:
   petasos doctor

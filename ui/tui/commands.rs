@@ -47,6 +47,7 @@ pub enum Command {
     Prune,
     Undo,
     Export,
+    Move,
     Tree,
     Sessions,
     Pinned,
@@ -77,6 +78,7 @@ pub enum Completes {
     Conversations,
     OwnTitle,
     Profiles,
+    OtherProfiles,
     FilterWords,
     Formats,
 }
@@ -165,6 +167,7 @@ pub const SLASH_COMMANDS: &[Slash] = &[
     slash(&["archive"], "", Command::Archive, "Put it out of the list"),
     slash(&["unarchive"], "", Command::Unarchive, "Bring it back into the list"),
     slash(&["export", "save"], "[FORMAT] [FILE] [redact]", Command::Export, "Write it to a file").completing(Completes::Formats),
+    slash(&["move"], "PROFILE", Command::Move, "Move it to another profile").completing(Completes::OtherProfiles),
     slash(&["delete"], "", Command::Delete, "Move it to the trash"),
     slash(&["prune"], "[AGE] [FILTERS]", Command::Prune, "Move old ones to the trash").completing(Completes::FilterWords),
     slash(&["undo"], "", Command::Undo, "Take back the last change"),

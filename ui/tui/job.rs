@@ -125,6 +125,16 @@ pub enum Task {
         path: PathBuf,
         redact: bool,
     },
+    PlanMove {
+        from: Reader,
+        ids: Vec<String>,
+        to: Reader,
+    },
+    Move {
+        from: Reader,
+        plan: Box<cleanup::Plan>,
+        to: Reader,
+    },
     /// Ids, store by store.
     PlanDelete(Vec<(Reader, Vec<String>)>),
     PlanPrune(Vec<Reader>, Box<Filter>),
@@ -158,10 +168,16 @@ impl Task {
 
     /// Whether it can change a store.
     pub fn writes(&self) -> bool {
-        use Task::{Export, PlanDelete, PlanOptimize, PlanPrune, PlanRepair, PlanUndo};
+        use Task::{Export, PlanDelete, PlanMove, PlanOptimize, PlanPrune, PlanRepair, PlanUndo};
         !matches!(
             self,
-            Export { .. } | PlanDelete(_) | PlanPrune(..) | PlanUndo(_) | PlanOptimize(_) | PlanRepair(_)
+            Export { .. }
+                | PlanMove { .. }
+                | PlanDelete(_)
+                | PlanPrune(..)
+                | PlanUndo(_)
+                | PlanOptimize(_)
+                | PlanRepair(_)
         )
     }
 }
@@ -233,6 +249,8 @@ pub enum Effect {
     Copy(String),
     Watch(Vec<Reader>),
     StopTasks,
+    /// Nobody waits for the board that is being read.
+    StopBoard,
     Repaint,
     Suspend,
     Quit(Option<Box<Conversation>>),

@@ -7,6 +7,8 @@
 mod app;
 mod boards;
 mod commands;
+#[cfg(test)]
+mod driver;
 mod input;
 mod job;
 mod key;

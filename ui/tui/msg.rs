@@ -33,6 +33,7 @@ pub enum Msg {
         stores: Vec<(std::path::PathBuf, bool)>,
     },
     Board(View, Result<Board>),
+    BoardProgressed(Progress),
     /// The profiles that have problems, and how many.
     Checked(Vec<(String, usize)>),
     Vocabulary(Vocabulary),

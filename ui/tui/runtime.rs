@@ -126,6 +126,7 @@ impl Runtime {
     fn apply(&mut self, effect: Effect) -> io::Result<()> {
         match effect {
             Effect::Quit(chosen) => (self.finished, self.chosen) = (true, chosen.map(|row| *row)),
+            Effect::StopBoard => self.workers.stop_board(),
             Effect::StopTasks => self.workers.stop_tasks(),
             Effect::Copy(text) => self.attached.iter_mut().try_for_each(|it| it.screen.copy(&text))?,
             Effect::Repaint => self.attached.iter_mut().try_for_each(|it| it.screen.forget())?,

@@ -1,123 +1,16 @@
-//! Screens of the real app over the demo's store, with every job run on the spot.
-
-use std::collections::VecDeque;
+//! What the screens show, and where the keys lead.
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
-use petasos::demo::Demo;
-use petasos::store::Reader;
-use petasos::{Cancel, Clock, Environment, Patience};
+use petasos::{Cancel, Patience};
 use proptest::prelude::*;
-use ratatui::Terminal;
-use ratatui::backend::TestBackend;
-use ratatui::buffer::Buffer;
-use ratatui::layout::Size;
 use ratatui::style::Color;
 
 use super::app::App;
 use super::commands::{BINDINGS, Place, SLASH_COMMANDS};
+use super::driver::Driver;
 use super::job::{Effect, Job};
 use super::msg::Msg;
-use super::{Purpose, Setup, screens, work};
-
-/// 14 June 2026, 15:00 UTC.
-const NOW: f64 = 1_781_449_200.0;
-
-struct Driver {
-    app: App,
-    setup: Setup,
-    size: Size,
-    demo: Demo,
-}
-
-impl Driver {
-    fn new(width: u16, height: u16, variables: &[(&str, &str)]) -> Self {
-        let environment = Environment::new(
-            variables.iter().map(|(name, value)| (name.into(), value.into())),
-            "/".into(),
-            None,
-        );
-        let clock = Clock::fixed(NOW, jiff::tz::TimeZone::UTC);
-        let demo = Demo::build(&environment, &clock).unwrap();
-        let readers = vec![Reader::new(demo.home().clone(), Patience::default())];
-        let (filter, query) = Default::default();
-        let setup = Setup {
-            readers,
-            environment,
-            clock,
-            hermes: None,
-            filter,
-            query,
-            purpose: Purpose::Browse,
-            settings: Default::default(),
-            settings_mistake: None,
-        };
-        let (app, jobs) = App::new(&setup);
-        let mut driver = Self { app, setup, size: Size::ZERO, demo };
-        driver.resize(width, height).run(jobs);
-        driver
-    }
-
-    fn run(&mut self, jobs: Vec<Job>) -> &mut Self {
-        let (mut queue, mut steps) = (VecDeque::from(jobs), 0);
-        while let Some(job) = queue.pop_front() {
-            steps += 1;
-            assert!(steps < 500, "the app never comes to rest");
-            queue.extend(self.app.update(match job {
-                Job::Read(read, _) => work::answer(read, &self.setup, &Cancel::default()),
-                Job::Run(task) => work::perform(task, &self.setup, Cancel::default(), &|_| ()),
-                Job::Apply(Effect::HandOver(visit)) => Msg::Returned(visit, Ok(0)),
-                Job::Apply(_) => continue,
-            }));
-        }
-        self
-    }
-
-    fn send(&mut self, msg: Msg) -> &mut Self {
-        let jobs = self.app.update(msg);
-        self.run(jobs)
-    }
-
-    fn resize(&mut self, width: u16, height: u16) -> &mut Self {
-        self.size = Size::new(width, height);
-        self.send(Msg::Resized(self.size))
-    }
-
-    fn press(&mut self, code: KeyCode) -> &mut Self {
-        self.send(Msg::Input(Event::Key(code.into())))
-    }
-
-    /// A line break is Enter, and a tab is Tab.
-    fn keys(&mut self, text: &str) -> &mut Self {
-        text.chars().fold(self, |driver, letter| match letter {
-            '\n' => driver.press(KeyCode::Enter),
-            '\t' => driver.press(KeyCode::Tab),
-            _ => driver.press(KeyCode::Char(letter)),
-        })
-    }
-
-    fn buffer(&self) -> Buffer {
-        let mut terminal = Terminal::new(TestBackend::new(self.size.width, self.size.height)).unwrap();
-        terminal.draw(|frame| screens::draw(frame, &self.app)).unwrap().buffer.clone()
-    }
-
-    #[track_caller]
-    fn sees(&mut self, text: &str) -> &mut Self {
-        assert!(self.screen().contains(text), "no {text:?} in\n{}", self.screen());
-        self
-    }
-
-    fn screen(&self) -> String {
-        let buffer = self.buffer();
-        let line = |cells: &[ratatui::buffer::Cell]| {
-            let mut covered = false;
-            let shown = cells
-                .iter()
-                .filter(|cell| !std::mem::replace(&mut covered, crate::text::width(cell.symbol()) > 1));
-            shown.map(|cell| cell.symbol()).collect::<String>().trim_end().to_owned() + "\n"
-        };
-        buffer.content.chunks(self.size.width.into()).map(line).collect()
-    }
-}
+use super::work;
 
 #[test]
 fn two_panes() {
@@ -146,6 +39,7 @@ fn a_cron_job_opens_and_closes_again() {
 fn help_palette_and_question() {
     let mut driver = Driver::new(120, 32, &[]);
     let help = driver.press(KeyCode::F(1)).screen();
+    driver.sees("[redact]  Write").sees("redis OR nginx");
     let palette = driver.press(KeyCode::Esc).resize(80, 14).keys("/p").screen();
     insta::assert_snapshot!([help, palette, driver.press(KeyCode::Esc).keys("\t]B").screen()].join("\n"));
 }
@@ -155,6 +49,33 @@ fn pinned_archived_and_stats() {
     let mut driver = Driver::new(100, 12, &[]);
     let (pinned, archived) = (driver.press(KeyCode::BackTab).screen(), driver.keys("/archived\n").screen());
     insta::assert_snapshot!([pinned, archived, driver.resize(120, 36).keys("/stats\n").screen()].join("\n"));
+}
+
+#[test]
+fn a_narrow_screen_names_the_keys_for_a_period_and_for_a_hit() {
+    let mut driver = Driver::new(80, 24, &[]);
+    driver.keys("/stats\n").sees("← → period").press(KeyCode::Esc);
+    driver.keys("docker\t").sees("B branch");
+}
+
+#[test]
+fn a_warning_repeats_a_filter_word_as_it_was_typed() {
+    Driver::new(80, 24, &[]).keys("docker since:banana").sees("! since:banana is ignored");
+}
+
+#[test]
+fn a_board_shows_its_progress_and_is_not_read_on_once_left() {
+    let mut driver = Driver::new(80, 24, &[]);
+    let jobs = driver.keys("/space").app.update(Msg::Input(Event::Key(KeyCode::Enter.into())));
+    let told = std::cell::RefCell::new(Vec::new());
+    for job in jobs {
+        if let Job::Read(read, _) = job {
+            work::answer(read, &driver.setup, &Cancel::default(), &|msg| told.borrow_mut().push(msg));
+        }
+    }
+    driver.send(told.take().remove(0)).sees("Measuring messages… 0%");
+    let jobs = driver.app.update(Msg::Input(Event::Key(KeyCode::Esc.into())));
+    assert!(jobs.iter().any(|job| matches!(job, Job::Apply(Effect::StopBoard))));
 }
 
 #[test]

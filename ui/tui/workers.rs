@@ -39,6 +39,8 @@ pub struct Workers {
     threads: Vec<JoinHandle<()>>,
     /// Stops the tasks that are running or waiting.
     tasks: Cancel,
+    /// The lane that reads boards, once there is one.
+    boards: Option<Discriminant<Read>>,
 }
 
 impl Workers {
@@ -50,10 +52,14 @@ impl Workers {
             writes: None,
             threads: Vec::new(),
             tasks: Cancel::default(),
+            boards: None,
         }
     }
 
     pub fn read(&mut self, read: Read, pace: Pace) {
+        if matches!(read, Read::Board(..)) {
+            self.boards = Some(discriminant(&read));
+        }
         let lane = self.lanes.entry(discriminant(&read)).or_insert_with(|| {
             let (requests, queue) = mpsc::channel();
             let (setup, deliver) = (self.setup.clone(), self.deliver.clone());
@@ -86,6 +92,12 @@ impl Workers {
         let _ = writes.send((task, cancel));
     }
 
+    pub fn stop_board(&mut self) {
+        if let Some(lane) = self.boards.and_then(|kind| self.lanes.get_mut(&kind)) {
+            std::mem::take(&mut lane.cancel).cancel();
+        }
+    }
+
     pub fn stop_tasks(&mut self) {
         std::mem::take(&mut self.tasks).cancel();
     }
@@ -114,7 +126,13 @@ fn serve(queue: &Receiver<Request>, setup: &Setup, deliver: &Deliver) {
             request = Request { pace: request.pace.max(newer.pace), ..newer };
         }
         let (started, factor) = (Instant::now(), request.read.rest_factor());
-        let answer = work::answer(request.read, setup, &request.cancel);
+        // A refresh keeps the old board on the screen, and needs no progress.
+        let report = |msg| {
+            if request.pace == Pace::Now {
+                deliver(msg, request.cancel.clone());
+            }
+        };
+        let answer = work::answer(request.read, setup, &request.cancel, &report);
         rested = Instant::now() + (started.elapsed() * factor).min(LONGEST_REST);
         deliver(answer, request.cancel);
     }

@@ -126,7 +126,7 @@ pub fn export(context: &Context, args: &ExportArgs) -> Result<Exit> {
                 super::remove::tell(removal)?;
             }
         }
-        stopped = removal.map_or_else(Some, |it| super::remove::refusal(&it.spared).or(it.stopped));
+        stopped = removal.map_or_else(Some, |it| super::remove::refusal("delete", &it.spared).or(it.stopped));
     }
     if context.options.json {
         output::json(&report)?;

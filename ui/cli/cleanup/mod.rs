@@ -1,9 +1,10 @@
-//! Shrinking and moving a history: `space`, `delete`, `prune`, `undo`, `trash`, `optimize`, `export`, `import`.
+//! Shrinking a history, and taking it elsewhere.
 
 mod export;
 mod import;
 mod remove;
 mod space;
+mod transfer;
 mod trash;
 
 use std::path::PathBuf;
@@ -55,14 +56,14 @@ pub enum Command {
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
     },
+    /// Move conversations to another profile
+    #[command(after_help = examples::MOVE)]
+    Move(transfer::MoveArgs),
 }
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        if context.options.all_profiles {
-            return Err(Error::usage("this command works on one profile at a time")
-                .with_hint("leave out -A, and choose the profile with -p"));
-        }
+        context.require_one_profile()?;
         match self {
             Self::Space(args) => space::space(context, &args),
             Self::Delete(args) => remove::delete(context, &args),
@@ -72,6 +73,7 @@ impl Command {
             Self::Optimize { force } => space::optimize(context, force),
             Self::Export(args) => export::export(context, &args),
             Self::Import { files } => import::import(context, files),
+            Self::Move(args) => transfer::run(context, &args),
         }
     }
 }

@@ -77,12 +77,12 @@ pub fn delete(context: &Context, args: &DeleteArgs) -> Result<Exit> {
         std::thread::sleep(Duration::from_millis(150));
     };
     if plan.doomed.is_empty()
-        && let Some(error) = refusal(&plan.spared)
+        && let Some(error) = refusal("delete", &plan.spared)
     {
         return Err(error);
     }
     let Some(removal) = carry_out(context, &plan, args.keep.choice())? else { return Ok(Exit::DONE) };
-    match (refusal(&removal.spared), &removal.stopped) {
+    match (refusal("delete", &removal.spared), &removal.stopped) {
         (Some(error), None) if removal.conversations == 0 => Err(error),
         (refusal, stopped) => Ok(super::exit_after(stopped.clone().or(refusal))),
     }
@@ -101,14 +101,28 @@ pub fn prune(context: &Context, args: &PruneArgs) -> Result<Exit> {
             PruneRequest::DEFAULT_DAYS
         ));
     }
+    if plan.doomed.is_empty() && plan.spared.is_empty() && !context.options.json {
+        note_no_match(&request);
+    }
     let removal = carry_out(context, &plan, args.keep.choice())?;
     Ok(super::exit_after(removal.and_then(|removal| removal.stopped)))
 }
 
+fn note_no_match(request: &PruneRequest) {
+    let unused = [
+        (!request.include_open).then_some("--include-open"),
+        (request.filter.archived == Archived::Exclude).then_some("--include-archived"),
+    ];
+    report::note(match unused.into_iter().flatten().collect::<Vec<_>>().join(" or ").as_str() {
+        "" => "No conversation matches.".to_owned(),
+        options => format!("No conversation matches. More may with {options}."),
+    });
+}
+
 /// The error for a named conversation that stays.
-pub(super) fn refusal(spared: &[Spared]) -> Option<Error> {
+pub(super) fn refusal(verb: &str, spared: &[Spared]) -> Option<Error> {
     let Spared { conversation, why, .. } = spared.first()?;
-    let error = |kind| Error::new(kind, format!("cannot delete {}", rows::name(conversation)));
+    let error = |kind| Error::new(kind, format!("cannot {verb} {}", rows::name(conversation)));
     Some(match why {
         Why::Guarded { command, .. } => error(ErrorKind::Unsupported)
             .because("it has gateway records that only Hermes may retire")
@@ -181,7 +195,7 @@ pub(super) fn tell(removal: &Removal) -> Result<()> {
     Ok(())
 }
 
-fn amount(conversations: u64, size: &Size) -> String {
+pub(super) fn amount(conversations: u64, size: &Size) -> String {
     let (sessions, messages) =
         (format::counted(size.sessions, "session"), format::counted(size.messages, "message"));
     let parts = if size.sessions == conversations { messages } else { format!("{sessions}, {messages}") };
@@ -193,7 +207,7 @@ fn room(size: &Size) -> String {
 }
 
 /// On stderr, beside the question: the largest, since those are the ones to think twice about.
-fn preview(context: &Context, plan: &Plan) {
+pub(super) fn preview(context: &Context, plan: &Plan) {
     let mut largest: Vec<_> = plan.doomed.iter().collect();
     largest.sort_by_key(|doomed| std::cmp::Reverse(doomed.size.bytes));
     for doomed in largest.iter().take(SHOWN) {
@@ -244,7 +258,7 @@ fn note_spared(spared: &[Spared]) {
     }
 }
 
-fn as_json(plan: &Plan) -> serde_json::Value {
+pub(super) fn as_json(plan: &Plan) -> serde_json::Value {
     let doomed = plan.doomed.iter().map(|it| {
         json!({"id": it.id(), "title": it.conversation.title, "session_ids": it.sessions, "messages": it.size.messages, "bytes": it.size.bytes, "files": it.files})
     });

@@ -110,6 +110,7 @@ impl App {
                 self.narrow(label, Within::Family(reader, id.clone()), Some(RowKey::Session(id)));
             }
             Command::Export => self.export(argument)?,
+            Command::Move => self.move_to(argument)?,
             Command::Delete => self.start(Task::PlanDelete(work::by_store(&self.targets()?))),
             Command::Prune => self.prune(argument)?,
             Command::Repair => self.start(Task::PlanRepair(self.ailing_reader())),

@@ -1,14 +1,16 @@
-//! The arguments of `/prune` and `/export`.
+//! The arguments of `/prune`, `/move` and `/export`.
 
 use petasos::action::cleanup::PruneRequest;
 use petasos::export::Format;
 use petasos::model::{Archived, parse_moment};
 use petasos::query::search::Query;
+use petasos::store::Reader;
 use petasos::{Error, Result};
 
 use super::{App, View};
 use crate::tui::job::Task;
 use crate::tui::rows::Source;
+use crate::tui::work;
 
 impl App {
     /// `/prune [AGE] [FILTER WORDS]`. It never reaches beyond what the list is narrowed to.
@@ -34,6 +36,26 @@ impl App {
                 .with_hint("try /prune 30d source:cron, or mark what a search found and use /delete"));
         }
         self.start(Task::PlanPrune(self.readers.clone(), query.filter.into()));
+        Ok(())
+    }
+
+    /// `/move PROFILE`
+    pub(super) fn move_to(&mut self, profile: &str) -> Result<()> {
+        let [(from, ids)] = <[_; 1]>::try_from(work::by_store(&self.targets()?)).map_err(|_| {
+            Error::usage("the marked conversations are of several profiles")
+                .with_hint("move those of each profile by themselves")
+        })?;
+        let names: Vec<_> = self.profiles.iter().map(|reader| reader.home().profile()).collect();
+        let hint = match names.as_slice() {
+            [_] => "make another profile with `hermes profile create NAME`".to_owned(),
+            _ => format!("choose one of {}", names.join(", ")),
+        };
+        let home = match profile {
+            "" => Err(Error::usage("/move needs the name of a profile")),
+            _ => from.home().with_profile(profile),
+        };
+        let to = Reader::new(home.map_err(|error| error.with_hint(hint))?, from.patience().clone());
+        self.start(Task::PlanMove { from, ids, to });
         Ok(())
     }
 

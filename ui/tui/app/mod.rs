@@ -119,6 +119,8 @@ pub struct App {
     /// Those of them that can change a store.
     pub writes: usize,
     pub progress: Option<Progress>,
+    /// How far the board that is being read has come.
+    pub board_progress: Option<Progress>,
     changes: Vec<Change>,
     /// A command that was given before the rows that it is about had come.
     deferred: Option<(Command, String)>,
@@ -168,6 +170,7 @@ impl App {
             tasks: 0,
             writes: 0,
             progress: None,
+            board_progress: None,
             changes: Vec::new(),
             deferred: None,
             typed_ahead: VecDeque::new(),
@@ -196,6 +199,7 @@ impl App {
             Msg::StoreChanged => self.reload(Pace::Refresh),
             Msg::ResumePlanned(answer) => self.on_resume_planned(answer),
             Msg::Progressed(progress) => self.progress = Some(progress),
+            Msg::BoardProgressed(progress) => self.board_progress = Some(progress),
             Msg::Done { wrote, outcome } => self.on_done(wrote, outcome),
             Msg::Returned(visit, code) => self.on_returned(visit, code),
             answer => self.on_answer(answer),
@@ -212,6 +216,9 @@ impl App {
 
     /// Works out all that follows from the state: the areas, the transcript to show, and what is in sight.
     fn settle(&mut self) {
+        if self.view.lists_conversations() && self.board_progress.take().is_some() {
+            self.apply(Effect::StopBoard);
+        }
         self.follow_selection();
         if self.reading.is_none() || !self.view.lists_conversations() {
             self.focus = Focus::List;

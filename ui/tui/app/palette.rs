@@ -163,6 +163,11 @@ impl App {
                 let names = self.profiles.iter().map(|reader| offer(reader.home().profile(), ""));
                 names.chain([offer("all", "every profile at once")]).collect()
             }
+            Completes::OtherProfiles => {
+                let own = self.targets().ok().and_then(|mut targets| Some(targets.pop()?.row.profile));
+                let names = self.profiles.iter().map(|reader| reader.home().profile());
+                names.filter(|name| own.as_deref() != Some(name)).map(|name| offer(name, "")).collect()
+            }
             Completes::Conversations => {
                 self.ask(
                     Read::Complete { readers: self.readers.clone(), typed: typed.to_owned() },

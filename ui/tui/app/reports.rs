@@ -31,10 +31,12 @@ impl App {
             View::Space if pace == Pace::Now => Subject::Space(self.current_reader()),
             _ => return,
         };
+        self.board_progress.take_if(|_| pace == Pace::Now);
         self.ask(Read::Board(self.view, subject), pace);
     }
 
     pub(super) fn on_board(&mut self, view: View, mut answer: Result<Board>) {
+        self.board_progress = None;
         // Someone who has been away for a month should not be met by an empty view.
         if view == View::Stats
             && self.days.is_none()

@@ -9,10 +9,9 @@ use ratatui::widgets::{Block, Borders, Paragraph};
 
 use super::{charts, pane};
 use crate::theme::Theme;
-use crate::tui::app::{App, View};
+use crate::tui::app::App;
 use crate::tui::boards::{Board, BoardLine, Entry, Tone};
-use crate::tui::{Command, Place};
-use crate::{render, text};
+use crate::{format, render, text, wording};
 
 const FIGURE_WIDTH: usize = 10;
 const DETAILS_HEIGHT: u16 = 7;
@@ -45,15 +44,15 @@ impl Areas {
 pub fn draw(frame: &mut Frame, app: &App) {
     let (area, theme) = (app.layout.body, app.theme);
     let title = app.board().map_or_else(|| format!("{:?}", app.view), |board| board.title.clone());
-    let keys = [Command::Shorter, Command::Longer].map(|command| app.keys.key(command, Place::Anywhere));
-    let detail = match keys {
-        [Some(shorter), Some(longer)] if app.view == View::Stats => {
-            format!("{} {} period", shorter.symbol(), longer.symbol())
-        }
-        _ => String::new(),
-    };
-    frame.render_widget(pane::border(area, &title, &detail, true, theme), area);
+    let progress = app.board_progress.as_ref().map(wording::progress);
+    // The last board stays in sight while another period is read.
+    let detail = progress.as_deref().filter(|_| app.board.is_some()).unwrap_or_default();
+    frame.render_widget(pane::border(area, &title, detail, true, theme), area);
     let board = match &app.board {
+        None if let Some(step) = progress => {
+            let headline = Span::styled(format::capitalised(&step), theme.faint());
+            return pane::message(frame, area, headline, &[]);
+        }
         None => return pane::loading(frame, area, theme),
         Some(Err(error)) => return pane::failure(frame, area, error, theme),
         Some(Ok(board)) if board.lines.is_empty() => {

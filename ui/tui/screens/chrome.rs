@@ -7,9 +7,9 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 
 use super::hints::hints;
-use crate::text;
 use crate::tui::app::App;
 use crate::tui::app::prompt::Mode;
+use crate::{text, wording};
 
 pub fn header(frame: &mut Frame, app: &App) {
     let (theme, area) = (app.theme, app.layout.header);
@@ -79,12 +79,7 @@ pub fn prompt(frame: &mut Frame, app: &App) {
 
 fn placeholder(app: &App) -> Option<String> {
     Some(match (&app.progress, app.prompt.mode) {
-        (Some(progress), Mode::Search) => match progress.total.filter(|total| *total > 0) {
-            Some(total) => {
-                format!("{}… {}%", progress.step, progress.done.min(total) as u128 * 100 / total as u128)
-            }
-            None => format!("{}…", progress.step),
-        },
+        (Some(progress), Mode::Search) => wording::progress(progress),
         (None, Mode::Search) if app.writes > 0 && app.holder.is_some() => "waiting for the store…".to_owned(),
         (None, Mode::Search) if app.tasks > 0 => "working…".to_owned(),
         (_, Mode::Search) if app.is_typing() => "type to search, / for commands".to_owned(),

@@ -3,7 +3,7 @@
 use ratatui::text::{Line, Span};
 
 use crate::tui::app::prompt::Mode;
-use crate::tui::app::{App, Focus};
+use crate::tui::app::{App, Focus, View};
 use crate::tui::rows::Row;
 use crate::tui::{Command, Key, Place, Purpose};
 
@@ -58,15 +58,21 @@ fn that_matter(app: &App) -> Vec<Hint<'static>> {
         _ if app.tasks > 0 => vec![(&[Back], "stop")],
         _ if !app.view.lists_conversations() => {
             let verb = app.board().and_then(|board| board.current()?.lead.verb());
-            verb.map(|verb| (enter.0, verb)).into_iter().chain([views, (&[Back], "back")]).collect()
+            let period = (app.view == View::Stats).then_some((&[Shorter, Longer][..], "period"));
+            verb.map(|verb| (enter.0, verb))
+                .into_iter()
+                .chain(period)
+                .chain([views, (&[Back], "back")])
+                .collect()
         }
         Focus::List if app.list.failure().is_some() => vec![(&[Enter], "doctor"), (&[Quit], "quit")],
         Focus::Transcript if finding => vec![
-            (&[NextHit, PreviousHit], "next, previous"),
-            (&[Back], "clear"),
-            (&[Fold], "fold"),
+            (&[NextHit, PreviousHit], "matches"),
+            (&[BranchHere], "branch"),
             (&[Copy], "copy"),
             enter,
+            (&[Fold], "fold"),
+            (&[Back], "clear"),
         ],
         Focus::Transcript => vec![
             enter,

@@ -4,6 +4,7 @@ pub mod board;
 mod charts;
 mod chrome;
 mod conversations;
+mod help;
 mod hints;
 pub mod overlay;
 mod pane;

@@ -6,17 +6,14 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Clear, Paragraph};
 
-use super::pane;
+use super::{help, pane};
 use crate::tui::app::App;
 use crate::tui::app::modal::{Content, Modal};
 use crate::tui::app::palette::{Offer, Palette};
-use crate::tui::commands::{Command, Place, SLASH_COMMANDS};
+use crate::tui::commands::{Command, Place};
 use crate::{render, text};
 
 const MOST_CHOICES: usize = 10;
-/// With room for both, the help has the keys at the left and the commands at the right.
-const KEYS_WIDTH: usize = 52;
-const COMMANDS_WIDTH: usize = 64;
 
 pub fn draw(frame: &mut Frame, app: &App) {
     if let Some(modal) = &app.modal {
@@ -36,15 +33,15 @@ impl Sheet {
     pub fn of(modal: &Modal, app: &App) -> Self {
         let (body, theme) = (app.layout.body, app.theme);
         let widest = match modal.content {
-            Content::Help if usize::from(body.width) >= KEYS_WIDTH + COMMANDS_WIDTH + 4 => 132,
+            Content::Help if usize::from(body.width) >= help::TWO_COLUMNS + 4 => 132,
             Content::Facts(_) => 96,
             _ => 76,
         };
         let width = widest.min(body.width);
         let room = usize::from(width.saturating_sub(4));
         let lines = match &modal.content {
-            Content::Help => help(room, app),
-            Content::Facts(facts) => pairs(facts, room, theme.faint()),
+            Content::Help => help::lines(room, app),
+            Content::Facts(facts) => pane::pairs(facts, room, theme.faint()),
             Content::Paragraphs(text) | Content::Question { text, .. } => {
                 let paragraphs: Vec<_> = text.iter().map(|it| render::wrap(&[it.into()], room)).collect();
                 [Line::default()]
@@ -85,51 +82,6 @@ fn draw_modal(frame: &mut Frame, modal: &Modal, app: &App) {
     if hidden > 0 {
         pane::scrollbar(frame, area, scroll as f64 / hidden as f64, theme.accent());
     }
-}
-
-/// Names in one column, and their values wrapped in another.
-fn pairs(pairs: &[(String, String)], width: usize, name_style: Style) -> Vec<Line<'static>> {
-    let names = pairs.iter().map(|(name, _)| text::width(name) + 2).max().unwrap_or(0).min(width / 2);
-    let mut lines = Vec::new();
-    for (name, value) in pairs {
-        for (index, line) in render::wrap(&[value.into()], width - names).into_iter().enumerate() {
-            let name = Span::styled(text::fit(if index == 0 { name } else { "" }, names), name_style);
-            lines.push([name].into_iter().chain(line.spans).collect());
-        }
-    }
-    lines
-}
-
-fn help(width: usize, app: &App) -> Vec<Line<'static>> {
-    let theme = app.theme;
-    let section = |title: &'static str, rows: Vec<(String, String)>, width| {
-        let heading = Line::from(Span::styled(title, Style::new().bold()));
-        [vec![heading], pairs(&rows, width, theme.accent()), vec![Line::default()]].concat()
-    };
-    let bindings = |place| {
-        let bound = app.keys.entries(place).filter(|entry| !entry.keys.is_empty());
-        bound.map(|entry| (entry.key_names(), entry.action.help.to_owned())).collect()
-    };
-    let keys = |width| {
-        let anywhere = section("Keys. Any other text is a search.", bindings(Place::Anywhere), width);
-        [anywhere, section("In the transcript", bindings(Place::Transcript), width)].concat()
-    };
-    let commands = |width| {
-        section("Commands", SLASH_COMMANDS.iter().map(|it| (it.usage(), it.description())).collect(), width)
-    };
-    if width < KEYS_WIDTH + COMMANDS_WIDTH {
-        return [keys(width), commands(width)].concat();
-    }
-    let (left, right) = (keys(KEYS_WIDTH - 2), commands(width - KEYS_WIDTH));
-    let spans = |lines: &[Line<'static>], index: usize| {
-        lines.get(index).map(|line| line.spans.clone()).unwrap_or_default()
-    };
-    let side_by_side = (0..left.len().max(right.len())).map(|index| {
-        [render::spread(spans(&left, index), Vec::new(), KEYS_WIDTH).spans, spans(&right, index)]
-            .concat()
-            .into()
-    });
-    side_by_side.collect()
 }
 
 fn draw_palette(frame: &mut Frame, palette: &Palette, app: &App) {

@@ -72,3 +72,16 @@ pub fn failure(frame: &mut Frame, area: Rect, error: &Error, theme: Theme) {
     let details: Vec<_> = cause.into_iter().chain(hint).collect();
     message(frame, area, Span::styled(format!("✗ {}", error.message()), theme.error().bold()), &details);
 }
+
+/// Names in one column, and their values wrapped in another.
+pub fn pairs(pairs: &[(String, String)], width: usize, name_style: Style) -> Vec<Line<'static>> {
+    let names = pairs.iter().map(|(name, _)| text::width(name) + 2).max().unwrap_or(0).min(width * 3 / 5);
+    let mut lines = Vec::new();
+    for (name, value) in pairs {
+        for (index, line) in render::wrap(&[value.into()], width - names).into_iter().enumerate() {
+            let name = Span::styled(text::fit(if index == 0 { name } else { "" }, names), name_style);
+            lines.push([name].into_iter().chain(line.spans).collect());
+        }
+    }
+    lines
+}

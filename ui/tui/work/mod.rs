@@ -2,9 +2,11 @@
 
 mod cleanup;
 mod elsewhere;
+mod progress;
 mod reads;
 mod repair;
 mod tasks;
+mod transfer;
 mod turns;
 
 pub use reads::answer;

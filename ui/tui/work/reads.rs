@@ -10,8 +10,9 @@ use petasos::query::insights::{self, Insights};
 use petasos::query::search::Vocabulary;
 use petasos::query::{self, ListRequest, Naming};
 use petasos::store::Reader;
-use petasos::{Cancel, Result};
+use petasos::{Cancel, Progress, Result};
 
+use super::progress::paced;
 use super::repair::doctor;
 use crate::format;
 use crate::tui::Setup;
@@ -22,7 +23,8 @@ use crate::tui::reading::{self, Window};
 
 const COMPLETIONS: usize = 8;
 
-pub fn answer(read: Read, setup: &Setup, cancel: &Cancel) -> Msg {
+/// `report` gets the messages about the progress of a board.
+pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, report: &dyn Fn(Msg)) -> Msg {
     let one = |reader: Reader| reader.with_cancel(cancel.clone());
     let all = |readers: Vec<Reader>| readers.into_iter().map(one).collect::<Vec<_>>();
     match read {
@@ -46,7 +48,10 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel) -> Msg {
                 .map(|it| (it.clone(), it.exists()))
                 .collect(),
         },
-        Read::Board(view, subject) => Msg::Board(view, board(subject, setup, cancel)),
+        Read::Board(view, subject) => {
+            let mut progress = paced(|progress| report(Msg::BoardProgressed(progress)));
+            Msg::Board(view, board(subject, setup, cancel, &mut progress))
+        }
         Read::Checkup(readers) => {
             let problems = |reader: Reader| {
                 let profile = reader.home().profile().to_owned();
@@ -99,7 +104,12 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel) -> Msg {
     }
 }
 
-fn board(subject: Subject, setup: &Setup, cancel: &Cancel) -> Result<Board> {
+fn board(
+    subject: Subject,
+    setup: &Setup,
+    cancel: &Cancel,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Board> {
     let stoppable = |reader: &Reader| reader.with_cancel(cancel.clone());
     Ok(match subject {
         Subject::Stats { readers, days, mut filter } => {
@@ -107,7 +117,7 @@ fn board(subject: Subject, setup: &Setup, cancel: &Cancel) -> Result<Board> {
             let parts = query::across(&readers, |reader| {
                 let reader = stoppable(reader);
                 Ok((
-                    insights::insights(&reader, days, &filter, &setup.clock, &mut |_| ())?,
+                    insights::insights(&reader, days, &filter, &setup.clock, progress)?,
                     reader.visit(query::stats)?,
                 ))
             })?;
@@ -115,11 +125,11 @@ fn board(subject: Subject, setup: &Setup, cancel: &Cancel) -> Result<Board> {
             boards::stats::board(&Insights::merge(insights), &stats.into_iter().sum(), days, &setup.clock)
         }
         Subject::Doctor(reader) => {
-            let report = doctor(stoppable(&reader), setup).examine(Depth::Standard, &mut |_| ())?;
+            let report = doctor(stoppable(&reader), setup).examine(Depth::Standard, progress)?;
             boards::doctor::board(&report, reader.home().profile())
         }
         Subject::Space(reader) => boards::space::board(
-            &query::space::space(&stoppable(&reader), boards::space::LARGEST, &mut |_| ())?,
+            &query::space::space(&stoppable(&reader), boards::space::LARGEST, progress)?,
             &reader,
         ),
         Subject::Trash(readers) => {

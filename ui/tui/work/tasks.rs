@@ -1,19 +1,17 @@
 //! Carrying out actions. This is the only place in the TUI that makes a `Writer`.
 
 use std::path::{Path, PathBuf};
-use std::time::{Duration, Instant};
 
 use petasos::action::{self, Destination, Flag, NOT_SHARED};
 use petasos::hermes::Resume;
 use petasos::store::{Reader, Writer};
 use petasos::{Cancel, ErrorKind, Patience, Progress, Result};
 
+use super::progress::paced;
 use crate::format;
 use crate::tui::job::{Change, Prepared, Question, Target, Task, Visit};
 use crate::tui::msg::{Msg, Outcome, Report};
 use crate::tui::{Command, Setup};
-
-const PROGRESS_INTERVAL: Duration = Duration::from_millis(80);
 
 pub(super) struct Performer<'a> {
     pub(super) setup: &'a Setup,
@@ -23,13 +21,7 @@ pub(super) struct Performer<'a> {
 
 /// Runs one task to its end. `report` gets the messages about its progress.
 pub fn perform(task: Task, setup: &Setup, cancel: Cancel, report: &dyn Fn(Msg)) -> Msg {
-    let (mut last, wrote) = ((Instant::now(), ""), task.writes());
-    let mut progress = |progress: Progress| {
-        if last.0.elapsed() > PROGRESS_INTERVAL || last.1 != progress.step {
-            report(Msg::Progressed(progress));
-            last = (Instant::now(), progress.step);
-        }
-    };
+    let (mut progress, wrote) = (paced(|progress| report(Msg::Progressed(progress))), task.writes());
     let mut performer = Performer { setup, cancel, progress: &mut progress };
     let elsewhere = setup.settings.resume.as_ref().filter(|command| command.applies(&setup.environment));
     let outcome = match (performer.run(task), elsewhere) {
@@ -50,6 +42,8 @@ impl Performer<'_> {
             Task::Ask(target, prompt) => return Ok(self.ask(&target, prompt)),
             Task::New(reader, title) => return self.start_conversation(reader, title.as_deref()),
             Task::Export { targets, format, path, redact } => self.export(&targets, format, &path, redact)?,
+            Task::PlanMove { from, ids, to } => return self.plan_move(from, &ids, to),
+            Task::Move { from, plan, to } => self.transfer(from, &plan, &to)?,
             Task::PlanDelete(stores) => return self.plan_delete(stores),
             Task::PlanPrune(readers, filter) => return self.plan_prune(readers, *filter),
             Task::Remove(plans) => self.remove(&plans)?,

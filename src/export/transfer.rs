@@ -1,0 +1,126 @@
+//! Moving conversations to another profile: a copy, a check of that copy, and only then a delete.
+
+use std::io::Seek;
+use std::os::unix::fs::MetadataExt;
+
+use super::{Destination, ExportRequest, Format, Selection, export};
+use crate::action::cleanup::{self, KEPT_DAYS, Keep, Plan, Removal};
+use crate::action::import::{self, Input, Intake};
+use crate::action::{Flag, set_flag};
+use crate::store::cell::Cells;
+use crate::store::{Reader, Writer};
+use crate::{Clock, Error, ErrorKind, Progress, Result};
+
+/// Times pass through JSON, which may cost them their last digits.
+const SAME_MOMENT: f64 = 0.001;
+
+/// Fails unless [`transfer`] could start: `to` is another store, with no other version of these sessions.
+pub fn check_transfer(from: &Reader, to: &Reader, plan: &Plan) -> Result<()> {
+    let identity = |store: &Reader| store.home().store_path().metadata().ok().map(|it| (it.dev(), it.ino()));
+    let profile = to.home().profile();
+    // Through a link, the copy would be the original, and the delete would take both.
+    if identity(from) == identity(to) {
+        return Err(Error::usage(format!("that is in the store of the profile {profile} already"))
+            .with_hint("name another profile"));
+    }
+    match compare(from, to, plan)?.into_iter().find(|(_, copy)| *copy == Counterpart::Different) {
+        Some((id, _)) => {
+            Err(Error::new(ErrorKind::Conflict, format!("the profile {profile} has another version of {id}"))
+                .with_hint("delete the one that you do not want"))
+        }
+        None => Ok(()),
+    }
+}
+
+/// Copies what `plan` names into `to`, and moves the originals to the trash of `from`.
+///
+/// An error means that all originals are in place. Copies that were made stay, and another call goes on from them.
+pub fn transfer(
+    from: &Writer,
+    to: &Writer,
+    plan: &Plan,
+    clock: &Clock,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Removal> {
+    check_transfer(from.reader(), to.reader(), plan)?;
+    let warnings = copy(from.reader(), to, plan, clock, progress)?;
+    let copies = compare(from.reader(), to.reader(), plan)?;
+    if let Some((id, _)) = copies.iter().find(|(_, copy)| *copy != Counterpart::Same) {
+        let profile = to.home().profile();
+        return Err(Error::new(ErrorKind::Conflict, "the originals stay where they are")
+            .because(format!("the copy of {id} in the profile {profile} is not complete"))
+            .with_hint(
+                "it may have been in use, or that store may be of an older Hermes; delete the copy there",
+            ));
+    }
+    // A store with no column for pins does not export them.
+    let rows = plan.doomed.iter().map(|it| &it.conversation);
+    let pinned: Vec<_> = rows.filter(|row| row.pinned).map(|row| row.id.clone()).collect();
+    if !pinned.is_empty() {
+        set_flag(to, &pinned, Flag::Pinned(true), None, progress)?.stopped.map_or(Ok(()), Err)?;
+    }
+    let mut removal = cleanup::remove(from, plan, Keep::InTrash, progress)?;
+    removal.warnings.extend(warnings);
+    Ok(removal)
+}
+
+/// Returns the warnings.
+fn copy(
+    from: &Reader,
+    to: &Writer,
+    plan: &Plan,
+    clock: &Clock,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Vec<Error>> {
+    let ids = plan.doomed.iter().map(|it| it.id().to_owned()).collect();
+    let mut request = ExportRequest::new(Selection::Named(ids), Format::Jsonl);
+    request.include_inactive = true;
+    let no_file = |error| Error::io("cannot keep a temporary copy", &error);
+    let mut records = tempfile::tempfile().map_err(no_file)?;
+    export(from, clock, &request, Destination::Stream(&mut records), progress)?;
+    records.rewind().map_err(no_file)?;
+
+    let input = Input::Stream { name: "the copy".into(), bytes: Box::new(records) };
+    let intake = Intake::read(vec![input], &from.patience().cancel, progress)?;
+    let imported = import::import(to, &intake, progress)?;
+    if let Some(error) = imported.stopped.or(imported.refused.into_iter().next()) {
+        return Err(error.context("the originals stay where they are"));
+    }
+    // The import's own hints speak of files.
+    let hint = format!("the originals are in the trash for {KEPT_DAYS} days");
+    let reword = |warning: Error| match warning.kind() {
+        ErrorKind::NotFound => Error::new(ErrorKind::NotFound, "a branch or a subagent stands alone now")
+            .because("its parent was not moved with it"),
+        _ if warning.hint().is_some() => warning.with_hint(&hint),
+        _ => warning,
+    };
+    Ok(imported.warnings.into_iter().map(reword).collect())
+}
+
+#[derive(PartialEq)]
+enum Counterpart {
+    Missing,
+    Same,
+    Different,
+}
+
+/// What `to` has of each session, judged by the number of its messages and the time of the last.
+fn compare<'a>(from: &Reader, to: &Reader, plan: &'a Plan) -> Result<Vec<(&'a str, Counterpart)>> {
+    const EXTENT: &str = "SELECT count(m.id), max(m.timestamp)
+                          FROM sessions s LEFT JOIN messages m ON m.session_id = s.id WHERE s.id = ? GROUP BY s.id";
+    let ids: Vec<_> = plan.doomed.iter().flat_map(|it| &it.sessions).collect();
+    let extents = |store: &Reader| {
+        store.visit(|visit| {
+            let extent = |id| visit.first(EXTENT, [id], |row| (row.count(0), row.real(1).unwrap_or(0.0)));
+            ids.iter().map(extent).collect::<Result<Vec<_>>>()
+        })
+    };
+    let judged = extents(from)?.into_iter().zip(extents(to)?).map(|pair| match pair {
+        (_, None) => Counterpart::Missing,
+        (Some(ours), Some(theirs)) if ours.0 == theirs.0 && (ours.1 - theirs.1).abs() < SAME_MOMENT => {
+            Counterpart::Same
+        }
+        _ => Counterpart::Different,
+    });
+    Ok(ids.iter().map(|id| id.as_str()).zip(judged).collect())
+}

@@ -1,0 +1,80 @@
+//! `move`.
+
+use super::*;
+use crate::support::{RELEASES, now};
+
+fn with_lab(sandbox: Sandbox) -> Sandbox {
+    fs::create_dir_all(sandbox.home.join("profiles/lab")).unwrap();
+    sandbox
+}
+
+/// All that the profile holds of a conversation, apart from the message ids.
+fn whole(sandbox: &Sandbox, profile: &str, id: &str) -> Vec<Value> {
+    conversations(sandbox, &["-p", profile, "--session-id", id, "--lineage", "logical", "--include-inactive"])
+}
+
+#[test]
+fn a_conversation_arrives_with_its_segments_subagents_summarised_turns_and_pin() {
+    let sandbox = with_lab(Sandbox::latest());
+    let ids = [CHAIN_TIP, DELEGATOR, COMPACTED];
+    sandbox.json(&["pin", CHAIN_TIP]);
+    let (before, rows) = (ids.map(|id| whole(&sandbox, "default", id)), dump(&sandbox));
+    let command = ["move", CHAIN_ROOT, DELEGATOR, COMPACTED, "--to", "lab"];
+    let preview = sandbox.untouched(|| {
+        sandbox.error(&command, 2, "usage");
+        sandbox.json(&[&command[..], &["--dry-run"]].concat())
+    });
+    let moved = sandbox.json(&[&command[..], &["-y"]].concat());
+    assert_eq!((&moved["messages"], &moved["to"]), (&preview["messages"], &"lab".into()));
+    assert_eq!(ids.map(|id| whole(&sandbox, "lab", id)), before);
+    assert!([CHAIN_ROOT, CHAIN_TIP, DELEGATOR, SUBAGENT, COMPACTED].iter().all(|id| !has(&sandbox, id)));
+    assert_eq!(sandbox.ids(&["pinned", "-p", "lab"]), [CHAIN_TIP]);
+    assert_sound(&sandbox);
+
+    sandbox.json(&["undo"]);
+    assert_eq!(dump(&sandbox), rows);
+    // The copies are there already, as after a move that was interrupted.
+    assert_eq!(sandbox.json(&[&command[..], &["-y"]].concat())["conversations"], 3);
+    assert_eq!(ids.map(|id| whole(&sandbox, "lab", id)), before);
+}
+
+#[test]
+fn every_release_moves_there_and_back() {
+    for release in RELEASES {
+        let sandbox = with_lab(Sandbox::release(release));
+        let said = || sandbox.run(&["show", CHAIN_TIP, "--expand"]).succeeds().stdout;
+        let before = said();
+        sandbox.json(&["move", CHAIN_TIP, "--to", "lab", "-y"]);
+        sandbox.json(&["move", CHAIN_TIP, "-p", "lab", "--to", "default", "-y"]);
+        assert_eq!(said(), before, "{release}");
+    }
+}
+
+#[test]
+fn the_original_stays_unless_another_store_holds_all_of_it() {
+    let sandbox = with_lab(Sandbox::latest());
+    let refused = |id, to, code, kind| {
+        let message = sandbox.error(&["move", id, "--to", to, "-y"], code, kind);
+        assert!(has(&sandbox, id), "{message}");
+        message
+    };
+    refused(TOOLS, "default", 2, "usage");
+    refused(TOOLS, "nowhere", 1, "not_found");
+    fs::create_dir(sandbox.home.join("profiles/twin")).unwrap();
+    std::os::unix::fs::symlink(sandbox.store(), sandbox.home.join("profiles/twin/state.db")).unwrap();
+    refused(TOOLS, "twin", 2, "usage");
+
+    sandbox.seed().chat("live", now(), "");
+    assert!(refused("live", "lab", 75, "busy").contains("cannot move"));
+
+    sandbox.json(&["move", TOOLS, "--to", "lab", "-y"]);
+    sandbox.json(&["undo"]);
+    sandbox.seed().message(TOOLS, "user", "said only here", 1_790_000_000.0);
+    assert!(refused(TOOLS, "lab", 1, "conflict").contains("another version"));
+
+    // This release cannot mark summarised messages, so an import leaves them out.
+    let old = emptied("0.13.0");
+    old.sql("PRAGMA wal_checkpoint(TRUNCATE)");
+    put(&sandbox, "profiles/old/state.db", fs::read(old.store()).unwrap());
+    assert!(refused(COMPACTED, "old", 1, "conflict").contains("not complete"));
+}

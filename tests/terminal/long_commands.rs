@@ -1,0 +1,37 @@
+//! What commands show a person while they work, and when they end.
+
+use crate::support::{HeldStore, Sandbox, Terminal};
+
+#[test]
+fn work_that_reports_no_step_still_shows_that_it_goes_on() {
+    let sandbox = Sandbox::latest();
+    let mut held = HeldStore::open(&sandbox.store());
+    held.sql("BEGIN IMMEDIATE");
+    let mut terminal =
+        Terminal::petasos(&sandbox, &["delete", "-y", "Fix Docker build", "--wait", "60"], (80, 24));
+    terminal.until("a spinner counts the seconds", |it| it.output().contains("  1s"));
+    held.close();
+    assert_eq!(terminal.sees("Deleted 1 conversation").exit_code(), 0);
+    assert!(terminal.screen().starts_with("Deleted"), "{}", terminal.screen());
+}
+
+#[test]
+fn a_prune_that_finds_nothing_says_where_else_to_look() {
+    let sandbox = Sandbox::latest();
+    let told = sandbox.run(&["prune", "--source", "nowhere", "--include-open"]).succeeds().stderr;
+    assert!(told.contains("No conversation matches. More may with --include-archived."), "{told}");
+}
+
+#[test]
+fn findings_wrap_between_words_and_a_repair_does_not_advise_itself() {
+    let sandbox = Sandbox::damaged("fts-garbage");
+    let mut terminal = Terminal::petasos(&sandbox, &["doctor"], (40, 100));
+    assert_eq!(terminal.exit_code(), 1);
+    let screen = terminal.sees("error: ").screen();
+    assert!(
+        screen.starts_with("error    the search index is damaged;\n         conversations are intact\n"),
+        "{screen}"
+    );
+    assert!(sandbox.run(&["repair", "--dry-run"]).succeeds().stdout.contains("run `petasos repair`"));
+    assert!(!sandbox.run(&["repair", "--force"]).succeeds().stdout.contains("run `petasos repair`"));
+}
