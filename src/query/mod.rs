@@ -17,7 +17,7 @@ pub mod tree;
 
 pub use list::{Cursor, ListRequest, Listed, Order, Page, Tally, list, list_all, tally};
 pub use profiles::{Across, Listing, across, list_across, resolve_across};
-pub use resolve::{Named, Naming, latest_in_terminal, resolve};
+pub use resolve::{Named, Naming, latest_in_terminal, resolve, starting_with};
 pub use running::running;
 pub use stats::{Stats, stats};
 pub use status::{Status, status};

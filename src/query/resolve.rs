@@ -1,10 +1,12 @@
 //! From what a person typed to one conversation.
 
+use std::collections::HashSet;
+
 use super::list::{ListRequest, list};
 use super::sessions::Sessions;
 use crate::model::lineage::Chain;
 use crate::model::session::Session;
-use crate::model::{Conversation, Kinship, title};
+use crate::model::{Archived, Conversation, Filter, Kinship, title};
 use crate::store::Visit;
 use crate::store::cell::Cells;
 use crate::{Error, ErrorKind, Result};
@@ -79,6 +81,30 @@ pub(crate) fn find(sessions: &Sessions, name: &str, naming: Naming) -> Result<(C
     let Some(session) = found else { return Err(not_found(sessions, name)?) };
     let id = session.id.clone();
     Ok((sessions.chain_of(session)?, id))
+}
+
+/// For completing a name: up to `limit` conversations, archived ones too, in which a title or an id starts
+/// with `start` in any case. Those created last come first.
+pub fn starting_with(visit: &Visit, start: &str, limit: usize) -> Result<Vec<Conversation>> {
+    let lowercase = start.to_lowercase();
+    let titled = titles(visit)?.into_iter().filter(|(_, title)| title.to_lowercase().starts_with(&lowercase));
+    let by_id = "SELECT rowid FROM sessions WHERE id LIKE ? ESCAPE '\\'";
+    let mut rowids = visit.all(by_id, [like_prefix(start)], |row| row.integer(0).unwrap_or(0))?;
+    rowids.extend(titled.map(|(rowid, _)| rowid));
+    rowids.sort_unstable();
+
+    let (sessions, listed) =
+        (Sessions::new(visit), Filter { archived: Archived::Include, ..Filter::default() });
+    let (mut found, mut seen) = (Vec::new(), HashSet::new());
+    while let Some(rowid) = rowids.pop().filter(|_| found.len() < limit) {
+        let Some(session) = sessions.by_rowid(rowid)?.filter(|it| !seen.contains(&it.id)) else { continue };
+        let chain = sessions.chain_of(session)?;
+        seen.extend(chain.ids());
+        if sessions.admits(&listed, &chain)? {
+            found.push(sessions.conversation(&chain)?);
+        }
+    }
+    Ok(found)
 }
 
 /// Every title in use, with the row that holds it. They come from their index, not from the table.

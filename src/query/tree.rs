@@ -57,7 +57,7 @@ impl Node {
     /// The sign between the guide lines and the label.
     pub fn sign(&self) -> char {
         match self.kind {
-            Kinship::Root => '●',
+            Kinship::Root => '■',
             Kinship::Continuation => '↓',
             Kinship::Branch => '◆',
             Kinship::Subagent => '○',

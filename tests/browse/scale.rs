@@ -95,6 +95,8 @@ fn counting_and_searching_step_over_the_prompts() {
         let read = bytes_read_by(&sandbox, arguments);
         assert!(read < size / share, "{arguments} read {read} bytes of {size}");
     }
+    let complete = || sandbox.reader().visit(|visit| query::starting_with(visit, "CHAT-59", 200)).unwrap();
+    assert!(bytes_read(|| assert_eq!(complete().len(), 11)) < size / 20);
 }
 
 #[test]

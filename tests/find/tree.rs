@@ -45,7 +45,7 @@ fn a_family_is_drawn_with_successors_under_their_parents() {
     );
     let drawn = sandbox.run(&["tree", "a"]).succeeds().stdout;
     let drawn: Vec<_> = drawn.lines().map(|line| line.split('\t').next().unwrap()).collect();
-    assert_eq!(drawn, ["● a", "├─○ sub", "↓ b", "├─◆ fork", "│ ↺ fresh", "└─◆ fork2", "  └─○ sub2"]);
+    assert_eq!(drawn, ["■ a", "├─○ sub", "↓ b", "├─◆ fork", "│ ↺ fresh", "└─◆ fork2", "  └─○ sub2"]);
     sandbox.error(&["tree", "nobody"], 1, "not_found");
 }
 

@@ -84,21 +84,12 @@ impl Names {
 }
 
 fn rows_like(reader: &Reader, typed: &str) -> Vec<Conversation> {
-    let mut request = ListRequest::default();
-    (request.words, request.fold_cron) = (typed.to_owned(), typed.is_empty());
-    request.filter.archived = Archived::Include;
-    let wanted = if typed.is_empty() { LATEST } else { MOST };
-    let (mut rows, mut after) = (Vec::new(), None);
-    while let Ok(page) = reader.visit(|visit| query::list(visit, &request, after.as_ref(), wanted)) {
-        rows.extend(
-            page.rows.into_iter().map(|row| row.conversation).filter(|row| name(row, typed).is_some()),
-        );
-        after = page.next;
-        if after.is_none() || rows.len() >= wanted {
-            break;
-        }
+    if !typed.is_empty() {
+        return reader.visit(|visit| query::starting_with(visit, typed, MOST)).unwrap_or_default();
     }
-    rows
+    let mut request = ListRequest::default();
+    (request.fold_cron, request.filter.archived) = (true, Archived::Include);
+    query::list_all(reader, &request, Some(LATEST)).unwrap_or_default()
 }
 
 /// The title or else the id, if it starts as typed and can stand on a command line as a plain argument.
