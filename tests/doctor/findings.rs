@@ -330,3 +330,22 @@ fn an_index_that_only_hermes_can_read_is_no_fault_and_is_left_to_hermes() {
     assert_eq!(sandbox.column::<String>("SELECT key FROM state_meta"), ["fts_cjk_stale"]);
     assert_eq!(sandbox.value::<i64>("SELECT count(*) FROM sqlite_master WHERE name LIKE '%cjk%'"), 0);
 }
+
+#[test]
+fn a_deep_check_tells_its_steps_and_stops_when_asked() {
+    let (sandbox, cancel) = (Sandbox::empty(), petasos::Cancel::default());
+    add_bulk(&sandbox, 20);
+    let reader = sandbox.reader().with_cancel(cancel.clone());
+    let doctor = petasos::doctor::Doctor::new(reader, sandbox.environment(), petasos::Clock::system());
+    let mut steps = Vec::new();
+    let mut stopped = None;
+    sandbox.untouched(|| {
+        let outcome = doctor.examine(petasos::doctor::Depth::Deep, &mut |progress| {
+            steps.push(progress.step);
+            cancel.cancel();
+        });
+        stopped = outcome.err().map(|error| error.kind());
+    });
+    assert_eq!((stopped, steps[0]), (Some(petasos::ErrorKind::Interrupted), "copying the store"));
+    assert_eq!(fs::read_dir(sandbox.path("tmp")).unwrap().count(), 0, "the copy is removed");
+}

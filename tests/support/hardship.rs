@@ -4,7 +4,7 @@ use std::fs::File;
 use std::os::unix::process::CommandExt;
 use std::process::Command;
 
-use super::{Outcome, Sandbox, tools};
+use super::{Outcome, Sandbox};
 
 pub const NOBODY: u32 = 65_534;
 /// A user with no name, who owns nothing.
@@ -40,9 +40,10 @@ impl Sandbox {
     }
 
     /// Runs on a disk that is full once this many writes have taken room anywhere in the sandbox.
+    #[cfg(target_os = "linux")]
     pub fn run_until_disk_is_full(&self, writes: u32, arguments: &[&str]) -> Outcome {
         let mut command = self.command(arguments);
-        command.env("LD_PRELOAD", &*tools::FULL_DISK).env("FULL_DISK_DIR", self.path(""));
+        command.env("LD_PRELOAD", &*super::tools::FULL_DISK).env("FULL_DISK_DIR", self.path(""));
         command.env("FULL_DISK_AFTER", writes.to_string()).output().unwrap().into()
     }
 

@@ -38,6 +38,7 @@ pub fn wait_until(what: &str, mut happened: impl FnMut() -> bool) {
 }
 
 pub(super) static NO_WAL_LOCKS: LazyLock<PathBuf> = LazyLock::new(|| build_shim("no_wal_locks"));
+#[cfg(target_os = "linux")]
 pub(super) static FULL_DISK: LazyLock<PathBuf> = LazyLock::new(|| build_shim("full_disk"));
 
 /// Compiles one of the libraries in `tools` that make system calls fail.

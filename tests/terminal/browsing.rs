@@ -108,3 +108,17 @@ fn pick_prints_only_the_choice() {
     pick().selects("Log parser").send(key::ENTER).sees("chose [20260701_190021_d3e21c]");
     pick().selects("Log parser").send(key::CTRL_C).sees("chose []");
 }
+
+#[cfg(target_os = "linux")]
+#[test]
+fn an_idle_screen_comes_to_read_nothing() {
+    let sandbox = Sandbox::latest();
+    let mut terminal = browse(&sandbox);
+    let counters = format!("/proc/{}/io", terminal.sees("20 conversations").pid());
+    let bytes_read = || std::fs::read_to_string(&counters).unwrap().lines().next().unwrap().to_owned();
+    crate::support::wait_until("it has looked at the store a dozen times without reading", || {
+        let before = bytes_read();
+        std::thread::sleep(std::time::Duration::from_secs(3));
+        bytes_read() == before
+    });
+}

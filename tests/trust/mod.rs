@@ -1,6 +1,7 @@
 //! What a user must be able to trust: limits, a hostile machine, and input of any shape.
 
 mod field_cases;
+#[cfg(target_os = "linux")]
 mod full_disk;
 mod fuzz;
 mod limits;

@@ -79,6 +79,23 @@ fn a_board_shows_its_progress_and_is_not_read_on_once_left() {
 }
 
 #[test]
+fn the_first_rows_do_not_wait_for_the_totals() {
+    let mut driver = Driver::new(80, 12, &[]);
+    let (app, jobs) = App::new(&driver.setup);
+    driver.app = app;
+    driver.resize(80, 12);
+    let mut later = Vec::new();
+    for job in jobs {
+        if let Job::Read(read, _) = job {
+            assert!(!matches!(read, super::job::Read::Tally { .. }));
+            later.extend(driver.app.update(work::answer(read, &driver.setup, &Cancel::default(), &drop)));
+        }
+    }
+    driver.sees("Fix Docker build");
+    assert!(later.iter().any(|job| matches!(job, Job::Read(super::job::Read::Tally { .. }, _))));
+}
+
+#[test]
 fn loading_empty_and_failed_states() {
     let mut driver = Driver::new(80, 12, &[]);
     let no_match = driver.keys("/etc/zeppelin").screen();
