@@ -22,6 +22,13 @@ HERE = Path(__file__).resolve().parent
 SESSIONS = {"usual": 2_000, "large": 20_000}
 DOWN, UP, END, PAGE_DOWN = "\x1b[B", "\x1b[A", "\x1b[F", "\x1b[6~"
 PARTS = ["marathon", "memory", "prune", "idle", "gateway", "cold", "extremes"]
+# A conversation is found by the title of any of its segments.
+TITLED_DEPLOY = """
+WITH RECURSIVE titled(id) AS (
+    SELECT id FROM sessions WHERE instr(title, 'deploy')
+    UNION SELECT child.id FROM sessions child JOIN titled ON child.parent_session_id = titled.id
+) SELECT id FROM titled
+"""
 TIME_SEARCH = """
 import time, hermes_state
 db = hermes_state.SessionDB()
@@ -81,9 +88,12 @@ class Bench:
                 "SELECT session_id FROM messages JOIN sessions ON sessions.id = session_id"
                 " WHERE coalesce(model_config, '') NOT LIKE '%_delegate_from%' ORDER BY timestamp DESC LIMIT 1"
             ).fetchone()[0]
-            hits = [hit["message_id"] for row in self.ask("search", "deploy") for hit in row["hits"]]
+            common = self.ask("search", "deploy")
+            titled = {row[0] for row in db.execute(TITLED_DEPLOY)}
+            assert len(common) == 20 and all(row["hits"] or row["id"] in titled for row in common)
+            hits = [hit["message_id"] for row in common for hit in row["hits"]]
             said = "SELECT instr(coalesce(content, '') || coalesce(tool_calls, ''), 'deploy') FROM messages WHERE id = ?"
-            assert len(hits) >= 20 and all(db.execute(said, [hit]).fetchone()[0] for hit in hits)
+            assert all(db.execute(said, [hit]).fetchone()[0] for hit in hits)
         export = subprocess.Popen([self.petasos, "export", "-"], env=self.user.environment, stdout=subprocess.PIPE)
         exported = [len(json.loads(line)["messages"]) for line in export.stdout or []]
         assert (export.wait(), len(exported), sum(exported)) == (0, sessions, messages)
