@@ -7,6 +7,7 @@ use std::io::Write;
 use std::os::unix::fs::PermissionsExt;
 use std::path::{Path, PathBuf};
 use std::process::{Command, Output, Stdio};
+use std::sync::{Arc, Once};
 
 use petasos::store::Reader;
 use petasos::{Environment, Home, Patience};
@@ -20,6 +21,14 @@ use super::{Seed, fixture, tools};
 /// Every character here has broken some program's URI, shell line or terminal output.
 const AWKWARD_NAME: &str = "hér mes?#%41 窑";
 
+/// A shell's `&` makes the tests ignore SIGINT, and their children would inherit that. A handler is not inherited.
+fn let_children_hear_ctrl_c() {
+    static ONCE: Once = Once::new();
+    ONCE.call_once(|| {
+        signal_hook::flag::register_conditional_default(libc::SIGINT, Arc::new(true.into())).unwrap();
+    });
+}
+
 pub struct Sandbox {
     folder: TempDir,
     /// The Hermes home, which `HERMES_HOME` names.
@@ -30,6 +39,7 @@ pub struct Sandbox {
 impl Sandbox {
     /// A home with no store. The environment holds nothing of the real user's.
     pub fn new() -> Self {
+        let_children_hear_ctrl_c();
         let folder = tempfile::Builder::new().prefix("petasos-test-").tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
         let home = root.join(AWKWARD_NAME);
