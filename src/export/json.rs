@@ -32,6 +32,14 @@ pub(super) fn to_string(content: &serde_json::Value) -> String {
     String::from_utf8_lossy(&bytes).into_owned()
 }
 
+/// The name of a member, with its colon.
+pub(super) fn key(name: &str) -> Vec<u8> {
+    let mut key = Vec::new();
+    string(&mut key, name);
+    key.extend_from_slice(b": ");
+    key
+}
+
 /// Most of an export's time is spent here, so plain text is passed over eight bytes at once.
 pub(super) fn string(out: &mut Vec<u8>, text: &str) {
     let mut rest = text.as_bytes();

@@ -4,7 +4,7 @@ use rusqlite::types::ValueRef;
 use serde::de::IgnoredAny;
 
 use super::output::Output;
-use super::rows::{self, Piece, Row};
+use super::rows::{self, Column, Piece, Row};
 use super::{Document, Job, json, redact};
 use crate::Result;
 use crate::model::content::{self, JSON_PREFIX};
@@ -39,10 +39,9 @@ pub(super) fn write(job: &mut Job, documents: &[Document], output: &mut Output) 
 
 /// Opens an object, and leaves it open.
 fn members(out: &mut Vec<u8>, row: Row, masking: bool) {
-    for (column, name) in row.names.iter().enumerate() {
+    for (column, Column { name, key }) in row.columns.iter().enumerate() {
         out.extend_from_slice(if column == 0 { b"{" } else { b", " });
-        json::string(out, name);
-        out.extend_from_slice(b": ");
+        out.extend_from_slice(key);
         match row.cell(column) {
             ValueRef::Null => out.extend_from_slice(b"null"),
             ValueRef::Integer(number) => json::value(out, &number),

@@ -14,6 +14,8 @@ use crate::store::Reader;
 use crate::{Error, ErrorKind, Result, files};
 
 const BUFFER_BYTES: usize = 256 << 10;
+/// A draft is sent to the disk in steps of this size, so that little is left to wait for at its end.
+const WRITE_BEHIND_BYTES: usize = 8 << 20;
 
 pub(super) struct Output<'a> {
     /// Formats append here, and call [`Self::drain`] now and then.
@@ -32,6 +34,7 @@ enum Sink<'a> {
         file: NamedTempFile,
         path: PathBuf,
         overwrite: bool,
+        unsent_bytes: usize,
     },
 }
 
@@ -67,7 +70,7 @@ impl<'a> Output<'a> {
                         _ => failure,
                     }
                 })?;
-                Sink::Draft { file, path, overwrite }
+                Sink::Draft { file, path, overwrite, unsent_bytes: 0 }
             }
         };
         Ok(Self { buffer: Vec::new(), sink })
@@ -89,7 +92,14 @@ impl<'a> Output<'a> {
             Sink::Stream(stream) => (stream.write_all(bytes).and_then(|()| stream.flush()))
                 .map_err(|error| Error::io("cannot write the output", &error))?,
             Sink::Special { file, path } => file.write_all(bytes).on_path("write", path)?,
-            Sink::Draft { file, path, .. } => file.as_file().write_all(bytes).on_path("write", path)?,
+            Sink::Draft { file, path, unsent_bytes, .. } => {
+                file.as_file().write_all(bytes).on_path("write", path)?;
+                *unsent_bytes += bytes.len();
+                if *unsent_bytes >= WRITE_BEHIND_BYTES {
+                    disk::write_behind(file.as_file());
+                    *unsent_bytes = 0;
+                }
+            }
         }
         self.buffer.clear();
         Ok(())
@@ -98,7 +108,7 @@ impl<'a> Output<'a> {
     /// Returns the file that now exists, durably. Dropping the output instead leaves none.
     pub(super) fn finish(mut self) -> Result<Option<PathBuf>> {
         self.flush()?;
-        let Sink::Draft { file, path, overwrite } = self.sink else { return Ok(None) };
+        let Sink::Draft { file, path, overwrite, .. } = self.sink else { return Ok(None) };
         disk::sync(file.as_file()).on_path("write", &path)?;
         files::give_to_folder_owner(file.path())?;
         match if overwrite { file.persist(&path) } else { file.persist_noclobber(&path) } {

@@ -8,7 +8,7 @@ use std::sync::{Arc, mpsc};
 
 use rusqlite::types::ValueRef;
 
-use super::{Document, Job, Selection};
+use super::{Document, Job, Selection, json};
 use crate::store::cell::Cells;
 use crate::store::schema::quote;
 use crate::store::{Reader, Visit};
@@ -31,15 +31,27 @@ pub(super) enum Piece<'a> {
 
 #[derive(Clone, Copy)]
 pub(super) struct Row<'a> {
-    pub(super) names: &'a [String],
+    pub(super) columns: &'a [Column],
     slots: &'a [Slot],
     bytes: &'a [u8],
+}
+
+pub(super) struct Column {
+    pub(super) name: String,
+    /// The name as it stands before a value in JSON.
+    pub(super) key: Vec<u8>,
+}
+
+impl Column {
+    fn all_of(statement: &rusqlite::Statement) -> Vec<Self> {
+        statement.column_names().map(|name| Self { name: name.into(), key: json::key(name) }).collect()
+    }
 }
 
 impl Row<'_> {
     /// The place of a column. One that is absent has a place that reads as NULL.
     pub(super) fn at(&self, name: &str) -> usize {
-        self.names.iter().position(|known| known == name).unwrap_or(usize::MAX)
+        self.columns.iter().position(|column| column.name == name).unwrap_or(usize::MAX)
     }
 }
 
@@ -69,8 +81,8 @@ enum Kind {
 
 #[derive(Default)]
 struct Chunk {
-    session_names: Vec<String>,
-    message_names: Vec<String>,
+    session_columns: Vec<Column>,
+    message_columns: Vec<Column>,
     kinds: Vec<Kind>,
     slots: Vec<Slot>,
     bytes: Vec<u8>,
@@ -100,13 +112,13 @@ impl Chunk {
     fn pieces(&self) -> impl Iterator<Item = Piece<'_>> {
         let mut rest = self.slots.as_slice();
         self.kinds.iter().map(move |kind| {
-            let mut row = |names| {
-                let slots = rest.split_off(..<[String]>::len(names)).unwrap_or_default();
-                Row { names, slots, bytes: &self.bytes }
+            let mut row = |columns| {
+                let slots = rest.split_off(..<[Column]>::len(columns)).unwrap_or_default();
+                Row { columns, slots, bytes: &self.bytes }
             };
             match kind {
-                Kind::Session => Piece::Session(row(&self.session_names)),
-                Kind::Message => Piece::Message(row(&self.message_names)),
+                Kind::Session => Piece::Session(row(&self.session_columns)),
+                Kind::Message => Piece::Message(row(&self.message_columns)),
                 Kind::End => Piece::EndOfSession,
             }
         })
@@ -174,15 +186,14 @@ impl Walk<'_> {
         let list = format!("SELECT id FROM messages WHERE session_id = ? AND {live}");
         let mut session = visit.connection.prepare(&self.select_session(visit))?;
         let mut message = visit.connection.prepare(&select_message(visit))?;
-        let names = |of: &rusqlite::Statement| of.column_names().map(String::from).collect();
-        let mut chunk =
-            Chunk { session_names: names(&session), message_names: names(&message), ..Chunk::default() };
+        let (session_columns, message_columns) = (Column::all_of(&session), Column::all_of(&message));
+        let mut chunk = Chunk { session_columns, message_columns, ..Chunk::default() };
         chunk.bytes.reserve(ENOUGH_BYTES + ENOUGH_BYTES / 2);
         while let Some(id) = self.ids.get(cursor.session).filter(|_| chunk.weight() < ENOUGH_BYTES) {
             if cursor.within.is_none()
                 && let Some(row) = session.query([id])?.next()?
             {
-                chunk.push(Kind::Session, row, chunk.session_names.len());
+                chunk.push(Kind::Session, row, chunk.session_columns.len());
                 let mut ids = visit.all(&list, [id], |row| row.integer(0).unwrap_or(0))?;
                 ids.sort_unstable();
                 cursor.within = Some((ids.into(), 0));
@@ -196,7 +207,7 @@ impl Walk<'_> {
                     chunk.push(
                         Kind::Message,
                         rows.next()?.ok_or_else(|| super::rewritten(id))?,
-                        chunk.message_names.len(),
+                        chunk.message_columns.len(),
                     );
                     *read += 1;
                 }

@@ -20,3 +20,9 @@ pub(crate) fn file_system(path: &Path) -> Option<String> {
 pub(crate) fn sync(file: &File) -> io::Result<()> {
     system::sync(file)
 }
+
+/// Has the system start writing `file` to the disk, and drop from its cache what is there already. It does not
+/// wait, and only [`sync`] tells of a failure.
+pub(crate) fn write_behind(file: &File) {
+    system::write_behind(file);
+}

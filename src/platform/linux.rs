@@ -5,6 +5,7 @@ use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
 use nix::unistd::Pid;
 
 use super::processes::{DeletedFile, Living, OpenFile, Search, identity};
@@ -31,6 +32,10 @@ fn innermost_mount(table: &str, path: &Path) -> Option<String> {
 
 pub(super) fn sync(file: &File) -> io::Result<()> {
     file.sync_all()
+}
+
+pub(super) fn write_behind(file: &File) {
+    let _ = posix_fadvise(file, 0, 0, PosixFadviseAdvice::POSIX_FADV_DONTNEED);
 }
 
 pub(super) fn arguments(pid: u32) -> Vec<String> {

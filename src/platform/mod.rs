@@ -5,6 +5,7 @@
 
 pub(crate) mod children;
 pub(crate) mod disk;
+pub(crate) mod helper;
 pub(crate) mod locks;
 pub(crate) mod memory;
 pub(crate) mod processes;

@@ -26,7 +26,7 @@ fn read_session(row: &Row) -> Session {
     Session {
         parent_id: row.name(1).filter(|parent| *parent != id),
         id,
-        markers: row.str(2).map(|config| Markers::from_config(&config)).unwrap_or_default(),
+        markers: read_markers(row, 2),
         source: row.text(3).unwrap_or_default(),
         title: row.name(4),
         model: row.name(5),
@@ -57,6 +57,29 @@ fn read_session(row: &Row) -> Session {
     }
 }
 
+/// These come before the prompt, or are 0 or 1, which SQLite keeps in the row's header. So reading them takes
+/// no walk over overflow pages.
+pub(super) const OUTLINE: &str = "id model_config source archived hidden";
+
+/// From a row that begins with [`OUTLINE`], of a session that neither continues another nor is continued.
+/// A branch and a reset come out as roots.
+pub(super) fn read_outline(row: &Row) -> Chain {
+    let session = Session {
+        id: row.text(0).unwrap_or_default(),
+        markers: read_markers(row, 1),
+        source: row.text(2).unwrap_or_default(),
+        archived: row.flag(3),
+        hidden: row.flag(4),
+        ..Session::default()
+    };
+    let kinship = lineage::evident_kinship(&session, None).unwrap_or(Kinship::Root);
+    Chain::new(session, kinship)
+}
+
+pub(super) fn read_markers(row: &Row, model_config: usize) -> Markers {
+    row.str(model_config).map(|config| Markers::from_config(&config)).unwrap_or_default()
+}
+
 /// Where a session stands in its conversation.
 enum Place {
     First(Kinship),
@@ -67,6 +90,7 @@ enum Place {
 pub(crate) struct Sessions<'a> {
     pub(crate) visit: &'a Visit<'a>,
     select: String,
+    select_loner: OnceCell<String>,
     succession: Succession,
     own_pins: OnceCell<Pins>,
 }
@@ -78,6 +102,7 @@ impl<'a> Sessions<'a> {
         Self {
             visit,
             select: format!("SELECT {} FROM sessions", visit.schema.sessions.select(COLUMNS)),
+            select_loner: OnceCell::new(),
             succession: if by_state { Succession::ByState } else { Succession::ByStart },
             own_pins: OnceCell::new(),
         }
@@ -96,20 +121,21 @@ impl<'a> Sessions<'a> {
         Ok(self.matching("id = ?", [id])?.pop())
     }
 
-    /// The id and the source of a session that has no relatives and no marker, read without passing through
-    /// its prompt. `None` for any other.
+    /// The outline of a root or a marked subagent that is a whole conversation. `None` for any other session.
     pub(super) fn outline_of_loner(&self, id: &str) -> Result<Option<Chain>> {
-        let sql = format!(
-            "SELECT {} FROM sessions WHERE id = ?1 AND parent_session_id IS NULL
-             AND NOT EXISTS (SELECT 1 FROM sessions WHERE parent_session_id = ?1)",
-            self.visit.schema.sessions.select("source model_config")
-        );
-        let loner = self.visit.first(&sql, [id], |row| {
-            let source = row.text(0).unwrap_or_default();
-            let is_marked = row.str(1).is_some_and(|config| Markers::from_config(&config).any());
-            (!is_marked).then(|| Session { id: id.to_owned(), source, ..Session::default() })
-        })?;
-        Ok(loner.flatten().map(|session| Chain::new(session, Kinship::Root)))
+        let sql = self.select_loner.get_or_init(|| {
+            format!(
+                "SELECT {}, parent_session_id IS NULL FROM sessions WHERE id = ?1 AND CASE
+                 WHEN EXISTS (SELECT 1 FROM sessions WHERE parent_session_id = ?1)
+                 THEN CAST(end_reason AS TEXT) IS NOT 'compression' ELSE 1 END",
+                self.visit.schema.sessions.select(OUTLINE)
+            )
+        });
+        let found = self.visit.first(sql, [id], |row| (read_outline(row), row.flag(5)))?;
+        Ok(found.and_then(|(chain, is_root)| {
+            let markers = chain.root().markers;
+            (markers.delegate || is_root && !markers.any()).then_some(chain)
+        }))
     }
 
     /// Row ids change in a `VACUUM`, so they are good within one visit only.
@@ -130,15 +156,19 @@ impl<'a> Sessions<'a> {
         let (mut current, mut passed) = (session, Vec::<Session>::new());
         loop {
             let parent = match self.place_of(&current)? {
-                Place::First(kinship) => return self.chain_from(current, kinship),
+                Place::First(kinship) => {
+                    let mut chain = Chain::new(current, kinship);
+                    passed.into_iter().rev().for_each(|segment| chain.push(segment));
+                    return self.follow(chain);
+                }
                 Place::After(parent) => *parent,
             };
             passed.push(current);
             if let Some(start) = passed.iter().position(|segment| segment.id == parent.id) {
                 // A cycle has no first segment, so its oldest stands in.
                 let age = |segment: &Session| (segment.started_at.map(f64::to_bits), segment.id.clone());
-                return self
-                    .chain_from(passed.drain(start..).min_by_key(age).unwrap_or(parent), Kinship::Root);
+                let oldest = passed.drain(start..).min_by_key(age).unwrap_or(parent);
+                return self.follow(Chain::new(oldest, Kinship::Root));
             }
             current = parent;
         }
@@ -156,7 +186,7 @@ impl<'a> Sessions<'a> {
     /// The conversation, if `session` is its first segment.
     pub(super) fn chain_begun_by(&self, session: &Session) -> Result<Option<Chain>> {
         Ok(match self.place_of(session)? {
-            Place::First(kinship) => Some(self.chain_from(session.clone(), kinship)?),
+            Place::First(kinship) => Some(self.follow(Chain::new(session.clone(), kinship))?),
             // Only in a cycle can a continuation be the first, and then it is not younger than its parent.
             Place::After(parent) if session.started_at <= parent.started_at => {
                 Some(self.chain_of(session.clone())?).filter(|chain| chain.root().id == session.id)
@@ -243,7 +273,9 @@ impl<'a> Sessions<'a> {
     }
 
     fn place_of(&self, session: &Session) -> Result<Place> {
-        let parent = session.parent_id.as_deref().map(|id| self.by_id(id)).transpose()?.flatten();
+        // A marked subagent is one whatever its parent is.
+        let parent = session.parent_id.as_deref().filter(|_| !session.markers.delegate);
+        let parent = parent.map(|id| self.by_id(id)).transpose()?.flatten();
         Ok(match (lineage::evident_kinship(session, parent.as_ref()), parent) {
             (Some(kinship), _) => Place::First(kinship),
             (None, Some(parent)) if self.continuation(&parent)?.is_some_and(|next| next.id == session.id) => {
@@ -253,8 +285,8 @@ impl<'a> Sessions<'a> {
         })
     }
 
-    fn chain_from(&self, root: Session, kinship: Kinship) -> Result<Chain> {
-        let mut chain = Chain::new(root, kinship);
+    /// Adds the segments that come after those in `chain`.
+    fn follow(&self, mut chain: Chain) -> Result<Chain> {
         // Each session has one parent, so a cycle can only lead back to where the walk began.
         while let Some(next) = self.continuation(chain.tip())?.filter(|next| next.id != chain.root().id) {
             chain.push(next);

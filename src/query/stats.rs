@@ -1,19 +1,14 @@
 //! The size of a store, in rows and bytes.
-//!
-//! Counting needs a session's source, its markers and its flags. These come before the prompt, or are 0 or 1,
-//! which SQLite keeps in the row's header, so most rows cost no walk over overflow pages.
 
 use std::collections::{BTreeMap, HashSet};
 use std::ops::ControlFlow;
 
-use rusqlite::Row;
 use serde::Serialize;
 
-use super::sessions::Sessions;
+use super::sessions::{OUTLINE, Sessions, read_markers, read_outline};
 use crate::Result;
-use crate::model::lineage::{self, Chain};
-use crate::model::session::{Markers, Session};
-use crate::model::{Archived, Filter, Kinship};
+use crate::model::session::Session;
+use crate::model::{Archived, Filter};
 use crate::store::cell::Cells;
 use crate::store::{Visit, location};
 
@@ -94,13 +89,9 @@ fn count(
 fn entangled(visit: &Visit) -> Result<HashSet<String>> {
     let columns = visit.schema.sessions.select("id model_config parent_session_id");
     let sql = format!("SELECT {columns} FROM sessions WHERE parent_session_id > ''");
-    let pairs =
-        visit.all(&sql, [], |row| (!markers(row).any()).then(|| [0, 2].map(|column| row.text(column))))?;
+    let pairs = visit
+        .all(&sql, [], |row| (!read_markers(row, 1).any()).then(|| [0, 2].map(|column| row.text(column))))?;
     Ok(pairs.into_iter().flatten().flatten().map(Option::unwrap_or_default).collect())
-}
-
-fn markers(row: &Row) -> Markers {
-    row.str(1).map(|config| Markers::from_config(&config)).unwrap_or_default()
 }
 
 fn count_sessions(
@@ -111,27 +102,19 @@ fn count_sessions(
 ) -> Result<(Stats, i64)> {
     let (listed, archived) = (Filter::default(), Filter { archived: Archived::Only, ..Filter::default() });
     let (mut stats, mut rows, mut continuations) = (Stats::default(), 0, HashSet::new());
-    let columns = sessions.visit.schema.sessions.select("id model_config source archived hidden");
+    let columns = sessions.visit.schema.sessions.select(OUTLINE);
     let sql = format!("SELECT {columns}, rowid FROM sessions WHERE rowid BETWEEN ? AND ?");
     sessions.visit.each(&sql, [first, last], |row| {
-        let (id, source) = (row.str(0).unwrap_or_default(), row.text(2).unwrap_or_default());
-        let (archived_flag, hidden) = (row.flag(3), row.flag(4));
+        let outline = read_outline(row);
+        let Session { id, source, archived: is_archived, .. } = outline.root();
         rows += 1;
-        if !archived_flag {
+        if !is_archived {
             stats.sessions += 1;
             *stats.by_source.entry(source.clone()).or_default() += 1;
         }
-        let chain = if !entangled.contains(&*id) {
-            let session = Session {
-                markers: markers(row),
-                source,
-                archived: archived_flag,
-                hidden,
-                ..Session::default()
-            };
-            let kinship = lineage::evident_kinship(&session, None).unwrap_or(Kinship::Root);
-            Some(Chain::new(session, kinship))
-        } else if continuations.contains(&*id) {
+        let chain = if !entangled.contains(id) {
+            Some(outline)
+        } else if continuations.contains(id) {
             None
         } else {
             let session = sessions.by_rowid(row.integer(5).unwrap_or(0))?;

@@ -16,7 +16,7 @@ use super::location::{FileStamp, Location, Stamp};
 use super::pins::Pins;
 use super::read_lock::{JournalMode, ReadLock};
 use super::schema::Schema;
-use super::twin::Twin;
+use super::twin::{Help, Twin};
 use super::wal_fault::WalFault;
 use super::{Holder, Visit, failure, holders};
 use crate::error::OnPath;
@@ -82,9 +82,18 @@ impl Reader {
     ///
     /// If a writer got in the way, the answer is dropped and `query` runs again. So it must return
     /// what it found, and have no other effect.
-    pub fn visit<T>(&self, mut query: impl FnMut(&Visit) -> Result<T>) -> Result<T> {
+    pub fn visit<T>(&self, query: impl FnMut(&Visit) -> Result<T>) -> Result<T> {
+        self.visit_with(Help::OnDemand, query)
+    }
+
+    /// For a short query that is sure to share out its work.
+    pub(crate) fn visit_in_haste<T>(&self, query: impl FnMut(&Visit) -> Result<T>) -> Result<T> {
+        self.visit_with(Help::AtOnce, query)
+    }
+
+    fn visit_with<T>(&self, help: Help, mut query: impl FnMut(&Visit) -> Result<T>) -> Result<T> {
         let home = &self.home;
-        let answer = self.lend(true, |connection, gate, twin| {
+        let answer = self.lend(help, |connection, gate, twin| {
             let Some(schema) = Schema::probe(connection)? else { return Ok(None) };
             query(&Visit { twin, ..Visit::on(connection, &schema, home, Some(gate)) }).map(Some)
         })?;
@@ -102,13 +111,13 @@ impl Reader {
         &self,
         mut query: impl FnMut(&Connection, &'static Gate) -> Result<T>,
     ) -> Result<Option<T>> {
-        self.lend(false, |connection, gate, _| query(connection, gate))
+        self.lend(Help::Never, |connection, gate, _| query(connection, gate))
     }
 
-    fn lend<T>(&self, with_twin: bool, mut query: impl Query<T>) -> Result<Option<T>> {
+    fn lend<T>(&self, help: Help, mut query: impl Query<T>) -> Result<Option<T>> {
         let patience = Patience::new(self.patience.wait.max(SHORTEST_WAIT), self.patience.cancel.clone());
         let mut lessons = Lessons::default();
-        patience.retry(|| self.attempt(with_twin, &mut lessons, &mut query)).map_err(|error| {
+        patience.retry(|| self.attempt(help, &mut lessons, &mut query)).map_err(|error| {
             let error = failure::explain(error, "read", &self.path);
             // These kinds answer a question, and can quote what the user typed.
             use ErrorKind::{Ambiguous, Conflict, Interrupted, NotFound, TooLarge, Usage};
@@ -146,12 +155,7 @@ impl Reader {
     }
 
     /// One try. A busy error asks for another.
-    fn attempt<T>(
-        &self,
-        with_twin: bool,
-        lessons: &mut Lessons,
-        query: &mut impl Query<T>,
-    ) -> Result<Option<T>> {
+    fn attempt<T>(&self, help: Help, lessons: &mut Lessons, query: &mut impl Query<T>) -> Result<Option<T>> {
         let Some(location) = Location::find(&self.path)? else { return Ok(None) };
         let gate = Gate::of(&location.database);
         if location.is_empty()? {
@@ -169,13 +173,17 @@ impl Reader {
         let limit = (access == Access::Rollback).then(|| Instant::now() + LONGEST_BLOCK);
         let open = || self.open(&location.database, access, limit);
         let twin = match access {
-            _ if !with_twin => None,
+            _ if help == Help::Never => None,
             Access::Rollback | Access::FileOnly => Some(Twin::of_still_store(&open)),
             Access::SharedLog if lock.other_process().is_some() => Twin::beside_writer(&open).ok(),
             // With no writer, each connection would read the whole WAL to build an index of its own.
             Access::SharedLog | Access::PrivateLog => None,
         };
-        let outcome = open().and_then(|connection| query(&connection, gate, twin.as_ref()));
+        let mut run = || open().and_then(|connection| query(&connection, gate, twin.as_ref()));
+        let outcome = match &twin {
+            Some(twin) if help == Help::AtOnce => twin.get_ready_during(run),
+            _ => run(),
+        };
         // Both connections are closed now, so before the raw descriptor.
         drop(twin);
         self.patience.cancel.check()?;
@@ -211,7 +219,7 @@ impl Reader {
             return Err(error);
         }
         drop((lock, shared));
-        self.attempt(with_twin, lessons, query)
+        self.attempt(help, lessons, query)
     }
 
     fn open(&self, path: &Path, access: Access, limit: Option<Instant>) -> Result<Connection> {

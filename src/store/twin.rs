@@ -1,20 +1,32 @@
 //! A second connection within one visit, so that a query can use two cores.
 
+use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
-use parking_lot::Mutex;
+use parking_lot::{Mutex, MutexGuard};
 use rusqlite::Connection;
 
 use super::Visit;
 use crate::Result;
+use crate::platform::helper::Helper;
 
 /// Opens the store again as the visit did, under the visit's lock.
 pub(super) type Opener<'a> = &'a (dyn Fn() -> Result<Connection> + Sync);
+
+/// When a visit gets its twin.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Help {
+    Never,
+    OnDemand,
+    /// It gets ready while the visit opens its own connection.
+    AtOnce,
+}
 
 /// A connection that is used only if it sees the same moment as the visit.
 pub(super) struct Twin<'a> {
     open: Opener<'a>,
     connection: Mutex<Option<Connection>>,
+    helper: LazyLock<Option<Helper>>,
     /// What its count of commits read before the visit began, where there can be any.
     version: Option<i64>,
 }
@@ -22,25 +34,44 @@ pub(super) struct Twin<'a> {
 impl<'a> Twin<'a> {
     /// For a store that cannot change unnoticed during the visit. This opens nothing yet.
     pub(super) fn of_still_store(open: Opener<'a>) -> Self {
-        Self { open, connection: Mutex::default(), version: None }
+        Self { open, connection: Mutex::default(), helper: LazyLock::new(Helper::start), version: None }
     }
 
-    /// Must be called before the visit's first read. If no commit falls between this and the twin's own
-    /// first read, then none fell between the two.
+    /// Must be called before the visit's first read. If no commit falls between this and the start of the
+    /// twin's transaction, then none fell between the two.
     pub(super) fn beside_writer(open: Opener<'a>) -> Result<Self> {
         let connection = open()?;
         let version = Some(data_version(&connection)?);
-        connection.execute_batch("COMMIT; BEGIN")?;
-        Ok(Self { open, connection: Mutex::new(Some(connection)), version })
+        connection.execute_batch("COMMIT")?;
+        Ok(Self { connection: Mutex::new(Some(connection)), version, ..Self::of_still_store(open) })
+    }
+
+    /// Opens the store and parses its schema, which takes as long as a short query, while `work` runs. That may
+    /// be before the visit's first read, so beside a writer it is done outside the twin's transaction.
+    pub(super) fn get_ready_during<T>(&self, work: impl FnOnce() -> T) -> T {
+        let Some(helper) = &*self.helper else { return work() };
+        // A failure would come again, where it is dealt with.
+        let parse_schema = |connection: &Connection| drop(connection.prepare("SELECT 1 FROM sqlite_master"));
+        helper.beside(|| self.connected().iter().for_each(parse_schema), work)
     }
 
     /// `None` if it cannot help, and so has not tried.
     fn lend<T>(&self, work: impl FnOnce(&Connection) -> T) -> Option<T> {
-        let mut slot = self.connection.lock();
-        let connection = slot.take().or_else(|| (self.open)().ok())?;
-        let connection = slot.insert(connection);
+        let slot = self.connected();
+        let connection = slot.as_ref()?;
+        if connection.is_autocommit() {
+            connection.execute_batch("BEGIN").ok()?;
+        }
         let is_in_step = self.version.is_none_or(|version| data_version(connection).ok() == Some(version));
         (is_in_step && shrink_cache(connection).is_ok()).then(|| work(connection))
+    }
+
+    fn connected(&self) -> MutexGuard<'_, Option<Connection>> {
+        let mut slot = self.connection.lock();
+        if slot.is_none() {
+            *slot = (self.open)().ok();
+        }
+        slot
     }
 }
 
@@ -83,29 +114,25 @@ impl Visit<'_> {
             work(visit, &mut turns).map(|answers| Vec::from_iter(turns.taken.into_iter().zip(answers)))
         };
         let next = AtomicUsize::new(0);
-        let mut answers = match self.twin.filter(|_| worth_it) {
+        let twin = self.twin.filter(|_| worth_it);
+        let mut answers = match twin.zip(twin.and_then(|twin| twin.helper.as_ref())) {
             None => run(self, &next)?,
-            Some(twin) => {
+            Some((twin, helper)) => {
                 shrink_cache(self.connection)?;
-                let (schema, home, gate) = (self.schema, self.home, self.gate);
-                let help = || {
-                    let answers =
-                        twin.lend(|connection| run(&Visit::on(connection, schema, home, gate), &next));
-                    answers.map_or(Some(Vec::new()), Result::ok)
-                };
-                let (ours, theirs) = std::thread::scope(|scope| {
-                    let helper = std::thread::Builder::new().spawn_scoped(scope, help);
-                    let ours = run(self, &next).inspect_err(|_| next.store(pieces.len(), Ordering::Relaxed));
-                    (ours, helper.map_or(Some(Vec::new()), |helper| helper.join().ok().flatten()))
-                });
-                match (ours?, theirs) {
-                    (mut ours, Some(theirs)) => {
-                        ours.extend(theirs);
-                        ours
-                    }
+                let (schema, home, gate, mut theirs) = (self.schema, self.home, self.gate, None);
+                let mut ours = helper.beside(
+                    || {
+                        theirs =
+                            twin.lend(|connection| run(&Visit::on(connection, schema, home, gate), &next))
+                    },
+                    || run(self, &next).inspect_err(|_| next.store(pieces.len(), Ordering::Relaxed)),
+                )?;
+                match theirs.transpose() {
+                    Ok(theirs) => ours.extend(theirs.into_iter().flatten()),
                     // All is done again here, so that every error is the visit's own.
-                    (_, None) => run(self, &AtomicUsize::new(0))?,
+                    Err(_) => ours = run(self, &AtomicUsize::new(0))?,
                 }
+                ours
             }
         };
         answers.sort_by_key(|(at, _)| *at);

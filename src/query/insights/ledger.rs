@@ -1,7 +1,6 @@
 //! What each session of a period used, by model.
 
 use std::collections::{HashMap, HashSet};
-use std::ops::ControlFlow;
 
 use rusqlite::Row;
 
@@ -17,6 +16,7 @@ use crate::store::schema::Columns;
 const SPENDING: &str = "model input_tokens output_tokens cache_read_tokens cache_write_tokens actual_cost_usd estimated_cost_usd cost_status";
 const FACTS: &str =
     "id started_at source message_count tool_call_count git_repo_root cwd title parent_session_id end_reason";
+const SESSIONS_PER_PIECE: usize = 128;
 
 /// One row of `sessions`.
 pub(super) struct Entry {
@@ -34,21 +34,18 @@ pub(super) struct Entry {
 /// The models that a session used, without their providers, and what it used of each.
 pub(super) type Shares = Vec<(Option<String>, Usage)>;
 
-/// Calls `look` on each session that began at or after `since`, and whose conversation `filter` admits.
-pub(super) fn each_session(
-    visit: &Visit,
-    since: Option<f64>,
-    filter: &Filter,
-    mut look: impl FnMut(Entry, Shares),
-) -> Result<()> {
-    let (admitted, mut by_model) = (admitted(visit, filter)?, recorded_by_model(visit)?);
-    let columns = visit.schema.sessions.select(&format!("{SPENDING} {FACTS}"));
+/// Each session that began at or after `since`, and whose conversation `filter` admits.
+pub(super) fn read(visit: &Visit, since: Option<f64>, filter: &Filter) -> Result<Vec<(Entry, Shares)>> {
+    let (admitted, by_model) = (admitted(visit, filter)?, recorded_by_model(visit)?);
     // A time that is stored as text passes this condition, and is tested below.
-    let sql = format!("SELECT {columns} FROM sessions WHERE started_at >= ?");
-    let scanned = visit.each(&sql, [since.unwrap_or(f64::NEG_INFINITY)], |row| {
+    let sql = "SELECT rowid FROM sessions WHERE started_at >= ?";
+    let rowids = visit.all(sql, [since.unwrap_or(f64::NEG_INFINITY)], |row| row.integer(0))?;
+    let columns = visit.schema.sessions.select(&format!("{SPENDING} {FACTS}"));
+    let sql = format!("SELECT {columns} FROM sessions WHERE rowid = ?");
+    let entry = |row: &Row| {
         let (id, started_at) = (row.text(8).unwrap_or_default(), row.time(9));
-        if started_at >= since && admitted.as_ref().is_none_or(|admitted| admitted.contains(&id)) {
-            let (usage, shares) = reconcile(row, by_model.remove(&id).unwrap_or_default());
+        (started_at >= since && admitted.as_ref().is_none_or(|admitted| admitted.contains(&id))).then(|| {
+            let (usage, shares) = reconcile(row, by_model.get(&id).cloned().unwrap_or_default());
             let entry = Entry {
                 started_at,
                 source: row.text(10).unwrap_or_default(),
@@ -59,11 +56,15 @@ pub(super) fn each_session(
                 usage,
                 id,
             };
-            look(entry, shares);
-        }
-        Ok(ControlFlow::<()>::Continue(()))
-    });
-    scanned.map(drop)
+            (entry, shares)
+        })
+    };
+    let pieces: Vec<_> = rowids.chunks(SESSIONS_PER_PIECE).collect();
+    let entries = visit.share_out(&pieces, pieces.len() > 2, |visit, turns| {
+        let read = |rowid: &Option<i64>| visit.first(&sql, [rowid], entry).map(Option::flatten).transpose();
+        turns.map(|piece| piece.iter().filter_map(read).collect::<Result<Vec<_>>>()).collect()
+    })?;
+    Ok(entries.into_iter().flatten().collect())
 }
 
 /// The ids of the sessions whose conversations the filter admits, or `None` for all.

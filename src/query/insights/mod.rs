@@ -80,8 +80,8 @@ pub fn insights(
     let since = (days > 0).then(|| clock.now() - f64::from(days) * DAY);
     progress(Progress::at("adding up sessions"));
     let (mut insights, entries) = reader.visit(|visit| of_sessions(visit, since, filter, clock))?;
-    let counts = tools::count(reader, &entries.iter().map(|entry| entry.id.as_str()).collect(), progress)?;
-    (insights.tools, insights.roles) = (most_used_first(counts.tools()), counts.roles);
+    let counts = tools::count(reader, entries.iter().map(|entry| entry.id.as_str()), progress)?;
+    (insights.tools, insights.roles) = (most_used_first(counts.tools()), counts.roles());
     Ok(insights)
 }
 
@@ -98,8 +98,8 @@ impl Insights {
             all.by_cron_job.extend(part.by_cron_job);
             all.by_workspace.extend(part.by_workspace);
             all.costliest.extend(part.costliest);
-            part.tools.iter().for_each(|(name, count)| tools::tally(&mut tools, name, *count));
-            part.roles.iter().for_each(|(name, count)| tools::tally(&mut all.roles, name, *count));
+            part.tools.into_iter().for_each(|(name, count)| *tools.entry(name).or_default() += count);
+            part.roles.into_iter().for_each(|(name, count)| *all.roles.entry(name).or_default() += count);
         }
         all.by_day.sort_by_key(|day| day.date);
         all.by_day
@@ -123,10 +123,10 @@ fn of_sessions(
     clock: &Clock,
 ) -> Result<(Insights, Vec<Entry>)> {
     let (mut entries, mut models) = (Vec::new(), BTreeMap::<_, Usage>::new());
-    ledger::each_session(visit, since, filter, |entry, shares| {
+    for (entry, shares) in ledger::read(visit, since, filter)? {
         shares.into_iter().for_each(|(model, usage)| models.entry(model).or_default().add(&usage));
         entries.push(entry);
-    })?;
+    }
     let base = Filter { started: Bounds { min: since, max: None }, ..filter.clone() };
     let days = sums(&entries, |entry| Some(clock.local(entry.started_at?).date()));
     let named =

@@ -1,9 +1,9 @@
 //! Tool use and messages by role, counted from the messages themselves.
 
 use std::borrow::Cow;
-use std::collections::{BTreeMap, HashSet};
-use std::ops::ControlFlow;
+use std::collections::BTreeMap;
 
+use foldhash::{HashMap, HashSet};
 use serde::Deserialize;
 
 use crate::model::content;
@@ -11,23 +11,52 @@ use crate::store::cell::Cells;
 use crate::store::{Reader, Visit};
 use crate::{Progress, Result};
 
-/// Messages read in one visit.
-const BATCH: usize = 100_000;
+/// A visit reads this many pieces, each of this many message ids.
+const PIECES: usize = 64;
+const IDS_PER_PIECE: i64 = 2_048;
+
+/// Ids of sessions. They are compared as bytes, which spares each message a check for UTF-8.
+type SessionIds<'a> = HashSet<&'a [u8]>;
+
+/// How often each name was met.
+#[derive(Default)]
+struct Tally(HashMap<Vec<u8>, u64>);
+
+impl Tally {
+    fn add(&mut self, name: &[u8], more: u64) {
+        match self.0.get_mut(name) {
+            Some(count) => *count += more,
+            None => drop(self.0.insert(name.to_owned(), more)),
+        }
+    }
+
+    fn by_name(&self) -> BTreeMap<String, u64> {
+        let mut counts = BTreeMap::new();
+        for (name, count) in &self.0 {
+            *counts.entry(String::from_utf8_lossy(name).into_owned()).or_default() += count;
+        }
+        counts
+    }
+}
 
 #[derive(Default)]
 pub(super) struct Counts {
-    pub(super) roles: BTreeMap<String, u64>,
-    results: BTreeMap<String, u64>,
-    calls: BTreeMap<String, u64>,
+    roles: Tally,
+    results: Tally,
+    calls: Tally,
 }
 
 impl Counts {
+    pub(super) fn roles(&self) -> BTreeMap<String, u64> {
+        self.roles.by_name()
+    }
+
     /// A result can lack its name and a call its result, so each tool has the larger of its two counts.
     pub(super) fn tools(&self) -> BTreeMap<String, u64> {
-        let mut tools = self.results.clone();
-        for (name, calls) in &self.calls {
-            let count = tools.entry(name.clone()).or_default();
-            *count = (*count).max(*calls);
+        let mut tools = self.results.by_name();
+        for (name, calls) in self.calls.by_name() {
+            let count = tools.entry(name).or_default();
+            *count = calls.max(*count);
         }
         tools
     }
@@ -38,55 +67,33 @@ impl Counts {
             (&mut self.results, &other.results),
             (&mut self.calls, &other.calls),
         ] {
-            more.iter().for_each(|(name, count)| tally(sums, name, *count));
+            more.0.iter().for_each(|(name, count)| sums.add(name, *count));
         }
     }
 }
 
-pub(super) fn tally(counts: &mut BTreeMap<String, u64>, name: &str, more: u64) {
-    match counts.get_mut(name) {
-        Some(count) => *count += more,
-        None => drop(counts.insert(name.to_owned(), more)),
-    }
-}
-
-/// Goes through the table in its own order, which is several times quicker than session by session,
-/// and through its two halves side by side.
-pub(super) fn count(
+/// Goes through the table in its own order, which is several times quicker than session by session.
+pub(super) fn count<'a>(
     reader: &Reader,
-    sessions: &HashSet<&str>,
+    sessions: impl Iterator<Item = &'a str>,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Counts> {
-    let Some((first, last)) = reader.visit(|visit| span(visit, sessions))? else {
+    let sessions: SessionIds = sessions.map(str::as_bytes).collect();
+    let Some((first, last)) = reader.visit(|visit| span(visit, &sessions))? else {
         return Ok(Counts::default());
     };
-    let middle = first.midpoint(last);
-    std::thread::scope(|scope| {
-        let newer = scope.spawn(|| count_span(reader, sessions, (middle.saturating_add(1), last), &mut drop));
-        let mut counts = count_span(reader, sessions, (first, middle), progress)?;
-        counts.add(&newer.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?);
-        Ok(counts)
-    })
-}
-
-fn count_span(
-    reader: &Reader,
-    sessions: &HashSet<&str>,
-    (first, last): (i64, i64),
-    progress: &mut dyn FnMut(Progress),
-) -> Result<Counts> {
     let (mut counts, mut next) = (Counts::default(), Some(first));
     while let Some(from) = next {
         progress(Progress::of("counting tool calls", from.abs_diff(first), last.abs_diff(first)));
-        let (batch, rest) = reader.visit(|visit| count_batch(visit, sessions, from, last))?;
-        counts.add(&batch);
+        let (parts, rest) = reader.visit(|visit| count_batch(visit, &sessions, from, last))?;
+        parts.iter().for_each(|part| counts.add(part));
         next = rest;
     }
     Ok(counts)
 }
 
 /// The ids between which the messages of `sessions` lie.
-fn span(visit: &Visit, sessions: &HashSet<&str>) -> Result<Option<(i64, i64)>> {
+fn span(visit: &Visit, sessions: &SessionIds) -> Result<Option<(i64, i64)>> {
     let ends = |row: &rusqlite::Row| row.integer(0).zip(row.integer(1));
     let all = visit.first("SELECT count(*) FROM sessions", [], |row| row.count(0))?.unwrap_or(0);
     if sessions.len() as u64 > all / 2 {
@@ -95,9 +102,8 @@ fn span(visit: &Visit, sessions: &HashSet<&str>) -> Result<Option<(i64, i64)>> {
     }
     let mut spans = Vec::new();
     for id in sessions {
-        spans.extend(
-            visit.first("SELECT min(id), max(id) FROM messages WHERE session_id = ?", [id], ends)?.flatten(),
-        );
+        let sql = "SELECT min(id), max(id) FROM messages WHERE session_id = ?";
+        spans.extend(visit.first(sql, [String::from_utf8_lossy(id)], ends)?.flatten());
     }
     Ok(spans.into_iter().reduce(|one, other| (one.0.min(other.0), one.1.max(other.1))))
 }
@@ -105,30 +111,44 @@ fn span(visit: &Visit, sessions: &HashSet<&str>) -> Result<Option<(i64, i64)>> {
 /// Also returns where the next batch starts.
 fn count_batch(
     visit: &Visit,
-    sessions: &HashSet<&str>,
+    sessions: &SessionIds,
     from: i64,
     last: i64,
-) -> Result<(Counts, Option<i64>)> {
-    let sql = "SELECT session_id, role, CASE role WHEN 'tool' THEN tool_name WHEN 'assistant' THEN tool_calls END, id
-               FROM messages WHERE id BETWEEN ? AND ? ORDER BY id";
-    let (mut counts, mut read) = (Counts::default(), 0);
-    let next = visit.each(sql, [from, last], |row| {
-        read += 1;
-        if read > BATCH {
-            return Ok(ControlFlow::Break(row.integer(3)));
-        }
-        if row.str(0).is_some_and(|session| sessions.contains(&*session)) {
-            let role = row.str(1).unwrap_or_default();
-            tally(&mut counts.roles, &role, 1);
-            match row.str(2).filter(|cell| !cell.is_empty()) {
-                Some(name) if role == "tool" => tally(&mut counts.results, &name, 1),
-                Some(calls) => each_name(&calls, |name| tally(&mut counts.calls, name, 1)),
-                None => {}
-            }
-        }
-        Ok(ControlFlow::Continue(()))
+) -> Result<(Vec<Counts>, Option<i64>)> {
+    let starts = (from..=last).step_by(IDS_PER_PIECE as usize).take(PIECES);
+    let pieces: Vec<_> = starts.map(|it| [it, it.saturating_add(IDS_PER_PIECE - 1).min(last)]).collect();
+    let counts = visit.share_out(&pieces, pieces.len() > 2, |visit, turns| {
+        turns.map(|piece| count_piece(visit, sessions, *piece)).collect()
     })?;
-    Ok((counts, next.flatten()))
+    let reached = pieces.last().map_or(last, |[_, end]| *end);
+    let next = visit.first("SELECT min(id) FROM messages WHERE id > ?", [reached], |row| row.integer(0))?;
+    // Damage can put ids out of order, which must not lead back.
+    Ok((counts, next.flatten().filter(|next| reached < *next && *next <= last)))
+}
+
+fn count_piece(visit: &Visit, sessions: &SessionIds, ids: [i64; 2]) -> Result<Counts> {
+    let sql =
+        "SELECT session_id, role, CASE role WHEN 'tool' THEN tool_name WHEN 'assistant' THEN tool_calls END
+               FROM messages WHERE id BETWEEN ? AND ?";
+    let mut counts = Counts::default();
+    visit.all(sql, ids, |row| {
+        let bytes = |column| row.cell(column).as_bytes().unwrap_or_default();
+        if !sessions.contains(bytes(0)) && !row.str(0).is_some_and(|id| sessions.contains(id.as_bytes())) {
+            return;
+        }
+        let role = bytes(1);
+        counts.roles.add(role, 1);
+        if role == b"assistant"
+            && let Some(calls) = row.str(2)
+        {
+            each_name(&calls, |name| counts.calls.add(name.as_bytes(), 1));
+        } else if role == b"tool"
+            && let name @ [_, ..] = bytes(2)
+        {
+            counts.results.add(name, 1);
+        }
+    })?;
+    Ok(counts)
 }
 
 /// Calls in the usual shape are read without copying their arguments.

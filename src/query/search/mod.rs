@@ -130,7 +130,7 @@ impl Search {
             return Ok(());
         }
         let (haul, rows);
-        ((self.names, self.position, haul), rows) = reader.visit(|visit| {
+        ((self.names, self.position, haul), rows) = reader.visit_in_haste(|visit| {
             let (names, position, haul) = self.go_on(visit, run_on)?;
             // A search that is over in one step need not open the store again for its rows.
             let mut rows = Vec::new();

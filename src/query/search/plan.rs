@@ -69,14 +69,29 @@ fn by_trigrams(alternative: &Alternative) -> Option<String> {
         if term.typed.contains(APOSTROPHES) {
             return all_of(pieces.flat_map(with_any_apostrophe));
         }
-        let pieces: Vec<_> = pieces.take(MOST_CONDITIONS).map(quote).collect();
-        let reach = term.typed.len() + PHRASE_SLACK;
-        if pieces.len() > 1 {
-            Some(format!("NEAR({}, {reach})", pieces.join(" ")))
-        } else {
-            pieces.into_iter().next()
+        match &pieces.take(MOST_CONDITIONS).collect::<Vec<_>>()[..] {
+            [] => None,
+            [only] => Some(covering_trigrams(only)),
+            several => Some(near(several.iter().copied(), term.typed.len() + PHRASE_SLACK)),
         }
     }))
+}
+
+/// As a phrase, a word takes a lookup for each letter. Every third trigram narrows it nearly as well.
+fn covering_trigrams(word: &str) -> String {
+    let letters: Vec<_> = word.chars().collect();
+    let last = letters.len().saturating_sub(TRIGRAM);
+    if last < 2 {
+        return quote(word);
+    }
+    let starts = (0..last).step_by(TRIGRAM).chain([last]);
+    near(starts.map(|start| String::from_iter(&letters[start..start + TRIGRAM])), last - 1)
+}
+
+/// With at most `between` places from the end of the first to the start of the last.
+fn near(pieces: impl Iterator<Item = impl AsRef<str>>, between: usize) -> String {
+    let quoted: Vec<_> = pieces.map(|piece| quote(piece.as_ref())).collect();
+    format!("NEAR({}, {between})", quoted.join(" "))
 }
 
 /// A condition for each apostrophe with the text on both sides of it, in every way that it can be stored.
