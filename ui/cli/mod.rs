@@ -26,7 +26,6 @@ mod turn;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use clap::Parser;
 use petasos::{Cancel, Environment, Result};
 
 use args::{Cli, Command, Top};
@@ -34,7 +33,7 @@ use context::Context;
 use report::Exit;
 
 pub fn run(arguments: Vec<OsString>, environment: Environment, cancel: Cancel) -> ExitCode {
-    let exit = match Cli::try_parse_from(&arguments) {
+    let exit = match Cli::read(&arguments) {
         Ok(cli) => {
             let json = cli.global.json;
             report::finish(execute(cli, environment, cancel), json)

@@ -1,9 +1,9 @@
 //! Checking a suggested message against the query, and its conversation against the filter.
 
-use std::collections::HashMap;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicUsize, Ordering};
 
+use foldhash::HashMap;
 use parking_lot::Mutex;
 use rusqlite::Row;
 

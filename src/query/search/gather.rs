@@ -1,7 +1,8 @@
 //! Keeping what matches by conversation, until a window is full.
 
-use std::collections::{HashMap, HashSet};
 use std::sync::Arc;
+
+use foldhash::{HashMap, HashSet};
 
 use super::check::{Checker, Match, Owner, Owners, Verdict};
 use super::names::Named;
@@ -36,7 +37,7 @@ impl Candidate {
         let all = self.matches.iter().map(|it| (it.evidence, it.whole_words)).chain(self.name);
         let best =
             all.min_by_key(|(evidence, whole)| (*evidence, !whole)).unwrap_or((Evidence::Loose, false));
-        let mut distinct = HashSet::new();
+        let mut distinct = HashSet::default();
         let hits = self.matches.iter().filter(|it| distinct.insert(it.speech)).take(HITS_THAT_COUNT).count();
         Standing::new(&self.owner.chain, self.owner.last_active, best, hits)
     }
@@ -82,6 +83,10 @@ impl Haul {
     }
 
     pub(super) fn absorb(&mut self, step: Self) {
+        if self.owners.is_empty() {
+            *self = step;
+            return;
+        }
         self.owners.extend(step.owners);
         self.matched.extend(step.matched);
         self.fill = step.fill;

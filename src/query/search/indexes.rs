@@ -50,7 +50,7 @@ pub(super) struct Suggested {
 }
 
 /// A lookup of the newest `most` messages under the id `below`.
-#[derive(PartialEq)]
+#[derive(Clone, PartialEq)]
 pub(super) struct Question {
     pub(super) lookup: Lookup,
     pub(super) below: i64,

@@ -13,6 +13,7 @@ mod plan;
 mod position;
 mod present;
 mod rank;
+mod replies;
 mod request;
 mod results;
 mod syntax;
@@ -30,9 +31,10 @@ use crate::store::{Reader, Visit};
 use crate::{Progress, Result};
 use gather::{Gatherer, Haul};
 use plan::Pass;
-use position::{Position, Replies};
+use position::Position;
 use present::{Layout, Presenter};
 use rank::{Evidence, Standing};
+use replies::Replies;
 
 /// A search of one store, as far as it has come. A step that fails or is cancelled can be tried again.
 #[derive(Debug)]

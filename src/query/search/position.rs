@@ -2,11 +2,11 @@
 
 use std::collections::VecDeque;
 
-use super::gather::{Gatherer, WINDOW};
-use super::indexes::{self, Lookup, Question, Reply, Suggested};
+use super::gather::Gatherer;
+use super::indexes::{self, Lookup, Question, Suggested};
 use super::matcher::Matcher;
-use super::names::{self, Named};
 use super::plan::{self, Pass};
+use super::replies::Replies;
 use super::results::Gap;
 use crate::Result;
 use crate::store::Visit;
@@ -24,7 +24,7 @@ pub(super) struct Position {
     pending: Vec<i64>,
     /// Where the pass goes on after those. `None` if it ends with them.
     below: Option<i64>,
-    suggestions: usize,
+    pub(super) suggestions: usize,
     /// The last message that was checked, while the first pass lasts.
     pub(super) floor: i64,
     pub(super) percent: u8,
@@ -84,9 +84,7 @@ impl Position {
                 self.percent = (100.0 - 100.0 * left as f64 / all.max(1) as f64) as u8;
                 (suggested, None)
             }
-            Some(Pass::Audit) | None => {
-                (Suggested { ids: Vec::new(), reached: None }, indexes::audit(visit)?)
-            }
+            Some(Pass::Audit) | None => (Suggested { ids: Vec::new(), reached: None }, replies.audit(visit)?),
         };
         (self.pending, self.below, self.gap) = (suggested.ids, suggested.reached, self.gap.max(gap));
         self.suggestions = more(self.suggestions);
@@ -94,75 +92,10 @@ impl Position {
     }
 }
 
-fn more(suggestions: usize) -> usize {
+pub(super) fn more(suggestions: usize) -> usize {
     (suggestions * 4).min(MOST_SUGGESTIONS)
 }
 
-fn questions(lookups: &[Lookup], below: i64, most: usize) -> impl Iterator<Item = Question> {
+pub(super) fn questions(lookups: &[Lookup], below: i64, most: usize) -> impl Iterator<Item = Question> {
     lookups.iter().map(move |lookup| Question { lookup: lookup.clone(), below, most })
-}
-
-/// What the indexes were asked before their turn, so that two threads could share the asking.
-#[derive(Default)]
-pub(super) struct Replies(Vec<(Question, Reply)>);
-
-enum Errand {
-    Names,
-    Ask(Question),
-}
-
-impl Replies {
-    /// Finds the matching names if they are `wanted`, and at the start of a search asks the questions of
-    /// its first pass meanwhile. A rare word cannot fill the window, so a step that may `run_on` will come to
-    /// every pass, and asks those too.
-    pub(super) fn ahead(
-        visit: &Visit,
-        matcher: &Matcher,
-        position: &Position,
-        run_on: bool,
-        wanted: bool,
-    ) -> Result<(Vec<Named>, Self)> {
-        // The longest come first, so that neither thread waits long for the other.
-        let mut errands = Vec::from_iter(wanted.then_some(Errand::Names));
-        let (mut replies, mut is_rare) = (Self::default(), false);
-        if position.is_at_start() {
-            if let Some(lookup) = plan::whole_words(matcher) {
-                let question = Question { lookup, below: i64::MAX, most: position.suggestions };
-                let reply = question.ask(visit, false)?;
-                is_rare = reply.as_ref().is_ok_and(|ids| (1..WINDOW).contains(&ids.len()));
-                replies.0.push((question, reply));
-            }
-            let sizes = std::iter::successors(Some(position.suggestions), |most| Some(more(*most)));
-            for (pass, most) in
-                position.passes.iter().zip(sizes).take(if is_rare && run_on { usize::MAX } else { 1 })
-            {
-                let Pass::Indexed(lookups) = pass else { continue };
-                let open = questions(lookups, i64::MAX, most).filter(|it| replies.place_of(it).is_none());
-                errands.extend(open.map(Errand::Ask));
-            }
-        }
-        let done = visit.share_out(&errands, errands.len() > 1, |visit, turns| {
-            let run = |errand: &Errand| match errand {
-                Errand::Names => Ok((names::matching(visit, matcher)?, Ok(Vec::new()))),
-                Errand::Ask(question) => Ok((Vec::new(), question.ask(visit, is_rare)?)),
-            };
-            turns.map(run).collect()
-        })?;
-        let mut named = Vec::new();
-        for (errand, (found, reply)) in errands.into_iter().zip(done) {
-            match errand {
-                Errand::Names => named = found,
-                Errand::Ask(question) => replies.0.push((question, reply)),
-            }
-        }
-        Ok((named, replies))
-    }
-
-    fn to(&mut self, visit: &Visit, question: &Question) -> Result<Reply> {
-        self.place_of(question).map_or_else(|| question.ask(visit, false), |at| Ok(self.0.swap_remove(at).1))
-    }
-
-    fn place_of(&self, question: &Question) -> Option<usize> {
-        self.0.iter().position(|(asked, _)| asked == question)
-    }
 }

@@ -1,7 +1,8 @@
 //! The order of results.
 
 use std::cmp::{Ordering, Reverse};
-use std::collections::HashMap;
+
+use foldhash::{HashMap, HashMapExt};
 
 use crate::model::lineage::Chain;
 use crate::model::{Kinship, id};
@@ -75,7 +76,10 @@ impl Standing {
             Sort::Relevance => (Some((it.evidence, it.unattended)), Reverse(Some(it.score))),
             Sort::Active => (None, Reverse(it.last_active)),
         };
-        key(self).partial_cmp(&key(other)).unwrap_or(Ordering::Equal).then(other.root_id.cmp(&self.root_id))
+        key(self)
+            .partial_cmp(&key(other))
+            .unwrap_or(Ordering::Equal)
+            .then_with(|| other.root_id.cmp(&self.root_id))
     }
 }
 
