@@ -123,9 +123,10 @@ impl<'a> Sessions<'a> {
 
     /// The outline of a root or a marked subagent that is a whole conversation. `None` for any other session.
     pub(super) fn outline_of_loner(&self, id: &str) -> Result<Option<Chain>> {
+        // The header has a cell's type. `IS NULL` in its place would fetch the value from behind the prompt.
         let sql = self.select_loner.get_or_init(|| {
             format!(
-                "SELECT {}, parent_session_id IS NULL FROM sessions WHERE id = ?1 AND CASE
+                "SELECT {}, typeof(parent_session_id) = 'null' FROM sessions WHERE id = ?1 AND CASE
                  WHEN EXISTS (SELECT 1 FROM sessions WHERE parent_session_id = ?1)
                  THEN CAST(end_reason AS TEXT) IS NOT 'compression' ELSE 1 END",
                 self.visit.schema.sessions.select(OUTLINE)

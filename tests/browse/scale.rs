@@ -100,6 +100,22 @@ fn counting_and_searching_step_over_the_prompts() {
 }
 
 #[test]
+fn subagents_are_ranked_without_a_look_at_their_prompts_or_their_parents() {
+    let sandbox = Sandbox::empty();
+    let (seed, prompt) = (sandbox.seed(), "system_prompt = printf('%100000s', '')");
+    for run in 0..100 {
+        let child = format!(
+            "{prompt}, parent_session_id = 'chat-{run}', model_config = '{{\"_delegate_from\": \"chat-{run}\"}}'"
+        );
+        seed.chat(&format!("chat-{run}"), run.into(), prompt).chat(&format!("sub-{run}"), run.into(), &child);
+        seed.message(&format!("sub-{run}"), "assistant", "zanzibar", run.into());
+    }
+    drop(seed);
+    let read = bytes_read_by(&sandbox, "search zanzibar --limit 1");
+    assert!(read < sandbox.store().metadata().unwrap().len() / 10, "{read} bytes");
+}
+
+#[test]
 fn reading_grows_with_the_length_of_a_chain_and_not_with_its_square() {
     let reading = |segments: u32| {
         let sandbox = Sandbox::empty();

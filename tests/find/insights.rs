@@ -30,6 +30,22 @@ fn totals_equal_those_of_each_release() {
 }
 
 #[test]
+fn each_message_counts_once_however_the_ids_are_spread() {
+    let sandbox = Sandbox::empty();
+    let seed = sandbox.seed();
+    (0..700).for_each(|n| _ = seed.session(&format!("s{n}"), T + f64::from(n), "input_tokens = 3"));
+    // On both sides of where pieces and visits end.
+    let ids = [1, 2_048, 2_049, 4_096, 131_072, 131_073, 1 << 40, i64::MAX - 2_048, i64::MAX];
+    for id in ids {
+        seed.message("s5", "tool", "done", T).with(&format!("tool_name = 'kiln', id = {id}"));
+    }
+    drop(seed);
+    let ours = insights(&sandbox.reader(), 0, &Filter::default(), &Clock::system(), &mut drop).unwrap();
+    assert_eq!((ours.total.sessions, ours.total.tokens), (700, 2_100));
+    assert_eq!((ours.tools, ours.roles["tool"]), (vec![("kiln".into(), 9)], 9));
+}
+
+#[test]
 fn an_unknown_cost_is_not_zero() {
     let sandbox = Sandbox::empty();
     let priced = |model, tokens, cells| format!("model = '{model}', input_tokens = {tokens}, {cells}");

@@ -28,6 +28,18 @@ fn hits_include_those_of_each_release() {
 }
 
 #[test]
+fn a_word_of_any_length_is_found_where_only_trigrams_know_of_it() {
+    for word in ["quickbrownfxjmps", "aaaaaaaaaaaaaaaa", "abababababababab"] {
+        for length in 3..=word.len() {
+            let word = &word[..length];
+            let sandbox =
+                saying(&[&format!("灯塔{word}"), &format!("灯塔{} {}", &word[..2], &word[2..length - 1])]);
+            assert_eq!(hit_ids(&sandbox, word), [1], "{word}");
+        }
+    }
+}
+
+#[test]
 fn punctuation_is_text() {
     let texts = [
         "set the oven-timer",
