@@ -41,7 +41,8 @@ TIME_WRITES = """
 import time, hermes_state
 db = hermes_state.SessionDB()
 session = db.create_session(f'gateway-{time.time()}', 'telegram')
-for n in range(100):
+print('ready', flush=True)
+for n in range(30):
     started = time.perf_counter()
     db.append_message(session, 'user', f'message {n} from the gateway')
     print(time.perf_counter() - started)
@@ -210,21 +211,31 @@ class Bench:
     def gateway(self) -> Iterator[str]:
         user = self.with_a_copy()
 
-        def write_ms() -> float:
-            return statistics.median(map(float, user.output([self.python, "-c", TIME_WRITES]).split())) * 1000
-
-        alone = write_ms()
-        with Screen(user, [self.petasos]) as screen:
-            screen.until_quiet(3)
-            started, cpu = time.monotonic(), screen.cpu_seconds()
+        def start_writer() -> subprocess.Popen[bytes]:
             writer = subprocess.Popen([self.python, "-c", TIME_WRITES], env=user.environment, stdout=subprocess.PIPE)
+            assert writer.stdout and writer.stdout.readline() == b"ready\n"
+            return writer
+
+        def milliseconds(writer: subprocess.Popen[bytes], wait: Callable[[float], object] = time.sleep) -> list[float]:
             while writer.poll() is None:
-                screen.until_quiet(0.1)
-            share = (screen.cpu_seconds() - cpu) / (time.monotonic() - started)
-        beside = statistics.median(map(float, writer.communicate()[0].split())) * 1000
+                wait(0.1)
+            return [float(line) * 1000 for line in writer.communicate()[0].split()]
+
+        alone, beside, shares = [], [], []
+        milliseconds(start_writer())
+        # In turn, since the disk and the machine drift by more than the difference that is sought.
+        for _ in range(10):
+            alone += milliseconds(start_writer())
+            with Screen(user, [self.petasos]) as screen:
+                screen.until_quiet(2)
+                writer, started, cpu = start_writer(), time.monotonic(), screen.cpu_seconds()
+                beside += milliseconds(writer, screen.until_quiet)
+                shares.append((screen.cpu_seconds() - cpu) / (time.monotonic() - started))
         shutil.rmtree(user.home)
-        yield f"| The TUI beside ten writes a second | {share:.1%} of a core |"
-        yield f"| Hermes' median write, alone and beside the TUI | {alone:.2f} ms, {beside:.2f} ms |"
+        yield f"| The TUI beside ten writes a second | {statistics.median(shares):.1%} of a core |"
+        for name, at in [("median", 9), ("95th percentile", 18)]:
+            times = ", ".join(f"{statistics.quantiles(it, n=20)[at]:.2f} ms" for it in (alone, beside))
+            yield f"| Hermes' {name} write, alone and beside the TUI | {times} |"
 
     def cold(self) -> Iterator[str]:
         for words in ["list", "search zanzibar"]:

@@ -1,5 +1,6 @@
 """Timing a command, and timing a full-screen program by what its screen shows."""
 
+import ctypes
 import fcntl
 import os
 import pty
@@ -43,7 +44,7 @@ class Sample:
 
 
 def in_turn(ours: Callable[[], float], theirs: Callable[[], float]) -> tuple[Sample, Sample]:
-    """Runs both sides alternately: eleven times, or down to three if that would take over 20 s.
+    """Runs both sides alternately: 31 times, or down to three if that would take over 20 s.
 
     A first run of each warms the cache, and does not count.
     """
@@ -52,7 +53,7 @@ def in_turn(ours: Callable[[], float], theirs: Callable[[], float]) -> tuple[Sam
     started = time.monotonic()
     our_runs: list[float] = []
     their_runs: list[float] = []
-    while len(our_runs) < 3 or len(our_runs) < 11 and time.monotonic() - started < 20:
+    while len(our_runs) < 3 or len(our_runs) < 31 and time.monotonic() - started < 20:
         our_runs.append(ours())
         their_runs.append(theirs())
     return Sample(our_runs), Sample(their_runs)
@@ -134,5 +135,7 @@ class Screen:
         return next(int(line.split()[1]) for line in lines if line.startswith(name + ":"))
 
     def cpu_seconds(self) -> float:
-        threads = Path(f"/proc/{self.process.pid}/task").iterdir()
-        return sum(int((thread / "schedstat").read_text().split()[0]) for thread in threads) / 1e9
+        """Of all its threads, with those that have ended."""
+        clock = ctypes.c_int()
+        ctypes.CDLL(None).clock_getcpuclockid(self.process.pid, ctypes.byref(clock))
+        return time.clock_gettime(clock.value)
