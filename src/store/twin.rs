@@ -34,6 +34,8 @@ pub(super) struct Twin<'a> {
 impl<'a> Twin<'a> {
     /// For a store that cannot change unnoticed during the visit. This opens nothing yet.
     pub(super) fn of_still_store(open: Opener<'a>) -> Self {
+        // A thread that starts before this keeps a heap that grows page by page.
+        super::tuning::apply();
         Self { open, connection: Mutex::default(), helper: LazyLock::new(Helper::start), version: None }
     }
 
@@ -145,8 +147,29 @@ mod tests {
     use std::sync::Barrier;
     use std::thread;
 
-    use crate::store::{Reader, create};
+    use super::{Connection, Twin};
+    use crate::store::{Reader, connect, create};
     use crate::{Environment, Error, Home, Patience};
+
+    #[test]
+    fn a_twin_that_was_ready_before_a_commit_sits_out_and_one_at_work_keeps_its_moment() {
+        let folder = tempfile::tempdir().unwrap();
+        let path = folder.path().join("db");
+        let writer = connect::private(&path).unwrap();
+        writer.execute_batch("PRAGMA journal_mode = WAL; CREATE TABLE t(x)").unwrap();
+        let commit = || writer.execute_batch("INSERT INTO t VALUES (1)").unwrap();
+        let count = |db: &Connection| db.query_row("SELECT count(*) FROM t", [], |row| row.get::<_, i64>(0));
+        let open = || {
+            let connection = connect::writable(&path)?;
+            connection.execute_batch("BEGIN")?;
+            Ok(connection)
+        };
+        let (late, prompt) = (Twin::beside_writer(&open).unwrap(), Twin::beside_writer(&open).unwrap());
+        late.get_ready_during(|| prompt.get_ready_during(|| ()));
+        assert_eq!(prompt.lend(count), Some(Ok(0)));
+        commit();
+        assert_eq!((late.lend(count), prompt.lend(count)), (None, Some(Ok(0))));
+    }
 
     #[test]
     fn both_threads_work_and_what_the_second_fails_at_is_done_again() {
