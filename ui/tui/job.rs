@@ -102,6 +102,7 @@ impl Read {
     pub fn rest_factor(&self) -> u32 {
         match self {
             Self::Tally { .. } | Self::Board(..) => 50,
+            Self::Rows { .. } => 40,
             _ => 15,
         }
     }
