@@ -20,10 +20,10 @@ pub(super) fn file_system(path: &Path) -> Option<String> {
     Some(statfs(path).ok()?.filesystem_type_name().to_owned())
 }
 
-/// `sync_all` is `F_FULLFSYNC`, which also empties the drive's cache. Network mounts have only `fsync`.
 /// macOS has no call that starts the writing and does not wait for it.
 pub(super) fn write_behind(_file: &File) {}
 
+/// `sync_all` is `F_FULLFSYNC`, which also empties the drive's cache. Network mounts have only `fsync`.
 pub(super) fn sync(file: &File) -> io::Result<()> {
     match file.sync_all() {
         Err(error) if matches!(error.raw_os_error(), Some(libc::ENOTSUP | libc::ENOTTY | libc::EINVAL)) => {

@@ -86,12 +86,7 @@ impl Reader {
         self.visit_with(Help::OnDemand, query)
     }
 
-    /// For a short query that is sure to share out its work.
-    pub(crate) fn visit_in_haste<T>(&self, query: impl FnMut(&Visit) -> Result<T>) -> Result<T> {
-        self.visit_with(Help::AtOnce, query)
-    }
-
-    fn visit_with<T>(&self, help: Help, mut query: impl FnMut(&Visit) -> Result<T>) -> Result<T> {
+    pub(crate) fn visit_with<T>(&self, help: Help, mut query: impl FnMut(&Visit) -> Result<T>) -> Result<T> {
         let home = &self.home;
         let answer = self.lend(help, |connection, gate, twin| {
             let Some(schema) = Schema::probe(connection)? else { return Ok(None) };

@@ -15,10 +15,10 @@ pub(super) type Opener<'a> = &'a (dyn Fn() -> Result<Connection> + Sync);
 
 /// When a visit gets its twin.
 #[derive(Clone, Copy, PartialEq, Eq)]
-pub(super) enum Help {
+pub(crate) enum Help {
     Never,
     OnDemand,
-    /// It gets ready while the visit opens its own connection.
+    /// It gets ready while the visit opens its own connection. For a short query that will share out its work.
     AtOnce,
 }
 

@@ -46,6 +46,19 @@ fn each_message_counts_once_however_the_ids_are_spread() {
 }
 
 #[test]
+fn gaps_between_ids_take_no_visits() {
+    let sandbox = Sandbox::empty();
+    let seed = sandbox.seed();
+    seed.session("s", T, "");
+    (1..=200).for_each(|n| _ = seed.message("s", "user", "far", T).with(&format!("id = {n}000000")));
+    drop(seed);
+    let mut steps = 0;
+    let ours = insights(&sandbox.reader(), 0, &Filter::default(), &Clock::system(), &mut |_| steps += 1);
+    assert_eq!(ours.unwrap().roles["user"], 200);
+    assert!(steps < 10, "{steps} steps");
+}
+
+#[test]
 fn an_unknown_cost_is_not_zero() {
     let sandbox = Sandbox::empty();
     let priced = |model, tokens, cells| format!("model = '{model}', input_tokens = {tokens}, {cells}");

@@ -40,6 +40,15 @@ fn a_word_of_any_length_is_found_where_only_trigrams_know_of_it() {
 }
 
 #[test]
+fn a_conversation_whose_messages_have_no_sound_time_ranks_by_its_start() {
+    let sandbox = Sandbox::empty();
+    (sandbox.seed().session("newer", T, "").message("newer", "user", "papaya", T).with("timestamp = 'junk'"))
+        .session("older", T - 9.0, "")
+        .message("older", "user", "papaya", T - 9.0);
+    assert_eq!(sandbox.json(&["search", "papaya"])[0]["id"], "newer");
+}
+
+#[test]
 fn punctuation_is_text() {
     let texts = [
         "set the oven-timer",

@@ -15,7 +15,7 @@ use crate::{Progress, Result};
 const PIECES: usize = 64;
 const IDS_PER_PIECE: i64 = 2_048;
 
-/// Ids of sessions. They are compared as bytes, which spares each message a check for UTF-8.
+/// Ids of sessions. They are compared as bytes, which spares the messages that count a check for UTF-8.
 type SessionIds<'a> = HashSet<&'a [u8]>;
 
 /// How often each name was met.
@@ -115,15 +115,18 @@ fn count_batch(
     from: i64,
     last: i64,
 ) -> Result<(Vec<Counts>, Option<i64>)> {
-    let starts = (from..=last).step_by(IDS_PER_PIECE as usize).take(PIECES);
-    let pieces: Vec<_> = starts.map(|it| [it, it.saturating_add(IDS_PER_PIECE - 1).min(last)]).collect();
+    let (mut pieces, mut next) = (Vec::new(), Some(from));
+    while let Some(start) = next.filter(|_| pieces.len() < PIECES) {
+        let end = start.saturating_add(IDS_PER_PIECE - 1).min(last);
+        pieces.push([start, end]);
+        let after = visit.first("SELECT min(id) FROM messages WHERE id > ?", [end], |row| row.integer(0))?;
+        // Damage can put ids out of order, which must not lead back.
+        next = after.flatten().filter(|after| end < *after && *after <= last);
+    }
     let counts = visit.share_out(&pieces, pieces.len() > 2, |visit, turns| {
         turns.map(|piece| count_piece(visit, sessions, *piece)).collect()
     })?;
-    let reached = pieces.last().map_or(last, |[_, end]| *end);
-    let next = visit.first("SELECT min(id) FROM messages WHERE id > ?", [reached], |row| row.integer(0))?;
-    // Damage can put ids out of order, which must not lead back.
-    Ok((counts, next.flatten().filter(|next| reached < *next && *next <= last)))
+    Ok((counts, next))
 }
 
 fn count_piece(visit: &Visit, sessions: &SessionIds, ids: [i64; 2]) -> Result<Counts> {
@@ -133,6 +136,7 @@ fn count_piece(visit: &Visit, sessions: &SessionIds, ids: [i64; 2]) -> Result<Co
     let mut counts = Counts::default();
     visit.all(sql, ids, |row| {
         let bytes = |column| row.cell(column).as_bytes().unwrap_or_default();
+        // An id that is not sound text is known by what it reads as.
         if !sessions.contains(bytes(0)) && !row.str(0).is_some_and(|id| sessions.contains(id.as_bytes())) {
             return;
         }

@@ -133,18 +133,24 @@ impl<'a> Checker<'a> {
         if let Some(known) = self.known_owner(id) {
             return Ok(known);
         }
-        let outline = if self.outlines_serve { sessions.outline_of_loner(id)? } else { None };
-        let owner = match outline {
-            Some(chain) => {
-                self.spend(ROW_BYTES);
-                Some(Arc::new(Owner { last_active: sessions.last_active(&chain)?, chain, is_outline: true }))
-            }
+        let owner = match self.outline(sessions, id)? {
+            Some(owner) => Some(Arc::new(owner)),
             None => {
                 sessions.by_id(id)?.map(|session| self.owner_of(sessions, session)).transpose()?.flatten()
             }
         };
         self.owners.lock().insert(id.to_owned(), owner.clone());
         Ok(owner)
+    }
+
+    /// A session's start lies behind its prompt, so an outline ranks by its last message alone. That is the
+    /// later of the two in all but a branch, which has no outline.
+    fn outline(&self, sessions: &Sessions, id: &str) -> Result<Option<Owner>> {
+        let chain = if self.outlines_serve { sessions.outline_of_loner(id)? } else { None };
+        let Some(chain) = chain else { return Ok(None) };
+        self.spend(ROW_BYTES);
+        let last_active = sessions.last_active(&chain)?;
+        Ok(last_active.is_some().then_some(Owner { chain, last_active, is_outline: true }))
     }
 
     fn known_owner(&self, session: &str) -> Option<Option<Arc<Owner>>> {

@@ -83,6 +83,7 @@ impl Haul {
     }
 
     pub(super) fn absorb(&mut self, step: Self) {
+        // Whatever is found has an owner, so there is nothing to merge with.
         if self.owners.is_empty() {
             *self = step;
             return;

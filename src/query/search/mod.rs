@@ -27,6 +27,7 @@ pub use results::{Found, Gap, Hit, Partial, Results};
 
 use super::sessions::Sessions;
 use super::{ListRequest, list_all};
+use crate::store::twin::Help;
 use crate::store::{Reader, Visit};
 use crate::{Progress, Result};
 use gather::{Gatherer, Haul};
@@ -131,8 +132,9 @@ impl Search {
         if !self.partial().is_some_and(Partial::is_under_way) {
             return Ok(());
         }
+        let help = if self.position.is_at_start() { Help::AtOnce } else { Help::OnDemand };
         let (haul, rows);
-        ((self.names, self.position, haul), rows) = reader.visit_in_haste(|visit| {
+        ((self.names, self.position, haul), rows) = reader.visit_with(help, |visit| {
             let (names, position, haul) = self.go_on(visit, run_on)?;
             // A search that is over in one step need not open the store again for its rows.
             let mut rows = Vec::new();
