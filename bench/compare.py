@@ -223,9 +223,12 @@ class Bench:
 
         alone, beside, shares = [], [], []
         milliseconds(start_writer())
-        # In turn, since the disk and the machine drift by more than the difference that is sought.
-        for _ in range(10):
-            alone += milliseconds(start_writer())
+        # In turn, and each side first as often as the other, since the disk, the machine and the growing store drift by
+        # more than the difference that is sought.
+        for with_tui in [False, True, True, False] * 15:
+            if not with_tui:
+                alone += milliseconds(start_writer())
+                continue
             with Screen(user, [self.petasos]) as screen:
                 screen.until_quiet(2)
                 writer, started, cpu = start_writer(), time.monotonic(), screen.cpu_seconds()
