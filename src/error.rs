@@ -31,6 +31,8 @@ pub enum ErrorKind {
     /// A SQLite failure of no other kind, such as a missing module.
     Database,
     Interrupted,
+    /// Hermes will delete conversations by itself. This is only ever a warning.
+    Expiring,
 }
 
 /// A failure or a warning: what happened, why, and what to do next.

@@ -2,19 +2,31 @@
 
 use std::fs;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
+use crate::config::{self, Node};
 use crate::error::OnPath;
+use crate::install::Install;
 use crate::{Environment, Error, ErrorKind, Result, files};
 
 const DEFAULT_PROFILE: &str = "default";
 
 /// One Hermes home: the folder that holds a `state.db`.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug)]
 pub struct Home {
     path: PathBuf,
     /// The home of the `default` profile, under which the others lie.
     root: PathBuf,
+    install: Arc<Install>,
 }
+
+impl PartialEq for Home {
+    fn eq(&self, other: &Self) -> bool {
+        (&self.path, &self.root) == (&other.path, &other.root)
+    }
+}
+
+impl Eq for Home {}
 
 impl Home {
     /// The home that `hermes` would use, or that `hermes -p profile` would.
@@ -45,7 +57,16 @@ impl Home {
             Some(default) if lies_inside(&path, &default) => default,
             _ => root_above_profile(&path).unwrap_or(&path).to_owned(),
         };
-        Self { path, root }
+        Self { path, root, install: Arc::new(Install::new(None, environment.clone())) }
+    }
+
+    /// The same home, used by the Hermes at `program`. Otherwise that is the one which
+    /// [`Program::find`](crate::hermes::Program::find) finds by itself. It decides when conversations
+    /// expire, and the layout of a new store.
+    #[must_use]
+    pub fn used_by(self, program: &Path) -> Self {
+        let install = Install::new(Some(program.to_owned()), self.install.environment.clone());
+        Self { install: install.into(), ..self }
     }
 
     /// The home of another profile under the same root.
@@ -98,6 +119,25 @@ impl Home {
         &self.root
     }
 
+    pub(crate) fn install(&self) -> &Install {
+        &self.install
+    }
+
+    /// Hermes' settings here, with an administrator's over the user's.
+    pub(crate) fn settings(&self) -> Result<Node> {
+        let mut settings = config::read(&self.path)?;
+        // Hermes passes over an administrator's file that it cannot read.
+        if let Ok(managed) = config::read(&config::managed_folder(&self.install.environment)) {
+            settings.merge(managed);
+        }
+        Ok(settings)
+    }
+
+    /// Whether Hermes takes this root whatever folder inside it `HERMES_HOME` names.
+    pub(crate) fn has_default_root(&self) -> bool {
+        platform_default(&self.install.environment).is_some_and(|default| default == self.root)
+    }
+
     /// A place in our own folder. Only actions create anything there.
     pub(crate) fn own_path(&self, name: &str) -> PathBuf {
         self.path.join(".petasos").join(name)
@@ -137,7 +177,7 @@ impl Home {
     fn profile_named(&self, name: &str) -> Self {
         let path =
             if name == DEFAULT_PROFILE { self.root.clone() } else { self.root.join("profiles").join(name) };
-        Self { path, root: self.root.clone() }
+        Self { path, ..self.clone() }
     }
 }
 

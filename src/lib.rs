@@ -22,10 +22,12 @@ pub mod store;
 pub mod turn;
 
 mod clock;
+mod config;
 mod environment;
 mod error;
 mod files;
 mod home;
+mod install;
 mod patience;
 mod platform;
 mod versioned;

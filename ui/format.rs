@@ -2,8 +2,9 @@
 
 use petasos::action::Flag;
 use petasos::hermes::Program;
-use petasos::model::Conversation;
+use petasos::model::{Conversation, Pruning};
 use petasos::query::Status;
+use petasos::query::expiry::Outlook;
 use petasos::{Clock, Environment, Error, Result};
 
 /// `1,204`
@@ -83,7 +84,12 @@ pub fn model(name: &str) -> &str {
 }
 
 /// The lines of `status`, as names and values.
-pub fn status(status: &Status, hermes: &Result<Program>, environment: &Environment) -> Vec<(String, String)> {
+pub fn status(
+    status: &Status,
+    hermes: &Result<Program>,
+    environment: &Environment,
+    clock: &Clock,
+) -> Vec<(String, String)> {
     let unknown = || "unknown".to_owned();
     let size = match status.wal_bytes {
         _ if !status.exists => "does not exist".to_owned(),
@@ -107,6 +113,7 @@ pub fn status(status: &Status, hermes: &Result<Program>, environment: &Environme
         ("File system", status.file_system.clone().unwrap_or_else(unknown)),
         ("In use", status.holders.to_string()),
         ("Hermes", hermes),
+        ("Auto-prune", status.retention.as_ref().map_or_else(unknown, |outlook| retention(outlook, clock))),
         (
             "Settings",
             crate::settings::path(environment).map_or_else(unknown, |path| path.display().to_string()),
@@ -114,6 +121,14 @@ pub fn status(status: &Status, hermes: &Result<Program>, environment: &Environme
         ("Log", crate::log::folder().map_or_else(unknown, |folder| folder.display().to_string())),
     ];
     pairs.map(|(name, value)| (name.to_owned(), value)).into()
+}
+
+/// What Hermes will delete by itself, and how to stop it, in one line.
+pub fn retention(outlook: &Outlook, clock: &Clock) -> String {
+    match outlook.pruning {
+        Pruning::Off => outlook.forecast(clock),
+        _ => format!("{}, unless config.yaml has sessions.auto_prune: false", outlook.forecast(clock)),
+    }
 }
 
 /// `cli · hermes-4 · $0.42`
@@ -126,8 +141,8 @@ pub fn facts(row: &Conversation) -> String {
     facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }
 
-pub const PINS_ARE_OURS: &str =
-    "This Hermes has no pins, so petasos keeps them. Hermes' own prune does not know them.";
+pub const PINS_ARE_OURS: &str = "This store has no pins, so petasos keeps them, and Hermes' own prune does not know them. \
+     After upgrading Hermes, run `petasos doctor` before the first chat.";
 
 /// `pinned`, `unarchived`
 pub fn flag(flag: Flag) -> &'static str {

@@ -1,10 +1,12 @@
 //! Reports that the command line and the TUI give in the same words.
 
 use petasos::action::cleanup::{KEPT_DAYS, TrashEntry};
-use petasos::doctor::{Messages, Plan, Repair};
+use petasos::doctor::{Messages, Plan, Repair, Tally};
+use petasos::model::Filter;
+use petasos::query::index_saving::OPTIMIZE_STORAGE;
 use petasos::query::insights::Usage;
 use petasos::query::tree::Family;
-use petasos::{Error, ErrorKind, Progress};
+use petasos::{Clock, Error, ErrorKind, Progress};
 
 use crate::format::{self, counted};
 
@@ -35,7 +37,20 @@ pub fn trash_contents(entry: &TrashEntry) -> String {
 }
 
 pub fn what_a_move_leaves() -> String {
-    format!("Side files and usage by model stay with the originals, in the trash for {KEPT_DAYS} days.")
+    format!("Side files stay with the originals, in the trash for {KEPT_DAYS} days.")
+}
+
+/// For a store whose search indexes Hermes could shrink by about this many bytes.
+pub fn index_saving(bytes: u64) -> String {
+    format!(
+        "`{OPTIMIZE_STORAGE}` would free about {}, by converting the search indexes to Hermes' newer layout.",
+        format::bytes(bytes)
+    )
+}
+
+/// What a filter's conditions on time mean for a preview. It has a cutoff, or says that age does not count.
+pub fn time_rule(filter: &Filter, clock: &Clock) -> String {
+    filter.time_rule(clock).unwrap_or_else(|| "of any age".to_owned())
 }
 
 /// `copying the store… 42%`
@@ -66,10 +81,17 @@ pub fn repaired_contents(repair: &Repair) -> Option<String> {
 }
 
 pub fn repair_summary(repair: &Repair) -> Vec<String> {
-    let (tally, lost) = (&repair.tally, &repair.tally.lost);
     let steps: Vec<_> = repair.steps.iter().map(|step| step.describe()).collect();
     let mut lines = vec![format!("Done: {}.", steps.join("; "))];
     lines.extend(repaired_contents(repair).map(|contents| format!("The store now has {contents}.")));
+    lines.extend(losses(&repair.tally));
+    lines.extend(repair.backup.iter().map(|path| format!("The original is kept at {}", path.display())));
+    lines
+}
+
+/// What a salvage could not save whole.
+pub fn losses(tally: &Tally) -> Vec<String> {
+    let (lost, mut lines) = (&tally.lost, Vec::new());
     let sessions = |count: u64| (count > 0).then(|| counted(count, "session"));
     let tables = (!lost.other_tables.is_empty()).then(|| format!("rows of {}", lost.other_tables.join(", ")));
     for (label, what) in [
@@ -97,7 +119,6 @@ pub fn repair_summary(repair: &Repair) -> Vec<String> {
             "Some rows had no index left to confirm them, and may be ones that you had deleted.".to_owned(),
         );
     }
-    lines.extend(repair.backup.iter().map(|path| format!("The original is kept at {}", path.display())));
     lines
 }
 

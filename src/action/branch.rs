@@ -6,9 +6,11 @@ use super::{guard, title};
 use crate::model::lineage::{self, Chain};
 use crate::model::session::{Markers, Session};
 use crate::model::{self, Conversation, Kinship, content, id};
-use crate::query::resolve;
 use crate::query::sessions::Sessions;
+use crate::query::{resolve, transcript};
 use crate::store::cell::Cells;
+use crate::store::column_roles::{Role, columns_with};
+use crate::store::features::Feature;
 use crate::store::writer::Transaction;
 use crate::store::{Visit, Writer, holders};
 use crate::{Clock, Error, ErrorKind, Result};
@@ -16,7 +18,6 @@ use crate::{Clock, Error, ErrorKind, Result};
 /// Indexing runs at a few MB a second, and Hermes gives up a write after about 16 s. Each row counts
 /// as 500 bytes more, for its fixed cost.
 const MOST_BYTES_BESIDE_HERMES: u64 = 16 << 20;
-const INHERITED: &str = "model cwd git_branch git_repo_root profile_name system_prompt system_prompt_hash";
 
 /// One message that may be copied.
 struct Row {
@@ -92,14 +93,8 @@ fn history(visit: &Visit, chain: &Chain, at: Option<i64>) -> Result<Vec<Row>> {
     let target = rows.iter().find(|row| Some(row.id) == at).map(|row| (row.id, row.live, row.compacted));
     match target {
         Some((id, false, true)) => {
-            // Its generation began with the last summary before it.
             rows.retain(|row| !row.live && row.compacted);
-            for index in (0..rows.partition_point(|row| row.id <= id)).rev() {
-                if is_summary(visit, rows[index].id)? {
-                    rows.drain(..index);
-                    break;
-                }
-            }
+            rows.drain(..start_of_generation(visit, chain, &rows, id)?);
         }
         Some((id, false, false)) => {
             return Err(no_such_message(id, "it was rewound, so it is no longer part of the history"));
@@ -111,13 +106,27 @@ fn history(visit: &Visit, chain: &Chain, at: Option<i64>) -> Result<Vec<Row>> {
     rows.truncate(cut + rows[cut..].iter().take_while(|row| row.is_tool_result).count());
     // Releases before 0.18 would resume the branch in place of a parent with no messages.
     let parent_is_empty =
-        !visit.schema.messages.has("compacted") && rows_of(visit, &chain.tip().id)?.is_empty();
+        !visit.schema.has(Feature::InPlaceCompaction) && rows_of(visit, &chain.tip().id)?.is_empty();
     if rows.is_empty() || parent_is_empty {
         return Err(Error::new(ErrorKind::Conflict, "there is nothing to branch")
             .because(format!("session {} has no messages", chain.tip().id))
             .with_hint("resume it and say something first"));
     }
     Ok(rows)
+}
+
+/// Where the history began that the model had at message `id`: with copies of the first turns, if Hermes kept
+/// any, and then the last summary before that message.
+fn start_of_generation(visit: &Visit, chain: &Chain, rows: &[Row], id: i64) -> Result<usize> {
+    for summary in (0..rows.partition_point(|row| row.id <= id)).rev() {
+        if is_summary(visit, rows[summary].id)? {
+            let copies = transcript::copies(visit, &chain.ids())?;
+            return Ok(
+                summary - rows[..summary].iter().rev().take_while(|row| copies.contains(&row.id)).count()
+            );
+        }
+    }
+    Ok(0)
 }
 
 fn rows_of(visit: &Visit, segment: &str) -> Result<Vec<Row>> {
@@ -162,8 +171,8 @@ fn no_such_message(id: i64, cause: &str) -> Error {
 /// Releases before 0.16 list a child only if it began after such an end. Those before 0.18 take any
 /// child of a compressed session for its continuation.
 fn prepare_parent(transaction: &Transaction, sessions: &Sessions, parent: &Session) -> Result<f64> {
-    let columns = transaction.schema;
-    if columns.sessions.has("archived") && (columns.messages.has("compacted") || !parent.was_compressed()) {
+    let schema = transaction.schema;
+    if schema.has(Feature::Archives) && (schema.has(Feature::InPlaceCompaction) || !parent.was_compressed()) {
         return Ok(transaction.now);
     }
     // The end falls before the earlier branches, so that they stay listed, but after every subagent.
@@ -186,11 +195,9 @@ fn insert_session(
     clock: &Clock,
 ) -> Result<String> {
     let parent = chain.tip();
-    let sql = format!(
-        "SELECT model_config, {} FROM sessions WHERE id = ?",
-        transaction.schema.sessions.select(INHERITED)
-    );
-    let names: Vec<_> = INHERITED.split(' ').collect();
+    let names = columns_with("sessions", &[Role::Inherited]);
+    let inherited = transaction.schema.sessions.select(&names.join(" "));
+    let sql = format!("SELECT model_config, {inherited} FROM sessions WHERE id = ?");
     let read = |row: &rusqlite::Row| {
         (row.text(0), (1..=names.len()).map(|column| row.owned(column)).collect::<Vec<Value>>())
     };

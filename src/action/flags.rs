@@ -3,8 +3,9 @@
 use super::{Reversal, guard};
 use crate::model::lineage::Chain;
 use crate::model::{Conversation, Filter};
-use crate::query::resolve;
 use crate::query::sessions::Sessions;
+use crate::query::{expiry, resolve};
+use crate::store::features::Feature;
 use crate::store::pins::Pins;
 use crate::store::writer::Transaction;
 use crate::store::{Visit, Writer};
@@ -30,6 +31,8 @@ pub struct Flagged {
     pub reversal: Reversal,
     /// The pins went to our own folder, where Hermes' prune does not know them.
     pub unknown_to_hermes: bool,
+    /// Says when Hermes will delete what was archived.
+    pub warnings: Vec<Error>,
     /// Why it stopped before all were done.
     pub stopped: Option<Error>,
 }
@@ -44,7 +47,8 @@ pub fn set_flag(
 ) -> Result<Flagged> {
     let mut done = Flagged::default();
     if matches!(flag, Flag::Pinned(_)) {
-        hand_pins_to_hermes(writer)?;
+        // A file that cannot be read could hide a pin that is to be taken off.
+        Pins::read(writer.home())?;
     }
     for (index, batch) in ids.chunks(BATCH).enumerate() {
         progress(Progress::of("changing conversations", (index * BATCH) as u64, ids.len() as u64));
@@ -62,6 +66,10 @@ pub fn set_flag(
                 break;
             }
         }
+    }
+    if flag == Flag::Archived(true) {
+        let ids: Vec<_> = done.rows.iter().map(|row| row.id.clone()).collect();
+        done.warnings.extend(expiry::warning(writer, &ids, "archived"));
     }
     Ok(done)
 }
@@ -96,7 +104,7 @@ fn apply(transaction: &Transaction, ids: &[String], flag: Flag, still: Option<&F
 
 fn pin(transaction: &Transaction, chains: &[Chain], pinned: bool, done: &mut Flagged) -> Result<()> {
     let segments = || chains.iter().flat_map(Chain::segments);
-    if !transaction.schema.sessions.has("pinned") {
+    if !transaction.schema.has(Feature::Pins) {
         done.unknown_to_hermes = pinned;
         // Every segment is named, so that the pin outlives any one of them.
         return done.reversal.set_pins(transaction, segments().map(|segment| (segment.id.as_str(), pinned)));
@@ -110,39 +118,10 @@ fn pin(transaction: &Transaction, chains: &[Chain], pinned: bool, done: &mut Fla
     Ok(())
 }
 
-/// Once Hermes has a `pinned` column, our own pins move into it, and Hermes' own unpin works on them.
-fn hand_pins_to_hermes(writer: &Writer) -> Result<()> {
-    if Pins::read(writer.home())?.sessions.is_empty() {
-        return Ok(());
-    }
-    let moved = writer.transaction(|transaction| {
-        let (sessions, mut moved) = (Sessions::new(transaction), Vec::new());
-        if !transaction.schema.sessions.has("pinned") {
-            return Ok(moved);
-        }
-        for id in Pins::read(transaction.home)?.sessions {
-            let Some(chain) = sessions.chain_by_id(&id)? else { continue };
-            chain
-                .segments()
-                .iter()
-                .try_for_each(|it| transaction.update_session(&it.id, &[("pinned", &true)]))?;
-            moved.push(id);
-        }
-        Ok(moved)
-    })?;
-    if moved.is_empty() {
-        return Ok(());
-    }
-    // They leave the file only after the commit, so a crash between the two loses none.
-    writer.transaction(|transaction| {
-        Reversal::default().set_pins(transaction, moved.iter().map(|id| (id.as_str(), false)))
-    })
-}
-
 impl Flag {
     /// Refuses a flag that this store has no place for.
     pub fn check(self, visit: &Visit) -> Result<()> {
-        if matches!(self, Self::Archived(_)) && !visit.schema.sessions.has("archived") {
+        if matches!(self, Self::Archived(_)) && !visit.schema.has(Feature::Archives) {
             return Err(Error::new(ErrorKind::NeedsMigration, "this store cannot archive")
                 .because("it has no column `archived`, which came with Hermes 0.16")
                 .with_hint("upgrade Hermes to 0.16 or later, and run it once"));

@@ -24,6 +24,8 @@ use crate::{Cancel, Environment, Error, ErrorKind, Home, Progress, Result, files
 pub const NOT_SHARED: &str =
     "A local disk is not shared between machines: Hermes on any other will not find these conversations.";
 
+/// What they must be told besides.
+pub const NOT_IN_HERMES_BACKUP: &str = "`hermes backup` skips the links that stay in the home, and still reports success. Use `petasos backup` or `hermes backup --quick`.";
 const CHUNK_BYTES: usize = 1 << 20;
 
 /// Where [`relocate`] puts the databases.
@@ -69,6 +71,9 @@ pub fn relocate(
     let (home, clock) = (writer.home(), writer.clock());
     if let (Destination::Folder(folder), false) = (destination, dry_run) {
         require_sound(folder)?;
+    }
+    if !dry_run {
+        writer.hand_over_pins_if_possible();
     }
     let stamp = clock.local(clock.now()).strftime("%Y%m%d_%H%M%S_%f").to_string();
     let databases = acquire_databases(writer, environment, force)?.into_iter();

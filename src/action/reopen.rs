@@ -2,7 +2,7 @@
 
 use rusqlite::types::Null;
 
-use super::Reversal;
+use super::{Reversal, session_settings};
 use crate::Result;
 use crate::model::lineage::Chain;
 use crate::model::session::{Markers, Session};
@@ -62,11 +62,7 @@ fn mark_children(
             Some(Kinship::Reset) if !child.markers.reset => Markers::RESET_KEY,
             _ => continue,
         };
-        let marked = "SELECT json_set(
-                CASE WHEN NOT json_valid(model_config) THEN '{}'
-                     WHEN json_type(model_config) = 'object' THEN model_config ELSE '{}' END,
-                '$.' || ?, ?) FROM sessions WHERE id = ?";
-        let config = transaction.first(marked, (key, &parent.id, &child.id), |row| row.owned(0))?;
+        let config = session_settings::with(transaction, &child.id, key, parent.id.as_str().into())?;
         changes.set(transaction, &child.id, "model_config", &config)?;
     }
     Ok(())

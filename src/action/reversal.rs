@@ -3,10 +3,10 @@
 use rusqlite::ToSql;
 use rusqlite::types::Value;
 
-use crate::store::Writer;
 use crate::store::cell::Cells;
 use crate::store::pins::Pins;
 use crate::store::writer::Transaction;
+use crate::store::{Visit, Writer};
 use crate::{Error, ErrorKind, Result};
 
 /// The former values of the cells and pins that an action changed.
@@ -66,6 +66,21 @@ impl Reversal {
         let Some(former) = transaction.first(&sql, (id, value), |row| row.owned(0))? else { return Ok(()) };
         self.cells.push(Former { session_id: id.to_owned(), column, value: former });
         transaction.update_session(id, &[(column, value)])
+    }
+
+    /// Remembers what these cells of a session hold now, for a change that somebody else will make.
+    pub(crate) fn remember(visit: &Visit, id: &str, columns: &[&'static str]) -> Result<Self> {
+        let sql =
+            format!("SELECT {} FROM sessions WHERE id = ?", visit.schema.sessions.select(&columns.join(" ")));
+        let cells = visit.first(&sql, [id], |row| {
+            let former = |(at, column): (usize, &&'static str)| Former {
+                session_id: id.to_owned(),
+                column,
+                value: row.owned(at),
+            };
+            columns.iter().enumerate().map(former).collect()
+        })?;
+        Ok(Self { cells: cells.unwrap_or_default(), pins: Vec::new() })
     }
 
     /// Adds sessions to our own pins, or takes them out. The file is written only if that changes it.

@@ -36,8 +36,9 @@ pub(crate) fn start_in(
 
 /// Takes back a [`start`] that Hermes made no use of.
 pub fn withdraw(writer: &Writer, id: &str) -> Result<()> {
-    let unused =
-        "DELETE FROM sessions WHERE id = ?1 AND NOT EXISTS (SELECT 1 FROM messages WHERE session_id = ?1)
-                  AND NOT EXISTS (SELECT 1 FROM sessions WHERE parent_session_id = ?1)";
-    writer.transaction(|transaction| transaction.execute(unused, [id]).map(drop))
+    let used = "SELECT 1 FROM messages WHERE session_id = ?1 UNION ALL SELECT 1 FROM sessions WHERE parent_session_id = ?1";
+    writer.transaction(|transaction| match transaction.first(used, [id], |_| ())? {
+        Some(()) => Ok(()),
+        None => super::cleanup::dependents::delete_session(transaction, id),
+    })
 }

@@ -8,6 +8,7 @@ use crate::model::session::Session;
 use crate::model::{Conversation, Kinship, title};
 use crate::query::resolve;
 use crate::query::sessions::Sessions;
+use crate::store::features::FREES_EMPTY_TITLES_FROM;
 use crate::store::writer::Transaction;
 use crate::store::{Visit, Writer};
 use crate::{Error, ErrorKind, Result};
@@ -49,7 +50,7 @@ pub(crate) fn set_in(transaction: &Transaction, session_id: &str, title: Option<
     Ok(reversal)
 }
 
-/// The earlier segments that must give `title` up to the live end. Any other holder is a refusal.
+/// The earlier segments and abandoned chats that must give `title` up. Any other holder is a refusal.
 fn former_holders(sessions: &Sessions, chain: &Chain, title: Option<&str>) -> Result<Vec<Session>> {
     if chain.tip().is_bot_chat() {
         return Err(Error::new(ErrorKind::Conflict, "the hidden Bot Chat cannot be renamed")
@@ -57,8 +58,8 @@ fn former_holders(sessions: &Sessions, chain: &Chain, title: Option<&str>) -> Re
             .with_hint("branch it, and give the branch a title"));
     }
     let mut holders = sessions.matching("title = ?", [title])?;
-    if let Some(stranger) = holders.iter().find(|holder| !chain.contains(&holder.id)) {
-        return Err(clash(stranger, &sessions.chain_of(stranger.clone())?));
+    for stranger in holders.iter().filter(|holder| !chain.contains(&holder.id)) {
+        require_abandoned(sessions, stranger)?;
     }
     holders.retain(|holder| holder.id != chain.tip().id);
     Ok(holders)
@@ -66,10 +67,21 @@ fn former_holders(sessions: &Sessions, chain: &Chain, title: Option<&str>) -> Re
 
 /// Refuses a title that is in use, for a conversation that does not exist yet.
 pub(super) fn require_free(sessions: &Sessions, title: &str) -> Result<()> {
-    match sessions.matching("title = ?", [title])?.pop() {
-        Some(holder) => Err(clash(&holder, &sessions.chain_of(holder.clone())?)),
-        None => Ok(()),
-    }
+    sessions.matching("title = ?", [title])?.iter().try_for_each(|holder| require_abandoned(sessions, holder))
+}
+
+/// As in Hermes 0.22, a chat that ended before anything was said gives its title up. Its pickers do not show
+/// such a chat, so the user could not free the title there.
+fn require_abandoned(sessions: &Sessions, holder: &Session) -> Result<()> {
+    let (visit, chain) = (sessions.visit, sessions.chain_of(holder.clone())?);
+    let is_abandoned = visit.version()? >= Some(FREES_EMPTY_TITLES_FROM)
+        && holder.ended
+        && !holder.hidden
+        && !holder.archived
+        && holder.message_count == 0
+        && chain.segments().len() == 1
+        && visit.first("SELECT 1 FROM messages WHERE session_id = ?", [&holder.id], |_| ())?.is_none();
+    if is_abandoned { Ok(()) } else { Err(clash(holder, &chain)) }
 }
 
 fn clash(holder: &Session, chain: &Chain) -> Error {

@@ -8,6 +8,8 @@ use std::path::Path;
 use tempfile::TempDir;
 
 use crate::action::{self, Flag};
+use crate::config;
+use crate::error::OnPath;
 use crate::store::{self, Writer};
 use crate::{Clock, Environment, Error, ErrorKind, Home, Patience, Result};
 
@@ -50,6 +52,9 @@ fn fill(home: &Home, script: &str, workspaces: &Path, clock: &Clock) -> Result<(
         Error::new(ErrorKind::Damaged, "cannot read the demo's conversations").because(error)
     })?;
     store::create(home, &Patience::default())?;
+    // Some of the conversations are old enough for a Hermes to delete them.
+    let settings = home.path().join(config::FILE_NAME);
+    std::fs::write(&settings, "sessions:\n  auto_prune: false\n").on_path("write", &settings)?;
     let writer = Writer::new(home.clone(), Patience::default(), clock.clone());
     let pinned = writer.transaction(|transaction| stage::play(transaction, &stories, workspaces, clock))?;
     action::set_flag(&writer, &pinned, Flag::Pinned(true), None, &mut |_| ()).map(drop)

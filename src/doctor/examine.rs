@@ -22,6 +22,7 @@ const READING: &[Check] = &[
     ("orphans", checks::orphans::check),
     ("lineage", checks::lineage::check),
     ("cells", checks::cells::check),
+    ("prompts", checks::prompts::check),
     ("search", checks::search::check),
 ];
 /// These get a private copy, and never the store.
@@ -78,6 +79,11 @@ impl Doctor {
         if wants_backup && depth != Depth::Quick {
             findings.extend(checks::backups::check(self, depth, watch)?);
         }
+        // These read every session, and would only repeat what is wrong with a damaged store.
+        if depth != Depth::Quick && findings.iter().all(|finding| finding.severity != Severity::Error) {
+            findings.extend(checks::retention::check(self));
+            findings.extend(checks::storage::check(&self.reader));
+        }
         watch.cancel().check().map(|()| Report::new(findings))
     }
 
@@ -133,6 +139,7 @@ impl Doctor {
     fn surroundings(&self, location: &Location, holders: &Holders) -> Vec<Finding> {
         let warnings = self.reader.warnings();
         let mut findings = vec![checks::file_system::check(location), checks::space::check(location)];
+        findings.extend(checks::file_system::link(self.reader.home()));
         findings.extend(checks::holders::check(holders));
         findings.extend(checks::log::check(location, holders, &warnings));
         findings.extend(checks::owners::check(location));
@@ -176,7 +183,8 @@ fn run(checks: &[Check], patient: &Patient) -> Result<Vec<Finding>> {
 fn ends_the_run(finding: &Finding) -> bool {
     match finding.check {
         "structure" | "search" | "trial-write" => finding.severity == Severity::Error,
-        "schema" => finding.severity != Severity::Ok,
+        // Its one warning is about a newer version, which can be checked like any other.
+        "schema" => matches!(finding.severity, Severity::Info | Severity::Error),
         _ => false,
     }
 }

@@ -32,6 +32,7 @@ pub enum Mend {
     RebuildSearch,
     Checkpoint,
     LeaveWal,
+    ClearPromptKeys,
 }
 
 impl Mend {
@@ -49,6 +50,7 @@ impl Mend {
             Self::RebuildSearch => "rebuild the search indexes",
             Self::Checkpoint => "fold the log into the file",
             Self::LeaveWal => "convert to DELETE mode",
+            Self::ClearPromptKeys => "clear the keys to lost system prompts",
         }
     }
 

@@ -6,6 +6,7 @@ mod examine;
 mod finding;
 mod patient;
 mod placeholders;
+mod recover;
 mod repair;
 mod restore;
 mod salvage;
@@ -22,6 +23,7 @@ use tempfile::TempDir;
 pub use self::backup::Backup;
 pub use self::examine::Depth;
 pub use self::finding::{Finding, Mend, Report, Severity};
+pub use self::recover::{RecoverRequest, Recovery};
 pub use self::repair::{Plan, Repair};
 pub use self::restore::Restored;
 pub use self::tally::{Lost, Messages, Tally};
@@ -53,10 +55,13 @@ impl Doctor {
         Self { hermes: Some(hermes), ..self }
     }
 
+    fn temporary_folder(&self) -> PathBuf {
+        self.environment.get("TMPDIR").map_or_else(|| "/tmp".into(), |it| self.environment.absolute(it))
+    }
+
     /// A place for a snapshot outside the home, which is gone when the folder is dropped.
     fn scratch(&self) -> Result<(TempDir, Location)> {
-        let parent: PathBuf =
-            self.environment.get("TMPDIR").map_or_else(|| "/tmp".into(), |it| self.environment.absolute(it));
+        let parent = self.temporary_folder();
         let folder =
             tempfile::Builder::new().prefix("petasos-").tempdir_in(&parent).on_path("write in", &parent)?;
         let location = Location::of(folder.path().join("state.db"));

@@ -9,6 +9,7 @@ use super::backup::{Backup, lossy_option};
 use super::watch::Watch;
 use super::workshop::{self, Workshop};
 use crate::error::OnPath;
+use crate::store::Writer;
 use crate::store::exclusive::Exclusive;
 use crate::store::location::Location;
 use crate::store::snapshot;
@@ -62,7 +63,10 @@ impl Doctor {
             let room = source.bytes.max(store.location.bytes()) + source.bytes;
             let workshop = Workshop::open(self, store, room, "before-restore", watch)?;
             workshop.write_back(&copy)?;
-            Ok(Restored { source, kept: had_content.then(|| workshop.backup.database.clone()) })
+            let kept = had_content.then(|| workshop.backup.database.clone());
+            drop(workshop);
+            Writer::new(home.clone(), patience.clone(), self.clock.clone()).hand_over_pins_if_possible();
+            Ok(Restored { source, kept })
         })
     }
 

@@ -1,4 +1,4 @@
-//! Hermes' full-text indexes: which a store has, in which layout, and how each is built anew.
+//! Hermes' full-text indexes: how each is built anew, or left to Hermes.
 
 use rusqlite::Connection;
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_WRITABLE_SCHEMA;
@@ -7,92 +7,68 @@ use super::patient::Ask;
 use super::tolerate;
 use super::watch::Watch;
 use crate::store::cell::Cells;
-use crate::store::create::inline_index_triggers;
+use crate::store::features::NEWEST_KNOWN_VERSION;
+use crate::store::new_store::inline_triggers;
 use crate::store::schema::{Schema, quote};
+use crate::store::search_layout::{EVENTS, SearchIndex, TRIGRAMS, WORDS};
 use crate::store::trigram::{AtNul, Trigram};
 use crate::store::{Visit, message_writes};
-use crate::{Home, Progress, Result};
+use crate::{Error, ErrorKind, Home, Progress, Result};
 
-pub(super) const WORDS: &str = "messages_fts";
-pub(super) const TRIGRAMS: &str = "messages_fts_trigram";
 /// Its tokenizer is an extension that only Hermes loads.
 pub(super) const CJK: &str = "messages_fts_cjk";
 
-const EVENTS: [&str; 3] = ["insert", "delete", "update"];
 const SHADOWS: [&str; 5] = ["data", "idx", "content", "docsize", "config"];
 const ROWS_PER_STEP: i64 = 2_000;
 /// With more pending words in memory than the usual 1 MB, a build merges far less.
 const BUILD_BUFFER_BYTES: i64 = 24 << 20;
 
-pub(super) struct SearchIndex {
-    pub(super) name: &'static str,
-    /// The table or view that it indexes, or `None` if it keeps its own copy of the text.
-    pub(super) external: Option<String>,
-    sql: String,
-}
-
-impl SearchIndex {
-    /// Those of the two that we can read which the store has.
-    pub(super) fn all(store: &Connection) -> Result<Vec<Self>> {
-        let mut indexes = Vec::new();
-        for name in [WORDS, TRIGRAMS] {
-            let definitions =
-                store.texts("SELECT sql FROM sqlite_master WHERE type = 'table' AND name = ?", [name])?;
-            indexes.extend(definitions.into_iter().next().map(|sql| Self {
-                name,
-                external: content_option(&sql),
-                sql,
-            }));
-        }
-        Ok(indexes)
-    }
-
-    /// The rows that belong in the index, as a `FROM` clause with a column `id`.
-    pub(super) fn source(&self) -> String {
-        quote(self.external.as_deref().unwrap_or("messages"))
-    }
-
-    pub(super) fn has_all_triggers(&self, store: &Connection) -> Result<bool> {
-        Ok(triggers_of(store, self.name)?.len() == EVENTS.len())
-    }
-
-    /// Fills an index that is empty.
-    fn fill(&self, store: &Connection, watch: &Watch) -> Result<()> {
-        let name = self.name;
-        let step = if name == WORDS { "building the word index" } else { "building the trigram index" };
-        watch.step(step)?;
-        store.execute(
-            &format!("INSERT INTO {name}({name}, rank) VALUES ('hashsize', ?)"),
-            [BUILD_BUFFER_BYTES],
+/// Fills an index that is empty.
+fn fill(index: &SearchIndex, store: &Connection, by_its_trigger: bool, watch: &Watch) -> Result<()> {
+    let name = index.name;
+    let step = if name == WORDS { "building the word index" } else { "building the trigram index" };
+    watch.step(step)?;
+    store
+        .execute(&format!("INSERT INTO {name}({name}, rank) VALUES ('hashsize', ?)"), [BUILD_BUFFER_BYTES])?;
+    if by_its_trigger {
+        replay_trigger(index, store)?;
+    } else {
+        let mut add = store.prepare(&format!("INSERT INTO {name}(rowid, content) VALUES (?, ?)"))?;
+        let mut texts = store.prepare(
+            "SELECT id, coalesce(content, '') || ' ' || coalesce(tool_name, '') || ' ' || coalesce(tool_calls, '')
+             FROM messages ORDER BY id",
         )?;
-        if self.external.is_some() {
-            store.execute(&format!("INSERT INTO {name}({name}) VALUES ('rebuild')"), [])?;
-        } else {
-            let mut add = store.prepare(&format!("INSERT INTO {name}(rowid, content) VALUES (?, ?)"))?;
-            let mut texts = store.prepare(
-                "SELECT id, coalesce(content, '') || ' ' || coalesce(tool_name, '') || ' ' || coalesce(tool_calls, '')
-                 FROM messages ORDER BY id",
-            )?;
-            let (total, mut done) = (store.count("SELECT count(*) FROM messages", [])?, 0);
-            let mut rows = texts.query([])?;
-            while let Some(row) = rows.next()? {
-                add.execute((row.cell(0), row.cell(1)))?;
-                done += 1;
-                if done % ROWS_PER_STEP == 0 {
-                    watch.advance(Progress::of(step, done as u64, total))?;
-                }
+        let (total, mut done) = (store.count("SELECT count(*) FROM messages", [])?, 0);
+        let mut rows = texts.query([])?;
+        while let Some(row) = rows.next()? {
+            add.execute((row.cell(0), row.cell(1)))?;
+            done += 1;
+            if done % ROWS_PER_STEP == 0 {
+                watch.advance(Progress::of(step, done as u64, total))?;
             }
         }
-        store.execute(&format!("DELETE FROM {name}_config WHERE k = 'hashsize'"), [])?;
-        Ok(())
     }
+    store.execute(&format!("DELETE FROM {name}_config WHERE k = 'hashsize'"), [])?;
+    Ok(())
 }
 
-/// The value of `content='...'` in a definition.
-fn content_option(sql: &str) -> Option<String> {
-    let options = sql.split_once('(')?.1.split([',', ')']).filter_map(|option| option.split_once('='));
-    let (_, source) = options.into_iter().find(|(key, _)| key.trim() == "content")?;
-    Some(source.trim().trim_matches(['\'', '"']).to_owned())
+/// Runs the index's own trigger for every message, as if each were new. So the index holds just what the
+/// other triggers will one day take out of it, whatever its layout.
+pub(super) fn replay_trigger(index: &SearchIndex, store: &Connection) -> Result<()> {
+    let rule = index.rule_for_new_rows().ok_or_else(|| {
+        Error::new(ErrorKind::Damaged, format!("the trigger that fills {} cannot be read", index.name))
+    })?;
+    store.execute("CREATE TEMP VIEW replayed AS SELECT * FROM main.messages", [])?;
+    // Unlike a batch, this refuses a second statement hidden in the stored text.
+    store.execute(&format!("CREATE TEMP TRIGGER replay INSTEAD OF INSERT ON replayed {rule}"), [])?;
+    Ok(store
+        .execute_batch("INSERT INTO replayed SELECT * FROM main.messages ORDER BY id; DROP VIEW replayed")?)
+}
+
+/// Whether a Hermes later than any that petasos knows has migrated the store.
+pub(super) fn is_of_unknown_version(store: &Connection) -> Result<bool> {
+    let newer = "SELECT count(*) FROM schema_version WHERE version > ?";
+    Ok(store.has("schema_version")? && store.count(newer, [NEWEST_KNOWN_VERSION])? > 0)
 }
 
 pub(super) fn triggers_of(store: &Connection, index: &str) -> Result<Vec<String>> {
@@ -106,10 +82,23 @@ pub(super) fn drop_triggers(store: &Connection, index: &str) -> Result<()> {
         .try_for_each(|name| Ok(store.execute_batch(&format!("DROP TRIGGER {}", quote(name)))?))
 }
 
-/// Whether Hermes has noted that its indexes have a gap, which it will fill itself.
-pub(super) fn awaits_hermes(store: &Connection) -> Result<bool> {
-    let flags = "SELECT count(*) FROM state_meta WHERE key IN ('fts_stale', 'fts_rebuild_high_water')";
-    Ok(store.has("state_meta")? && store.count(flags, [])? > 0)
+/// Why Hermes has noted that its indexes have a gap, which it will fill itself.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Awaited {
+    /// Any start of Hermes fills it.
+    Rebuild,
+    /// `hermes sessions optimize-storage` was interrupted, and only that command goes on with it.
+    Conversion,
+}
+
+pub(super) fn awaits_hermes(store: &Connection) -> Result<Option<Awaited>> {
+    let is_noted = |key| -> Result<bool> {
+        Ok(store.has("state_meta")?
+            && store.count("SELECT count(*) FROM state_meta WHERE key = ?", [key])? > 0)
+    };
+    Ok(is_noted("fts_stale")?
+        .then_some(Awaited::Rebuild)
+        .or(is_noted("fts_rebuild_high_water")?.then_some(Awaited::Conversion)))
 }
 
 /// Switches off an index that only Hermes can keep up, with the note that makes Hermes rebuild it.
@@ -124,27 +113,29 @@ pub(super) fn leave_to_hermes(store: &Connection, index: &str) -> Result<()> {
 
 /// Fills the empty indexes, and leaves each with all of its triggers or none.
 pub(super) fn fill_all(store: &Connection, watch: &Watch) -> Result<()> {
-    let indexes = SearchIndex::all(store)?;
+    if store.has("state_meta")? && !store.has(CJK)? {
+        // The triggers pass over the rows between these marks.
+        store.execute_batch(
+            "DELETE FROM state_meta WHERE key IN ('fts_rebuild_high_water', 'fts_rebuild_progress')",
+        )?;
+    }
+    let (indexes, is_unknown) = (SearchIndex::all(store)?, is_of_unknown_version(store)?);
     for name in [WORDS, TRIGRAMS, CJK] {
-        let index = indexes.iter().find(|index| index.name == name);
-        match index.map(|index| (index, &index.external)) {
-            Some((index, None)) => {
-                index.fill(store, watch)?;
-                store.execute_batch(&inline_index_triggers(name))?;
+        match indexes.iter().find(|index| index.name == name) {
+            Some(index) if index.external().is_none() && !is_unknown => {
+                fill(index, store, false, watch)?;
+                store.execute_batch(&inline_triggers(name))?;
             }
-            // The triggers of this layout differ between revisions, so we cannot write them.
-            Some((index, Some(source))) if store.has(source)? && index.has_all_triggers(store)? => {
-                index.fill(store, watch)?;
+            // The triggers of the other layouts differ between revisions, so we cannot write them.
+            Some(index)
+                if index.has_all_triggers() && store.has(index.external().unwrap_or("messages"))? =>
+            {
+                fill(index, store, true, watch)?;
             }
             Some(_) => leave_to_hermes(store, name)?,
             None if !store.has(name)? => drop_triggers(store, name)?,
             None => {}
         }
-    }
-    if store.has("state_meta")? && !store.has(CJK)? {
-        store.execute_batch(
-            "DELETE FROM state_meta WHERE key IN ('fts_rebuild_high_water', 'fts_rebuild_progress')",
-        )?;
     }
     Ok(())
 }
@@ -153,7 +144,7 @@ pub(super) fn fill_all(store: &Connection, watch: &Watch) -> Result<()> {
 pub(super) fn rebuild(store: &Connection, home: &Home, watch: &Watch) -> Result<()> {
     let trigram = Trigram::install(store)?;
     let habits = tolerate(habits(store, home))?.unwrap_or_default();
-    trigram.set(habits.first().copied().unwrap_or(AtNul::Stop));
+    trigram.set(habits.first().copied().unwrap_or_else(|| AtNul::of_hermes_in(home)));
     let indexes = SearchIndex::all(store)?;
     // `DROP TABLE` would first have to open the index.
     edit_schema(

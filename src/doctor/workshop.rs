@@ -108,7 +108,7 @@ impl<'a> Workshop<'a> {
         if is_written {
             Ok(())
         } else {
-            self.rename_over(draft, header.map_or(JournalMode::Wal, |it| it.mode))
+            self.rename_over(draft, header.map_or(JournalMode::Delete, |it| it.mode))
         }
     }
 

@@ -115,10 +115,10 @@ fn groups(visit: &Visit, request: &ExportRequest, left_out: &mut Vec<Error>) -> 
 fn everything(sessions: &Sessions, request: &ExportRequest) -> Result<Vec<Vec<String>>> {
     let sql = format!(
         "SELECT id FROM sessions ORDER BY {} DESC, started_at DESC, id DESC",
-        super::rows::LAST_ACTIVE
+        super::rows::last_active(sessions.visit)
     );
     let ids = sessions.visit.all(&sql, [], |row| row.text(0).unwrap_or_default())?;
-    if request.format == Format::Jsonl || request.prompts_only {
+    if request.is_records() {
         return Ok(ids.into_iter().map(|id| vec![id]).collect());
     }
     let rows = ids.iter().filter_map(|id| sessions.by_id(id).transpose()).collect::<Result<Vec<_>>>()?;

@@ -10,7 +10,6 @@ use super::output::Output;
 use super::transcript::{self, Heading};
 use super::{Document, Job, markdown};
 use crate::model::{Message, ToolCall, content};
-use crate::query::{self, Extent};
 use crate::{Clock, Result};
 
 const STYLE: &str = include_str!("page.css");
@@ -62,12 +61,12 @@ fn contents(job: &Job, documents: &[Document], output: &mut Output) -> Result<()
 
 fn conversation(job: &mut Job, document: &Document, number: usize, output: &mut Output) -> Result<()> {
     let (heading, clock) = (Heading::read(job, document)?, job.clock);
-    let outline = query::outline(job.reader, &document.sessions, Extent::Whole, None)?;
+    let entries = transcript::entries(job, document)?;
     let row = &heading.row;
     let facts = [
         Some(row.source.clone()),
         row.model.clone(),
-        Some(outline.entries().len()).filter(|count| *count > 1).map(|count| format!("{count} messages")),
+        Some(entries.len()).filter(|count| *count > 1).map(|count| format!("{count} messages")),
         (heading.tokens > 0).then(|| format!("{} tokens", heading.tokens)),
         row.cost_usd.filter(|cost| *cost >= 0.005).map(|cost| format!("${cost:.2}")),
         row.cwd.clone(),
@@ -83,7 +82,7 @@ fn conversation(job: &mut Job, document: &Document, number: usize, output: &mut 
         output.text(&folded("note", "System prompt", "", prompt))?;
     }
     let (mut speaker, mut day) = (String::new(), time(row.started_at, clock, "%A %-d %B %Y"));
-    transcript::each_message(job, document, outline.entries(), |message| {
+    transcript::each_message(job, document, &entries, |message| {
         if message.hidden {
             return Ok(());
         }
@@ -110,6 +109,9 @@ fn turn(message: &Message, speaker: &mut String, clock: &Clock) -> String {
         }
         "system" => return html + &folded("note", "System message", "", said),
         _ if summary.is_some() && said.is_empty() && message.tool_calls.is_empty() => return html,
+        _ if message.is_from_hermes_itself() => {
+            return html + &folded("note", "Notice from Hermes", "", said);
+        }
         "user" => ("user", "You"),
         "assistant" => ("assistant", "Hermes"),
         other => ("assistant", other),

@@ -4,18 +4,27 @@ use rusqlite::types::ValueRef;
 use serde::de::IgnoredAny;
 
 use super::output::Output;
-use super::rows::{self, Column, Piece, Row};
-use super::{Document, Job, json, redact};
-use crate::Result;
+use super::rows::{self, Column, Piece, Row, Rows};
+use super::{Document, ExportRequest, Job, json, redact};
 use crate::model::content::{self, JSON_PREFIX};
+use crate::query::transcript::was_compressed;
+use crate::store::Visit;
 use crate::store::cell::Cells;
+use crate::store::features::EXPORTS_EVERY_ROW_FROM;
+use crate::{Error, ErrorKind, Result};
 
 /// These tie records together, so they are never masked.
 const LINKS: [&str; 3] = ["id", "session_id", "parent_session_id"];
 
 pub(super) fn write(job: &mut Job, documents: &[Document], output: &mut Output) -> Result<()> {
     let (masking, mut messages, mut is_first) = (job.request.redact, 0, true);
-    rows::stream(job, documents, |piece| {
+    let (rows, summarised) = job.reader.visit(|visit| choose_rows(visit, job.request, documents))?;
+    job.report.warnings.extend((summarised > 0).then(|| {
+        Error::new(ErrorKind::Unsupported, format!("the export leaves out earlier turns of {summarised} of the sessions"))
+            .because("Hermes has replaced them by a summary, and before 0.22 its own export has only the live messages")
+            .with_hint("add --include-inactive to keep every message, or export as md or html")
+    }));
+    rows::stream(job, documents, rows, |piece| {
         let out = &mut output.buffer;
         match piece {
             Piece::Session(row) => {
@@ -35,6 +44,18 @@ pub(super) fn write(job: &mut Job, documents: &[Document], output: &mut Output) 
     })?;
     job.report.messages = messages;
     Ok(())
+}
+
+/// The rows that the store's own Hermes would export, and the number of sessions that lose turns by that.
+fn choose_rows(visit: &Visit, request: &ExportRequest, documents: &[Document]) -> Result<(Rows, usize)> {
+    if request.include_inactive || visit.version()? >= Some(EXPORTS_EVERY_ROW_FROM) {
+        return Ok((Rows::Every, 0));
+    }
+    let mut summarised = 0;
+    for id in documents.iter().flat_map(|document| &document.sessions) {
+        summarised += usize::from(was_compressed(visit, std::slice::from_ref(id))?);
+    }
+    Ok((Rows::Live, summarised))
 }
 
 /// Opens an object, and leaves it open.
@@ -58,6 +79,7 @@ fn members(out: &mut Vec<u8>, row: Row, masking: bool) {
 fn text_cell(out: &mut Vec<u8>, name: &str, text: &str, masking: bool) {
     match (name, text.strip_prefix(JSON_PREFIX)) {
         ("content", Some(parts)) if embed(out, parts, masking) => {}
+        ("display_metadata", _) if text.starts_with('{') && embed(out, text, masking) => {}
         ("tool_calls", _) if !text.is_empty() => {
             if !embed(out, text, masking) {
                 out.extend_from_slice(b"[]");

@@ -1,4 +1,4 @@
-//! Markdown and Quarto: front matter, the live messages, and a checksum that Hermes can verify too.
+//! Markdown and Quarto: front matter, every turn once, and a checksum that Hermes can verify too.
 
 use std::fmt::Write as _;
 use std::fs::{self, OpenOptions};
@@ -28,7 +28,7 @@ pub(super) struct Written {
 }
 
 pub(super) fn write(job: &mut Job, document: &Document, output: &mut Output) -> Result<Written> {
-    let (heading, entries) = (Heading::read(job, document)?, transcript::live_entries(job, document)?);
+    let (heading, entries) = (Heading::read(job, document)?, transcript::entries(job, document)?);
     let now = utc(Some(job.clock.now()), 0).unwrap_or_default();
     let mut hash = Sha256::new();
     let mut emit = |text: &str| {
@@ -96,7 +96,7 @@ fn front_matter(heading: &Heading, format: Format, messages: usize, now: &str) -
 }
 
 fn section(message: &Message) -> String {
-    let mut letters = message.role.chars();
+    let mut letters = if message.is_from_hermes_itself() { "notice" } else { &message.role }.chars();
     let role: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
     let tool = message.tool_name.clone().filter(|_| message.role == "tool");
     let title: Vec<_> = [Some(role), tool, utc(message.timestamp, 0)].into_iter().flatten().collect();

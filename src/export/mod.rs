@@ -94,7 +94,7 @@ pub struct ExportRequest {
     pub join_segments: bool,
     /// Only what the user wrote. For JSONL and Markdown.
     pub prompts_only: bool,
-    /// Rewound and summarised messages too. For JSONL.
+    /// Rewound and summarised messages too, which JSONL has anyway from a store of Hermes 0.22 or later.
     pub include_inactive: bool,
     pub redact: bool,
     pub overwrite: bool,

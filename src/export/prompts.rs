@@ -1,14 +1,18 @@
 //! `--only user-prompts`: what the user wrote, as JSONL or as Markdown.
 
+use std::collections::HashSet;
+
 use serde_json::{Value, json};
 
 use super::markdown::{closed, one_line};
 use super::output::Output;
-use super::rows::{self, Piece, Row};
-use super::transcript::utc;
+use super::rows::{self, Piece, Row, Rows};
+use super::transcript::{self, utc};
 use super::{Document, Format, Job, json, redact};
 use crate::Result;
 use crate::model::content::{self, JSON_PREFIX};
+use crate::model::{Message, MessageKind};
+use crate::query::Entry;
 use crate::store::cell::Cells;
 
 pub(super) fn write(job: &mut Job, documents: &[Document], output: &mut Output) -> Result<()> {
@@ -23,11 +27,16 @@ pub(super) fn write(job: &mut Job, documents: &[Document], output: &mut Output) 
     if as_markdown {
         output.text("# User prompts\n\n")?;
     }
-    rows::stream(job, documents, |piece| match piece {
+    let mut in_transcript = HashSet::new();
+    for document in documents {
+        let entries = transcript::entries(job, document)?.into_iter();
+        in_transcript.extend(entries.filter(|entry| !entry.is_summary_only()).map(Entry::id));
+    }
+    rows::stream(job, documents, Rows::Every, |piece| match piece {
         Piece::Session(row) if as_markdown => output.text(&shown(session_heading(row))),
-        Piece::Message(row) if row.str(row.at("role")).as_deref() == Some("user") => {
+        Piece::Message(row) if row.integer(row.at("id")).is_some_and(|id| in_transcript.contains(&id)) => {
+            let Some(text) = typed_text(row).map(shown) else { return Ok(()) };
             (index, total) = (index + 1, total + 1);
-            let text = shown(prompt_text(row.text(row.at("content")).unwrap_or_default()));
             let created_at = utc(row.time(row.at("timestamp")), 0);
             if as_markdown {
                 return output.text(&format!(
@@ -53,6 +62,15 @@ pub(super) fn write(job: &mut Job, documents: &[Document], output: &mut Output) 
     })?;
     job.report.messages = total;
     Ok(())
+}
+
+/// What a person wrote in this row. `None` for any other row, such as a summary or a notice of Hermes.
+fn typed_text(row: Row) -> Option<String> {
+    let role = row.text(row.at("role")).filter(|role| role == "user")?;
+    let text = Some(prompt_text(row.text(row.at("content")).unwrap_or_default()));
+    let message = Message { role, text, ..Message::default() };
+    let kind = MessageKind::of(&message, row.name(row.at("display_kind")).as_deref());
+    (kind == MessageKind::Prompt).then(|| message.summary_and_speech().1.to_owned())
 }
 
 fn session_heading(row: Row) -> String {

@@ -10,17 +10,34 @@ use rusqlite::types::ValueRef;
 
 use super::{Document, Job, Selection, json};
 use crate::store::cell::Cells;
+use crate::store::column_roles::{Role, columns_with};
 use crate::store::schema::quote;
-use crate::store::{Reader, Visit};
+use crate::store::{Reader, Visit, prompts};
 use crate::{Error, ErrorKind, Result};
 
-/// As Hermes computes it for an export.
-pub(super) const LAST_ACTIVE: &str =
-    "coalesce((SELECT max(timestamp) FROM messages WHERE session_id = sessions.id), started_at)";
 /// A chunk ends with the session that takes it past this size.
 const ENOUGH_BYTES: usize = 2 << 20;
 /// Only a session larger than this is not read from one moment.
 const MOST_BYTES: usize = 8 << 20;
+
+/// The SQL for a session's last activity, as Hermes computes it for an export.
+pub(super) fn last_active(visit: &Visit) -> String {
+    let (newest, heartbeat) = (
+        "(SELECT max(timestamp) FROM messages WHERE session_id = sessions.id)",
+        visit.schema.sessions.select("last_activity_at"),
+    );
+    format!(
+        "coalesce((SELECT max(at) FROM (SELECT {newest} AS at UNION ALL SELECT {heartbeat})), started_at)"
+    )
+}
+
+/// Which messages of a session are read.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(super) enum Rows {
+    /// Those that Hermes replays.
+    Live,
+    Every,
+}
 
 #[derive(Clone, Copy)]
 pub(super) enum Piece<'a> {
@@ -136,14 +153,11 @@ struct Cursor {
 pub(super) fn stream(
     job: &mut Job,
     documents: &[Document],
+    rows: Rows,
     mut render: impl FnMut(Piece) -> Result<()>,
 ) -> Result<()> {
     let ids: Vec<_> = documents.iter().flat_map(|document| &document.sessions).collect();
-    let walk = Walk {
-        ids: &ids,
-        include_inactive: job.request.include_inactive,
-        with_last_active: job.request.selection == Selection::Everything,
-    };
+    let walk = Walk { ids: &ids, rows, with_last_active: job.request.selection == Selection::Everything };
     let (reader, (sender, chunks)) = (job.reader, mpsc::sync_channel(1));
     std::thread::scope(|scope| {
         scope.spawn(move || walk.read_ahead(reader, &sender));
@@ -165,7 +179,7 @@ pub(super) fn stream(
 
 struct Walk<'a> {
     ids: &'a [&'a String],
-    include_inactive: bool,
+    rows: Rows,
     with_last_active: bool,
 }
 
@@ -182,7 +196,7 @@ impl Walk<'_> {
     }
 
     fn read(&self, visit: &Visit, mut cursor: Cursor) -> Result<(Chunk, Cursor)> {
-        let live = if self.include_inactive { "1" } else { visit.schema.live() };
+        let live = if self.rows == Rows::Every { "1" } else { visit.schema.live() };
         let list = format!("SELECT id FROM messages WHERE session_id = ? AND {live}");
         let mut session = visit.connection.prepare(&self.select_session(visit))?;
         let mut message = visit.connection.prepare(&select_message(visit))?;
@@ -220,31 +234,16 @@ impl Walk<'_> {
 
     fn select_session(&self, visit: &Visit) -> String {
         let mut columns: Vec<_> = (visit.schema.sessions.names())
-            .map(|name| format!("{} AS {}", session_column(visit, name), quote(name)))
+            .map(|name| format!("{} AS {}", prompts::text_of(visit, name), quote(name)))
             .collect();
-        columns.extend(self.with_last_active.then(|| format!("{LAST_ACTIVE} AS last_active")));
+        columns.extend(self.with_last_active.then(|| format!("{} AS last_active", last_active(visit))));
         format!("SELECT {} FROM sessions WHERE id = ?", columns.join(", "))
     }
 }
 
-/// The SQL for a column of `sessions`. Newer stores keep some texts apart, under a hash.
-pub(super) fn session_column(visit: &Visit, name: &str) -> String {
-    let key = match name {
-        _ if !visit.schema.sessions.has(name) => return "NULL".into(),
-        "system_prompt" => "system_prompt_hash",
-        "tool_names" => name,
-        _ => return quote(name),
-    };
-    if visit.schema.has_table("system_prompts") && visit.schema.sessions.has(key) {
-        format!("coalesce((SELECT prompt FROM system_prompts WHERE hash = {key}), {name})")
-    } else {
-        quote(name)
-    }
-}
-
 fn select_message(visit: &Visit) -> String {
-    // That column holds a binary hash, which JSON cannot hold and Hermes computes again.
-    let column = |name| if name == "display_identity" { format!("NULL AS {name}") } else { quote(name) };
-    let columns: Vec<_> = visit.schema.messages.names().map(column).collect();
+    let derived = columns_with("messages", &[Role::Derived]);
+    let columns: Vec<_> =
+        visit.schema.messages.names().filter(|name| !derived.contains(name)).map(quote).collect();
     format!("SELECT {} FROM messages WHERE id = ?", columns.join(", "))
 }

@@ -9,7 +9,7 @@ use crate::Result;
 use crate::model::{Message, ToolCall, content};
 
 pub(super) fn write(job: &mut Job, document: &Document, output: &mut Output) -> Result<()> {
-    let (heading, entries) = (Heading::read(job, document)?, transcript::live_entries(job, document)?);
+    let (heading, entries) = (Heading::read(job, document)?, transcript::entries(job, document)?);
     let (row, now, mut previous) = (&heading.row, job.clock.now(), None);
     transcript::each_message(job, document, &entries, |message| {
         let (kind, body) = match message.role.as_str() {
@@ -22,12 +22,15 @@ pub(super) fn write(job: &mut Job, document: &Document, output: &mut Output) -> 
             _ => ("user", json!({"role": "user", "content": blocks(message)})),
         };
         let id = uuid();
-        let line = json!({
+        let mut line = json!({
             "parentUuid": previous.replace(id.clone()), "isSidechain": false, "userType": "external",
             "cwd": row.cwd.as_deref().unwrap_or_default(), "sessionId": document.id, "version": "hermes-agent",
             "gitBranch": heading.git_branch.as_deref().unwrap_or_default(), "uuid": id,
             "timestamp": utc(message.timestamp.or(Some(now)), 3), "type": kind, "message": body,
         });
+        if message.is_from_hermes_itself() {
+            line["isMeta"] = true.into();
+        }
         output.text(&(json::to_string(&line) + "\n"))
     })
 }

@@ -1,12 +1,12 @@
 //! A document as people read it: its heading, and its decoded messages a few at a time.
 
-use super::{Document, Job, redact, rows};
+use super::{Document, Job, redact};
 use crate::model::lineage::Chain;
 use crate::model::{Conversation, Kinship, Message};
 use crate::query::sessions::Sessions;
-use crate::query::{self, Entry};
-use crate::store::Visit;
+use crate::query::{self, Entry, Extent};
 use crate::store::cell::Cells;
+use crate::store::{Visit, prompts};
 use crate::{Error, ErrorKind, Result};
 
 /// Messages read in one visit. One can have several megabytes.
@@ -40,7 +40,7 @@ impl Heading {
         segments.for_each(|segment| chain.push(segment));
         let row = sessions.conversation(&chain)?;
         let prompt =
-            format!("SELECT {} FROM sessions WHERE id = ?", rows::session_column(visit, "system_prompt"));
+            format!("SELECT {} FROM sessions WHERE id = ?", prompts::text_of(visit, "system_prompt"));
         let mut heading = Self {
             label: if row.label().is_empty() { &row.id } else { row.label() }.to_owned(),
             provider: chain.newest(|segment| &segment.provider).map(Into::into),
@@ -59,10 +59,12 @@ impl Heading {
     }
 }
 
-/// The rows that Hermes would replay, segment after segment.
-pub(super) fn live_entries(job: &Job, document: &Document) -> Result<Vec<Entry>> {
-    let each = |visit: &Visit| document.sessions.iter().map(|id| query::live_entries(visit, id)).collect();
-    job.reader.visit(each).map(|segments: Vec<Vec<Entry>>| segments.concat())
+/// What `show` gives: every turn once, without the rows that Hermes keeps from people.
+pub(super) fn entries(job: &Job, document: &Document) -> Result<Vec<Entry>> {
+    let mut entries = query::outline(job.reader, &document.sessions, Extent::Whole, None)?.entries().to_vec();
+    let hidden = job.reader.visit(|visit| query::transcript::hidden_rows(visit, &document.sessions))?;
+    entries.retain(|entry| !hidden.contains(&entry.id()));
+    Ok(entries)
 }
 
 /// Calls `render` on each message, masked if the request says so, and counts the document as exported.

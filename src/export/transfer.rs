@@ -1,14 +1,19 @@
 //! Moving conversations to another profile: a copy, a check of that copy, and only then a delete.
 
+use std::collections::BTreeSet;
 use std::io::Seek;
 use std::os::unix::fs::MetadataExt;
 
 use super::{Destination, ExportRequest, Format, Selection, export};
+use crate::action::cleanup::dependents::Dependents;
+use crate::action::cleanup::record::Shape;
 use crate::action::cleanup::{self, KEPT_DAYS, Keep, Plan, Removal};
 use crate::action::import::{self, Input, Intake};
 use crate::action::{Flag, set_flag};
+use crate::query::expiry;
+use crate::query::sessions::Sessions;
 use crate::store::cell::Cells;
-use crate::store::{Reader, Writer};
+use crate::store::{Reader, Writer, prompts};
 use crate::{Clock, Error, ErrorKind, Progress, Result};
 
 /// Times pass through JSON, which may cost them their last digits.
@@ -43,7 +48,7 @@ pub fn transfer(
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Removal> {
     check_transfer(from.reader(), to.reader(), plan)?;
-    let warnings = copy(from.reader(), to, plan, clock, progress)?;
+    let mut warnings = copy(from.reader(), to, plan, clock, progress)?;
     let copies = compare(from.reader(), to.reader(), plan)?;
     if let Some((id, _)) = copies.iter().find(|(_, copy)| *copy != Counterpart::Same) {
         let profile = to.home().profile();
@@ -53,12 +58,15 @@ pub fn transfer(
                 "it may have been in use, or that store may be of an older Hermes; delete the copy there",
             ));
     }
+    warnings.extend(hand_over(from.reader(), to, plan)?);
     // A store with no column for pins does not export them.
     let rows = plan.doomed.iter().map(|it| &it.conversation);
     let pinned: Vec<_> = rows.filter(|row| row.pinned).map(|row| row.id.clone()).collect();
     if !pinned.is_empty() {
         set_flag(to, &pinned, Flag::Pinned(true), None, progress)?.stopped.map_or(Ok(()), Err)?;
     }
+    let ids: Vec<_> = plan.doomed.iter().map(|it| it.id().to_owned()).collect();
+    warnings.extend(expiry::warning(to, &ids, "moved"));
     let mut removal = cleanup::remove(from, plan, Keep::InTrash, progress)?;
     removal.warnings.extend(warnings);
     Ok(removal)
@@ -94,7 +102,58 @@ fn copy(
         _ if warning.hint().is_some() => warning.with_hint(&hint),
         _ => warning,
     };
-    Ok(imported.warnings.into_iter().map(reword).collect())
+    // The pins come later, and with them the answer to what expires.
+    Ok(imported.warnings.into_iter().filter(|it| it.kind() != ErrorKind::Expiring).map(reword).collect())
+}
+
+/// Gives the copies what no export holds, their usage and goals, and their new profile's keys for routing.
+/// Returns a warning if the store has no place for some of it.
+fn hand_over(from: &Reader, to: &Writer, plan: &Plan) -> Result<Option<Error>> {
+    let namespace = match to.home().profile() {
+        "default" => "main",
+        "main" => "main~",
+        profile => profile,
+    };
+    let mut missing = BTreeSet::new();
+    for doomed in &plan.doomed {
+        let tables = from.visit(|visit| {
+            let rows = Dependents::probe(visit)?
+                .rows(visit, &doomed.sessions)?
+                .into_iter()
+                .map(|(table, rows)| (table.to_owned(), rows))
+                .collect::<Vec<_>>();
+            Ok(rows)
+        })?;
+        to.transaction(|transaction| {
+            for (table, rows) in
+                tables.iter().filter(|(table, rows)| table != prompts::TABLE && !rows.is_empty())
+            {
+                if transaction.schema.has_table(table) {
+                    let shape = Shape::of(transaction, table)?;
+                    rows.iter().try_for_each(|row| shape.offer(transaction, row).map(drop))?;
+                } else {
+                    missing.insert(table.clone());
+                }
+            }
+            let sessions = Sessions::new(transaction);
+            for id in &doomed.sessions {
+                // A key reads `agent:PROFILE:PLATFORM:...`.
+                let key = sessions.by_id(id)?.and_then(|session| session.session_key);
+                if let Some((_, chat)) =
+                    key.as_deref().and_then(|key| key.strip_prefix("agent:")?.split_once(':'))
+                {
+                    transaction
+                        .update_session(id, &[("session_key", &format!("agent:{namespace}:{chat}"))])?;
+                }
+            }
+            Ok(())
+        })?;
+    }
+    Ok((!missing.is_empty()).then(|| {
+        Error::new(ErrorKind::Unsupported, "some values were left out")
+            .because(format!("that store has no table {}", Vec::from_iter(missing).join(", ")))
+            .with_hint(format!("the originals are in the trash for {KEPT_DAYS} days"))
+    }))
 }
 
 #[derive(PartialEq)]

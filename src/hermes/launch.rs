@@ -4,7 +4,7 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::Program;
+use super::{Program, takes_option};
 use crate::model::Conversation;
 use crate::{Error, ErrorKind, Home, Result};
 
@@ -90,13 +90,12 @@ impl Launch {
     ) -> Result<Self> {
         let mut launch = Self::new(program, home)?;
         let id = &conversation.id;
-        if id.starts_with('-') {
-            launch.arguments.push(format!("--resume={id}").into());
-        } else {
-            launch.arguments.extend(["--resume".into(), id.into()]);
+        match naming_option(id)? {
+            option if id.starts_with('-') => launch.arguments.push(format!("{option}={id}").into()),
+            option => launch.arguments.extend([option.into(), id.into()]),
         }
-        // Earlier releases reject the flag.
-        if !restore_cwd && launch.program.is_at_least(0, 19) {
+        // Releases before 0.19 reject the flag.
+        if !restore_cwd && takes_option(&launch, "--no-restore-cwd", || Ok(()))? {
             launch.arguments.push("--no-restore-cwd".into());
         }
         launch.folder = Folder::of(conversation, restore_cwd);
@@ -122,11 +121,27 @@ impl Launch {
         command
     }
 
+    /// The same Hermes on the same home, with other arguments.
+    pub(crate) fn command_with(&self, arguments: impl IntoIterator<Item: Into<OsString>>) -> Command {
+        Self { arguments: arguments.into_iter().map(Into::into).collect(), ..self.clone() }.command()
+    }
+
     /// The error for a command that the system would not start.
     pub fn failure(&self, error: &std::io::Error) -> Error {
         Error::new(ErrorKind::HermesMissing, format!("cannot start {}", self.program.path().display()))
             .because(error)
             .with_hint("check that it runs by itself, or name another Hermes with --hermes PATH")
+    }
+}
+
+/// The option that leads Hermes to exactly this session. From 0.20, some values of `--resume` are keywords.
+pub(crate) fn naming_option(id: &str) -> Result<&'static str> {
+    match id.trim().to_lowercase().as_str() {
+        "latest" => Ok("--continue"),
+        "@claude" | "@codex" => Err(Error::usage(format!("Hermes cannot open a session whose id is {id}"))
+            .because("it takes that for an order to import a conversation from another tool")
+            .with_hint("use another id, or go on in a branch with `petasos branch`")),
+        _ => Ok("--resume"),
     }
 }
 

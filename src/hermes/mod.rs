@@ -1,13 +1,19 @@
 //! The Hermes program: finding it, and aiming it at one store.
 
+pub(crate) mod ask;
 mod launch;
-mod program;
+mod options;
+mod prepare;
 mod resume;
+pub(crate) mod root_link;
 mod wal_trial;
 
-pub(crate) use launch::option_meant;
+pub use crate::install::Program;
 pub use launch::{Folder, Launch};
-pub use program::Program;
+pub(crate) use launch::{naming_option, option_meant};
+pub(crate) use options::takes_option;
+pub use prepare::prepare;
+pub(crate) use prepare::secure_pins;
 pub use resume::Resume;
 pub use wal_trial::check_wal_support;
 pub(crate) use wal_trial::tolerated_fault;

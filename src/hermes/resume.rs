@@ -1,11 +1,12 @@
 //! Resuming a conversation in Hermes: all but the terminal, which the caller hands over.
 
-use super::{Launch, Program, wal_trial};
-use crate::action::{self, Reversal};
+use super::{Launch, Program};
+use crate::action::{self, Reversal, one_turn_model};
+use crate::config::{self, Overrides, Variables};
 use crate::model::{Conversation, Running};
-use crate::query::{self, Naming};
+use crate::query::{self, Naming, open_chats};
 use crate::store::{Reader, Writer};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Home, Result};
 
 /// A resume that has been worked out, and has changed nothing yet.
 #[derive(Clone, Debug, PartialEq)]
@@ -14,37 +15,69 @@ pub struct Resume {
     pub conversation: Conversation,
     pub launch: Launch,
     pub running: Option<Running>,
+    overrides: Overrides,
 }
 
 impl Resume {
     /// `id` is that of any segment. Hermes gets the live end as it is now.
     pub fn plan(reader: &Reader, program: Program, id: &str, restore_cwd: bool, now: f64) -> Result<Self> {
-        let (conversation, running) = reader.visit(|visit| {
+        let (conversation, running, has_borrowed_model) = reader.visit(|visit| {
             let conversation = query::resolve(visit, id, Naming::Plain)?.conversation;
-            query::running(visit, &conversation, now).map(|running| (conversation, running))
+            let running = query::running(visit, &conversation, now)?;
+            one_turn_model::is_stored(visit, &conversation.id).map(|it| (conversation, running, it))
         })?;
         let launch = Launch::resuming(program, reader.home(), &conversation, restore_cwd)?;
-        Ok(Self { conversation, launch, running })
+        let mut resume = Self { conversation, launch, running, overrides: Overrides::default() };
+        if has_borrowed_model {
+            resume.use_configured_model(reader.home());
+        }
+        Ok(resume)
+    }
+
+    /// The same resume, for a Hermes that will run in an overlay of `home` with these changes.
+    #[must_use]
+    pub fn with_overrides(mut self, home: &Home, overrides: Overrides) -> Self {
+        self.overrides = overrides;
+        if self.overrides.change_the_model() {
+            self.use_configured_model(home);
+        }
+        self
+    }
+
+    /// From 0.20 a chat goes back to the session's stored model, unless its command line names one.
+    fn use_configured_model(&mut self, home: &Home) {
+        let configured = || {
+            let variables = Variables::of(home, &home.install().environment).ok()?;
+            config::model_in(&self.overrides.applied_to(home).ok()?, &variables)
+        };
+        if let Some(model) = configured() {
+            self.launch.arguments.retain(|argument| !argument.as_encoded_bytes().starts_with(b"--model="));
+            self.launch.arguments.push(format!("--model={model}").into());
+        }
     }
 
     /// What the user should know before going on.
     pub fn warnings(&self) -> Vec<Error> {
-        let running = self.running.as_ref().map(|running| {
-            Error::new(ErrorKind::Busy, "this conversation may be running elsewhere")
+        let running = self.running.as_ref().map(|running| match running {
+            Running::OpenChat { .. } => open_elsewhere(running),
+            _ => Error::new(ErrorKind::Busy, "this conversation may be running elsewhere")
                 .because(running)
                 .with_hint(
                     "two Hermes in one conversation do not see each other's turns; a branch avoids that",
-                )
+                ),
         });
         running.into_iter().chain(self.launch.folder.warning()).collect()
     }
 
-    /// Makes sure that Hermes can use the store, and reopens the conversation.
+    /// Makes sure that Hermes can use the store, and reopens the conversation. It is busy while a chat has
+    /// the conversation open, since Hermes would refuse and yet exit with 0.
     pub fn begin(&self, writer: &Writer) -> Result<Reversal> {
-        let fault = wal_trial::tolerated_fault(&self.launch, writer.reader())?;
         let row = &self.conversation;
-        // Under a fault, the write is also what takes the store out of WAL mode.
-        let is_ready = row.ended_at.is_none() && row.end_reason.is_none() && !row.archived && fault.is_none();
+        if let Some(owner) = open_chats::owner(writer.home(), &row.segments) {
+            return Err(open_elsewhere(&owner));
+        }
+        super::prepare(&self.launch, &self.overrides, writer)?;
+        let is_ready = row.ended_at.is_none() && row.end_reason.is_none() && !row.archived;
         if is_ready { Ok(Reversal::default()) } else { action::reopen(writer, &row.id) }
     }
 
@@ -61,4 +94,10 @@ impl Resume {
         let unused = now.id == then.id && now.last_active == then.last_active && now.ended_at.is_none();
         if unused { reopened.revert(writer) } else { Ok(()) }
     }
+}
+
+fn open_elsewhere(owner: &Running) -> Error {
+    Error::new(ErrorKind::Busy, "this conversation is running elsewhere")
+        .because(owner)
+        .with_hint("go on in that chat or end it, or make a branch and resume that")
 }

@@ -4,22 +4,19 @@
 //! save nothing. Later ones can be told not to. Rather than guess from a version, Hermes is tried on a
 //! scratch store in the same place.
 
-use std::fs::{self, File};
-use std::os::unix::process::CommandExt;
+use std::fs::File;
 use std::path::Path;
-use std::process::{Command, Stdio};
-use std::time::{Duration, Instant};
+use std::process::Command;
 
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
-
-use super::Launch;
+use super::ask::{LONGEST_ANSWER, ask};
+use super::{Launch, root_link};
+use crate::config::{self, Overrides};
 use crate::error::OnPath;
-use crate::store::wal_fault::WalFault;
-use crate::store::{JournalMode, Reader, connect, create, read_lock};
-use crate::{Cancel, Result, files};
-
-const LONGEST_TRIAL: Duration = Duration::from_secs(30);
+use crate::store::connect::{self, Access};
+use crate::store::new_store::{self, NewSearch};
+use crate::store::wal_fault::{WalFault, lasting_remedies};
+use crate::store::{JournalMode, Reader, create, read_lock};
+use crate::{Error, ErrorKind, Result, files};
 
 /// Fails with [`WalUnsupported`](crate::ErrorKind::WalUnsupported) if this Hermes would lose the history
 /// of `reader`'s store. On a sound file system it costs one temporary file, and Hermes is not run.
@@ -27,23 +24,25 @@ const LONGEST_TRIAL: Duration = Duration::from_secs(30);
 /// Fails with [`Damaged`](crate::ErrorKind::Damaged) if Hermes would destroy a log that outlived its store.
 pub fn check_wal_support(launch: &Launch, reader: &Reader) -> Result<()> {
     create::check_no_stranded_log(reader.home())?;
-    tolerated_fault(launch, reader).map(drop)
+    tolerated_fault(launch, &Overrides::default(), reader).map(drop)
 }
 
 /// The fault of the store's file system, if there is one and this Hermes copes with it.
-pub(crate) fn tolerated_fault(launch: &Launch, reader: &Reader) -> Result<Option<WalFault>> {
+pub(crate) fn tolerated_fault(
+    launch: &Launch,
+    overrides: &Overrides,
+    reader: &Reader,
+) -> Result<Option<WalFault>> {
     let store = reader.location().map_or_else(|| reader.home().store_path(), |location| location.database);
     let folder = files::folder_of(&store);
     // A folder that cannot be written is a different problem, which the write that follows reports.
     let Ok(Some(fault)) = WalFault::of_folder(folder) else { return Ok(None) };
-    let config = reader.home().path().join("config.yaml");
-    if fault != WalFault::NoLocks && keeps_rollback_mode(launch, folder, &config, &reader.patience().cancel)?
-    {
+    if fault != WalFault::NoLocks && saves_in_rollback_mode(launch, overrides, folder, reader)? {
         return Ok(Some(fault));
     }
     let remedy = match fault {
-        WalFault::NoLocks => "mount the file system with locking, or move the home to a local disk",
-        _ => "run `petasos relocate DIR` to move the databases to a local disk",
+        WalFault::NoLocks => "mount the file system with locking, or move the home to a local disk".into(),
+        _ => lasting_remedies(),
     };
     Err(fault
         .describe(&store)
@@ -51,35 +50,42 @@ pub(crate) fn tolerated_fault(launch: &Launch, reader: &Reader) -> Result<Option
         .with_hint(remedy))
 }
 
-fn keeps_rollback_mode(launch: &Launch, folder: &Path, config: &Path, cancel: &Cancel) -> Result<bool> {
+/// Hermes is told to rename a session. Its commands that only read would show nothing.
+fn saves_in_rollback_mode(
+    launch: &Launch,
+    overrides: &Overrides,
+    folder: &Path,
+    reader: &Reader,
+) -> Result<bool> {
     let scratch =
         tempfile::Builder::new().prefix(".petasos-trial-").tempdir_in(folder).on_path("write in", folder)?;
     // Hermes keeps to a home whose parent is named `profiles`, whatever profile is active.
-    let home = scratch.path().join("profiles/trial");
+    let home = scratch.path().join(format!("profiles/trial-{:016x}", fastrand::u64(..)));
     files::make_private_folder(&home)?;
-    files::if_present(fs::copy(config, home.join("config.yaml"))).on_path("copy", config)?;
+    let settings = overrides.applied_to(reader.home()).map(|settings| settings.to_string());
+    files::replace(&home.join(config::FILE_NAME), settings.unwrap_or_default().as_bytes())?;
     let store = home.join("state.db");
-    connect::private(&store)?.execute_batch(&format!("BEGIN; {} COMMIT;", create::schema()))?;
+    connect::private(&store)?.execute_batch(&format!(
+        "BEGIN; {} INSERT INTO sessions (id, source, started_at) VALUES ('trial', 'cli', 1); COMMIT;",
+        new_store::definitions(NewSearch::for_hermes_of(reader.home()))
+    ))?;
     let header = File::open(&store).on_path("open", &store)?;
+    let has_switched = || read_lock::journal_mode(&header).is_ok_and(|mode| mode == JournalMode::Wal);
 
     let mut command = Command::new(launch.program.path());
-    command.args(["sessions", "list"]).env("HERMES_HOME", &home).process_group(0);
-    command.stdin(Stdio::null()).stdout(Stdio::null()).stderr(Stdio::null());
-    let mut child = command.spawn().map_err(|error| launch.failure(&error))?;
-    let started = Instant::now();
-    let kept = loop {
-        let exit = child.try_wait().transpose();
-        let switched = read_lock::journal_mode(&header).is_ok_and(|mode| mode == JournalMode::Wal);
-        if let Some(exit) = exit {
-            // One that fails here has not shown that it copes.
-            break !switched && exit.is_ok_and(|status| status.success());
-        }
-        if switched || cancel.is_cancelled() || started.elapsed() > LONGEST_TRIAL {
-            let _ = killpg(Pid::from_raw(child.id() as i32), Signal::SIGKILL);
-            let _ = child.wait();
-            break false;
-        }
-        std::thread::sleep(Duration::from_millis(10));
-    };
-    cancel.check().map(|()| kept)
+    command.args(["sessions", "rename", "trial", "saved"]);
+    command.env("HERMES_HOME", root_link::make(&launch.program, reader.home(), &home)?);
+    let cancel = &reader.patience().cancel;
+    // After the switch, SQLite would take ten seconds to fail.
+    let asked = ask(launch, command, LONGEST_ANSWER, || match has_switched() {
+        true => Err(Error::new(ErrorKind::WalUnsupported, "Hermes has switched to WAL")),
+        false => cancel.check(),
+    });
+    root_link::remove(reader.home(), &home);
+    if has_switched() {
+        return Ok(false);
+    }
+    asked?;
+    let renamed = "SELECT 1 FROM sessions WHERE title = 'saved'";
+    Ok(connect::read_only(&store, Access::FileOnly)?.prepare(renamed)?.exists([])?)
 }

@@ -42,6 +42,8 @@ pub struct Conversation {
     pub cost_usd: Option<f64>,
     /// The git top level, or else `cwd`.
     pub workspace: Option<String>,
+    /// When Hermes will delete it, unless it is used or pinned before. A time in the past means its next start.
+    pub expires_at: Option<f64>,
     #[serde(skip)]
     label: String,
     /// `last_active`, unless it holds only the older messages that it was branched with.
@@ -81,6 +83,7 @@ impl Conversation {
             segments: chain.ids(),
             cost_usd: chain.cost_usd(),
             workspace: chain.newest(|segment| &segment.git_repo_root).or(cwd).map(Into::into),
+            expires_at: None,
             label: tip
                 .title
                 .as_deref()
@@ -119,7 +122,10 @@ pub enum Running {
     QueuedWork,
     /// Another petasos is running a turn in it.
     OurTurn,
-    /// It is open and was active in the last ten minutes. Released versions of Hermes leave no better sign.
+    /// A chat has it open, and owns it even while it waits for its user.
+    #[non_exhaustive]
+    OpenChat { pid: u32, surface: String },
+    /// It is open and was active in the last ten minutes. Hermes up to 0.20 leaves no better sign.
     RecentlyActive,
 }
 
@@ -130,6 +136,9 @@ impl fmt::Display for Running {
             Self::Compression { holder } => write!(out, "Hermes is compressing it ({holder})"),
             Self::QueuedWork => out.write_str("the gateway has unfinished work for it"),
             Self::OurTurn => out.write_str("another petasos is running a turn in it"),
+            Self::OpenChat { pid, surface } => {
+                write!(out, "it is open in a Hermes chat ({surface}, pid {pid})")
+            }
             Self::RecentlyActive => out.write_str("it is open and was active in the last ten minutes"),
         }
     }

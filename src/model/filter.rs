@@ -3,7 +3,7 @@
 use std::path::{Path, PathBuf};
 
 use super::lineage::{Chain, Kinship};
-use crate::{Error, Result};
+use crate::{Clock, Error, Result};
 
 const TERMINAL_SOURCES: [&str; 4] = ["cli", "tui", "oneshot", "local"];
 
@@ -48,6 +48,10 @@ pub struct Filter {
     pub active_since: Option<f64>,
     /// Some segment began within these times.
     pub started: Bounds<f64>,
+    /// The conversation began before this, which is exclusive.
+    pub started_before: Option<f64>,
+    /// The conversation began at or after this.
+    pub started_since: Option<f64>,
     pub source: Option<String>,
     pub end_reason: Option<String>,
     pub user: Option<String>,
@@ -92,6 +96,10 @@ impl Filter {
                     "--newer-than and --after give the start; --older-than and --before give the end",
                 ));
         }
+        if self.started_since.zip(self.started_before).is_some_and(|(since, before)| since >= before) {
+            return Err(Error::usage("the time window is empty")
+                .because("--started-after is not earlier than --started-before"));
+        }
         // A variable that a script forgot to set must not select everything.
         let parts = [
             ("title", &self.title),
@@ -120,6 +128,20 @@ impl Filter {
     pub fn has_conditions(&self) -> bool {
         let Self { archived, pinned, ended_only, .. } = *self;
         *self != Self { archived, pinned, ended_only, ..Self::default() }
+    }
+
+    /// Its conditions on time with their cutoffs, as in "last active before 2026-10-01 09:30". `None` if it has none.
+    pub fn time_rule(&self, clock: &Clock) -> Option<String> {
+        let bounds = [
+            ("last active at or after", self.active_since),
+            ("last active before", self.active_before),
+            ("started at or after", self.started_since),
+            ("started before", self.started_before),
+        ];
+        let clause = |(test, at): (&str, Option<f64>)| {
+            Some(format!("{test} {}", clock.local(at?).strftime("%Y-%m-%d %H:%M")))
+        };
+        bounds.into_iter().filter_map(clause).reduce(|all, next| format!("{all}, and {next}"))
     }
 
     pub(crate) fn tests_activity(&self) -> bool {
@@ -154,7 +176,10 @@ impl Filter {
             && self.pinned.is_none_or(|wanted| wanted == pinned)
             && (self.started == Bounds::default()
                 || segments.iter().filter_map(|segment| segment.started_at).any(|at| self.started.admit(at)))
-            && equal(&self.source, Some(&root.source))
+            && (equal(&self.source, Some(&root.source))
+                || root.source == "local" && equal(&self.source, root.created_source.as_deref()))
+            && self.started_before.is_none_or(|before| root.started_at.is_some_and(|at| at < before))
+            && self.started_since.is_none_or(|since| root.started_at.is_some_and(|at| at >= since))
             && equal(&self.end_reason, tip.end_reason.as_deref())
             && equal(&self.user, chain.newest(|segment| &segment.user_id))
             && equal(&self.chat_id, chain.newest(|segment| &segment.chat_id))

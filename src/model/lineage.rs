@@ -25,6 +25,9 @@ pub enum Kinship {
 
 /// What the two rows alone say about `child`. `None` leaves a continuation or an unmarked subagent.
 pub(crate) fn evident_kinship(child: &Session, parent: Option<&Session>) -> Option<Kinship> {
+    if child.markers.inherited && parent.is_some_and(Session::was_compressed) && child.source != "tool" {
+        return None;
+    }
     if child.markers.delegate {
         return Some(Kinship::Subagent);
     }

@@ -10,6 +10,8 @@ pub struct Message {
     pub id: i64,
     pub session_id: String,
     pub role: String,
+    /// What the row is. Its role does not tell, since Hermes also writes in the user's.
+    pub kind: MessageKind,
     /// The text parts, joined. `None` where the row has no content.
     pub text: Option<String>,
     #[serde(serialize_with = "null_if_empty")]
@@ -27,10 +29,52 @@ pub struct Message {
 }
 
 impl Message {
+    /// Whether it is a notice that stands in the user's or the assistant's role, and must not be shown as theirs.
+    pub fn is_from_hermes_itself(&self) -> bool {
+        self.kind == MessageKind::Notice && matches!(self.role.as_str(), "user" | "assistant")
+    }
+
     /// The text split into Hermes' summary of earlier turns, if it holds one, and what was really said.
     pub fn summary_and_speech(&self) -> (Option<&str>, &str) {
         let text = self.text.as_deref().unwrap_or_default();
         if self.role == "tool" { (None, text) } else { super::content::split_summary(text) }
+    }
+}
+
+/// What a stored row is.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[serde(rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum MessageKind {
+    /// What a person asked.
+    Prompt,
+    Reply,
+    /// The result of a tool.
+    Tool,
+    /// Hermes' summary of earlier turns, in a row of its own.
+    Summary,
+    /// What Hermes itself reports, such as a change of model, a finished job or a failed turn.
+    #[default]
+    Notice,
+}
+
+impl MessageKind {
+    /// The values of `display_kind` on rows that a person did type.
+    pub(crate) const TYPED: [&str; 2] = ["steer", "skill_invocation"];
+    /// The `display_kind` of the row that Hermes puts in place of an answer.
+    pub(crate) const FAILED_TURN: &str = "failed_turn";
+
+    pub(crate) fn of(message: &Message, display_kind: Option<&str>) -> Self {
+        match (message.role.as_str(), display_kind) {
+            ("tool", _) => Self::Tool,
+            _ if matches!(message.summary_and_speech(), (Some(_), "")) && message.tool_calls.is_empty() => {
+                Self::Summary
+            }
+            ("assistant", Some(Self::FAILED_TURN)) => Self::Notice,
+            ("assistant", _) => Self::Reply,
+            ("user", kind) if kind.is_none_or(|kind| Self::TYPED.contains(&kind)) => Self::Prompt,
+            _ => Self::Notice,
+        }
     }
 }
 

@@ -24,6 +24,8 @@ impl Opening {
             (Some(_), "") => return None,
             (_, said) => said.split_once(NEW_MESSAGE).map_or(said, |(_, new)| new),
         };
+        let skill = skill_invocation(said);
+        let said = skill.as_deref().unwrap_or(said);
         // Masked before it is cut, so that no part of a key is left. None is longer than this.
         let said = &*secrets::mask(&said[..said.floor_char_boundary(4_096)]);
         let start: String = said.trim_start().chars().take(OPENING_CHARACTERS).collect();
@@ -33,6 +35,21 @@ impl Opening {
         };
         Some(Self { text, preview: if has_parts { String::new() } else { as_hermes_lists(said) } })
     }
+}
+
+/// `/NAME — REQUEST` for a prompt into which Hermes has put a whole skill, or a bundle of them.
+fn skill_invocation(prompt: &str) -> Option<String> {
+    let (name, body) = prompt.strip_prefix("[IMPORTANT: The user has invoked the \"")?.split_once('"')?;
+    let (request, end) = match body.starts_with(" skill bundle,") {
+        true => (body.split_once("\nUser instruction: "), "\n\n[Loaded as part of the "),
+        false => (body.rsplit_once("alongside the skill invocation: "), "\n\n[Runtime note:"),
+    };
+    let request = request.and_then(|(_, request)| request.split(end).next()).unwrap_or_default();
+    let command = format!("/{}", name.trim().trim_start_matches('/'));
+    Some(match request.split_whitespace().take(OPENING_CHARACTERS).collect::<Vec<_>>().join(" ") {
+        request if request.is_empty() => command,
+        request => format!("{command} — {request}"),
+    })
 }
 
 fn as_hermes_lists(said: &str) -> String {

@@ -7,6 +7,8 @@ pub(crate) struct Session {
     pub(crate) parent_id: Option<String>,
     pub(crate) markers: Markers,
     pub(crate) source: String,
+    /// Where a chat of the gateway runtime, whose source is `local`, was begun.
+    pub(crate) created_source: Option<String>,
     pub(crate) title: Option<String>,
     pub(crate) model: Option<String>,
     pub(crate) provider: Option<String>,
@@ -56,6 +58,8 @@ pub(crate) struct Markers {
     pub(crate) branch: bool,
     pub(crate) delegate: bool,
     pub(crate) reset: bool,
+    /// None of them names the row's own parent. A continuation takes its markers over from the segment before it.
+    pub(crate) inherited: bool,
 }
 
 impl Markers {
@@ -67,10 +71,24 @@ impl Markers {
         self.branch || self.delegate || self.reset
     }
 
+    /// Whether they show that the session continues no other.
+    pub(crate) fn rule_out_continuation(self) -> bool {
+        self.any() && !self.inherited
+    }
+
     /// A config that does not parse has no markers.
-    pub(crate) fn from_config(config: &str) -> Self {
+    pub(crate) fn from_config(config: &str, parent: Option<&str>) -> Self {
         let config = config.contains("_from\"").then(|| super::content::parse_json(config)).flatten();
-        let has = |key| config.as_ref().and_then(|config| config.get(key)).is_some_and(|id| !id.is_null());
-        Self { branch: has(Self::BRANCH_KEY), delegate: has(Self::DELEGATE_KEY), reset: has(Self::RESET_KEY) }
+        let named = [Self::BRANCH_KEY, Self::DELEGATE_KEY, Self::RESET_KEY]
+            .map(|key| config.as_ref().and_then(|config| config.get(key)).filter(|id| !id.is_null()));
+        let [branch, delegate, reset] = named.map(|id| id.is_some());
+        let names_another =
+            |parent: &str| named.iter().flatten().all(|id| id.as_str().is_some_and(|id| id != parent));
+        Self {
+            branch,
+            delegate,
+            reset,
+            inherited: (branch || delegate || reset) && parent.is_some_and(names_another),
+        }
     }
 }

@@ -6,7 +6,7 @@ use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
-use nix::unistd::Pid;
+use nix::unistd::{Pid, SysconfVar, sysconf};
 
 use super::processes::{DeletedFile, Living, OpenFile, Search, identity};
 
@@ -71,11 +71,29 @@ pub(super) fn living(mark: &str) -> Vec<Living> {
 
 /// `None` for a process that has ended, even if nobody has collected it.
 fn parent(pid: u32) -> Option<Pid> {
+    let fields = stat(pid).filter(|fields| !is_zombie(fields))?;
+    Some(Pid::from_raw(fields.get(1)?.parse().ok()?))
+}
+
+pub(super) fn has_ended(pid: u32) -> bool {
+    stat(pid).is_some_and(|fields| is_zombie(&fields))
+}
+
+pub(super) fn started_at(pid: u32) -> Option<f64> {
+    let ticks: f64 = stat(pid)?.get(19)?.parse().ok()?;
+    let system = fs::read_to_string("/proc/stat").ok()?;
+    let boot: f64 = system.lines().find_map(|line| line.strip_prefix("btime "))?.parse().ok()?;
+    Some(boot + ticks / sysconf(SysconfVar::CLK_TCK).ok()?? as f64)
+}
+
+/// The fields after the program's name, which can hold spaces. The first is the state.
+fn stat(pid: u32) -> Option<Vec<String>> {
     let line = fs::read(format!("/proc/{pid}/stat")).ok()?;
-    let line = String::from_utf8_lossy(&line);
-    let mut fields = line.rsplit_once(')')?.1.split_whitespace();
-    fields.next().filter(|state| !state.starts_with('Z'))?;
-    Some(Pid::from_raw(fields.next()?.parse().ok()?))
+    Some(String::from_utf8_lossy(&line).rsplit_once(')')?.1.split_whitespace().map(Into::into).collect())
+}
+
+fn is_zombie(stat: &[String]) -> bool {
+    stat.first().is_some_and(|state| state == "Z")
 }
 
 fn all_pids() -> io::Result<impl Iterator<Item = u32>> {

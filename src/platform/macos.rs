@@ -53,6 +53,14 @@ pub(super) fn pid_namespace() -> Option<u64> {
     None
 }
 
+pub(super) fn has_ended(pid: u32) -> bool {
+    describe(pid, |process| process.status() == ProcessStatus::Zombie) == Some(true)
+}
+
+pub(super) fn started_at(pid: u32) -> Option<f64> {
+    describe(pid, Process::start_time).filter(|seconds| *seconds > 0).map(|seconds| seconds as f64)
+}
+
 pub(super) fn living(mark: &str) -> Vec<Living> {
     let details = ProcessRefreshKind::nothing().with_environ(UpdateKind::Always);
     let Some(system) = look_at(ProcessesToUpdate::All, details) else { return Vec::new() };

@@ -16,6 +16,14 @@ pub(crate) fn is_alive(pid: u32) -> bool {
         .is_ok_and(|pid| pid > 0 && nix::sys::signal::kill(Pid::from_raw(pid), None) != Err(Errno::ESRCH))
 }
 
+/// Whether the process lives, and is the one that started at that time and no later one with its id.
+pub(crate) fn is_alive_since(pid: u32, started_at: Option<f64>) -> bool {
+    // The time of boot, from which starts are counted, moves a little when the clock is set.
+    const SAME_START: f64 = 2.0;
+    let is_other = |(noted, real): (f64, f64)| (noted - real).abs() > SAME_START;
+    is_alive(pid) && !system::has_ended(pid) && !started_at.zip(system::started_at(pid)).is_some_and(is_other)
+}
+
 /// The program's name, and for Python the script's. Later arguments are left out, as they can hold prompts.
 pub(crate) fn name(pid: u32) -> Option<String> {
     name_in(&system::arguments(pid))
@@ -44,7 +52,8 @@ fn script_in<'a>(mut words: impl Iterator<Item = &'a str>) -> Option<&'a str> {
         let value = Some(&flags[at + 1..]).filter(|rest| !rest.is_empty()).or_else(|| words.next());
         match &flags[at..=at] {
             "m" => return value,
-            "c" => return None,
+            // The launcher of a managed install runs Hermes so.
+            "c" => return value.is_some_and(|code| code.contains("hermes_cli")).then_some("hermes"),
             _ => {}
         }
     }
@@ -158,6 +167,7 @@ mod tests {
             ("python3 -E -u /venv/bin/hermes secret", "hermes"),
             ("python3 -X utf8 -Wignore -um gateway.run", "gateway.run"),
             ("python3 -Ec secret hermes", "python3"),
+            ("python3 -I -c import\thermes_cli.main secret", "hermes"),
             ("python3 - secret", "python3"),
             ("/usr/bin/sqlite3 secret", "sqlite3"),
         ] {

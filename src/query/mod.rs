@@ -2,8 +2,12 @@
 //! [`Reader`](crate::store::Reader) where it needs several.
 
 mod activity;
+pub mod expiry;
+pub(crate) mod gateway_chats;
+pub mod index_saving;
 pub mod insights;
 mod list;
+pub(crate) mod open_chats;
 mod profiles;
 pub(crate) mod resolve;
 pub(crate) mod running;

@@ -1,25 +1,39 @@
 //! Whether something is at work in a conversation.
 
+use super::open_chats;
 use crate::Result;
 use crate::model::{Conversation, Running};
 use crate::platform::processes;
 use crate::store::cell::Cells;
+use crate::store::features::Feature;
 use crate::store::{Visit, turn_lock};
 
 /// The strongest sign that the conversation is running, if there is any.
 pub fn running(visit: &Visit, conversation: &Conversation, now: f64) -> Result<Option<Running>> {
-    Ok(held_by_hermes(visit, &conversation.segments, now)?
-        .or_else(|| turn_lock::is_held(visit.home, &conversation.root_id).then_some(Running::OurTurn))
+    // Our own turn also takes a lease, or starts a Hermes that does.
+    if turn_lock::is_held(visit.home, &conversation.root_id) {
+        return Ok(Some(Running::OurTurn));
+    }
+    Ok(used_by_hermes(visit, &conversation.segments, now)?
         .or_else(|| conversation.is_recently_active(now).then_some(Running::RecentlyActive)))
+}
+
+/// A sure sign that Hermes works in the conversation, or has it open.
+pub(crate) fn used_by_hermes(visit: &Visit, segments: &[String], now: f64) -> Result<Option<Running>> {
+    Ok(held_by_hermes(visit, segments, now)?.or_else(|| open_chats::owner(visit.home, segments)))
 }
 
 /// A live lock, lease or unfinished piece of gateway work on any of the segments.
 pub(crate) fn held_by_hermes(visit: &Visit, segments: &[String], now: f64) -> Result<Option<Running>> {
     for id in segments {
-        if let Some(holder) = live_holder(visit, "compression_locks", "session_id", id, now)? {
+        if visit.schema.has(Feature::CompressionLocks)
+            && let Some(holder) = live_holder(visit, "compression_locks", "session_id", id, now)?
+        {
             return Ok(Some(Running::Compression { holder }));
         }
-        if let Some(holder) = live_holder(visit, "session_turn_leases", "conversation_id", id, now)? {
+        if visit.schema.has(Feature::TurnLeases)
+            && let Some(holder) = live_holder(visit, "session_turn_leases", "conversation_id", id, now)?
+        {
             return Ok(Some(Running::Turn { holder }));
         }
         for (table, column) in
@@ -35,9 +49,6 @@ pub(crate) fn held_by_hermes(visit: &Visit, segments: &[String], now: f64) -> Re
 }
 
 fn live_holder(visit: &Visit, table: &str, key: &str, id: &str, now: f64) -> Result<Option<String>> {
-    if !visit.schema.has_table(table) {
-        return Ok(None);
-    }
     let sql = format!("SELECT holder, expires_at FROM {table} WHERE {key} = ?");
     let lease = visit.first(&sql, [id], |row| (row.text(0).unwrap_or_default(), row.real(1)))?;
     Ok(lease

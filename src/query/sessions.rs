@@ -6,28 +6,33 @@ use std::ops::ControlFlow;
 
 use rusqlite::Row;
 
-use super::activity;
+use super::gateway_chats::Receipts;
+use super::{activity, expiry, running};
 use crate::Result;
 use crate::model::lineage::{self, Chain, Succession};
 use crate::model::preview::Opening;
+use crate::model::retention::Retention;
 use crate::model::session::{Markers, Session};
-use crate::model::{Conversation, Filter, Kinship, time};
+use crate::model::{Conversation, Filter, Kinship, MessageKind, Pruning, time};
 use crate::store::Visit;
 use crate::store::cell::Cells;
+use crate::store::features::Feature;
 use crate::store::pins::Pins;
 
 const COLUMNS: &str =
     "id parent_session_id model_config source title model billing_provider user_id chat_id chat_type
     session_key started_at ended_at end_reason last_activity_at message_count tool_call_count input_tokens
-    output_tokens actual_cost_usd estimated_cost_usd cwd git_branch git_repo_root archived pinned hidden cost_status";
+    output_tokens actual_cost_usd estimated_cost_usd cwd git_branch git_repo_root archived pinned hidden cost_status
+    created_source";
 
 fn read_session(row: &Row) -> Session {
     let id = row.text(0).unwrap_or_default();
     Session {
         parent_id: row.name(1).filter(|parent| *parent != id),
         id,
-        markers: read_markers(row, 2),
+        markers: read_markers(row, 2, row.str(1).as_deref()),
         source: row.text(3).unwrap_or_default(),
+        created_source: row.name(28),
         title: row.name(4),
         model: row.name(5),
         provider: row.name(6),
@@ -66,7 +71,7 @@ pub(super) const OUTLINE: &str = "id model_config source archived hidden";
 pub(super) fn read_outline(row: &Row) -> Chain {
     let session = Session {
         id: row.text(0).unwrap_or_default(),
-        markers: read_markers(row, 1),
+        markers: read_markers(row, 1, None),
         source: row.text(2).unwrap_or_default(),
         archived: row.flag(3),
         hidden: row.flag(4),
@@ -76,8 +81,8 @@ pub(super) fn read_outline(row: &Row) -> Chain {
     Chain::new(session, kinship)
 }
 
-pub(super) fn read_markers(row: &Row, model_config: usize) -> Markers {
-    row.str(model_config).map(|config| Markers::from_config(&config)).unwrap_or_default()
+pub(super) fn read_markers(row: &Row, model_config: usize, parent: Option<&str>) -> Markers {
+    row.str(model_config).map(|config| Markers::from_config(&config, parent)).unwrap_or_default()
 }
 
 /// Where a session stands in its conversation.
@@ -93,18 +98,22 @@ pub(crate) struct Sessions<'a> {
     select_loner: OnceCell<String>,
     succession: Succession,
     own_pins: OnceCell<Pins>,
+    receipts: OnceCell<Result<Receipts>>,
+    retention: OnceCell<Result<Retention>>,
 }
 
 impl<'a> Sessions<'a> {
     pub(crate) fn new(visit: &'a Visit<'a>) -> Self {
         // In-place compaction came with the release that changed the rule.
-        let by_state = visit.schema.messages.has("compacted");
+        let by_state = visit.schema.has(Feature::InPlaceCompaction);
         Self {
             visit,
             select: format!("SELECT {} FROM sessions", visit.schema.sessions.select(COLUMNS)),
             select_loner: OnceCell::new(),
             succession: if by_state { Succession::ByState } else { Succession::ByStart },
             own_pins: OnceCell::new(),
+            receipts: OnceCell::new(),
+            retention: OnceCell::new(),
         }
     }
 
@@ -125,17 +134,22 @@ impl<'a> Sessions<'a> {
     pub(super) fn outline_of_loner(&self, id: &str) -> Result<Option<Chain>> {
         // The header has a cell's type. `IS NULL` in its place would fetch the value from behind the prompt.
         let sql = self.select_loner.get_or_init(|| {
+            let columns = &self.visit.schema.sessions;
             format!(
-                "SELECT {}, typeof(parent_session_id) = 'null' FROM sessions WHERE id = ?1 AND CASE
+                "SELECT {}, typeof(parent_session_id) = 'null', EXISTS (
+                     SELECT 1 FROM sessions AS own WHERE +own.rowid = it.rowid
+                     AND own.parent_session_id = (SELECT iif(json_valid(it.{settings}), it.{settings} ->> '$._delegate_from', NULL)))
+                 FROM sessions AS it WHERE id = ?1 AND CASE
                  WHEN EXISTS (SELECT 1 FROM sessions WHERE parent_session_id = ?1)
-                 THEN CAST(end_reason AS TEXT) IS NOT 'compression' ELSE 1 END",
-                self.visit.schema.sessions.select(OUTLINE)
+                 THEN ifnull(CAST(end_reason AS TEXT), '') NOT IN ('compression', 'session_reset') ELSE 1 END",
+                columns.select(OUTLINE),
+                settings = if self.visit.schema.has(Feature::SessionSettings) { "model_config" } else { "id" },
             )
         });
-        let found = self.visit.first(sql, [id], |row| (read_outline(row), row.flag(5)))?;
-        Ok(found.and_then(|(chain, is_root)| {
+        let found = self.visit.first(sql, [id], |row| (read_outline(row), row.flag(5), row.flag(6)))?;
+        Ok(found.and_then(|(chain, is_root, marks_its_parent)| {
             let markers = chain.root().markers;
-            (markers.delegate || is_root && !markers.any()).then_some(chain)
+            (marks_its_parent || is_root && (markers.delegate || !markers.any())).then_some(chain)
         }))
     }
 
@@ -222,7 +236,7 @@ impl<'a> Sessions<'a> {
     /// Each pinned conversation, once.
     pub(crate) fn pinned(&self) -> Result<Vec<Chain>> {
         let mut marked =
-            if self.visit.schema.sessions.has("pinned") { self.matching("pinned", [])? } else { Vec::new() };
+            if self.visit.schema.has(Feature::Pins) { self.matching("pinned", [])? } else { Vec::new() };
         // Here a file that cannot be read must be an error, and not an empty answer.
         for id in &Pins::read(self.visit.home)?.sessions {
             marked.extend(self.by_id(id)?);
@@ -245,13 +259,41 @@ impl<'a> Sessions<'a> {
 
     pub(crate) fn conversation(&self, chain: &Chain) -> Result<Conversation> {
         let (profile, pinned) = (self.visit.home.profile(), self.is_pinned(chain));
-        Ok(Conversation::new(chain, profile, self.last_used(chain)?, pinned, self.opening(chain)?))
+        let mut row = Conversation::new(chain, profile, self.last_used(chain)?, pinned, self.opening(chain)?);
+        if self.retention()?.pruning == Pruning::On {
+            row.expires_at = self.expiry(chain)?;
+        }
+        Ok(row)
+    }
+
+    pub(super) fn retention(&self) -> Result<Retention> {
+        self.retention.get_or_init(|| expiry::retention(self.visit)).clone()
+    }
+
+    /// When a Hermes that prunes would delete the conversation. It knows only the pins in its own column.
+    pub(super) fn expiry(&self, chain: &Chain) -> Result<Option<f64>> {
+        let (tip, now) = (chain.tip(), self.visit.now);
+        let Some(last_active) = activity::last_active(self.visit, tip)? else { return Ok(None) };
+        let is_pinned = chain.segments().iter().any(|segment| segment.pinned);
+        let at = self.retention()?.expiry(tip, last_active, is_pinned, now);
+        let is_spared = at.is_some_and(|at| at <= now)
+            && running::held_by_hermes(self.visit, &chain.ids(), now)?.is_some();
+        Ok(at.filter(|_| !is_spared))
+    }
+
+    pub(crate) fn receipts(&self) -> Result<&Receipts> {
+        self.receipts.get_or_init(|| Receipts::read(self.visit)).as_ref().map_err(Clone::clone)
+    }
+
+    /// The segment that `/new` began after this one in a chat of the gateway runtime.
+    fn next_in_gateway_chat(&self, session: &Session) -> Result<Option<&str>> {
+        if session.ended_by("session_reset") { Ok(self.receipts()?.after(&session.id)) } else { Ok(None) }
     }
 
     /// From the newest segment that has a prompt.
     pub(crate) fn opening(&self, chain: &Chain) -> Result<Opening> {
-        let shown =
-            if self.visit.schema.messages.has("display_kind") { "display_kind IS NOT 'hidden'" } else { "1" };
+        let typed = format!("ifnull(display_kind, '') IN ('', '{}')", MessageKind::TYPED.join("', '"));
+        let shown = if self.visit.schema.has(Feature::DisplayKinds) { &typed } else { "1" };
         let sql = format!(
             "SELECT content FROM messages WHERE session_id = ? AND role = 'user' AND {shown} ORDER BY timestamp, id"
         );
@@ -275,9 +317,13 @@ impl<'a> Sessions<'a> {
 
     fn place_of(&self, session: &Session) -> Result<Place> {
         // A marked subagent is one whatever its parent is.
-        let parent = session.parent_id.as_deref().filter(|_| !session.markers.delegate);
+        let parent =
+            session.parent_id.as_deref().filter(|_| !session.markers.delegate || session.markers.inherited);
         let parent = parent.map(|id| self.by_id(id)).transpose()?.flatten();
         Ok(match (lineage::evident_kinship(session, parent.as_ref()), parent) {
+            (_, Some(parent)) if self.next_in_gateway_chat(&parent)? == Some(&session.id) => {
+                Place::After(Box::new(parent))
+            }
             (Some(kinship), _) => Place::First(kinship),
             (None, Some(parent)) if self.continuation(&parent)?.is_some_and(|next| next.id == session.id) => {
                 Place::After(Box::new(parent))
@@ -296,6 +342,9 @@ impl<'a> Sessions<'a> {
     }
 
     fn continuation(&self, parent: &Session) -> Result<Option<Session>> {
+        if let Some(next) = self.next_in_gateway_chat(parent)? {
+            return Ok(self.by_id(next)?.filter(|next| next.parent_id.as_ref() == Some(&parent.id)));
+        }
         if !parent.was_compressed() {
             return Ok(None);
         }

@@ -7,10 +7,12 @@ use std::path::Path;
 
 use serde::Serialize;
 
+use super::index_saving::index_saving;
 use super::sessions::Sessions;
 use crate::model::{Filter, Kinship, id};
 use crate::store::cell::Cells;
 use crate::store::schema::quote;
+use crate::store::search_layout::{TRIGRAMS, WORDS};
 use crate::store::{Reader, Visit, location};
 use crate::{Progress, Result};
 
@@ -18,8 +20,10 @@ use crate::{Progress, Result};
 const BATCH: u64 = 50_000;
 /// What a row costs beyond its text: its numbers, its entries in plain indexes, and slack in its page.
 const ROW_OVERHEAD: u64 = 200;
-/// Each search index, with the bytes that its terms take for a byte of text.
-const SEARCH_INDEXES: [(&str, f64); 2] = [("messages_fts", 0.6), ("messages_fts_trigram", 2.8)];
+/// The bytes that the terms of each search index take for a byte of text.
+pub(super) const WORD_BYTES: f64 = 0.6;
+pub(super) const TRIGRAM_BYTES: f64 = 2.8;
+const SEARCH_INDEXES: [(&str, f64); 2] = [(WORDS, WORD_BYTES), (TRIGRAMS, TRIGRAM_BYTES)];
 
 /// How much some sessions hold.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -95,6 +99,8 @@ pub struct Space {
     pub trash_bytes: u64,
     /// The home's `sessions` folder.
     pub side_file_bytes: u64,
+    /// About what `hermes sessions optimize-storage` would free, where it would help.
+    pub optimize_storage_bytes: Option<u64>,
     pub by_table: Vec<Part>,
     pub by_source: Vec<Share>,
     pub by_cron_job: Vec<Share>,
@@ -120,6 +126,7 @@ pub fn space(reader: &Reader, largest: usize, progress: &mut dyn FnMut(Progress)
             .sum(),
         trash_bytes: bytes_below(&home.own_path("trash")),
         side_file_bytes: bytes_below(&home.path().join("sessions")),
+        optimize_storage_bytes: reader.visit(index_saving)?,
         ..Space::default()
     };
     let sizes = session_sizes(reader, progress)?;

@@ -5,6 +5,7 @@ use std::ops::ControlFlow;
 
 use serde::Serialize;
 
+use super::gateway_chats::Receipts;
 use super::sessions::{OUTLINE, Sessions, read_markers, read_outline};
 use crate::Result;
 use crate::model::session::Session;
@@ -84,14 +85,18 @@ fn count(
     Ok((Stats { bytes, ..parts.into_iter().sum() }, rows.into_iter().sum()))
 }
 
-/// The sessions that must be read whole: children with no marker, which alone can be continuations, and
-/// their parents.
+/// The sessions that must be read whole: children that can be continuations, and their parents.
 fn entangled(visit: &Visit) -> Result<HashSet<String>> {
-    let columns = visit.schema.sessions.select("id model_config parent_session_id");
+    let (columns, receipts) =
+        (visit.schema.sessions.select("id model_config parent_session_id"), Receipts::read(visit)?);
     let sql = format!("SELECT {columns} FROM sessions WHERE parent_session_id > ''");
-    let pairs = visit
-        .all(&sql, [], |row| (!read_markers(row, 1).any()).then(|| [0, 2].map(|column| row.text(column))))?;
-    Ok(pairs.into_iter().flatten().flatten().map(Option::unwrap_or_default).collect())
+    let pairs = visit.all(&sql, [], |row| {
+        let [id, parent] = [0, 2].map(|column| row.text(column).unwrap_or_default());
+        let may_continue =
+            !read_markers(row, 1, Some(&parent)).rule_out_continuation() || receipts.after(&parent).is_some();
+        may_continue.then_some([id, parent])
+    })?;
+    Ok(pairs.into_iter().flatten().flatten().collect())
 }
 
 fn count_sessions(

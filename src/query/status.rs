@@ -2,13 +2,13 @@
 
 use serde::Serialize;
 
+use super::expiry::{self, Outlook};
+use crate::Error;
 use crate::platform::disk;
-use crate::store::cell::Cells;
 use crate::store::gate::Gate;
 use crate::store::location::{self, Location};
 use crate::store::read_lock;
 use crate::store::{Holders, JournalMode, Reader, holders};
-use crate::{Error, Result};
 
 /// The state of a store and its home.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -29,6 +29,8 @@ pub struct Status {
     pub holders: Holders,
     /// The version of the SQLite inside petasos.
     pub sqlite: &'static str,
+    /// What Hermes will delete by itself.
+    pub retention: Option<Outlook>,
     /// Why the store cannot be read.
     pub error: Option<Error>,
 }
@@ -37,7 +39,7 @@ pub struct Status {
 pub fn status(reader: &Reader) -> Status {
     let (home, store) = (reader.home(), reader.home().store_path());
     let location = reader.location();
-    let schema = schema_version(reader);
+    let schema = reader.visit(|visit| visit.version());
     let real_file = location.as_ref().map(|location| location.database.as_path());
     Status {
         home: home.path().display().to_string(),
@@ -52,17 +54,9 @@ pub fn status(reader: &Reader) -> Status {
         file_system: disk::file_system(real_file.unwrap_or(&store)),
         holders: location.as_ref().map(holders::of).unwrap_or_default(),
         sqlite: rusqlite::version(),
+        retention: schema.as_ref().ok().and_then(|_| reader.visit(expiry::outlook).ok()),
         error: schema.err(),
     }
-}
-
-fn schema_version(reader: &Reader) -> Result<Option<i64>> {
-    reader.visit(|visit| {
-        if !visit.schema.has_table("schema_version") {
-            return Ok(None);
-        }
-        Ok(visit.first("SELECT version FROM schema_version", [], |row| row.integer(0))?.flatten())
-    })
 }
 
 fn journal_mode(location: &Location) -> Option<JournalMode> {

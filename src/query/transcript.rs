@@ -6,8 +6,9 @@ use rusqlite::Row;
 
 use crate::Result;
 use crate::model::copies::{self, Fingerprint};
-use crate::model::{Message, content};
+use crate::model::{Message, MessageKind, content};
 use crate::store::cell::Cells;
+use crate::store::features::Feature;
 use crate::store::{Reader, Visit};
 
 /// Rows read in one visit while looking for copies.
@@ -33,6 +34,10 @@ pub struct Entry {
 impl Entry {
     pub(crate) fn whole(id: i64) -> Self {
         Self { id, summary_only: false }
+    }
+
+    pub(crate) fn is_summary_only(self) -> bool {
+        self.summary_only
     }
 
     pub fn id(self) -> i64 {
@@ -118,6 +123,36 @@ pub fn outline(
     Ok(Outline { entries: without_copies(&slots, &prints), partial, prints })
 }
 
+/// The rows of the conversation that only repeat an earlier turn, as compression leaves them.
+pub(crate) fn copies(visit: &Visit, segments: &[String]) -> Result<HashSet<i64>> {
+    let slots = slots(visit, segments)?;
+    let prints: HashMap<_, _> = fingerprints(visit, &slots)?.into_iter().collect();
+    let shown: HashSet<_> = without_copies(&slots, &prints).iter().map(|entry| entry.id).collect();
+    let is_copy = |(slot, print): (&Slot, &Option<_>)| {
+        (print.is_some() && !shown.contains(&slot.id)).then_some(slot.id)
+    };
+    Ok(prints.iter().filter_map(is_copy).collect())
+}
+
+/// The rows of these segments that Hermes keeps from people.
+pub(crate) fn hidden_rows(visit: &Visit, segments: &[String]) -> Result<HashSet<i64>> {
+    let marks = visit.schema.messages.select("display_kind display_metadata");
+    let sql = format!("SELECT id, role, {marks} FROM messages WHERE session_id = ?");
+    let mut hidden = HashSet::new();
+    for id in segments {
+        let rows = visit.all(&sql, [id], |row| row.integer(0).filter(|_| is_hidden(row, [1, 2, 3])))?;
+        hidden.extend(rows.into_iter().flatten());
+    }
+    Ok(hidden)
+}
+
+fn is_hidden(row: &Row, [role, kind, metadata]: [usize; 3]) -> bool {
+    let metadata = row.str(metadata).and_then(|json| content::parse_json(&json));
+    row.str(role).as_deref() == Some("session_meta")
+        || row.str(kind).as_deref() == Some("hidden")
+        || metadata.is_some_and(|it| it["model_only"] == true || it["model_only"] == 1)
+}
+
 /// The live rows of one segment, in id order: what Hermes would replay.
 pub fn live_entries(visit: &Visit, segment: &str) -> Result<Vec<Entry>> {
     let slots = slots(visit, &[segment.to_owned()])?;
@@ -135,6 +170,7 @@ pub fn messages(visit: &Visit, entries: &[Entry]) -> Result<Vec<Message>> {
             message.text =
                 message.summary_and_speech().0.map(|summary| content::as_summary(summary).into_owned());
             (message.tool_calls, message.attachments, message.reasoning) = Default::default();
+            message.kind = MessageKind::Summary;
         }
         if message.tool_name.is_none() && message.tool_call_id.is_some() {
             let calls = messages.iter().rev().find(|earlier| earlier.role != "tool").map(|it| &it.tool_calls);
@@ -153,12 +189,11 @@ pub(super) fn select_by_id(visit: &Visit) -> String {
 pub(super) fn read_message(row: &Row) -> Message {
     let (text, attachments) = row.text(3).map(content::decode).unzip();
     let role = row.text(2).unwrap_or_default();
-    let metadata = row.str(13).and_then(|json| content::parse_json(&json));
-    let model_only = metadata.is_some_and(|it| it["model_only"] == true || it["model_only"] == 1);
     let (inactive, compacted) = (row.integer(10) == Some(0), row.flag(11));
-    Message {
+    let message = Message {
         id: row.integer(0).unwrap_or(0),
         session_id: row.text(1).unwrap_or_default(),
+        kind: MessageKind::default(),
         text,
         attachments: attachments.unwrap_or_default(),
         tool_calls: row.str(4).map(|calls| content::tool_calls(&calls)).unwrap_or_default(),
@@ -167,12 +202,10 @@ pub(super) fn read_message(row: &Row) -> Message {
         reasoning: row.name(7).or_else(|| row.name(8)),
         timestamp: row.time(9),
         compacted: inactive && compacted,
-        hidden: role == "session_meta"
-            || inactive && !compacted
-            || model_only
-            || row.str(12).as_deref() == Some("hidden"),
+        hidden: inactive && !compacted || is_hidden(row, [2, 12, 13]),
         role,
-    }
+    };
+    Message { kind: MessageKind::of(&message, row.name(12).as_deref()), ..message }
 }
 
 /// Ids give the order, since timestamps can run backwards.
@@ -191,9 +224,8 @@ fn slots(visit: &Visit, segments: &[String]) -> Result<Vec<Slot>> {
 }
 
 pub(crate) fn was_compressed(visit: &Visit, segments: &[String]) -> Result<bool> {
-    let columns = &visit.schema.messages;
     match segments {
-        [only] if columns.has("compacted") && columns.has("active") => {
+        [only] if visit.schema.has(Feature::InPlaceCompaction) && visit.schema.has(Feature::InactiveRows) => {
             let sql = "SELECT 1 FROM messages WHERE session_id = ? AND active = 0 AND compacted";
             Ok(visit.first(sql, [only], |_| ())?.is_some())
         }

@@ -155,8 +155,14 @@ fn offshoots(sessions: &Sessions, parent: &Session, met: &mut HashSet<String>) -
 
 fn node(sessions: &Sessions, waiting: &Waiting) -> Result<Node> {
     let session = &waiting.chain.segments()[waiting.segment];
-    let kind = if waiting.segment == 0 { waiting.chain.kinship } else { Kinship::Continuation };
-    let label = match &session.title {
+    let kind = match waiting.segment.checked_sub(1).map(|before| &waiting.chain.segments()[before]) {
+        None => waiting.chain.kinship,
+        Some(before) if before.was_compressed() => Kinship::Continuation,
+        Some(_) => Kinship::Reset,
+    };
+    // From 0.20, compression moves the title on to the new segment.
+    let later_title = || waiting.chain.segments()[waiting.segment..].iter().find_map(|it| it.title.as_ref());
+    let label = match later_title() {
         Some(title) => title.clone(),
         None => sessions.opening(&Chain::new(session.clone(), kind))?.text,
     };

@@ -9,7 +9,7 @@ use super::cell::Cells;
 use super::gate::{Alone, Gate};
 use super::location::Location;
 use super::read_lock::{JournalMode, ReadLock};
-use super::wal_fault::WalFault;
+use super::wal_fault::{WalFault, lasting_remedies};
 use super::{connect, failure, holders};
 use crate::{Error, ErrorKind, Patience, Result, files};
 
@@ -77,7 +77,7 @@ impl Exclusive {
         if mode == JournalMode::Wal
             && let Some(fault) = WalFault::of_folder(files::folder_of(path))?
         {
-            return Err(fault.describe(path).with_hint("keep DELETE mode, or run `petasos relocate DIR`"));
+            return Err(fault.describe(path).with_hint(lasting_remedies()));
         }
         set_journal_mode(&self.location, mode).map_err(|error| failure::explain(error, "convert", path))
     }

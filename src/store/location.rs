@@ -58,7 +58,12 @@ impl Location {
     }
 
     pub(crate) fn stamp(&self) -> Stamp {
-        Stamp { database: FileStamp::of(&self.database), wal: FileStamp::of(&self.wal), pins: None }
+        Stamp {
+            database: FileStamp::of(&self.database),
+            wal: FileStamp::of(&self.wal),
+            pins: None,
+            settings: None,
+        }
     }
 
     pub(crate) fn bytes(&self) -> u64 {
@@ -94,6 +99,8 @@ pub struct Stamp {
     pub(crate) database: Option<FileStamp>,
     pub(crate) wal: Option<FileStamp>,
     pub(crate) pins: Option<FileStamp>,
+    /// They decide when conversations expire.
+    pub(crate) settings: Option<FileStamp>,
 }
 
 impl Stamp {

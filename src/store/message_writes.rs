@@ -8,6 +8,8 @@ use rusqlite::types::ValueRef;
 use rusqlite::{ToSql, params_from_iter};
 
 use super::cell::Cells;
+use super::column_roles::{Role, columns_with};
+use super::features::Feature;
 use super::schema::quote;
 use super::trigram::{AtNul, Trigram};
 use super::{Visit, writer};
@@ -68,22 +70,11 @@ impl<'a> MessageWrites<'a> {
 
     /// Copies message `id` into `session_id` as a live row, byte for byte.
     pub(crate) fn copy(&self, id: i64, session_id: &str) -> Result<()> {
-        // These tie a row to its place. Hermes fills them in again.
-        const NOT_COPIED: [&str; 9] = [
-            "id",
-            "session_id",
-            "active",
-            "compacted",
-            "platform_message_id",
-            "message_uid",
-            "absorbed_message_uids",
-            "display_identity",
-            "display_order",
-        ];
-        let columns = &self.visit.schema.messages;
-        let copied: Vec<_> = columns.names().filter(|name| !NOT_COPIED.contains(name)).map(quote).collect();
+        let left = columns_with("messages", &[Role::Address, Role::Liveness, Role::Identity, Role::Derived]);
+        let schema = self.visit.schema;
+        let copied: Vec<_> = schema.messages.names().filter(|name| !left.contains(name)).map(quote).collect();
         let copied = copied.join(", ");
-        let (active, live) = if columns.has("active") { (", active", ", 1") } else { ("", "") };
+        let (active, live) = if schema.has(Feature::InactiveRows) { (", active", ", 1") } else { ("", "") };
         self.prepare_for_insert(characters_before_nul(self.visit, id)?.is_some())?;
         let sql = format!(
             "INSERT INTO messages (session_id, {copied}{active}) SELECT ?, {copied}{live} FROM messages WHERE id = ?"
@@ -138,7 +129,7 @@ impl<'a> MessageWrites<'a> {
     }
 }
 
-/// How the newest message that starts with a NUL was indexed. With none, the older way is assumed.
+/// How the newest message that starts with a NUL was indexed. With none, it is what Hermes' SQLite would do.
 pub(crate) fn newest_habit(visit: &Visit) -> Result<AtNul> {
     // The word index finds such rows by their first word, `json`, without a walk over all content.
     let candidates = if visit.schema.has_table("messages_fts") {
@@ -150,7 +141,7 @@ pub(crate) fn newest_habit(visit: &Visit) -> Result<AtNul> {
         Ok(indexed_as(visit, row.integer(0).unwrap_or(0))?
             .map_or(ControlFlow::Continue(()), ControlFlow::Break))
     })?;
-    Ok(habit.unwrap_or(AtNul::Stop))
+    Ok(habit.unwrap_or_else(|| AtNul::of_hermes_in(visit.home)))
 }
 
 /// How message `id` was indexed, from the number of trigrams recorded for it. `None` where the two kinds

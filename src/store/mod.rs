@@ -5,19 +5,25 @@
 //! between calls. `docs/safety.md` gives the reasons behind each step.
 
 pub(crate) mod cell;
+pub(crate) mod column_roles;
 pub(crate) mod connect;
 pub(crate) mod create;
 pub(crate) mod exclusive;
 pub(crate) mod failure;
+pub(crate) mod features;
 pub(crate) mod gate;
 pub(crate) mod holders;
+pub(crate) mod known_columns;
 pub(crate) mod location;
 pub(crate) mod message_writes;
+pub(crate) mod new_store;
 pub(crate) mod pins;
+pub(crate) mod prompts;
 mod queue;
 pub(crate) mod read_lock;
 mod reader;
 pub(crate) mod schema;
+pub(crate) mod search_layout;
 pub(crate) mod snapshot;
 pub(crate) mod trigram;
 mod tuning;

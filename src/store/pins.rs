@@ -6,6 +6,10 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
+use super::Visit;
+use super::cell::Cells;
+use super::features::Feature;
+use super::writer::Transaction;
 use crate::error::OnPath;
 use crate::{Home, Result, files, versioned};
 
@@ -38,6 +42,48 @@ impl Pins {
         let Stored { sessions, .. } = versioned::parse(&path, &bytes, VERSION, hint)
             .map_err(|error| error.with_message(format!("cannot read the pins in {}", path.display())))?;
         Ok(Self { sessions })
+    }
+
+    /// The sessions named here that could be pinned in this store's own column.
+    pub(crate) fn waiting_for_column(visit: &Visit) -> Result<Vec<String>> {
+        if !visit.schema.has(Feature::Pins) {
+            return Ok(Vec::new());
+        }
+        visit.own_pins().present_in(visit)
+    }
+
+    /// The sessions named here that the store has. Others may come back with a backup.
+    pub(crate) fn present_in(&self, visit: &Visit) -> Result<Vec<String>> {
+        let sql = "SELECT id FROM sessions WHERE id IN (SELECT value FROM json_each(?))";
+        visit.all(sql, [serde_json::json!(self.sessions).to_string()], |row| row.text(0).unwrap_or_default())
+    }
+
+    /// Pins sessions that have just come into the store: in its column if it has one, or else here.
+    pub(crate) fn add(transaction: &Transaction, ids: &[String]) -> Result<()> {
+        if ids.is_empty() {
+            return Ok(());
+        }
+        if transaction.schema.has(Feature::Pins) {
+            return Self::set_column(transaction, ids);
+        }
+        let mut pins = Self::read(transaction.home)?;
+        pins.sessions.extend(ids.iter().cloned());
+        pins.write(transaction.home)
+    }
+
+    /// Sets the column on these sessions, and on the segments before and after each, as Hermes' own pin does.
+    pub(crate) fn set_column(transaction: &Transaction, ids: &[String]) -> Result<()> {
+        const SQL: &str = "
+            WITH RECURSIVE link(earlier, later) AS (
+                SELECT parent.id, child.id FROM sessions AS child JOIN sessions AS parent ON parent.id = child.parent_session_id
+                WHERE parent.end_reason = 'compression' AND child.source != 'tool' AND NOT EXISTS (
+                    SELECT 1 FROM json_each(iif(json_valid(child.model_config), child.model_config, '{}'))
+                    WHERE key IN ('_branched_from', '_delegate_from', '_reset_from') AND value = parent.id)),
+            segment(id) AS (
+                SELECT value FROM json_each(?)
+                UNION SELECT iif(earlier = id, later, earlier) FROM segment JOIN link ON id IN (earlier, later))
+            UPDATE sessions SET pinned = 1 WHERE id IN segment";
+        transaction.execute(SQL, [serde_json::json!(ids).to_string()]).map(drop)
     }
 
     /// The caller is inside a write transaction, which keeps two writers of this file apart.

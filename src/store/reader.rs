@@ -20,13 +20,13 @@ use super::twin::{Help, Twin};
 use super::wal_fault::WalFault;
 use super::{Holder, Visit, failure, holders};
 use crate::error::OnPath;
-use crate::{Cancel, Error, ErrorKind, Home, Patience, Result};
+use crate::{Cancel, Clock, Error, ErrorKind, Home, Patience, Result};
 
 /// In rollback mode our lock blocks Hermes' commits. A query that needs longer starts again without it.
 const LONGEST_BLOCK: Duration = Duration::from_millis(1_800);
 /// Races with a writer that opens or closes are settled in this time, even with no wait for a busy store.
 const SHORTEST_WAIT: Duration = Duration::from_millis(250);
-const READING_WITHOUT_LOCKS: &str = "petasos reads it without locks; see `petasos doctor`";
+const READING_WITHOUT_LOCKS: &str = "petasos reads it without locks; `petasos doctor` gives the remedies, such as `database.journal_mode: delete`";
 
 /// A handle on a store that cannot write, and that holds no descriptor between queries.
 #[derive(Clone, Debug)]
@@ -34,6 +34,7 @@ pub struct Reader {
     home: Home,
     path: PathBuf,
     patience: Patience,
+    pub(super) clock: Clock,
     recovered: Arc<Mutex<Option<Recovered>>>,
 }
 
@@ -56,13 +57,19 @@ struct Lessons {
 impl Reader {
     /// This opens nothing yet.
     pub fn new(home: Home, patience: Patience) -> Self {
-        Self { path: home.store_path(), home, patience, recovered: Arc::default() }
+        Self { path: home.store_path(), home, patience, clock: Clock::system(), recovered: Arc::default() }
     }
 
     /// The same reader, stopped by another flag.
     #[must_use]
     pub fn with_cancel(&self, cancel: Cancel) -> Self {
         Self { patience: Patience::new(self.patience.wait, cancel), ..self.clone() }
+    }
+
+    /// The same reader with another clock than the system's, by which it tells what has expired.
+    #[must_use]
+    pub fn with_clock(&self, clock: Clock) -> Self {
+        Self { clock, ..self.clone() }
     }
 
     /// A reader of another database that belongs to this home, such as a kanban board.
@@ -90,7 +97,8 @@ impl Reader {
         let home = &self.home;
         let answer = self.lend(help, |connection, gate, twin| {
             let Some(schema) = Schema::probe(connection)? else { return Ok(None) };
-            query(&Visit { twin, ..Visit::on(connection, &schema, home, Some(gate)) }).map(Some)
+            query(&Visit { twin, now: self.clock.now(), ..Visit::on(connection, &schema, home, Some(gate)) })
+                .map(Some)
         })?;
         answer.flatten().map_or_else(
             || {
@@ -126,7 +134,8 @@ impl Reader {
     /// Changes whenever the store does. It costs a few `stat` calls and reads nothing.
     pub fn stamp(&self) -> Stamp {
         let store = self.location().map(|location| location.stamp()).unwrap_or_default();
-        Stamp { pins: FileStamp::of(&Pins::path(&self.home)), ..store }
+        let settings = FileStamp::of(&self.home.path().join(crate::config::FILE_NAME));
+        Stamp { pins: FileStamp::of(&Pins::path(&self.home)), settings, ..store }
     }
 
     /// The conditions that visits have had to work around, and that still hold.

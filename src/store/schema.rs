@@ -5,6 +5,7 @@ use std::collections::HashSet;
 use rusqlite::Connection;
 
 use super::cell::Cells;
+use super::features::Feature;
 use crate::{Error, ErrorKind, Result};
 
 /// What every release from 0.13 has, of the columns that a list or a transcript needs.
@@ -63,9 +64,17 @@ impl Schema {
         self.tables.contains(name)
     }
 
+    pub(crate) fn has(&self, feature: Feature) -> bool {
+        match feature.sign() {
+            ("sessions", Some(column)) => self.sessions.has(column),
+            (_, Some(column)) => self.messages.has(column),
+            (table, None) => self.has_table(table),
+        }
+    }
+
     /// A condition that holds for the rows of `messages` that Hermes replays. NULL counts as live.
     pub(crate) fn live(&self) -> &'static str {
-        if self.messages.has("active") { "active IS NOT 0" } else { "1" }
+        if self.has(Feature::InactiveRows) { "active IS NOT 0" } else { "1" }
     }
 }
 

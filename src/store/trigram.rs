@@ -14,13 +14,24 @@ use rusqlite::Connection;
 use rusqlite::ffi::{self, Fts5Tokenizer, fts5_api, fts5_tokenizer};
 
 use super::failure;
-use crate::Result;
+use crate::{Home, Result};
 
 /// Which kind of SQLite the tokenizer imitates.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum AtNul {
     Stop,
     ReadOn,
+}
+
+impl AtNul {
+    /// For a store that has no example. Where Hermes' SQLite cannot be found, the older way is assumed.
+    pub(crate) fn of_hermes_in(home: &Home) -> Self {
+        if home.install().sqlite().is_some_and(|sqlite| sqlite.reads_past_nul()) {
+            Self::ReadOn
+        } else {
+            Self::Stop
+        }
+    }
 }
 
 /// The switch of the wrapper on one connection. It starts at [`AtNul::Stop`].

@@ -4,11 +4,12 @@ use std::ops::ControlFlow;
 
 use rusqlite::{Connection, Params, Row};
 
+use super::cell::Cells;
 use super::gate::{Gate, Topic};
 use super::pins::Pins;
 use super::schema::Schema;
 use super::twin::Twin;
-use crate::{Home, Result};
+use crate::{Clock, Home, Result};
 
 /// What a [`Reader`](super::Reader) or a write transaction lends to a query. All that is read through
 /// one visit comes from the same moment.
@@ -18,6 +19,8 @@ pub struct Visit<'a> {
     pub(crate) home: &'a Home,
     /// `None` where there is no store.
     pub(crate) gate: Option<&'static Gate>,
+    /// Unix seconds.
+    pub(crate) now: f64,
     pub(super) twin: Option<&'a Twin<'a>>,
 }
 
@@ -29,7 +32,7 @@ impl<'a> Visit<'a> {
         home: &'a Home,
         gate: Option<&'static Gate>,
     ) -> Self {
-        Self { connection, schema, home, gate, twin: None }
+        Self { connection, schema, home, gate, now: Clock::system().now(), twin: None }
     }
 }
 
@@ -69,6 +72,15 @@ impl Visit<'_> {
         mut read: impl FnMut(&Row) -> T,
     ) -> Result<Option<T>> {
         self.each(sql, parameters, |row| Ok(ControlFlow::Break(read(row))))
+    }
+
+    /// The number in `schema_version`. It tells which Hermes last migrated the store, but not which
+    /// columns exist.
+    pub(crate) fn version(&self) -> Result<Option<i64>> {
+        if !self.schema.has_table("schema_version") {
+            return Ok(None);
+        }
+        Ok(self.first("SELECT version FROM schema_version", [], |row| row.integer(0))?.flatten())
     }
 
     /// The pins in our own folder. A file that cannot be read is a warning: it must not hide the list.

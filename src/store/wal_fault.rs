@@ -16,8 +16,15 @@ use crate::error::OnPath;
 use crate::platform::{disk, locks};
 use crate::{Error, ErrorKind, Result, files};
 
+/// The first remedy for any trouble with WAL. Without it, Hermes switches a store back when it opens it.
+pub(crate) const KEEP_DELETE_MODE: &str =
+    "set `database.journal_mode: delete` in config.yaml, which Hermes follows from 0.20";
 /// The lock of the first read mark in a `-shm` file. Any reader may take it for a moment.
 const READ_MARK: Range<i64> = 123..124;
+
+pub(crate) fn lasting_remedies() -> String {
+    format!("{KEEP_DELETE_MODE}, or move the databases to a local disk with `petasos relocate DIR`")
+}
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum WalFault {

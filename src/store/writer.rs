@@ -8,11 +8,12 @@ use rusqlite::{Connection, Params, ToSql};
 use super::gate::Gate;
 use super::location::Location;
 use super::message_writes::MessageWrites;
+use super::pins::Pins;
 use super::queue::Front;
 use super::read_lock::{JournalMode, ReadLock};
 use super::schema::{Columns, Schema, quote};
 use super::trigram::Trigram;
-use super::wal_fault::WalFault;
+use super::wal_fault::{WalFault, lasting_remedies};
 use super::{Reader, Visit, connect, exclusive, failure, holders};
 use crate::{Clock, Error, ErrorKind, Home, Patience, Result, files};
 
@@ -28,13 +29,12 @@ const LONGEST_PAUSE: Duration = Duration::from_millis(160);
 #[derive(Debug)]
 pub struct Writer {
     reader: Reader,
-    clock: Clock,
 }
 
 impl Writer {
     /// This opens nothing yet.
     pub fn new(home: Home, patience: Patience, clock: Clock) -> Self {
-        Self { reader: Reader::new(home, patience), clock }
+        Self { reader: Reader::new(home, patience).with_clock(clock) }
     }
 
     /// For what an action reads outside its transactions.
@@ -47,22 +47,52 @@ impl Writer {
     }
 
     pub(crate) fn clock(&self) -> &Clock {
-        &self.clock
+        &self.reader.clock
     }
 
     /// Runs `change` in one short `BEGIN IMMEDIATE` transaction, and commits if it succeeds.
     ///
     /// While the store is busy, or `change` says that something is, all is rolled back and tried again.
     pub(crate) fn transaction<T>(&self, change: impl FnMut(&Transaction) -> Result<T>) -> Result<T> {
+        self.hand_over_pins()?;
         self.transact(false, change)
     }
 
     /// One transaction of many. Afterwards it folds in the WAL, and pauses so that Hermes gets its turn.
     pub(crate) fn batch<T>(&self, change: impl FnMut(&Transaction) -> Result<T>) -> Result<T> {
+        self.hand_over_pins()?;
         let started = Instant::now();
         let outcome = self.transact(true, change)?;
         std::thread::sleep(started.elapsed().clamp(SHORTEST_PAUSE, LONGEST_PAUSE));
         Ok(outcome)
+    }
+
+    /// Once the store has a `pinned` column, moves our own pins into it. Hermes spares only those when it
+    /// prunes, so this comes before every change.
+    pub(crate) fn hand_over_pins(&self) -> Result<()> {
+        // Whatever is wrong with the store or the file is for the change itself to report.
+        let any_waits = !Pins::read(self.home()).unwrap_or_default().sessions.is_empty()
+            && self.reader.visit(Pins::waiting_for_column).is_ok_and(|ids| !ids.is_empty());
+        if !any_waits {
+            return Ok(());
+        }
+        let moved = self.transact(false, |transaction| {
+            let ids = Pins::waiting_for_column(transaction)?;
+            Pins::set_column(transaction, &ids).map(|()| ids)
+        })?;
+        // They leave the file only after the commit, so a crash between the two loses none.
+        self.transact(false, |_| {
+            let mut pins = Pins::read(self.home())?;
+            pins.sessions.retain(|id| !moved.contains(id));
+            pins.write(self.home())
+        })
+    }
+
+    /// For work that needs the store alone, and must go ahead even if the store cannot be written.
+    pub(crate) fn hand_over_pins_if_possible(&self) {
+        if let Err(error) = self.hand_over_pins() {
+            tracing::warn!("the pins stay in pins.json: {error}");
+        }
     }
 
     fn transact<T>(&self, checkpoint: bool, mut change: impl FnMut(&Transaction) -> Result<T>) -> Result<T> {
@@ -121,8 +151,9 @@ impl Writer {
         let open =
             rusqlite::Transaction::new_unchecked(connection, rusqlite::TransactionBehavior::Immediate)?;
         let schema = Schema::probe(connection)?.ok_or_else(|| no_store(self.home()))?;
-        let visit = Visit::on(connection, &schema, self.home(), Some(gate));
-        let outcome = change(&Transaction { visit, trigram, now: self.clock.now() })?;
+        let visit =
+            Visit { now: self.clock().now(), ..Visit::on(connection, &schema, self.home(), Some(gate)) };
+        let outcome = change(&Transaction { visit, trigram })?;
         connection.busy_timeout(COMMIT_WAIT.min(self.reader.patience().wait).max(BRIEF_WAIT))?;
         open.commit()?;
         Ok(outcome)
@@ -146,12 +177,14 @@ fn leave_wal_if_it_fails(location: &Location) -> Result<()> {
     };
     let Some(fault) = fault else { return Ok(()) };
     let switched = exclusive::set_journal_mode(location, JournalMode::Delete);
-    let consequence = if switched.is_ok() {
-        "petasos switched it to DELETE mode, which works there; `petasos relocate DIR` is the lasting remedy"
-    } else {
-        "petasos must switch it to DELETE mode before it can write, and cannot while it is in use"
+    let consequence = match switched {
+        Ok(()) => format!("petasos switched it to DELETE mode, which works there; {}", lasting_remedies()),
+        Err(_) => format!(
+            "petasos must switch it to DELETE mode before it can write, and cannot while it is in use; {}",
+            lasting_remedies()
+        ),
     };
-    fault.report(location, consequence);
+    fault.report(location, &consequence);
     switched
 }
 
@@ -165,7 +198,6 @@ fn no_store(home: &Home) -> Error {
 pub(crate) struct Transaction<'a> {
     visit: Visit<'a>,
     trigram: Trigram,
-    pub(crate) now: f64,
 }
 
 impl<'a> Deref for Transaction<'a> {

@@ -11,13 +11,12 @@ mod overlay;
 mod request;
 mod run;
 mod seat;
-mod settings;
 mod usage;
 
+pub use crate::config::{Overrides, read_settings_file};
 pub use overlay::{Overlay, OverlayPlan};
 pub use request::{
     DirectOptions, EngineChoice, Event, HermesOptions, MAX_PROMPT_BYTES, Reply, Request, Target,
 };
 pub use run::{Plan, plan, run};
-pub use settings::{Overrides, read_settings_file};
 pub use usage::Usage;

@@ -119,6 +119,10 @@ fn answer_in(
     let outcome = engine.answer(seat, &deadline, account);
     if outcome.is_err() {
         seat.give_back().into_iter().for_each(|warning| account.warn(warning));
+    } else if (request.model.is_some() || request.overrides.change_the_model())
+        && let Err(error) = seat.mark_one_turn_model()
+    {
+        account.warn(error.context("a resumed chat may keep this turn's model"));
     }
     outcome
 }

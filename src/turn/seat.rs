@@ -6,14 +6,16 @@ use super::agent::pending;
 use super::engine::Account;
 use super::{Request, Target, health};
 use crate::action::reopen::reopen_in;
-use crate::action::{Reversal, title};
+use crate::action::{Reversal, one_turn_model, title};
 use crate::model::{Conversation, Running, id};
 use crate::query::{self, Naming};
 use crate::store::cell::Cells;
 use crate::store::turn_lock::{self, Lock};
-use crate::store::writer::Transaction;
 use crate::store::{self, Visit, Writer};
 use crate::{Cancel, Environment, Error, ErrorKind, Patience, Result};
+
+/// The cells that Hermes sets even in a turn that fails.
+const SET_BY_ANY_TURN: [&str; 4] = ["ended_at", "end_reason", "last_activity_at", "model"];
 
 /// A conversation that is ours until this is dropped.
 pub(super) struct Seat<'a> {
@@ -25,6 +27,7 @@ pub(super) struct Seat<'a> {
     reopened: Reversal,
     renamed: Reversal,
     newest_before: i64,
+    model_before: Option<String>,
 }
 
 /// What a target stands for at one moment.
@@ -97,6 +100,9 @@ impl<'a> Seat<'a> {
             store::create(home, reader.patience())?;
             let root_id = place.root_id();
             let lock = queue(writer, root_id, request.queue_wait, account)?;
+            if let Place::Existing(conversation) = &place {
+                wait_for_hermes(writer, conversation, account)?;
+            }
             let unfinished = pending::Note::read(&lock)?;
             // The latest conversation is the one that was latest when the turn was asked for.
             let pinned = Target::Resume { name: root_id.to_owned(), create: false };
@@ -109,13 +115,14 @@ impl<'a> Seat<'a> {
                     _ => return Ok(None),
                 };
                 let created = matches!(now, Place::Vacant(_));
-                let conversation = match now {
+                let mut conversation = match now {
                     Place::Existing(conversation) => *conversation,
                     Place::Vacant(id) => crate::action::start::start_in(transaction, &id, environment)?,
                 };
-                check_not_leased(transaction, &conversation)?;
+                check_unused(transaction, &conversation, transaction.now)?;
                 if let Some(note) = &unfinished {
-                    note.remove_prompt(transaction, &conversation.id)?;
+                    note.clean_up(transaction, &conversation)?;
+                    conversation = query::resolve(transaction, &conversation.id, Naming::Plain)?.conversation;
                 }
                 let detour = detour(transaction, target, &conversation)?;
                 let renamed = match &request.title {
@@ -123,14 +130,24 @@ impl<'a> Seat<'a> {
                     None => Reversal::default(),
                 };
                 let takes_our_messages = health::check_saving(transaction, &conversation.id)?;
-                let changes =
-                    (reopen_in(transaction, &conversation.id)?, renamed, newest_message(transaction)?);
+                let mut reopened = reopen_in(transaction, &conversation.id)?;
+                reopened.append(Reversal::remember(transaction, &conversation.id, &SET_BY_ANY_TURN)?);
+                if conversation.title.is_none() && request.title.is_none() {
+                    // Hermes titles a session from its prompt before it has an answer.
+                    reopened.append(Reversal::remember(
+                        transaction,
+                        &conversation.id,
+                        &["title", "title_source"],
+                    )?);
+                }
+                let model_before = one_turn_model::stored_model(transaction, &conversation.id)?;
+                let changes = (reopened, renamed, newest_message(transaction)?, model_before);
                 Ok(Some((conversation, created, takes_our_messages, changes, detour)))
             })?;
             if let Some((conversation, created, takes_our_messages, changes, detour)) = taken {
                 pending::Note::clear(&lock);
                 detour.into_iter().for_each(|warning| account.warn(warning));
-                let (reopened, renamed, newest_before) = changes;
+                let (reopened, renamed, newest_before, model_before) = changes;
                 return Ok(Self {
                     writer,
                     conversation,
@@ -140,6 +157,7 @@ impl<'a> Seat<'a> {
                     reopened,
                     renamed,
                     newest_before,
+                    model_before,
                 });
             }
         }
@@ -155,6 +173,20 @@ impl<'a> Seat<'a> {
             Patience::new(wait, Cancel::default()),
             self.writer.clock().clone(),
         )
+    }
+
+    /// After a turn with a model of its own, marks that model if it has become the session's.
+    pub(super) fn mark_one_turn_model(&self) -> Result<()> {
+        let (writer, conversation) = (self.writer_to_finish(), &self.conversation);
+        let stored = writer
+            .reader()
+            .visit(|visit| one_turn_model::stored_model(visit, &live_end(visit, conversation)?))?;
+        if stored == self.model_before {
+            return Ok(());
+        }
+        writer.transaction(|transaction| {
+            one_turn_model::mark(transaction, &live_end(transaction, conversation)?)
+        })
     }
 
     /// After a failed turn, undoes what taking the conversation did. Returns what could not be undone.
@@ -179,10 +211,7 @@ impl<'a> Seat<'a> {
         if !self.created {
             return if writer.reader().visit(is_used)? { Ok(()) } else { self.reopened.revert(&writer) };
         }
-        let unused = "DELETE FROM sessions WHERE id = ?1
-            AND NOT EXISTS (SELECT 1 FROM messages WHERE session_id = ?1)
-            AND NOT EXISTS (SELECT 1 FROM sessions WHERE parent_session_id = ?1)";
-        writer.transaction(|transaction| transaction.execute(unused, [id]).map(drop))
+        crate::action::withdraw(&writer, id)
     }
 }
 
@@ -225,17 +254,30 @@ fn queue(writer: &Writer, root_id: &str, wait: Option<Duration>, account: &mut A
     patience.retry(|| Lock::try_take(&path)?.ok_or_else(|| busy(root_id).because(Running::OurTurn)))
 }
 
-/// A Hermes that was started by hand shows itself only while it compresses, or if it takes turn leases.
-fn check_not_leased(transaction: &Transaction, conversation: &Conversation) -> Result<()> {
-    match query::running::held_by_hermes(transaction, &conversation.segments, transaction.now)? {
-        Some(running @ (Running::Turn { .. } | Running::Compression { .. })) => {
-            Err(busy(&conversation.id).because(running))
+/// Waits without writing, which could hold up the very Hermes that is waited for.
+fn wait_for_hermes(writer: &Writer, conversation: &Conversation, account: &mut Account) -> Result<()> {
+    let (reader, mut has_told) = (writer.reader(), false);
+    reader.patience().retry(|| {
+        let unused = reader.visit(|visit| Ok(check_unused(visit, conversation, writer.clock().now())))?;
+        if unused.is_err() && !std::mem::replace(&mut has_told, true) {
+            account.step("waiting for Hermes to leave this conversation");
         }
-        _ => Ok(()),
+        unused
+    })
+}
+
+/// Up to 0.19, a Hermes that was started by hand shows itself only while it compresses.
+pub(super) fn check_unused(visit: &Visit, conversation: &Conversation, now: f64) -> Result<()> {
+    match query::running::used_by_hermes(visit, &conversation.segments, now)? {
+        Some(open @ Running::OpenChat { .. }) => Err(busy(&conversation.id)
+            .because(open)
+            .with_hint("end that chat, or wait longer with --wait SECONDS")),
+        Some(running) => Err(busy(&conversation.id).because(running)),
+        None => Ok(()),
     }
 }
 
-fn busy(id: &str) -> Error {
+pub(super) fn busy(id: &str) -> Error {
     Error::new(ErrorKind::Busy, format!("the conversation {id} is busy"))
         .with_hint("try again, or wait longer with --wait SECONDS")
 }

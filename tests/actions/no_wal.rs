@@ -5,6 +5,7 @@ use std::fs;
 
 use super::DOCKER;
 use crate::support::{HeldStore, Sandbox};
+use crate::turn::fake_hermes;
 
 const FAULTS: [(&str, &str); 3] =
     [("protocol", "locking protocol"), ("shmlocks", "locking protocol"), ("mmap", "disk I/O error")];
@@ -64,7 +65,7 @@ fn the_first_action_falls_back_to_delete_mode_and_keeps_every_row() {
             &["resume", DOCKER],
         ] {
             let sandbox = crashed(mode);
-            sandbox.script("hermes", "exit 0");
+            fake_hermes::install_answering(&sandbox, "*--resume*) ;;");
             let acted = sandbox.run(action).succeeds();
             assert!(
                 acted.stderr.matches(cause).count() == 1 && acted.stderr.contains("DELETE mode"),

@@ -85,6 +85,6 @@ fn the_demo_is_a_real_store_that_is_gone_at_exit() {
     let rows = sandbox.untouched(|| sandbox.json(&["--demo", "list", "--limit", "-1"]));
     assert!(rows.as_array().unwrap().len() > 100);
     assert_eq!(sandbox.ids(&["--demo", "pinned"]).len(), 3);
-    assert_eq!(sandbox.json(&["--demo", "status", "-p", "lab"])["journal_mode"], "wal");
+    assert_eq!(sandbox.json(&["--demo", "status", "-p", "lab"])["journal_mode"], "delete");
     assert_eq!(fs::read_dir(sandbox.path("tmp")).unwrap().count(), 0);
 }

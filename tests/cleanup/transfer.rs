@@ -8,9 +8,31 @@ fn with_lab(sandbox: Sandbox) -> Sandbox {
     sandbox
 }
 
-/// All that the profile holds of a conversation, apart from the message ids.
+/// All that the profile holds of a conversation, apart from the message ids and what says whose it is.
 fn whole(sandbox: &Sandbox, profile: &str, id: &str) -> Vec<Value> {
-    conversations(sandbox, &["-p", profile, "--session-id", id, "--lineage", "logical", "--include-inactive"])
+    let mut all = conversations(
+        sandbox,
+        &["-p", profile, "--session-id", id, "--lineage", "logical", "--include-inactive"],
+    );
+    all.iter_mut().for_each(keep_what_was_said);
+    all
+}
+
+/// A newer store has more columns, which stay empty.
+fn keep_what_was_said(value: &mut Value) {
+    match value {
+        Value::Array(items) => items.iter_mut().for_each(keep_what_was_said),
+        Value::Object(cells) => {
+            cells.retain(|name, cell| {
+                !cell.is_null()
+                    && *cell != 0
+                    && *cell != false
+                    && !["profile_name", "pinned"].contains(&name.as_str())
+            });
+            cells.values_mut().for_each(keep_what_was_said);
+        }
+        _ => {}
+    }
 }
 
 #[test]

@@ -97,7 +97,8 @@ fn a_restore_replaces_any_store_and_keeps_it() {
             assert_eq!(shelf(&sandbox).len(), usize::from(before.is_some()));
             assert_clean(&sandbox);
             assert_eq!(rows(&sandbox, "messages"), rows(&source, "messages"));
-            assert_eq!(sandbox.value::<String>("PRAGMA journal_mode"), "wal");
+            let was_wal = before.is_some_and(|bytes| bytes.get(18) == Some(&2));
+            assert_eq!(sandbox.value::<String>("PRAGMA journal_mode") == "wal", was_wal);
         }
     }
 }

@@ -106,7 +106,9 @@ fn each_store_is_mended_row_by_row() {
             assert!(fs::read(kept.join(file)).unwrap() == bytes, "{name}: the backup differs");
         }
         assert_clean(&sandbox);
-        assert_eq!(sandbox.value::<String>("PRAGMA journal_mode"), "wal", "{name}");
+        // Where the header is lost, so is the mode. DELETE is safe anywhere.
+        let mode = if name == "header-overwritten" { "delete" } else { "wal" };
+        assert_eq!(sandbox.value::<String>("PRAGMA journal_mode"), mode, "{name}");
         assert_eq!(sandbox.value::<String>("PRAGMA integrity_check"), "ok", "{name}");
 
         for (ours, theirs) in rows(&sandbox, "messages").iter().zip(rows(&healthy, "messages")) {

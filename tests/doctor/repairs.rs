@@ -223,7 +223,7 @@ fn messages_of_an_unknown_layout_are_never_thrown_away() {
     sandbox.sql("ALTER TABLE messages ADD COLUMN mood; UPDATE messages SET mood = 1");
     zero_pages(&sandbox, "name = 'sqlite_schema'");
     let before = fs::read(sandbox.store()).unwrap();
-    assert!(sandbox.error(&["repair"], 1, "damaged").contains("the definition of its messages is lost"));
+    assert!(sandbox.error(&["repair"], 1, "damaged").contains("sessions or messages is lost"));
     assert!(fs::read(sandbox.store()).unwrap() == before);
 }
 

@@ -49,6 +49,7 @@ impl Sandbox {
         let mut sandbox = Self { folder, home: home.clone(), variables: BTreeMap::new() };
         sandbox.set("HOME", root.join("user")).set("HERMES_HOME", home).set("TMPDIR", root.join("tmp"));
         sandbox.set("PATH", format!("{}:/usr/bin:/bin", root.join("bin").display()));
+        sandbox.set("HERMES_MANAGED_DIR", root.join("administrator"));
         sandbox.set("TZ", "UTC").set("TERM", "xterm-256color").set("LANG", "C.UTF-8");
         sandbox
     }
@@ -74,10 +75,11 @@ impl Sandbox {
         Self::with_files_of(&fixture(&format!("damaged/{name}")))
     }
 
-    /// With a store that has no rows.
+    /// With a store that has no rows, and that a Hermes has switched to WAL.
     pub fn empty() -> Self {
         let sandbox = Self::new();
         assert!(petasos::store::create(&sandbox.library_home(), &Patience::default()).unwrap());
+        sandbox.sql("PRAGMA journal_mode = WAL");
         sandbox
     }
 

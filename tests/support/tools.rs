@@ -11,7 +11,10 @@ use serde_json::Value;
 use super::{Outcome, Sandbox};
 
 /// The Hermes releases whose stores are in `fixtures/stores`.
-pub const RELEASES: [&str; 6] = ["0.13.0", "0.15.2", "0.16.0", "0.17.0", "0.18.2", "0.19.0"];
+pub const RELEASES: [&str; 10] =
+    ["0.13.0", "0.15.2", "0.16.0", "0.17.0", "0.18.2", "0.19.0", "0.20.6", "0.21.3", "0.22.2", UPGRADED];
+/// The store of 0.19.0 after 0.22.2 has opened it and written to it.
+pub const UPGRADED: &str = "0.19.0-to-0.22.2";
 
 fn in_tests(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(path)

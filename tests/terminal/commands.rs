@@ -202,7 +202,10 @@ fn new_starts_hermes_in_a_conversation_with_that_title() {
 #[test]
 fn a_turn_that_is_stopped_leaves_the_conversation_as_it_was() {
     let sandbox = Sandbox::latest();
-    sandbox.script("hermes", r#"case "$*" in *--query*) touch "$TMPDIR/asked"; exec sleep 600;; esac"#);
+    crate::turn::fake_hermes::install_answering(
+        &sandbox,
+        r#"*--query*) touch "$TMPDIR/asked"; exec sleep 600;;"#,
+    );
     let mut terminal = browse(&sandbox);
     terminal.selects("Billing").send(key::TAB).send("r").enter("are you there").sees("writing");
     crate::support::wait_until("Hermes has the prompt", || sandbox.path("tmp/asked").exists());

@@ -32,7 +32,10 @@ fn stage() -> Rig {
     );
     rig.put_petasos_on_path();
     // The fake knows only headless turns.
-    let hermes = rig.script("interactive", r#"case " $* " in *" -Q "*) exec hermes "$@";; esac"#);
+    let hermes = rig.script(
+        "interactive",
+        r#"case " $* " in *" -Q "*|*" --help "*|*" --json "*) exec hermes "$@";; esac"#,
+    );
     rig.sandbox.set("PETASOS_HERMES", hermes).set("PAGER", "cat").set("EDITOR", "true");
     fs::write(rig.path("work/cautious.yaml"), "approvals: {mode: manual}\n").unwrap();
     rig
@@ -43,6 +46,7 @@ fn prepare(rig: &Rig, block: &str) {
     let needs = [
         ("import all.jsonl", "export all.jsonl", &["export", "all.jsonl"][..]),
         ("restore backup.db", "backup backup.db", &["backup", "backup.db"]),
+        ("--source backup.db", "backup backup.db", &["backup", "backup.db"]),
         ("petasos undo", "petasos prune", &["delete", "Licence audit", "--yes"]),
     ];
     for (_, _, command) in

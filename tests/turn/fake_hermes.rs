@@ -20,14 +20,23 @@ use super::model::describe;
 use super::transcript;
 use crate::support::{Outcome, Sandbox, now, wait_until};
 
+/// How Hermes 0.22 answers the questions that come before a turn, as cases of the shell.
+const ANSWERS: &str = r#"*"chat --help") echo "  --query-file PATH";;
+*"approvals test"*) echo '{"verdict": "ask-approval"}';;
+*"config get approvals.single_query_mode"*) echo '"deny"';;
+*"config get command_allowlist"*) echo '[]';;
+*"config path") echo "$HERMES_HOME/config.yaml";;"#;
+/// The cases that make it Hermes 0.19 behind a wrapper.
+pub const OLD: &str = r#"*"chat --help") echo "  --query QUERY";; *"approvals test"*) exit 2;;"#;
+
 pub fn install(sandbox: &Sandbox) {
-    sandbox.script("hermes", &script(sandbox));
+    install_answering(sandbox, "");
 }
 
-/// Makes it look like a Python script, which petasos starts through its interpreter.
-pub fn install_as_python_script(sandbox: &Sandbox) {
-    let python = sandbox.script("python-fake", &script(sandbox));
-    fs::write(sandbox.path("bin/hermes"), format!("#!{}\n", python.display())).unwrap();
+/// `cases` come before the usual answers.
+pub fn install_answering(sandbox: &Sandbox, cases: &str) {
+    let questions = format!("case \"$*\" in\n{cases}\n{ANSWERS}\n*) {};;\nesac", script(sandbox));
+    sandbox.script("hermes", &questions);
 }
 
 fn script(sandbox: &Sandbox) -> String {
@@ -85,17 +94,21 @@ fn as_a_second_process_it_plays_hermes() {
     let mut log = fs::File::options().append(true).create(true).open(folder.join("starts")).unwrap();
     log.write_all(format!("{start}\n").as_bytes()).unwrap();
 
-    if arguments == ["sessions", "list"] {
-        return;
+    if arguments.starts_with(&["sessions", "rename"]) {
+        return store().execute_batch("UPDATE sessions SET title = 'saved'").unwrap();
     }
-    let value = |name: &str| arguments.iter().find_map(|argument| argument.strip_prefix(name)).unwrap();
-    chat(folder, value("--resume="), &format!("{}{stdin}", value("--query=")));
+    let value = |name: &str| arguments.iter().find_map(|argument| argument.strip_prefix(name));
+    let id = value("--resume=").or(value("--continue=")).unwrap();
+    chat(folder, id, value("--query=").unwrap_or(&stdin));
     std::process::exit(0);
 }
 
+fn store() -> rusqlite::Connection {
+    rusqlite::Connection::open(Path::new(&std::env::var("HERMES_HOME").unwrap()).join("state.db")).unwrap()
+}
+
 fn chat(folder: &Path, id: &str, prompt: &str) {
-    let db = rusqlite::Connection::open(Path::new(&std::env::var("HERMES_HOME").unwrap()).join("state.db"))
-        .unwrap();
+    let db = store();
     db.busy_timeout(std::time::Duration::from_secs(60)).unwrap();
     let save = |role: &str, reason: Option<&str>, content: &str| {
         db.execute_batch("BEGIN IMMEDIATE").unwrap();

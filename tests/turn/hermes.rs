@@ -3,7 +3,7 @@
 use serde_json::json;
 use sha2::{Digest, Sha256};
 
-use super::fake_hermes::{install_as_python_script, last_start, release, waiting};
+use super::fake_hermes::{OLD, install_answering, last_start, release, waiting};
 use super::*;
 use crate::support::{fixture, wait_until};
 
@@ -29,7 +29,7 @@ fn options_last_one_turn_and_our_stdin_is_never_passed_on() {
             "chat",
             "-Q",
             "--resume=job",
-            "--query=--odd",
+            "--query-file=-",
             "--model=big",
             "--provider=p",
             "--toolsets=web,file",
@@ -40,8 +40,8 @@ fn options_last_one_turn_and_our_stdin_is_never_passed_on() {
     );
     rig.run_with_input(&turn("hermes", "job", "next"), b"o\n").succeeds();
     let start = last_start(&rig);
-    assert_eq!(start["arguments"], json!(["-p", "default", "chat", "-Q", "--resume=job", "--query=next"]));
-    assert!(start["stdin"] == 0 && start["variables"]["HERMES_YOLO_MODE"].is_null());
+    assert_eq!(start["arguments"], json!(["-p", "default", "chat", "-Q", "--resume=job", "--query-file=-"]));
+    assert!(start["stdin"] == "next".len() && start["variables"]["HERMES_YOLO_MODE"].is_null());
 }
 
 #[test]
@@ -138,11 +138,12 @@ fn a_denial_and_the_limit_of_steps_are_warnings() {
 }
 
 #[test]
-fn a_long_prompt_reaches_a_python_hermes_through_stdin_and_a_wrapper_refuses_it() {
+fn a_long_prompt_goes_through_stdin_and_an_old_hermes_behind_a_wrapper_refuses_it() {
     let (rig, prompt) = (Rig::new(), "窑".repeat(70_000));
+    install_answering(&rig, OLD);
     let refused = rig.run_with_input(&turn("hermes", "job", "-"), prompt.as_bytes()).exits(1);
     assert!(refused.stderr.contains("128 KiB") && rig.asked() == 0);
-    install_as_python_script(&rig);
+    fake_hermes::install(&rig);
     rig.run_with_input(&turn("hermes", "job", "-"), prompt.as_bytes()).succeeds();
     assert_eq!(transcript(&rig, "job")[0], format!("user: {prompt}"));
 }

@@ -29,6 +29,7 @@ fn the_container_wrapper_passes_on_the_home_and_the_arguments() {
         done
         HERMES_HOME=$KEEP_HERMES_HOME HERMES_EXEC_ASK=$KEEP_HERMES_EXEC_ASK exec "$@""#;
     rig.script("docker", docker);
+    fake_hermes::install_answering(&rig, fake_hermes::OLD);
     let wrapper = rig.script("hermes-in-docker", block_with("docker run"));
     rig.sandbox.set("PETASOS_HERMES", wrapper);
     rig.json(&turn("hermes", "job", "codeword is BOX"));

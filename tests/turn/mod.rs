@@ -5,7 +5,7 @@ mod conversations;
 mod direct;
 mod endpoints;
 mod examples;
-mod fake_hermes;
+pub mod fake_hermes;
 mod guards;
 mod hermes;
 mod manual;

@@ -70,6 +70,10 @@ impl Context {
             (Some(home), None) => home,
             (None, profile) => Home::find(&environment, profile)?,
         };
+        let home = match &options.hermes {
+            Some(program) => home.used_by(program),
+            None => home,
+        };
         let reader = Reader::new(home, Patience::new(options.wait.unwrap_or(Patience::DEFAULT_WAIT), cancel));
         Ok(Self { options, environment, clock, reader, warned: RefCell::default(), _demo: demo })
     }

@@ -9,7 +9,7 @@ use petasos::{Error, Result};
 
 use super::context::Context;
 use super::examples;
-use super::filters::FilterArgs;
+use super::filters::{self, FilterArgs};
 use super::report::{self, Exit};
 use super::resume::ResumeArgs;
 use super::{output, progress, rows};
@@ -178,6 +178,9 @@ impl Selection {
         let answers = context
             .in_each_profile(|reader| Ok((reader.clone(), query::list_all(reader, &request, None)?)))?;
         let matches: Vec<_> = answers.found.iter().flat_map(|(_, rows)| rows.iter().cloned()).collect();
+        if context.options.dry_run || !context.options.yes {
+            filters::note_rule(context, &filter);
+        }
         if !matches.is_empty() && !context.options.yes && !context.options.dry_run {
             rows::preview(&matches);
             let verb = if archived { "Archive" } else { "Unarchive" };
@@ -211,6 +214,7 @@ fn set_flag(context: &Context, targets: Targets, flag: Flag, still: Option<&Filt
                 if done.unknown_to_hermes {
                     report::note(format::PINS_ARE_OURS);
                 }
+                done.warnings.iter().for_each(report::warn);
                 changed.extend(done.rows);
                 stopped = done.stopped;
             }

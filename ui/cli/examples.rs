@@ -152,6 +152,10 @@ pub const REPAIR: &str = "Examples:
   petasos repair --dry-run  # the plan
   petasos repair";
 
+pub const RECOVER: &str = "Examples:
+  petasos recover --source backup.db --inspect-only  # what could be saved
+  petasos recover --source backup.db --output new.db --allow-partial";
+
 pub const BACKUP: &str = "Examples:
   petasos backup  # into the home
   petasos backup before-upgrade.db";

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use clap::{Subcommand, ValueEnum};
 use petasos::Result;
-use petasos::action::{self, Destination, NOT_SHARED};
+use petasos::action::{self, Destination, NOT_IN_HERMES_BACKUP, NOT_SHARED};
 use petasos::store::JournalMode;
 
 use super::context::Context;
@@ -19,7 +19,7 @@ pub enum Command {
     /// Switch state.db and the kanban databases to DELETE or WAL mode
     #[command(after_help = examples::SET_JOURNAL_MODE)]
     SetJournalMode {
-        /// DELETE works on any file system; WAL is what Hermes chooses
+        /// DELETE works on any file system. To make it last, set `database.journal_mode: delete` in config.yaml
         mode: Mode,
         /// Go ahead where other processes could not be looked for
         #[arg(long)]
@@ -68,6 +68,7 @@ fn set_journal_mode(context: &Context, mode: JournalMode, force: bool) -> Result
     let dry_run = context.options.dry_run;
     let converted =
         context.act(|writer| action::set_journal_mode(writer, &context.environment, mode, force, dry_run))?;
+    action::journal_mode_warning(context.home(), mode).inspect(report::warn);
     if context.options.json {
         return output::json(&serde_json::json!({ "databases": converted, "dry_run": dry_run }));
     }
@@ -93,6 +94,7 @@ fn relocate(context: &Context, folder: Option<PathBuf>, force: bool) -> Result<(
         report::note("Nothing to move: the databases are already there.");
     } else if folder.is_some() {
         report::note(format!("warning: {NOT_SHARED} `petasos relocate --back` reverses the move."));
+        report::note(format!("warning: {NOT_IN_HERMES_BACKUP}"));
     }
     if context.options.json {
         return output::json(&serde_json::json!({ "moved": moved, "dry_run": dry_run }));

@@ -7,6 +7,8 @@ use petasos::Result;
 use petasos::model::{Archived, Bounds, Filter, parse_moment};
 
 use super::context::Context;
+use super::report;
+use crate::wording;
 
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Filters")]
@@ -17,12 +19,18 @@ pub struct FilterArgs {
     /// Last active at or after this
     #[arg(long, value_name = "WHEN")]
     newer_than: Option<String>,
-    /// The same as --older-than
+    /// The same as --older-than. Hermes means --started-before by this
     #[arg(long, value_name = "WHEN")]
     before: Option<String>,
-    /// The same as --newer-than
+    /// The same as --newer-than. Hermes means --started-after by this
     #[arg(long, value_name = "WHEN")]
     after: Option<String>,
+    /// Began before this
+    #[arg(long, value_name = "WHEN")]
+    started_before: Option<String>,
+    /// Began at or after this
+    #[arg(long, value_name = "WHEN")]
+    started_after: Option<String>,
     /// From this source, such as cli, telegram or cron
     #[arg(long)]
     source: Option<String>,
@@ -103,6 +111,8 @@ impl FilterArgs {
         let mut filter = Filter::default();
         filter.active_before = ends.into_iter().flatten().reduce(f64::min);
         filter.active_since = starts.into_iter().flatten().reduce(f64::max);
+        filter.started_before = moment("--started-before", &self.started_before)?;
+        filter.started_since = moment("--started-after", &self.started_after)?;
         filter.source = self.source.clone();
         filter.here = self.here.then(|| context.environment.workspace().to_owned());
         filter.workspace = self.workspace.clone();
@@ -122,6 +132,20 @@ impl FilterArgs {
         filter.validate()?;
         Ok(filter)
     }
+}
+
+/// Says beside a preview which time the filter tests, and against which cutoff.
+pub fn note_rule(context: &Context, filter: &Filter) {
+    let which = if filter.ended_only { "ended conversations" } else { "conversations" };
+    report::note(format!("The rule: {which} {}.", wording::time_rule(filter, &context.clock)));
+}
+
+/// The same for JSON, in which a cutoff is in Unix seconds.
+pub fn rule_as_json(filter: &Filter) -> serde_json::Value {
+    serde_json::json!({
+        "active_before": filter.active_before, "active_since": filter.active_since,
+        "started_before": filter.started_before, "started_since": filter.started_since,
+    })
 }
 
 // The choice of archived conversations. A doc comment here would replace the `about` of each command.

@@ -12,6 +12,7 @@ mod files;
 mod filters;
 mod find;
 mod man;
+mod only_in_hermes;
 mod output;
 mod own;
 mod progress;
@@ -40,7 +41,11 @@ pub fn run(arguments: Vec<OsString>, environment: Environment, cancel: Cancel) -
         }
         Err(error) => {
             let mut ours = arguments.iter().take_while(|argument| *argument != "--");
-            report::bad_arguments(&error, ours.any(|argument| argument == "--json"))
+            let json = ours.any(|argument| argument == "--json");
+            match only_in_hermes::explain(&error, &arguments) {
+                Some(error) => report::finish(Err(error), json),
+                None => report::bad_arguments(&error, json),
+            }
         }
     };
     ExitCode::from(exit.0)

@@ -53,16 +53,18 @@ impl ResumeArgs {
             None => latest(context)?,
         };
         // A mistake in the settings must show before the session is reopened.
-        self.overlay.overrides(context)?;
+        let overrides = self.overlay.overrides(context)?;
         let program = context.hermes()?;
         let mut resume =
-            Resume::plan(&reader, program, &conversation.id, !self.no_restore_cwd, context.clock.now())?;
+            Resume::plan(&reader, program, &conversation.id, !self.no_restore_cwd, context.clock.now())?
+                .with_overrides(reader.home(), overrides);
         resume.launch.arguments.extend(self.hermes_args);
-        resume.warnings().iter().for_each(report::warn);
         if context.options.dry_run {
+            resume.warnings().iter().for_each(report::warn);
             return print_plan(context, &resume);
         }
         let reopened = context.act_in(&reader, |writer| resume.begin(writer))?;
+        resume.warnings().iter().for_each(report::warn);
         context.give_warnings();
         let exit = self
             .overlay

@@ -109,11 +109,8 @@ fn card(messages: &[Message], at: usize) -> Card {
     let says_nothing = speech.trim().is_empty() && message.attachments.is_empty();
     if !says_nothing || items.is_empty() && message.tool_calls.is_empty() {
         let attachments = message.attachments.iter().map(placeholder).collect();
-        items.push(Item::new(
-            message,
-            Head::Speech { role: message.role.clone(), at: message.timestamp, attachments },
-            speech,
-        ));
+        let role = if message.is_from_hermes_itself() { "notice" } else { &message.role }.to_owned();
+        items.push(Item::new(message, Head::Speech { role, at: message.timestamp, attachments }, speech));
     }
     for (nth, call) in message.tool_calls.iter().enumerate() {
         items.push(tool_item(

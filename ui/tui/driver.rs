@@ -35,7 +35,7 @@ impl Driver {
         );
         let clock = Clock::fixed(NOW, jiff::tz::TimeZone::UTC);
         let demo = Demo::build(&environment, &clock).unwrap();
-        let readers = vec![Reader::new(demo.home().clone(), Patience::default())];
+        let readers = vec![Reader::new(demo.home().clone(), Patience::default()).with_clock(clock.clone())];
         let (filter, query) = Default::default();
         let setup = Setup {
             readers,

@@ -55,6 +55,8 @@ pub enum Read {
     Board(View, Subject),
     /// The doctor's cheap checks, for the count on its tab.
     Checkup(Vec<Reader>),
+    /// What Hermes will delete by itself.
+    Expiry(Vec<Reader>),
     /// The values that complete filter words.
     Vocabulary(Vec<Reader>),
     Status(Reader),
@@ -101,7 +103,7 @@ impl Read {
     /// After a read, its kind rests this many times as long before a refresh.
     pub fn rest_factor(&self) -> u32 {
         match self {
-            Self::Tally { .. } | Self::Board(..) => 50,
+            Self::Tally { .. } | Self::Expiry(_) | Self::Board(..) => 50,
             Self::Rows { .. } => 40,
             _ => 15,
         }

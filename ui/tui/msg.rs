@@ -36,6 +36,8 @@ pub enum Msg {
     BoardProgressed(Progress),
     /// The profiles that have problems, and how many.
     Checked(Vec<(String, usize)>),
+    /// The line that tells what Hermes will delete by itself.
+    Expiring(Option<String>),
     Vocabulary(Vocabulary),
     Status(Vec<(String, String)>, Option<Error>),
     Profiles(Result<Vec<Reader>>),

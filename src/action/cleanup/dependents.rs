@@ -3,16 +3,16 @@
 
 use super::record::Record;
 use crate::Result;
-use crate::store::Visit;
 use crate::store::cell::Cells;
+use crate::store::features::Feature;
 use crate::store::schema::quote;
 use crate::store::writer::Transaction;
+use crate::store::{Visit, prompts};
 
-/// Where newer stores keep each distinct prompt once.
-pub(super) const PROMPTS: &str = "system_prompts";
-const PROMPT_KEYS: [&str; 2] = ["system_prompt_hash", "tool_names"];
+/// `/goal`, `/loop` and `/heartbeat` keep their state in `state_meta`, each under its name and a session's id.
+const STATE_OF_SESSIONS: &str = "key IN (SELECT kind.value || ':' || id.value FROM json_each('[\"goal\", \"loop\", \"heartbeat\"]') AS kind, json_each(?1) AS id)";
 
-pub(super) struct Dependents(Vec<Reference>);
+pub(crate) struct Dependents(Vec<Reference>);
 
 struct Reference {
     table: String,
@@ -21,7 +21,7 @@ struct Reference {
 }
 
 impl Dependents {
-    pub(super) fn probe(visit: &Visit) -> Result<Self> {
+    pub(crate) fn probe(visit: &Visit) -> Result<Self> {
         let sql = "SELECT t.name, k.\"from\", k.on_delete = 'CASCADE'
             FROM sqlite_master t, pragma_foreign_key_list(t.name) k
             WHERE t.type = 'table' AND t.rootpage AND k.\"table\" = 'sessions' AND t.name NOT IN ('sessions', 'messages')";
@@ -41,12 +41,11 @@ impl Dependents {
                 return Ok(true);
             }
         }
-        let policy = "SELECT 1 FROM state_meta WHERE key = 'gateway.local_policy.v1:' || ?";
-        Ok(visit.schema.has_table("state_meta") && visit.first(policy, [id], |_| ())?.is_some())
+        Ok(false)
     }
 
     /// The rows that go with these sessions or that they need, by table.
-    pub(super) fn rows(&self, visit: &Visit, ids: &[String]) -> Result<Vec<(&str, Vec<Record>)>> {
+    pub(crate) fn rows(&self, visit: &Visit, ids: &[String]) -> Result<Vec<(&str, Vec<Record>)>> {
         let (ids, mut tables) = (serde_json::json!(ids).to_string(), Vec::<(&str, Vec<Record>)>::new());
         let among = "IN (SELECT value FROM json_each(?1))";
         let cascading = self
@@ -54,9 +53,11 @@ impl Dependents {
             .iter()
             .filter(|it| it.cascades)
             .map(|it| (&*it.table, format!("{} {among}", quote(&it.column))));
-        let prompts = prompt_keys(visit)
-            .map(|key| (PROMPTS, format!("hash IN (SELECT {key} FROM sessions WHERE id {among})")));
-        for (table, condition) in cascading.chain(prompts) {
+        let prompts = prompts::keys(visit)
+            .into_iter()
+            .map(|key| (prompts::TABLE, format!("hash IN (SELECT {key} FROM sessions WHERE id {among})")));
+        let state = visit.schema.has(Feature::Meta).then(|| ("state_meta", STATE_OF_SESSIONS.to_owned()));
+        for (table, condition) in cascading.chain(prompts).chain(state) {
             let sql = format!("SELECT * FROM {} WHERE {condition}", quote(table));
             let rows = Record::all(visit.connection, &sql, [&ids])?;
             match tables.iter_mut().find(|(name, _)| *name == table) {
@@ -69,25 +70,16 @@ impl Dependents {
 }
 
 /// Deletes a session that has no messages left, and the prompts that only it used.
-pub(super) fn delete_session(transaction: &Transaction, id: &str) -> Result<()> {
-    let mut hashes = Vec::new();
-    for key in prompt_keys(transaction) {
-        let sql = format!("SELECT {key} FROM sessions WHERE id = ?");
-        hashes.extend(transaction.first(&sql, [id], |row| row.text(0))?.flatten());
-    }
-    transaction.execute("UPDATE sessions SET parent_session_id = NULL WHERE parent_session_id = ?", [id])?;
-    transaction.execute("DELETE FROM sessions WHERE id = ?", [id])?;
-    for hash in hashes {
-        let unused = prompt_keys(transaction)
-            .map(|key| format!(" AND NOT EXISTS (SELECT 1 FROM sessions WHERE {key} = ?1)"));
+pub(crate) fn delete_session(transaction: &Transaction, id: &str) -> Result<()> {
+    if transaction.schema.has(Feature::Meta) {
         transaction.execute(
-            &format!("DELETE FROM {PROMPTS} WHERE hash = ?1{}", unused.collect::<String>()),
-            [hash],
+            &format!("DELETE FROM state_meta WHERE {STATE_OF_SESSIONS}"),
+            [serde_json::json!([id]).to_string()],
         )?;
     }
-    Ok(())
-}
-
-fn prompt_keys(visit: &Visit) -> impl Iterator<Item = &'static str> {
-    PROMPT_KEYS.into_iter().filter(|key| visit.schema.has_table(PROMPTS) && visit.schema.sessions.has(key))
+    prompts::releasing(transaction, id, || {
+        transaction
+            .execute("UPDATE sessions SET parent_session_id = NULL WHERE parent_session_id = ?", [id])?;
+        transaction.execute("DELETE FROM sessions WHERE id = ?", [id]).map(drop)
+    })
 }

@@ -9,6 +9,7 @@ use crate::model::{Filter, Kinship, content};
 use crate::query::sessions::Sessions;
 use crate::store::Visit;
 use crate::store::cell::Cells;
+use crate::store::features::Feature;
 
 /// Whether the conversation meets the filter, listed or not. Hidden ones, such as `Bot Chat`, never do.
 pub(crate) fn meets(sessions: &Sessions, filter: &Filter, chain: &Chain) -> Result<bool> {
@@ -55,7 +56,7 @@ pub(crate) struct Delegates(HashMap<String, Vec<String>>);
 impl Delegates {
     pub(crate) fn find(visit: &Visit) -> Result<Self> {
         let mut under = HashMap::<_, Vec<_>>::new();
-        if !visit.schema.sessions.has("model_config") {
+        if !visit.schema.has(Feature::SessionSettings) {
             return Ok(Self(under));
         }
         let sql = "SELECT id, parent_session_id, model_config FROM sessions WHERE instr(model_config, ?)";

@@ -3,7 +3,8 @@
 //! A removal is first a [`Plan`], which only reads and can be shown, and then a call of [`remove`].
 //! `docs/cleanup.md` describes the trash, and the order of steps that makes a crash harmless.
 
-mod dependents;
+pub(crate) mod arrival;
+pub(crate) mod dependents;
 pub(crate) mod family;
 mod links;
 mod optimize;

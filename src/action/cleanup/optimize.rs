@@ -6,14 +6,16 @@ use nix::unistd::{AccessFlags, access};
 use rusqlite::Connection;
 use serde::Serialize;
 
+use crate::query::index_saving::index_saving;
 use crate::store::cell::Cells;
 use crate::store::exclusive::{Exclusive, UnknownHolders};
 use crate::store::schema::Schema;
+use crate::store::search_layout::{TRIGRAMS, WORDS};
 use crate::store::{Reader, Writer, failure, location};
 use crate::{Environment, Progress, Result, files};
 
 /// A third index, for CJK, needs an extension that only Hermes loads.
-const SEARCH_INDEXES: [&str; 2] = ["messages_fts", "messages_fts_trigram"];
+const SEARCH_INDEXES: [&str; 2] = [WORDS, TRIGRAMS];
 
 /// What a store takes on disk.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
@@ -25,6 +27,8 @@ pub struct Footprint {
     pub free_bytes: u64,
     /// The free space that it needs while it works.
     pub needed_bytes: u64,
+    /// About what `hermes sessions optimize-storage` would free besides, where it would help.
+    pub optimize_storage_bytes: Option<u64>,
 }
 
 /// What [`optimize`] did.
@@ -36,6 +40,8 @@ pub struct Optimized {
     pub bytes_after: u64,
     /// The search indexes that were merged.
     pub indexes: Vec<&'static str>,
+    /// About what `hermes sessions optimize-storage` would free besides, where it would help.
+    pub optimize_storage_bytes: Option<u64>,
 }
 
 /// Measures the store, to preview [`optimize`].
@@ -47,8 +53,14 @@ pub fn footprint(reader: &Reader) -> Result<Footprint> {
                FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
     let used = reader.visit(|visit| visit.first(sql, [], |row| row.count(0)))?.unwrap_or(0);
     let bytes = store.bytes() + location::bytes(&store.wal);
+    let optimize_storage_bytes = reader.visit(index_saving)?;
     // SQLite builds a temporary copy, and writes it back through the WAL or the journal.
-    Ok(Footprint { bytes, free_bytes: bytes.saturating_sub(used), needed_bytes: 2 * used })
+    Ok(Footprint {
+        bytes,
+        free_bytes: bytes.saturating_sub(used),
+        needed_bytes: 2 * used,
+        optimize_storage_bytes,
+    })
 }
 
 /// Shrinks the store, which nothing else may hold. `force` goes on where holders could not be looked for.
@@ -59,6 +71,7 @@ pub fn optimize(
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Optimized> {
     let (path, patience) = (writer.home().store_path(), writer.reader().patience());
+    writer.hand_over_pins_if_possible();
     let before = footprint(writer.reader())?;
     let unknown = if force { UnknownHolders::Ignore } else { UnknownHolders::Refuse };
     let exclusive = Exclusive::acquire(&path, unknown, patience)?;
@@ -75,7 +88,12 @@ pub fn optimize(
     patience.cancel.check()?;
     let indexes = outcome.map_err(|error| failure::explain(error, "optimize", &path))?;
     let bytes_after = exclusive.location.bytes() + location::bytes(&exclusive.location.wal);
-    Ok(Optimized { bytes_before: before.bytes, bytes_after, indexes })
+    Ok(Optimized {
+        bytes_before: before.bytes,
+        bytes_after,
+        indexes,
+        optimize_storage_bytes: before.optimize_storage_bytes,
+    })
 }
 
 /// Without this, a small `/var/tmp` would fail the work only after minutes of merging.

@@ -63,6 +63,13 @@ pub struct Plan {
     pub(super) rule: Rule,
 }
 
+impl Plan {
+    /// The conditions of a prune, with its default filled in. `None` where conversations were named.
+    pub fn filter(&self) -> Option<&Filter> {
+        self.rule.filter.as_ref()
+    }
+}
+
 /// A conversation that is to go, with its subagents.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
@@ -299,9 +306,12 @@ impl<'a> Judge<'a> {
                 return Ok(Some(Why::Pinned));
             }
         }
-        for id in ids {
-            if self.dependents.guard(visit, id)? {
-                return Ok(Some(Why::Guarded { command: hermes_command(visit.home, &chain.tip().id) }));
+        // A conversation that the gateway keeps records of goes whole or not at all, and only by Hermes' hand.
+        for id in chain.ids().iter().chain(ids) {
+            let chat = sessions.receipts()?.chat_of(id);
+            if chat.is_some() || self.dependents.guard(visit, id)? {
+                let named = chat.filter(|_| chain.contains(id)).unwrap_or(&chain.tip().id);
+                return Ok(Some(Why::Guarded { command: hermes_command(visit.home, named) }));
             }
         }
         Ok(None)

@@ -16,6 +16,7 @@ use super::{side_files, undo};
 use crate::error::OnPath;
 use crate::query::space::Size;
 use crate::store::cell::Cells;
+use crate::store::features::{Feature, ORDERS_BY_TRIGGER_FROM};
 use crate::store::message_writes::indexed_as;
 use crate::store::pins::Pins;
 use crate::store::trigram::AtNul;
@@ -254,7 +255,9 @@ fn next_messages(
 ) -> Result<(Vec<i64>, bool)> {
     // What Hermes would replay goes last. But where removing the first copy of a turn makes a trigger
     // renumber its later copies, only the newest first keeps each row as it was until its turn.
-    let live = if visit.schema.messages.has("display_order") { "1" } else { visit.schema.live() };
+    let renumbers =
+        visit.schema.has(Feature::DisplayOrder) && visit.version()? >= Some(ORDERS_BY_TRIGGER_FROM);
+    let live = if renumbers { "1" } else { visit.schema.live() };
     let (list, mut rows) = (format!("SELECT {live}, id FROM messages WHERE session_id = ?"), Vec::new());
     for id in &doomed.sessions {
         rows.extend(visit.all(&list, [id], |row| (row.flag(0), Reverse(row.integer(1).unwrap_or(0))))?);

@@ -6,15 +6,16 @@ use std::path::Path;
 use rusqlite::types::ValueRef;
 use serde::Serialize;
 
-use super::dependents::PROMPTS;
 use super::links::{self, Link};
 use super::pace::{Pace, ROW_COST};
 use super::record::{self, Cell, Record, Shape};
 use super::vault::{KEY, Names, OURS, READ_ON, State, Unit, Vault};
-use super::{plan, side_files};
+use super::{arrival, plan, side_files};
 use crate::store::cell::Cells;
+use crate::store::features::Feature;
 use crate::store::message_writes::{MessageWrites, NewMessage};
 use crate::store::pins::Pins;
+use crate::store::prompts::TABLE as PROMPTS;
 use crate::store::trigram::AtNul;
 use crate::store::writer::Transaction;
 use crate::store::{Visit, Writer};
@@ -192,7 +193,7 @@ impl Restorer<'_> {
                 return Ok(None);
             }
             Presence::Absent
-                if !transaction.schema.messages.has("active")
+                if !transaction.schema.has(Feature::InactiveRows)
                     && self.vault.has_inactive_messages(unit.number)? =>
             {
                 batch.kept.push(
@@ -214,17 +215,15 @@ impl Restorer<'_> {
             .filter_map(|it| Some(Link { child: it.text("id")?, parent: it.text("parent_session_id")? }));
         batch.loose.extend(tie_all(transaction, own.chain(self.vault.links(unit.number)?))?);
         let pinned = self.vault.names(unit.number, Names::Pins)?;
-        if !pinned.is_empty() && unit.state != State::Split {
-            let mut pins = Pins::read(transaction.home)?;
-            pins.sessions.extend(pinned);
-            pins.write(transaction.home)?;
+        if unit.state != State::Split {
+            Pins::add(transaction, &pinned)?;
         }
         Ok(Some(shift))
     }
 
     fn insert_sessions(
         &self,
-        visit: &Visit,
+        visit: &Transaction,
         unit: &Unit,
         sessions: &[Record],
         batch: &mut Batch,
@@ -235,20 +234,14 @@ impl Restorer<'_> {
         } else {
             Vec::new()
         };
-        if visit.schema.has_table(PROMPTS) {
-            let shape = Shape::of(visit, PROMPTS)?;
-            prompts.iter().try_for_each(|prompt| shape.offer(visit, prompt).map(drop))?;
-        }
         let shape = Shape::of(visit, "sessions")?;
         for mut session in sessions.iter().cloned() {
             // Its parent may come later, so it is tied afterwards.
             session.set("parent_session_id", Cell::Null);
-            if !visit.schema.has_table(PROMPTS)
-                && let Some(prompt) =
-                    prompts.iter().find(|it| it.get("hash") == session.get("system_prompt_hash"))
-            {
-                session.set("system_prompt", prompt.get("prompt").clone());
-            }
+            let text_under = |key: &Cell| {
+                prompts.iter().find(|it| it.get("hash") == key).map(|it| it.get("prompt").clone())
+            };
+            arrival::prepare(visit, &mut session, text_under)?;
             if let Some((old, new)) = session.free_title(visit, "restored")? {
                 let warning = Error::new(ErrorKind::Conflict, format!("“{old}” came back as “{new}”"));
                 batch.warnings.push(warning.because("another session has taken its title"));

@@ -6,6 +6,7 @@ use super::restore::{Presence, Restored, Restorer};
 use super::trash::{self, Summary, Trash, TrashEntry, trash_entry};
 use super::vault::{Names, State, Vault};
 use super::{links, pace, side_files};
+use crate::query::expiry;
 use crate::store::{self, Writer};
 use crate::{Cancel, Error, ErrorKind, Patience, Progress, Result, files};
 
@@ -34,6 +35,8 @@ pub fn undo(writer: &Writer, name: Option<&str>, progress: &mut dyn FnMut(Progre
         units.retain(|unit| unit.state != State::Stored);
         restorer.restore(&units, progress)
     });
+    let ids: Vec<_> = report.restored.iter().map(|returned| returned.id.clone()).collect();
+    report.warnings.extend(expiry::warning(writer, &ids, "brought back"));
     match outcome.and(close(writer, &trash, vault, &entry.id)) {
         Err(error) if report.sessions + report.messages == 0 => Err(error),
         outcome => Ok(Restored { stopped: outcome.err(), ..report }),

@@ -4,6 +4,7 @@ use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
 use std::ops::RangeInclusive;
 use std::rc::Rc;
+use std::sync::LazyLock;
 
 use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
@@ -12,16 +13,25 @@ use super::malformed;
 use crate::action::cleanup::record::{Cell, Record};
 use crate::model::content::{self, JSON_PREFIX};
 use crate::model::time;
+use crate::store::column_roles::{Role, columns_with};
 use crate::{Error, ErrorKind, Result};
 
 const LONGEST_ID: usize = 200;
 /// SQLite's limit. A record looks its cells up one by one, so their number must be bounded.
 const MOST_KEYS: usize = 2_000;
 /// Keys that an export adds, or that mean something only in the store which they came from.
-const NOT_COLUMNS: [&str; 6] =
-    ["messages", "last_active", "timings", "segments", "lineage_session_ids", "system_prompt_hash"];
-const PLACE_IN_STORE: [&str; 4] = ["id", "session_id", "display_identity", "display_order"];
-
+const NOT_COLUMNS: [&str; 8] = [
+    "messages",
+    "_branched_from",
+    "_reset_from",
+    "last_active",
+    "timings",
+    "segments",
+    "lineage_session_ids",
+    "system_prompt_hash",
+];
+static PLACE_IN_STORE: LazyLock<Vec<&str>> =
+    LazyLock::new(|| columns_with("messages", &[Role::Address, Role::Derived]));
 const ROLES: [&str; 5] = ["user", "assistant", "tool", "system", "session_meta"];
 const TIMES: [&str; 3] = ["started_at", "ended_at", "timestamp"];
 /// How the names of the columns end that Hermes adds up.

@@ -5,9 +5,12 @@ use std::time::{Duration, Instant};
 
 use super::record::Incoming;
 use super::{Found, Imported, Intake};
+use crate::action::cleanup::arrival;
 use crate::action::cleanup::pace::{self, Pace};
 use crate::action::cleanup::record::{self, Cell, Shape};
+use crate::query::expiry;
 use crate::store::cell::Cells;
+use crate::store::features::Feature;
 use crate::store::message_writes::{MessageWrites, NewMessage};
 use crate::store::pins::Pins;
 use crate::store::writer::Transaction;
@@ -30,7 +33,7 @@ pub(super) fn store_all(
     let (children, mut pace, mut misfits) = (intake.children_by_parent(), Pace::new(), BTreeSet::new());
     let size = |found: &Found| found.bytes.end - found.bytes.start;
     let (total, mut done, mut rest) = (intake.found.iter().map(size).sum(), 0, intake.found.as_slice());
-    let mut orphans = Vec::new();
+    let (mut orphans, mut added) = (Vec::new(), Vec::new());
     while !rest.is_empty() {
         progress(Progress::of("importing", done, total));
         let (batch, bytes) = take_up_to(&mut rest, pace.budget, size);
@@ -48,7 +51,8 @@ pub(super) fn store_all(
         });
         match stored {
             Ok(tally) => {
-                report.imported += tally.imported;
+                report.imported += tally.imported.len() as u64;
+                added.extend(tally.imported);
                 report.skipped += tally.skipped;
                 report.messages += tally.messages;
                 report.warnings.extend(tally.warnings);
@@ -64,6 +68,8 @@ pub(super) fn store_all(
             Err(error) => return Err(error),
         }
     }
+    // First, since only so many warnings are printed.
+    report.warnings.splice(..0, expiry::warning(writer, &added, "imported"));
     if !misfits.is_empty() {
         report.warnings.push(
             Error::new(ErrorKind::Unsupported, "some values were left out")
@@ -97,7 +103,7 @@ fn take_up_to<'a, T>(items: &mut &'a [T], budget: u64, size: impl Fn(&T) -> u64)
 
 #[derive(Default)]
 struct Tally {
-    imported: u64,
+    imported: Vec<String>,
     skipped: u64,
     messages: u64,
     warnings: Vec<Error>,
@@ -170,6 +176,12 @@ impl<'a> Step<'a> {
                 None => self.tally.orphans.push(parent.clone()),
             }
         }
+        arrival::prepare(transaction, &mut session, |_| None)?;
+        arrival::share_prompts(transaction, &mut session)?;
+        // Hermes' dashboard does not show a session that names another profile as its owner.
+        if session.get("profile_name") != &Cell::Null && transaction.home.is_reached_by_profile() {
+            session.set("profile_name", Cell::text(transaction.home.profile()));
+        }
         record::insert(transaction.connection, "INSERT", "sessions", &self.sessions.fit(&session))?;
         for name in self.sessions.misfits(&session) {
             match name {
@@ -182,12 +194,12 @@ impl<'a> Step<'a> {
             transaction.execute(sql, (id, &child.id, child.started_at))?;
         }
         self.store_messages(incoming)?;
-        self.tally.imported += 1;
+        self.tally.imported.push(id.clone());
         Ok(remarks)
     }
 
     fn store_messages(&mut self, incoming: &Incoming) -> Result<()> {
-        let has_flag = self.transaction.schema.messages.has("active");
+        let has_flag = self.transaction.schema.has(Feature::InactiveRows);
         let mut rest = incoming.messages.as_slice();
         while !rest.is_empty() {
             let (stride, bytes) =
@@ -228,11 +240,7 @@ impl<'a> Step<'a> {
     }
 
     fn finish(self) -> Result<Tally> {
-        if !self.tally.pinned.is_empty() {
-            let mut pins = Pins::read(self.transaction.home)?;
-            pins.sessions.extend(self.tally.pinned.iter().cloned());
-            pins.write(self.transaction.home)?;
-        }
+        Pins::add(self.transaction, &self.tally.pinned)?;
         Ok(self.tally)
     }
 }

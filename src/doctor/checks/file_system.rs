@@ -2,15 +2,15 @@
 
 use std::fs::File;
 
+use crate::Home;
 use crate::doctor::finding::{Finding, Mend, sqlite_says};
 use crate::platform::disk;
 use crate::store::gate::Gate;
 use crate::store::location::Location;
-use crate::store::wal_fault::WalFault;
+use crate::store::wal_fault::{WalFault, lasting_remedies};
 use crate::store::{JournalMode, read_lock};
 
 pub(in crate::doctor) const CHECK: &str = "file-system";
-const RELOCATE: &str = "`petasos relocate DIR` moves the databases to a local disk";
 /// On these, WAL's shared memory does not reach other machines, or its locks are not kept.
 const REMOTE: [&str; 10] =
     ["nfs", "cifs", "smb", "9p", "virtiofs", "vboxsf", "ceph", "lustre", "fuse.", "afpfs"];
@@ -25,7 +25,8 @@ fn judge(kind: &str, mode: Option<JournalMode>) -> Finding {
             Finding::warning(CHECK, format!("the store is in WAL mode on {kind}"))
                 .because("there WAL can fail to lock, or lose writes in silence; only a write shows which")
                 .with_hint(format!(
-                    "`petasos repair` tries it, and converts the store if it fails; {RELOCATE}"
+                    "`petasos repair` tries it, and converts the store if it fails; to make that last, {}",
+                    lasting_remedies()
                 ))
                 .endangering()
         }
@@ -58,15 +59,25 @@ pub(in crate::doctor) fn describe(fault: WalFault, location: &Location) -> Findi
         .because(cause)
         .mended_by(Mend::LeaveWal)
         .with_hint(format!(
-            "run `petasos repair` to convert to DELETE mode; for a lasting remedy, {RELOCATE}"
+            "run `petasos repair` to convert to DELETE mode; to make that last, {}",
+            lasting_remedies()
         ))
 }
 
 /// What is left to say once the databases are converted.
 pub(in crate::doctor) fn converted() -> Finding {
     Finding::warning(CHECK, "WAL does not work here, so the databases are in DELETE mode now")
-        .because("Hermes up to 0.19 switches them back to WAL, and then cannot open them")
-        .with_hint(RELOCATE)
+        .because("Hermes switches them back to WAL unless it is told not to, and then cannot open them")
+        .with_hint(lasting_remedies())
+}
+
+/// A store that was relocated is reached through a link.
+pub(in crate::doctor) fn link(home: &Home) -> Option<Finding> {
+    home.store_path().is_symlink().then(|| {
+        Finding::warning(CHECK, "`hermes backup` leaves this store out, and reports success")
+            .because("state.db is a link, and that command skips links")
+            .with_hint("back it up with `petasos backup`, or with `hermes backup --quick`")
+    })
 }
 
 fn kind_of(location: &Location) -> String {

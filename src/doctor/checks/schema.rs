@@ -2,6 +2,8 @@
 
 use crate::doctor::finding::{Finding, Mend, sqlite_says};
 use crate::doctor::patient::{Ask, Patient};
+use crate::doctor::search_index::is_of_unknown_version;
+use crate::store::features::NEWEST_KNOWN_VERSION;
 use crate::store::schema::Schema;
 use crate::{Error, ErrorKind, Result};
 
@@ -24,6 +26,12 @@ pub(super) fn duplicate(error: &Error) -> Option<Finding> {
 pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
     patient.look(|store| {
         Ok(vec![match Schema::probe(store) {
+            Ok(Some(_)) if is_of_unknown_version(store)? => {
+                let version = store.count("SELECT version FROM schema_version", [])?;
+                Finding::warning(CHECK, format!("the schema is version {version}, which is newer than any that petasos knows"))
+                    .because(format!("the newest that it knows is {NEWEST_KNOWN_VERSION}. It reads the store as usual, and a repair rebuilds only what the store itself defines"))
+                    .with_hint("look for a newer petasos")
+            }
             Ok(Some(schema)) if schema.has_table("schema_version") => Finding::ok(
                 CHECK,
                 format!("the schema is version {}", store.count("SELECT version FROM schema_version", [])?),

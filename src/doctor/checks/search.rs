@@ -4,11 +4,13 @@ use rusqlite::Connection;
 
 use crate::doctor::finding::{Finding, Mend, counted, sqlite_says};
 use crate::doctor::patient::{Ask, Patient, Reach};
-use crate::doctor::search_index::{self, SearchIndex, TRIGRAMS, WORDS};
+use crate::doctor::search_index::{self, Awaited};
 use crate::doctor::verdict;
+use crate::store::search_layout::{SearchIndex, TRIGRAMS, WORDS};
 use crate::{Error, Result};
 
 pub(super) const CHECK: &str = "search";
+const START_HERMES: &str = "start Hermes, and it builds the index";
 
 pub(super) fn damaged(index: &str, error: &Error) -> Finding {
     Finding::error(CHECK, "the search index is damaged; conversations are intact")
@@ -33,15 +35,18 @@ pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
                 ]);
             }
         }
-        if awaits_hermes || indexes.iter().all(|index| index.name != WORDS) {
-            let cause = if awaits_hermes {
-                "Hermes has noted that it must fill the index"
-            } else {
-                "the store has no word index"
+        if awaits_hermes.is_some() || indexes.iter().all(|index| index.name != WORDS) {
+            let (cause, hint) = match awaits_hermes {
+                Some(Awaited::Conversion) => (
+                    "a conversion of the search indexes is under way, or was interrupted",
+                    "run `hermes sessions optimize-storage` to finish it; starting Hermes does not",
+                ),
+                Some(Awaited::Rebuild) => ("Hermes has noted that it must fill the index", START_HERMES),
+                None => ("the store has no word index", START_HERMES),
             };
             let finding =
                 Finding::warning(CHECK, "Hermes' search may miss messages; conversations are intact");
-            return Ok(vec![finding.because(cause).with_hint("start Hermes, and it builds the index")]);
+            return Ok(vec![finding.because(cause).with_hint(hint)]);
         }
         let floor = store.floor("messages", patient.reach.newest_messages())?;
         for index in &indexes {
@@ -78,7 +83,7 @@ fn compare(store: &Connection, index: &SearchIndex, floor: i64, reach: Reach) ->
     let look_alike = reach == Reach::Whole && sums(&source)? == sums(&sizes)?;
     let (missing, extra) =
         if look_alike { (0, 0) } else { (only_in(&source, &sizes)?, only_in(&sizes, &source)?) };
-    let has_triggers = index.has_all_triggers(store)?;
+    let has_triggers = index.has_all_triggers();
     let at_least = if floor > 0 { "at least " } else { "" };
     let message = match (missing, extra) {
         (0, 0) if has_triggers => return Ok(None),
@@ -92,5 +97,12 @@ fn compare(store: &Connection, index: &SearchIndex, floor: i64, reach: Reach) ->
         "has lost the triggers that keep it in step"
     };
     let finding = Finding::error(CHECK, message).because(format!("{name} {cause}; conversations are intact"));
+    if !has_triggers && search_index::is_of_unknown_version(store)? {
+        return Ok(Some(
+            finding.with_hint(
+                "start Hermes or run `hermes sessions repair`, since only it knows those triggers",
+            ),
+        ));
+    }
     Ok(Some(finding.mended_by(Mend::RebuildSearch)))
 }

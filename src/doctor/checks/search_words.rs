@@ -1,12 +1,15 @@
 //! FTS5's own comparison of every word in an index with the text. It counts as a write, so it needs a copy.
 
+use rusqlite::Connection;
+
 use super::search;
-use crate::Result;
-use crate::doctor::finding::Finding;
-use crate::doctor::patient::{Patient, Reach};
-use crate::doctor::search_index::{self, SearchIndex, TRIGRAMS};
+use crate::doctor::finding::{Finding, counted};
+use crate::doctor::patient::{Ask, Patient, Reach};
+use crate::doctor::search_index;
 use crate::doctor::verdict;
+use crate::store::search_layout::{Layout, SearchIndex, TRIGRAMS};
 use crate::store::trigram::{AtNul, Trigram};
+use crate::{Error, ErrorKind, Result};
 
 const CHECK: &str = "search-words";
 
@@ -17,10 +20,11 @@ pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
     patient.look(|copy| {
         let trigram = Trigram::install(copy)?;
         let indexes = SearchIndex::all(copy)?;
-        if indexes.is_empty() || search_index::awaits_hermes(copy)? {
+        if indexes.is_empty() || search_index::awaits_hermes(copy)?.is_some() {
             return Ok(Vec::new());
         }
-        for SearchIndex { name, .. } in indexes {
+        for index in &indexes {
+            let name = index.name;
             if name == TRIGRAMS {
                 patient.watch.step("checking the trigram index")?;
                 let habits = search_index::habits(copy, patient.home)?;
@@ -33,11 +37,41 @@ pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
             } else {
                 patient.watch.step("checking the word index")?;
             }
-            let checked = copy.execute(&format!("INSERT INTO {name}({name}, rank) VALUES ('integrity-check', 1)"), []);
-            if let Err(error) = verdict(checked.map_err(Into::into))? {
+            if let Err(error) = verdict(compare(copy, index))? {
                 return Ok(vec![search::damaged(name, &error)]);
             }
         }
         Ok(vec![Finding::ok(CHECK, "every word in the search indexes agrees with the text")])
     })
+}
+
+fn compare(copy: &Connection, index: &SearchIndex) -> Result<()> {
+    let name = index.name;
+    let has_other_text = matches!(index.layout, Layout::ExternalCut(_))
+        || index.external().is_some() && search_index::is_of_unknown_version(copy)?;
+    copy.execute(
+        &format!("INSERT INTO {name}({name}, rank) VALUES ('integrity-check', ?)"),
+        [!has_other_text],
+    )?;
+    if !has_other_text {
+        return Ok(());
+    }
+    // Such an index need not hold the text that FTS5 would compare it with. So it is built again by its own
+    // trigger, and must then count the same words for each message.
+    copy.execute_batch(&format!(
+        "BEGIN; CREATE TEMP TABLE counted AS SELECT * FROM {name}_docsize; INSERT INTO {name}({name}) VALUES ('delete-all')"
+    ))?;
+    search_index::replay_trigger(index, copy)?;
+    let differing = copy.count(
+        &format!("SELECT count(*) FROM (SELECT * FROM counted EXCEPT SELECT * FROM {name}_docsize)"),
+        [],
+    )?;
+    copy.execute_batch("ROLLBACK")?;
+    match differing {
+        0 => Ok(()),
+        _ => Err(Error::new(
+            ErrorKind::Damaged,
+            format!("it holds other words than its triggers expect for {}", counted(differing, "message")),
+        )),
+    }
 }

@@ -33,7 +33,9 @@ fn judge(free: u64, store: u64) -> Finding {
 }
 
 pub(super) fn size(bytes: u64) -> String {
-    if bytes < 1_000_000_000 {
+    if bytes < 1_000_000 {
+        format!("{} kB", bytes / 1_000)
+    } else if bytes < 1_000_000_000 {
         format!("{} MB", bytes / 1_000_000)
     } else {
         format!("{:.1} GB", bytes as f64 / 1e9)

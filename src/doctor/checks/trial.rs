@@ -4,8 +4,9 @@ use rusqlite::Connection;
 
 use crate::doctor::finding::{Finding, Mend, sqlite_says};
 use crate::doctor::patient::Patient;
-use crate::doctor::search_index::{self, CJK, SearchIndex};
+use crate::doctor::search_index::{self, CJK};
 use crate::doctor::verdict;
+use crate::store::search_layout::SearchIndex;
 use crate::{Error, Result};
 
 pub(in crate::doctor) const CHECK: &str = "trial-write";

@@ -10,11 +10,13 @@ use crate::doctor::watch::Watch;
 use crate::doctor::workshop::Workshop;
 use crate::doctor::{tolerate, verdict};
 use crate::store::location::{self, Location};
+use crate::store::trigram::AtNul;
 use crate::store::{failure, snapshot};
 use crate::{Error, ErrorKind, Home, Result};
 
 struct Bench<'a> {
-    workshop: &'a Workshop<'a>,
+    /// The damaged files, which stay as they are.
+    original: &'a Location,
     home: &'a Home,
     watch: &'a Watch,
     draft: Location,
@@ -30,43 +32,60 @@ pub(super) fn mend(
     watch: &Watch,
 ) -> Result<(Vec<Mend>, Tally)> {
     let draft = workshop.place("state.db");
-    let mut bench = Bench { workshop, home, watch, draft, done: Vec::new(), tally: Tally::default() };
-    let is_mended = !wanted.contains(&Mend::Salvage) && tolerate(bench.gently(wanted))?.is_some();
-    if !is_mended {
-        verdict(bench.by_salvage())?.map_err(|error| {
-            let kept = workshop.backup.database.display();
-            Error::new(ErrorKind::Damaged, "the repair failed, and the store was left as it is")
-                .because(error)
-                .with_hint(format!(
-                    "restore a backup with `petasos restore FILE`; the damaged files are also kept at {kept}"
-                ))
-        })?;
+    let mended = verdict(mend_copy(&workshop.backup, &draft, home, wanted, watch))?.map_err(|error| {
+        let kept = workshop.backup.database.display();
+        Error::new(ErrorKind::Damaged, "the repair failed, and the store was left as it is")
+            .because(error)
+            .with_hint(format!(
+                "restore a backup with `petasos restore FILE`; the damaged files are also kept at {kept}"
+            ))
+    })?;
+    workshop.write_back(&draft)?;
+    Ok(mended)
+}
+
+/// Makes a sound copy of `original` at `draft`, in a private folder that it may use for other files too.
+pub(in crate::doctor) fn mend_copy(
+    original: &Location,
+    draft: &Location,
+    home: &Home,
+    wanted: &[Mend],
+    watch: &Watch,
+) -> Result<(Vec<Mend>, Tally)> {
+    let mut bench =
+        Bench { original, home, watch, draft: draft.clone(), done: Vec::new(), tally: Tally::default() };
+    if wanted.contains(&Mend::Salvage) || tolerate(bench.gently(wanted))?.is_none() {
+        bench.by_salvage()?;
     }
-    workshop.write_back(&bench.draft)?;
     Ok((bench.done, bench.tally))
 }
 
 impl Bench<'_> {
     fn gently(&mut self, wanted: &[Mend]) -> Result<()> {
         self.watch.step("making a copy to mend")?;
-        snapshot::copy_raw(&self.workshop.backup, &self.draft, self.watch.cancel())?;
+        snapshot::copy_raw(self.original, &self.draft, self.watch.cancel())?;
         self.until_sound(wanted.to_vec())
     }
 
     fn by_salvage(&mut self) -> Result<()> {
-        let (backup, cancel) = (&self.workshop.backup, self.watch.cancel());
+        let (backup, cancel) = (self.original, self.watch.cancel());
         snapshot::remove(&self.draft)?;
         let source = if location::bytes(&backup.journal) > 0 && backup.bytes() > 0 {
             // The pages of an interrupted write belong to no state of the store.
-            let undone = self.workshop.place("undone.db");
+            let undone = Location::of(self.draft.database.with_file_name("undone.db"));
             snapshot::copy_raw(backup, &undone, cancel)?;
             tolerate(snapshot::open(&undone.database, cancel).and_then(|copy| copy.has("sessions")))?;
             undone
         } else {
             backup.clone()
         };
-        self.tally = salvage::salvage(&Image::open(&source)?, &self.draft.database, self.watch)
-            .map_err(|error| failure::explain_disk(error, &self.draft.database))?;
+        self.tally = salvage::salvage(
+            &Image::open(&source)?,
+            &self.draft.database,
+            AtNul::of_hermes_in(self.home),
+            self.watch,
+        )
+        .map_err(|error| failure::explain_disk(error, &self.draft.database))?;
         self.done = vec![Mend::Salvage];
         self.until_sound(Vec::new())
     }

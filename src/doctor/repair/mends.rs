@@ -4,7 +4,7 @@ use std::fs;
 
 use rusqlite::Connection;
 
-use crate::doctor::checks::{cells, lineage};
+use crate::doctor::checks::{cells, lineage, prompts};
 use crate::doctor::finding::Mend;
 use crate::doctor::placeholders::{self, Known};
 use crate::doctor::salvage::Image;
@@ -46,6 +46,7 @@ pub(super) fn apply(
             "UPDATE sessions SET model_config = json_object('_unreadable', CAST(model_config AS TEXT)) WHERE {}",
             cells::BAD_SETTINGS
         ))?),
+        Mend::ClearPromptKeys => prompts::clear(&open()?),
         Mend::RebuildSearch => search_index::rebuild(&open()?, home, watch),
         // The first two come with opening and closing the copy. The others are not made on one.
         Mend::RollBack | Mend::Checkpoint | Mend::Salvage | Mend::LeaveWal => Ok(()),

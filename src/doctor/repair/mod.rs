@@ -1,6 +1,6 @@
 //! Deciding what to mend, and seeing it through.
 
-mod bench;
+pub(super) mod bench;
 mod mends;
 mod rescue;
 
@@ -9,7 +9,7 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::backup::{count_rows, lossy_option};
-use super::checks::{file_system, kanban};
+use super::checks::{file_system, kanban, retention};
 use super::finding::{Finding, Mend, Report, Severity};
 use super::tally::Tally;
 use super::watch::Watch;
@@ -17,8 +17,9 @@ use super::workshop::{self, Workshop};
 use super::{Depth, Doctor};
 use crate::store::exclusive::Exclusive;
 use crate::store::location::{Location, Stamp};
+use crate::store::pins::Pins;
 use crate::store::wal_fault::WalFault;
-use crate::store::{Holders, JournalMode, holders, snapshot};
+use crate::store::{Holders, JournalMode, Writer, holders, snapshot};
 use crate::{Progress, Result, files};
 
 /// What a repair would do, from a check of everything.
@@ -94,8 +95,22 @@ impl Doctor {
             let is_held = location.as_ref().is_some_and(|location| !holders::of(location).seen.is_empty());
             let report =
                 if is_stale && !is_held { self.make_plan(watch)?.report } else { plan.report.clone() };
-            self.carry_out(report, force, watch)
+            let repair = self.carry_out(report, force, watch)?;
+            Ok(self.with_pins_handed_over(repair))
         })
+    }
+
+    /// Like any action, a repair moves our own pins into Hermes' column, once the store is sound.
+    fn with_pins_handed_over(&self, mut repair: Repair) -> Repair {
+        if repair.unmended().is_none()
+            && self.reader.visit(Pins::waiting_for_column).is_ok_and(|ids| !ids.is_empty())
+        {
+            Writer::new(self.reader.home().clone(), self.reader.patience().clone(), self.clock.clone())
+                .hand_over_pins_if_possible();
+            repair.remaining.retain(|finding| finding.check != retention::CHECK);
+            repair.remaining.extend(retention::check(self).into_iter().filter(Finding::is_problem));
+        }
+        repair
     }
 
     fn make_plan(&self, watch: &Watch) -> Result<Plan> {

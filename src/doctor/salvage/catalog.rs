@@ -3,11 +3,14 @@
 use rusqlite::Connection;
 
 use super::image::Image;
+use super::layout::{History, Shapes};
 use super::page::PageSet;
 use super::record::Record;
 use super::walk::{self, Leaf};
 use crate::doctor::tolerate;
-use crate::store::create;
+use crate::store::features::NEWEST_KNOWN_VERSION;
+use crate::store::known_columns::{MESSAGES, SESSIONS, create_table};
+use crate::store::new_store::{self, NewSearch};
 use crate::{Cancel, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -26,6 +29,8 @@ pub(super) struct Entry {
     pub(super) root: u32,
     /// `None` for an index that a constraint brings with it.
     pub(super) sql: Option<String>,
+    /// For a definition that we supply, the widths of rows from before each upgrade.
+    pub(super) earlier_widths: Vec<usize>,
     position: i64,
 }
 
@@ -47,7 +52,12 @@ impl Entry {
         let mut names = (1..=if sort == Sort::Table { 2 } else { 1 }).filter_map(|field| record.text(field));
         let name =
             names.find(|name| !name.contains('\0') && sql.as_ref().is_none_or(|sql| sql.contains(name)))?;
-        Some(Self { sort, name: name.to_owned(), root: record.integer(3)?.try_into().ok()?, sql, position })
+        let root = record.integer(3)?.try_into().ok()?;
+        Some(Self { sort, name: name.to_owned(), root, sql, earlier_widths: Vec::new(), position })
+    }
+
+    fn supplied(sort: Sort, name: String, sql: String) -> Self {
+        Self { sort, name, root: 0, sql: Some(sql), earlier_widths: Vec::new(), position: i64::MAX }
     }
 
     /// Makes the object, and returns whether SQLite accepted the definition.
@@ -124,10 +134,41 @@ impl Catalog {
             .filter(move |table| !table.name.starts_with("sqlite_") && !is_shadow(&table.name))
     }
 
-    /// Adds, from the schema of a new store, whatever definition is missing.
-    pub(super) fn fill_in(&mut self) -> Result<()> {
+    /// Whether the store's own version, if that can still be read, is later than any that petasos knows.
+    pub(super) fn is_of_unknown_version(&self, image: &Image, cancel: &Cancel) -> Result<bool> {
+        let mut is_unknown = false;
+        walk::table(image, self.find("schema_version").map_or(0, |entry| entry.root), cancel, |leaf, _| {
+            let is_later =
+                |record: &Record| record.width() == 1 && record.integer(0) > Some(NEWEST_KNOWN_VERSION);
+            is_unknown |= leaf.rows.iter().any(|row| is_later(&row.record));
+            Ok(true)
+        })?;
+        Ok(is_unknown)
+    }
+
+    /// Adds whatever definition is missing: that of sessions and messages from their rows, and any other from
+    /// a new store.
+    pub(super) fn fill_in(&mut self, image: &Image, free: &PageSet, cancel: &Cancel) -> Result<()> {
+        let mut lost = vec![("sessions", SESSIONS), ("messages", MESSAGES)];
+        lost.retain(|(name, _)| self.find(name).is_none());
+        if !lost.is_empty() {
+            let shapes = Shapes::read(image, free, cancel)?;
+            for (name, known) in lost {
+                let History { columns, widths } = shapes.likeliest(known);
+                let entry = Entry::supplied(Sort::Table, name.into(), create_table(name, columns));
+                self.entries.push(Entry { earlier_widths: widths, ..entry });
+            }
+        }
         let new_store = Connection::open_in_memory()?;
-        new_store.execute_batch(&create::schema())?;
+        new_store.execute_batch(&new_store::definitions(NewSearch::Inline))?;
+        // A table that the store never had could only draw in the stray rows of another.
+        let sessions = self.find("sessions").and_then(|entry| entry.sql.clone()).unwrap_or_default();
+        let had = |table: &str| match table {
+            "system_prompts" => sessions.contains("system_prompt_hash"),
+            "session_model_usage" => sessions.contains("profile_name"),
+            "session_turn_leases" => false,
+            _ => true,
+        };
         // Our search indexes keep their own text, and must not be mixed with the later kind.
         let has_later_search = self.entries.iter().any(|entry| {
             entry.name.starts_with("messages_fts")
@@ -146,8 +187,8 @@ impl Catalog {
                 "index" => Sort::Index,
                 _ => continue,
             };
-            if self.find(&name).is_none() && !(has_later_search && sort == Sort::SearchIndex) {
-                self.entries.push(Entry { sort, name, root: 0, sql: Some(sql), position: i64::MAX });
+            if self.find(&name).is_none() && had(&name) && !(has_later_search && sort == Sort::SearchIndex) {
+                self.entries.push(Entry::supplied(sort, name, sql));
             }
         }
         Ok(())

@@ -122,7 +122,7 @@ impl Salvage<'_> {
         self.tally.lost.messages.ids.last().map_or(Ok(()), |[_, last]| raise("messages", *last))
     }
 
-    pub(super) fn create_search_and_triggers(&self, trigram: &Trigram) -> Result<()> {
+    pub(super) fn create_search_and_triggers(&self, trigram: &Trigram, at_nul: AtNul) -> Result<()> {
         for view in self.catalog.all(Sort::View) {
             view.create(self.draft)?;
         }
@@ -134,24 +134,24 @@ impl Salvage<'_> {
         for trigger in self.catalog.all(Sort::Trigger) {
             trigger.create(self.draft)?;
         }
-        trigram.set(self.trigram_habit()?);
+        trigram.set(self.trigram_habit()?.unwrap_or(at_nul));
         search_index::fill_all(self.draft, self.watch)
     }
 
     /// How the old index treated the newest message that starts with a NUL: it counted no trigrams for
     /// it, or some.
-    fn trigram_habit(&self) -> Result<AtNul> {
+    fn trigram_habit(&self) -> Result<Option<AtNul>> {
         let newest =
             "SELECT id FROM messages WHERE content >= char(0) AND content < char(1) ORDER BY id DESC LIMIT 1";
         let newest: Option<i64> = self.draft.query_row(newest, [], |row| row.get(0)).optional()?;
         let (Some(newest), Some(sizes)) = (newest, self.catalog.find("messages_fts_trigram_docsize")) else {
-            return Ok(AtNul::Stop);
+            return Ok(None);
         };
-        let mut habit = AtNul::Stop;
+        let mut habit = None;
         walk::table(self.image, sizes.root, self.watch.cancel(), |leaf, _| {
             let size = leaf.rows.iter().find(|row| row.id == newest).and_then(|row| row.record.value(1));
-            if size.and_then(|size| size.as_blob().ok()?.first()).is_some_and(|count| *count != 0) {
-                habit = AtNul::ReadOn;
+            if let Some(count) = size.and_then(|size| size.as_blob().ok()?.first()) {
+                habit = Some(if *count == 0 { AtNul::Stop } else { AtNul::ReadOn });
             }
             Ok(true)
         })?;

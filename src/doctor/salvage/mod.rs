@@ -9,6 +9,7 @@ mod finish;
 mod fuzz;
 mod gather;
 mod image;
+mod layout;
 mod log;
 mod notes;
 mod page;
@@ -32,7 +33,7 @@ use self::table::Table;
 use super::tally::Tally;
 use super::watch::Watch;
 use crate::store::snapshot;
-use crate::store::trigram::Trigram;
+use crate::store::trigram::{AtNul, Trigram};
 use crate::{Error, ErrorKind, Result};
 
 struct Salvage<'a> {
@@ -59,15 +60,16 @@ struct Salvage<'a> {
     tally: Tally,
 }
 
-/// Writes all that `image` still holds to a new store at `path`, which must not exist.
-pub(super) fn salvage(image: &Image, path: &Path, watch: &Watch) -> Result<Tally> {
+/// Writes all that `image` still holds to a new store at `path`, which must not exist. `at_nul` is how to
+/// index messages with images, unless the old index still tells.
+pub(super) fn salvage(image: &Image, path: &Path, at_nul: AtNul, watch: &Watch) -> Result<Tally> {
     watch.step("reading the definitions of the tables")?;
     let free = image.free_pages()?;
     let mut catalog = Catalog::read(image, &free, watch.cancel())?;
     let has_no_definitions = catalog.is_empty();
     catalog.drop_unusable_tables()?;
-    if catalog.is_damaged {
-        catalog.fill_in()?;
+    if catalog.is_damaged && !catalog.is_of_unknown_version(image, watch.cancel())? {
+        catalog.fill_in(image, &free, watch.cancel())?;
     }
     let draft = snapshot::create(path, watch.cancel())?;
     let trigram = Trigram::install(&draft)?;
@@ -117,7 +119,7 @@ pub(super) fn salvage(image: &Image, path: &Path, watch: &Watch) -> Result<Tally
     salvage.settle_torn_sessions()?;
     salvage.add_placeholders()?;
     salvage.carry_sequences()?;
-    salvage.create_search_and_triggers(&trigram)?;
+    salvage.create_search_and_triggers(&trigram, at_nul)?;
     draft.execute_batch("COMMIT")?;
     Ok(salvage.tally)
 }
@@ -139,7 +141,7 @@ impl Salvage<'_> {
 
 fn unknown_layout() -> Error {
     refusal(
-        "the definition of its messages is lost, and their columns are not those of a release that petasos knows",
+        "the definition of its sessions or messages is lost, and their columns are not those of a release that petasos knows",
     )
 }
 

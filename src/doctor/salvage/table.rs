@@ -9,17 +9,6 @@ use crate::Result;
 use crate::store::cell::Cells;
 use crate::store::schema::quote;
 
-/// The columns that each release added to a new store, the latest first. With the definition lost, a
-/// row's width tells which of them it has.
-const ADDED_TO_SESSIONS: &[&str] = &[
-    "compression_fallback_streak profile_name",
-    "session_key chat_id chat_type thread_id display_name origin_json expiry_finalized git_branch \
-     git_repo_root compression_failure_cooldown_until compression_failure_error",
-    "cwd rewind_count archived",
-];
-const ADDED_TO_MESSAGES: &[&str] =
-    &["effect_disposition api_content", "compacted", "active", "platform_message_id observed"];
-
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Affinity {
     Text,
@@ -110,23 +99,8 @@ impl Table {
         if !has_row_ids {
             table.layouts = vec![stored_columns(draft, &table.name)?.into_iter().flatten().collect()];
         }
-        if table.is_guessed() {
-            table.add_older_layouts();
-        }
+        table.layouts.extend(entry.earlier_widths.iter().map(|width| (0..*width).collect()));
         Ok(table)
-    }
-
-    fn add_older_layouts(&mut self) {
-        let releases = match self.name.as_str() {
-            "sessions" => ADDED_TO_SESSIONS,
-            "messages" => ADDED_TO_MESSAGES,
-            _ => &[],
-        };
-        let mut layout = self.layouts[0].clone();
-        for added in releases {
-            layout.retain(|column| !added.split_whitespace().any(|name| name == self.columns[*column].name));
-            self.layouts.push(layout.clone());
-        }
     }
 
     /// Whether the definition is ours, since the store's own is lost.

@@ -10,6 +10,7 @@ use crate::model::{Archived, Filter};
 use crate::query::sessions::Sessions;
 use crate::store::Visit;
 use crate::store::cell::Cells;
+use crate::store::features::Feature;
 use crate::store::schema::Columns;
 
 /// `sessions` and `session_model_usage` both have these.
@@ -87,7 +88,7 @@ fn admitted(visit: &Visit, filter: &Filter) -> Result<Option<HashSet<String>>> {
 
 fn recorded_by_model(visit: &Visit) -> Result<HashMap<String, Shares>> {
     let mut shares = HashMap::<_, Shares>::new();
-    if visit.schema.has_table("session_model_usage") {
+    if visit.schema.has(Feature::UsageByModel) {
         let columns = Columns::of(visit.connection, "session_model_usage")?;
         let sql =
             format!("SELECT {} FROM session_model_usage", columns.select(&format!("{SPENDING} session_id")));

@@ -21,6 +21,7 @@ use crate::query::sessions::Sessions;
 use crate::query::transcript;
 use crate::store::Visit;
 use crate::store::cell::Cells;
+use crate::store::features::READS_SHARED_PROMPTS_FROM;
 
 /// The work of one step, in bytes of text. A row and a session cost about as much as this many.
 const STEP_BYTES: usize = 12 << 20;
@@ -81,7 +82,7 @@ impl<'a> Checker<'a> {
         let select = transcript::select_by_id(visit) + " AND (?2 IS NULL OR role = ?2)";
         let outlines_serve = sort == Sort::Relevance
             && query.filter == Filter { archived: Archived::Include, ..Filter::default() }
-            && !visit.schema.sessions.has("last_activity_at");
+            && visit.version().is_ok_and(|version| version < Some(READS_SHARED_PROMPTS_FROM));
         Self { query, select, outlines_serve, earlier, owners: Mutex::default(), work: AtomicUsize::new(0) }
     }
 

@@ -9,6 +9,7 @@ use super::results::Gap;
 use crate::store::Visit;
 use crate::store::cell::Cells;
 use crate::store::schema::Columns;
+use crate::store::search_layout::{Layout, SearchIndex, TRIGRAMS, WORDS};
 use crate::{ErrorKind, Result};
 
 /// The work of one step of a scan. A row counts as its text and a little more.
@@ -24,8 +25,8 @@ pub(super) enum Index {
 impl Index {
     fn table(self) -> &'static str {
         match self {
-            Self::Words => "messages_fts",
-            Self::Trigrams => "messages_fts_trigram",
+            Self::Words => WORDS,
+            Self::Trigrams => TRIGRAMS,
         }
     }
 }
@@ -111,13 +112,14 @@ pub(super) fn audit(visit: &Visit) -> Result<Option<Gap>> {
     let span = "SELECT (SELECT max(id) FROM messages) - (SELECT min(id) FROM messages) + 1";
     let span = visit.first(span, [], |row| row.count(0))?.unwrap_or(0);
     let mut counted = None;
-    for table in [Index::Words, Index::Trigrams].map(Index::table) {
-        if !visit.schema.has_table(table) {
+    let indexes = SearchIndex::all(visit.connection)?;
+    for table in [WORDS, TRIGRAMS] {
+        let Some(index) = indexes.iter().find(|index| index.name == table) else {
             return Ok(Some(Gap::MissingIndex));
-        }
-        let facts = Columns::of(visit.connection, table).and_then(|it| Ok((it, indexed_rows(visit, table)?)));
-        let Some((columns, indexed)) = unless_damaged(facts)? else { return Ok(Some(Gap::DamagedIndex)) };
-        if columns.has("tool_name") {
+        };
+        let facts = Columns::of(visit.connection, table).and_then(|_| indexed_rows(visit, table));
+        let Some(indexed) = unless_damaged(facts)? else { return Ok(Some(Gap::DamagedIndex)) };
+        if index.layout != Layout::Inline {
             return Ok(Some(Gap::Layout));
         }
         // Counting takes a walk through an index, and is needless where no message was ever deleted.

@@ -1,22 +1,31 @@
 //! The `hermes` engine: `hermes chat -Q` on the conversation, judged by what it saved.
 
+mod approvals;
 mod command;
+mod jobs;
 pub(super) mod pending;
 pub(super) mod process;
 mod record;
+mod spent;
+mod stage;
+mod suspended;
 
 use std::process::ExitStatus;
 
+use self::command::Route;
+use self::jobs::JobWatch;
 use self::pending::Note;
 use self::process::{Ended, Running};
 use self::record::{Before, Record};
+use self::stage::Stage;
+use self::suspended::Suspended;
 use super::engine::{Account, Deadline, Engine, after_asking, empty_reply, excerpt, failed};
-use super::seat::Seat;
-use super::settings::{Node, Variables};
-use super::{HermesOptions, Overlay, Request};
-use crate::hermes::{Folder, Launch, tolerated_fault};
+use super::seat::{self, Seat};
+use super::{HermesOptions, Request};
+use crate::config::{self, Node, Variables};
+use crate::hermes::{Launch, secure_pins, tolerated_fault};
 use crate::store::Reader;
-use crate::{Environment, Error, ErrorKind, Home, Result, files};
+use crate::{Environment, Error, Home, Result, files};
 
 pub(super) struct Agent<'a> {
     home: &'a Home,
@@ -36,7 +45,6 @@ impl<'a> Agent<'a> {
         options: &'a HermesOptions,
     ) -> Result<Self> {
         command::check_arguments(&options.arguments)?;
-        command::check_prompt_fits(options, &request.prompt)?;
         let config = match request.overrides.applied_to(home) {
             Err(error) if !request.overrides.is_empty() => return Err(error),
             config => config,
@@ -45,56 +53,85 @@ impl<'a> Agent<'a> {
         Ok(Self { home, environment, request, options, launch, config })
     }
 
+    /// Runs Hermes once. A status of `Ok` says that it ended by itself, or was stopped only after its reply.
     fn run_hermes(
         &self,
         seat: &Seat,
-        note: &Note,
+        stage: &Stage,
+        route: &Route,
+        before: &Before,
         deadline: &Deadline,
         account: &mut Account,
     ) -> Result<Ended> {
-        let store_home = seat.writer.home();
-        let overlay = if self.request.overrides.is_empty() && store_home == self.home {
-            None
-        } else {
-            let config = self.config.as_ref().map_err(Clone::clone)?.to_string();
-            Some(Overlay::build(self.home, store_home, &config, self.environment)?)
-        };
-        let mut launch = overlay.iter().fold(self.launch.clone(), |launch, overlay| overlay.aim(launch));
-        launch.folder = Folder::of(&seat.conversation, self.options.restore_cwd);
-        launch.folder.warning().into_iter().chain(self.ignored_cwd(seat)).for_each(|it| account.warn(it));
-
-        let mut command =
-            command::build(launch, &seat.conversation.id, self.request, self.options, store_home)?;
+        let (conversation, store_home) = (&seat.conversation, seat.writer.home());
+        let mut command = command::build(
+            stage.launch.clone(),
+            route,
+            &conversation.id,
+            self.request,
+            self.options,
+            store_home,
+        )?;
         process::bequeath(&mut command, &seat.lock)?;
-        overlay.iter().try_for_each(|overlay| overlay.equip(&mut command))?;
+        stage.equip(&mut command)?;
         let (stdout, stderr) =
             (command::unnamed_file(store_home, b"")?, command::unnamed_file(store_home, b"")?);
         deadline.check()?;
-        note.write(&seat.lock)?;
         account.step("waiting for Hermes");
-        let running = Running::start(command, stdout, stderr).map_err(|error| {
-            Note::clear(&seat.lock);
-            self.launch.failure(&error)
-        })?;
-        let ended = running.wait(deadline);
-        overlay.into_iter().flat_map(Overlay::close).for_each(|warning| account.warn(warning));
+        let running = Running::start(command, stdout, stderr).map_err(|error| self.launch.failure(&error))?;
+
+        let mut watch = JobWatch::new(seat.writer, conversation, before, &self.request.overrides);
+        let mut ended =
+            running.wait(|| if watch.has_waited_enough() { Err(jobs::stopped()) } else { deadline.check() });
+        if ended.status.is_err()
+            && watch.was_answered()
+            && !seat.writer.reader().patience().cancel.is_cancelled()
+        {
+            account.warn(jobs::stopped());
+            ended.status = Ok(ExitStatus::default());
+        }
         Ok(ended)
     }
 
-    /// From 0.16 Hermes enters the conversation's directory by itself, whatever its arguments say.
-    fn ignored_cwd(&self, seat: &Seat) -> Option<Error> {
-        let own = Folder::of(&seat.conversation, true);
-        let elsewhere = own.restored().filter(|folder| *folder != self.environment.cwd())?;
-        (!self.options.restore_cwd && self.options.program.python_script().is_none()).then(|| {
-            Error::new(ErrorKind::Unsupported, format!("Hermes may still work in {}", elsewhere.display()))
-                .because("behind a wrapper, petasos cannot keep it from restoring that directory")
-        })
+    /// Runs the turn with the session's row as it needs it, and puts the row back.
+    fn run_turn(
+        &self,
+        seat: &Seat,
+        stage: &Stage,
+        before: &Before,
+        deadline: &Deadline,
+        account: &mut Account,
+    ) -> Result<Ended> {
+        let suspended = &before.note.suspended;
+        before.note.write(&seat.lock)?;
+        let mut run = || {
+            if !suspended.is_empty() {
+                seat.writer.transaction(|transaction| suspended.take_away(transaction))?;
+            }
+            let ended = self.run_hermes(seat, stage, &stage.route, before, deadline, account)?;
+            // A wrapper such as `docker run` without `-i` does not pass stdin on.
+            match stage.route {
+                Route::QueryFile if ended.stderr.contains("--query-file - is empty") => {
+                    self.run_hermes(seat, stage, &Route::Argument, before, deadline, account)
+                }
+                _ => Ok(ended),
+            }
+        };
+        let ended = run();
+        if !suspended.is_empty() {
+            // If this fails, the note stays, and the next turn does it.
+            let put_back =
+                seat.writer_to_finish().transaction(|it| suspended.put_back(it, &seat.conversation));
+            put_back.map_err(|error| {
+                after_asking(error, "the conversation's directory or /yolo was not put back")
+            })?;
+        }
+        let ended = ended.and_then(|ended| refusal(&ended, &seat.conversation.id).map_or(Ok(ended), Err));
+        ended.inspect_err(|_| Note::clear(&seat.lock))
     }
 
     fn configured_model(&self) -> Option<String> {
-        let model = self.config.as_ref().ok()?.get("model")?;
-        let name = model.text().or_else(|| model.first_text(&["default", "model"]))?;
-        Some(Variables::of(self.home, self.environment).ok()?.expand(name))
+        config::model_in(self.config.as_ref().ok()?, &Variables::of(self.home, self.environment).ok()?)
     }
 }
 
@@ -102,7 +139,7 @@ impl Engine for Agent<'_> {
     fn check(&self, reader: &Reader) -> Result<()> {
         // Where there is no home yet, the file system that will hold it is what counts.
         let is_new = !self.home.path().exists() && files::make_private_folder(self.home.path()).is_ok();
-        let checked = tolerated_fault(&self.launch, reader).map(drop);
+        let checked = tolerated_fault(&self.launch, &self.request.overrides, reader).map(drop);
         if is_new {
             let _ = std::fs::remove_dir(self.home.path());
         }
@@ -116,11 +153,23 @@ impl Engine for Agent<'_> {
 
     fn answer(&self, seat: &Seat, deadline: &Deadline, account: &mut Account) -> Result<String> {
         let (conversation, prompt) = (&seat.conversation, &self.request.prompt);
-        let before = seat.writer.reader().visit(|visit| Before::read(visit, conversation, prompt))?;
+        if seat.writer.home() == self.home {
+            secure_pins(&self.launch, seat.writer)?;
+        }
+        let stage = Stage::set(self, seat, deadline, account)?;
+        let before = seat.writer.reader().visit(|visit| {
+            let mut before = Before::read(visit, conversation, prompt)?;
+            let stay_in = Some(self.environment.cwd()).filter(|_| !self.options.restore_cwd);
+            before.note.suspended =
+                Suspended::needed(visit, &conversation.id, command::is_yolo(self.options), stay_in)?;
+            Ok(before)
+        })?;
         if before.ends_unanswered() {
             account.warn(super::engine::unanswered_prompt());
         }
-        let ended = self.run_hermes(seat, &before.note, deadline, account)?;
+        let ended = self.run_turn(seat, &stage, &before, deadline, account);
+        stage.close().into_iter().for_each(|warning| account.warn(warning));
+        let ended = ended?;
 
         let writer = seat.writer_to_finish();
         let read = writer.reader().visit(|visit| {
@@ -162,9 +211,26 @@ impl Engine for Agent<'_> {
     }
 }
 
+/// Why Hermes ran no turn at all, if it did not.
+fn refusal(ended: &Ended, id: &str) -> Option<Error> {
+    let reason = ended.stderr.lines().find_map(|line| line.strip_prefix("hermes-refusal-reason: "));
+    match reason.map(str::trim) {
+        // A chat was opened since petasos looked, or runs where its process cannot be seen.
+        Some("SESSION_NOT_OWNED") => Some(seat::busy(id).because("it is open in a Hermes chat")),
+        Some("MAX_CONCURRENT_SESSIONS") => {
+            Some(seat::busy(id).because("Hermes has as many chats open as max_concurrent_sessions allows"))
+        }
+        _ => approvals::missed_by_start_script(ended),
+    }
+}
+
 fn judge(ended: &Ended, record: &Record) -> Result<String> {
     let status: ExitStatus = ended.status.clone()?;
-    if !status.success() {
+    // From 0.22, Hermes exits with 1 at its limit of steps, although it has saved a summary.
+    let has_summed_up = status.code() == Some(1)
+        && record.reached_step_limit(&ended.stdout)
+        && record.reply().is_some_and(|reply| reply.is_ok());
+    if !status.success() && !has_summed_up {
         let how = status
             .code()
             .map_or_else(|| format!("was ended by {status}"), |code| format!("failed with exit code {code}"));

@@ -6,8 +6,9 @@ use std::os::unix::fs::FileExt;
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
+use super::suspended::Suspended;
 use crate::error::OnPath;
-use crate::model::Message;
+use crate::model::{Conversation, Message, MessageKind};
 use crate::platform::disk;
 use crate::query;
 use crate::store::Visit;
@@ -23,11 +24,13 @@ pub(in crate::turn) struct Note {
     /// The highest message id before the turn.
     after: i64,
     prompt_sha256: String,
+    #[serde(flatten)]
+    pub(super) suspended: Suspended,
 }
 
 impl Note {
     pub(super) fn new(after: i64, prompt: &str) -> Self {
-        Self { version: VERSION, after, prompt_sha256: hash(prompt) }
+        Self { version: VERSION, after, prompt_sha256: hash(prompt), suspended: Suspended::default() }
     }
 
     pub(super) fn write(&self, lock: &Lock) -> Result<()> {
@@ -41,7 +44,7 @@ impl Note {
     /// A note that was not written whole is none, since its Hermes never started.
     pub(in crate::turn) fn read(lock: &Lock) -> Result<Option<Self>> {
         let mut bytes = Vec::new();
-        (&lock.file).take(4096).read_to_end(&mut bytes).on_path("read", &lock.path)?;
+        (&lock.file).take(1 << 16).read_to_end(&mut bytes).on_path("read", &lock.path)?;
         let note: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
         if note["version"].as_u64().is_some_and(|version| version > VERSION.into()) {
             return Err(Error::new(ErrorKind::Unsupported, format!("cannot read {}", lock.path.display()))
@@ -69,11 +72,18 @@ impl Note {
         Ok(rows)
     }
 
-    /// Removes the noted prompt, if it is still the last row. The same words sent again are another row.
-    pub(in crate::turn) fn remove_prompt(&self, transaction: &Transaction, session_id: &str) -> Result<()> {
-        let rows = self.rows_since(transaction, session_id)?;
+    /// Cleans up after a turn that was killed: puts back what it had suspended, and removes its prompt if
+    /// that still has no answer. The same words sent again are another row.
+    pub(in crate::turn) fn clean_up(
+        &self,
+        transaction: &Transaction,
+        conversation: &Conversation,
+    ) -> Result<()> {
+        self.suspended.put_back(transaction, conversation)?;
+        let rows = self.rows_since(transaction, &conversation.id)?;
+        let is_failure = |row: &Message| row.role == "assistant" && row.kind == MessageKind::Notice;
         match rows.iter().position(|row| self.is_prompt(row)) {
-            Some(at) if at + 1 == rows.len() => remove(transaction, &rows[at..]),
+            Some(at) if rows[at + 1..].iter().all(is_failure) => remove(transaction, &rows[at..]),
             _ => Ok(()),
         }
     }

@@ -2,7 +2,7 @@
 
 use std::collections::HashSet;
 use std::fs::File;
-use std::io::{self, Read, Seek, SeekFrom};
+use std::io;
 use std::process::{Child, Command, ExitStatus};
 use std::thread::sleep;
 use std::time::{Duration, Instant};
@@ -11,9 +11,9 @@ use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 
 use crate::error::OnPath;
+use crate::hermes::ask::tail;
 use crate::platform::{children, processes};
 use crate::store::turn_lock::Lock;
-use crate::turn::engine::Deadline;
 use crate::{Error, Result};
 
 const POLL: Duration = Duration::from_millis(5);
@@ -50,14 +50,15 @@ impl Running {
         Ok(Self { child: command.spawn()?, mark: name + "=1", stdout, stderr })
     }
 
-    pub(super) fn wait(mut self, deadline: &Deadline) -> Ended {
+    /// Waits until Hermes ends, and ends it if `go_on` fails.
+    pub(super) fn wait(mut self, mut go_on: impl FnMut() -> Result<()>) -> Ended {
         let status = loop {
             match self.child.try_wait() {
                 Ok(Some(status)) => break Ok(status),
                 Ok(None) => {}
                 Err(error) => break Err(Error::io("cannot wait for Hermes", &error)),
             }
-            if let Err(reason) = deadline.check() {
+            if let Err(reason) = go_on() {
                 break Err(reason);
             }
             sleep(POLL);
@@ -93,12 +94,4 @@ impl Running {
         }
         let _ = self.child.wait();
     }
-}
-
-fn tail(file: &mut File) -> String {
-    let length = file.metadata().map_or(0, |file| file.len());
-    let mut bytes = Vec::new();
-    let _ =
-        file.seek(SeekFrom::Start(length.saturating_sub(1 << 16))).and_then(|_| file.read_to_end(&mut bytes));
-    String::from_utf8_lossy(&bytes).into_owned()
 }

@@ -1,8 +1,9 @@
 //! What Hermes saved of a turn. Its stdout holds more than the reply, and it exits 0 after many failures.
 
 use super::pending::{self, Note};
-use crate::model::{Conversation, Message, content};
-use crate::query::{self, sessions::Sessions};
+use super::spent::Spent;
+use crate::model::{Conversation, Message, MessageKind, content};
+use crate::query;
 use crate::store::Visit;
 use crate::store::cell::Cells;
 use crate::store::writer::Transaction;
@@ -15,7 +16,8 @@ pub(super) const EMPTY: &str = "(empty)";
 /// How the messages begin that Hermes itself sends in the user's role.
 const STEP_LIMIT: &str = "You've reached the maximum number of tool-calling iterations";
 const BROKEN_STREAM: &str = "[System: The previous response was cut off";
-const NUDGES: [&str; 3] = ["[System: ", "You just executed tool calls but", STEP_LIMIT];
+const JOB_ENDED: &str = "[IMPORTANT: Background process ";
+const NUDGES: [&str; 4] = ["[System: ", "You just executed tool calls but", STEP_LIMIT, JOB_ENDED];
 
 /// The conversation as it was before the turn.
 pub(super) struct Before {
@@ -77,9 +79,40 @@ impl Record {
     }
 
     /// The whole reply, or why there is none. `None` if Hermes saved no answer of any kind.
+    ///
+    /// What Hermes went on to say about a background job that ended follows the answer to the prompt.
     pub(super) fn reply(&self) -> Option<Result<String>> {
-        let (last, earlier) = self.rows.split_last()?;
-        if last.role != "assistant" || !last.tool_calls.is_empty() {
+        let mut replies = self.exchanges().map(|rows| self.reply_in(rows));
+        let first = replies.next()??;
+        Some(first.map(|first| replies.flatten().flatten().fold(first, |all, next| all + "\n\n" + &next)))
+    }
+
+    /// The rows of the turn itself, and then those of each further one that a finished job began.
+    fn exchanges(&self) -> impl Iterator<Item = &[Message]> {
+        let begins_one = |row: &Message| row.role == "user" && speech(row).starts_with(JOB_ENDED);
+        self.rows.chunk_by(move |last, next| last.role == "tool" || !begins_one(next))
+    }
+
+    pub(super) fn has_further_turn(&self) -> bool {
+        self.exchanges().nth(1).is_some()
+    }
+
+    pub(super) fn has_started_a_job(&self) -> bool {
+        let mut results = self.rows.iter().filter(|row| row.role == "tool");
+        results.any(|row| tool_json(speech(row))["notify_on_complete"] == true)
+    }
+
+    /// Whether Hermes asked the model to sum up because it had used all its steps.
+    pub(super) fn reached_step_limit(&self, stdout: &str) -> bool {
+        let announced = |line: &str| line.starts_with('⚠') && line.contains("Reached maximum iterations");
+        let asked_to_sum_up = |row: &Message| row.role == "user" && speech(row).starts_with(STEP_LIMIT);
+        self.rows.iter().any(asked_to_sum_up) || stdout.lines().any(announced)
+    }
+
+    fn reply_in(&self, rows: &[Message]) -> Option<Result<String>> {
+        let (last, earlier) = rows.split_last()?;
+        // From 0.22, Hermes closes a failed turn with a notice in the assistant's role.
+        if last.role != "assistant" || last.kind == MessageKind::Notice || !last.tool_calls.is_empty() {
             return None;
         }
         if self.truncated.contains(&last.id) {
@@ -137,12 +170,16 @@ impl Record {
         let Some((first, rest)) = self.rows.split_first() else { return &[] };
         let is_ours =
             before.note.is_prompt(first) && rest.iter().all(|row| row.role != "user" || is_nudge(row));
-        if !is_ours || self.compressed && !rest.is_empty() || self.reply().is_some_and(|reply| reply.is_ok())
+        // An exchange that is followed by another has had its answer.
+        let rows = self.exchanges().last().unwrap_or_default();
+        if !is_ours
+            || self.compressed && !rest.iter().all(|row| row.kind == MessageKind::Notice)
+            || self.reply_in(rows).is_some_and(|reply| reply.is_ok())
         {
             return &[];
         }
-        let last_tool = self.rows.iter().rposition(|row| row.role == "tool" || !row.tool_calls.is_empty());
-        &self.rows[last_tool.map_or(0, |at| at + 1)..]
+        let last_tool = rows.iter().rposition(|row| row.role == "tool" || !row.tool_calls.is_empty());
+        &rows[last_tool.map_or(0, |at| at + 1)..]
     }
 
     pub(super) fn take_back(&self, transaction: &Transaction, before: &Before) -> Result<()> {
@@ -161,9 +198,7 @@ impl Record {
         }
         let mut warnings: Vec<_> = results.iter().filter_map(|result| self.denial(result)).collect();
         warnings.dedup();
-        let announced = |line: &str| line.starts_with('⚠') && line.contains("Reached maximum iterations");
-        let asked_to_sum_up = |row: &Message| row.role == "user" && speech(row).starts_with(STEP_LIMIT);
-        if self.rows.iter().any(asked_to_sum_up) || stdout.lines().any(announced) {
+        if self.reached_step_limit(stdout) {
             warnings.push(
                 Error::new(ErrorKind::TooLarge, "Hermes reached its limit of steps")
                     .because("the reply sums up work that may be unfinished")
@@ -174,9 +209,7 @@ impl Record {
     }
 
     fn denial(&self, result: &str) -> Option<Error> {
-        // Hermes may append advice to a tool's JSON.
-        let json = serde_json::Deserializer::from_str(result).into_iter().next().and_then(Result::ok);
-        let json: serde_json::Value = json.or_else(|| content::parse_json(result)).unwrap_or_default();
+        let json = tool_json(result);
         let error = json["error"].as_str().unwrap_or_default();
         let is_denied =
             matches!(json["status"].as_str(), Some("blocked" | "approval_required" | "pending_approval"))
@@ -232,41 +265,12 @@ fn speech(row: &Message) -> &str {
 }
 
 fn is_nudge(row: &Message) -> bool {
-    row.role == "user" && NUDGES.iter().any(|start| speech(row).starts_with(start))
+    row.role == "user"
+        && (row.kind == MessageKind::Notice || NUDGES.iter().any(|start| speech(row).starts_with(start)))
 }
 
-/// Hermes' running totals for a conversation. The cost of a turn is their difference.
-#[derive(Default)]
-struct Spent {
-    counts: [u64; 6],
-    cost: Option<f64>,
-    cost_status: Option<String>,
-    cost_source: Option<String>,
-    provider: Option<String>,
-    latest_route: Option<(String, Option<String>, Option<f64>)>,
-}
-
-impl Spent {
-    fn read(visit: &Visit, session_id: &str) -> Result<Self> {
-        let names =
-            Usage::COUNTERS.join(" ") + " estimated_cost_usd cost_status cost_source billing_provider";
-        let sql = format!("SELECT {} FROM sessions WHERE id = ?", visit.schema.sessions.select(&names));
-        let mut spent = Self::default();
-        let chain = Sessions::new(visit).chain_by_id(session_id)?;
-        for segment in chain.iter().flat_map(|chain| chain.segments()) {
-            visit.first(&sql, [&segment.id], |row| {
-                spent.counts = std::array::from_fn(|at| spent.counts[at].saturating_add(row.count(at)));
-                spent.cost = row.real(6).map(|cost| cost + spent.cost.unwrap_or(0.0)).or(spent.cost);
-                (spent.cost_status, spent.cost_source, spent.provider) =
-                    (row.name(7), row.name(8), row.name(9));
-            })?;
-        }
-        if crate::turn::usage::has_usage_by_model(visit)? {
-            let sql = "SELECT model, billing_provider, last_seen FROM session_model_usage
-                WHERE session_id = ? AND task = '' ORDER BY last_seen DESC";
-            let route = |row: &rusqlite::Row| (row.text(0).unwrap_or_default(), row.name(1), row.real(2));
-            spent.latest_route = visit.first(sql, [session_id], route)?;
-        }
-        Ok(spent)
-    }
+/// Hermes may append advice to a tool's JSON.
+fn tool_json(result: &str) -> serde_json::Value {
+    let json = serde_json::Deserializer::from_str(result).into_iter().next().and_then(Result::ok);
+    json.or_else(|| content::parse_json(result)).unwrap_or_default()
 }

@@ -1,5 +1,9 @@
-# Starts Hermes' own script for a turn that nobody watches.
-#     python -c THIS SCRIPT keep-cwd|restore-cwd ARGUMENTS... < PROMPT
+# Starts Hermes 0.13 to 0.19 for a turn that nobody watches. Those releases cannot read a prompt from a file,
+# and have no setting that denies a dangerous command at once.
+#     python -c THIS script|code ENTRY deny|yolo SESSION ARGUMENTS... < PROMPT
+#
+# ARGUMENTS name a session that does not exist. The real one and the prompt are handed over only after the
+# changes below have been seen to work, so a Hermes that they miss runs no turn.
 import sys
 
 # With -c, Python would import from the working directory.
@@ -8,43 +12,79 @@ sys.path[:] = [folder for folder in sys.path if folder]
 import importlib.util
 import os
 import runpy
-from collections.abc import Callable
 from typing import Any
 
-script, directory, *arguments = sys.argv[1:]
+kind, entry, policy, session, *arguments = sys.argv[1:]
 prompt = sys.stdin.buffer.read().decode("utf-8")
 with open(os.devnull) as nothing:
     os.dup2(nothing.fileno(), 0)
 
 
-def ask_nobody(cli: Any) -> None:
-    settings = getattr(cli, "CLI_CONFIG", {})
-    for section in ("approvals", "clarify"):
-        settings[section] = {**(settings.get(section) or {}), "timeout": 0}
-    if directory == "keep-cwd" and hasattr(cli, "HermesCLI"):
-        cli.HermesCLI._restore_session_cwd = lambda *_, **__: None
+def replace(module: Any, name: str, value: object) -> object:
+    former = getattr(module, name)
+    setattr(module, name, value)
+    return former
 
 
-def approve_nothing(approval: Any) -> None:
-    approval._get_approval_mode = lambda *_, **__: "manual"
+def deny_dangerous_commands() -> None:
+    approval: Any = importlib.import_module("tools.approval")
+    replace(approval, "_get_approval_mode", lambda *_, **__: "manual")
+    replace(approval, "prompt_dangerous_approval", lambda *_, **__: "deny")
+    replace(approval, "load_permanent", lambda *_, **__: None)
+    replace(approval, "_permanent_approved", set())
+    os.environ["HERMES_INTERACTIVE"] = "1"
+
+    # The trial must not reach the user's plugins, or wait for the download of a scanner.
+    scanner = importlib.import_module("tools.tirith_security")
+    hook = replace(approval, "_fire_approval_hook", lambda *_, **__: None)
+    scan = replace(scanner, "check_command_security", lambda *_, **__: {"action": "allow"})
+    if approval.check_all_command_guards("rm -rf /nonexistent/petasos-trial", "local")["approved"]:
+        raise RuntimeError("it approved a trial of rm -rf")
+    replace(approval, "_fire_approval_hook", hook)
+    replace(scanner, "check_command_security", scan)
+
+
+def take_over(cli: Any) -> None:
+    chat = cli.main
+
+    def main(**options: object) -> object:
+        settings = getattr(cli, "CLI_CONFIG", {})
+        for section in ("approvals", "clarify"):
+            settings[section] = {**(settings.get(section) or {}), "timeout": 0}
+        if policy == "deny":
+            try:
+                deny_dangerous_commands()
+            except Exception as error:
+                sys.exit(f"petasos-cannot-deny: {error}")
+        return chat(**{**options, "resume": session, "query": prompt})
+
+    cli.main = main
 
 
 class AfterImport:
-    """Adjusts a module once Hermes has loaded it. Loading it earlier would fix the wrong profile."""
-
-    def __init__(self) -> None:
-        self.waiting: dict[str, Callable[[Any], None]] = {"cli": ask_nobody, "tools.approval": approve_nothing}
+    """Changes the module `cli` once Hermes has loaded it. Loading it earlier would fix the wrong profile."""
 
     def find_spec(self, name: str, path: object = None, target: object = None) -> Any:
-        adjust = self.waiting.pop(name, None)
-        spec: Any = adjust and importlib.util.find_spec(name)
-        if adjust and spec and spec.loader:
+        if name != "cli":
+            return None
+        sys.meta_path.remove(self)
+        spec: Any = importlib.util.find_spec(name)
+        if spec and spec.loader:
             load = spec.loader.exec_module
-            spec.loader.exec_module = lambda module: (load(module), adjust(module))
+
+            def load_and_change(module: Any) -> None:
+                load(module)
+                take_over(module)
+
+            spec.loader.exec_module = load_and_change
         return spec
 
 
 sys.meta_path.insert(0, AfterImport())
-sys.path.insert(0, os.path.dirname(os.path.realpath(script)))
-sys.argv = [script] + [word + prompt if word == "--query=" else word for word in arguments]
-runpy.run_path(script, run_name="__main__")
+if kind == "script":
+    sys.path.insert(0, os.path.dirname(os.path.realpath(entry)))
+    sys.argv = [entry, *arguments]
+    runpy.run_path(entry, run_name="__main__")
+else:
+    sys.argv = ["-c", *arguments]
+    exec(entry, {"__name__": "__main__"})

@@ -2,7 +2,7 @@
 
 use reqwest::Url;
 
-use crate::turn::settings::{Node, Variables};
+use crate::config::{Node, Variables};
 use crate::turn::{DirectOptions, Overrides, Request};
 use crate::{Environment, Error, ErrorKind, Home, Result};
 

@@ -4,11 +4,13 @@ mod completion;
 mod endpoint;
 mod history;
 mod http;
+mod lease;
 
 use rusqlite::ToSql;
 
 use self::completion::Completion;
 use self::endpoint::Endpoint;
+use self::lease::Lease;
 use super::engine::{Account, Deadline, Engine, after_asking, unanswered_prompt};
 use super::seat::{self, Seat};
 use super::{DirectOptions, Request, Usage, usage};
@@ -115,6 +117,24 @@ impl Engine for Direct<'_> {
     }
 
     fn answer(&self, seat: &Seat, deadline: &Deadline, account: &mut Account) -> Result<String> {
+        let Some(lease) = Lease::take(seat)? else { return self.ask_and_save(seat, None, deadline, account) };
+        let outcome = lease.kept_during(seat, || self.ask_and_save(seat, Some(&lease), deadline, account));
+        if outcome.is_err() {
+            // A lease that stays ends with this process, or expires.
+            let _ = seat.writer_to_finish().transaction(|transaction| lease.release(transaction));
+        }
+        outcome
+    }
+}
+
+impl Direct<'_> {
+    fn ask_and_save(
+        &self,
+        seat: &Seat,
+        lease: Option<&Lease>,
+        deadline: &Deadline,
+        account: &mut Account,
+    ) -> Result<String> {
         let (writer, conversation) = (seat.writer, &seat.conversation);
         (account.model, account.provider) =
             (Some(self.endpoint.model.clone()), Some(self.endpoint.provider.clone()));
@@ -138,6 +158,7 @@ impl Engine for Direct<'_> {
 
         let save = |transaction: &Transaction| {
             let id = seat::live_end(transaction, conversation)?;
+            lease.iter().try_for_each(|lease| lease.release(transaction))?;
             self.save(transaction, &id, asked_at, &completion).map(|()| id)
         };
         // A pipeline may run for days with no Hermes to fold the WAL in, so a batch does that.

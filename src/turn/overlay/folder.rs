@@ -5,7 +5,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::rescue::Rescue;
+use super::traces;
 use crate::error::OnPath;
+use crate::hermes::root_link;
 use crate::store::turn_lock::Lock;
 use crate::{Error, ErrorKind, Home, Patience, Result, files};
 
@@ -18,7 +20,7 @@ pub(super) const THROW_AWAY: &str = ".throw-away";
 pub(in crate::turn) struct RunFolder {
     pub(super) path: PathBuf,
     pub(super) lock: Lock,
-    home: Home,
+    pub(super) home: Home,
     closed: bool,
 }
 
@@ -75,12 +77,17 @@ impl RunFolder {
 
     fn empty_and_remove(&self, warnings: &mut Vec<Error>) -> Result<()> {
         let path: &Path = &self.path;
+        root_link::remove(&self.home, path);
         match files::if_present(fs::symlink_metadata(path)).on_path("read", path)? {
             None => Ok(()),
             Some(entry) if !entry.is_dir() => fs::remove_file(path).on_path("remove", path),
             Some(_) => {
                 let began =
                     self.lock.file.metadata().and_then(|lock| lock.modified()).on_path("read", path)?;
+                let left = traces::remove(&self.home, path, began).err();
+                warnings.extend(
+                    left.map(|error| error.context("a session still names the temporary home of this run")),
+                );
                 // Two runs that end together may both have made the same file.
                 let closing = Self::parent(&self.home).join("closing.lock");
                 let _alone = Patience::default().retry(|| {

@@ -2,6 +2,7 @@
 
 mod folder;
 mod rescue;
+mod traces;
 
 use std::collections::BTreeSet;
 use std::ffi::OsString;
@@ -15,14 +16,27 @@ pub(super) use folder::RunFolder;
 use super::Overrides;
 use super::agent::process;
 use crate::error::OnPath;
-use crate::hermes::{Launch, option_meant};
-use crate::{Environment, Error, Home, Patience, Result, files, store};
+use crate::hermes::{Launch, option_meant, root_link};
+use crate::{Environment, Error, Home, Patience, Result, config, files, store};
 
-const CONFIG: &str = "config.yaml";
+const CONFIG: &str = config::FILE_NAME;
+/// Hermes copies its settings into `config` in here, and falls back on the newest copy if they break.
+const BACKUPS: &str = "backups";
 const STORE_ENTRIES: [&str; 2] = ["sessions", "state.db"];
 /// Made in the real home first, so that what Hermes puts there lands at once and is shared between runs.
-const FOLDERS: [&str; 9] =
-    ["sessions", "memories", "skills", "cron", "hooks", "pairing", "logs", "sandboxes", "bin"];
+const FOLDERS: [&str; 11] = [
+    "sessions",
+    "memories",
+    "skills",
+    "cron",
+    "hooks",
+    "pairing",
+    "logs",
+    "sandboxes",
+    "bin",
+    "cache",
+    "runtime",
+];
 /// Linked even when absent: writing through the link makes the real file.
 const FILES: [&str; 9] = [
     "auth.json",
@@ -36,7 +50,7 @@ const FILES: [&str; 9] = [
     ".skills_prompt_snapshot.json",
 ];
 /// `active_profile` would lead Hermes out of the overlay.
-const NOT_LINKED: [&str; 3] = [CONFIG, ".petasos", "active_profile"];
+const NOT_LINKED: [&str; 3] = [BACKUPS, ".petasos", "active_profile"];
 
 /// A temporary Hermes home with changed settings. Dropping it does what [`Self::close`] does.
 #[derive(Debug)]
@@ -102,9 +116,19 @@ impl Overlay {
             let link = folder.path.join(&name);
             symlink(real_path(name.as_ref()), &link).on_path("create", &link)?;
         }
+        link_backups(home, &folder.path)?;
         files::replace(&folder.path.join(CONFIG), config.as_bytes())?;
         let kanban_home = environment.get("HERMES_KANBAN_HOME").is_none().then(|| home.root().to_owned());
         Ok(Self { folder, kanban_home })
+    }
+
+    /// Gives the overlay a `.env` of its own: the real one, and then these lines, which win.
+    pub(super) fn override_variables(&self, lines: &str) -> Result<()> {
+        let (link, private) = (self.path().join(".env"), self.path().join(folder::THROW_AWAY).join(".env"));
+        let real = config::read_settings_file(&link)?.unwrap_or_default();
+        files::make_private_folder(files::folder_of(&private))?;
+        files::replace(&private, format!("{real}\n{lines}").as_bytes())?;
+        fs::remove_file(&link).and_then(|()| symlink(&private, &link)).on_path("replace", &link)
     }
 
     pub fn path(&self) -> &Path {
@@ -124,14 +148,15 @@ impl Overlay {
 
     /// The command of `launch`, aimed at this overlay. The overlay counts as in use while that runs.
     pub fn command(&self, launch: &Launch) -> Result<Command> {
-        let mut command = self.aim(launch.clone()).command();
+        let mut command = self.aim(launch.clone())?.command();
         self.equip(&mut command)?;
         Ok(command)
     }
 
-    pub(super) fn aim(&self, mut launch: Launch) -> Launch {
-        (launch.home, launch.profile) = (self.path().to_owned(), None);
-        launch
+    pub(super) fn aim(&self, mut launch: Launch) -> Result<Launch> {
+        (launch.home, launch.profile) =
+            (root_link::make(&launch.program, &self.folder.home, self.path())?, None);
+        Ok(launch)
     }
 
     pub(super) fn equip(&self, command: &mut Command) -> Result<()> {
@@ -150,9 +175,31 @@ fn linked_names(home: &Home) -> Result<BTreeSet<OsString>> {
     let present = entries.into_iter().flatten().flatten().map(|entry| entry.file_name());
     let always = FOLDERS.iter().chain(&FILES).chain(&STORE_ENTRIES).map(OsString::from);
     // SQLite puts side files beside a link's target by itself.
-    let is_linked =
-        |name: &OsString| !NOT_LINKED.iter().any(|it| name == it) && database_of(name.as_ref()).is_none();
+    let is_linked = |name: &OsString| {
+        !NOT_LINKED.iter().any(|it| name == it)
+            && !holds_settings(name.as_ref())
+            && database_of(name.as_ref()).is_none()
+    };
     Ok(present.chain(always).filter(is_linked).collect())
+}
+
+/// The other kinds of backups are shared with the real home.
+fn link_backups(home: &Home, overlay: &Path) -> Result<()> {
+    for entry in fs::read_dir(home.path().join(BACKUPS)).into_iter().flatten().flatten() {
+        let name = Path::new(BACKUPS).join(entry.file_name());
+        if !holds_settings(&name) {
+            files::make_private_folder(&overlay.join(BACKUPS))?;
+            symlink(entry.path(), overlay.join(&name)).on_path("create", &overlay.join(&name))?;
+        }
+    }
+    Ok(())
+}
+
+/// Whether this entry of a home is its settings, or where Hermes copies them. Those of one run can hold a
+/// key, and must end with the run.
+fn holds_settings(name: &Path) -> bool {
+    name.as_os_str().as_encoded_bytes().starts_with(CONFIG.as_bytes())
+        || name == Path::new(BACKUPS).join("config")
 }
 
 /// The database whose side file this is.

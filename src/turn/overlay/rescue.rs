@@ -6,7 +6,7 @@ use std::path::{Path, PathBuf};
 use std::time::SystemTime;
 
 use super::folder::THROW_AWAY;
-use super::{CONFIG, database_of};
+use super::{BACKUPS, database_of, holds_settings};
 use crate::error::OnPath;
 use crate::{Error, ErrorKind, Result, files};
 
@@ -21,18 +21,22 @@ pub(super) struct Rescue<'a> {
 
 impl Rescue<'_> {
     pub(super) fn run(mut self) -> Result<()> {
-        let is_private = |name: &Path| name == CONFIG || name == THROW_AWAY;
+        self.save_all_in(Path::new(""))
+    }
+
+    fn save_all_in(&mut self, folder: &Path) -> Result<()> {
         let overlay = self.overlay;
         // The home may have had another path when a stale overlay was made, so only the name is compared.
         let is_our_link = |name: &Path| {
             fs::read_link(overlay.join(name))
                 .is_ok_and(|target| target.is_absolute() && target.ends_with(name))
         };
-        let names = self.entries(Path::new(""))?;
-        names
-            .iter()
-            .filter(|name| !is_private(name) && !is_our_link(name))
-            .try_for_each(|name| self.save(name))
+        let mut names = self.entries(folder)?;
+        names.retain(|name| !holds_settings(name) && name != THROW_AWAY && !is_our_link(name));
+        if !names.is_empty() {
+            files::make_private_folder(&self.home.join(folder))?;
+        }
+        names.iter().try_for_each(|name| self.save(name))
     }
 
     /// Sorted, so that a database comes before its side files.
@@ -57,10 +61,10 @@ impl Rescue<'_> {
         // Where the real entry is the user's own link, the link stays and its target changes.
         let target = named.canonicalize().unwrap_or(named);
         match look(&target)? {
+            // This folder cannot be moved whole, since a part of it must not outlast the run.
+            None if name == BACKUPS && made.is_dir() => self.save_all_in(name),
             None => relocate(&source, &target),
-            Some(real) if real.is_dir() && made.is_dir() => {
-                self.entries(name)?.iter().try_for_each(|inner| self.save(inner))
-            }
+            Some(real) if real.is_dir() && made.is_dir() => self.save_all_in(name),
             Some(real) if real.is_file() && made.is_file() && !is_database(name) => {
                 let time = |file: &Metadata| file.modified().unwrap_or(SystemTime::UNIX_EPOCH);
                 if real.len() == made.len()

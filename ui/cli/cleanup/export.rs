@@ -12,7 +12,7 @@ use petasos::{Error, ErrorKind, Result};
 use serde_json::json;
 
 use crate::cli::context::Context;
-use crate::cli::filters::{ArchivedArgs, FilterArgs};
+use crate::cli::filters::{self, ArchivedArgs, FilterArgs};
 use crate::cli::report::Exit;
 use crate::cli::{output, progress};
 use crate::{format, signals, text};
@@ -34,7 +34,7 @@ pub struct ExportArgs {
     /// Only what the user wrote, as jsonl or md
     #[arg(long, value_enum)]
     only: Option<Only>,
-    /// Rewound and summarised messages too, which Hermes leaves out (jsonl)
+    /// Rewound and summarised messages too, which Hermes before 0.22 leaves out (jsonl)
     #[arg(long)]
     include_inactive: bool,
     /// Mask keys and passwords throughout
@@ -212,9 +212,17 @@ fn dry_run(context: &Context, request: &ExportRequest) -> Result<()> {
     let chosen = export::choose(&context.reader, request)?;
     super::warn_of(&chosen.left_out);
     let ids: Vec<_> = chosen.documents.iter().flat_map(|document| &document.sessions).collect();
+    let filter = match &request.selection {
+        Selection::Filtered(filter) => Some(&**filter),
+        _ => None,
+    };
     if context.options.json {
-        return output::json(&json!({"dry_run": true, "sessions": ids.len(), "session_ids": ids}));
+        let rule = filter.map(filters::rule_as_json);
+        return output::json(
+            &json!({"dry_run": true, "sessions": ids.len(), "session_ids": ids, "rule": rule}),
+        );
     }
+    filter.inspect(|filter| filters::note_rule(context, filter));
     output::raw(&ids.iter().map(|id| text::one_line(id) + "\n").collect::<String>())?;
     crate::cli::report::note(format!("This would export {}.", format::counted(ids.len() as u64, "session")));
     Ok(())

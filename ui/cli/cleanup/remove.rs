@@ -10,7 +10,7 @@ use petasos::{Error, ErrorKind, Result};
 use serde_json::json;
 
 use crate::cli::context::Context;
-use crate::cli::filters::{ArchivedArgs, FilterArgs};
+use crate::cli::filters::{self, ArchivedArgs, FilterArgs};
 use crate::cli::report::{self, Exit};
 use crate::cli::table::{Fit, Table};
 use crate::cli::{output, progress, rows};
@@ -100,6 +100,9 @@ pub fn prune(context: &Context, args: &PruneArgs) -> Result<Exit> {
             "With no filter, prune takes what has been idle for {} days.",
             PruneRequest::DEFAULT_DAYS
         ));
+    }
+    if let Some(filter) = plan.filter().filter(|_| !context.options.json) {
+        filters::note_rule(context, filter);
     }
     if plan.doomed.is_empty() && plan.spared.is_empty() && !context.options.json {
         note_no_match(&request);
@@ -265,6 +268,7 @@ pub(super) fn as_json(plan: &Plan) -> serde_json::Value {
     json!({
         "dry_run": true, "conversations": plan.doomed.len(), "sessions": plan.size.sessions,
         "messages": plan.size.messages, "bytes": plan.size.bytes, "stored_bytes": plan.size.stored_bytes,
+        "rule": plan.filter().map(filters::rule_as_json),
         "trash_id": null, "spared": plan.spared, "doomed": doomed.collect::<Vec<_>>(),
     })
 }

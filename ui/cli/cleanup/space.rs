@@ -10,7 +10,7 @@ use crate::cli::filters::{self, Limit};
 use crate::cli::report::{self, Exit};
 use crate::cli::table::{self, Fit, Table};
 use crate::cli::{output, progress};
-use crate::{format, text};
+use crate::{format, text, wording};
 
 #[derive(Args)]
 pub struct SpaceArgs {
@@ -29,7 +29,12 @@ pub fn space(context: &Context, args: &SpaceArgs) -> Result<Exit> {
     } else {
         for_pipes(&space, limit)?;
     }
+    note_saving(context, space.optimize_storage_bytes);
     Ok(Exit::DONE)
+}
+
+fn note_saving(context: &Context, bytes: Option<u64>) {
+    bytes.filter(|_| !context.options.json).map(wording::index_saving).inspect(|it| report::note(it));
 }
 
 fn totals(space: &Space) -> [(&'static str, u64); 6] {
@@ -115,13 +120,14 @@ pub fn optimize(context: &Context, force: bool) -> Result<Exit> {
     if context.options.dry_run {
         let now = cleanup::footprint(&context.reader)?;
         let [bytes, free, needed] = [now.bytes, now.free_bytes, now.needed_bytes].map(format::bytes);
-        return match context.options.json {
+        match context.options.json {
             true => output::json(&now),
             false => output::line(format!(
                 "The store takes {bytes}. This would give back at least {free}, and need {needed} of free space meanwhile."
             )),
-        }
-        .map(|()| Exit::DONE);
+        }?;
+        note_saving(context, now.optimize_storage_bytes);
+        return Ok(Exit::DONE);
     }
     let done = context
         .act(|writer| progress::show(|step| cleanup::optimize(writer, &context.environment, force, step)))?;
@@ -131,8 +137,9 @@ pub fn optimize(context: &Context, force: bool) -> Result<Exit> {
     match context.options.json {
         true => output::json(&done),
         false => output::line(format!("The store went from {before} to {after}, which gave back {freed}.")),
-    }
-    .map(|()| Exit::DONE)
+    }?;
+    note_saving(context, done.optimize_storage_bytes);
+    Ok(Exit::DONE)
 }
 
 /// A size in a table: rounded for a person, exact for a pipe.

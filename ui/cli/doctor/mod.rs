@@ -1,7 +1,8 @@
-//! `doctor`, `repair`, `backup` and `restore`.
+//! `doctor`, `repair`, `recover`, `backup` and `restore`.
 
 mod copies;
 mod findings;
+mod recover;
 mod repair;
 
 use std::path::PathBuf;
@@ -44,6 +45,9 @@ pub enum Command {
         #[arg(long, hide = true)]
         no_backup: bool,
     },
+    /// Build a sound database from a damaged one, which stays as it is
+    #[command(after_help = examples::RECOVER)]
+    Recover(recover::RecoverArgs),
     /// Make a checked copy of the store, even while Hermes runs
     #[command(after_help = examples::BACKUP)]
     Backup {
@@ -77,6 +81,7 @@ impl Command {
                     .with_hint("leave out --no-backup, and delete the backup afterwards if you wish"))
             }
             Self::Repair { check_only, force, .. } => repair::run(context, check_only, force),
+            Self::Recover(args) => recover::run(context, args),
             Self::Backup { file } => copies::backup(context, file.as_deref()),
             Self::Restore { file, force } => copies::restore(context, &file, force),
         }

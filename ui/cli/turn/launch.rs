@@ -6,7 +6,7 @@ use std::process::ExitStatus;
 
 use petasos::Home;
 use petasos::Result;
-use petasos::hermes::{Launch, check_wal_support};
+use petasos::hermes::{self, Launch};
 use petasos::turn::{Overlay, Overrides};
 use serde_json::json;
 
@@ -78,12 +78,13 @@ impl LaunchArgs {
     pub(super) fn run(self, context: &Context) -> Result<Exit> {
         check_one_profile(context)?;
         let overrides = self.overlay.overrides(context)?;
-        let mut launch = Launch::new(context.hermes()?, context.home())?;
+        let aimed = Launch::new(context.hermes()?, context.home())?;
+        let mut launch = aimed.clone();
         (launch.profile, launch.arguments) = (None, self.hermes_args);
         if context.options.dry_run {
             return show_plan(context, &overrides, &launch).map(|()| Exit::DONE);
         }
-        signals::with_time_to_clean_up(|| check_wal_support(&launch, &context.reader))?;
+        context.act(|writer| hermes::prepare(&aimed, &overrides, writer))?;
         run_in_overlay(context, context.home(), &overrides, &launch)
             .map(|status| Exit(handover::exit_code(status)))
     }

@@ -25,6 +25,7 @@ impl App {
             }
             (Msg::Board(view, answer), _) => self.on_board(view, answer),
             (Msg::Checked(problems), _) => self.problems = problems,
+            (Msg::Expiring(line), _) => self.expiring = line,
             (Msg::Vocabulary(vocabulary), _) => self.vocabulary = Some(vocabulary),
             (Msg::Status(mut facts, error), _) => {
                 facts
@@ -67,6 +68,7 @@ impl App {
         if let Some(Source::List(request)) = self.list.source.clone() {
             let pace = if self.list.take_recount() { Pace::Now } else { Pace::Refresh };
             self.ask(Read::Tally { readers: self.readers.clone(), request }, pace);
+            self.ask(Read::Expiry(self.readers.clone()), pace);
         }
         if std::mem::take(&mut self.checkup_due) {
             self.ask(Read::Checkup(self.readers.clone()), Pace::Now);

@@ -87,8 +87,11 @@ fn banner_lines(app: &App, width: usize) -> Vec<Line<'static>> {
         .list
         .failures_to_show()
         .chain(app.reading.iter().filter(|it| !it.lines.is_empty()).flat_map(|it| &it.failure));
-    let standing =
-        standing.chain(&app.warnings).map(|warning| ("!", theme.warning(), format::sentences(warning)));
+    let standing = standing
+        .chain(&app.warnings)
+        .map(format::sentences)
+        .chain(app.expiring.clone())
+        .map(|text| ("!", theme.warning(), text));
     let mut lines = Vec::new();
     for (sign, style, text) in notice.into_iter().chain(standing) {
         for (index, line) in render::wrap(&[text::one_line(&text).into()], width).into_iter().enumerate() {

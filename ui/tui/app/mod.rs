@@ -104,6 +104,8 @@ pub struct App {
     days: Option<u32>,
     /// The profiles in which the doctor's cheap checks found problems, and how many.
     pub problems: Vec<(String, usize)>,
+    /// The line that tells what Hermes will delete by itself.
+    pub expiring: Option<String>,
     /// Those checks are to run once the rows have come.
     checkup_due: bool,
     /// `None` until it is asked for, when the user first types.
@@ -160,6 +162,7 @@ impl App {
             board_line: 0,
             days: None,
             problems: Vec::new(),
+            expiring: None,
             checkup_due: true,
             vocabulary: None,
             modal: None,

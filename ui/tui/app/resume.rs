@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use petasos::action::NOT_SHARED;
+use petasos::action::{NOT_IN_HERMES_BACKUP, NOT_SHARED};
 use petasos::hermes::Resume;
 use petasos::model::Running;
 use petasos::store::Reader;
@@ -47,6 +47,8 @@ impl App {
         };
         // Recent activity alone may be a Hermes that has since gone. That is only mentioned on the way out.
         match resume.running.clone().filter(|running| *running != Running::RecentlyActive || is_held) {
+            // Hermes refuses a second chat, so there is nothing to ask, and the task says why.
+            None | Some(Running::OpenChat { .. }) => self.start(Task::BeginResume(reader, resume)),
             Some(running) => {
                 let text = vec![
                     format!("{} may be running elsewhere: {running}.", format::quoted(&resume.conversation)),
@@ -59,7 +61,6 @@ impl App {
                     task: Task::BeginResume(reader, resume).into(),
                 });
             }
-            None => self.start(Task::BeginResume(reader, resume)),
         }
     }
 
@@ -117,6 +118,7 @@ impl Question {
         if folder.starts_with("/var/tmp") {
             text[1].push_str(" Some systems clear /var/tmp of files that go unused for a month.");
         }
+        text.push(NOT_IN_HERMES_BACKUP.into());
         text.push(
             "/relocate DIR chooses another place, and `petasos relocate --back` reverses the move.".into(),
         );

@@ -1,10 +1,11 @@
 //! What takes the room.
 
+use petasos::query::index_saving::OPTIMIZE_STORAGE;
 use petasos::query::space::{Share, Space};
 use petasos::store::Reader;
 
 use super::{Board, Entry, Lead, share};
-use crate::format;
+use crate::{format, wording};
 
 pub const LARGEST: usize = 20;
 const COLUMNS: &[&str] = &["sessions", "messages", "size"];
@@ -35,6 +36,14 @@ pub fn board(space: &Space, reader: &Reader) -> Board {
         lead: Lead::Cleanup(reader.clone(), it.remedy.clone()),
         ..Entry::default()
     };
+    let saving = space.optimize_storage_bytes.map(|bytes| Entry {
+        label: OPTIMIZE_STORAGE.to_owned(),
+        share: share(bytes, Some(space.bytes)),
+        figures: vec![format::bytes(bytes)],
+        details: vec![wording::index_saving(bytes), "Stop Hermes first. No conversation is removed.".into()],
+        ..Entry::default()
+    });
+    board.section("Hermes can free", &["about"], saving);
     board.section("Sources", COLUMNS, space.by_source.iter().map(entry));
     board.section("Cron jobs", COLUMNS, space.by_cron_job.iter().take(LARGEST).map(entry));
     board.section("Largest conversations", COLUMNS, space.by_conversation.iter().map(entry));

@@ -32,11 +32,6 @@ impl Performer<'_> {
     }
 
     pub(super) fn plan_prune(&mut self, readers: Vec<Reader>, filter: Filter) -> Result<Outcome> {
-        let rule = match filter.active_before {
-            Some(before) => format!("were last active before {}", format::moment(before, &self.setup.clock)),
-            None if filter.has_conditions() => "pass the filter, at any age".to_owned(),
-            None => format!("were last active over {} days ago", PruneRequest::DEFAULT_DAYS),
-        };
         let (mut request, mut plans) = (PruneRequest::default(), Vec::new());
         request.filter = filter;
         for reader in readers {
@@ -54,7 +49,12 @@ impl Performer<'_> {
             .filter_map(|it| it.conversation.last_active)
             .reduce(f64::max);
         let newest = newest.map(|at| format::moment(at, &self.setup.clock)).unwrap_or_default();
-        preview(plans, Some(format!("These have ended and {rule}. The latest was active at {newest}.")))
+        let rule = plans.first().and_then(|(_, plan)| plan.filter()).unwrap_or(&request.filter);
+        let rule = wording::time_rule(rule, &self.setup.clock);
+        preview(
+            plans,
+            Some(format!("These are the ended conversations {rule}. The latest was active at {newest}.")),
+        )
     }
 
     pub(super) fn remove(&mut self, plans: &[(Reader, Plan)]) -> Result<Report> {
@@ -137,12 +137,13 @@ impl Performer<'_> {
     pub(super) fn plan_optimize(&self, reader: Reader) -> Result<Outcome> {
         let now = cleanup::footprint(&self.stoppable(&reader))?;
         let [size, free, needed] = [now.bytes, now.free_bytes, now.needed_bytes].map(format::bytes);
-        let text = vec![
+        let mut text = vec![
             format!(
                 "This merges the search indexes and rewrites the store of {size}. It gives back at least {free}, and removes no conversation."
             ),
             format!("It needs {needed} of free space while it works, and Hermes must not be running."),
         ];
+        text.extend(now.optimize_storage_bytes.map(wording::index_saving));
         Ok(Outcome::Ask(Question {
             title: "Optimize the store?".into(),
             text,
@@ -153,12 +154,9 @@ impl Performer<'_> {
 
     pub(super) fn optimize(&mut self, reader: &Reader) -> Result<Report> {
         let done = cleanup::optimize(&self.writer(reader), &self.setup.environment, false, self.progress)?;
-        Ok(format!(
-            "The store went from {} to {}.",
-            format::bytes(done.bytes_before),
-            format::bytes(done.bytes_after)
-        )
-        .into())
+        let [before, after] = [done.bytes_before, done.bytes_after].map(format::bytes);
+        let more = done.optimize_storage_bytes.map(wording::index_saving).unwrap_or_default();
+        Ok(format!("The store went from {before} to {after}. {more}").into())
     }
 
     pub(super) fn export(

@@ -5,7 +5,8 @@ use std::sync::Arc;
 use petasos::action::cleanup;
 use petasos::doctor::Depth;
 use petasos::hermes::{Program, Resume};
-use petasos::model::Archived;
+use petasos::model::{Archived, Pruning};
+use petasos::query::expiry::{self, Outlook};
 use petasos::query::insights::{self, Insights};
 use petasos::query::search::Vocabulary;
 use petasos::query::{self, ListRequest, Naming};
@@ -60,6 +61,19 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, report: &dyn Fn(Msg)) 
             };
             Msg::Checked(all(readers).into_iter().filter_map(problems).collect())
         }
+        Read::Expiry(readers) => {
+            let line = |reader: &Reader| {
+                let outlook =
+                    reader.visit(expiry::outlook).ok().filter(|it| is_news(it, setup.clock.now()))?;
+                let text = format::retention(&outlook, &setup.clock);
+                Some(if readers.len() > 1 {
+                    format!("In profile {}, {text}.", reader.home().profile())
+                } else {
+                    text + "."
+                })
+            };
+            Msg::Expiring(all(readers.clone()).iter().find_map(line))
+        }
         Read::Vocabulary(readers) => {
             let add = |known: Vocabulary, reader: &Reader| {
                 reader.visit(|visit| known.with_store(visit)).unwrap_or(known)
@@ -68,7 +82,10 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, report: &dyn Fn(Msg)) 
         }
         Read::Status(reader) => {
             let status = query::status(&one(reader));
-            Msg::Status(format::status(&status, &hermes(setup), &setup.environment), status.error)
+            Msg::Status(
+                format::status(&status, &hermes(setup), &setup.environment, &setup.clock),
+                status.error,
+            )
         }
         Read::Profiles(reader) => {
             let with_reader = |home| Reader::new(home, reader.patience().clone());
@@ -102,6 +119,13 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, report: &dyn Fn(Msg)) 
         }
         Read::PlanResume { readers, name } => Msg::ResumePlanned(plan_resume(&readers, &name, setup)),
     }
+}
+
+/// Someone who chose pruning is reminded only shortly before it happens.
+fn is_news(outlook: &Outlook, now: f64) -> bool {
+    const TWO_WEEKS: f64 = 14.0 * 86_400.0;
+    let is_near = outlook.due > 0 || outlook.next_at.is_some_and(|at| at < now + TWO_WEEKS);
+    outlook.pruning == Pruning::On && outlook.conversations > 0 && (is_near || !outlook.is_chosen)
 }
 
 fn board(

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use petasos::action::{self, Destination, Flag, NOT_SHARED};
+use petasos::action::{self, Destination, Flag, NOT_IN_HERMES_BACKUP, NOT_SHARED};
 use petasos::hermes::Resume;
 use petasos::store::{Reader, Writer};
 use petasos::{Cancel, ErrorKind, Patience, Progress, Result};
@@ -132,6 +132,7 @@ impl Performer<'_> {
                 Ok(done) => {
                     note = if done.unknown_to_hermes { format::PINS_ARE_OURS } else { note };
                     rows.extend(done.rows);
+                    report.warnings.extend(done.warnings);
                     reversals.push((reader.clone(), done.reversal));
                     report.stopped = report.stopped.or(done.stopped);
                 }
@@ -162,9 +163,10 @@ impl Performer<'_> {
                     Some(folder) => {
                         let mut question = Question::relocation(reader, folder, Some(resume));
                         question.text.insert(0, format::sentence(&cause.to_string()));
+question.text.push("Hermes 0.20 and later can stay instead, with `database.journal_mode: delete` in config.yaml.".into());
                         Ok(Outcome::Ask(question))
                     }
-                    None => Err(cause.with_hint("move the databases to a local disk with /relocate DIR")),
+                    None => Err(cause.with_hint("move the databases to a local disk with /relocate DIR, or set `database.journal_mode: delete` in config.yaml and run `petasos set-journal-mode delete`")),
                 }
             }
             Err(error) => Err(error),
@@ -176,7 +178,7 @@ impl Performer<'_> {
         let moved =
             action::relocate(&writer, environment, Destination::Folder(folder), false, false, self.progress)?;
         Ok(format!(
-            "Moved {} to {}. {NOT_SHARED}",
+            "Moved {} to {}. {NOT_SHARED} {NOT_IN_HERMES_BACKUP}",
             format::counted(moved.len() as u64, "database"),
             folder.display()
         )

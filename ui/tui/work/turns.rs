@@ -35,7 +35,7 @@ impl Performer<'_> {
     /// Hermes takes no title for a new conversation, so one with a title is made here and then resumed.
     pub(super) fn start_conversation(&self, reader: Reader, title: Option<&str>) -> Result<Outcome> {
         let launch = Launch::new(reads::hermes(self.setup)?, reader.home())?;
-        hermes::check_wal_support(&launch, &reader)?;
+        hermes::prepare(&launch, &Default::default(), &self.writer(&reader))?;
         let (launch, prepared) = match title {
             Some(title) => {
                 let row = action::start(&self.writer(&reader), title, &self.setup.environment)?;

@@ -14,7 +14,7 @@ const MAX_WEIGHT: usize = 32 << 20;
 const NODE_WEIGHT: usize = 32;
 
 #[derive(Clone, PartialEq, Eq, Hash)]
-pub(in crate::turn) enum Node {
+pub(crate) enum Node {
     Plain(String),
     Quoted(String),
     List(Vec<Node>),
@@ -59,12 +59,12 @@ impl Node {
         Ok(if is_plain { plain } else { Self::Quoted(text.to_owned()) })
     }
 
-    pub(in crate::turn) fn is_null(&self) -> bool {
+    pub(crate) fn is_null(&self) -> bool {
         matches!(self, Self::Plain(text) if matches!(text.as_str(), "" | "~" | "null" | "Null" | "NULL"))
     }
 
     /// A scalar that is neither null nor blank.
-    pub(in crate::turn) fn text(&self) -> Option<&str> {
+    pub(crate) fn text(&self) -> Option<&str> {
         match self {
             Self::Plain(text) | Self::Quoted(text) if !self.is_null() => Some(text.trim()),
             _ => None,
@@ -72,12 +72,12 @@ impl Node {
         .filter(|text| !text.is_empty())
     }
 
-    pub(in crate::turn) fn entries(&self) -> &[(Self, Self)] {
+    pub(crate) fn entries(&self) -> &[(Self, Self)] {
         if let Self::Map(entries) = self { entries } else { &[] }
     }
 
     /// The same tree with no entry of these names, at any depth.
-    pub(in crate::turn) fn without(&self, names: &[&str]) -> Self {
+    pub(crate) fn without(&self, names: &[&str]) -> Self {
         match self {
             Self::Map(entries) => {
                 let kept = entries.iter().filter(|(key, _)| key.text().is_none_or(|it| !names.contains(&it)));
@@ -88,16 +88,38 @@ impl Node {
         }
     }
 
-    pub(in crate::turn) fn items(&self) -> &[Self] {
+    pub(crate) fn items(&self) -> &[Self] {
         if let Self::List(items) = self { items } else { &[] }
     }
 
-    pub(in crate::turn) fn get(&self, name: &str) -> Option<&Self> {
+    pub(crate) fn get(&self, name: &str) -> Option<&Self> {
         self.entries().iter().find(|(key, _)| key.text() == Some(name)).map(|(_, value)| value)
     }
 
+    /// The value under a dotted key.
+    pub(crate) fn at(&self, key: &str) -> Option<&Self> {
+        key.split('.').try_fold(self, Self::get)
+    }
+
+    /// Sets the value under a dotted key.
+    pub(crate) fn set(&mut self, key: &str, value: Self) {
+        *key.split('.').fold(self, Self::slot) = value;
+    }
+
+    /// Whether Python takes it for true. So it does any quoted text, even "false".
+    pub(crate) fn is_true(&self) -> bool {
+        const FALSE: [&str; 11] =
+            ["false", "False", "FALSE", "no", "No", "NO", "off", "Off", "OFF", "0", "0.0"];
+        match self {
+            Self::Plain(text) => !self.is_null() && !FALSE.contains(&text.as_str()),
+            Self::Quoted(text) => !text.is_empty(),
+            Self::List(items) => !items.is_empty(),
+            Self::Map(entries) => !entries.is_empty(),
+        }
+    }
+
     /// The text under the first of `names` that has any.
-    pub(in crate::turn) fn first_text(&self, names: &[&str]) -> Option<&str> {
+    pub(crate) fn first_text(&self, names: &[&str]) -> Option<&str> {
         names.iter().find_map(|name| self.get(name)?.text())
     }
 
@@ -124,7 +146,7 @@ impl Node {
         }
     }
 
-    pub(super) fn merge(&mut self, changes: Self) {
+    pub(crate) fn merge(&mut self, changes: Self) {
         match (self, changes) {
             (Self::Map(entries), Self::Map(changes)) => {
                 let places: HashMap<_, _> =

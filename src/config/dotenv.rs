@@ -3,20 +3,27 @@
 //! The file is in Python's dialect, not a shell's: a value may hold spaces, and only `${NAME}` expands.
 
 use std::collections::HashMap;
+use std::path::Path;
 
 use crate::{Environment, Home, Result};
 
-pub(in crate::turn) struct Variables<'a> {
+pub(crate) struct Variables<'a> {
     file: HashMap<String, String>,
     environment: &'a Environment,
 }
 
 impl<'a> Variables<'a> {
-    pub(in crate::turn) fn of(home: &Home, environment: &'a Environment) -> Result<Self> {
-        Ok(Self::parse(
-            &super::read_settings_file(&home.path().join(".env"))?.unwrap_or_default(),
-            environment,
-        ))
+    pub(crate) fn of(home: &Home, environment: &'a Environment) -> Result<Self> {
+        Self::in_folder(home.path(), environment)
+    }
+
+    pub(crate) fn in_folder(folder: &Path, environment: &'a Environment) -> Result<Self> {
+        Ok(Self::parse(&super::read_settings_file(&folder.join(".env"))?.unwrap_or_default(), environment))
+    }
+
+    /// Whether the file has a line for `name`, even one with no value.
+    pub(crate) fn is_in_file(&self, name: &str) -> bool {
+        self.file.contains_key(name)
     }
 
     /// A line that makes no sense is passed over.
@@ -39,18 +46,18 @@ impl<'a> Variables<'a> {
         variables
     }
 
-    pub(in crate::turn) fn get(&self, name: &str) -> Option<String> {
+    pub(crate) fn get(&self, name: &str) -> Option<String> {
         let in_file = self.file.get(name).map(|value| value.trim()).filter(|value| !value.is_empty());
         in_file.map(Into::into).or_else(|| self.exported(name))
     }
 
     /// From the environment alone.
-    pub(in crate::turn) fn exported(&self, name: &str) -> Option<String> {
+    pub(crate) fn exported(&self, name: &str) -> Option<String> {
         Some(self.environment.get(name)?.to_str()?.trim().to_owned())
     }
 
     /// Fills in `${NAME}` and `${NAME:-FALLBACK}`. An unknown name stays as it is written.
-    pub(in crate::turn) fn expand(&self, text: &str) -> String {
+    pub(crate) fn expand(&self, text: &str) -> String {
         const LONGEST: usize = 1 << 16;
         let (mut expanded, mut rest) = (String::new(), text);
         while let Some((before, after)) = rest.split_once("${").filter(|_| expanded.len() < LONGEST)

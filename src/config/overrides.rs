@@ -1,25 +1,25 @@
-//! Hermes' `config.yaml` and `.env`, and the changes that last for one run. Neither file is ever written.
+//! Changes to Hermes' settings that last for one run.
 
-mod dotenv;
-mod file;
-mod yaml;
-
+use std::fmt;
 use std::path::Path;
 
-pub(super) use dotenv::Variables;
-pub use file::read_settings_file;
-pub(super) use yaml::Node;
-
+use super::{Node, read_yaml, yaml};
 use crate::{Error, ErrorKind, Home, Result};
-use file::Decoded;
 
 /// Changes to Hermes' settings for one run. Later ones win.
-#[derive(Clone, Default)]
+#[derive(Clone, Default, PartialEq, Eq)]
 pub struct Overrides {
     changes: Vec<Change>,
 }
 
-#[derive(Clone)]
+/// The values may be secrets, so they stay out of debug output.
+impl fmt::Debug for Overrides {
+    fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
+        out.debug_list().entries(self.keys()).finish()
+    }
+}
+
+#[derive(Clone, PartialEq, Eq)]
 enum Change {
     Merge(Node),
     Set { key: String, value: Node },
@@ -57,7 +57,7 @@ impl Overrides {
     }
 
     /// The dotted keys that change. The values may be secrets.
-    pub(super) fn keys(&self) -> Vec<String> {
+    pub(crate) fn keys(&self) -> Vec<String> {
         let keys = self.changes.iter().flat_map(|change| match change {
             Change::Merge(tree) => tree.dotted_keys(),
             Change::Set { key, .. } => vec![key.clone()],
@@ -65,13 +65,17 @@ impl Overrides {
         keys.collect()
     }
 
-    /// The home's `config.yaml` with these changes.
-    pub(super) fn applied_to(&self, home: &Home) -> Result<Node> {
-        let path = home.path().join("config.yaml");
-        self.applied_over(read_yaml(&path, ErrorKind::Unsupported)?.unwrap_or(Node::Map(Vec::new())))
+    /// Whether they choose the model, or where it runs.
+    pub(crate) fn change_the_model(&self) -> bool {
+        self.keys().iter().any(|key| key == "model" || key.starts_with("model."))
     }
 
-    pub(super) fn applied_over(&self, mut config: Node) -> Result<Node> {
+    /// The home's `config.yaml` with these changes.
+    pub(crate) fn applied_to(&self, home: &Home) -> Result<Node> {
+        self.applied_over(super::read(home.path())?)
+    }
+
+    pub(crate) fn applied_over(&self, mut config: Node) -> Result<Node> {
         for change in &self.changes {
             // A bare `model: NAME` is short for `model.default`, which a change beside it must not drop.
             let changes_model = match change {
@@ -84,34 +88,9 @@ impl Overrides {
             }
             match change {
                 Change::Merge(tree) => config.merge(tree.clone()),
-                Change::Set { key, value } => *key.split('.').fold(&mut config, Node::slot) = value.clone(),
+                Change::Set { key, value } => config.set(key, value.clone()),
             }
         }
         Ok(config)
-    }
-}
-
-/// The mapping in a YAML file, or `None` if there is no such file.
-fn read_yaml(path: &Path, kind: ErrorKind) -> Result<Option<Node>> {
-    let Some(Decoded { text, is_lossy }) = file::read(path)? else { return Ok(None) };
-    let node = parse_file(&text, path, kind)?;
-    // In a comment such bytes do no harm. In a value, Hermes would get a garbled one.
-    if is_lossy && node.to_string().contains(char::REPLACEMENT_CHARACTER) {
-        return Err(Error::new(kind, format!("cannot use {}", path.display()))
-            .because("a value in it is not UTF-8")
-            .with_hint("save the file as UTF-8"));
-    }
-    Ok(Some(node))
-}
-
-fn parse_file(text: &str, path: &Path, kind: ErrorKind) -> Result<Node> {
-    let refusal =
-        |kind| Error::new(kind, format!("cannot use {}", path.display())).with_hint("mend that file");
-    match Node::parse(text) {
-        Ok(map @ Node::Map(_)) => Ok(map),
-        Ok(nothing) if nothing.is_null() => Ok(Node::Map(Vec::new())),
-        Ok(_) => Err(refusal(kind).because("it is not a mapping of keys to values")),
-        Err(problem @ yaml::Problem::TooLarge) => Err(refusal(ErrorKind::TooLarge).because(problem)),
-        Err(problem) => Err(refusal(kind).because(problem)),
     }
 }

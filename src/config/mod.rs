@@ -1,0 +1,59 @@
+//! Hermes' `config.yaml` and `.env`, and the changes that last for one run. Neither file is ever written.
+
+mod dotenv;
+mod file;
+mod overrides;
+mod yaml;
+
+use std::path::{Path, PathBuf};
+
+pub(crate) use dotenv::Variables;
+use file::Decoded;
+pub use file::read_settings_file;
+pub use overrides::Overrides;
+pub(crate) use yaml::Node;
+
+use crate::{Environment, Error, ErrorKind, Result};
+
+pub(crate) const FILE_NAME: &str = "config.yaml";
+
+/// The folder of an administrator's `config.yaml` and `.env`, which win over the user's.
+pub(crate) fn managed_folder(environment: &Environment) -> PathBuf {
+    environment.get("HERMES_MANAGED_DIR").map_or_else(|| "/etc/hermes".into(), |it| environment.absolute(it))
+}
+
+/// The settings in the `config.yaml` of `folder`. There are none if there is no such file.
+pub(crate) fn read(folder: &Path) -> Result<Node> {
+    Ok(read_yaml(&folder.join(FILE_NAME), ErrorKind::Unsupported)?.unwrap_or(Node::Map(Vec::new())))
+}
+
+/// The model that these settings choose.
+pub(crate) fn model_in(config: &Node, variables: &Variables) -> Option<String> {
+    let model = config.get("model")?;
+    Some(variables.expand(model.text().or_else(|| model.first_text(&["default", "model"]))?))
+}
+
+/// The mapping in a YAML file, or `None` if there is no such file.
+fn read_yaml(path: &Path, kind: ErrorKind) -> Result<Option<Node>> {
+    let Some(Decoded { text, is_lossy }) = file::read(path)? else { return Ok(None) };
+    let node = parse_file(&text, path, kind)?;
+    // In a comment such bytes do no harm. In a value, Hermes would get a garbled one.
+    if is_lossy && node.to_string().contains(char::REPLACEMENT_CHARACTER) {
+        return Err(Error::new(kind, format!("cannot use {}", path.display()))
+            .because("a value in it is not UTF-8")
+            .with_hint("save the file as UTF-8"));
+    }
+    Ok(Some(node))
+}
+
+fn parse_file(text: &str, path: &Path, kind: ErrorKind) -> Result<Node> {
+    let refusal =
+        |kind| Error::new(kind, format!("cannot use {}", path.display())).with_hint("mend that file");
+    match Node::parse(text) {
+        Ok(map @ Node::Map(_)) => Ok(map),
+        Ok(nothing) if nothing.is_null() => Ok(Node::Map(Vec::new())),
+        Ok(_) => Err(refusal(kind).because("it is not a mapping of keys to values")),
+        Err(problem @ yaml::Problem::TooLarge) => Err(refusal(ErrorKind::TooLarge).because(problem)),
+        Err(problem) => Err(refusal(kind).because(problem)),
+    }
+}

@@ -1,0 +1,52 @@
+//! Whether Hermes deletes old conversations by itself, and whether it knows which are pinned.
+
+use crate::doctor::Doctor;
+use crate::doctor::finding::{Finding, counted};
+use crate::model::Pruning;
+use crate::query::expiry;
+use crate::store::features::Feature;
+use crate::store::pins::Pins;
+
+pub(in crate::doctor) const CHECK: &str = "retention";
+
+/// Whatever keeps the store from being read is for the other checks to report.
+pub(in crate::doctor) fn check(doctor: &Doctor) -> Vec<Finding> {
+    let reader = doctor.reader.with_clock(doctor.clock.clone());
+    let facts = reader.visit(|visit| {
+        Ok((expiry::outlook(visit)?, visit.own_pins().present_in(visit)?, visit.schema.has(Feature::Pins)))
+    });
+    let Ok((outlook, pins, has_column)) = facts else { return Vec::new() };
+    let told = outlook.describe(reader.home(), &doctor.clock);
+    let finding = match outlook.pruning {
+        Pruning::Off => Finding::ok(CHECK, told.message()),
+        Pruning::On if outlook.conversations > 0 => Finding::warning(CHECK, told.message()).endangering(),
+        _ => Finding::info(CHECK, told.message()),
+    };
+    let mut findings =
+        vec![Finding { cause: told.cause().map(Into::into), hint: told.hint().map(Into::into), ..finding }];
+    if let Some(id) = pins.first().filter(|_| outlook.pruning == Pruning::On && outlook.spares_pins) {
+        let id = shell_words::quote(id);
+        let hint = match has_column {
+            true => "run `petasos repair`; any action of petasos hands them over".into(),
+            false => format!(
+                "before any chat, run `hermes sessions pin {id}`, which upgrades the store and deletes nothing, and then `petasos repair`"
+            ),
+        };
+        findings.push(
+            Finding::warning(
+                CHECK,
+                format!(
+                    "Hermes does not know that {} pinned, and may delete them",
+                    match pins.len() {
+                        1 => "1 session is".into(),
+                        count => counted(count as u64, "session") + " are",
+                    }
+                ),
+            )
+            .because(format!("the pins are still in {}", Pins::path(reader.home()).display()))
+            .with_hint(hint)
+            .endangering(),
+        );
+    }
+    findings
+}

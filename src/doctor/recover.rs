@@ -1,0 +1,136 @@
+//! Building a sound database from a damaged one at any path, which stays as it is.
+
+use std::fs::{self, File};
+use std::path::{Path, PathBuf};
+
+use serde::Serialize;
+
+use super::backup::{count_rows, lossy_option};
+use super::examine::examine_copy;
+use super::finding::{Finding, Mend};
+use super::patient::Reach;
+use super::repair::bench::mend_copy;
+use super::tally::Tally;
+use super::watch::Watch;
+use super::{Doctor, verdict};
+use crate::error::OnPath;
+use crate::platform::disk;
+use crate::store::location::Location;
+use crate::store::snapshot;
+use crate::{Error, ErrorKind, Progress, Result, files};
+
+/// What [`Doctor::recover`] is to do.
+#[derive(Clone, Debug, PartialEq, Eq)]
+#[non_exhaustive]
+pub struct RecoverRequest {
+    pub source: PathBuf,
+    /// A file that does not exist yet. With none, the work is only tried.
+    pub output: Option<PathBuf>,
+    /// Where the copies are made. Otherwise that is beside the output, or in the temporary folder.
+    pub work_folder: Option<PathBuf>,
+    /// Writes the output even if some rows cannot be saved.
+    pub allow_partial: bool,
+}
+
+impl RecoverRequest {
+    pub fn new(source: PathBuf) -> Self {
+        Self { source, output: None, work_folder: None, allow_partial: false }
+    }
+}
+
+/// What was saved, or could be.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct Recovery {
+    /// The new database, if one was written.
+    #[serde(serialize_with = "lossy_option")]
+    pub output: Option<PathBuf>,
+    /// Whether no row is known to be lost, or to be saved only in part.
+    pub complete: bool,
+    pub sessions: u64,
+    pub messages: u64,
+    #[serde(flatten)]
+    pub tally: Tally,
+    pub steps: Vec<Mend>,
+    /// What was found in the source.
+    pub findings: Vec<Finding>,
+}
+
+impl Doctor {
+    /// Mends a copy of the source as a repair would. The output is written only once it has passed every
+    /// check, and only if it is complete or the request allows otherwise. No store is ever replaced.
+    pub fn recover(&self, request: &RecoverRequest, progress: &mut dyn FnMut(Progress)) -> Result<Recovery> {
+        let absolute = |path: &PathBuf| self.environment.absolute(path);
+        let (path, output) = (absolute(&request.source), request.output.as_ref().map(absolute));
+        let source = Location::find(&path)?.ok_or_else(|| {
+            Error::new(ErrorKind::NotFound, format!("{} does not exist", path.display()))
+                .with_hint("name a state.db, or a backup of one")
+        })?;
+        output.iter().try_for_each(|output| self.check_is_free(output, &source))?;
+        let beside_output = output.as_deref().map(|output| files::folder_of(output).to_owned());
+        let parent = request
+            .work_folder
+            .as_ref()
+            .map(absolute)
+            .or(beside_output)
+            .unwrap_or_else(|| self.temporary_folder());
+        snapshot::require_room(&parent, 3 * snapshot::bytes(&source))?;
+        let folder = tempfile::Builder::new()
+            .prefix(".petasos-recover-")
+            .tempdir_in(&parent)
+            .on_path("write in", &parent)?;
+        let [original, draft] = ["source.db", "state.db"].map(|name| Location::of(folder.path().join(name)));
+
+        let home = self.reader.home();
+        Watch::over(&self.reader.patience().cancel, progress, |watch| {
+            snapshot::take(&self.reader.of_file(&path), &source, &original, &mut |step| watch.show(step))?;
+            // The checks write to what they look at.
+            snapshot::copy_raw(&original, &draft, watch.cancel())?;
+            let report = examine_copy(&draft, home, Reach::Thorough, watch)?;
+            let (steps, tally) = verdict(mend_copy(&original, &draft, home, &report.mends(), watch))?
+                .map_err(|error| {
+                    error.context(format!("nothing can be recovered from {}", path.display()))
+                })?;
+            let mended = snapshot::open(&draft.database, watch.cancel())?;
+            mended.execute_batch("PRAGMA journal_mode = DELETE")?;
+            let (sessions, messages) = count_rows(&mended)?;
+            drop(mended);
+            let complete = tally == Tally::default();
+            let output = output.clone().filter(|_| complete || request.allow_partial);
+            output.iter().try_for_each(|output| put_in_place(&draft.database, output))?;
+            Ok(Recovery { output, complete, sessions, messages, tally, steps, findings: report.findings })
+        })
+    }
+
+    fn check_is_free(&self, output: &Path, source: &Location) -> Result<()> {
+        let refusal = Error::new(ErrorKind::Conflict, format!("cannot write {}", output.display()))
+            .with_hint("name a new file");
+        let real = files::folder_of(output)
+            .canonicalize()
+            .on_path("write in", files::folder_of(output))?
+            .join(output.file_name().unwrap_or_default());
+        let store = self.reader.location().unwrap_or_else(|| Location::of(self.reader.home().store_path()));
+        if [source, &store].iter().any(|it| it.all().contains(&real.as_path())) {
+            return Err(refusal.because("that name belongs to the source, or to the store"));
+        }
+        match Location::of(real).all().into_iter().find(|path| path.symlink_metadata().is_ok()) {
+            Some(taken) => Err(refusal.because(format!("{} exists", taken.display()))),
+            None => Ok(()),
+        }
+    }
+}
+
+/// The output appears whole or not at all, even from another disk.
+fn put_in_place(draft: &Path, output: &Path) -> Result<()> {
+    let folder = files::folder_of(output);
+    let near = tempfile::Builder::new()
+        .prefix(".petasos-recover-")
+        .tempfile_in(folder)
+        .on_path("write", output)?
+        .into_temp_path();
+    let moved = fs::rename(draft, &near).or_else(|_| fs::copy(draft, &near).map(drop));
+    moved.and_then(|()| disk::sync(&File::open(&near)?)).on_path("write", output)?;
+    files::give_to_folder_owner(&near)?;
+    near.persist_noclobber(output).map_err(|failure| failure.error).on_path("write", output)?;
+    files::sync_folder(folder)
+}

@@ -1,0 +1,57 @@
+//! What must be done before petasos starts a chat in Hermes.
+
+use std::time::Duration;
+
+use super::ask::ask;
+use super::{Launch, wal_trial};
+use crate::config::Overrides;
+use crate::store::features::Feature;
+use crate::store::pins::Pins;
+use crate::store::{Visit, Writer, create};
+use crate::{Error, ErrorKind, Result};
+
+/// The exit code of Hermes' parser for a command that it does not have.
+const NO_SUCH_COMMAND: i32 = 2;
+
+/// Makes sure that the Hermes of `launch`, run with `overrides`, can use the store and will not delete a
+/// pinned conversation. It fails as [`check_wal_support`](super::check_wal_support) does.
+pub fn prepare(launch: &Launch, overrides: &Overrides, writer: &Writer) -> Result<()> {
+    create::check_no_stranded_log(writer.home())?;
+    let fault = wal_trial::tolerated_fault(launch, overrides, writer.reader())?;
+    if fault.is_some() && writer.reader().location().is_some_and(|store| store.bytes() > 0) {
+        // Hermes never leaves WAL mode by itself. Under such a fault, any write of ours does.
+        writer.transaction(|_| Ok(()))?;
+    }
+    secure_pins(launch, writer)
+}
+
+/// A chat of Hermes 0.21 or later upgrades the store and prunes it in one go, before our own pins could enter
+/// the new column. `hermes sessions pin` makes the same upgrade, and prunes nothing.
+pub(crate) fn secure_pins(launch: &Launch, writer: &Writer) -> Result<()> {
+    let reader = writer.reader();
+    let outside_the_store = |visit: &Visit| match visit.schema.has(Feature::Pins) {
+        true => Ok(None),
+        false => Ok(Pins::read(visit.home)?.present_in(visit)?.pop()),
+    };
+    let knows_no_pins = || launch.program.source().is_some_and(|source| !source.knows_pins());
+    if !Pins::path(writer.home()).exists() || knows_no_pins() {
+        return Ok(());
+    }
+    if let Some(id) = reader.visit(outside_the_store)? {
+        let command = launch.command_with(["sessions", "pin", "--", &id]);
+        let answer = ask(launch, command, Duration::MAX, || reader.patience().cancel.check())?;
+        let has_failed = answer.code != Some(NO_SUCH_COMMAND) && answer.code != Some(0);
+        if has_failed && reader.visit(outside_the_store)?.is_some() {
+            return Err(Error::new(
+                ErrorKind::NeedsMigration,
+                "Hermes could delete pinned conversations if it started now",
+            )
+            .because("`hermes sessions pin` did not upgrade the store")
+            .because(answer.last_line())
+            .with_hint(
+                "set `sessions.auto_prune: false` in config.yaml, start Hermes once by itself, and try again",
+            ));
+        }
+    }
+    writer.hand_over_pins()
+}

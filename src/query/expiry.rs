@@ -1,0 +1,165 @@
+//! Which conversations Hermes will delete by itself, and when.
+
+use serde::Serialize;
+
+use super::sessions::Sessions;
+use crate::config::{self, Node};
+use crate::model::retention::{Retention, Rule};
+use crate::model::{Kinship, Pruning};
+use crate::store::features::{PRUNES_FROM, READS_SHARED_PROMPTS_FROM};
+use crate::store::{Visit, Writer};
+use crate::{Clock, Error, ErrorKind, Home, Result};
+
+const DEFAULT_DAYS: u32 = 90;
+
+/// The rule, from the settings and the Hermes that is installed. Where that cannot be seen, the version of the
+/// store tells which Hermes has used it.
+pub(super) fn retention(visit: &Visit) -> Result<Retention> {
+    let (source, version) = (visit.home.install().source(), visit.version()?);
+    let by_default =
+        source.and_then(|source| source.prunes_by_default()).unwrap_or(version >= Some(PRUNES_FROM));
+    let knows_pins =
+        || source.map_or(version >= Some(READS_SHARED_PROMPTS_FROM), |source| source.knows_pins());
+    // Settings that cannot be read count as none, which is the side of caution.
+    let settings = visit.home.settings().ok();
+    let setting = |key| settings.as_ref()?.at(key);
+    let chosen = setting("sessions.auto_prune").map(Node::is_true);
+    // Hermes prunes nothing if this is negative, or no number.
+    let days = setting("sessions.retention_days").map_or(Some(DEFAULT_DAYS), |days| {
+        days.text()?
+            .parse()
+            .ok()
+            .filter(|days: &f64| *days > -1.0 && days.is_finite())
+            .map(|days| days as u32)
+    });
+    let pruning = match (chosen, days) {
+        (Some(false), _) | (_, None) => Pruning::Off,
+        (None, _) if !by_default => Pruning::AfterUpgrade,
+        _ => Pruning::On,
+    };
+    let rule = match pruning {
+        Pruning::On if !by_default && knows_pins() => Rule::ByActivity,
+        Pruning::On if !by_default => Rule::ByStart,
+        _ => Rule::AlsoOpen,
+    };
+    Ok(Retention { pruning, days: days.unwrap_or(DEFAULT_DAYS), is_chosen: chosen.is_some(), rule })
+}
+
+/// What Hermes' pruning will do to some conversations, or would do after an upgrade.
+#[derive(Clone, Debug, PartialEq, Serialize)]
+#[non_exhaustive]
+pub struct Outlook {
+    #[serde(rename = "auto_prune")]
+    pub pruning: Pruning,
+    pub retention_days: u32,
+    /// Those that have a date, unless they are used or pinned before it.
+    pub conversations: u64,
+    /// Those of them that go when Hermes next starts.
+    pub due: u64,
+    /// The earliest date of the others.
+    pub next_at: Option<f64>,
+    /// Whether `config.yaml` itself asks for pruning.
+    #[serde(skip)]
+    pub is_chosen: bool,
+    #[serde(skip)]
+    pub(crate) spares_pins: bool,
+}
+
+/// For the whole store. This reads every row of `sessions`, so a screen should not wait for it.
+pub fn outlook(visit: &Visit) -> Result<Outlook> {
+    let sessions = Sessions::new(visit);
+    let mut outlook = Outlook::empty(sessions.retention()?);
+    if outlook.pruning != Pruning::Off {
+        sessions.scan(|_, chain| {
+            if let Some(chain) = chain.filter(|chain| chain.kinship != Kinship::Subagent) {
+                outlook.add(sessions.expiry(chain)?, visit.now);
+            }
+            Ok(())
+        })?;
+    }
+    Ok(outlook)
+}
+
+/// The warning for an action that has just put these sessions in place, if Hermes will delete any. `done` is
+/// what it did to them, such as "imported".
+pub(crate) fn warning(writer: &Writer, ids: &[String], done: &str) -> Option<Error> {
+    let outlook = writer.reader().visit(|visit| {
+        let sessions = Sessions::new(visit);
+        let mut outlook = Outlook::empty(sessions.retention()?);
+        if outlook.pruning == Pruning::On {
+            let found =
+                ids.iter().filter_map(|id| sessions.by_id(id).transpose()).collect::<Result<Vec<_>>>()?;
+            let chains = sessions.distinct_chains(found)?;
+            let has_others = chains.iter().any(|chain| chain.kinship != Kinship::Subagent);
+            for chain in chains.iter().filter(|chain| chain.kinship != Kinship::Subagent || !has_others) {
+                outlook.add(sessions.expiry(chain)?, visit.now);
+            }
+        }
+        Ok(outlook)
+    });
+    let outlook = outlook.ok().filter(|outlook| outlook.conversations > 0)?;
+    let message = format!("of what was just {done}, {}", outlook.forecast(writer.clock()));
+    Some(outlook.describe(writer.home(), writer.clock()).with_message(message))
+}
+
+impl Outlook {
+    fn empty(retention: Retention) -> Self {
+        let Retention { pruning, days: retention_days, is_chosen, rule } = retention;
+        let spares_pins = rule != Rule::ByStart;
+        Self { pruning, retention_days, conversations: 0, due: 0, next_at: None, is_chosen, spares_pins }
+    }
+
+    fn add(&mut self, expires_at: Option<f64>, now: f64) {
+        let Some(at) = expires_at else { return };
+        self.conversations += 1;
+        if at <= now {
+            self.due += 1;
+        } else {
+            self.next_at = Some(self.next_at.map_or(at, |earliest| earliest.min(at)));
+        }
+    }
+
+    /// How many go and when, as a clause: "Hermes will delete 3 conversations when it next starts".
+    pub fn forecast(&self, clock: &Clock) -> String {
+        let counted = |count| format!("{count} conversation{}", if count == 1 { "" } else { "s" });
+        let later = self.conversations - self.due;
+        let date = self.next_at.map(|at| {
+            format!("{} {}", if later == 1 { "on" } else { "from" }, clock.local(at).strftime("%Y-%m-%d"))
+        });
+        let (who, start) = match self.pruning {
+            Pruning::Off => return "Hermes deletes no conversation by itself".into(),
+            Pruning::On => ("Hermes will", "when it next starts"),
+            Pruning::AfterUpgrade => {
+                ("after an upgrade to 0.21 or later, Hermes would", "at its first start")
+            }
+        };
+        match (self.due, date) {
+            (0, None) => format!("{who} delete conversations that are idle for {} days", self.retention_days),
+            (0, Some(date)) => format!("{who} delete {} {date}", counted(later)),
+            (due, None) => format!("{who} delete {} {start}", counted(due)),
+            (due, Some(date)) => format!("{who} delete {} {start}, and {later} more {date}", counted(due)),
+        }
+    }
+
+    /// The forecast with its cause, and how to stop it.
+    pub fn describe(&self, home: &Home, clock: &Clock) -> Error {
+        let told = Error::new(ErrorKind::Expiring, self.forecast(clock));
+        let (days, file) = (self.retention_days, home.path().join(config::FILE_NAME));
+        let (which, pin) = match self.spares_pins {
+            true => (format!("are idle for {days} days"), ", or pin what you want to keep"),
+            false => (format!("began over {days} days ago, even pinned ones,"), ""),
+        };
+        let cause = match self.pruning {
+            Pruning::Off => return told.because("sessions.auto_prune is off"),
+            Pruning::On => format!(
+                "sessions.auto_prune is on, so conversations that {which} go for good, archived or not"
+            ),
+            Pruning::AfterUpgrade => format!(
+                "those releases turn sessions.auto_prune on, which removes conversations that {which} for good"
+            ),
+        };
+        let pin = if self.pruning == Pruning::On { pin } else { "" };
+        told.because(cause)
+            .with_hint(format!("to stop that, set `sessions.auto_prune: false` in {}{pin}", file.display()))
+    }
+}

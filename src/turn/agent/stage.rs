@@ -1,0 +1,108 @@
+//! Where and how Hermes is started for a turn: in the real home, or in an overlay if the turn needs other settings.
+
+use std::process::Command;
+
+use super::Agent;
+use super::approvals::{self, Inquiry};
+use super::command::{self, Route};
+use crate::hermes::{Folder, Launch};
+use crate::turn::Overlay;
+use crate::turn::engine::{Account, Deadline};
+use crate::turn::seat::Seat;
+use crate::{Error, Result};
+
+/// A start of Hermes that denies dangerous commands, unless the user has allowed them.
+pub(super) struct Stage {
+    pub(super) launch: Launch,
+    pub(super) route: Route,
+    overlay: Option<Overlay>,
+}
+
+/// How much an overlay must change so that Hermes denies.
+#[derive(Clone, Copy, PartialEq)]
+enum Change {
+    Nothing,
+    Settings,
+    SettingsAndVariables,
+}
+
+impl Stage {
+    pub(super) fn set(
+        agent: &Agent,
+        seat: &Seat,
+        deadline: &Deadline,
+        account: &mut Account,
+    ) -> Result<Self> {
+        let route = Route::of(&agent.launch, || deadline.check())?;
+        command::check_prompt_fits(&route, &agent.launch, &agent.request.prompt)?;
+        Folder::of(&seat.conversation, agent.options.restore_cwd)
+            .warning()
+            .into_iter()
+            .for_each(|it| account.warn(it));
+        if command::is_yolo(agent.options) {
+            return Self::with(agent, seat, route, Change::Nothing);
+        }
+        seat.writer
+            .reader()
+            .visit(|visit| approvals::check_runs_in_its_own_process(visit, &seat.conversation))?;
+        let allows =
+            agent.config.as_ref().is_ok_and(|settings| approvals::allowing_setting(settings).is_some());
+        let mut change = match route {
+            _ if approvals::allowing_variable(agent.home.path(), agent.environment).is_some() => {
+                Change::SettingsAndVariables
+            }
+            Route::Argument => Change::SettingsAndVariables,
+            Route::QueryFile if allows => Change::Settings,
+            Route::QueryFile | Route::StartScript(_) => Change::Nothing,
+        };
+        if matches!(route, Route::StartScript(_)) {
+            return Self::with(agent, seat, route, change);
+        }
+        approvals::check_out_of_reach(&agent.launch, agent.home, matches!(route, Route::Argument))?;
+        account.step("checking that Hermes denies dangerous commands");
+        let knows_settings = agent.config.is_ok() && agent.launch.program.python_start().is_some();
+        loop {
+            let stage = Self::with(agent, seat, route.clone(), change)?;
+            let overlay =
+                stage.overlay.as_ref().map(Overlay::path).filter(|_| change == Change::SettingsAndVariables);
+            match (Inquiry { launch: &stage.launch, deadline }).doubt(overlay, knows_settings)? {
+                None => return Ok(stage),
+                Some(doubt) if change == Change::SettingsAndVariables => {
+                    return Err(approvals::cannot_deny(doubt));
+                }
+                // A wrapper may set a variable, which a `.env` of ours overrides.
+                Some(_) => change = Change::SettingsAndVariables,
+            }
+        }
+    }
+
+    fn with(agent: &Agent, seat: &Seat, route: Route, change: Change) -> Result<Self> {
+        let (home, store_home) = (agent.home, seat.writer.home());
+        let mut launch = agent.launch.clone();
+        launch.folder = Folder::of(&seat.conversation, agent.options.restore_cwd);
+        if change == Change::Nothing && agent.request.overrides.is_empty() && store_home == home {
+            return Ok(Self { launch, route, overlay: None });
+        }
+        let settings = match (agent.config.clone(), change) {
+            (settings, Change::Nothing) => settings?,
+            (Ok(settings), _) => approvals::denying(settings),
+            (Err(unreadable), _) => {
+                return Err(approvals::cannot_deny(unreadable.to_string()).with_hint("mend that file"));
+            }
+        };
+        let overlay = Overlay::build(home, store_home, &settings.to_string(), agent.environment)?;
+        if change == Change::SettingsAndVariables {
+            overlay.override_variables(approvals::DENYING_VARIABLES)?;
+        }
+        Ok(Self { launch: overlay.aim(launch)?, route, overlay: Some(overlay) })
+    }
+
+    pub(super) fn equip(&self, command: &mut Command) -> Result<()> {
+        self.overlay.iter().try_for_each(|overlay| overlay.equip(command))
+    }
+
+    /// Returns what the user should know.
+    pub(super) fn close(self) -> Vec<Error> {
+        self.overlay.into_iter().flat_map(Overlay::close).collect()
+    }
+}

@@ -1,0 +1,75 @@
+//! What Hermes would restore from the session's row, and this turn must not have. It is changed in the row
+//! for the length of the turn, since no option of `hermes chat` switches it off.
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::action::session_settings;
+use crate::model::Conversation;
+use crate::query::sessions::Sessions;
+use crate::store::Visit;
+use crate::store::writer::Transaction;
+
+const YOLO: &str = "yolo_mode";
+
+#[derive(Default, Serialize, Deserialize)]
+pub(super) struct Suspended {
+    /// The session in which `/yolo` was once typed.
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    yolo_in: Option<String>,
+    #[serde(default, skip_serializing_if = "Option::is_none")]
+    directory: Option<Directory>,
+}
+
+#[derive(Serialize, Deserialize)]
+struct Directory {
+    of: String,
+    own: String,
+    meanwhile: Option<String>,
+}
+
+impl Suspended {
+    /// `stay_in` is the directory to work in, if that is not to be the session's own.
+    pub(super) fn needed(
+        visit: &Visit,
+        id: &str,
+        yolo: bool,
+        stay_in: Option<&std::path::Path>,
+    ) -> Result<Self> {
+        let stored = session_settings::get(visit, id, YOLO)?;
+        let has_yolo = !stored.is_null() && stored != false;
+        let own = Sessions::new(visit).by_id(id)?.and_then(|session| session.cwd);
+        let directory = own.zip(stay_in).filter(|(own, here)| *here != own).map(|(own, here)| Directory {
+            of: id.to_owned(),
+            own,
+            meanwhile: here.to_str().map(Into::into),
+        });
+        Ok(Self { yolo_in: (has_yolo && !yolo).then(|| id.to_owned()), directory })
+    }
+
+    pub(super) fn is_empty(&self) -> bool {
+        self.yolo_in.is_none() && self.directory.is_none()
+    }
+
+    pub(super) fn take_away(&self, transaction: &Transaction) -> Result<()> {
+        self.yolo_in.iter().try_for_each(|id| session_settings::set(transaction, id, YOLO, ().into()))?;
+        self.directory.iter().try_for_each(|it| transaction.update_session(&it.of, &[("cwd", &it.meanwhile)]))
+    }
+
+    /// A segment that the turn began gets it too. What the user has changed since stays as it is.
+    pub(super) fn put_back(&self, transaction: &Transaction, conversation: &Conversation) -> Result<()> {
+        let Some(chain) = Sessions::new(transaction).chain_by_id(&conversation.id)? else { return Ok(()) };
+        let from = |id: String| chain.segments().iter().skip_while(move |segment| segment.id != id);
+        for segment in self.yolo_in.clone().into_iter().flat_map(from) {
+            if session_settings::get(transaction, &segment.id, YOLO)?.is_null() {
+                session_settings::set(transaction, &segment.id, YOLO, true.into())?;
+            }
+        }
+        if let Some(Directory { of, own, meanwhile }) = &self.directory {
+            for segment in from(of.clone()).filter(|segment| segment.cwd == *meanwhile) {
+                transaction.update_session(&segment.id, &[("cwd", own)])?;
+            }
+        }
+        Ok(())
+    }
+}
