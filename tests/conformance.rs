@@ -26,11 +26,12 @@ fn last_prompt(sandbox: &Sandbox, session: &str) -> String {
 fn hermes_lists_resumes_and_searches_our_branches() {
     let (hermes, sandbox) = RealHermes::with_its_store();
     let _model = hermes.serve_model(&sandbox);
+    let tip = hermes.id("chain_tip");
     let early = sandbox.value::<i64>("SELECT id FROM messages WHERE content = 'Go ahead.'").to_string();
     let made = [&[DOCKER][..], &[DOCKER, "--at", "2"], &["Billing refactor", "--at", &early], &["20260613"]]
         .map(|arguments| sandbox.json(&[&["branch"], arguments].concat())["id"].as_str().unwrap().to_owned());
     let list = listed(&hermes, &sandbox);
-    assert!(made.iter().all(|id| list.contains(id)) && list.contains("20260709_180557_b904ce"), "{list}");
+    assert!(made.iter().all(|id| list.contains(id)) && list.contains(&tip), "{list}");
     let hits = hermes.ask(&sandbox, "[hit['session_id'] for hit in db.search_messages('overnight')]");
     assert!(hits.as_array().unwrap().contains(&json!(made[0])), "{hits}");
     hermes.assert_finds_it_sound(&sandbox);
@@ -38,11 +39,8 @@ fn hermes_lists_resumes_and_searches_our_branches() {
     assert!(turn(&hermes, &sandbox, &made[0], "in the branch").contains("turn=4 "));
     assert_eq!(last_prompt(&sandbox, &made[0]), "in the branch");
     // The reply is what to look for: up to 0.16, Hermes does not save a prompt into this chain's history.
-    turn(&hermes, &sandbox, "20260709_180557_b904ce", "in the parent");
-    assert_eq!(
-        sandbox.value::<String>("SELECT session_id FROM messages ORDER BY id DESC"),
-        "20260709_180557_b904ce"
-    );
+    turn(&hermes, &sandbox, &tip, "in the parent");
+    assert_eq!(sandbox.value::<String>("SELECT session_id FROM messages ORDER BY id DESC"), tip);
     let ours = sandbox.ids(&["list", "--limit", "-1"]);
     assert!(
         made.iter().all(|id| ours.contains(id)),
@@ -57,17 +55,17 @@ fn hermes_lists_resumes_and_searches_our_branches() {
 #[ignore = "needs a real Hermes"]
 fn hermes_sees_our_titles_and_archives() {
     let (hermes, sandbox) = RealHermes::with_its_store();
-    sandbox.json(&["title", "Billing refactor #3", "Payments"]);
+    sandbox.json(&["title", &hermes.id("chain_3"), "Payments"]);
     sandbox.json(&["pin", DOCKER]);
-    assert_eq!(hermes.ask(&sandbox, "db.resolve_session_by_title('Payments')"), "20260709_180557_b904ce");
+    assert_eq!(hermes.ask(&sandbox, "db.resolve_session_by_title('Payments')"), hermes.id("chain_tip"));
     assert!(listed(&hermes, &sandbox).contains("Payments"));
-    if hermes.version.as_str() >= "0.16" {
+    if hermes.minor() >= 16 {
         sandbox.json(&["archive", "Payments"]);
         assert!(!listed(&hermes, &sandbox).contains("Payments"));
         sandbox.json(&["unarchive", "Payments"]);
         assert!(listed(&hermes, &sandbox).contains("Payments"));
     }
-    assert_eq!(sandbox.json(&["status"])["hermes"]["version"], hermes.version);
+    assert!(sandbox.json(&["status"])["hermes"]["version"].as_str().unwrap().starts_with(&hermes.version));
 }
 
 #[test]

@@ -2,7 +2,7 @@
 
 use serde_json::Value;
 
-use crate::support::{RELEASES, Sandbox, expected};
+use crate::support::{RELEASES, Sandbox, expected, label, minor};
 
 fn strings(list: &Value) -> Vec<&str> {
     list.as_array().unwrap().iter().map(|item| item.as_str().unwrap()).collect()
@@ -26,7 +26,13 @@ fn rows_equal_those_that_hermes_lists() {
                 "last_active",
                 "end_reason",
             ] {
-                assert_eq!(ours[field], theirs[field], "{release}: {field} of {}", theirs["id"]);
+                // Only 0.20 takes a preview from a row that it hides.
+                if !(minor(release) == 20
+                    && field == "preview"
+                    && theirs["id"] == label(release, "display_kinds"))
+                {
+                    assert_eq!(ours[field], theirs[field], "{release}: {field} of {}", theirs["id"]);
+                }
             }
             let root =
                 if theirs["lineage_root_id"].is_null() { &theirs["id"] } else { &theirs["lineage_root_id"] };
@@ -43,7 +49,12 @@ fn orders_and_selections_equal_hermes() {
         assert_eq!(list(&[]), strings(&expected["by_last_active"]), "{release}");
         for (flag, key) in [("--include-archived", "with_archived"), ("--archived", "archived_only")] {
             if !expected[key].is_null() {
-                assert_eq!(list(&["--sort", "started", flag]), strings(&expected[key]), "{release} {flag}");
+                let mut ours = list(&["--sort", "started", flag]);
+                if matches!(minor(release), 20 | 21) {
+                    // These leave no way to a hidden conversation, where 0.22 shows it among the archived.
+                    ours.retain(|id| *id != label(release, "hidden_archived"));
+                }
+                assert_eq!(ours, strings(&expected[key]), "{release} {flag}");
             }
         }
         for (source, ids) in expected["by_source"].as_object().unwrap() {
@@ -102,7 +113,10 @@ fn names_lead_where_they_lead_in_hermes_but_never_into_a_branch() {
             let mut known = expected["resume"].as_object().unwrap().values();
             known.find(|it| it["id"] == *id).map(|it| it["compression_tip"].clone())
         };
-        for case in expected["resolve"].as_array().unwrap() {
+        // Hermes stops at the first segment of a compressed subagent, and petasos goes on.
+        for case in
+            expected["resolve"].as_array().unwrap().iter().filter(|it| it["input"] != labels["long_subagent"])
+        {
             let name = case["input"].as_str().unwrap();
             let theirs = ["resume_flag", "id_or_prefix"].iter().find_map(|lookup| tip_of(&case[lookup]));
             match theirs.map(|id| if id == labels["branch"] { labels["branch_parent"].clone() } else { id }) {
@@ -110,7 +124,9 @@ fn names_lead_where_they_lead_in_hermes_but_never_into_a_branch() {
                 None => drop(resumed(name).exits(1)),
             }
         }
-        for case in expected["resume"].as_object().unwrap().values() {
+        for case in
+            expected["resume"].as_object().unwrap().values().filter(|it| it["id"] != labels["long_subagent"])
+        {
             assert_eq!(
                 resumed(case["id"].as_str().unwrap()).json()["id"],
                 case["compression_tip"],
@@ -130,7 +146,7 @@ fn texts(sandbox: &Sandbox, session: &str) -> Vec<String> {
 #[test]
 fn a_whole_conversation_shows_each_turn_once() {
     for release in RELEASES {
-        let chain = texts(&Sandbox::release(release), "Billing refactor #2");
+        let chain = texts(&Sandbox::release(release), &label(release, "chain_2"));
         let count = |start: &str| chain.iter().filter(|text| text.starts_with(start)).count();
         assert_eq!(
             (chain.len(), count("Split billing"), count("[CONTEXT")),
@@ -142,6 +158,37 @@ fn a_whole_conversation_shows_each_turn_once() {
     assert_eq!(texts(&sandbox, "Log parser").len(), 8, "compacted rows are part of the history");
     assert!(!texts(&sandbox, "100% test_coverage").concat().contains("Delete"), "rewound rows are not");
     assert_eq!(texts(&sandbox, "20260603").len(), 4, "nor is the gateway's marker");
+}
+
+#[test]
+fn transcripts_and_pins_are_those_that_hermes_shows_to_people() {
+    for release in RELEASES.into_iter().filter(|release| minor(release) == 22) {
+        let (sandbox, expected) = (Sandbox::release(release), expected(release));
+        let mut pins =
+            [sandbox.ids(&["pinned"]), strings(&expected["pinned"]).into_iter().map(Into::into).collect()];
+        pins.iter_mut().for_each(|ids| ids.sort());
+        assert_eq!(pins[0], pins[1], "{release}");
+        let ids =
+            ["compacted", "compacted_twice", "rewound", "display_kinds"].map(|name| label(release, name));
+        for id in ids {
+            let said = |rows: &Value| -> Vec<String> {
+                let shown = rows.as_array().unwrap().iter().filter(|row| row["display_kind"] != "hidden");
+                shown
+                    .map(|row| {
+                        sandbox.value(&format!(
+                            "SELECT role || ifnull(content, '') FROM messages WHERE id = {}",
+                            row["id"]
+                        ))
+                    })
+                    .collect()
+            };
+            assert_eq!(
+                said(&sandbox.json(&["show", &id])["messages"]),
+                said(&expected["display"][&id]),
+                "{release} {id}"
+            );
+        }
+    }
 }
 
 #[test]

@@ -2,30 +2,34 @@ use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
 use super::{CHAIN_ROOT, CHAIN_TIP, DOCKER};
-use crate::support::{RELEASES, Sandbox, fixture};
+use crate::support::{RELEASES, Sandbox, fixture, label, minor};
 
 #[test]
-fn pins_live_in_our_folder_and_follow_compression_on_every_release() {
+fn pins_follow_compression_and_live_in_our_folder_until_hermes_has_them() {
     for release in RELEASES {
-        let sandbox = Sandbox::release(release);
+        let (sandbox, tip) = (Sandbox::release(release), label(release, "chain_tip"));
+        if minor(release) >= 20 {
+            sandbox.sql("UPDATE sessions SET pinned = 0");
+        }
         let store = fs::read(sandbox.store()).unwrap();
-        assert!(
-            sandbox
-                .run(&["pin", DOCKER, CHAIN_ROOT])
-                .succeeds()
-                .stderr
-                .contains("own prune does not know them")
-        );
-        assert!(fs::read(sandbox.store()).unwrap() == store);
-        assert_eq!(sandbox.home.join(".petasos").metadata().unwrap().permissions().mode() & 0o777, 0o700);
+        let is_ours = sandbox
+            .run(&["pin", DOCKER, CHAIN_ROOT])
+            .succeeds()
+            .stderr
+            .contains("own prune does not know them");
+        assert_eq!(is_ours, minor(release) < 20);
+        assert_eq!(fs::read(sandbox.store()).unwrap() == store, is_ours);
+        if is_ours {
+            assert_eq!(sandbox.home.join(".petasos").metadata().unwrap().permissions().mode() & 0o777, 0o700);
+        }
 
         sandbox.sql(&format!(
             "UPDATE sessions SET end_reason = 'compression', ended_at = 1.9e9 WHERE id = '{DOCKER}'"
         ));
         sandbox.seed().chat("next", 2e9, &format!("parent_session_id = '{DOCKER}'"));
-        assert_eq!(sandbox.ids(&["pinned"]), ["next", CHAIN_TIP]);
+        assert_eq!(sandbox.ids(&["pinned"]), ["next", &tip]);
         assert_eq!(sandbox.json(&["unpin", "next"])[0]["pinned"], false);
-        assert_eq!(sandbox.ids(&["pinned"]), [CHAIN_TIP]);
+        assert_eq!(sandbox.ids(&["pinned"]), [tip]);
     }
 }
 
@@ -74,11 +78,14 @@ fn archiving_covers_the_chain_or_says_which_hermes_can() {
             sandbox.error(&["archive", DOCKER, "--dry-run"], 1, "needs_migration");
             continue;
         }
-        assert_eq!(sandbox.json(&["archive", "Billing refactor #2"])[0]["archived"], true);
-        assert_eq!(sandbox.value::<i64>("SELECT sum(archived) FROM sessions WHERE title LIKE 'Billing%'"), 4);
-        assert!(sandbox.ids(&["list", "--archived"]).contains(&CHAIN_TIP.into()));
-        sandbox.json(&["unarchive", CHAIN_TIP]);
-        assert_eq!(sandbox.ids(&["list", "--limit", "1"]), [CHAIN_TIP]);
+        let (tip, archived) =
+            (label(release, "chain_tip"), || sandbox.value::<i64>("SELECT sum(archived) FROM sessions"));
+        let before = archived();
+        assert_eq!(sandbox.json(&["archive", &label(release, "chain_2")])[0]["archived"], true);
+        assert_eq!(archived(), before + 4);
+        assert!(sandbox.ids(&["list", "--archived"]).contains(&tip));
+        sandbox.json(&["unarchive", &tip]);
+        assert!(archived() == before && sandbox.ids(&["list"]).contains(&tip));
     }
 }
 

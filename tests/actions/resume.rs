@@ -1,9 +1,7 @@
 use std::fs;
 
 use super::DOCKER;
-use crate::support::{HeldStore, RELEASES, Sandbox, now};
-
-const BRANCH: &str = "20260615_084700_4f4ef2";
+use crate::support::{HeldStore, RELEASES, Sandbox, label, now};
 
 fn sessions(sandbox: &Sandbox) -> Vec<String> {
     sandbox.column("SELECT json_array(id, ended_at, end_reason, model_config) FROM sessions")
@@ -17,10 +15,14 @@ fn resuming_reopens_the_parent_and_keeps_its_older_branch_listed_on_every_releas
         let resumed = sandbox.run(&["resume", "Cache design"]).succeeds();
         assert_eq!(
             resumed.stdout,
-            format!("-p default --resume 20260615_084506_367c29 in {}\n", sandbox.home.display())
+            format!(
+                "-p default --resume {} in {}\n",
+                label(release, "branch_parent"),
+                sandbox.home.display()
+            )
         );
         assert!(sandbox.json(&["show", "Cache design"])["session"]["ended_at"].is_null());
-        assert!(sandbox.ids(&["list", "--limit", "-1"]).contains(&BRANCH.into()), "{release}");
+        assert!(sandbox.ids(&["list", "--limit", "-1"]).contains(&label(release, "branch")), "{release}");
     }
 }
 

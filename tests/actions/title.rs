@@ -1,21 +1,21 @@
 use serde_json::Value;
 
-use super::{CHAIN_ROOT, CHAIN_TIP, DOCKER};
-use crate::support::{RELEASES, Sandbox};
+use super::{CHAIN_ROOT, DOCKER};
+use crate::support::{RELEASES, Sandbox, label};
 
 #[test]
 fn a_title_is_set_moved_within_its_chain_and_cleared_on_every_release() {
     for release in RELEASES {
-        let sandbox = Sandbox::release(release);
+        let (sandbox, tip) = (Sandbox::release(release), label(release, "chain_tip"));
         assert_eq!(sandbox.json(&["rename", DOCKER, "two", " words"])["title"], "two words");
         assert_eq!(sandbox.untouched(|| sandbox.run(&["title", DOCKER])).stdout, "two words\n");
 
-        assert_eq!(sandbox.json(&["title", CHAIN_ROOT, "Billing refactor"])["id"], CHAIN_TIP);
+        assert_eq!(sandbox.json(&["title", CHAIN_ROOT, "Billing refactor"])["id"], tip);
         assert_eq!(
             sandbox.column::<String>("SELECT id FROM sessions WHERE title = 'Billing refactor'"),
-            [CHAIN_TIP]
+            [tip.as_str()]
         );
-        assert_eq!(sandbox.json(&["title", CHAIN_TIP, "--clear"])["title"], Value::Null);
+        assert_eq!(sandbox.json(&["title", &tip, "--clear"])["title"], Value::Null);
         assert_eq!(sandbox.files().len(), 1, "a store that was one file is one file again");
     }
 }

@@ -27,14 +27,16 @@ fn assert_searches_and_resumes(hermes: &RealHermes, sandbox: &Sandbox) {
 #[ignore = "needs a real Hermes"]
 fn our_jsonl_equals_hermes() {
     let (hermes, sandbox) = RealHermes::with_its_store();
-    let mut choices = vec![&[][..], &["--session-id", IMAGE], &["--session-id", CHAIN_TIP]];
-    if hermes.version.as_str() >= "0.18" {
+    let named = ["multimodal", "chain_tip"].map(|name| hermes.id(name));
+    let named = named.each_ref().map(|id| ["--session-id", id]);
+    let mut choices = vec![&[][..], &named[0], &named[1]];
+    if hermes.minor() >= 18 {
         choices.extend([&["--only", "user-prompts"][..], &["--source", "cron"]]);
     }
     for flags in choices {
         assert_eq!(lines(&theirs(&hermes, &sandbox, flags)), lines(&exported(&sandbox, flags)), "{flags:?}");
     }
-    if hermes.version.as_str() >= "0.18" {
+    if hermes.minor() >= 18 {
         let flags = ["--format", "trace", "--session-id", TOOLS];
         let bodies = |text: String| {
             lines(&text).iter().map(|it| json!([it["type"], it["message"]])).collect::<Vec<_>>()
@@ -52,12 +54,10 @@ fn our_jsonl_equals_hermes() {
 #[ignore = "needs a real Hermes"]
 fn a_delete_leaves_what_hermes_leaves() {
     let ((hermes, ours), (_, other)) = (RealHermes::with_its_store(), RealHermes::with_its_store());
-    ours.json(&["delete", "-y", DELEGATOR, BRANCH_PARENT, IMAGE]);
+    let ids = ["delegator", "branch_parent", "multimodal"].map(|name| hermes.id(name));
+    ours.json(&["delete", "-y", &ids[0], &ids[1], &ids[2]]);
     hermes.assert_finds_it_sound(&ours);
-    hermes.ask(
-        &other,
-        &format!("[db.delete_session(id) for id in ('{DELEGATOR}', '{BRANCH_PARENT}', '{IMAGE}')]"),
-    );
+    hermes.ask(&other, &format!("[db.delete_session(id) for id in {ids:?}]"));
     assert_eq!(dump(&ours), dump(&other));
 }
 

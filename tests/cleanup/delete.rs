@@ -9,7 +9,7 @@ use petasos::{Clock, Patience};
 use serde_json::json;
 
 use super::*;
-use crate::support::{HeldStore, RELEASES, Terminal, now};
+use crate::support::{HeldStore, RELEASES, Terminal, label, now};
 
 const DAY: f64 = 86_400.0;
 
@@ -18,10 +18,12 @@ fn subagents_go_and_branches_are_detached() {
     for release in RELEASES {
         let sandbox = Sandbox::release(release);
         let marks_subagents = release >= "0.17";
-        let done = sandbox.json(&["delete", "-y", DELEGATOR, "Cache design", IMAGE]);
+        let [delegator, subagent, image, branch] =
+            ["delegator", "subagent", "multimodal", "branch"].map(|it| label(release, it));
+        let done = sandbox.json(&["delete", "-y", &delegator, "Cache design", &image]);
         assert_eq!(done["sessions"], if marks_subagents { 4 } else { 3 }, "{release}");
-        assert_eq!(has(&sandbox, SUBAGENT), !marks_subagents, "{release}");
-        assert_eq!(parent(&sandbox, BRANCH), None);
+        assert_eq!(has(&sandbox, &subagent), !marks_subagents, "{release}");
+        assert_eq!(parent(&sandbox, &branch), None);
         assert_sound(&sandbox);
     }
 }

@@ -4,7 +4,7 @@ use serde_json::json;
 use sha2::{Digest, Sha256};
 
 use super::*;
-use crate::support::{RELEASES, expected};
+use crate::support::{RELEASES, expected, minor};
 
 const KEY: &str = "sk-abcdefghijklmnopqrstuvwxyz012345";
 
@@ -26,13 +26,22 @@ fn records_have_every_column_and_the_messages_that_hermes_reads() {
         let records = lines(&sandbox.untouched(|| exported(&sandbox, &[])));
         let mut keys: Vec<String> = sandbox.column("SELECT name FROM pragma_table_info('sessions')");
         keys.extend(["last_active".into(), "messages".into()]);
-        assert!(records.len() == 27 && records.iter().all(|it| it.as_object().unwrap().keys().eq(&keys)));
+        assert_eq!(records.len() as i64, count(&sandbox, "sessions"));
+        records.iter().for_each(|it| {
+            assert_eq!(Vec::from_iter(it.as_object().unwrap().keys().cloned()), keys, "{release}")
+        });
         for (id, theirs) in expected["transcripts"].as_object().unwrap() {
             let ours = &records.iter().find(|it| it["id"] == **id).unwrap()["messages"];
+            let stored = count(&sandbox, &format!("messages WHERE session_id = '{id}'"));
+            assert!(
+                minor(release) < 22 || ours.as_array().unwrap().len() as i64 == stored,
+                "from 0.22 it has every row"
+            );
             let essence = |all: &Value| -> Vec<_> {
                 all.as_array()
                     .unwrap()
                     .iter()
+                    .filter(|it| it["active"] != 0)
                     .map(|it| json!([it["role"], it["content"], it["tool_calls"]]))
                     .collect()
             };

@@ -21,23 +21,27 @@ fn any_release_goes_into_any_other_and_only_once() {
                 .as_array()
                 .unwrap()
                 .iter()
+                .filter(|it| it["active"] != 0)
                 .map(|it| json!([it["role"], it["content"], it["tool_calls"], it["timestamp"]]))
                 .collect::<Value>()
         };
-        conversations(sandbox, &[])
-            .iter()
+        let mut all = conversations(sandbox, &["--include-inactive"]);
+        all.sort_by_key(|it| it["id"].to_string());
+        all.iter()
             .map(|it| json!([it["id"], it["parent_session_id"], it["title"], it["system_prompt"], said(it)]))
             .collect()
     };
-    for (from, to) in RELEASES.iter().zip(RELEASES.iter().rev()) {
+    for (from, to) in
+        RELEASES.iter().zip(RELEASES.iter().rev()).chain([(&"0.22.2", &"0.22.2"), (&"0.22.2", &"0.19.0")])
+    {
         let source = Sandbox::release(from);
-        let export = exported(&source, &["--include-inactive"]);
+        let (export, sessions) = (exported(&source, &["--include-inactive"]), count(&source, "sessions"));
         for target in [emptied(to), Sandbox::new()] {
-            assert_eq!(import(&target, &export).succeeds().json()["imported"], 27);
+            assert_eq!(import(&target, &export).succeeds().json()["imported"], sessions);
             let (before, again) = (dump(&target), import(&target, &export).succeeds().json());
             assert_eq!(
                 (&again["imported"], &again["skipped"], &again["warnings"]),
-                (&json!(0), &json!(27), &json!([]))
+                (&json!(0), &json!(sessions), &json!([]))
             );
             assert_eq!((dump(&target), essence(&target)), (before, essence(&source)), "{from} into {to}");
             assert_sound(&target);

@@ -18,7 +18,7 @@ use std::path::PathBuf;
 use rusqlite::types::ValueRef;
 use serde_json::Value;
 
-use crate::support::Sandbox;
+use crate::support::{Sandbox, minor};
 
 // Sessions of the story that every release's fixture tells.
 const TOOLS: &str = "20260601_091228_ee65f5";
@@ -63,7 +63,15 @@ fn dump(sandbox: &Sandbox) -> BTreeMap<String, Vec<String>> {
 #[track_caller]
 fn assert_sound(sandbox: &Sandbox) {
     assert_eq!(cells(sandbox, "PRAGMA foreign_key_check"), [""; 0]);
-    sandbox.sql("INSERT INTO messages_fts(messages_fts, rank) VALUES ('integrity-check', 1)");
+    // The word index of 0.21 holds less than its content says, by design, so it can be checked only by itself.
+    let against_content = count(
+        sandbox,
+        "sqlite_master WHERE name = 'messages_fts_insert' AND sql LIKE '%fts_tool_full_content%'",
+    ) == 0;
+    sandbox.sql(&format!(
+        "INSERT INTO messages_fts(messages_fts, rank) VALUES ('integrity-check', {})",
+        u8::from(against_content)
+    ));
     let ids = cells(sandbox, "SELECT id FROM messages ORDER BY id");
     assert_eq!(cells(sandbox, "SELECT id FROM messages_fts_docsize ORDER BY id"), ids);
     // Our SQLite reads on past a NUL, so it can judge a trigram index only where no message has one.
@@ -114,9 +122,18 @@ fn conversations(sandbox: &Sandbox, flags: &[&str]) -> Vec<Value> {
     sessions
 }
 
+/// A release's store in which no conversation is running or hidden, so that a prune can take all.
+fn at_rest(release: &str) -> Sandbox {
+    let sandbox = Sandbox::release(release);
+    if minor(release) >= 20 {
+        sandbox.sql("DELETE FROM session_turn_leases; UPDATE sessions SET hidden = 0");
+    }
+    sandbox
+}
+
 /// The schema that a release made, with no conversation in it.
 fn emptied(release: &str) -> Sandbox {
-    let sandbox = Sandbox::release(release);
+    let sandbox = at_rest(release);
     sandbox.run(&[&PRUNE_ALL[..], &["--no-trash"]].concat()).succeeds();
     assert_eq!(count(&sandbox, "sessions"), 0);
     sandbox

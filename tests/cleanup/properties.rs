@@ -141,7 +141,13 @@ fn export_then_import_gives_back_the_same_conversations() {
         fill(&source, &sessions);
         target.run_with_input(&["import", "-"], exported(&source, &[]).as_bytes()).succeeds();
         let messages = "SELECT session_id, content, reasoning, tool_calls, timestamp FROM messages ORDER BY session_id, id";
-        assert_eq!(dump(&target)["sessions"], dump(&source)["sessions"]);
+        // From 0.20 a prompt goes into a table of its own, so the rows are compared as they are exported.
+        let sessions = |sandbox| {
+            let mut all = conversations(sandbox, &[]);
+            all.iter_mut().for_each(|it| _ = ["messages", "system_prompt_hash"].map(|key| it[key].take()));
+            all
+        };
+        assert_eq!(sessions(&target), sessions(&source));
         assert_eq!(cells(&target, messages), cells(&source, messages));
         assert_sound(&target);
     });

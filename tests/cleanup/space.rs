@@ -21,7 +21,7 @@ fn the_parts_add_up() {
         for list in ["by_source", "by_conversation"] {
             assert_eq!(
                 (sum(&space[list], "sessions"), sum(&space[list], "messages")),
-                (27, count(&sandbox, "messages") as u64)
+                (count(&sandbox, "sessions") as u64, count(&sandbox, "messages") as u64)
             );
         }
         assert_eq!(space["backup_bytes"], 100);

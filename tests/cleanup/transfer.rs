@@ -1,7 +1,7 @@
 //! `move`.
 
 use super::*;
-use crate::support::{RELEASES, now};
+use crate::support::{RELEASES, label, now};
 
 fn with_lab(sandbox: Sandbox) -> Sandbox {
     fs::create_dir_all(sandbox.home.join("profiles/lab")).unwrap();
@@ -64,10 +64,11 @@ fn a_conversation_arrives_with_its_segments_subagents_summarised_turns_and_pin()
 fn every_release_moves_there_and_back() {
     for release in RELEASES {
         let sandbox = with_lab(Sandbox::release(release));
-        let said = || sandbox.run(&["show", CHAIN_TIP, "--expand"]).succeeds().stdout;
+        let tip = label(release, "chain_tip");
+        let said = || sandbox.run(&["show", &tip, "--expand"]).succeeds().stdout;
         let before = said();
-        sandbox.json(&["move", CHAIN_TIP, "--to", "lab", "-y"]);
-        sandbox.json(&["move", CHAIN_TIP, "-p", "lab", "--to", "default", "-y"]);
+        sandbox.json(&["move", &tip, "--to", "lab", "-y"]);
+        sandbox.json(&["move", &tip, "-p", "lab", "--to", "default", "-y"]);
         assert_eq!(said(), before, "{release}");
     }
 }

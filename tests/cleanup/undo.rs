@@ -8,18 +8,32 @@ use crate::support::{RELEASES, fixture};
 #[test]
 fn everything_comes_back_on_every_release() {
     for release in RELEASES {
-        let sandbox = Sandbox::release(release);
-        pin(&sandbox, CHAIN_ROOT);
+        let sandbox = at_rest(release);
+        sandbox.json(&["pin", CHAIN_ROOT]);
         let index = "SELECT * FROM messages_fts_trigram_docsize";
         let state = || (dump(&sandbox), cells(&sandbox, index), sandbox.json(&["pinned"]));
         let before = state();
+        let has_order = minor(release) >= 21;
+        let unordered = has_order.then(|| {
+            sandbox.value::<String>(
+                "SELECT ifnull(group_concat(id), '') FROM messages WHERE display_order IS NULL",
+            )
+        });
         let done = sandbox.json(&PRUNE_ALL);
         assert_eq!((count(&sandbox, "sessions"), count(&sandbox, "messages")), (0, 0));
-        assert!(!fs::read_to_string(sandbox.home.join(".petasos/pins.json")).unwrap().contains(CHAIN_ROOT));
+        assert!(
+            !fs::read_to_string(sandbox.home.join(".petasos/pins.json"))
+                .unwrap_or_default()
+                .contains(CHAIN_ROOT)
+        );
         let (kept, back) = (sandbox.json(&["trash"]), sandbox.json(&["undo"]));
         for field in ["sessions", "messages"] {
             assert_eq!((&kept[0][field], &back[field]), (&done[field], &done[field]), "{release}");
         }
+        // Hermes' trigger gives a place to each row that had none yet.
+        unordered.inspect(|ids| {
+            sandbox.sql(&format!("UPDATE messages SET display_order = NULL WHERE id IN ({ids})"))
+        });
         assert_eq!(state(), before, "{release}");
         assert_eq!(sandbox.json(&["trash"]), json!([]));
         assert_sound(&sandbox);

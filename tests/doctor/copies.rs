@@ -97,7 +97,8 @@ fn a_restore_replaces_any_store_and_keeps_it() {
             assert_eq!(shelf(&sandbox).len(), usize::from(before.is_some()));
             assert_clean(&sandbox);
             assert_eq!(rows(&sandbox, "messages"), rows(&source, "messages"));
-            let was_wal = before.is_some_and(|bytes| bytes.get(18) == Some(&2));
+            // The empty store has its header in its log.
+            let was_wal = before.is_some_and(|bytes| bytes.get(18).is_none_or(|mode| *mode == 2));
             assert_eq!(sandbox.value::<String>("PRAGMA journal_mode") == "wal", was_wal);
         }
     }

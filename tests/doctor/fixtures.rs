@@ -76,7 +76,7 @@ fn the_quick_checks_notice_each_fault_and_no_other() {
 #[test]
 fn healthy_stores_are_clean_and_a_repair_leaves_them_alone() {
     let others = [Sandbox::damaged("healthy"), Sandbox::damaged("healthy-with-image"), Sandbox::empty()];
-    for sandbox in RELEASES.map(Sandbox::release).into_iter().chain(others) {
+    for sandbox in RELEASES.map(Sandbox::release_kept).into_iter().chain(others) {
         assert!(problems(&sandbox, &[]).is_empty());
         let repair = sandbox.untouched(|| sandbox.json(&["repair"]));
         assert_eq!((&repair["repaired"], &repair["backup"]), (&json!(false), &json!(null)));

@@ -190,7 +190,7 @@ fn what_is_gone_is_reported_by_id_and_its_ids_are_not_reused() {
 #[test]
 fn every_release_is_salvaged_without_its_definitions() {
     for release in RELEASES {
-        let sandbox = Sandbox::release(release);
+        let sandbox = Sandbox::release_kept(release);
         let before = ["sessions", "messages"].map(|table| rows(&sandbox, table));
         zero_pages(&sandbox, "name = 'sqlite_schema'");
         assert_eq!(sandbox.json(&["repair"])["lost"]["may_be_more"], true);

@@ -7,7 +7,7 @@ use petasos::query::{self, insights::insights};
 use serde_json::{Value, json};
 
 use super::{T, items};
-use crate::support::{RELEASES, Sandbox, Terminal, expected, now};
+use crate::support::{RELEASES, Sandbox, Terminal, expected, label, now};
 
 fn column(rows: &Value, field: &str) -> Value {
     items(rows).iter().map(|row| row[field].clone()).collect()
@@ -25,7 +25,13 @@ fn totals_equal_those_of_each_release() {
             let tokens: u64 = items(&ours[rows]).iter().map(|row| row["tokens"].as_u64().unwrap()).sum();
             assert_eq!(ours["total_tokens"], tokens, "{release}: {rows}");
         }
-        assert_eq!(ours["costliest"][0]["title"], "Billing refactor #4", "{release}: a chain is summed");
+        let chain =
+            items(&ours["costliest"]).iter().find(|row| row["id"] == label(release, "chain_tip")).unwrap();
+        let segments =
+            ["chain_root", "chain_2", "chain_3", "chain_tip"].map(|it| label(release, it)).join("', '");
+        let cost: f64 = sandbox
+            .value(&format!("SELECT sum(estimated_cost_usd) FROM sessions WHERE id IN ('{segments}')"));
+        assert!((chain["cost_usd"].as_f64().unwrap() - cost).abs() < 1e-9, "{release}: a chain is summed");
     }
 }
 

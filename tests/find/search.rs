@@ -19,10 +19,20 @@ fn hits_include_those_of_each_release() {
     for release in RELEASES {
         let (sandbox, expected) = (Sandbox::release(release), expected(release));
         sandbox.untouched(|| hits(&sandbox, "docker 迁移 OR kiln"));
-        for (query, theirs) in expected["search"].as_object().unwrap() {
+        // Hermes finds some rows that it shows to nobody.
+        for (query, theirs) in expected["search"]
+            .as_object()
+            .unwrap()
+            .iter()
+            .filter(|(query, _)| !["walrus", "narwhal"].contains(&query.as_str()))
+        {
             assert_includes(&sandbox, query, theirs);
         }
-        assert_eq!(hits(&sandbox, "absentword").len(), 0);
+        for (query, ids) in expected["search_tool_role"].as_object().into_iter().flatten() {
+            let ours = hit_ids(&sandbox, query);
+            assert!(items(ids).iter().all(|id| ours.contains(&id.as_i64().unwrap())), "{release}: {query}");
+        }
+        assert_eq!(hits(&sandbox, "absentword OR walrus").len(), 0);
     }
     assert_eq!(hits(&Sandbox::latest(), "zeppelin").len(), 0, "that message was rewound");
 }

@@ -59,6 +59,19 @@ impl Sandbox {
         Self::with_files_of(&fixture(&format!("stores/{version}")))
     }
 
+    /// The same, with Hermes' pruning switched off. The story is old enough to be deleted.
+    pub fn release_kept(version: &str) -> Self {
+        let sandbox = Self::release(version);
+        sandbox.configure("sessions: {auto_prune: false}\n");
+        sandbox
+    }
+
+    /// With the store of Hermes 0.22.
+    pub fn current() -> Self {
+        Self::release("0.22.2")
+    }
+
+    /// With the store of Hermes 0.19, the last release on PyPI.
     pub fn latest() -> Self {
         Self::release("0.19.0")
     }
@@ -100,6 +113,11 @@ impl Sandbox {
 
     pub fn store(&self) -> PathBuf {
         self.home.join("state.db")
+    }
+
+    /// Writes Hermes' `config.yaml`.
+    pub fn configure(&self, settings: &str) {
+        fs::write(self.home.join("config.yaml"), settings).unwrap();
     }
 
     pub fn set(&mut self, name: &str, value: impl AsRef<OsStr>) -> &mut Self {

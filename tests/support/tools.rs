@@ -1,4 +1,4 @@
-//! Fixtures and other programs: the fault shims, a process that holds a store, and the real Hermes.
+//! Fixtures and other programs: the fault shims, and a process that holds a store.
 
 use std::io::{BufRead, BufReader, Write};
 use std::path::{Path, PathBuf};
@@ -8,7 +8,7 @@ use std::time::{Duration, Instant};
 
 use serde_json::Value;
 
-use super::{Outcome, Sandbox};
+use super::Sandbox;
 
 /// The Hermes releases whose stores are in `fixtures/stores`.
 pub const RELEASES: [&str; 10] =
@@ -16,7 +16,7 @@ pub const RELEASES: [&str; 10] =
 /// The store of 0.19.0 after 0.22.2 has opened it and written to it.
 pub const UPGRADED: &str = "0.19.0-to-0.22.2";
 
-fn in_tests(path: &str) -> PathBuf {
+pub(super) fn in_tests(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(path)
 }
 
@@ -28,6 +28,16 @@ pub fn fixture(name: &str) -> PathBuf {
 pub fn expected(release: &str) -> Value {
     serde_json::from_slice(&std::fs::read(fixture(&format!("stores/{release}/expected.json"))).unwrap())
         .unwrap()
+}
+
+/// The id that a session of the fixtures' story has in one release's store.
+pub fn label(release: &str, name: &str) -> String {
+    expected(release)["labels"][name].as_str().unwrap().to_owned()
+}
+
+/// The minor number of the release that last wrote a store, such as 22.
+pub fn minor(release: &str) -> u32 {
+    release.rsplit('.').nth(1).unwrap().parse().unwrap()
 }
 
 /// Waits for something that must happen. The limit only keeps a broken test from hanging.
@@ -136,97 +146,5 @@ fn as_a_second_process_it_runs_what_it_is_sent() {
             "{}",
             db.execute_batch(&statements).map_or_else(|error| error.to_string(), |()| "ok".into())
         );
-    }
-}
-
-/// An installed Hermes, for the conformance suite.
-pub struct RealHermes {
-    bin: PathBuf,
-    pub version: String,
-}
-
-impl RealHermes {
-    /// Puts it on the sandbox's `PATH` as `hermes`.
-    pub fn install(sandbox: &mut Sandbox) -> Self {
-        let hermes = Self::find();
-        std::os::unix::fs::symlink(hermes.bin.join("hermes"), sandbox.path("bin/hermes")).unwrap();
-        sandbox.set("HERMES_DISABLE_LAZY_INSTALLS", "1");
-        hermes
-    }
-
-    /// A sandbox that has this Hermes, and the fixture store that the same release wrote.
-    pub fn with_its_store() -> (Self, Sandbox) {
-        let mut sandbox = Sandbox::release(&Self::find().version);
-        (Self::install(&mut sandbox), sandbox)
-    }
-
-    fn find() -> Self {
-        let variable = |name| {
-            std::env::var(name).unwrap_or_else(|_| panic!("{name} is not set: run tests/tools/conformance"))
-        };
-        let interfaces = std::fs::read_to_string("/proc/self/net/dev").unwrap();
-        let routes = std::fs::read_to_string("/proc/self/net/route").unwrap();
-        assert!(
-            routes.lines().count() <= 1,
-            "Hermes contacts outside hosts, so it runs only offline:\n{interfaces}"
-        );
-        Self {
-            bin: Path::new(&variable("PETASOS_TEST_HERMES")).join("bin"),
-            version: variable("PETASOS_TEST_HERMES_VERSION"),
-        }
-    }
-
-    pub fn run(&self, sandbox: &Sandbox, arguments: &[&str]) -> Outcome {
-        sandbox.program(self.bin.join("hermes")).args(arguments).output().unwrap().into()
-    }
-
-    /// Hermes' own Python, which has its modules and its SQLite.
-    pub fn python(&self, sandbox: &Sandbox) -> Command {
-        sandbox.program(self.bin.join("python"))
-    }
-
-    /// Evaluates a Python expression in which `db` is Hermes' own `SessionDB` on the sandbox's store.
-    #[track_caller]
-    pub fn ask(&self, sandbox: &Sandbox, expression: &str) -> Value {
-        let script = format!(
-            "import json\nfrom hermes_state import SessionDB\ndb = SessionDB()\n\
-             print(json.dumps({expression}, default=str))\ndb.close()"
-        );
-        Outcome::from(self.python(sandbox).args(["-c", &script]).output().unwrap()).succeeds().json()
-    }
-
-    /// Checks the store and both search indexes with Hermes' SQLite.
-    #[track_caller]
-    pub fn assert_finds_it_sound(&self, sandbox: &Sandbox) {
-        let check = "[[db._conn.execute(f\"INSERT INTO {t}({t}) VALUES ('integrity-check')\").rowcount \
-                     for t in ('messages_fts', 'messages_fts_trigram')], \
-                     [row[0] for row in db._conn.execute('PRAGMA integrity_check')]]";
-        assert_eq!(self.ask(sandbox, check)[1], serde_json::json!(["ok"]));
-    }
-
-    /// Starts the stand-in model, and points the home's `config.yaml` at it.
-    pub fn serve_model(&self, sandbox: &Sandbox) -> StandInModel {
-        let mut command = self.python(sandbox);
-        command.arg(in_tests("tools/stand_in_model.py")).arg("--log").arg(sandbox.path("model.log"));
-        let mut child = command.stdout(Stdio::piped()).spawn().unwrap();
-        let mut url = String::new();
-        BufReader::new(child.stdout.take().unwrap()).read_line(&mut url).unwrap();
-        let config = format!(
-            "model: {{provider: custom, default: stand-in, base_url: \"{}\"}}\n\
-             security: {{tirith_enabled: false, allow_lazy_installs: false}}\n",
-            url.trim()
-        );
-        std::fs::write(sandbox.home.join("config.yaml"), config).unwrap();
-        StandInModel(child)
-    }
-}
-
-/// Stops when dropped. Its requests are in the sandbox's `model.log`.
-pub struct StandInModel(Child);
-
-impl Drop for StandInModel {
-    fn drop(&mut self) {
-        let _ = self.0.kill();
-        let _ = self.0.wait();
     }
 }

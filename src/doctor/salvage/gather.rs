@@ -12,6 +12,7 @@ use super::notes::Place;
 use super::record::Record;
 use super::table::Table;
 use super::walk::{self, Gaps, Leaf, Row};
+use crate::store::prompts;
 use crate::{Progress, Result};
 
 /// No release's `messages` has fewer columns.
@@ -150,7 +151,12 @@ impl Salvage<'_> {
     /// The table whose shape most rows of the page have. Among equals, one that is missing rows.
     fn table_of(&self, leaf: &Leaf) -> Option<usize> {
         let score = |table: &Table| {
-            let layouts = leaf.rows.iter().filter_map(|row| table.layout_of(&row.record));
+            // Prompts have the shape of `state_meta`, and only their keys tell them apart.
+            let is_its_own = |row: &&Row| {
+                row.record.width() != 2
+                    || row.record.text(0).is_some_and(prompts::is_key) == (table.name == prompts::TABLE)
+            };
+            let layouts = leaf.rows.iter().filter(is_its_own).filter_map(|row| table.layout_of(&row.record));
             layouts.fold((0, 0), |(fit, full), layout| {
                 (fit + 1, full + usize::from(layout.len() == table.columns.len()))
             })
