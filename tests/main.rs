@@ -8,6 +8,7 @@ mod actions;
 mod browse;
 mod cleanup;
 mod conformance;
+mod current;
 mod doctor;
 mod find;
 mod layers;

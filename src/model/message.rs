@@ -41,6 +41,10 @@ impl Message {
     }
 }
 
+/// How two notices begin that Hermes writes in the user's role, and does not always mark.
+pub(crate) const STEP_LIMIT: &str = "You've reached the maximum number of tool-calling iterations";
+pub(crate) const JOB_ENDED: &str = "[IMPORTANT: Background process ";
+
 /// What a stored row is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
 #[serde(rename_all = "snake_case")]
@@ -72,6 +76,13 @@ impl MessageKind {
             }
             ("assistant", Some(Self::FAILED_TURN)) => Self::Notice,
             ("assistant", _) => Self::Reply,
+            ("user", _)
+                if [STEP_LIMIT, JOB_ENDED]
+                    .iter()
+                    .any(|start| message.summary_and_speech().1.starts_with(start)) =>
+            {
+                Self::Notice
+            }
             ("user", kind) if kind.is_none_or(|kind| Self::TYPED.contains(&kind)) => Self::Prompt,
             _ => Self::Notice,
         }

@@ -6,7 +6,7 @@ pub(crate) mod copies;
 mod filter;
 pub(crate) mod id;
 pub(crate) mod lineage;
-mod message;
+pub(crate) mod message;
 pub(crate) mod preview;
 pub(crate) mod retention;
 pub(crate) mod secrets;

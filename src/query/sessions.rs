@@ -276,8 +276,9 @@ impl<'a> Sessions<'a> {
         let Some(last_active) = activity::last_active(self.visit, tip)? else { return Ok(None) };
         let is_pinned = chain.segments().iter().any(|segment| segment.pinned);
         let at = self.retention()?.expiry(tip, last_active, is_pinned, now);
+        // Leases that cannot be read, as in a newer schema, must not hide the list.
         let is_spared = at.is_some_and(|at| at <= now)
-            && running::held_by_hermes(self.visit, &chain.ids(), now)?.is_some();
+            && matches!(running::held_by_hermes(self.visit, &chain.ids(), now), Ok(Some(_)));
         Ok(at.filter(|_| !is_spared))
     }
 

@@ -9,6 +9,21 @@ fn theirs(hermes: &RealHermes, sandbox: &Sandbox, flags: &[&str]) -> String {
     hermes.run(sandbox, &[&["sessions", "export", "-"], flags].concat()).succeeds().stdout
 }
 
+/// The records without what Hermes works out as it exports, or leaves as a bare key where petasos gives the text.
+fn stored_parts(export: &str) -> Vec<Value> {
+    let mut records = lines(export);
+    for record in records.iter_mut().filter_map(Value::as_object_mut) {
+        record.retain(|key, _| {
+            !["timings", "_branched_from", "_reset_from", "tool_names"].contains(&key.as_str())
+        });
+        for message in record.get_mut("messages").and_then(Value::as_array_mut).into_iter().flatten() {
+            let mark = message["_compressed_summary"].take();
+            message["_compressed_summary"] = (mark == 1 || mark == true).into();
+        }
+    }
+    records
+}
+
 #[track_caller]
 fn assert_searches_and_resumes(hermes: &RealHermes, sandbox: &Sandbox) {
     hermes.assert_finds_it_sound(sandbox);
@@ -31,10 +46,12 @@ fn our_jsonl_equals_hermes() {
     let named = named.each_ref().map(|id| ["--session-id", id]);
     let mut choices = vec![&[][..], &named[0], &named[1]];
     if hermes.minor() >= 18 {
-        choices.extend([&["--only", "user-prompts"][..], &["--source", "cron"]]);
+        choices.extend([&["--only", "user-prompts", "--session-id", TOOLS][..], &["--source", "cron"]]);
     }
     for flags in choices {
-        assert_eq!(lines(&theirs(&hermes, &sandbox, flags)), lines(&exported(&sandbox, flags)), "{flags:?}");
+        let [theirs, ours] =
+            [theirs(&hermes, &sandbox, flags), exported(&sandbox, flags)].map(|it| stored_parts(&it));
+        assert_eq!(theirs, ours, "{flags:?}");
     }
     if hermes.minor() >= 18 {
         let flags = ["--format", "trace", "--session-id", TOOLS];

@@ -71,7 +71,7 @@ fn overwrite(path: &Path, at: u64, bytes: &[u8]) {
 }
 
 /// Zeroes the pages that a query on `dbstat` names.
-fn zero_pages(sandbox: &Sandbox, condition: &str) {
+pub fn zero_pages(sandbox: &Sandbox, condition: &str) {
     let size: i64 = sandbox.value("PRAGMA page_size");
     let pages: Vec<i64> = sandbox.column(&format!("SELECT pageno FROM dbstat WHERE {condition}"));
     assert!(!pages.is_empty(), "no page has {condition}");

@@ -19,13 +19,8 @@ fn hits_include_those_of_each_release() {
     for release in RELEASES {
         let (sandbox, expected) = (Sandbox::release(release), expected(release));
         sandbox.untouched(|| hits(&sandbox, "docker 迁移 OR kiln"));
-        // Hermes finds some rows that it shows to nobody.
-        for (query, theirs) in expected["search"]
-            .as_object()
-            .unwrap()
-            .iter()
-            .filter(|(query, _)| !["walrus", "narwhal"].contains(&query.as_str()))
-        {
+
+        for (query, theirs) in expected["search"].as_object().unwrap() {
             assert_includes(&sandbox, query, theirs);
         }
         for (query, ids) in expected["search_tool_role"].as_object().into_iter().flatten() {

@@ -42,7 +42,10 @@ impl Sandbox {
         let_children_hear_ctrl_c();
         let folder = tempfile::Builder::new().prefix("petasos-test-").tempdir().unwrap();
         let root = folder.path().canonicalize().unwrap();
-        let home = root.join(AWKWARD_NAME);
+        // Hermes 0.20 and 0.21 put the path into a URI as it is, and then cannot read their own store.
+        let needs_plain_name =
+            std::env::var("PETASOS_TEST_HERMES_VERSION").is_ok_and(|it| matches!(tools::minor(&it), 20 | 21));
+        let home = root.join(if needs_plain_name { "hér mes 窑" } else { AWKWARD_NAME });
         for made in [&home, &root.join("user"), &root.join("bin"), &root.join("work"), &root.join("tmp")] {
             fs::create_dir(made).unwrap();
         }

@@ -114,6 +114,28 @@ impl Terminal {
         self
     }
 
+    /// The same in a real Hermes, which takes an Enter that comes at once for part of a paste.
+    #[track_caller]
+    pub fn tell_hermes(&mut self, line: &str) -> &mut Self {
+        self.send(line).sees(&format!("❯ {line}"));
+        std::thread::sleep(std::time::Duration::from_millis(300));
+        self.send(key::ENTER)
+    }
+
+    /// Waits until a real Hermes has finished its turn.
+    #[track_caller]
+    pub fn waits_for_a_prompt(&mut self) -> &mut Self {
+        self.until("Hermes is idle again", |it| {
+            let screen = it.screen();
+            screen
+                .trim_end()
+                .lines()
+                .rev()
+                .take(3)
+                .any(|line| line.trim_start().starts_with('❯') && !line.contains("interrupt"))
+        })
+    }
+
     pub fn resize(&mut self, (cols, rows): (u16, u16)) -> &mut Self {
         self.emulator.lock().unwrap().parser.set_size(cells(rows), cells(cols));
         self.master.resize(PtySize { rows, cols, ..PtySize::default() }).unwrap();

@@ -97,6 +97,9 @@ fn as_a_second_process_it_plays_hermes() {
     if arguments.starts_with(&["sessions", "rename"]) {
         return store().execute_batch("UPDATE sessions SET title = 'saved'").unwrap();
     }
+    if arguments.windows(2).any(|pair| pair == ["sessions", "pin"]) {
+        return store().execute_batch("ALTER TABLE sessions ADD pinned INTEGER NOT NULL DEFAULT 0").unwrap();
+    }
     let value = |name: &str| arguments.iter().find_map(|argument| argument.strip_prefix(name));
     let id = value("--resume=").or(value("--continue=")).unwrap();
     chat(folder, id, value("--query=").unwrap_or(&stdin));

@@ -248,3 +248,20 @@ fn a_missing_hermes_is_an_error_and_never_a_change_of_engine() {
     assert!(rig.untouched(|| rig.error(&["-z", "hi"], 1, "hermes_missing")).contains("--engine direct"));
     assert_eq!(rig.asked(), 0);
 }
+
+#[test]
+fn a_crash_after_the_last_line_of_a_turn_is_a_warning() {
+    let rig = Rig::new();
+    let crash =
+        "!row assistant stop: whole\n!sh ulimit -c 0; printf '\\nsession_id: job\\n' >&2; kill -ABRT $PPID";
+    let reply = rig.json(&turn("hermes", "job", crash));
+    assert!(reply["reply"] == "whole" && reply["warnings"][0]["kind"] == "turn_failed", "{reply}");
+}
+
+#[test]
+fn a_wrapper_that_drops_stdin_gets_the_prompt_as_an_argument() {
+    let rig = Rig::new();
+    install_answering(&rig, r#"*--query-file=-*) echo "Error: --query-file - is empty" >&2; exit 2;;"#);
+    rig.json(&turn("hermes", "job", "hi"));
+    assert_eq!(transcript(&rig, "job"), FIRST);
+}

@@ -1,5 +1,6 @@
 //! `--oneshot` with both engines, and the overlay home.
 
+mod approvals;
 mod conformance;
 mod conversations;
 mod direct;
@@ -10,6 +11,7 @@ mod guards;
 mod hermes;
 mod manual;
 pub mod model;
+mod open_chats;
 mod overlay;
 mod saved_files;
 mod stores;

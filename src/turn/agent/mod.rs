@@ -26,6 +26,7 @@ use crate::config::{self, Node, Variables};
 use crate::hermes::{Launch, secure_pins, tolerated_fault};
 use crate::store::Reader;
 use crate::{Environment, Error, Home, Result, files};
+use std::os::unix::process::ExitStatusExt;
 
 pub(super) struct Agent<'a> {
     home: &'a Home,
@@ -186,7 +187,7 @@ impl Engine for Agent<'_> {
         account.provider = provider.flatten().or(self.request.provider.clone()).or(record.first_provider());
         (account.usage, account.session_id) = (record.usage(&before), Some(record.session_id.clone()));
 
-        let mut outcome = judge(&ended, &record);
+        let mut outcome = judge(&ended, &record, account);
         if let Ok(reply) = &outcome
             && record.lacks_prompt()
         {
@@ -224,24 +225,35 @@ fn refusal(ended: &Ended, id: &str) -> Option<Error> {
     }
 }
 
-fn judge(ended: &Ended, record: &Record) -> Result<String> {
+const SEE_THE_LOG: &str = "see Hermes' logs/errors.log, or try the same with `hermes chat`";
+
+fn judge(ended: &Ended, record: &Record, account: &mut Account) -> Result<String> {
     let status: ExitStatus = ended.status.clone()?;
+    let has_reply = record.reply().is_some_and(|reply| reply.is_ok());
     // From 0.22, Hermes exits with 1 at its limit of steps, although it has saved a summary.
-    let has_summed_up = status.code() == Some(1)
-        && record.reached_step_limit(&ended.stdout)
-        && record.reply().is_some_and(|reply| reply.is_ok());
-    if !status.success() && !has_summed_up {
+    let has_summed_up = status.code() == Some(1) && record.reached_step_limit(&ended.stdout);
+    // Python now and then crashes as it shuts down. The session's id is the last thing that a turn prints.
+    let has_crashed_after = matches!(status.signal(), Some(libc::SIGSEGV | libc::SIGBUS | libc::SIGABRT))
+        && ended.stderr.contains("\nsession_id: ");
+    if has_reply && has_crashed_after {
+        account.warn(
+            failed(format!("Hermes crashed after its turn, with {status}"))
+                .because("the reply is whole, and saved"),
+        );
+    } else if !(status.success() || has_reply && has_summed_up) {
         let how = status
             .code()
             .map_or_else(|| format!("was ended by {status}"), |code| format!("failed with exit code {code}"));
-        let hint = "see Hermes' logs/errors.log, or try the same with `hermes chat`";
-        return Err(failed(format!("Hermes {how}")).because(last_words(ended)).with_hint(hint));
+        return Err(failed(format!("Hermes {how}")).because(last_words(ended)).with_hint(SEE_THE_LOG));
     }
     record.reply().unwrap_or_else(|| {
         if matches!(ended.stdout.trim().lines().last(), None | Some(record::EMPTY)) {
             Err(empty_reply().because("Hermes got no text from it, or the stream was cut off"))
         } else if record.is_unanswered() {
-            Err(record::not_saved().because("it saved the prompt, but no reply").because(last_words(ended)))
+            Err(record::not_saved()
+                .because("it saved the prompt, but no reply")
+                .because(last_words(ended))
+                .with_hint(SEE_THE_LOG))
         } else {
             Err(record::not_saved().because(last_words(ended)))
         }

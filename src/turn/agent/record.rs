@@ -2,6 +2,7 @@
 
 use super::pending::{self, Note};
 use super::spent::Spent;
+use crate::model::message::{JOB_ENDED, STEP_LIMIT};
 use crate::model::{Conversation, Message, MessageKind, content};
 use crate::query;
 use crate::store::Visit;
@@ -14,9 +15,7 @@ use crate::{Error, ErrorKind, Result};
 /// Hermes' stand-in for a reply with no text.
 pub(super) const EMPTY: &str = "(empty)";
 /// How the messages begin that Hermes itself sends in the user's role.
-const STEP_LIMIT: &str = "You've reached the maximum number of tool-calling iterations";
 const BROKEN_STREAM: &str = "[System: The previous response was cut off";
-const JOB_ENDED: &str = "[IMPORTANT: Background process ";
 const NUDGES: [&str; 4] = ["[System: ", "You just executed tool calls but", STEP_LIMIT, JOB_ENDED];
 
 /// The conversation as it was before the turn.

@@ -52,7 +52,9 @@ pub fn run(context: &Context, args: RecoverArgs) -> Result<Exit> {
     } else {
         summary(&recovery).iter().try_for_each(output::line)?;
     }
-    if let Some(path) = report_file.filter(|_| !context.options.dry_run) {
+    // A report that nobody asked for must not stand in the way of another try.
+    let is_wanted = recovery.output.is_some() || args.report.is_some() && !context.options.dry_run;
+    if let Some(path) = report_file.filter(|_| is_wanted) {
         write_report(&path, &recovery)?;
         report::note(format!("The report is in {}", path.display()));
     }

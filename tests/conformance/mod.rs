@@ -1,5 +1,7 @@
 //! petasos acts, and a real Hermes lists, resumes and searches the result.
 
+mod since_0_21;
+
 use serde_json::{Value, json};
 
 use crate::support::{RealHermes, Sandbox, Terminal, key};
@@ -81,12 +83,9 @@ fn the_tui_follows_a_real_hermes_hands_over_to_it_and_comes_back() {
     terminal.sees("turn=1 codeword=PLUM");
 
     std::fs::write(sandbox.home.join("active_profile"), "elsewhere").unwrap();
-    terminal.send(key::ENTER).sees("Resumed session").sees("❯");
-    terminal.enter("and again").sees("turn=2 codeword=PLUM");
-    terminal.until("Hermes is idle again", |it| {
-        it.screen().trim_end().lines().rev().take(3).any(|line| line.trim() == "❯")
-    });
-    terminal.enter("/exit").sees("1 conversation").sees("turn=2 codeword=PLUM");
+    terminal.send(key::ENTER).sees_no("read-only").sees("❯");
+    terminal.tell_hermes("and again").sees("turn=2 codeword=PLUM").waits_for_a_prompt();
+    terminal.tell_hermes("/exit").sees("1 conversation").sees("turn=2 codeword=PLUM");
     terminal.enter("/ask once more, in place").sees("Hermes has answered").sees("turn=3 codeword=PLUM");
     assert_eq!(terminal.send(key::CTRL_C).exit_code(), 0);
     assert_eq!(sandbox.json(&["list", "-p", "default"])[0]["message_count"], Value::from(6));
@@ -98,10 +97,37 @@ fn where_wal_fails_hermes_resumes_with_its_history_once_relocated() {
     let (hermes, mut sandbox) = RealHermes::with_its_store();
     let _model = hermes.serve_model(&sandbox);
     sandbox.break_wal("protocol").json(&["title", DOCKER, "On the network"]);
-    assert!(sandbox.error(&["resume", DOCKER], 1, "wal_unsupported").contains("relocate"));
+    if hermes.minor() < 20 {
+        assert!(sandbox.error(&["resume", DOCKER], 1, "wal_unsupported").contains("relocate"));
+    }
     assert_eq!(sandbox.json(&["status"])["journal_mode"], "delete", "the trial left the store alone");
 
     sandbox.json(&["relocate", sandbox.path("tmp/disk").to_str().unwrap()]);
     assert!(turn(&hermes, &sandbox, "On the network", "after the move").contains("turn=4 "));
     assert_eq!(last_prompt(&sandbox, DOCKER), "after the move");
+}
+
+#[test]
+#[ignore = "needs a real Hermes"]
+fn hermes_uses_a_store_that_petasos_made_and_nothing_was_dropped() {
+    let (source, mut fresh) = (Sandbox::current(), Sandbox::new());
+    let hermes = RealHermes::install(&mut fresh);
+    let _model = hermes.serve_model(&fresh);
+    let export = source.run(&["export", "-"]).succeeds().stdout;
+    assert_eq!(
+        fresh.run_with_input(&["--json", "import", "-"], export.as_bytes()).json()["warnings"],
+        json!([])
+    );
+    assert_eq!(fresh.json(&["status"])["journal_mode"], "delete");
+    let list = ["list", "--limit", "-1", "--sort", "started"];
+    assert!(listed(&hermes, &fresh).contains(DOCKER));
+    assert!(turn(&hermes, &fresh, DOCKER, "in the new store").contains("turn=4 "));
+    assert_eq!((fresh.ids(&list), fresh.ids(&["pinned"]).len()), (source.ids(&list), 3));
+    hermes.ask(&fresh, &format!("db.delete_session('{}')", crate::support::label("0.22.2", "display_kinds")));
+    hermes.assert_finds_it_sound(&fresh);
+    assert_eq!(
+        hermes.ask(&fresh, "[len(db.search_messages(it)) for it in ('overnight', 'quokka')]"),
+        json!([1, 0])
+    );
+    fresh.json(&["doctor", "--deep"]);
 }

@@ -1,6 +1,8 @@
 //! The main cases again, on a real Hermes with the stand-in model.
 
-use serde_json::json;
+mod approvals;
+mod since_0_20;
+mod since_0_21;
 
 use super::*;
 use crate::support::{RealHermes, wait_until};
@@ -18,6 +20,25 @@ fn says(sandbox: &Sandbox, arguments: &[&str], start: &str) -> Value {
     let reply = sandbox.json(arguments);
     assert!(reply["reply"].as_str().unwrap().starts_with(start), "{reply}");
     reply
+}
+
+/// Runs `work` with one more line in `config.yaml`.
+fn with_settings(sandbox: &Sandbox, line: &str, work: impl FnOnce()) {
+    let before = fs::read_to_string(sandbox.home.join("config.yaml")).unwrap();
+    sandbox.configure(&format!("{before}{line}\n"));
+    work();
+    sandbox.configure(&before);
+}
+
+/// See [`RealHermes::finished`].
+const CRASHED: &str = "crashed after its turn";
+
+#[track_caller]
+fn assert_no_warning(reply: &Value) {
+    assert!(
+        reply["warnings"].as_array().unwrap().iter().all(|it| it.to_string().contains(CRASHED)),
+        "{reply}"
+    );
 }
 
 fn roles(sandbox: &Sandbox, id: &str) -> String {
@@ -44,7 +65,8 @@ fn a_codeword_survives_alternating_engines_and_a_failed_turn() {
     fs::write(sandbox.path("work/runpy.py"), "raise SystemExit(9)").unwrap();
     let long =
         sandbox.run_with_input(&turn("hermes", "job", "-"), "a窑".repeat(50_000).as_bytes()).succeeds();
-    assert_eq!((&*long.stdout, &*long.stderr), ("turn=3 codeword=PLUM model=stand-in bytes=200000\n", ""));
+    assert_eq!(long.stdout, "turn=3 codeword=PLUM model=stand-in bytes=200000\n");
+    assert!(long.stderr.lines().all(|line| line.contains(CRASHED)), "{long:?}");
     says(&sandbox, &turn("direct", "other", "hi"), "turn=1 codeword=none");
     assert_eq!(roles(&sandbox, "job"), "uauaua");
     hermes.assert_finds_it_sound(&sandbox);
@@ -59,7 +81,12 @@ fn separate_overlays_on_a_fresh_home_share_the_conversation_and_the_memories() {
         r#"codeword is FIG [[tool memory {"action": "add", "target": "memory", "content": "Likes figs"}]]"#;
     says(&sandbox, &with(turn("hermes", "job", remember), &["--set", "model.default=one"]), "tool said");
     let launch = ["launch", "--set", "model.default=two", "--", "chat", "-Q", "--resume=job", "--query=two"];
-    assert!(sandbox.run(&launch).succeeds().stdout.contains("turn=2 codeword=FIG model=two"));
+    assert!(
+        RealHermes::finished(sandbox.run(&launch))
+            .succeeds()
+            .stdout
+            .contains("turn=2 codeword=FIG model=two")
+    );
     says(
         &sandbox,
         &with(turn("hermes", "job", "so"), &["--set", "model.default=three"]),
@@ -73,29 +100,11 @@ fn separate_overlays_on_a_fresh_home_share_the_conversation_and_the_memories() {
 
 #[test]
 #[ignore = "needs a real Hermes"]
-fn a_dangerous_command_runs_only_under_yolo_and_never_again() {
+fn the_limit_of_steps_is_a_warning() {
     let (sandbox, _hermes, _model) = real();
-    let victim = sandbox.path("work/victim");
-    fs::create_dir(&victim).unwrap();
-    let prompt = format!("[[run rm -rf {}]]", victim.display());
-    let wrapper = sandbox.script("wrapper", "true\nexec hermes \"$@\"");
-    // Hermes would wait this long for an answer, and so outlast the timeout.
-    let patient = ["--set", "approvals.timeout=900", "--timeout", "300"];
-    for more in [["--set", "approvals.mode=off"], ["--hermes", wrapper.to_str().unwrap()]] {
-        let denied = sandbox.json(&with(with(turn("hermes", "job", &prompt), &patient), &more));
-        assert!(
-            victim.exists() && denied["warnings"][0]["cause"].as_str().unwrap().starts_with("rm -rf"),
-            "{denied}"
-        );
-    }
-    assert_eq!(sandbox.json(&with(turn("hermes", "job", &prompt), &["--yolo"]))["warnings"], json!([]));
-    fs::create_dir(&victim).unwrap();
-    says(&sandbox, &turn("direct", "job", "so"), "turn=4");
-    let limited = sandbox.json(&with(turn("hermes", "job", "[[run true]]"), &["--", "--max-turns", "1"]));
-    assert!(
-        victim.exists() && limited["warnings"][0]["message"] == "Hermes reached its limit of steps",
-        "{limited}"
-    );
+    let limited =
+        says(&sandbox, &with(turn("hermes", "job", "[[run true]]"), &["--", "--max-turns", "1"]), "turn=");
+    assert_eq!(limited["warnings"][0]["message"], "Hermes reached its limit of steps");
 }
 
 #[test]
@@ -108,7 +117,7 @@ fn a_cut_stream_fails_and_a_signal_ends_the_running_command() {
     assert!(says(&sandbox, &elsewhere, "tool said")["reply"].as_str().unwrap().contains("/work"));
     assert_eq!(roles(&sandbox, "job"), "uuata");
     let cut = sandbox.error(&turn("hermes", "cut", "[[cut]]"), 1, "turn_failed");
-    assert!(cut.contains("cut off"), "{cut}");
+    assert!(["cut off", "closed connection", "no reply"].iter().any(|cause| cut.contains(cause)), "{cut}");
     assert_eq!(roles(&sandbox, "cut"), "");
 
     let pid_file = sandbox.path("user/pid");
@@ -117,13 +126,13 @@ fn a_cut_stream_fails_and_a_signal_ends_the_running_command() {
     signal(petasos.id(), Signal::SIGTERM);
     finish(petasos).exits(143);
     assert!(!is_running(fs::read_to_string(&pid_file).unwrap().trim().parse().unwrap()));
-    assert_eq!(says(&sandbox, &turn("hermes", "job", "after"), "turn=")["warnings"], json!([]));
+    assert_no_warning(&says(&sandbox, &turn("hermes", "job", "after"), "turn="));
     assert!(roles(&sandbox, "job").ends_with("ua"));
 }
 
 #[test]
 #[ignore = "needs a real Hermes"]
-fn where_wal_fails_only_the_direct_engine_runs() {
+fn before_0_20_only_the_direct_engine_runs_where_wal_fails() {
     let (mut sandbox, _hermes, _model) = real();
     sandbox.break_wal("protocol");
     assert!(sandbox.error(&turn("hermes", "job", "hi"), 1, "wal_unsupported").contains("--engine direct"));

@@ -1,0 +1,130 @@
+//! Hermes deletes old conversations by itself, and petasos says so.
+
+use std::fs;
+
+use serde_json::json;
+
+use super::*;
+use crate::support::{Terminal, fixture, now};
+use crate::turn::fake_hermes;
+
+fn expires_at(sandbox: &Sandbox, session: &str) -> Option<f64> {
+    sandbox.json(&["show", session])["session"]["expires_at"].as_f64()
+}
+
+#[test]
+fn a_row_has_the_date_that_the_settings_give_it() {
+    let sandbox = Sandbox::current();
+    let at = now().floor() - 10.0 * DAY;
+    sandbox.seed().chat("fresh", at, "ended_at = started_at, end_reason = 'cli_close'");
+    assert_eq!(expires_at(&sandbox, "fresh"), Some(at + 90.0 * DAY));
+    for spared in ["tools", "leased"] {
+        assert_eq!(expires_at(&sandbox, &id(spared)).filter(|at| *at < now()), None, "{spared}");
+    }
+    assert!(expires_at(&sandbox, &id("archived_2")).unwrap() < now(), "an archive protects nothing");
+    sandbox.configure("sessions:\n  retention_days: 30\n");
+    assert_eq!(expires_at(&sandbox, "fresh"), Some(at + 30.0 * DAY));
+    sandbox.configure("sessions:\n  auto_prune: false\n");
+    assert_eq!(expires_at(&sandbox, "fresh"), None);
+    assert_eq!(findings(&sandbox, "retention")[0]["severity"], "ok");
+}
+
+#[test]
+fn doctor_status_and_the_tui_say_how_many_go_and_how_to_stop_it() {
+    let sandbox = Sandbox::current();
+    let rows = sandbox.json(&["list", "--limit", "-1", "--include-archived"]);
+    let listed = items(&rows).iter().filter(|row| row["expires_at"].as_f64().is_some_and(|at| at < now()));
+    let due = sandbox.json(&["status"])["retention"]["due"].as_u64().unwrap();
+    assert!((1..=due).contains(&(listed.count() as u64)), "some that go are never listed");
+    let forecast = format!("Hermes will delete {due} conversations when it next starts");
+    let warning = &findings(&sandbox, "retention")[0];
+    assert!(warning["severity"] == "warning" && warning["message"].as_str().unwrap().starts_with(&forecast));
+    assert!(warning["hint"].as_str().unwrap().contains("sessions.auto_prune: false"));
+    let status = sandbox.run(&["status"]).succeeds().stdout;
+    assert!(status.contains(&forecast) && status.contains("auto_prune: false"), "{status}");
+
+    let mut terminal = Terminal::petasos(&sandbox, &[], (200, 30));
+    terminal.sees(&forecast).sees("auto_prune: false");
+    sandbox.configure("sessions: {auto_prune: false}\n");
+    terminal.sees_no("Hermes will delete");
+}
+
+#[test]
+fn a_user_of_an_older_hermes_gets_a_note_about_the_upgrade() {
+    let sandbox = Sandbox::latest();
+    let note = &findings(&sandbox, "retention")[0];
+    assert!(note["severity"] == "info" && note["message"].as_str().unwrap().contains("after an upgrade"));
+    assert_eq!(expires_at(&sandbox, DOCKER), None);
+}
+
+#[test]
+fn the_hermes_that_is_installed_counts_before_it_has_touched_the_store() {
+    let sandbox = Sandbox::latest();
+    let code = sandbox.path("user/checkout/hermes_cli");
+    fs::create_dir_all(&code).unwrap();
+    fs::write(code.join("main.py"), "").unwrap();
+    let defaults = "DEFAULTS = {\n    \"sessions\": {\n        \"auto_prune\": True,\n    },\n}\n";
+    fs::write(code.join("config_defaults.py"), defaults).unwrap();
+    fs::write(code.with_file_name("hermes"), "").unwrap();
+    sandbox.script(
+        "hermes",
+        &format!("exec /usr/bin/python3 {} \"$@\"", code.with_file_name("hermes").display()),
+    );
+    assert_eq!(findings(&sandbox, "retention")[0]["severity"], "warning");
+}
+
+#[test]
+fn whatever_puts_an_old_conversation_in_place_says_when_it_will_go() {
+    let (sandbox, old) = (with_lab(Sandbox::current()), id("untitled"));
+    fs::write(sandbox.home.join("profiles/lab/config.yaml"), "sessions: {auto_prune: true}\n").unwrap();
+    sandbox.json(&["export", "old.jsonl", "--session-id", &old]);
+    let warns = |arguments: &[&str], done: &str| {
+        let stderr = sandbox.run(arguments).succeeds().stderr;
+        let warning = format!("just {done}, Hermes will delete 1 conversation when it next starts");
+        assert!(stderr.contains(&warning) && stderr.contains("auto_prune"), "{stderr}");
+    };
+    warns(&["archive", &old], "archived");
+    sandbox.json(&["delete", &old, "-y"]);
+    warns(&["undo"], "brought back");
+    warns(&["move", &old, "--to", "lab", "-y"], "moved");
+    warns(&["import", "old.jsonl"], "imported");
+}
+
+fn with_our_pins(release: &str) -> Sandbox {
+    let sandbox = Sandbox::release(release);
+    fs::create_dir(sandbox.home.join(".petasos")).unwrap();
+    fs::copy(fixture("pins-1.json"), sandbox.home.join(".petasos/pins.json")).unwrap();
+    sandbox
+}
+
+fn is_pinned_for_hermes(sandbox: &Sandbox) -> bool {
+    sandbox.value(&format!("SELECT pinned FROM sessions WHERE id = '{DOCKER}'"))
+}
+
+#[test]
+fn our_pins_enter_the_column_at_the_first_action() {
+    let actions =
+        [&["title", "20260602", "x"][..], &["branch", "20260602"], &["optimize", "--force"], &["repair"]];
+    for action in actions {
+        let sandbox = with_our_pins(crate::support::UPGRADED);
+        sandbox.sql("UPDATE sessions SET pinned = 0");
+        assert!(findings(&sandbox, "retention")[1]["message"].as_str().unwrap().contains("pinned"));
+        sandbox.json(action);
+        assert!(is_pinned_for_hermes(&sandbox), "{action:?}");
+    }
+}
+
+#[test]
+fn the_pins_are_safe_before_a_hermes_that_would_upgrade_and_prune_is_started() {
+    for start in [&["resume", DOCKER][..], &["launch"], &["-z", "hi"]] {
+        let sandbox = with_our_pins("0.19.0");
+        fake_hermes::install_answering(&sandbox, r#"*"sessions pin"*) exit 1;;"#);
+        assert!(sandbox.error(start, 1, "needs_migration").contains("pinned conversations"), "{start:?}");
+        assert_eq!(fake_hermes::starts(&sandbox), [] as [Value; 0]);
+    }
+    let sandbox = with_our_pins("0.19.0");
+    fake_hermes::install(&sandbox);
+    sandbox.json(&["-z", &format!("!sql DELETE FROM sessions WHERE id = '{DOCKER}' AND NOT pinned")]);
+    assert_eq!(fake_hermes::starts(&sandbox)[0]["arguments"][3], json!("pin"));
+    assert!(is_pinned_for_hermes(&sandbox));
+}
