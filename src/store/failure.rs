@@ -119,6 +119,10 @@ pub(crate) fn check_writable(location: &Location) -> Result<(), Error> {
     let folder = location.database.parent().filter(|_| needs_sidecars);
     for path in location.all().into_iter().chain(folder) {
         let (Ok(file), Err(errno)) = (fs::metadata(path), access(path, AccessFlags::W_OK)) else { continue };
+        if errno == nix::errno::Errno::ENOENT {
+            // In DELETE mode, another writer's journal comes and goes with each commit.
+            continue;
+        }
         let quoted = shell_words::quote(&path.to_string_lossy()).into_owned();
         let hint = if errno == nix::errno::Errno::EROFS {
             "mount the file system for writing".to_owned()

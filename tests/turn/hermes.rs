@@ -265,3 +265,24 @@ fn a_wrapper_that_drops_stdin_gets_the_prompt_as_an_argument() {
     rig.json(&turn("hermes", "job", "hi"));
     assert_eq!(transcript(&rig, "job"), FIRST);
 }
+
+#[test]
+fn a_call_that_was_stopped_gets_a_result_so_that_it_is_not_sent_again() {
+    let call = r#"!row assistant tool_calls: calling
+!sql UPDATE messages SET tool_calls = '[{"id": "c1", "function": {"name": "terminal", "arguments": "{}"}}]' WHERE content = 'calling'
+!wait"#;
+    for ending in [Signal::SIGTERM, Signal::SIGKILL] {
+        let rig = Rig::new();
+        let petasos = spawn(&rig, &turn("hermes", "job", call));
+        let hermes = waiting(&rig);
+        signal(petasos.id(), ending);
+        finish(petasos);
+        if ending == Signal::SIGKILL {
+            signal(hermes, ending);
+        }
+        wait_until("Hermes is gone", || !is_running(hermes));
+        rig.json(&turn("hermes", "job", "next"));
+        assert!(transcript(&rig, "job")[2].starts_with("tool: [The turn was stopped"), "{ending}");
+        assert_eq!(rig.column::<String>("SELECT tool_call_id FROM messages WHERE role = 'tool'"), ["c1"]);
+    }
+}

@@ -199,7 +199,7 @@ impl Engine for Agent<'_> {
             };
             outcome = mended.map_err(|error| after_asking(error, "the prompt was not saved")).and(outcome);
         }
-        if !record.leftovers(&before).is_empty() {
+        if record.would_spoil_the_next(&before) {
             let removed =
                 writer.transaction(|it| Record::read(it, conversation, &before)?.take_back(it, &before));
             if let Err(error) = removed {

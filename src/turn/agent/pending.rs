@@ -8,7 +8,7 @@ use sha2::{Digest, Sha256};
 
 use super::suspended::Suspended;
 use crate::error::OnPath;
-use crate::model::{Conversation, Message, MessageKind};
+use crate::model::{Conversation, Message, MessageKind, ToolCall};
 use crate::platform::disk;
 use crate::query;
 use crate::store::Visit;
@@ -84,6 +84,9 @@ impl Note {
         let is_failure = |row: &Message| row.role == "assistant" && row.kind == MessageKind::Notice;
         match rows.iter().position(|row| self.is_prompt(row)) {
             Some(at) if rows[at + 1..].iter().all(is_failure) => remove(transaction, &rows[at..]),
+            Some(at) if rows[at + 1..].iter().all(|row| row.role != "user") => {
+                close_calls(transaction, &rows[at..])
+            }
             _ => Ok(()),
         }
     }
@@ -94,6 +97,32 @@ pub(super) fn remove(transaction: &Transaction, rows: &[Message]) -> Result<()> 
         transaction.messages()?.delete(row.id)?;
         let uncount = "UPDATE sessions SET message_count = max(message_count - 1, 0) WHERE id = ?";
         transaction.execute(uncount, [&row.session_id])?;
+    }
+    Ok(())
+}
+
+/// The calls at the end of `rows` that have no result, with the row that made them.
+pub(super) fn open_calls(rows: &[Message]) -> impl Iterator<Item = (&Message, &ToolCall)> {
+    let from_caller = rows.iter().rposition(|row| row.role != "tool").map(|at| &rows[at..]);
+    from_caller.and_then(<[_]>::split_first).into_iter().flat_map(|(caller, results)| {
+        let is_open = |call: &&ToolCall| !results.iter().any(|row| row.tool_call_id == call.id);
+        caller.tool_calls.iter().filter(is_open).map(move |call| (caller, call))
+    })
+}
+
+/// Hermes drops a call that has no result and sends its prompt again, so that the call would run twice.
+pub(super) fn close_calls(transaction: &Transaction, rows: &[Message]) -> Result<()> {
+    for (caller, call) in open_calls(rows) {
+        transaction.messages()?.insert(&[
+            ("session_id", &caller.session_id),
+            ("role", &"tool"),
+            ("content", &"[The turn was stopped during this call, which may have run in part or in full.]"),
+            ("tool_call_id", &call.id),
+            ("tool_name", &call.name),
+            ("timestamp", &transaction.now),
+        ])?;
+        let count = "UPDATE sessions SET message_count = message_count + 1 WHERE id = ?";
+        transaction.execute(count, [&caller.session_id])?;
     }
     Ok(())
 }

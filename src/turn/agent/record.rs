@@ -165,14 +165,11 @@ impl Record {
 
     /// The rows of a failed turn that would spoil the next. Tool calls stay, since they really ran,
     /// and so does a whole answer, and anything that somebody else may have written.
-    pub(super) fn leftovers(&self, before: &Before) -> &[Message] {
-        let Some((first, rest)) = self.rows.split_first() else { return &[] };
-        let is_ours =
-            before.note.is_prompt(first) && rest.iter().all(|row| row.role != "user" || is_nudge(row));
+    fn leftovers(&self, before: &Before) -> &[Message] {
         // An exchange that is followed by another has had its answer.
         let rows = self.exchanges().last().unwrap_or_default();
-        if !is_ours
-            || self.compressed && !rest.iter().all(|row| row.kind == MessageKind::Notice)
+        if !self.is_ours(before)
+            || self.compressed && !self.rows[1..].iter().all(|row| row.kind == MessageKind::Notice)
             || self.reply_in(rows).is_some_and(|reply| reply.is_ok())
         {
             return &[];
@@ -182,7 +179,24 @@ impl Record {
     }
 
     pub(super) fn take_back(&self, transaction: &Transaction, before: &Before) -> Result<()> {
-        pending::remove(transaction, self.leftovers(before))
+        pending::remove(transaction, self.leftovers(before))?;
+        pending::close_calls(transaction, self.kept(before))
+    }
+
+    /// Whether [`Self::take_back`] has anything to do.
+    pub(super) fn would_spoil_the_next(&self, before: &Before) -> bool {
+        !self.leftovers(before).is_empty() || pending::open_calls(self.kept(before)).next().is_some()
+    }
+
+    /// The rows of our own turn that stay.
+    fn kept(&self, before: &Before) -> &[Message] {
+        if self.is_ours(before) { &self.rows[..self.rows.len() - self.leftovers(before).len()] } else { &[] }
+    }
+
+    fn is_ours(&self, before: &Before) -> bool {
+        self.rows.split_first().is_some_and(|(first, rest)| {
+            before.note.is_prompt(first) && rest.iter().all(|row| row.role != "user" || is_nudge(row))
+        })
     }
 
     /// Why a turn that succeeded may not have done its work.
