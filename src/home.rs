@@ -125,12 +125,36 @@ impl Home {
 
     /// Hermes' settings here, with an administrator's over the user's.
     pub(crate) fn settings(&self) -> Result<Node> {
+        config::check_no_repeated_key(&self.path)?;
         let mut settings = config::read(&self.path)?;
         // Hermes passes over an administrator's file that it cannot read.
         if let Ok(managed) = config::read(&config::managed_folder(&self.install.environment)) {
             settings.merge(managed);
         }
         Ok(settings)
+    }
+
+    /// A command line that runs Hermes with `arguments` in this home, whichever profile is active.
+    pub(crate) fn exact_hermes_command(&self, arguments: &str) -> String {
+        let profile =
+            if self.is_reached_by_profile() { format!(" -p {}", self.profile()) } else { String::new() };
+        format!(
+            "HERMES_HOME={} hermes{profile} {arguments}",
+            shell_words::quote(&self.path.to_string_lossy())
+        )
+    }
+
+    /// The shortest such command line from the user's shell, for a hint.
+    pub fn hermes_command(&self, arguments: &str) -> String {
+        let leads_here =
+            |profile| Self::find(&self.install.environment, profile).is_ok_and(|it| it.path == self.path);
+        if leads_here(None) {
+            format!("hermes {arguments}")
+        } else if leads_here(Some(self.profile())) {
+            format!("hermes -p {} {arguments}", self.profile())
+        } else {
+            self.exact_hermes_command(arguments)
+        }
     }
 
     /// Whether Hermes takes this root whatever folder inside it `HERMES_HOME` names.

@@ -4,8 +4,8 @@ use petasos::action::Flag;
 use petasos::hermes::Program;
 use petasos::model::{Conversation, Pruning};
 use petasos::query::Status;
-use petasos::query::expiry::Outlook;
-use petasos::{Clock, Environment, Error, Result};
+use petasos::query::expiry::{self, Outlook};
+use petasos::{Clock, Environment, Error, Home, Result};
 
 /// `1,204`
 pub fn count(number: u64) -> String {
@@ -87,6 +87,7 @@ pub fn model(name: &str) -> &str {
 pub fn status(
     status: &Status,
     hermes: &Result<Program>,
+    home: &Home,
     environment: &Environment,
     clock: &Clock,
 ) -> Vec<(String, String)> {
@@ -113,7 +114,10 @@ pub fn status(
         ("File system", status.file_system.clone().unwrap_or_else(unknown)),
         ("In use", status.holders.to_string()),
         ("Hermes", hermes),
-        ("Auto-prune", status.retention.as_ref().map_or_else(unknown, |outlook| retention(outlook, clock))),
+        (
+            "Auto-prune",
+            status.retention.as_ref().map_or_else(unknown, |outlook| retention(outlook, home, clock)),
+        ),
         (
             "Settings",
             crate::settings::path(environment).map_or_else(unknown, |path| path.display().to_string()),
@@ -124,10 +128,11 @@ pub fn status(
 }
 
 /// What Hermes will delete by itself, and how to stop it, in one line.
-pub fn retention(outlook: &Outlook, clock: &Clock) -> String {
+pub fn retention(outlook: &Outlook, home: &Home, clock: &Clock) -> String {
     match outlook.pruning {
         Pruning::Off => outlook.forecast(clock),
-        _ => format!("{}, unless config.yaml has sessions.auto_prune: false", outlook.forecast(clock)),
+        _ if let Some(error) = &outlook.settings_error => format!("{}: {error}", outlook.forecast(clock)),
+        _ => format!("{}. To stop that, run `{}`", outlook.forecast(clock), expiry::stop_command(home)),
     }
 }
 
@@ -142,7 +147,7 @@ pub fn facts(row: &Conversation) -> String {
 }
 
 pub const PINS_ARE_OURS: &str = "This store has no pins, so petasos keeps them, and Hermes' own prune does not know them. \
-     After upgrading Hermes, run `petasos doctor` before the first chat.";
+     Start the first chat of Hermes 0.21 or later with `petasos launch`, which hands them over.";
 
 /// `pinned`, `unarchived`
 pub fn flag(flag: Flag) -> &'static str {

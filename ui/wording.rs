@@ -6,7 +6,7 @@ use petasos::model::Filter;
 use petasos::query::index_saving::OPTIMIZE_STORAGE;
 use petasos::query::insights::Usage;
 use petasos::query::tree::Family;
-use petasos::{Clock, Error, ErrorKind, Progress};
+use petasos::{Clock, Error, ErrorKind, Home, Progress};
 
 use crate::format::{self, counted};
 
@@ -41,9 +41,10 @@ pub fn what_a_move_leaves() -> String {
 }
 
 /// For a store whose search indexes Hermes could shrink by about this many bytes.
-pub fn index_saving(bytes: u64) -> String {
+pub fn index_saving(home: &Home, bytes: u64) -> String {
     format!(
-        "`{OPTIMIZE_STORAGE}` would free about {}, by converting the search indexes to Hermes' newer layout.",
+        "`{}` would free about {}, by converting the search indexes to Hermes' newer layout.",
+        home.hermes_command(OPTIMIZE_STORAGE),
         format::bytes(bytes)
     )
 }

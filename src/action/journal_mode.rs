@@ -70,7 +70,7 @@ pub fn journal_mode_warning(home: &Home, mode: JournalMode) -> Option<Error> {
                 ErrorKind::Conflict,
                 "config.yaml asks for DELETE mode, so Hermes will log an error at each start",
             )
-            .with_hint("take `database.journal_mode: delete` out of it"),
+            .with_hint("take database.journal_mode out of it"),
         ),
         _ => None,
     }
@@ -83,7 +83,7 @@ fn check_wal_is_safe(home: &Home) -> Result<()> {
     Err(Error::new(ErrorKind::Unsupported, "WAL mode is not safe with this Hermes")
         .because(format!("its SQLite {sqlite} has the WAL-reset bug, which can corrupt a store"))
         .with_hint(
-            "keep `database.journal_mode: delete`, or give Hermes a Python with SQLite 3.51.3 or later",
+            "leave database.journal_mode at delete, or give Hermes a Python with SQLite 3.51.3 or later",
         ))
 }
 

@@ -27,6 +27,17 @@ pub(crate) fn read(folder: &Path) -> Result<Node> {
     Ok(read_yaml(&folder.join(FILE_NAME), ErrorKind::Unsupported)?.unwrap_or(Node::Map(Vec::new())))
 }
 
+/// Fails for a `config.yaml` that has a key twice. Hermes 0.22 refuses such a file, and quietly goes on with
+/// the settings that it had before.
+pub(crate) fn check_no_repeated_key(folder: &Path) -> Result<()> {
+    let path = folder.join(FILE_NAME);
+    match read_settings_file(&path)?.as_deref().and_then(Node::repeated_key) {
+        Some(key) => Err(Error::new(ErrorKind::Unsupported, format!("cannot use {}", path.display()))
+            .because(format!("it has the key `{key}` twice, so Hermes 0.22 uses earlier settings instead"))),
+        None => Ok(()),
+    }
+}
+
 /// The model that these settings choose.
 pub(crate) fn model_in(config: &Node, variables: &Variables) -> Option<String> {
     let model = config.get("model")?;

@@ -3,7 +3,7 @@
 //! Hermes reads YAML 1.1, in which `off`, `y`, `0755` and `12:30` do not mean what they do in 1.2.
 //! Writing them back as they were leaves their meaning to Hermes.
 
-use std::collections::HashMap;
+use std::collections::{HashMap, HashSet};
 use std::fmt::{self, Write};
 
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
@@ -42,11 +42,12 @@ impl fmt::Display for Problem {
 
 impl Node {
     pub(super) fn parse(text: &str) -> Result<Self, Problem> {
-        let mut builder = Builder::default();
-        for event in Parser::new_from_str(text) {
-            builder.take(event.map_err(|error| Problem::Syntax(error.to_string()))?.0)?;
-        }
-        Ok(builder.root.unwrap_or(Self::Plain(String::new())))
+        Ok(Builder::read(text)?.root.unwrap_or(Self::Plain(String::new())))
+    }
+
+    /// A key that stands twice in one mapping of `text`.
+    pub(super) fn repeated_key(text: &str) -> Option<String> {
+        Builder::read(text).ok()?.repeated_key
     }
 
     /// A value from a command line, where text such as `note: #1` needs no quotes.
@@ -244,6 +245,7 @@ struct Builder {
     anchors: HashMap<usize, (Node, usize)>,
     weight: usize,
     root: Option<Node>,
+    repeated_key: Option<String>,
 }
 
 /// A list or a mapping that has not ended yet. A mapping's keys and values alternate.
@@ -254,6 +256,14 @@ struct Open {
 }
 
 impl Builder {
+    fn read(text: &str) -> Result<Self, Problem> {
+        let mut builder = Self::default();
+        for event in Parser::new_from_str(text) {
+            builder.take(event.map_err(|error| Problem::Syntax(error.to_string()))?.0)?;
+        }
+        Ok(builder)
+    }
+
     fn take(&mut self, event: Event) -> Result<(), Problem> {
         let (node, anchor, weight_before) = match event {
             Event::Scalar { value, style, anchor_id, tag, .. } => {
@@ -270,6 +280,11 @@ impl Builder {
             Event::SequenceEnd { .. } | Event::MappingEnd { .. } => {
                 let Some(Open { children, anchor, weight_before }) = self.open.pop() else { return Ok(()) };
                 let is_list = matches!(event, Event::SequenceEnd { .. });
+                let mut seen = HashSet::new();
+                let mut keys = children.iter().step_by(2).filter_map(Node::text).filter(|_| !is_list);
+                if let Some(key) = keys.find(|key| !seen.insert(*key)) {
+                    self.repeated_key.get_or_insert_with(|| key.to_owned());
+                }
                 (if is_list { Node::List(children) } else { mapping(children)? }, anchor, weight_before)
             }
             Event::Alias { anchor_id, .. } => {

@@ -10,8 +10,11 @@ use super::watch::Watch;
 use super::workshop::{self, Workshop};
 use crate::error::OnPath;
 use crate::store::Writer;
+use crate::store::cell::Cells;
 use crate::store::exclusive::Exclusive;
 use crate::store::location::Location;
+use crate::store::pins::Pins;
+use crate::store::schema::Columns;
 use crate::store::snapshot;
 use crate::{Error, ErrorKind, Progress, Result, files};
 
@@ -58,6 +61,7 @@ impl Doctor {
                 // Any log that outlived the store is then kept with it, and not laid over the backup.
                 files::open_lock_file(&home.store_path())?;
             }
+            self.keep_pins(&copy, watch)?;
             let store = acquire()?;
             let had_content = snapshot::bytes(&store.location) > 0;
             let room = source.bytes.max(store.location.bytes()) + source.bytes;
@@ -68,6 +72,24 @@ impl Doctor {
             Writer::new(home.clone(), patience.clone(), self.clock.clone()).hand_over_pins_if_possible();
             Ok(Restored { source, kept })
         })
+    }
+
+    /// A backup from before Hermes had pins has no place for them, so they go back into our own file.
+    fn keep_pins(&self, backup: &Location, watch: &Watch) -> Result<()> {
+        if Columns::of(&snapshot::open(&backup.database, watch.cancel())?, "sessions")?.has("pinned") {
+            return Ok(());
+        }
+        // The store may be too damaged to tell.
+        let pinned = self
+            .reader
+            .visit(|visit| visit.all("SELECT id FROM sessions WHERE pinned", [], |row| row.text(0)));
+        let pinned: Vec<_> = pinned.into_iter().flatten().flatten().collect();
+        if pinned.is_empty() {
+            return Ok(());
+        }
+        let mut pins = Pins::read(self.reader.home())?;
+        pins.sessions.extend(pinned);
+        pins.write(self.reader.home())
     }
 
     fn copy_and_verify(&self, file: &Path, copy: &Location, watch: &Watch) -> Result<Backup> {

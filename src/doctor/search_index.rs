@@ -107,6 +107,13 @@ pub(super) fn leave_to_hermes(store: &Connection, index: &str) -> Result<()> {
     if store.has("state_meta")? {
         let key = if index == CJK { "fts_cjk_stale" } else { "fts_stale" };
         store.execute("INSERT OR REPLACE INTO state_meta (key, value) VALUES (?, '1')", [key])?;
+        if index == WORDS {
+            // Hermes 0.21 then indexes every row in full, and forgets to tell its triggers so with this mark.
+            store.execute_batch(
+                "UPDATE state_meta SET value = (SELECT ifnull(max(id), 0) FROM messages)
+             WHERE key = 'fts_tool_full_content_high_water'",
+            )?;
+        }
     }
     Ok(())
 }

@@ -5,6 +5,7 @@ use std::time::Duration;
 use super::ask::ask;
 use super::{Launch, wal_trial};
 use crate::config::Overrides;
+use crate::query::expiry;
 use crate::store::features::Feature;
 use crate::store::pins::Pins;
 use crate::store::{Visit, Writer, create};
@@ -33,24 +34,32 @@ pub(crate) fn secure_pins(launch: &Launch, writer: &Writer) -> Result<()> {
         true => Ok(None),
         false => Ok(Pins::read(visit.home)?.present_in(visit)?.pop()),
     };
-    let knows_no_pins = || launch.program.source().is_some_and(|source| !source.knows_pins());
-    if !Pins::path(writer.home()).exists() || knows_no_pins() {
+    let knows_pins = launch.program.source().map(|source| source.knows_pins());
+    if knows_pins == Some(false) {
+        return Ok(());
+    }
+    // Whatever is wrong with the store is for Hermes, or the turn, to report.
+    if reader.visit(Pins::not_passed_on).is_ok_and(|ids| !ids.is_empty()) {
+        writer.transaction(|it| Pins::set_column(it, &Pins::not_passed_on(it)?))?;
+    }
+    if !Pins::path(writer.home()).exists() {
         return Ok(());
     }
     if let Some(id) = reader.visit(outside_the_store)? {
         let command = launch.command_with(["sessions", "pin", "--", &id]);
         let answer = ask(launch, command, Duration::MAX, || reader.patience().cancel.check())?;
-        let has_failed = answer.code != Some(NO_SUCH_COMMAND) && answer.code != Some(0);
-        if has_failed && reader.visit(outside_the_store)?.is_some() {
+        let has_no_pins = knows_pins.is_none() && matches!(answer.code, Some(0 | NO_SUCH_COMMAND));
+        if !has_no_pins && reader.visit(outside_the_store)?.is_some() {
             return Err(Error::new(
                 ErrorKind::NeedsMigration,
                 "Hermes could delete pinned conversations if it started now",
             )
             .because("`hermes sessions pin` did not upgrade the store")
             .because(answer.last_line())
-            .with_hint(
-                "set `sessions.auto_prune: false` in config.yaml, start Hermes once by itself, and try again",
-            ));
+            .with_hint(format!(
+                "run `{}`, start Hermes once by itself, and try again",
+                expiry::stop_command(writer.home())
+            )));
         }
     }
     writer.hand_over_pins()

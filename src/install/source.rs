@@ -10,12 +10,17 @@ use std::sync::OnceLock;
 pub(crate) struct Source {
     folder: PathBuf,
     prunes: OnceLock<Option<bool>>,
+    keeps_lineages: OnceLock<bool>,
 }
 
 impl Source {
     pub(super) fn at(folder: &Path) -> Option<Self> {
         let is_here = folder.join("hermes_cli/main.py").is_file();
-        is_here.then(|| Self { folder: folder.to_owned(), prunes: OnceLock::new() })
+        is_here.then(|| Self {
+            folder: folder.to_owned(),
+            prunes: OnceLock::new(),
+            keeps_lineages: OnceLock::new(),
+        })
     }
 
     pub(super) fn version(&self) -> Option<String> {
@@ -54,6 +59,11 @@ impl Source {
     /// Whether it has pins of its own, which its prune spares.
     pub(crate) fn knows_pins(&self) -> bool {
         self.store_has("pinned INTEGER")
+    }
+
+    /// Whether its prune judges a compressed conversation as a whole.
+    pub(crate) fn keeps_lineages(&self) -> bool {
+        *self.keeps_lineages.get_or_init(|| self.mentions("hermes_state_maintenance.py", "whole_lineages"))
     }
 
     /// Whether its word index reads from a view that cuts long tool results, as that of 0.22 does.

@@ -27,9 +27,11 @@ pub enum Pruning {
 pub(crate) struct Retention {
     pub(crate) pruning: Pruning,
     pub(crate) days: u32,
-    /// `config.yaml` names `auto_prune`, so the user knows of it.
+    /// `config.yaml` has one of the settings, so the user knows of it.
     pub(crate) is_chosen: bool,
     pub(crate) rule: Rule,
+    /// Up to 0.21, each segment is judged alone, so a conversation in use can lose its beginning.
+    pub(crate) by_segment: bool,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,46 +3,57 @@
 use serde::Serialize;
 
 use super::sessions::Sessions;
-use crate::config::{self, Node};
+use crate::config::{Node, Variables};
 use crate::model::retention::{Retention, Rule};
 use crate::model::{Kinship, Pruning};
-use crate::store::features::{PRUNES_FROM, READS_SHARED_PROMPTS_FROM};
+use crate::store::features::{Feature, KEEPS_LINEAGES_FROM, KNOWS_PINS_FROM, PRUNES_FROM};
 use crate::store::{Visit, Writer};
 use crate::{Clock, Error, ErrorKind, Home, Result};
 
 const DEFAULT_DAYS: u32 = 90;
+/// A thousand years, which keeps every date within the calendar.
+const MOST_DAYS: f64 = 365_000.0;
 
 /// The rule, from the settings and the Hermes that is installed. Where that cannot be seen, the version of the
 /// store tells which Hermes has used it.
 pub(super) fn retention(visit: &Visit) -> Result<Retention> {
     let (source, version) = (visit.home.install().source(), visit.version()?);
-    let by_default =
-        source.and_then(|source| source.prunes_by_default()).unwrap_or(version >= Some(PRUNES_FROM));
-    let knows_pins =
-        || source.map_or(version >= Some(READS_SHARED_PROMPTS_FROM), |source| source.knows_pins());
+    // Only a store that petasos made has pins at such a version. It tells nothing, so today's Hermes is assumed.
+    let is_unopened = visit.schema.has(Feature::Pins) && version < Some(KNOWS_PINS_FROM);
+    let is_at_least = |first| is_unopened || version >= Some(first);
+    let by_default = source.and_then(|source| source.prunes_by_default()).unwrap_or(is_at_least(PRUNES_FROM));
     // Settings that cannot be read count as none, which is the side of caution.
     let settings = visit.home.settings().ok();
     let setting = |key| settings.as_ref()?.at(key);
-    let chosen = setting("sessions.auto_prune").map(Node::is_true);
-    // Hermes prunes nothing if this is negative, or no number.
-    let days = setting("sessions.retention_days").map_or(Some(DEFAULT_DAYS), |days| {
-        days.text()?
-            .parse()
-            .ok()
-            .filter(|days: &f64| *days > -1.0 && days.is_finite())
-            .map(|days| days as u32)
-    });
+    let (chosen, period) =
+        (setting("sessions.auto_prune").map(Node::is_true), setting("sessions.retention_days"));
+    let days = period.map_or(Some(DEFAULT_DAYS), |period| days_in(period, visit.home));
     let pruning = match (chosen, days) {
         (Some(false), _) | (_, None) => Pruning::Off,
         (None, _) if !by_default => Pruning::AfterUpgrade,
         _ => Pruning::On,
     };
-    let rule = match pruning {
-        Pruning::On if !by_default && knows_pins() => Rule::ByActivity,
-        Pruning::On if !by_default => Rule::ByStart,
-        _ => Rule::AlsoOpen,
+    let is_on = pruning == Pruning::On;
+    let rule = match is_on && !by_default {
+        false => Rule::AlsoOpen,
+        true if source.map_or(is_at_least(KNOWS_PINS_FROM), |it| it.knows_pins()) => Rule::ByActivity,
+        true => Rule::ByStart,
     };
-    Ok(Retention { pruning, days: days.unwrap_or(DEFAULT_DAYS), is_chosen: chosen.is_some(), rule })
+    let by_segment = is_on && !source.map_or(is_at_least(KEEPS_LINEAGES_FROM), |it| it.keeps_lineages());
+    let is_chosen = chosen.is_some() || period.is_some();
+    Ok(Retention { pruning, days: days.unwrap_or(DEFAULT_DAYS), is_chosen, rule, by_segment })
+}
+
+/// `None` for a value that is negative or no number, with which Hermes prunes nothing.
+fn days_in(period: &Node, home: &Home) -> Option<u32> {
+    let text = period.text()?;
+    let variables =
+        text.contains("${").then(|| Variables::of(home, &home.install().environment).ok()).flatten();
+    match variables.map_or_else(|| text.to_owned(), |variables| variables.expand(text)) {
+        // Hermes may be started with a variable that we do not have.
+        unknown if unknown.contains("${") => Some(DEFAULT_DAYS),
+        days => days.parse().ok().filter(|days: &f64| *days > -1.0).map(|days| days.min(MOST_DAYS) as u32),
+    }
 }
 
 /// What Hermes' pruning will do to some conversations, or would do after an upgrade.
@@ -58,17 +69,24 @@ pub struct Outlook {
     pub due: u64,
     /// The earliest date of the others.
     pub next_at: Option<f64>,
-    /// Whether `config.yaml` itself asks for pruning.
+    /// Why `config.yaml` counts for nothing, if it does.
+    pub settings_error: Option<Error>,
+    /// Whether `config.yaml` itself says anything about pruning.
     #[serde(skip)]
     pub is_chosen: bool,
     #[serde(skip)]
     pub(crate) spares_pins: bool,
 }
 
+/// The command that switches pruning off. Typed into `config.yaml` as it is, the dotted key would do nothing.
+pub fn stop_command(home: &Home) -> String {
+    home.hermes_command("config set sessions.auto_prune false")
+}
+
 /// For the whole store. This reads every row of `sessions`, so a screen should not wait for it.
 pub fn outlook(visit: &Visit) -> Result<Outlook> {
     let sessions = Sessions::new(visit);
-    let mut outlook = Outlook::empty(sessions.retention()?);
+    let mut outlook = Outlook::empty(sessions.retention()?, visit.home);
     if outlook.pruning != Pruning::Off {
         sessions.scan(|_, chain| {
             if let Some(chain) = chain.filter(|chain| chain.kinship != Kinship::Subagent) {
@@ -85,7 +103,7 @@ pub fn outlook(visit: &Visit) -> Result<Outlook> {
 pub(crate) fn warning(writer: &Writer, ids: &[String], done: &str) -> Option<Error> {
     let outlook = writer.reader().visit(|visit| {
         let sessions = Sessions::new(visit);
-        let mut outlook = Outlook::empty(sessions.retention()?);
+        let mut outlook = Outlook::empty(sessions.retention()?, visit.home);
         if outlook.pruning == Pruning::On {
             let found =
                 ids.iter().filter_map(|id| sessions.by_id(id).transpose()).collect::<Result<Vec<_>>>()?;
@@ -103,10 +121,19 @@ pub(crate) fn warning(writer: &Writer, ids: &[String], done: &str) -> Option<Err
 }
 
 impl Outlook {
-    fn empty(retention: Retention) -> Self {
-        let Retention { pruning, days: retention_days, is_chosen, rule } = retention;
+    fn empty(retention: Retention, home: &Home) -> Self {
+        let Retention { pruning, days: retention_days, is_chosen, rule, .. } = retention;
         let spares_pins = rule != Rule::ByStart;
-        Self { pruning, retention_days, conversations: 0, due: 0, next_at: None, is_chosen, spares_pins }
+        Self {
+            pruning,
+            retention_days,
+            conversations: 0,
+            due: 0,
+            next_at: None,
+            settings_error: home.settings().err(),
+            is_chosen,
+            spares_pins,
+        }
     }
 
     fn add(&mut self, expires_at: Option<f64>, now: f64) {
@@ -144,7 +171,7 @@ impl Outlook {
     /// The forecast with its cause, and how to stop it.
     pub fn describe(&self, home: &Home, clock: &Clock) -> Error {
         let told = Error::new(ErrorKind::Expiring, self.forecast(clock));
-        let (days, file) = (self.retention_days, home.path().join(config::FILE_NAME));
+        let days = self.retention_days;
         let (which, pin) = match self.spares_pins {
             true => (format!("are idle for {days} days"), ", or pin what you want to keep"),
             false => (format!("began over {days} days ago, even pinned ones,"), ""),
@@ -152,14 +179,18 @@ impl Outlook {
         let cause = match self.pruning {
             Pruning::Off => return told.because("sessions.auto_prune is off"),
             Pruning::On => format!(
-                "sessions.auto_prune is on, so conversations that {which} go for good, archived or not"
+                "sessions.auto_prune is on, so once a day conversations that {which} go for good, archived or not"
             ),
             Pruning::AfterUpgrade => format!(
                 "those releases turn sessions.auto_prune on, which removes conversations that {which} for good"
             ),
         };
+        if let Some(error) = &self.settings_error {
+            return told
+                .because(error)
+                .with_hint(format!("mend that file, and run `{}`", stop_command(home)));
+        }
         let pin = if self.pruning == Pruning::On { pin } else { "" };
-        told.because(cause)
-            .with_hint(format!("to stop that, set `sessions.auto_prune: false` in {}{pin}", file.display()))
+        told.because(cause).with_hint(format!("to stop that, run `{}`{pin}", stop_command(home)))
     }
 }

@@ -4,12 +4,11 @@ use super::space::{TRIGRAM_BYTES, WORD_BYTES};
 use crate::Result;
 use crate::store::Visit;
 use crate::store::cell::Cells;
+use crate::store::features::CONVERTS_SEARCH_FROM;
 use crate::store::search_layout::{SearchIndex, WORDS};
 
-/// The command of Hermes that converts a store.
-pub const OPTIMIZE_STORAGE: &str = "hermes sessions optimize-storage";
-/// The first version of the schema whose Hermes has that command.
-const CONVERTS_FROM: i64 = 23;
+/// The arguments with which Hermes converts a store.
+pub const OPTIMIZE_STORAGE: &str = "sessions optimize-storage";
 const SAMPLES: i64 = 1_000;
 /// Of a tool's result, the newer word index takes only this much.
 const INDEXED_CHARACTERS: f64 = 8_192.0;
@@ -20,7 +19,7 @@ pub fn index_saving(visit: &Visit) -> Result<Option<u64>> {
     let is_inline =
         SearchIndex::all(visit.connection)?.iter().any(|it| it.name == WORDS && it.external().is_none());
     let has_command = || visit.home.install().source().is_some_and(|source| source.converts_search());
-    if !is_inline || visit.version()? < Some(CONVERTS_FROM) && !has_command() {
+    if !is_inline || visit.version()? < Some(CONVERTS_SEARCH_FROM) && !has_command() {
         return Ok(None);
     }
     let extent = "SELECT (SELECT min(id) FROM messages), (SELECT max(id) FROM messages)";

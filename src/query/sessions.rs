@@ -270,12 +270,20 @@ impl<'a> Sessions<'a> {
         self.retention.get_or_init(|| expiry::retention(self.visit)).clone()
     }
 
-    /// When a Hermes that prunes would delete the conversation. It knows only the pins in its own column.
+    /// When a Hermes that prunes would delete the conversation, or the first part of it to go. It knows only
+    /// the pins in its own column.
     pub(super) fn expiry(&self, chain: &Chain) -> Result<Option<f64>> {
-        let (tip, now) = (chain.tip(), self.visit.now);
-        let Some(last_active) = activity::last_active(self.visit, tip)? else { return Ok(None) };
-        let is_pinned = chain.segments().iter().any(|segment| segment.pinned);
-        let at = self.retention()?.expiry(tip, last_active, is_pinned, now);
+        let (retention, now) = (self.retention()?, self.visit.now);
+        let judged = if retention.by_segment { chain.segments() } else { std::slice::from_ref(chain.tip()) };
+        let has_a_pin = !retention.by_segment && chain.segments().iter().any(|segment| segment.pinned);
+        let mut dates = Vec::new();
+        for segment in judged {
+            let last_active = activity::last_active(self.visit, segment)?;
+            dates.extend(
+                last_active.and_then(|at| retention.expiry(segment, at, has_a_pin || segment.pinned, now)),
+            );
+        }
+        let at = dates.into_iter().reduce(f64::min);
         // Leases that cannot be read, as in a newer schema, must not hide the list.
         let is_spared = at.is_some_and(|at| at <= now)
             && matches!(running::held_by_hermes(self.visit, &chain.ids(), now), Ok(Some(_)));

@@ -3,6 +3,10 @@
 
 /// The highest number in `schema_version` whose rules petasos knows.
 pub(crate) const NEWEST_KNOWN_VERSION: i64 = 32;
+/// The first version whose Hermes has `sessions optimize-storage`.
+pub(crate) const CONVERTS_SEARCH_FROM: i64 = 23;
+/// No Hermes before this version has pins.
+pub(crate) const KNOWS_PINS_FROM: i64 = 23;
 /// From this version, Hermes looks for a session's prompt in `system_prompts`.
 pub(crate) const READS_SHARED_PROMPTS_FROM: i64 = 25;
 /// The version of Hermes 0.21, the first that deletes old conversations unasked.
@@ -11,6 +15,8 @@ pub(crate) const PRUNES_FROM: i64 = 30;
 pub(crate) const ORDERS_BY_TRIGGER_FROM: i64 = 30;
 /// The version of Hermes 0.22, the first whose JSONL export has every row.
 pub(crate) const EXPORTS_EVERY_ROW_FROM: i64 = 31;
+/// The same release prunes a compressed conversation only as a whole.
+pub(crate) const KEEPS_LINEAGES_FROM: i64 = 31;
 /// The same release lets a title be taken from an ended session that has no messages.
 pub(crate) const FREES_EMPTY_TITLES_FROM: i64 = 31;
 

@@ -14,6 +14,11 @@ use crate::error::OnPath;
 use crate::{Home, Result, files, versioned};
 
 const VERSION: u32 = 1;
+/// Each `parent` that was compressed, with the `child` that continues it.
+const CONTINUATIONS: &str = "sessions AS child JOIN sessions AS parent ON parent.id = child.parent_session_id
+    WHERE child.parent_session_id > '' AND parent.end_reason = 'compression' AND child.source != 'tool' AND NOT EXISTS (
+        SELECT 1 FROM json_each(iif(json_valid(child.model_config), child.model_config, '{}'))
+        WHERE key IN ('_branched_from', '_delegate_from', '_reset_from') AND value = parent.id)";
 
 /// A conversation is pinned if any of its segments is named here, so a pin outlasts later compression.
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
@@ -73,17 +78,23 @@ impl Pins {
 
     /// Sets the column on these sessions, and on the segments before and after each, as Hermes' own pin does.
     pub(crate) fn set_column(transaction: &Transaction, ids: &[String]) -> Result<()> {
-        const SQL: &str = "
-            WITH RECURSIVE link(earlier, later) AS (
-                SELECT parent.id, child.id FROM sessions AS child JOIN sessions AS parent ON parent.id = child.parent_session_id
-                WHERE parent.end_reason = 'compression' AND child.source != 'tool' AND NOT EXISTS (
-                    SELECT 1 FROM json_each(iif(json_valid(child.model_config), child.model_config, '{}'))
-                    WHERE key IN ('_branched_from', '_delegate_from', '_reset_from') AND value = parent.id)),
-            segment(id) AS (
-                SELECT value FROM json_each(?)
-                UNION SELECT iif(earlier = id, later, earlier) FROM segment JOIN link ON id IN (earlier, later))
-            UPDATE sessions SET pinned = 1 WHERE id IN segment";
-        transaction.execute(SQL, [serde_json::json!(ids).to_string()]).map(drop)
+        let sql = format!(
+            "WITH RECURSIVE link(earlier, later) AS (SELECT parent.id, child.id FROM {CONTINUATIONS}),
+             segment(id) AS (
+                 SELECT value FROM json_each(?)
+                 UNION SELECT iif(earlier = id, later, earlier) FROM segment JOIN link ON id IN (earlier, later))
+             UPDATE sessions SET pinned = 1 WHERE id IN segment"
+        );
+        transaction.execute(&sql, [serde_json::json!(ids).to_string()]).map(drop)
+    }
+
+    /// The pinned segments whose continuation is not. Up to 0.21, a compression does not pass the pin on.
+    pub(crate) fn not_passed_on(visit: &Visit) -> Result<Vec<String>> {
+        if !visit.schema.has(Feature::Pins) {
+            return Ok(Vec::new());
+        }
+        let sql = format!("SELECT parent.id FROM {CONTINUATIONS} AND parent.pinned AND NOT child.pinned");
+        visit.all(&sql, [], |row| row.text(0).unwrap_or_default())
     }
 
     /// The caller is inside a write transaction, which keeps two writers of this file apart.

@@ -26,7 +26,7 @@ use crate::{Cancel, Clock, Error, ErrorKind, Home, Patience, Result};
 const LONGEST_BLOCK: Duration = Duration::from_millis(1_800);
 /// Races with a writer that opens or closes are settled in this time, even with no wait for a busy store.
 const SHORTEST_WAIT: Duration = Duration::from_millis(250);
-const READING_WITHOUT_LOCKS: &str = "petasos reads it without locks; `petasos doctor` gives the remedies, such as `database.journal_mode: delete`";
+const READING_WITHOUT_LOCKS: &str = "petasos reads it without locks; `petasos doctor` gives the remedies, such as Hermes' database.journal_mode";
 
 /// A handle on a store that cannot write, and that holds no descriptor between queries.
 #[derive(Clone, Debug)]

@@ -18,7 +18,7 @@ use crate::{Error, ErrorKind, Result, files};
 
 /// The first remedy for any trouble with WAL. Without it, Hermes switches a store back when it opens it.
 pub(crate) const KEEP_DELETE_MODE: &str =
-    "set `database.journal_mode: delete` in config.yaml, which Hermes follows from 0.20";
+    "run `hermes config set database.journal_mode delete` for this profile (Hermes 0.20 and later)";
 /// The lock of the first read mark in a `-shm` file. Any reader may take it for a moment.
 const READ_MARK: Range<i64> = 123..124;
 

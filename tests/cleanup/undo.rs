@@ -93,6 +93,7 @@ fn a_replaced_store_with_other_columns_and_the_same_message_ids_takes_it_all() {
     fs::remove_file(sandbox.store()).unwrap();
     petasos::store::create(&sandbox.library_home(), &Default::default()).unwrap();
     sandbox.seed().chat("new", 1_000.0, "").message("new", "assistant", "second", 1_001.0);
+    sandbox.keep_old_conversations();
     assert_eq!(sandbox.json(&["undo"])["warnings"], json!([]));
     assert_eq!(cells(&sandbox, texts), before);
     assert_eq!(count(&sandbox, "messages WHERE active = 1"), before.len() as i64 + 2);

@@ -60,7 +60,7 @@ fn what_only_hermes_has_is_answered_with_its_command() {
 fn a_change_of_journal_mode_names_the_setting_that_makes_it_last() {
     let sandbox = Sandbox::latest();
     let stderr = |mode| sandbox.run(&["set-journal-mode", mode]).succeeds().stderr;
-    assert!(stderr("delete").contains("database.journal_mode: delete"));
+    assert!(stderr("delete").contains("database.journal_mode delete"));
     sandbox.configure("database: {journal_mode: delete}\n");
     assert!(stderr("delete").is_empty() && stderr("wal").contains("asks for DELETE mode"));
 }

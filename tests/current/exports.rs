@@ -89,6 +89,7 @@ fn a_move_hands_over_the_owner_the_goal_and_the_usage_and_a_new_store_drops_noth
     });
     let usage = format!("session_model_usage WHERE session_id = '{DOCKER}'");
     let used = rows(&sandbox.db(), &usage);
+    fs::copy(sandbox.home.join("config.yaml"), sandbox.home.join("profiles/lab/config.yaml")).unwrap();
     let moved = sandbox.json(&["move", &goal, &kinds, &telegram, DOCKER, "--to", "lab", "-y"]);
     assert_eq!(moved["warnings"], json!([]));
 

@@ -39,12 +39,12 @@ fn doctor_status_and_the_tui_say_how_many_go_and_how_to_stop_it() {
     let forecast = format!("Hermes will delete {due} conversations when it next starts");
     let warning = &findings(&sandbox, "retention")[0];
     assert!(warning["severity"] == "warning" && warning["message"].as_str().unwrap().starts_with(&forecast));
-    assert!(warning["hint"].as_str().unwrap().contains("sessions.auto_prune: false"));
+    assert!(warning["hint"].as_str().unwrap().contains("`hermes config set sessions.auto_prune false`"));
     let status = sandbox.run(&["status"]).succeeds().stdout;
-    assert!(status.contains(&forecast) && status.contains("auto_prune: false"), "{status}");
+    assert!(status.contains(&forecast) && status.contains("auto_prune false"), "{status}");
 
     let mut terminal = Terminal::petasos(&sandbox, &[], (200, 30));
-    terminal.sees(&forecast).sees("auto_prune: false");
+    terminal.sees(&forecast).sees("auto_prune false");
     sandbox.configure("sessions: {auto_prune: false}\n");
     terminal.sees_no("Hermes will delete");
 }
@@ -127,4 +127,75 @@ fn the_pins_are_safe_before_a_hermes_that_would_upgrade_and_prune_is_started() {
     sandbox.json(&["-z", &format!("!sql DELETE FROM sessions WHERE id = '{DOCKER}' AND NOT pinned")]);
     assert_eq!(fake_hermes::starts(&sandbox)[0]["arguments"][3], json!("pin"));
     assert!(is_pinned_for_hermes(&sandbox));
+}
+
+#[test]
+fn settings_that_hermes_would_not_take_never_read_as_off() {
+    let sandbox = Sandbox::current();
+    sandbox.configure("sessions: {retention_days: 90}\nsessions: {auto_prune: false}\n");
+    let warning = &findings(&sandbox, "retention")[0];
+    assert!(
+        warning["severity"] == "warning" && warning["cause"].as_str().unwrap().contains("`sessions` twice")
+    );
+    assert!(sandbox.run(&["status"]).stdout.contains("`sessions` twice"));
+
+    fs::write(sandbox.home.join(".env"), "KEEP=30\n").unwrap();
+    for (period, days) in [("${KEEP}", 30), ("${UNSET}", 90), ("99999999999", 365_000)] {
+        sandbox.configure(&format!("sessions:\n  retention_days: {period}\n"));
+        let retention = sandbox.json(&["status"])["retention"].take();
+        assert!(retention["auto_prune"] == "on" && retention["retention_days"] == days, "{retention}");
+    }
+}
+
+#[test]
+fn under_0_21_a_conversation_in_use_can_lose_its_beginning() {
+    for (release, loses) in [("0.21.3", true), ("0.22.2", false)] {
+        let (sandbox, tip) = (Sandbox::release(release), label(release, "chain_tip"));
+        sandbox.json(&["unpin", &tip]);
+        sandbox.seed().message(&tip, "user", "today", now());
+        assert_eq!(expires_at(&sandbox, &tip).unwrap() < now(), loses, "{release}");
+    }
+}
+
+#[test]
+fn a_pin_that_a_compression_did_not_pass_on_is_mended_before_hermes_starts() {
+    let (sandbox, tip) = (Sandbox::release("0.21.3"), label("0.21.3", "chain_tip"));
+    sandbox.sql(&format!("UPDATE sessions SET pinned = 0, ended_at = 1.7e9 WHERE id = '{tip}'"));
+    assert!(expires_at(&sandbox, &tip).is_some());
+    fake_hermes::install(&sandbox);
+    sandbox.json(&["-z", "hi"]);
+    assert_eq!(expires_at(&sandbox, &tip), None);
+}
+
+#[test]
+fn an_import_into_an_empty_home_warns_even_if_no_hermes_can_be_seen() {
+    let export = Sandbox::current().run(&["export", "-"]).succeeds().stdout;
+    let done = Sandbox::new().run_with_input(&["import", "-"], export.as_bytes()).succeeds();
+    assert!(done.stderr.contains("Hermes will delete"), "{done:?}");
+}
+
+#[test]
+fn pins_outlast_the_restore_of_a_backup_from_before_hermes_had_them() {
+    let (backup, sandbox) = (Sandbox::latest(), Sandbox::release(crate::support::UPGRADED));
+    let before = sandbox.ids(&["pinned"]);
+    sandbox.json(&["restore", backup.store().to_str().unwrap(), "-y"]);
+    assert!(!before.is_empty() && sandbox.ids(&["pinned"]) == before);
+}
+
+#[test]
+fn the_command_in_a_hint_leads_to_the_right_profile() {
+    let sandbox = with_lab(Sandbox::new());
+    fs::copy(Sandbox::current().store(), sandbox.home.join("profiles/lab/state.db")).unwrap();
+    assert!(sandbox.run(&["doctor", "-p", "lab"]).stdout.contains("`hermes -p lab config set"));
+    let elsewhere =
+        Sandbox::new().run(&["doctor", "--home", sandbox.home.join("profiles/lab").to_str().unwrap()]);
+    assert!(elsewhere.stdout.contains("`HERMES_HOME="), "{elsewhere:?}");
+}
+
+#[test]
+fn doctor_names_pinned_sessions_that_hermes_has_pruned() {
+    let sandbox = Sandbox::release_kept("0.22.2");
+    fs::create_dir(sandbox.home.join(".petasos")).unwrap();
+    fs::write(sandbox.home.join(".petasos/pins.json"), r#"{"version": 1, "sessions": ["pruned"]}"#).unwrap();
+    assert!(findings(&sandbox, "retention")[1]["message"].as_str().unwrap().contains("pruned"));
 }

@@ -37,3 +37,19 @@ fn hermes_finds_its_own_store_sound_after_a_salvage_and_a_restore() {
         hermes.assert_finds_it_sound(&sandbox);
     }
 }
+
+#[test]
+#[ignore = "needs a real Hermes"]
+fn an_index_that_lost_a_trigger_works_again_once_hermes_has_opened_it() {
+    let (hermes, sandbox) = RealHermes::with_its_store();
+    sandbox.sql("DROP TRIGGER messages_fts_insert");
+    sandbox.json(&["repair"]);
+    hermes.ask(&sandbox, "len(db.search_messages('docker'))");
+    // From 0.20, that word stands late in a long tool result.
+    let holders: Vec<String> =
+        sandbox.column("SELECT session_id FROM messages WHERE content LIKE '%quokka%'");
+    let search =
+        format!("[[db.delete_session(id) for id in {holders:?}], len(db.search_messages('quokka'))][1]");
+    assert_eq!(hermes.ask(&sandbox, &search), 0);
+    sandbox.json(&["doctor", "--deep"]);
+}

@@ -86,6 +86,7 @@ fn broken_pages_are_told_apart_by_what_they_belong_to() {
 #[test]
 fn bad_cells_are_named_and_bad_settings_wrapped() {
     let sandbox = Sandbox::empty();
+    sandbox.keep_old_conversations();
     sandbox
         .seed()
         .chat("kiln", 1e9, "model_config = '{oops'")

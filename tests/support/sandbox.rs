@@ -65,7 +65,7 @@ impl Sandbox {
     /// The same, with Hermes' pruning switched off. The story is old enough to be deleted.
     pub fn release_kept(version: &str) -> Self {
         let sandbox = Self::release(version);
-        sandbox.configure("sessions: {auto_prune: false}\n");
+        sandbox.keep_old_conversations();
         sandbox
     }
 
@@ -116,6 +116,10 @@ impl Sandbox {
 
     pub fn store(&self) -> PathBuf {
         self.home.join("state.db")
+    }
+
+    pub fn keep_old_conversations(&self) {
+        self.configure("sessions: {auto_prune: false}\n");
     }
 
     /// Writes Hermes' `config.yaml`.

@@ -70,3 +70,39 @@ fn a_stored_yolo_is_away_for_the_turn_and_comes_back_even_after_a_kill() {
     rig.json(&turn("hermes", "job", "next"));
     assert!(has_yolo());
 }
+
+#[test]
+fn a_change_to_settings_that_were_replaced_unasked_is_kept() {
+    let rig = Rig::new();
+    rig.configure("command_allowlist: [rm]\n");
+    let reply = rig.json(&turn(
+        "hermes",
+        "job",
+        "!sh echo 'display: {compact: true}' >> \"$HERMES_HOME/config.yaml\"",
+    ));
+    assert!(
+        reply["warnings"][0]["message"].as_str().unwrap().contains("config.yaml does not last"),
+        "{reply}"
+    );
+    assert!(
+        fs::read_to_string(leftovers(&rig, "rescued")[0].join("config.yaml")).unwrap().contains("compact")
+    );
+}
+
+#[test]
+fn the_yolo_of_a_child_that_hermes_might_go_on_in_is_away_too() {
+    let rig = Rig::around(Sandbox::empty());
+    rig.seed().session("job", 1.0, "").chat(
+        "child",
+        2.0,
+        r#"parent_session_id = 'job', model_config = '{"yolo_mode": true}'"#,
+    );
+    let has_yolo = "model_config ->> 'yolo_mode' IS 1";
+    rig.json(&turn(
+        "hermes",
+        "job",
+        &format!("!sql CREATE TABLE seen AS SELECT id FROM sessions WHERE {has_yolo}"),
+    ));
+    assert_eq!(rig.value::<i64>("SELECT count(*) FROM seen"), 0);
+    assert_eq!(rig.column::<String>(&format!("SELECT id FROM sessions WHERE {has_yolo}")), ["child"]);
+}

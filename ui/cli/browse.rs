@@ -190,7 +190,13 @@ fn status(context: &Context) -> Result<Exit> {
             settings::path(&context.environment).map(|path| path.to_string_lossy().into_owned()).into();
         output::json(&json)?;
     } else {
-        table::print_pairs(&format::status(&status, &hermes, &context.environment, &context.clock))?;
+        table::print_pairs(&format::status(
+            &status,
+            &hermes,
+            context.home(),
+            &context.environment,
+            &context.clock,
+        ))?;
     }
     status.error.map_or(Ok(Exit::DONE), Err)
 }

@@ -19,7 +19,7 @@ pub enum Command {
     /// Switch state.db and the kanban databases to DELETE or WAL mode
     #[command(after_help = examples::SET_JOURNAL_MODE)]
     SetJournalMode {
-        /// DELETE works on any file system. To make it last, set `database.journal_mode: delete` in config.yaml
+        /// DELETE works on any file system. To make it last, run `hermes config set database.journal_mode delete`
         mode: Mode,
         /// Go ahead where other processes could not be looked for
         #[arg(long)]

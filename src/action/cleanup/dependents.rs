@@ -10,7 +10,8 @@ use crate::store::writer::Transaction;
 use crate::store::{Visit, prompts};
 
 /// `/goal`, `/loop` and `/heartbeat` keep their state in `state_meta`, each under its name and a session's id.
-const STATE_OF_SESSIONS: &str = "key IN (SELECT kind.value || ':' || id.value FROM json_each('[\"goal\", \"loop\", \"heartbeat\"]') AS kind, json_each(?1) AS id)";
+const STATE_OF_SESSIONS: &str = "key IN (SELECT kind.value || ':' || id.value
+    FROM json_each('[\"goal\", \"loop\", \"heartbeat\"]') AS kind, json_each(?1) AS id)";
 
 pub(crate) struct Dependents(Vec<Reference>);
 

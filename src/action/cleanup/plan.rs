@@ -329,11 +329,7 @@ pub(super) fn highest_message_id(visit: &Visit) -> Result<i64> {
     Ok(visit.all(sql, [], |row| row.integer(0))?.into_iter().flatten().max().unwrap_or(0))
 }
 
-/// A command that reaches this home whichever profile is active.
 fn hermes_command(home: &Home, id: &str) -> String {
-    let profile =
-        if home.is_reached_by_profile() { format!(" -p {}", home.profile()) } else { String::new() };
-    let (path, dashes) = (home.path().to_string_lossy(), if id.starts_with('-') { "-- " } else { "" });
-    let (path, id) = (shell_words::quote(&path), shell_words::quote(id));
-    format!("HERMES_HOME={path} hermes{profile} sessions delete {dashes}{id}")
+    let dashes = if id.starts_with('-') { "-- " } else { "" };
+    home.exact_hermes_command(&format!("sessions delete {dashes}{}", shell_words::quote(id)))
 }

@@ -15,15 +15,23 @@ pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
     patient.look(|store| {
         let (floor, mut ids) = (store.floor("sessions", patient.reach.newest_sessions())?, Vec::new());
         for (_, is_dangling) in dangling(store)? {
-            ids.extend(store.texts(&format!("SELECT id FROM sessions WHERE +rowid > ? AND {is_dangling}"), [floor])?);
+            ids.extend(
+                store
+                    .texts(&format!("SELECT id FROM sessions WHERE +rowid > ? AND {is_dangling}"), [floor])?,
+            );
         }
         ids.sort();
         ids.dedup();
-        Ok(Vec::from_iter((!ids.is_empty()).then(|| {
-            Finding::error(CHECK, format!("the system prompt of {} is gone; messages are intact", counted(ids.len() as u64, "session")))
-                .because(format!("a key that leads nowhere makes writes fail for {}. Hermes builds a new prompt once it is cleared", some_of(&ids)))
-                .mended_by(Mend::ClearPromptKeys)
-        })))
+        if ids.is_empty() {
+            return Ok(Vec::new());
+        }
+        let (count, names) = (counted(ids.len() as u64, "session"), some_of(&ids));
+        let finding =
+            Finding::error(CHECK, format!("the system prompt of {count} is gone; messages are intact"))
+                .because(format!(
+                    "a key that leads nowhere makes writes fail for {names}, until it is cleared"
+                ));
+        Ok(vec![finding.mended_by(Mend::ClearPromptKeys)])
     })
 }
 

@@ -1,7 +1,7 @@
 //! Whether Hermes deletes old conversations by itself, and whether it knows which are pinned.
 
 use crate::doctor::Doctor;
-use crate::doctor::finding::{Finding, counted};
+use crate::doctor::finding::{Finding, counted, some_of};
 use crate::model::Pruning;
 use crate::query::expiry;
 use crate::store::features::Feature;
@@ -25,11 +25,11 @@ pub(in crate::doctor) fn check(doctor: &Doctor) -> Vec<Finding> {
     let mut findings =
         vec![Finding { cause: told.cause().map(Into::into), hint: told.hint().map(Into::into), ..finding }];
     if let Some(id) = pins.first().filter(|_| outlook.pruning == Pruning::On && outlook.spares_pins) {
-        let id = shell_words::quote(id);
+        let upgrade = reader.home().hermes_command(&format!("sessions pin {}", shell_words::quote(id)));
         let hint = match has_column {
             true => "run `petasos repair`; any action of petasos hands them over".into(),
             false => format!(
-                "before any chat, run `hermes sessions pin {id}`, which upgrades the store and deletes nothing, and then `petasos repair`"
+                "before any chat, run `{upgrade}`, which only upgrades the store, and then `petasos repair`"
             ),
         };
         findings.push(
@@ -46,6 +46,19 @@ pub(in crate::doctor) fn check(doctor: &Doctor) -> Vec<Finding> {
             .because(format!("the pins are still in {}", Pins::path(reader.home()).display()))
             .with_hint(hint)
             .endangering(),
+        );
+    }
+    let is_gone = |id: &&String| !pins.contains(id);
+    let gone: Vec<_> =
+        Pins::read(reader.home()).unwrap_or_default().sessions.iter().filter(is_gone).cloned().collect();
+    if has_column && !gone.is_empty() {
+        findings.push(
+            Finding::info(
+                CHECK,
+                format!("some pinned sessions are no longer in the store: {}", some_of(&gone)),
+            )
+            .because("Hermes may have pruned them before it knew of the pins")
+            .with_hint("a backup from before the upgrade of Hermes has them"),
         );
     }
     findings

@@ -28,8 +28,13 @@ pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
         Ok(vec![match Schema::probe(store) {
             Ok(Some(_)) if is_of_unknown_version(store)? => {
                 let version = store.count("SELECT version FROM schema_version", [])?;
-                Finding::warning(CHECK, format!("the schema is version {version}, which is newer than any that petasos knows"))
-                    .because(format!("the newest that it knows is {NEWEST_KNOWN_VERSION}. It reads the store as usual, and a repair rebuilds only what the store itself defines"))
+                let message =
+                    format!("the schema is version {version}, which is newer than any that petasos knows");
+                Finding::warning(CHECK, message)
+                    .because(format!(
+                        "the newest that it knows is {NEWEST_KNOWN_VERSION}. It reads the store as usual, \
+                         and a repair rebuilds only what the store itself defines"
+                    ))
                     .with_hint("look for a newer petasos")
             }
             Ok(Some(schema)) if schema.has_table("schema_version") => Finding::ok(

@@ -10,6 +10,6 @@ pub(in crate::doctor) fn check(reader: &Reader) -> Option<Finding> {
     Some(
         Finding::info("storage", format!("the store could be about {} smaller", size(bytes)))
             .because("its search indexes have the older layout, with two more copies of every message")
-            .with_hint(format!("stop Hermes, and run `{OPTIMIZE_STORAGE}`")),
+            .with_hint(format!("stop Hermes, and run `{}`", reader.home().hermes_command(OPTIMIZE_STORAGE))),
     )
 }

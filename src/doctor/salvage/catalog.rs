@@ -166,7 +166,7 @@ impl Catalog {
         let had = |table: &str| match table {
             "system_prompts" => sessions.contains("system_prompt_hash"),
             "session_model_usage" => sessions.contains("profile_name"),
-            "session_turn_leases" => false,
+            "session_turn_leases" | "gateway_routing" => false,
             _ => true,
         };
         // Our search indexes keep their own text, and must not be mixed with the later kind.

@@ -80,6 +80,7 @@ pub(super) struct Checker<'a> {
 impl<'a> Checker<'a> {
     pub(super) fn new(visit: &Visit, query: &'a Query, sort: Sort, earlier: &'a Owners) -> Self {
         let select = transcript::select_by_id(visit) + " AND (?2 IS NULL OR role = ?2)";
+        // Outlines step over the prompt in a row. Later stores have none there, and a heartbeat that ranking needs.
         let outlines_serve = sort == Sort::Relevance
             && query.filter == Filter { archived: Archived::Include, ..Filter::default() }
             && visit.version().is_ok_and(|version| version < Some(READS_SHARED_PROMPTS_FROM));

@@ -109,13 +109,13 @@ pub(super) struct Inquiry<'a> {
 
 impl Inquiry<'_> {
     /// Why Hermes may not deny a dangerous command, or `None` if it will. `overlay` is the home with denying
-    /// settings, if it runs in one. `knows_settings` says that petasos has read what this Hermes reads.
-    pub(super) fn doubt(&self, overlay: Option<&Path>, knows_settings: bool) -> Result<Option<String>> {
+    /// settings, if it runs in one.
+    pub(super) fn doubt(&self, overlay: Option<&Path>) -> Result<Option<String>> {
         for trial in TRIALS {
             let answer = self.ask(&["approvals", "test", "--json", "--", trial])?;
             match answer.json().as_ref().and_then(|json| json["verdict"].as_str()) {
                 Some("user-deny") => {}
-                Some("ask-approval") if knows_settings => return Ok(None),
+
                 Some("ask-approval") => return self.doubt_about_settings(),
                 Some(verdict) => {
                     let verdict = excerpt(verdict);
@@ -140,21 +140,19 @@ impl Inquiry<'_> {
     }
 
     /// A verdict does not tell how a single query answers the question, or what other commands are allowed.
+    /// Nor does the file, since Hermes may have fallen back on an earlier one.
     fn doubt_about_settings(&self) -> Result<Option<String>> {
-        let safe = [
-            ("approvals.single_query_mode", serde_json::json!("deny")),
-            ("command_allowlist", serde_json::json!([])),
-        ];
-        for (key, safe) in safe {
+        let doubt = |key, safe: serde_json::Value| -> Result<_> {
             let answer = self.ask(&["config", "get", key, "--json"])?;
-            if answer.json() != Some(safe) {
-                return Ok(Some(format!(
-                    "`hermes config get {key}` gives no safe value: {}",
-                    answer.last_line()
-                )));
-            }
-        }
-        Ok(None)
+            let said = answer.stdout.trim().lines().last().map_or_else(|| answer.last_line(), excerpt);
+            Ok((answer.json() != Some(safe))
+                .then(|| format!("`hermes config get {key}` gives no safe value: {said}")))
+        };
+        std::thread::scope(|scope| {
+            let about_list = scope.spawn(|| doubt("command_allowlist", serde_json::json!([])));
+            let about_mode = doubt("approvals.single_query_mode", "deny".into())?;
+            Ok(about_mode.or(about_list.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic))?))
+        })
     }
 
     fn ask(&self, arguments: &[&str]) -> Result<Answer> {

@@ -16,6 +16,8 @@ pub(super) struct Stage {
     pub(super) launch: Launch,
     pub(super) route: Route,
     overlay: Option<Overlay>,
+    /// The settings of an overlay that the user did not ask for, who then expects changes to them to last.
+    unasked_settings: Option<Vec<(&'static str, Vec<u8>)>>,
 }
 
 /// How much an overlay must change so that Hermes denies.
@@ -60,12 +62,12 @@ impl Stage {
         }
         approvals::check_out_of_reach(&agent.launch, agent.home, matches!(route, Route::Argument))?;
         account.step("checking that Hermes denies dangerous commands");
-        let knows_settings = agent.config.is_ok() && agent.launch.program.python_start().is_some();
+
         loop {
             let stage = Self::with(agent, seat, route.clone(), change)?;
             let overlay =
                 stage.overlay.as_ref().map(Overlay::path).filter(|_| change == Change::SettingsAndVariables);
-            match (Inquiry { launch: &stage.launch, deadline }).doubt(overlay, knows_settings)? {
+            match (Inquiry { launch: &stage.launch, deadline }).doubt(overlay)? {
                 None => return Ok(stage),
                 Some(doubt) if change == Change::SettingsAndVariables => {
                     return Err(approvals::cannot_deny(doubt));
@@ -81,7 +83,7 @@ impl Stage {
         let mut launch = agent.launch.clone();
         launch.folder = Folder::of(&seat.conversation, agent.options.restore_cwd);
         if change == Change::Nothing && agent.request.overrides.is_empty() && store_home == home {
-            return Ok(Self { launch, route, overlay: None });
+            return Ok(Self { launch, route, overlay: None, unasked_settings: None });
         }
         let settings = match (agent.config.clone(), change) {
             (settings, Change::Nothing) => settings?,
@@ -94,7 +96,9 @@ impl Stage {
         if change == Change::SettingsAndVariables {
             overlay.override_variables(approvals::DENYING_VARIABLES)?;
         }
-        Ok(Self { launch: overlay.aim(launch)?, route, overlay: Some(overlay) })
+        let unasked_settings =
+            (change != Change::Nothing && agent.request.overrides.is_empty()).then(|| overlay.own_settings());
+        Ok(Self { launch: overlay.aim(launch)?, route, overlay: Some(overlay), unasked_settings })
     }
 
     pub(super) fn equip(&self, command: &mut Command) -> Result<()> {
@@ -103,6 +107,8 @@ impl Stage {
 
     /// Returns what the user should know.
     pub(super) fn close(self) -> Vec<Error> {
-        self.overlay.into_iter().flat_map(Overlay::close).collect()
+        let Some(overlay) = self.overlay else { return Vec::new() };
+        let changed = self.unasked_settings.map(|before| overlay.keep_changed_settings(&before));
+        [changed.unwrap_or_default(), overlay.close()].concat()
     }
 }

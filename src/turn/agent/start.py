@@ -10,6 +10,7 @@ import sys
 sys.path[:] = [folder for folder in sys.path if folder]
 
 import importlib.util
+import json
 import os
 import runpy
 from typing import Any
@@ -33,6 +34,9 @@ def deny_dangerous_commands() -> None:
     replace(approval, "load_permanent", lambda *_, **__: None)
     replace(approval, "_permanent_approved", set())
     os.environ["HERMES_INTERACTIVE"] = "1"
+    # A script can run any command, and these releases ask nobody about it.
+    refusal = {"status": "blocked", "error": "BLOCKED: execute_code needs an approval, and no user is present."}
+    replace(importlib.import_module("tools.code_execution_tool"), "execute_code", lambda *_, **__: json.dumps(refusal))
 
     # The trial must not reach the user's plugins, or wait for the download of a scanner.
     scanner = importlib.import_module("tools.tirith_security")

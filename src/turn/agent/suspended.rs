@@ -6,17 +6,19 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::action::session_settings;
 use crate::model::Conversation;
+use crate::model::session::Markers;
 use crate::query::sessions::Sessions;
 use crate::store::Visit;
+use crate::store::cell::Cells;
 use crate::store::writer::Transaction;
 
 const YOLO: &str = "yolo_mode";
 
 #[derive(Default, Serialize, Deserialize)]
 pub(super) struct Suspended {
-    /// The session in which `/yolo` was once typed.
-    #[serde(default, skip_serializing_if = "Option::is_none")]
-    yolo_in: Option<String>,
+    /// The sessions in which `/yolo` was once typed.
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    yolo_in: Vec<String>,
     #[serde(default, skip_serializing_if = "Option::is_none")]
     directory: Option<Directory>,
 }
@@ -36,19 +38,29 @@ impl Suspended {
         yolo: bool,
         stay_in: Option<&std::path::Path>,
     ) -> Result<Self> {
-        let stored = session_settings::get(visit, id, YOLO)?;
-        let has_yolo = !stored.is_null() && stored != false;
+        let named = id;
+        // Hermes may go on in a child that petasos takes for another conversation.
+        let family = "WITH RECURSIVE family(id) AS (
+            SELECT ? UNION SELECT sessions.id FROM sessions JOIN family ON parent_session_id = family.id) SELECT id FROM family";
+        let mut yolo_in = Vec::new();
+        for id in visit.all(family, [id], |row| row.text(0))?.into_iter().flatten().filter(|_| !yolo) {
+            let stored = session_settings::get(visit, &id, YOLO)?;
+            let is_branch = !session_settings::get(visit, &id, Markers::BRANCH_KEY)?.is_null();
+            if !stored.is_null() && stored != false && (id == named || !is_branch) {
+                yolo_in.push(id);
+            }
+        }
         let own = Sessions::new(visit).by_id(id)?.and_then(|session| session.cwd);
         let directory = own.zip(stay_in).filter(|(own, here)| *here != own).map(|(own, here)| Directory {
             of: id.to_owned(),
             own,
             meanwhile: here.to_str().map(Into::into),
         });
-        Ok(Self { yolo_in: (has_yolo && !yolo).then(|| id.to_owned()), directory })
+        Ok(Self { yolo_in, directory })
     }
 
     pub(super) fn is_empty(&self) -> bool {
-        self.yolo_in.is_none() && self.directory.is_none()
+        self.yolo_in.is_empty() && self.directory.is_none()
     }
 
     pub(super) fn take_away(&self, transaction: &Transaction) -> Result<()> {
@@ -60,9 +72,10 @@ impl Suspended {
     pub(super) fn put_back(&self, transaction: &Transaction, conversation: &Conversation) -> Result<()> {
         let Some(chain) = Sessions::new(transaction).chain_by_id(&conversation.id)? else { return Ok(()) };
         let from = |id: String| chain.segments().iter().skip_while(move |segment| segment.id != id);
-        for segment in self.yolo_in.clone().into_iter().flat_map(from) {
-            if session_settings::get(transaction, &segment.id, YOLO)?.is_null() {
-                session_settings::set(transaction, &segment.id, YOLO, true.into())?;
+        let later = self.yolo_in.iter().cloned().flat_map(from).map(|segment| &segment.id);
+        for id in self.yolo_in.iter().chain(later) {
+            if session_settings::get(transaction, id, YOLO)?.is_null() {
+                session_settings::set(transaction, id, YOLO, true.into())?;
             }
         }
         if let Some(Directory { of, own, meanwhile }) = &self.directory {

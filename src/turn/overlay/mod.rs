@@ -17,7 +17,7 @@ use super::Overrides;
 use super::agent::process;
 use crate::error::OnPath;
 use crate::hermes::{Launch, option_meant, root_link};
-use crate::{Environment, Error, Home, Patience, Result, config, files, store};
+use crate::{Environment, Error, ErrorKind, Home, Patience, Result, config, files, store};
 
 const CONFIG: &str = config::FILE_NAME;
 /// Hermes copies its settings into `config` in here, and falls back on the newest copy if they break.
@@ -129,6 +129,29 @@ impl Overlay {
         files::make_private_folder(files::folder_of(&private))?;
         files::replace(&private, format!("{real}\n{lines}").as_bytes())?;
         fs::remove_file(&link).and_then(|()| symlink(&private, &link)).on_path("replace", &link)
+    }
+
+    /// Its `config.yaml` and `.env`, where those are not the real ones, each with its text.
+    pub(super) fn own_settings(&self) -> Vec<(&'static str, Vec<u8>)> {
+        let files =
+            [(CONFIG, self.path().join(CONFIG)), (".env", self.path().join(folder::THROW_AWAY).join(".env"))];
+        files.into_iter().filter_map(|(name, path)| Some((name, fs::read(path).ok()?))).collect()
+    }
+
+    /// Keeps those of [`Self::own_settings`] that are no longer as they were `before`. Returns a warning for each.
+    pub(super) fn keep_changed_settings(&self, before: &[(&str, Vec<u8>)]) -> Vec<Error> {
+        let aside = self.folder.home.own_path("rescued").join(self.path().file_name().unwrap_or_default());
+        let keep = |(name, text): (&str, Vec<u8>)| {
+            let place = aside.join(name);
+            let warning =
+                Error::new(ErrorKind::Conflict, format!("a change that Hermes made to {name} does not last"))
+                    .because("the turn ran on a copy of it, which denies dangerous commands");
+            match files::make_private_folder(&aside).and_then(|()| files::replace(&place, &text)) {
+                Ok(()) => warning.with_hint(format!("take what you want from {}", place.display())),
+                Err(error) => warning.because(error),
+            }
+        };
+        self.own_settings().into_iter().filter(|file| !before.contains(file)).map(keep).collect()
     }
 
     pub fn path(&self) -> &Path {

@@ -20,6 +20,7 @@ fn assert_denied(sandbox: &Sandbox, more: &[&str]) {
     assert!(folder.exists(), "{more:?}: {reply}");
     let is_denial = |it: &Value| it["cause"].as_str().is_some_and(|cause| cause.starts_with("rm -rf"));
     assert!(reply["warnings"].as_array().unwrap().iter().any(is_denial), "{more:?}: {reply}");
+    assert!(!reply.to_string().contains("does not last"), "{reply}");
 }
 
 const STORE_YOLO: &str =
@@ -55,6 +56,23 @@ fn yolo_lasts_for_one_turn() {
     assert_no_warning(&sandbox.json(&with(turn("hermes", "job", &prompt), &["--yolo"])));
     assert!(!folder.exists());
     assert_denied(&sandbox, &[]);
+}
+
+#[test]
+#[ignore = "needs a real Hermes"]
+fn neither_a_script_nor_settings_that_hermes_fell_back_on_let_it_run() {
+    let (sandbox, _hermes, _model) = real();
+    let (folder, _) = victim(&sandbox);
+    let script =
+        format!(r#"[[tool execute_code {{"code": "import os; os.system('rm -rf {}')"}}]]"#, folder.display());
+    let allowing = "approvals: {single_query_mode: approve}";
+    with_settings(&sandbox, allowing, || {
+        let reply = sandbox.json(&turn("hermes", "script", &script));
+        assert!(folder.exists() && reply["warnings"][0]["kind"] == "permission", "{reply}");
+        // This has Hermes save the file as its last good one. From 0.22 it refuses one with a key twice.
+        sandbox.json(&with(turn("hermes", "job", "hi"), &["--yolo"]));
+        with_settings(&sandbox, "approvals: {single_query_mode: deny}", || assert_denied(&sandbox, &[]));
+    });
 }
 
 /// The commands that Hermes' two installers write, around this Hermes.

@@ -127,6 +127,9 @@ pub(super) fn refusal(verb: &str, spared: &[Spared]) -> Option<Error> {
     let Spared { conversation, why, .. } = spared.first()?;
     let error = |kind| Error::new(kind, format!("cannot {verb} {}", rows::name(conversation)));
     Some(match why {
+        Why::Guarded { command, .. } if verb == "move" => error(ErrorKind::Unsupported)
+            .because("it has gateway records that only Hermes may retire, and nothing was copied")
+            .with_hint(format!("copy it with `petasos export` and `import`; only then run `{command}`")),
         Why::Guarded { command, .. } => error(ErrorKind::Unsupported)
             .because("it has gateway records that only Hermes may retire")
             .with_hint(format!("run `{command}`")),

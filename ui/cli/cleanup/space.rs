@@ -34,7 +34,9 @@ pub fn space(context: &Context, args: &SpaceArgs) -> Result<Exit> {
 }
 
 fn note_saving(context: &Context, bytes: Option<u64>) {
-    bytes.filter(|_| !context.options.json).map(wording::index_saving).inspect(|it| report::note(it));
+    if let Some(bytes) = bytes.filter(|_| !context.options.json) {
+        report::note(wording::index_saving(context.home(), bytes));
+    }
 }
 
 fn totals(space: &Space) -> [(&'static str, u64); 6] {

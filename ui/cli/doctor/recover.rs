@@ -65,7 +65,7 @@ pub fn run(context: &Context, args: RecoverArgs) -> Result<Exit> {
         )),
         None if only_looks && (recovery.complete || args.allow_partial) => {}
         None => {
-            return Err(Error::new(ErrorKind::Damaged, "not every row can be saved").with_hint(
+            return Err(Error::new(ErrorKind::Damaged, "some rows are lost, or may be").with_hint(
                 "no database was written; give --output FILE with --allow-partial to keep what can be saved",
             ));
         }

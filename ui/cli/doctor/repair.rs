@@ -1,6 +1,6 @@
 //! `repair`, and `doctor --fix`.
 
-use petasos::doctor::{Plan, Repair};
+use petasos::doctor::{Finding, Plan, Repair};
 use petasos::{ErrorKind, Result};
 use serde_json::json;
 
@@ -15,7 +15,9 @@ pub fn run(context: &Context, check_only: bool, force: bool) -> Result<Exit> {
     let plan = patiently(|progress| doctor.plan(progress))?;
     let only_looks = check_only || context.options.dry_run;
     if !json {
-        let mut problems: Vec<_> = plan.report.problems().cloned().collect();
+        // What Hermes will delete is no fault of the store, and is told afterwards if it still holds.
+        let is_told_first = |it: &&Finding| only_looks || it.check != "retention";
+        let mut problems: Vec<_> = plan.report.problems().filter(is_told_first).cloned().collect();
         // Their hint is to run this very command.
         problems.iter_mut().filter(|it| it.fixable && !only_looks).for_each(|it| it.hint = None);
         findings::print(context, &problems)?;
@@ -38,6 +40,7 @@ pub fn run(context: &Context, check_only: bool, force: bool) -> Result<Exit> {
         findings::print(context, &repair.remaining)?;
     } else {
         print_plan(&plan, &repair)?;
+        findings::print(context, repair.remaining.iter().filter(|it| it.check == "retention"))?;
     }
     Ok(findings::exit(context, repair.unmended()))
 }

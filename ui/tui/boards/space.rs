@@ -37,10 +37,13 @@ pub fn board(space: &Space, reader: &Reader) -> Board {
         ..Entry::default()
     };
     let saving = space.optimize_storage_bytes.map(|bytes| Entry {
-        label: OPTIMIZE_STORAGE.to_owned(),
+        label: format!("hermes {OPTIMIZE_STORAGE}"),
         share: share(bytes, Some(space.bytes)),
         figures: vec![format::bytes(bytes)],
-        details: vec![wording::index_saving(bytes), "Stop Hermes first. No conversation is removed.".into()],
+        details: vec![
+            wording::index_saving(reader.home(), bytes),
+            "Stop Hermes first. No conversation is removed.".into(),
+        ],
         ..Entry::default()
     });
     board.section("Hermes can free", &["about"], saving);

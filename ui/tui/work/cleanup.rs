@@ -143,7 +143,7 @@ impl Performer<'_> {
             ),
             format!("It needs {needed} of free space while it works, and Hermes must not be running."),
         ];
-        text.extend(now.optimize_storage_bytes.map(wording::index_saving));
+        text.extend(now.optimize_storage_bytes.map(|bytes| wording::index_saving(reader.home(), bytes)));
         Ok(Outcome::Ask(Question {
             title: "Optimize the store?".into(),
             text,
@@ -155,7 +155,10 @@ impl Performer<'_> {
     pub(super) fn optimize(&mut self, reader: &Reader) -> Result<Report> {
         let done = cleanup::optimize(&self.writer(reader), &self.setup.environment, false, self.progress)?;
         let [before, after] = [done.bytes_before, done.bytes_after].map(format::bytes);
-        let more = done.optimize_storage_bytes.map(wording::index_saving).unwrap_or_default();
+        let more = done
+            .optimize_storage_bytes
+            .map(|bytes| wording::index_saving(reader.home(), bytes))
+            .unwrap_or_default();
         Ok(format!("The store went from {before} to {after}. {more}").into())
     }
 

@@ -65,7 +65,7 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, report: &dyn Fn(Msg)) 
             let line = |reader: &Reader| {
                 let outlook =
                     reader.visit(expiry::outlook).ok().filter(|it| is_news(it, setup.clock.now()))?;
-                let text = format::retention(&outlook, &setup.clock);
+                let text = format::retention(&outlook, reader.home(), &setup.clock);
                 Some(if readers.len() > 1 {
                     format!("In profile {}, {text}.", reader.home().profile())
                 } else {
@@ -81,9 +81,9 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, report: &dyn Fn(Msg)) 
             Msg::Vocabulary(all(readers).iter().fold(Vocabulary::default(), add))
         }
         Read::Status(reader) => {
-            let status = query::status(&one(reader));
+            let status = query::status(&one(reader.clone()));
             Msg::Status(
-                format::status(&status, &hermes(setup), &setup.environment, &setup.clock),
+                format::status(&status, &hermes(setup), reader.home(), &setup.environment, &setup.clock),
                 status.error,
             )
         }

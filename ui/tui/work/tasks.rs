@@ -13,6 +13,9 @@ use crate::tui::job::{Change, Prepared, Question, Target, Task, Visit};
 use crate::tui::msg::{Msg, Outcome, Report};
 use crate::tui::{Command, Setup};
 
+const STAY_IN_DELETE_MODE: &str =
+    "run `hermes config set database.journal_mode delete` for this profile (Hermes 0.20 and later)";
+
 pub(super) struct Performer<'a> {
     pub(super) setup: &'a Setup,
     pub(super) cancel: Cancel,
@@ -163,10 +166,12 @@ impl Performer<'_> {
                     Some(folder) => {
                         let mut question = Question::relocation(reader, folder, Some(resume));
                         question.text.insert(0, format::sentence(&cause.to_string()));
-question.text.push("Hermes 0.20 and later can stay instead, with `database.journal_mode: delete` in config.yaml.".into());
+                        question.text.push(format!("Or else {STAY_IN_DELETE_MODE}."));
                         Ok(Outcome::Ask(question))
                     }
-                    None => Err(cause.with_hint("move the databases to a local disk with /relocate DIR, or set `database.journal_mode: delete` in config.yaml and run `petasos set-journal-mode delete`")),
+                    None => Err(cause.with_hint(format!(
+                        "move the databases with /relocate DIR, or {STAY_IN_DELETE_MODE}"
+                    ))),
                 }
             }
             Err(error) => Err(error),
