@@ -197,5 +197,9 @@ fn doctor_names_pinned_sessions_that_hermes_has_pruned() {
     let sandbox = Sandbox::release_kept("0.22.2");
     fs::create_dir(sandbox.home.join(".petasos")).unwrap();
     fs::write(sandbox.home.join(".petasos/pins.json"), r#"{"version": 1, "sessions": ["pruned"]}"#).unwrap();
-    assert!(findings(&sandbox, "retention")[1]["message"].as_str().unwrap().contains("pruned"));
+    assert!(
+        findings(&sandbox, "retention")
+            .iter()
+            .any(|it| it["message"].as_str().unwrap().ends_with(": pruned"))
+    );
 }
