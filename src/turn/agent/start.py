@@ -58,7 +58,7 @@ def take_over(cli: Any) -> None:
         if policy == "deny":
             try:
                 deny_dangerous_commands()
-            except Exception as error:
+            except Exception as error:  # noqa: BLE001 - whatever went wrong, no turn may run
                 sys.exit(f"petasos-cannot-deny: {error}")
         return chat(**{**options, "resume": session, "query": prompt})
 
@@ -91,4 +91,4 @@ if kind == "script":
     runpy.run_path(entry, run_name="__main__")
 else:
     sys.argv = ["-c", *arguments]
-    exec(entry, {"__name__": "__main__"})
+    exec(entry, {"__name__": "__main__"})  # noqa: S102 - the launcher's own program
