@@ -83,7 +83,9 @@ impl Sandbox {
     pub fn upstream() -> Self {
         let store = std::env::var_os("PETASOS_TEST_UPSTREAM")
             .expect("PETASOS_TEST_UPSTREAM must name the store's folder");
-        Self::with_files_of(Path::new(&store))
+        let sandbox = Self::with_files_of(Path::new(&store));
+        sandbox.keep_old_conversations();
+        sandbox
     }
 
     /// With one of the stores in `fixtures/damaged`.
