@@ -27,14 +27,17 @@ pub(crate) fn read(folder: &Path) -> Result<Node> {
     Ok(read_yaml(&folder.join(FILE_NAME), ErrorKind::Unsupported)?.unwrap_or(Node::Map(Vec::new())))
 }
 
-/// Fails for a `config.yaml` that has a key twice. Hermes 0.22 refuses such a file, and quietly goes on with
-/// the settings that it had before.
-pub(crate) fn check_no_repeated_key(folder: &Path) -> Result<()> {
+/// Like [`read`], but fails for a file that has a key twice. Hermes 0.22 refuses such a file, and quietly goes
+/// on with the settings that it had before.
+pub(crate) fn read_strictly(folder: &Path) -> Result<Node> {
     let path = folder.join(FILE_NAME);
-    match read_settings_file(&path)?.as_deref().and_then(Node::repeated_key) {
-        Some(key) => Err(Error::new(ErrorKind::Unsupported, format!("cannot use {}", path.display()))
-            .because(format!("it has the key `{key}` twice, so Hermes 0.22 uses earlier settings instead"))),
-        None => Ok(()),
+    match read_with_repeated_key(&path, ErrorKind::Unsupported)? {
+        Some((_, Some(key))) => {
+            Err(Error::new(ErrorKind::Unsupported, format!("cannot use {}", path.display())).because(
+                format!("it has the key `{key}` twice, so Hermes 0.22 uses earlier settings instead"),
+            ))
+        }
+        found => Ok(found.map_or(Node::Map(Vec::new()), |(node, _)| node)),
     }
 }
 
@@ -46,23 +49,27 @@ pub(crate) fn model_in(config: &Node, variables: &Variables) -> Option<String> {
 
 /// The mapping in a YAML file, or `None` if there is no such file.
 fn read_yaml(path: &Path, kind: ErrorKind) -> Result<Option<Node>> {
+    Ok(read_with_repeated_key(path, kind)?.map(|(node, _)| node))
+}
+
+fn read_with_repeated_key(path: &Path, kind: ErrorKind) -> Result<Option<(Node, Option<String>)>> {
     let Some(Decoded { text, is_lossy }) = file::read(path)? else { return Ok(None) };
-    let node = parse_file(&text, path, kind)?;
+    let (node, repeated_key) = parse_file(&text, path, kind)?;
     // In a comment such bytes do no harm. In a value, Hermes would get a garbled one.
     if is_lossy && node.to_string().contains(char::REPLACEMENT_CHARACTER) {
         return Err(Error::new(kind, format!("cannot use {}", path.display()))
             .because("a value in it is not UTF-8")
             .with_hint("save the file as UTF-8"));
     }
-    Ok(Some(node))
+    Ok(Some((node, repeated_key)))
 }
 
-fn parse_file(text: &str, path: &Path, kind: ErrorKind) -> Result<Node> {
+fn parse_file(text: &str, path: &Path, kind: ErrorKind) -> Result<(Node, Option<String>)> {
     let refusal =
         |kind| Error::new(kind, format!("cannot use {}", path.display())).with_hint("mend that file");
-    match Node::parse(text) {
-        Ok(map @ Node::Map(_)) => Ok(map),
-        Ok(nothing) if nothing.is_null() => Ok(Node::Map(Vec::new())),
+    match Node::parse_with_repeated_key(text) {
+        Ok(map @ (Node::Map(_), _)) => Ok(map),
+        Ok((nothing, _)) if nothing.is_null() => Ok((Node::Map(Vec::new()), None)),
         Ok(_) => Err(refusal(kind).because("it is not a mapping of keys to values")),
         Err(problem @ yaml::Problem::TooLarge) => Err(refusal(ErrorKind::TooLarge).because(problem)),
         Err(problem) => Err(refusal(kind).because(problem)),

@@ -42,12 +42,13 @@ impl fmt::Display for Problem {
 
 impl Node {
     pub(super) fn parse(text: &str) -> Result<Self, Problem> {
-        Ok(Builder::read(text)?.root.unwrap_or(Self::Plain(String::new())))
+        Self::parse_with_repeated_key(text).map(|(node, _)| node)
     }
 
-    /// A key that stands twice in one mapping of `text`.
-    pub(super) fn repeated_key(text: &str) -> Option<String> {
-        Builder::read(text).ok()?.repeated_key
+    /// Also gives a key that stands twice in one mapping of `text`.
+    pub(super) fn parse_with_repeated_key(text: &str) -> Result<(Self, Option<String>), Problem> {
+        let Builder { root, repeated_key, .. } = Builder::read(text)?;
+        Ok((root.unwrap_or(Self::Plain(String::new())), repeated_key))
     }
 
     /// A value from a command line, where text such as `note: #1` needs no quotes.

@@ -8,6 +8,7 @@ use serde_json::json;
 use super::script::{Story, Turn, vary};
 use crate::model::content::{JSON_PREFIX, as_summary};
 use crate::model::session::Markers;
+use crate::model::time::DAY;
 use crate::model::{parse_moment, title};
 use crate::store::message_writes::MessageWrites;
 use crate::store::writer::Transaction;
@@ -61,7 +62,7 @@ pub(super) fn play(
             Some(repeat) => takes.extend((0..repeat.times).map(|round| Take {
                 story,
                 round: Some(round),
-                ends_at: last - f64::from(round) * repeat.every_days * 86_400.0,
+                ends_at: last - f64::from(round) * repeat.every_days * DAY,
             })),
         }
     }

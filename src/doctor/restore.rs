@@ -84,12 +84,7 @@ impl Doctor {
             .reader
             .visit(|visit| visit.all("SELECT id FROM sessions WHERE pinned", [], |row| row.text(0)));
         let pinned: Vec<_> = pinned.into_iter().flatten().flatten().collect();
-        if pinned.is_empty() {
-            return Ok(());
-        }
-        let mut pins = Pins::read(self.reader.home())?;
-        pins.sessions.extend(pinned);
-        pins.write(self.reader.home())
+        if pinned.is_empty() { Ok(()) } else { Pins::add_to_file(self.reader.home(), &pinned) }
     }
 
     fn copy_and_verify(&self, file: &Path, copy: &Location, watch: &Watch) -> Result<Backup> {

@@ -3,8 +3,9 @@
 use serde::Serialize;
 
 use super::session::Session;
+use super::time::DAY;
+use crate::Error;
 
-pub(crate) const DAY: f64 = 86_400.0;
 /// Hermes ends a session from these sources that was left open for a whole period, and deletes it a period later.
 const ENDED_WHEN_STALE: [&str; 8] =
     ["cli", "cron", "kanban", "acp", "api_server", "subagent", "tool", "recovered"];
@@ -23,7 +24,7 @@ pub enum Pruning {
 }
 
 /// The rule of one home's Hermes.
-#[derive(Clone, Copy, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq)]
 pub(crate) struct Retention {
     pub(crate) pruning: Pruning,
     pub(crate) days: u32,
@@ -32,6 +33,8 @@ pub(crate) struct Retention {
     pub(crate) rule: Rule,
     /// Up to 0.21, each segment is judged alone, so a conversation in use can lose its beginning.
     pub(crate) by_segment: bool,
+    /// Why `config.yaml` counts for nothing, if it does.
+    pub(crate) settings_error: Option<Error>,
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

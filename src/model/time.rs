@@ -9,7 +9,7 @@ use crate::{Clock, Error, Result};
 /// The year 2200. A stored time past it is a bad cell, which must not sort first for ever.
 pub(crate) const LATEST_PLAUSIBLE: f64 = 7_258_118_400.0;
 
-const DAY: f64 = 86_400.0;
+pub(crate) const DAY: f64 = 86_400.0;
 
 pub(crate) fn plausible(seconds: f64) -> Option<f64> {
     (0.0..=LATEST_PLAUSIBLE).contains(&seconds).then_some(seconds)

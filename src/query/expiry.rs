@@ -23,8 +23,8 @@ pub(super) fn retention(visit: &Visit) -> Result<Retention> {
     let is_at_least = |first| is_unopened || version >= Some(first);
     let by_default = source.and_then(|source| source.prunes_by_default()).unwrap_or(is_at_least(PRUNES_FROM));
     // Settings that cannot be read count as none, which is the side of caution.
-    let settings = visit.home.settings().ok();
-    let setting = |key| settings.as_ref()?.at(key);
+    let settings = visit.home.settings();
+    let setting = |key| settings.as_ref().ok()?.at(key);
     let (chosen, period) =
         (setting("sessions.auto_prune").map(Node::is_true), setting("sessions.retention_days"));
     let days = period.map_or(Some(DEFAULT_DAYS), |period| days_in(period, visit.home));
@@ -41,7 +41,14 @@ pub(super) fn retention(visit: &Visit) -> Result<Retention> {
     };
     let by_segment = is_on && !source.map_or(is_at_least(KEEPS_LINEAGES_FROM), |it| it.keeps_lineages());
     let is_chosen = chosen.is_some() || period.is_some();
-    Ok(Retention { pruning, days: days.unwrap_or(DEFAULT_DAYS), is_chosen, rule, by_segment })
+    Ok(Retention {
+        pruning,
+        days: days.unwrap_or(DEFAULT_DAYS),
+        is_chosen,
+        rule,
+        by_segment,
+        settings_error: settings.err(),
+    })
 }
 
 /// `None` for a value that is negative or no number, with which Hermes prunes nothing.
@@ -83,10 +90,15 @@ pub fn stop_command(home: &Home) -> String {
     home.hermes_command("config set sessions.auto_prune false")
 }
 
+/// Whether this home's Hermes prunes. Unlike [`outlook`], it reads no session.
+pub fn pruning(visit: &Visit) -> Result<Pruning> {
+    Ok(retention(visit)?.pruning)
+}
+
 /// For the whole store. This reads every row of `sessions`, so a screen should not wait for it.
 pub fn outlook(visit: &Visit) -> Result<Outlook> {
     let sessions = Sessions::new(visit);
-    let mut outlook = Outlook::empty(sessions.retention()?, visit.home);
+    let mut outlook = Outlook::empty(sessions.retention()?);
     if outlook.pruning != Pruning::Off {
         sessions.scan(|_, chain| {
             if let Some(chain) = chain.filter(|chain| chain.kinship != Kinship::Subagent) {
@@ -103,7 +115,7 @@ pub fn outlook(visit: &Visit) -> Result<Outlook> {
 pub(crate) fn warning(writer: &Writer, ids: &[String], done: &str) -> Option<Error> {
     let outlook = writer.reader().visit(|visit| {
         let sessions = Sessions::new(visit);
-        let mut outlook = Outlook::empty(sessions.retention()?, visit.home);
+        let mut outlook = Outlook::empty(sessions.retention()?);
         if outlook.pruning == Pruning::On {
             let found =
                 ids.iter().filter_map(|id| sessions.by_id(id).transpose()).collect::<Result<Vec<_>>>()?;
@@ -121,8 +133,9 @@ pub(crate) fn warning(writer: &Writer, ids: &[String], done: &str) -> Option<Err
 }
 
 impl Outlook {
-    fn empty(retention: Retention, home: &Home) -> Self {
-        let Retention { pruning, days: retention_days, is_chosen, rule, .. } = retention;
+    fn empty(retention: &Retention) -> Self {
+        let Retention { pruning, days: retention_days, is_chosen, rule, settings_error, .. } =
+            retention.clone();
         let spares_pins = rule != Rule::ByStart;
         Self {
             pruning,
@@ -130,7 +143,7 @@ impl Outlook {
             conversations: 0,
             due: 0,
             next_at: None,
-            settings_error: home.settings().err(),
+            settings_error,
             is_chosen,
             spares_pins,
         }

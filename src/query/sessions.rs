@@ -266,8 +266,8 @@ impl<'a> Sessions<'a> {
         Ok(row)
     }
 
-    pub(super) fn retention(&self) -> Result<Retention> {
-        self.retention.get_or_init(|| expiry::retention(self.visit)).clone()
+    pub(super) fn retention(&self) -> Result<&Retention> {
+        self.retention.get_or_init(|| expiry::retention(self.visit)).as_ref().map_err(Clone::clone)
     }
 
     /// When a Hermes that prunes would delete the conversation, or the first part of it to go. It knows only

@@ -71,9 +71,13 @@ impl Pins {
         if transaction.schema.has(Feature::Pins) {
             return Self::set_column(transaction, ids);
         }
-        let mut pins = Self::read(transaction.home)?;
+        Self::add_to_file(transaction.home, ids)
+    }
+
+    pub(crate) fn add_to_file(home: &Home, ids: &[String]) -> Result<()> {
+        let mut pins = Self::read(home)?;
         pins.sessions.extend(ids.iter().cloned());
-        pins.write(transaction.home)
+        pins.write(home)
     }
 
     /// Sets the column on these sessions, and on the segments before and after each, as Hermes' own pin does.

@@ -49,9 +49,13 @@ pub(crate) fn has(visit: &Visit, key: ValueRef) -> Result<bool> {
 /// Puts `text` into the table, and returns its key.
 pub(crate) fn share(transaction: &Transaction, text: &str) -> Result<String> {
     let hash = format!("{:x}", Sha256::digest(text));
-    transaction
-        .execute(&format!("INSERT OR IGNORE INTO {TABLE} (hash, prompt) VALUES (?, ?)"), (&hash, text))?;
-    Ok(hash)
+    put(transaction, hash.as_str().into(), text.into()).map(|()| hash)
+}
+
+/// Puts `text` into the table under a key that it had elsewhere.
+pub(crate) fn put(transaction: &Transaction, key: ValueRef, text: ValueRef) -> Result<()> {
+    let sql = format!("INSERT OR IGNORE INTO {TABLE} (hash, prompt) VALUES (?, ?)");
+    transaction.execute(&sql, (key, text)).map(drop)
 }
 
 /// Runs `change` on a session, and then deletes the prompts that only this session used before.

@@ -119,7 +119,7 @@ impl<'a> Seat<'a> {
                     Place::Existing(conversation) => *conversation,
                     Place::Vacant(id) => crate::action::start::start_in(transaction, &id, environment)?,
                 };
-                check_unused(transaction, &conversation, transaction.now)?;
+                check_unused(transaction, &conversation)?;
                 if let Some(note) = &unfinished {
                     note.clean_up(transaction, &conversation)?;
                     conversation = query::resolve(transaction, &conversation.id, Naming::Plain)?.conversation;
@@ -258,7 +258,7 @@ fn queue(writer: &Writer, root_id: &str, wait: Option<Duration>, account: &mut A
 fn wait_for_hermes(writer: &Writer, conversation: &Conversation, account: &mut Account) -> Result<()> {
     let (reader, mut has_told) = (writer.reader(), false);
     reader.patience().retry(|| {
-        let unused = reader.visit(|visit| Ok(check_unused(visit, conversation, writer.clock().now())))?;
+        let unused = reader.visit(|visit| Ok(check_unused(visit, conversation)))?;
         if unused.is_err() && !std::mem::replace(&mut has_told, true) {
             account.step("waiting for Hermes to leave this conversation");
         }
@@ -267,8 +267,8 @@ fn wait_for_hermes(writer: &Writer, conversation: &Conversation, account: &mut A
 }
 
 /// Up to 0.19, a Hermes that was started by hand shows itself only while it compresses.
-pub(super) fn check_unused(visit: &Visit, conversation: &Conversation, now: f64) -> Result<()> {
-    match query::running::used_by_hermes(visit, &conversation.segments, now)? {
+pub(super) fn check_unused(visit: &Visit, conversation: &Conversation) -> Result<()> {
+    match query::running::used_by_hermes(visit, &conversation.segments, visit.now)? {
         Some(open @ Running::OpenChat { .. }) => Err(busy(&conversation.id)
             .because(open)
             .with_hint("end that chat, or wait longer with --wait SECONDS")),

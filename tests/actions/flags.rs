@@ -86,6 +86,7 @@ fn archiving_covers_the_chain_or_says_which_hermes_can() {
         assert!(sandbox.ids(&["list", "--archived"]).contains(&tip));
         sandbox.json(&["unarchive", &tip]);
         assert!(archived() == before && sandbox.ids(&["list"]).contains(&tip));
+        assert!(minor(release) >= 20 || sandbox.ids(&["list", "--limit", "1"]) == [tip]);
     }
 }
 

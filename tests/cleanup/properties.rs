@@ -148,6 +148,8 @@ fn export_then_import_gives_back_the_same_conversations() {
             all
         };
         assert_eq!(sessions(&target), sessions(&source));
+        let is_inline = count(&source, "sqlite_master WHERE name = 'system_prompts'") == 0;
+        assert!(!is_inline || dump(&target)["sessions"] == dump(&source)["sessions"]);
         assert_eq!(cells(&target, messages), cells(&source, messages));
         assert_sound(&target);
     });

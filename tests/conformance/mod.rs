@@ -67,7 +67,8 @@ fn hermes_sees_our_titles_and_archives() {
         sandbox.json(&["unarchive", "Payments"]);
         assert!(listed(&hermes, &sandbox).contains("Payments"));
     }
-    assert!(sandbox.json(&["status"])["hermes"]["version"].as_str().unwrap().starts_with(&hermes.version));
+    let version = sandbox.json(&["status"])["hermes"]["version"].take();
+    assert!(version == hermes.version || version == format!("{}.post1", hermes.version), "{version}");
 }
 
 #[test]

@@ -7,7 +7,7 @@ use petasos::query::{self, insights::insights};
 use serde_json::{Value, json};
 
 use super::{T, items};
-use crate::support::{RELEASES, Sandbox, Terminal, expected, label, now};
+use crate::support::{RELEASES, Sandbox, Terminal, expected, label, minor, now};
 
 fn column(rows: &Value, field: &str) -> Value {
     items(rows).iter().map(|row| row[field].clone()).collect()
@@ -32,6 +32,7 @@ fn totals_equal_those_of_each_release() {
         let cost: f64 = sandbox
             .value(&format!("SELECT sum(estimated_cost_usd) FROM sessions WHERE id IN ('{segments}')"));
         assert!((chain["cost_usd"].as_f64().unwrap() - cost).abs() < 1e-9, "{release}: a chain is summed");
+        assert!(minor(release) >= 20 || ours["costliest"][0]["title"] == "Billing refactor #4");
     }
 }
 

@@ -29,11 +29,7 @@ pub(crate) fn prepare(
         if is_key && stored != Cell::Null {
             let text = text_under(&stored);
             match text.clone().filter(|_| shared.contains(&key)) {
-                Some(text) => {
-                    let sql =
-                        format!("INSERT OR IGNORE INTO {} (hash, prompt) VALUES (?, ?)", prompts::TABLE);
-                    transaction.execute(&sql, (stored.value(), text.value()))?;
-                }
+                Some(text) => prompts::put(transaction, stored.value(), text.value())?,
                 None if shared.contains(&key) && prompts::has(transaction, stored.value())? => {}
                 // A key that leads nowhere would make every later write to the session fail.
                 None => {

@@ -10,6 +10,7 @@ use super::family::{self, Delegates};
 use super::side_files;
 use crate::model::lineage::Chain;
 use crate::model::preview::Opening;
+use crate::model::time::DAY;
 use crate::model::{Conversation, Filter, Kinship, Running};
 use crate::query::sessions::Sessions;
 use crate::query::space::{Scale, Size};
@@ -172,7 +173,7 @@ pub fn plan_prune(
     let mut filter = request.filter.clone();
     filter.validate()?;
     if !filter.has_conditions() {
-        filter.active_before = Some(now - f64::from(PruneRequest::DEFAULT_DAYS) * 86_400.0);
+        filter.active_before = Some(now - f64::from(PruneRequest::DEFAULT_DAYS) * DAY);
     }
     filter.ended_only = !request.include_open;
     progress(Progress::at("choosing conversations"));

@@ -6,6 +6,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use crate::error::OnPath;
+use crate::model::time::DAY;
 use crate::query::space::bytes_below;
 use crate::store::Writer;
 use crate::{Error, ErrorKind, Home, Result, files, versioned};
@@ -117,7 +118,7 @@ fn describe(path: &Path) -> Option<TrashEntry> {
         id: path.file_name()?.to_str()?.to_owned(),
         action: summary.action,
         deleted_at: summary.deleted_at,
-        expires_at: summary.deleted_at + f64::from(KEPT_DAYS) * 86_400.0,
+        expires_at: summary.deleted_at + f64::from(KEPT_DAYS) * DAY,
         labels: summary.labels,
         conversations: summary.conversations,
         sessions: summary.sessions,

@@ -16,7 +16,7 @@ use crate::store::prompts;
 use crate::{Progress, Result};
 
 /// No release's `messages` has fewer columns.
-const NARROWEST_MESSAGE: usize = 15;
+pub(super) const NARROWEST_MESSAGE: usize = 15;
 
 /// What is known about the rows that a table is missing.
 #[derive(Default)]

@@ -8,14 +8,13 @@ use std::collections::{BTreeSet, HashMap};
 
 use rusqlite::types::Type;
 
+use super::gather::NARROWEST_MESSAGE;
 use super::image::Image;
 use super::page::PageSet;
 use super::walk::Leaf;
 use crate::store::known_columns::KnownColumn;
 use crate::{Cancel, Result};
 
-/// No other table has rows as wide as the narrowest message.
-const NARROWEST_ROW: usize = 15;
 /// The release to assume where no row tells.
 const FALLBACK_RELEASE: u8 = 19;
 
@@ -36,7 +35,8 @@ impl Shapes {
         for number in (1..=image.page_count()).filter(|number| !free.contains(*number)) {
             cancel.check()?;
             let rows = Leaf::at(image, number)?.into_iter().flat_map(|leaf| leaf.rows);
-            for row in rows.filter(|row| row.record.width() >= NARROWEST_ROW) {
+            // No other table has rows as wide as the narrowest message.
+            for row in rows.filter(|row| row.record.width() >= NARROWEST_MESSAGE) {
                 let shape = row
                     .record
                     .types()

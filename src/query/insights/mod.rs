@@ -14,12 +14,11 @@ use serde::Serialize;
 pub use costliest::Costly;
 pub use usage::Usage;
 
+use crate::model::time::DAY;
 use crate::model::{Bounds, Filter, id};
 use crate::store::{Reader, Visit};
 use crate::{Clock, Progress, Result};
 use ledger::Entry;
-
-const DAY: f64 = 86_400.0;
 
 /// What the sessions that began in a period used.
 #[derive(Clone, Debug, Default, PartialEq)]

@@ -5,9 +5,9 @@ use std::cmp::{Ordering, Reverse};
 use foldhash::{HashMap, HashMapExt};
 
 use crate::model::lineage::Chain;
+use crate::model::time::DAY;
 use crate::model::{Kinship, id};
 
-const DAY: f64 = 86_400.0;
 /// Within one kind of evidence the newer comes first. These make a conversation count as newer.
 const WHOLE_WORDS_BONUS: f64 = 30.0 * DAY;
 const BONUS_PER_HIT: f64 = 3.0 * DAY;

@@ -58,9 +58,12 @@ pub(super) fn allowing_setting(settings: &Node) -> Option<&'static str> {
 
 /// The line of a `.env` that bears on approvals. A file that cannot be read may have one.
 pub(super) fn allowing_variable(folder: &Path, environment: &Environment) -> Option<&'static str> {
-    let mut names = DENYING_VARIABLES.lines().filter_map(|line| Some(line.split_once('=')?.0));
     let variables = Variables::in_folder(folder, environment);
-    names.find(|name| variables.as_ref().map_or(true, |variables| variables.is_in_file(name)))
+    variable_names().find(|name| variables.as_ref().map_or(true, |variables| variables.is_in_file(name)))
+}
+
+fn variable_names() -> impl Iterator<Item = &'static str> {
+    DENYING_VARIABLES.lines().filter_map(|line| Some(line.split_once('=')?.0))
 }
 
 /// Refuses what no overlay can change: a launcher that adds `--yolo`, and an administrator's files.
@@ -77,7 +80,7 @@ pub(super) fn check_out_of_reach(launch: &Launch, home: &Home, asks_a_model: boo
     let is_smart = settings.at("approvals.mode").and_then(Node::text) == Some("smart");
     let variable = Variables::in_folder(&managed, environment)
         .ok()
-        .and_then(|_| allowing_variable(&managed, environment));
+        .and_then(|variables| variable_names().find(|name| variables.is_in_file(name)));
     match allowing_setting(&settings).or((is_smart && asks_a_model).then_some("approvals.mode")).or(variable)
     {
         Some(name) => Err(cannot_deny(format!("an administrator has set {name} in {}", managed.display()))),

@@ -31,7 +31,7 @@ impl Lease {
         );
         seat.writer.transaction(|transaction| {
             let (conversation, now) = (&seat.conversation, transaction.now);
-            seat::check_unused(transaction, conversation, now)?;
+            seat::check_unused(transaction, conversation)?;
             let sql = "REPLACE INTO session_turn_leases (conversation_id, holder, acquired_at, expires_at) VALUES (?, ?, ?, ?)";
             transaction.execute(sql, (&conversation.root_id, &holder, now, now + LASTS_SECONDS))
         })?;

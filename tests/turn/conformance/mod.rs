@@ -110,14 +110,16 @@ fn the_limit_of_steps_is_a_warning() {
 #[test]
 #[ignore = "needs a real Hermes"]
 fn a_cut_stream_fails_and_a_signal_ends_the_running_command() {
-    let (sandbox, _hermes, _model) = real();
+    let (sandbox, hermes, _model) = real();
     petasos::store::create(&sandbox.library_home(), &Default::default()).unwrap();
     sandbox.seed().chat("job", 1e9, &format!("cwd = '{}'", sandbox.path("user").display()));
     let elsewhere = with(turn("hermes", "job", "[[run pwd]]"), &["--no-restore-cwd"]);
     assert!(says(&sandbox, &elsewhere, "tool said")["reply"].as_str().unwrap().contains("/work"));
     assert_eq!(roles(&sandbox, "job"), "uuata");
     let cut = sandbox.error(&turn("hermes", "cut", "[[cut]]"), 1, "turn_failed");
-    assert!(["cut off", "closed connection", "no reply"].iter().any(|cause| cut.contains(cause)), "{cut}");
+    let causes =
+        if hermes.minor() < 20 { &["cut off"][..] } else { &["cut off", "closed connection", "no reply"] };
+    assert!(causes.iter().any(|cause| cut.contains(cause)), "{cut}");
     assert_eq!(roles(&sandbox, "cut"), "");
 
     let pid_file = sandbox.path("user/pid");

@@ -63,6 +63,7 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, report: &dyn Fn(Msg)) 
         }
         Read::Expiry(readers) => {
             let line = |reader: &Reader| {
+                reader.visit(expiry::pruning).ok().filter(|it| *it == Pruning::On)?;
                 let outlook =
                     reader.visit(expiry::outlook).ok().filter(|it| is_news(it, setup.clock.now()))?;
                 let text = format::retention(&outlook, reader.home(), &setup.clock);
@@ -125,7 +126,7 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, report: &dyn Fn(Msg)) 
 fn is_news(outlook: &Outlook, now: f64) -> bool {
     const TWO_WEEKS: f64 = 14.0 * 86_400.0;
     let is_near = outlook.due > 0 || outlook.next_at.is_some_and(|at| at < now + TWO_WEEKS);
-    outlook.pruning == Pruning::On && outlook.conversations > 0 && (is_near || !outlook.is_chosen)
+    outlook.conversations > 0 && (is_near || !outlook.is_chosen)
 }
 
 fn board(
