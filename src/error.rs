@@ -33,6 +33,8 @@ pub enum ErrorKind {
     Interrupted,
     /// Hermes will delete conversations by itself. This is only ever a warning.
     Expiring,
+    /// A conversation is not whole, or a command did only part of its work.
+    Incomplete,
 }
 
 /// A failure or a warning: what happened, why, and what to do next.
@@ -44,11 +46,13 @@ pub struct Error {
     hint: Option<String>,
     #[serde(skip)]
     sqlite_code: Option<i32>,
+    #[serde(skip)]
+    is_lasting: bool,
 }
 
 impl Error {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), cause: None, hint: None, sqlite_code: None }
+        Self { kind, message: message.into(), cause: None, hint: None, sqlite_code: None, is_lasting: false }
     }
 
     /// The request itself is wrong, whatever the store holds.
@@ -122,6 +126,22 @@ impl Error {
     pub(crate) fn with_sqlite_code(mut self, code: i32) -> Self {
         self.sqlite_code = Some(code);
         self
+    }
+
+    /// For a failure that came after something was changed, which `message` says. It is then no longer a busy
+    /// or a usage error, since those promise that nothing was.
+    pub(crate) fn after_a_change(self, message: impl Into<String>) -> Self {
+        let is_promise = matches!(self.kind, ErrorKind::Busy | ErrorKind::Usage);
+        Self { kind: if is_promise { ErrorKind::Incomplete } else { self.kind }, ..self.context(message) }
+    }
+
+    /// Marks a busy error that somebody has to act on, so that nothing waits for it to pass.
+    pub(crate) fn lasting(self) -> Self {
+        Self { is_lasting: true, ..self }
+    }
+
+    pub(crate) fn is_worth_waiting_for(&self) -> bool {
+        self.kind == ErrorKind::Busy && !self.is_lasting
     }
 
     pub(crate) fn with_message(mut self, message: impl Into<String>) -> Self {

@@ -20,7 +20,11 @@ pub(crate) fn make_private_folder(folder: &Path) -> Result<()> {
     check_not_a_stranger(folder)?;
     match DirBuilder::new().mode(0o700).create(folder) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists && folder.is_dir() => Ok(()),
-        made => made.on_path("create", folder).and_then(|()| give_to_folder_owner(folder)),
+        made => {
+            made.on_path("create", folder)?;
+            // A private folder that stayed ours would shut the owner out for good.
+            give_to_folder_owner(folder).inspect_err(|_| drop(fs::remove_dir(folder)))
+        }
     }
 }
 
@@ -34,7 +38,17 @@ pub(crate) fn give_to_folder_owner(path: &Path) -> Result<()> {
     let Some(owner) = Some(owner).filter(|owner| owner.uid() != 0).or_else(|| users_store_in(folder)) else {
         return Ok(());
     };
-    std::os::unix::fs::lchown(path, Some(owner.uid()), Some(owner.gid())).on_path("change the owner of", path)
+    if fs::symlink_metadata(path).is_ok_and(|file| (file.uid(), file.gid()) == (owner.uid(), owner.gid())) {
+        return Ok(());
+    }
+    let given = std::os::unix::fs::lchown(path, Some(owner.uid()), Some(owner.gid()));
+    given.on_path("change the owner of", path).map_err(|error| match error.kind() {
+        ErrorKind::Permission => error.with_hint(format!(
+            "run petasos as {}; root has no special rights on NFS with root_squash",
+            user_name(owner.uid())
+        )),
+        _ => error,
+    })
 }
 
 /// Refuses to make something private beside another user's store, or in our folder there. Only root could
@@ -77,8 +91,13 @@ pub(crate) fn open_lock_file(path: &Path) -> Result<File> {
     check_not_a_stranger(path)?;
     let mut options = OpenOptions::new();
     options.read(true).write(true).create(true).truncate(false).mode(0o600).custom_flags(libc::O_NOFOLLOW);
+    let is_new = !path.exists();
     let file = options.open(path).on_path("open", path)?;
-    give_to_folder_owner(path)?;
+    if let Err(error) = give_to_folder_owner(path) {
+        drop(file);
+        let _ = is_new && fs::remove_file(path).is_ok();
+        return Err(error);
+    }
     Ok(file)
 }
 

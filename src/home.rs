@@ -115,6 +115,18 @@ impl Home {
         self.path.join("state.db")
     }
 
+    /// If this home has no store: a folder one level below or above it that has one.
+    pub fn likely_meant(&self) -> Option<PathBuf> {
+        if self.store_path().symlink_metadata().is_ok() || self.path.join(config::FILE_NAME).exists() {
+            return None;
+        }
+        let mut below: Vec<_> =
+            fs::read_dir(&self.path).into_iter().flatten().flatten().map(|it| it.path()).collect();
+        below.sort();
+        let above = self.path.parent().filter(|_| !self.is_named_profile()).map(Path::to_owned);
+        below.into_iter().chain(above).find(|folder| folder.join("state.db").is_file())
+    }
+
     pub(crate) fn root(&self) -> &Path {
         &self.root
     }

@@ -30,6 +30,7 @@ mod home;
 mod install;
 mod patience;
 mod platform;
+mod scratch;
 mod versioned;
 
 pub use clock::Clock;

@@ -48,7 +48,7 @@ impl Patience {
         loop {
             self.cancel.check()?;
             match attempt() {
-                Err(error) if error.kind() == ErrorKind::Busy && started.elapsed() < self.wait => {}
+                Err(error) if error.is_worth_waiting_for() && started.elapsed() < self.wait => {}
                 outcome => return outcome,
             }
             // Jitter keeps several waiting processes from colliding in step.

@@ -142,6 +142,7 @@ pub fn facts(row: &Conversation) -> String {
         Some(row.source.clone()),
         row.model.as_deref().map(|name| model(name).to_owned()),
         row.cost_usd.map(dollars),
+        row.incomplete.then(|| "incomplete".to_owned()),
     ];
     facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }
@@ -224,6 +225,8 @@ pub fn advice(hint: &str) -> String {
     let spellings = [
         ("`petasos doctor --fix`", "/repair"),
         ("`petasos repair`", "/repair"),
+        ("`petasos repair --force`", "/repair"),
+        ("`petasos set-journal-mode delete`", "/journal-mode"),
         ("`petasos doctor`", "/doctor"),
         ("`petasos relocate DIR`", "/relocate DIR"),
         (", or wait longer with --wait SECONDS", ""),

@@ -10,18 +10,19 @@ use crossterm::style::Print;
 use nix::sys::signal::{Signal, kill};
 use nix::sys::termios::{SetArg, tcgetattr, tcsetattr};
 use nix::unistd::Pid;
+use petasos::{Home, hermes};
 
 use crate::signals::{self, SIGHUP, SIGINT, SIGQUIT, SIGTERM};
 
 /// Leaves the alternate screen without the jump of the cursor that mode 1049 makes if it was not on.
 const MAIN_SCREEN: &str = "\x1b[?1047l";
 
-/// Runs `command` on our terminal and waits for it. An error means that it never started.
-pub fn run(command: &mut Command) -> io::Result<ExitStatus> {
-    run_while(command, |_| ())
+/// Runs the Hermes of `home` on our terminal and waits for it. An error means that it never started.
+pub fn run_hermes(command: &mut Command, home: &Home) -> io::Result<ExitStatus> {
+    run_while(command, |_| ()).inspect(|_| hermes::after_exit(home))
 }
 
-/// Like [`run`], calling `meanwhile` once the program has started.
+/// Runs any program on our terminal and waits for it, calling `meanwhile` once it has started.
 pub fn run_while(command: &mut Command, meanwhile: impl FnOnce(&mut Child)) -> io::Result<ExitStatus> {
     let modes = tcgetattr(io::stdin()).ok();
     let mut child = command.spawn()?;

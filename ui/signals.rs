@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 use std::sync::Arc;
-use std::sync::atomic::{AtomicI32, AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicI32, AtomicU64, Ordering};
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
@@ -15,6 +15,7 @@ type Handler = Arc<dyn Fn(i32) -> bool + Send + Sync>;
 
 static DIVERSIONS: Mutex<Vec<Handler>> = Mutex::new(Vec::new());
 static LEFTOVERS: Mutex<Vec<PathBuf>> = Mutex::new(Vec::new());
+static IS_STOPPING: AtomicBool = AtomicBool::new(false);
 static RECEIVED: AtomicI32 = AtomicI32::new(0);
 /// How long the main thread gets to wind up. It may be blocked on a pipe or a question, and never notice.
 static GRACE_MS: AtomicU64 = AtomicU64::new(200);
@@ -38,7 +39,14 @@ fn receive(signal: i32, cancel: &Cancel) {
         return;
     }
     if signal == SIGTSTP {
-        return Reader::while_unlocked(|| raw::stop(raw::Whom::ThisProcess));
+        // A long transaction must end first, and Ctrl-C must still be heard meanwhile.
+        if !IS_STOPPING.swap(true, Ordering::Relaxed) {
+            std::thread::spawn(|| {
+                Reader::while_unlocked(|| received().is_none().then(|| raw::stop(raw::Whom::ThisProcess)));
+                IS_STOPPING.store(false, Ordering::Relaxed);
+            });
+        }
+        return;
     }
     record(signal);
     cancel.cancel();

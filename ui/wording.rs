@@ -1,7 +1,7 @@
 //! Reports that the command line and the TUI give in the same words.
 
 use petasos::action::cleanup::{KEPT_DAYS, TrashEntry};
-use petasos::doctor::{Messages, Plan, Repair, Tally};
+use petasos::doctor::{Mend, Messages, Plan, Repair, Tally};
 use petasos::model::Filter;
 use petasos::query::index_saving::OPTIMIZE_STORAGE;
 use petasos::query::insights::Usage;
@@ -65,6 +65,9 @@ pub fn progress(progress: &Progress) -> String {
 }
 
 pub fn repair_plan(plan: &Plan) -> Vec<String> {
+    if plan.steps == [Mend::FinishInterrupted] {
+        return vec![format!("A repair would {}.", Mend::FinishInterrupted.describe())];
+    }
     let mends = plan.steps.iter().map(|step| step.describe());
     let steps = ["back up the files as they are"]
         .into_iter()
@@ -73,7 +76,12 @@ pub fn repair_plan(plan: &Plan) -> Vec<String> {
     let mut lines =
         vec![format!("A repair needs {} of free space. It would:", format::bytes(plan.needs_bytes))];
     lines.extend(steps.enumerate().map(|(at, step)| format!("  {}. {step}", at + 1)));
-    lines.extend((!plan.holders.is_free()).then(|| format!("It cannot start yet: {}.", plan.holders)));
+    let obstacle = if plan.holders.seen.is_empty() {
+        "It needs your word that the store is not in use"
+    } else {
+        "It cannot start yet"
+    };
+    lines.extend((!plan.holders.is_free()).then(|| format!("{obstacle}: {}.", plan.holders)));
     lines
 }
 

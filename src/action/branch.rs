@@ -2,7 +2,7 @@
 
 use rusqlite::types::Value;
 
-use super::{guard, title};
+use super::{cleanup, guard, title};
 use crate::model::lineage::{self, Chain};
 use crate::model::session::{Markers, Session};
 use crate::model::{self, Conversation, Kinship, content, id};
@@ -12,7 +12,7 @@ use crate::store::cell::Cells;
 use crate::store::column_roles::{Role, columns_with};
 use crate::store::features::Feature;
 use crate::store::writer::Transaction;
-use crate::store::{Visit, Writer, holders};
+use crate::store::{Visit, Writer, holders, incomplete};
 use crate::{Clock, Error, ErrorKind, Result};
 
 /// Indexing runs at a few MB a second, and Hermes gives up a write after about 16 s. Each row counts
@@ -31,6 +31,7 @@ struct Row {
 /// Branches `session` after the message `at`, or at its end. With no `title` it gets the next in its
 /// parent's lineage. It is one transaction, so there is a whole branch or none.
 pub fn branch(writer: &Writer, session: &str, at: Option<i64>, title: Option<&str>) -> Result<Conversation> {
+    cleanup::settle(writer, &[session.to_owned()], &mut |_| ())?;
     refuse_to_stall_hermes(writer, session, at)?;
     writer.transaction(|transaction| {
         let messages = transaction.messages()?;
@@ -72,7 +73,7 @@ fn refuse_to_stall_hermes(writer: &Writer, session: &str, at: Option<i64>) -> Re
         Ok(history(visit, &chain, at)?.iter().map(|row| row.bytes + 500).sum())
     })?;
     let location = writer.reader().location().filter(|_| bytes > MOST_BYTES_BESIDE_HERMES);
-    match location.map(|location| holders::of(&location)).filter(|holders| !holders.is_free()) {
+    match location.map(|location| holders::here(&location)).filter(|holders| !holders.is_free()) {
         Some(holders) => {
             Err(Error::new(ErrorKind::Busy, "this history is too long to copy while the store is in use")
                 .because(format!(
@@ -88,6 +89,7 @@ fn refuse_to_stall_hermes(writer: &Writer, session: &str, at: Option<i64>) -> Re
 
 /// What the model had before it at `at`, or has now.
 fn history(visit: &Visit, chain: &Chain, at: Option<i64>) -> Result<Vec<Row>> {
+    incomplete::require_whole(visit, &chain.ids())?;
     let segment = at.map_or_else(|| Ok(chain.tip().id.clone()), |at| segment_holding(visit, chain, at))?;
     let mut rows = rows_of(visit, &segment)?;
     let target = rows.iter().find(|row| Some(row.id) == at).map(|row| (row.id, row.live, row.compacted));

@@ -1,6 +1,6 @@
 //! Pinning and archiving, one conversation or many.
 
-use super::{Reversal, guard};
+use super::{Reversal, cleanup, guard};
 use crate::model::lineage::Chain;
 use crate::model::{Conversation, Filter};
 use crate::query::sessions::Sessions;
@@ -31,7 +31,7 @@ pub struct Flagged {
     pub reversal: Reversal,
     /// The pins went to our own folder, where Hermes' prune does not know them.
     pub unknown_to_hermes: bool,
-    /// Says when Hermes will delete what was archived.
+    /// Such as when Hermes will delete what was archived.
     pub warnings: Vec<Error>,
     /// Why it stopped before all were done.
     pub stopped: Option<Error>,
@@ -45,7 +45,7 @@ pub fn set_flag(
     still: Option<&Filter>,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Flagged> {
-    let mut done = Flagged::default();
+    let mut done = Flagged { warnings: cleanup::settle(writer, ids, progress)?, ..Flagged::default() };
     if matches!(flag, Flag::Pinned(_)) {
         // A file that cannot be read could hide a pin that is to be taken off.
         Pins::read(writer.home())?;

@@ -1,12 +1,15 @@
 //! Switching a home's databases between WAL and DELETE mode.
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
+use crate::config::{self, Node};
+use crate::platform::mount::Mount;
 use crate::store::exclusive::{Exclusive, UnknownHolders};
-use crate::store::wal_fault::{KEEP_DELETE_MODE, WalFault, lasting_remedies};
-use crate::store::{JournalMode, Writer};
+use crate::store::location::Location;
+use crate::store::wal_fault::WalFault;
+use crate::store::{JournalMode, Writer, network, read_lock};
 use crate::{Environment, Error, ErrorKind, Home, Result, files};
 
 /// One database's journal mode, before and after [`set_journal_mode`].
@@ -32,47 +35,87 @@ pub fn set_journal_mode(
         check_wal_is_safe(writer.home())?;
     }
     if !dry_run {
-        writer.hand_over_pins_if_possible();
+        super::cleanup::settle_if_possible(writer);
     }
-    let mut converted = Vec::new();
-    for (path, database) in acquire_databases(writer, environment, force)? {
+    let (mut converted, mut to_acquire) = (Vec::new(), Vec::new());
+    for path in database_paths(writer.home(), environment) {
+        match Location::find(&path)?.as_ref().and_then(read_lock::mode_of) {
+            Some(before) if before == mode => {
+                converted.push(Converted { path: path.display().to_string(), before, after: mode })
+            }
+            _ => to_acquire.push(path),
+        }
+    }
+    let mut changed = 0;
+    for (path, database) in acquire_databases(writer, to_acquire, force)? {
         if database.location.is_empty()? {
             continue;
         }
         let before = database.journal_mode()?;
         if before != mode && !dry_run {
-            database.set_journal_mode(mode)?;
-            if let Some(fault) = WalFault::of_folder(files::folder_of(&database.location.database))?
+            database.set_journal_mode(mode).map_err(|error| match changed {
+                0 => error,
+                _ => error.after_a_change(format!(
+                    "only {changed} of the databases were converted, and a second run goes on"
+                )),
+            })?;
+            changed += 1;
+            if let Ok(Some(fault)) = WalFault::of_folder(files::folder_of(&database.location.database))
                 && path == writer.home().store_path()
             {
-                fault.report(
-                    &database.location,
-                    &format!("DELETE mode works there; to make it last, {}", lasting_remedies()),
-                );
+                fault.report(&database.location, "DELETE mode works there");
             }
         }
         converted.push(Converted { path: path.display().to_string(), before, after: mode });
     }
+    // The store comes first.
+    converted.sort_by_key(|it| writer.home().store_path() != Path::new(&it.path));
     Ok(converted)
 }
 
-/// A warning if Hermes' setting `database.journal_mode` does not ask for `mode`.
+/// Whether Hermes' setting `database.journal_mode` asks for DELETE mode.
+pub fn has_delete_setting(home: &Home) -> bool {
+    let is_delete = |settings: Node| {
+        settings
+            .at("database.journal_mode")
+            .and_then(Node::text)
+            .is_some_and(|it| it.eq_ignore_ascii_case("delete"))
+    };
+    home.settings().is_ok_and(is_delete)
+}
+
+/// Writes that setting into the home's `config.yaml`, so that Hermes does not switch back to WAL.
+pub fn write_delete_setting(home: &Home) -> Result<()> {
+    config::edit::set(home.path(), "database", "journal_mode", "delete").map_err(|error| {
+        error.with_hint(format!("run `{}`", home.hermes_command("config set database.journal_mode delete")))
+    })
+}
+
+/// A warning if Hermes will not keep to `mode`, or if the mode is a risk where the store is.
 pub fn journal_mode_warning(home: &Home, mode: JournalMode) -> Option<Error> {
-    let settings = home.settings().ok()?;
-    let setting = settings.at("database.journal_mode").and_then(|value| value.text());
-    match (mode, setting.is_some_and(|value| value.eq_ignore_ascii_case("delete"))) {
+    let conflict = |message: &str| Error::new(ErrorKind::Conflict, message);
+    match (mode, has_delete_setting(home)) {
+        (JournalMode::Delete, _) if home.install().release().is_some_and(|release| release < 20) => Some(
+            conflict("this Hermes switches the store back to WAL when it next opens it")
+                .because("only Hermes 0.20 and later have the setting database.journal_mode")
+                .with_hint(
+                    "upgrade Hermes, or use the home from one machine only, or run `petasos relocate DIR`",
+                ),
+        ),
         (JournalMode::Delete, false) => Some(
-            Error::new(ErrorKind::Conflict, "Hermes may switch the store back to WAL when it next opens it")
-                .with_hint(KEEP_DELETE_MODE),
+            conflict("Hermes may switch the store back to WAL when it next opens it").with_hint(format!(
+                "run this again with --yes, or run `{}`",
+                home.hermes_command("config set database.journal_mode delete")
+            )),
         ),
         (JournalMode::Wal, true) => Some(
-            Error::new(
-                ErrorKind::Conflict,
-                "config.yaml asks for DELETE mode, so Hermes will log an error at each start",
-            )
-            .with_hint("take database.journal_mode out of it"),
+            conflict("config.yaml asks for DELETE mode, so Hermes will log an error at each start")
+                .with_hint("take database.journal_mode out of it"),
         ),
-        _ => None,
+        (JournalMode::Wal, false) => {
+            Some(Mount::of(&home.store_path())).filter(Mount::is_network).as_ref().map(network::wal_risk)
+        }
+        (JournalMode::Delete, true) => None,
     }
 }
 
@@ -87,16 +130,19 @@ fn check_wal_is_safe(home: &Home) -> Result<()> {
         ))
 }
 
-/// The store and the kanban databases, each with the path by which Hermes knows it.
+/// The store and the kanban databases, by the paths under which Hermes knows them.
+pub(super) fn database_paths(home: &Home, environment: &Environment) -> Vec<PathBuf> {
+    std::iter::once(home.store_path()).chain(home.kanban_databases(environment)).collect()
+}
+
 pub(super) fn acquire_databases(
     writer: &Writer,
-    environment: &Environment,
+    paths: Vec<PathBuf>,
     force: bool,
 ) -> Result<Vec<(PathBuf, Exclusive)>> {
     let unknown = if force { UnknownHolders::Ignore } else { UnknownHolders::Refuse };
     let mut held = Vec::<(PathBuf, Exclusive)>::new();
-    for path in std::iter::once(writer.home().store_path()).chain(writer.home().kanban_databases(environment))
-    {
+    for path in paths {
         // Two names of one file would wait for each other.
         if !held
             .iter()

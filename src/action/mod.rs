@@ -7,6 +7,7 @@ mod flags;
 mod guard;
 pub mod import;
 mod journal_mode;
+mod link_trial;
 pub(crate) mod one_turn_model;
 mod relocate;
 pub(crate) mod reopen;
@@ -17,7 +18,9 @@ pub(crate) mod title;
 
 pub use branch::{branch, preview_branch};
 pub use flags::{Flag, Flagged, set_flag};
-pub use journal_mode::{Converted, journal_mode_warning, set_journal_mode};
+pub use journal_mode::{
+    Converted, has_delete_setting, journal_mode_warning, set_journal_mode, write_delete_setting,
+};
 pub use relocate::{Destination, Moved, NOT_IN_HERMES_BACKUP, NOT_SHARED, relocate, sound_place};
 pub(crate) use reopen::reopen;
 pub use reversal::Reversal;

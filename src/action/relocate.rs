@@ -7,12 +7,17 @@ use std::fs::{self, File};
 use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
+use rusqlite::Connection;
 use serde::Serialize;
 use sha2::{Digest, Sha256};
+use tempfile::{NamedTempFile, TempPath};
 
-use super::journal_mode::acquire_databases;
+use super::journal_mode::{acquire_databases, database_paths};
+use super::link_trial::{replace_with_link, try_link};
 use crate::error::OnPath;
 use crate::platform::disk;
+use crate::platform::mount::Mount;
+use crate::scratch::Scratch;
 use crate::store::connect::{self, Access};
 use crate::store::exclusive::Exclusive;
 use crate::store::location::Location;
@@ -69,14 +74,16 @@ pub fn relocate(
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Vec<Moved>> {
     let (home, clock) = (writer.home(), writer.clock());
-    if let (Destination::Folder(folder), false) = (destination, dry_run) {
-        require_sound(folder)?;
+    match destination {
+        Destination::Folder(folder) if dry_run => require_local(folder)?,
+        Destination::Folder(folder) => require_sound(folder)?,
+        Destination::Home => {}
     }
     if !dry_run {
-        writer.hand_over_pins_if_possible();
+        super::cleanup::settle_if_possible(writer);
     }
     let stamp = clock.local(clock.now()).strftime("%Y%m%d_%H%M%S_%f").to_string();
-    let databases = acquire_databases(writer, environment, force)?.into_iter();
+    let databases = acquire_databases(writer, database_paths(home, environment), force)?.into_iter();
     let moves: Vec<_> =
         databases.filter_map(|(path, database)| plan(home, path, database, destination, &stamp)).collect();
     let report = |it: &Move| Moved {
@@ -93,10 +100,13 @@ pub fn relocate(
     }
     let mut copier = Copier { cancel: &writer.reader().patience().cancel, progress };
     moves.iter().try_for_each(|one| one.check_destination(&mut copier))?;
+    for one in moves.iter().filter(|one| !dry_run && one.to != one.path) {
+        try_link(files::folder_of(&one.path), nearest_existing(files::folder_of(&one.to)))?;
+    }
     for (done, one) in moves.iter().enumerate().filter(|_| !dry_run) {
         one.run(&mut copier).map_err(|error| match failure::explain(error, "move", &one.path) {
             error if done == 0 => error,
-            error => error.context(format!(
+            error => error.after_a_change(format!(
                 "only {done} of {} databases were moved, and a second run goes on",
                 moves.len()
             )),
@@ -142,7 +152,18 @@ fn nearest_existing(path: &Path) -> &Path {
     path.ancestors().find(|place| place.exists()).unwrap_or(path)
 }
 
+fn require_local(folder: &Path) -> Result<()> {
+    let mount = Mount::of(folder);
+    if !mount.is_network() {
+        return Ok(());
+    }
+    Err(Error::new(ErrorKind::WalUnsupported, format!("{} is not on a local disk", folder.display()))
+        .because(format!("it is on {}, where WAL is no safer than in the home", mount.kind))
+        .with_hint("choose a folder on a disk of this machine, such as one under /var/lib or /var/tmp"))
+}
+
 fn require_sound(folder: &Path) -> Result<()> {
+    require_local(folder)?;
     match WalFault::of_folder(nearest_existing(folder))? {
         Some(fault) => Err(fault
             .describe(&folder.join("state.db"))
@@ -184,28 +205,13 @@ impl Move {
         }
         // Declared first, so closed last: closing it would drop the lock.
         let source = File::open(present).on_path("open", present)?;
-        let _lock = has_content.then(|| self.database.lock()).transpose()?;
-
+        let lock = has_content.then(|| self.database.lock()).transpose()?;
         if self.to == self.path {
-            copier
-                .copy(&source, &self.to)?
-                .persist(&self.to)
-                .map_err(|it| it.error)
-                .on_path("replace", &self.to)?;
+            copier.copy(&source, &self.to)?.put_at(&self.to)?;
         } else {
             self.place_copy(&source, copier)?;
-            if !self.path.is_symlink() {
-                files::make_private_folder(files::folder_of(&self.backup))?;
-                if fs::hard_link(present, &self.backup).is_err() {
-                    copier
-                        .copy(&source, &self.backup)?
-                        .persist(&self.backup)
-                        .map_err(|it| it.error)
-                        .on_path("write", &self.backup)?;
-                }
-                files::sync_folder(files::folder_of(&self.backup))?;
-            }
-            replace_with_link(&self.path, &self.to)?;
+            // A copy that stayed would be in the way of the next try, once the store has changed.
+            self.switch_over(source, lock, copier).inspect_err(|_| self.remove_unused_copy())?;
         }
         files::sync_folder(files::folder_of(&self.path))?;
         if self.backup.exists() {
@@ -215,15 +221,47 @@ impl Move {
         }
     }
 
+    fn switch_over(&self, source: File, lock: Option<Connection>, copier: &mut Copier) -> Result<()> {
+        let (location, backup_folder) = (&self.database.location, files::folder_of(&self.backup));
+        if !self.path.is_symlink() {
+            files::make_private_folder(backup_folder)?;
+            // On SMB, a hard link keeps the file open under both names.
+            if location.mount().is_smb() || fs::hard_link(&location.database, &self.backup).is_err() {
+                copier.copy(&source, &self.backup)?.put_at(&self.backup)?;
+            }
+            files::sync_folder(backup_folder)?;
+        }
+        // SMB removes a file that is open, and then refuses to give its name to another.
+        let _open = (!location.mount().is_smb()).then_some((lock, source));
+        replace_with_link(&self.path, &self.to).map_err(|error| {
+            if self.path.symlink_metadata().is_ok() || fs::rename(&self.backup, &self.path).is_ok() {
+                return error;
+            }
+            let quoted = shell_words::quote(&self.to.to_string_lossy()).into_owned();
+            error
+                .after_a_change(format!(
+                    "{} is gone, and whole copies are at {} and {}",
+                    self.path.display(),
+                    self.to.display(),
+                    self.backup.display()
+                ))
+                .with_hint(format!("do not start Hermes; run `petasos restore {quoted}`"))
+        })
+    }
+
+    /// Only while the home still leads to the original.
+    fn remove_unused_copy(&self) {
+        if self.path.canonicalize().is_ok_and(|real| real == self.database.location.database) {
+            let _ = fs::remove_file(&self.to);
+        }
+    }
+
     fn place_copy(&self, source: &File, copier: &mut Copier) -> Result<()> {
         let folder = files::folder_of(&self.to);
         if self.to.symlink_metadata().is_err() {
             files::make_private_folder(folder)?;
-            copier
-                .copy(source, &self.to)?
-                .persist_noclobber(&self.to)
-                .map_err(|it| it.error)
-                .on_path("write", &self.to)?;
+            let draft = copier.copy(source, &self.to)?;
+            draft.file.persist_noclobber(&self.to).map_err(|it| it.error).on_path("write", &self.to)?;
             return files::sync_folder(folder);
         }
         if copier.are_equal(source, &self.to)? {
@@ -234,14 +272,16 @@ impl Move {
     }
 }
 
-fn replace_with_link(path: &Path, target: &Path) -> Result<()> {
-    let make = |draft: &Path| std::os::unix::fs::symlink(target, draft);
-    let link = tempfile::Builder::new()
-        .prefix(".petasos-link-")
-        .make_in(files::folder_of(path), make)
-        .on_path("link", path)?;
-    files::give_to_folder_owner(link.path())?;
-    link.persist(path).map_err(|failure| failure.error).on_path("replace", path)
+/// A whole copy under a temporary name.
+struct Draft {
+    file: TempPath,
+    _folder: Scratch,
+}
+
+impl Draft {
+    fn put_at(self, path: &Path) -> Result<()> {
+        self.file.persist(path).map_err(|failure| failure.error).on_path("write", path)
+    }
 }
 
 struct Copier<'a> {
@@ -251,11 +291,9 @@ struct Copier<'a> {
 
 impl Copier<'_> {
     /// A durable, verified copy under a temporary name beside `to`, with the source's owner and mode.
-    fn copy(&mut self, source: &File, to: &Path) -> Result<tempfile::TempPath> {
-        let draft = tempfile::Builder::new()
-            .prefix(".petasos-move-")
-            .tempfile_in(files::folder_of(to))
-            .on_path("write", to)?;
+    fn copy(&mut self, source: &File, to: &Path) -> Result<Draft> {
+        let folder = Scratch::new(files::folder_of(to), ".petasos-move-")?;
+        let draft = NamedTempFile::new_in(folder.path()).on_path("write", to)?;
         self.each_chunk("copying", source, |at, chunk| {
             draft.as_file().write_all_at(chunk, at).on_path("write", to)
         })?;
@@ -273,7 +311,7 @@ impl Copier<'_> {
         }
         connect::read_only(draft.path(), Access::FileOnly)?
             .execute_batch("SELECT count(*) FROM sqlite_master")?;
-        Ok(draft.into_temp_path())
+        Ok(Draft { file: draft.into_temp_path(), _folder: folder })
     }
 
     fn are_equal(&mut self, source: &File, other: &Path) -> Result<bool> {

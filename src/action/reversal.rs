@@ -35,6 +35,8 @@ impl Reversal {
         if self.is_empty() {
             return Ok(());
         }
+        let touched: Vec<_> = self.cells.iter().map(|cell| cell.session_id.clone()).collect();
+        super::cleanup::settle(writer, &touched, &mut |_| ())?;
         writer.transaction(|transaction| {
             for cell in self.cells.iter().rev() {
                 transaction

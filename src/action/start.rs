@@ -4,13 +4,14 @@ use super::title;
 use crate::model::{Conversation, id};
 use crate::query::{self, Naming};
 use crate::store::writer::Transaction;
-use crate::store::{self, Writer};
+use crate::store::{self, Writer, incomplete};
 use crate::{Environment, Result};
 
 /// Makes an empty conversation in the current directory for Hermes to resume, and a store if there is none.
 pub fn start(writer: &Writer, title: &str, environment: &Environment) -> Result<Conversation> {
     crate::model::title::clean(title)?;
     store::create(writer.home(), writer.reader().patience())?;
+    super::cleanup::settle(writer, &[], &mut |_| ())?;
     writer.transaction(|transaction| {
         let id = start_in(transaction, &id::fresh(writer.clock()), environment)?.id;
         title::set_in(transaction, &id, Some(title))?;
@@ -24,6 +25,7 @@ pub(crate) fn start_in(
     environment: &Environment,
 ) -> Result<Conversation> {
     let repository = Some(environment.workspace()).filter(|folder| folder.join(".git").exists());
+    incomplete::clear_all(transaction, id)?;
     transaction.insert_session(&[
         ("id", &id),
         ("source", &"cli"),

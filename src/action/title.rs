@@ -2,7 +2,7 @@
 
 use rusqlite::types::Null;
 
-use super::{Reversal, guard};
+use super::{Reversal, cleanup, guard};
 use crate::model::lineage::Chain;
 use crate::model::session::Session;
 use crate::model::{Conversation, Kinship, title};
@@ -16,6 +16,7 @@ use crate::{Error, ErrorKind, Result};
 /// Sets the title of the conversation's live end. One that is empty after cleaning clears it.
 pub fn set_title(writer: &Writer, session: &str, title: &str) -> Result<(Conversation, Reversal)> {
     title::clean(title)?;
+    cleanup::settle(writer, &[session.to_owned()], &mut |_| ())?;
     writer.transaction(|transaction| {
         let sessions = Sessions::new(transaction);
         let chain = resolve::chain(&sessions, session)?;

@@ -1,6 +1,7 @@
-//! Hermes' `config.yaml` and `.env`, and the changes that last for one run. Neither file is ever written.
+//! Hermes' `config.yaml` and `.env`, and the changes that last for one run. Only `edit` writes to a file.
 
 mod dotenv;
+pub(crate) mod edit;
 mod file;
 mod overrides;
 mod yaml;

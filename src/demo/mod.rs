@@ -5,11 +5,10 @@ mod stage;
 
 use std::path::Path;
 
-use tempfile::TempDir;
-
 use crate::action::{self, Flag};
 use crate::config;
 use crate::error::OnPath;
+use crate::scratch::Scratch;
 use crate::store::{self, Writer};
 use crate::{Clock, Environment, Error, ErrorKind, Home, Patience, Result};
 
@@ -19,16 +18,14 @@ const LAB_PROFILE: &str = include_str!("../../assets/demo/lab.yaml");
 /// Dropping it removes the home.
 #[derive(Debug)]
 pub struct Demo {
-    folder: TempDir,
+    folder: Scratch,
     home: Home,
 }
 
 impl Demo {
     /// The conversations reach back a few months from the clock's present.
     pub fn build(environment: &Environment, clock: &Clock) -> Result<Self> {
-        let folder = tempfile::Builder::new().prefix("petasos-demo-").tempdir();
-        let folder =
-            folder.map_err(|error| Error::io("cannot make a temporary home for the demo", &error))?;
+        let folder = Scratch::new(&std::env::temp_dir(), "petasos-demo-")?;
         let home = Home::at(&folder.path().join("hermes"), environment);
         let lab = Home::at(&home.path().join("profiles/lab"), environment);
         for (home, script) in [(&home, DEFAULT_PROFILE), (&lab, LAB_PROFILE)] {

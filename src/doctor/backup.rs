@@ -13,8 +13,9 @@ use super::patient::{Ask, Patient, Reach};
 use super::watch::Watch;
 use super::{Doctor, shelf, workshop};
 use crate::error::OnPath;
+use crate::scratch::Scratch;
 use crate::store::location::Location;
-use crate::store::{JournalMode, snapshot};
+use crate::store::{JournalMode, check_output_path, incomplete, snapshot};
 use crate::{Error, ErrorKind, Progress, Result, files};
 
 /// A file whose every page has been checked, and what it holds.
@@ -26,7 +27,7 @@ pub struct Backup {
     pub bytes: u64,
     pub sessions: u64,
     pub messages: u64,
-    /// Faults that lose no conversation, and that a repair mends.
+    /// Faults that a repair mends, and one of the kind `Incomplete` if it has only part of a conversation.
     pub warnings: Vec<Error>,
 }
 
@@ -55,7 +56,7 @@ impl Doctor {
         match place.all().into_iter().find(|it| fs::symlink_metadata(it).is_ok() || store.all().contains(it))
         {
             Some(taken) => Err(name_is_taken(taken)),
-            None => Ok(path),
+            None => check_output_path(self.reader.home(), &path).map(|()| path),
         }
     }
 
@@ -66,10 +67,7 @@ impl Doctor {
         snapshot::require_room(folder, snapshot::bytes(&store))?;
         files::make_private_folder(folder)?;
         Watch::over(&self.reader.patience().cancel, progress, |watch| {
-            let draft = tempfile::Builder::new()
-                .prefix(".petasos-backup-")
-                .tempdir_in(folder)
-                .on_path("write in", folder)?;
+            let draft = Scratch::new(folder, ".petasos-backup-")?;
             let copy = Location::of(draft.path().join("state.db"));
             files::give_to_folder_owner(draft.path())?;
             snapshot::take(&self.reader, &store, &copy, &mut |step| watch.show(step))?;
@@ -106,7 +104,12 @@ impl Doctor {
             return Err(fault.cause.into_iter().fold(error, Error::because));
         }
         let faults = trial::check(&patient)?.into_iter().filter(Finding::is_problem);
-        let warnings = faults.map(cannot_save).collect();
+        let mut warnings: Vec<_> = faults.map(cannot_save).collect();
+        let marks = patient
+            .look(|copy| if copy.has("state_meta")? { incomplete::marks_in(copy) } else { Ok(Vec::new()) })?;
+        warnings.extend(
+            incomplete::describe(&marks).map(|it| it.context("the backup has only part of a conversation")),
+        );
         workshop::set_mode(copy, JournalMode::Delete, watch)?;
         let (sessions, messages) = patient.look(count_rows)?;
         Ok(Backup { path: path.to_owned(), bytes: copy.bytes(), sessions, messages, warnings })

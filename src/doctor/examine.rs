@@ -6,7 +6,7 @@ use super::finding::{Finding, Report, Severity, sqlite_says};
 use super::patient::{Patient, Reach};
 use super::watch::Watch;
 use crate::store::location::Location;
-use crate::store::{Holders, JournalMode, holders, snapshot};
+use crate::store::{Holders, JournalMode, holders, read_lock, snapshot};
 use crate::{Error, ErrorKind, Home, Progress, Result};
 
 /// Up to this size a standard run checks every word of the search indexes too.
@@ -23,6 +23,8 @@ const READING: &[Check] = &[
     ("lineage", checks::lineage::check),
     ("cells", checks::cells::check),
     ("prompts", checks::prompts::check),
+    ("foreign-keys", checks::references::check),
+    ("counters", checks::counters::check),
     ("search", checks::search::check),
 ];
 /// These get a private copy, and never the store.
@@ -74,6 +76,7 @@ impl Doctor {
         for board in self.reader.home().kanban_databases(&self.environment) {
             findings.extend(checks::kanban::check(&self.reader, &board, depth, watch)?);
         }
+        findings.extend(checks::trash::check(&self.reader, depth, watch)?);
         findings.extend(self.hermes.as_ref().map(checks::hermes::check));
         let wants_backup = !path.exists() || findings.iter().any(|finding| finding.at_risk);
         if wants_backup && depth != Depth::Quick {
@@ -99,7 +102,7 @@ impl Doctor {
             snapshot::take(&self.reader, location, &copy, progress).map(|()| (folder, copy))
         };
         // In WAL mode a reader does not stall Hermes, so for a few seconds the store itself can be read.
-        let is_wal = checks::file_system::mode_of(location) == Some(JournalMode::Wal);
+        let is_wal = read_lock::mode_of(location) == Some(JournalMode::Wal);
         let (snapshot, read) = match reach {
             Reach::Glance | Reach::Sample => (None, None),
             Reach::Whole if is_wal => std::thread::scope(|scope| {

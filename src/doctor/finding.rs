@@ -33,6 +33,9 @@ pub enum Mend {
     Checkpoint,
     LeaveWal,
     ClearPromptKeys,
+    FinishInterrupted,
+    DropStrayRows,
+    Recount,
 }
 
 impl Mend {
@@ -51,12 +54,15 @@ impl Mend {
             Self::Checkpoint => "fold the log into the file",
             Self::LeaveWal => "convert to DELETE mode",
             Self::ClearPromptKeys => "clear the keys to lost system prompts",
+            Self::FinishInterrupted => "finish the interrupted delete or undo",
+            Self::DropStrayRows => "remove the rows that belong to no session",
+            Self::Recount => "count the messages again",
         }
     }
 
     /// Whether it is one of SQLite's own atomic operations, which needs no copy to be tried on.
     pub(super) fn is_in_place(self) -> bool {
-        matches!(self, Self::RollBack | Self::Checkpoint | Self::LeaveWal)
+        matches!(self, Self::RollBack | Self::Checkpoint | Self::LeaveWal | Self::FinishInterrupted)
     }
 }
 

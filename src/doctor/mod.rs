@@ -18,8 +18,6 @@ mod workshop;
 
 use std::path::PathBuf;
 
-use tempfile::TempDir;
-
 pub use self::backup::Backup;
 pub use self::examine::Depth;
 pub use self::finding::{Finding, Mend, Report, Severity};
@@ -27,10 +25,10 @@ pub use self::recover::{RecoverRequest, Recovery};
 pub use self::repair::{Plan, Repair};
 pub use self::restore::Restored;
 pub use self::tally::{Lost, Messages, Tally};
-use crate::error::OnPath;
 use crate::hermes::Program;
-use crate::store::Reader;
+use crate::scratch::Scratch;
 use crate::store::location::Location;
+use crate::store::{Reader, Writer};
 use crate::{Clock, Environment, ErrorKind, Result};
 
 /// Examines, repairs, backs up and restores the store of one home. Its reader's patience and
@@ -55,15 +53,17 @@ impl Doctor {
         Self { hermes: Some(hermes), ..self }
     }
 
+    fn writer(&self) -> Writer {
+        Writer::new(self.reader.home().clone(), self.reader.patience().clone(), self.clock.clone())
+    }
+
     fn temporary_folder(&self) -> PathBuf {
         self.environment.get("TMPDIR").map_or_else(|| "/tmp".into(), |it| self.environment.absolute(it))
     }
 
     /// A place for a snapshot outside the home, which is gone when the folder is dropped.
-    fn scratch(&self) -> Result<(TempDir, Location)> {
-        let parent = self.temporary_folder();
-        let folder =
-            tempfile::Builder::new().prefix("petasos-").tempdir_in(&parent).on_path("write in", &parent)?;
+    fn scratch(&self) -> Result<(Scratch, Location)> {
+        let folder = Scratch::new(&self.temporary_folder(), "petasos-")?;
         let location = Location::of(folder.path().join("state.db"));
         Ok((folder, location))
     }

@@ -15,8 +15,9 @@ use super::watch::Watch;
 use super::{Doctor, verdict};
 use crate::error::OnPath;
 use crate::platform::disk;
+use crate::scratch::Scratch;
 use crate::store::location::Location;
-use crate::store::snapshot;
+use crate::store::{check_output_path, snapshot};
 use crate::{Error, ErrorKind, Progress, Result, files};
 
 /// What [`Doctor::recover`] is to do.
@@ -75,10 +76,7 @@ impl Doctor {
             .or(beside_output)
             .unwrap_or_else(|| self.temporary_folder());
         snapshot::require_room(&parent, 3 * snapshot::bytes(&source))?;
-        let folder = tempfile::Builder::new()
-            .prefix(".petasos-recover-")
-            .tempdir_in(&parent)
-            .on_path("write in", &parent)?;
+        let folder = Scratch::new(&parent, ".petasos-recover-")?;
         let [original, draft] = ["source.db", "state.db"].map(|name| Location::of(folder.path().join(name)));
 
         let home = self.reader.home();
@@ -115,7 +113,7 @@ impl Doctor {
         }
         match Location::of(real).all().into_iter().find(|path| path.symlink_metadata().is_ok()) {
             Some(taken) => Err(refusal.because(format!("{} exists", taken.display()))),
-            None => Ok(()),
+            None => check_output_path(self.reader.home(), output),
         }
     }
 }
@@ -123,11 +121,9 @@ impl Doctor {
 /// The output appears whole or not at all, even from another disk.
 fn put_in_place(draft: &Path, output: &Path) -> Result<()> {
     let folder = files::folder_of(output);
-    let near = tempfile::Builder::new()
-        .prefix(".petasos-recover-")
-        .tempfile_in(folder)
-        .on_path("write", output)?
-        .into_temp_path();
+    let scratch = Scratch::new(folder, ".petasos-recover-")?;
+    files::give_to_folder_owner(scratch.path())?;
+    let near = tempfile::TempPath::try_from_path(scratch.path().join("output")).on_path("write", output)?;
     let moved = fs::rename(draft, &near).or_else(|_| fs::copy(draft, &near).map(drop));
     moved.and_then(|()| disk::sync(&File::open(&near)?)).on_path("write", output)?;
     files::give_to_folder_owner(&near)?;

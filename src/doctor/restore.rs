@@ -8,14 +8,14 @@ use super::Doctor;
 use super::backup::{Backup, lossy_option};
 use super::watch::Watch;
 use super::workshop::{self, Workshop};
-use crate::error::OnPath;
-use crate::store::Writer;
+use crate::action::cleanup::TrashHold;
+use crate::scratch::Scratch;
 use crate::store::cell::Cells;
 use crate::store::exclusive::Exclusive;
 use crate::store::location::Location;
 use crate::store::pins::Pins;
 use crate::store::schema::Columns;
-use crate::store::snapshot;
+use crate::store::{incomplete, snapshot};
 use crate::{Error, ErrorKind, Progress, Result, files};
 
 /// What putting a backup in place of the store did.
@@ -51,16 +51,18 @@ impl Doctor {
             existing.as_ref().map(|_| acquire()).transpose()?;
             let beside = existing.as_ref().map_or(home.path(), |store| files::folder_of(&store.database));
             files::make_private_folder(beside)?;
-            let folder = tempfile::Builder::new()
-                .prefix(".petasos-restore-")
-                .tempdir_in(beside)
-                .on_path("write in", beside)?;
+            let folder = Scratch::new(beside, ".petasos-restore-")?;
             let copy = Location::of(folder.path().join("state.db"));
-            let source = self.copy_and_verify(file, &copy, watch)?;
+            let mut source = self.copy_and_verify(file, &copy, watch)?;
             if existing.is_none() {
                 // Any log that outlived the store is then kept with it, and not laid over the backup.
                 files::open_lock_file(&home.store_path())?;
             }
+            let writer = self.writer();
+            let trash = TrashHold::take(&writer)?;
+            // Half a conversation in the trash belongs with the other half, in the store that is about to go.
+            let unsettled = trash.settle(&writer, &mut |step| watch.show(step));
+            unsettled.iter().for_each(|warning| tracing::warn!("{warning}"));
             self.keep_pins(&copy, watch)?;
             let store = acquire()?;
             let had_content = snapshot::bytes(&store.location) > 0;
@@ -69,7 +71,13 @@ impl Doctor {
             workshop.write_back(&copy)?;
             let kept = had_content.then(|| workshop.backup.database.clone());
             drop(workshop);
-            Writer::new(home.clone(), patience.clone(), self.clock.clone()).hand_over_pins_if_possible();
+            writer.hand_over_pins_if_possible();
+            // The trash may have the rest of what the backup has only in part.
+            source.warnings.retain(|warning| warning.kind() != ErrorKind::Incomplete);
+            source.warnings.extend(trash.settle(&writer, &mut |step| watch.show(step)));
+            source
+                .warnings
+                .extend(incomplete::describe(&self.reader.visit(incomplete::marks).unwrap_or_default()));
             Ok(Restored { source, kept })
         })
     }

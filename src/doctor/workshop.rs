@@ -157,7 +157,7 @@ impl<'a> Workshop<'a> {
         fs::set_permissions(&draft.database, old.permissions()).on_path("write", &draft.database)?;
         // Only root can give a file away, and anybody else who gets here owns the store or shares its group.
         let _ = std::os::unix::fs::chown(&draft.database, Some(old.uid()), Some(old.gid()));
-        if !holders::of(location).seen.is_empty() {
+        if !holders::here(location).seen.is_empty() {
             return Err(changed(location));
         }
         self.watch.cancel().check()?;
@@ -186,7 +186,7 @@ pub(super) fn set_mode(copy: &Location, mode: JournalMode, watch: &Watch) -> Res
 }
 
 fn changed(location: &Location) -> Error {
-    let holders = holders::of(location);
+    let holders = holders::here(location);
     let error = Error::new(
         ErrorKind::Busy,
         format!("{} came into use meanwhile, and was left as it is", location.database.display()),

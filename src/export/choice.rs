@@ -3,6 +3,7 @@
 use std::collections::HashSet;
 
 use super::{ExportRequest, Format};
+use crate::action::cleanup::Plan;
 use crate::action::cleanup::family::{self, Delegates};
 use crate::model::Filter;
 use crate::model::lineage::Chain;
@@ -58,7 +59,9 @@ pub fn choose(reader: &Reader, request: &ExportRequest) -> Result<Chosen> {
         let mut left_out = Vec::new();
         let mut groups = groups(visit, request, &mut left_out)?;
         let is_whole = request.join_segments || matches!(request.selection, Selection::Filtered(_));
-        if request.is_records() && is_whole && request.selection != Selection::Everything {
+        if (request.with_subagents || request.is_records() && is_whole)
+            && request.selection != Selection::Everything
+        {
             // Records are for keeping, so they take all that a delete would.
             let (delegates, sessions) = (Delegates::find(visit)?, Sessions::new(visit));
             let mut families = Vec::new();
@@ -81,12 +84,34 @@ pub fn choose(reader: &Reader, request: &ExportRequest) -> Result<Chosen> {
     })
 }
 
+/// For a transcript that is to take the place of its conversation: fails unless it would have all that `plan`
+/// removes.
+pub fn check_covers(reader: &Reader, request: &ExportRequest, plan: &Plan) -> Result<()> {
+    let written: HashSet<_> =
+        choose(reader, request)?.documents.into_iter().flat_map(|it| it.sessions).collect();
+    reader.visit(|visit| {
+        let (live, compacted) = (visit.schema.live(), visit.schema.messages.select("compacted"));
+        let rewound = format!("SELECT count(*) FROM messages WHERE session_id = ? AND NOT ({live}) AND NOT ifnull({compacted}, 0)");
+        for id in plan.doomed.iter().flat_map(|doomed| &doomed.sessions) {
+            let cause = match visit.first(&rewound, [id], |row| row.count(0))? {
+                _ if !written.contains(id) => format!("the session {id} would not be written"),
+                Some(count @ 1..) => format!("{id} has rewound messages ({count}), which a transcript leaves out"),
+                _ => continue,
+            };
+            return Err(Error::new(ErrorKind::Conflict, "the export would not hold all that is deleted")
+                .because(cause)
+                .with_hint("export it as JSONL with --lineage logical --include-inactive, then run `petasos delete`"));
+        }
+        Ok(())
+    })
+}
+
 fn groups(visit: &Visit, request: &ExportRequest, left_out: &mut Vec<Error>) -> Result<Vec<Vec<String>>> {
     let sessions = Sessions::new(visit);
     let names = match &request.selection {
         Selection::Everything => return everything(&sessions, request),
         Selection::Filtered(filter) => {
-            return Ok(family::select(visit, filter)?.iter().map(Chain::ids).collect());
+            return Ok(family::select(visit, filter)?.0.iter().map(Chain::ids).collect());
         }
         Selection::Named(names) => names.clone(),
         Selection::Latest => match query::list(visit, &ListRequest::default(), None, 1)?.rows.pop() {

@@ -174,6 +174,8 @@ fn prose(markdown: &str) -> String {
             Some(Event::InlineHtml(format!(" <span class=\"address\">{}</span>", Text(&address)).into()))
         }
         Event::SoftBreak => Some(Event::HardBreak),
+        // The parser turns an entity such as `&#27;` into the control itself.
+        Event::Text(text) => Some(Event::Text(without_controls(&text).into_owned().into())),
         other => Some(other),
     });
     let mut html = String::new();

@@ -167,6 +167,7 @@ pub(super) fn add_to_manifest(job: &Job, document: &Document, written: &Written,
         "path": file.to_string_lossy(), "session_id": document.id, "sha256": written.sha256,
     }));
     let path = file.with_file_name("manifest.jsonl");
+    super::output::check_path(job.reader, &path)?;
     let manifest = OpenOptions::new().append(true).create(true).mode(0o600).open(&path);
     manifest.and_then(|mut manifest| manifest.write_all((line + "\n").as_bytes())).on_path("write", &path)?;
     files::give_to_folder_owner(&path)

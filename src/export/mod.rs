@@ -21,11 +21,12 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-pub use choice::{Chosen, Document, Selection, choose};
+pub use choice::{Chosen, Document, Selection, check_covers, choose};
 pub use markdown::verify;
 use output::Output;
 pub use transfer::{check_transfer, transfer};
 
+use crate::query;
 use crate::store::Reader;
 use crate::{Clock, Error, ErrorKind, Progress, Result};
 
@@ -96,6 +97,8 @@ pub struct ExportRequest {
     pub prompts_only: bool,
     /// Rewound and summarised messages too, which JSONL has anyway from a store of Hermes 0.22 or later.
     pub include_inactive: bool,
+    /// The subagents of each conversation too, which JSONL has anyway for a whole conversation.
+    pub with_subagents: bool,
     pub redact: bool,
     pub overwrite: bool,
 }
@@ -110,6 +113,7 @@ impl ExportRequest {
             join_segments: true,
             prompts_only: false,
             include_inactive: false,
+            with_subagents: false,
             redact,
             overwrite: false,
         }
@@ -144,7 +148,7 @@ pub struct Exported {
     #[serde(serialize_with = "lossy_paths")]
     pub files: Vec<PathBuf>,
     pub warnings: Vec<Error>,
-    /// Why some of several files are missing. Those in `files` are whole.
+    /// Why some of several files are missing, or why a conversation in them is incomplete.
     #[serde(skip)]
     pub stopped: Option<Error>,
 }
@@ -182,6 +186,9 @@ pub fn export(
     let total = documents.iter().map(|document| document.sessions.len() as u64).sum();
     let mut job = Job { reader, clock, request, progress, total, report: Exported::default() };
     job.report.warnings.extend(left_out);
+    let ids: Vec<_> = documents.iter().flat_map(|document| document.sessions.clone()).collect();
+    let check_whole = || reader.visit(|visit| Ok(query::why_incomplete(visit, &ids)));
+    let incomplete_before = check_whole()?;
     match destination {
         Destination::Stream(stream) => to_one(&mut job, &documents, Output::stream(stream))?,
         Destination::Path(path) => {
@@ -200,13 +207,15 @@ pub fn export(
                     [only] => format!("hermes_session_{}", output::file_stem(&only.id)),
                     _ => "hermes_sessions".into(),
                 };
-                output::make_folder(path)?;
+                output::make_folder(reader, path)?;
                 let path = path.join(format!("{stem}.{}", request.format.extension()));
                 to_one(&mut job, &documents, Output::file(reader, &path, request.overwrite)?)?;
             }
         }
     }
-    Ok(job.report)
+    // A delete may have begun meanwhile.
+    let incomplete = incomplete_before.or_else(|| check_whole().unwrap_or_else(Some));
+    Ok(Exported { stopped: job.report.stopped.take().or(incomplete), ..job.report })
 }
 
 fn to_one(job: &mut Job, documents: &[Document], mut output: Output) -> Result<()> {
@@ -217,6 +226,11 @@ fn to_one(job: &mut Job, documents: &[Document], mut output: Output) -> Result<(
         (Format::Trace, _) => documents.iter().try_for_each(|it| trace::write(job, it, &mut output))?,
         (_, []) => return Ok(()),
         (_, [only]) => markdown::write(job, only, &mut output).map(drop)?,
+        (_, _) if job.request.with_subagents => {
+            return Err(Error::usage("a Markdown file holds one conversation")
+                .because("each subagent needs a file too, since it would be deleted with its conversation")
+                .with_hint("name a folder"));
+        }
         (_, several) => {
             return Err(Error::usage("a Markdown file holds one conversation")
                 .because(format!("{} were chosen", several.len()))
@@ -255,7 +269,7 @@ fn to_own_file(job: &mut Job, document: &Document, folder: &Path) -> Result<Opti
     let slug =
         if format.is_markdown() { format!("-{}", markdown::slug(job, document)?) } else { String::new() };
     let path = folder.join(format!("{stem}{slug}.{}", format.extension()));
-    output::make_folder(folder)?;
+    output::make_folder(job.reader, folder)?;
     let mut output = match Output::file(job.reader, &path, job.request.overwrite) {
         Err(error) if error.kind() == ErrorKind::Conflict => return Ok(Some(error)),
         output => output?,

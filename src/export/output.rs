@@ -2,7 +2,7 @@
 
 use std::fs::{self, File, OpenOptions};
 use std::io::{self, Write};
-use std::os::unix::fs::MetadataExt;
+
 use std::path::{Path, PathBuf};
 
 use sha2::{Digest, Sha256};
@@ -10,7 +10,7 @@ use tempfile::NamedTempFile;
 
 use crate::error::OnPath;
 use crate::platform::disk;
-use crate::store::Reader;
+use crate::store::{Reader, check_output_path};
 use crate::{Error, ErrorKind, Result, files};
 
 const BUFFER_BYTES: usize = 256 << 10;
@@ -44,10 +44,7 @@ impl<'a> Output<'a> {
     }
 
     pub(super) fn file(reader: &Reader, path: &Path, overwrite: bool) -> Result<Self> {
-        if is_part_of_store(reader, path) {
-            return Err(Error::usage(format!("{} is part of the store", path.display()))
-                .with_hint("export to another file"));
-        }
+        check_path(reader, path)?;
         let sink = match files::if_present(fs::metadata(path)).on_path("write", path)? {
             Some(found) if !found.is_file() => {
                 let file = OpenOptions::new().write(true).open(path).on_path("write", path)?;
@@ -119,7 +116,8 @@ impl<'a> Output<'a> {
     }
 }
 
-pub(super) fn make_folder(folder: &Path) -> Result<()> {
+pub(super) fn make_folder(reader: &Reader, folder: &Path) -> Result<()> {
+    check_path(reader, folder)?;
     files::make_private_folder(&std::path::absolute(folder).on_path("create", folder)?)
 }
 
@@ -128,15 +126,9 @@ fn exists(path: &Path) -> Error {
         .with_hint("choose another name, or pass --force to overwrite it")
 }
 
-/// The store under any name, or a name that SQLite would take for one of its files.
-fn is_part_of_store(reader: &Reader, path: &Path) -> bool {
-    let identity = |path: &Path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
-    let Some(store) = reader.location() else { return false };
-    store.all().into_iter().any(|part| {
-        identity(part).is_some_and(|part| Some(part) == identity(path))
-            || part.file_name() == path.file_name()
-                && identity(files::folder_of(part)) == identity(files::folder_of(path))
-    })
+/// A relative path is opened from this process's directory, so it is judged from there.
+pub(super) fn check_path(reader: &Reader, path: &Path) -> Result<()> {
+    check_output_path(reader.home(), &std::path::absolute(path).on_path("write", path)?)
 }
 
 /// An id as part of a file's name. One that had to be changed gets a hash, so that two cannot meet.

@@ -13,7 +13,7 @@ use crate::action::{Flag, set_flag};
 use crate::query::expiry;
 use crate::query::sessions::Sessions;
 use crate::store::cell::Cells;
-use crate::store::{Reader, Writer, prompts};
+use crate::store::{Reader, Writer, incomplete, prompts};
 use crate::{Clock, Error, ErrorKind, Progress, Result};
 
 /// Times pass through JSON, which may cost them their last digits.
@@ -28,6 +28,8 @@ pub fn check_transfer(from: &Reader, to: &Reader, plan: &Plan) -> Result<()> {
         return Err(Error::usage(format!("that is in the store of the profile {profile} already"))
             .with_hint("name another profile"));
     }
+    let ids: Vec<_> = plan.doomed.iter().flat_map(|it| it.sessions.clone()).collect();
+    from.visit(|visit| incomplete::require_whole(visit, &ids))?;
     match compare(from, to, plan)?.into_iter().find(|(_, copy)| *copy == Counterpart::Different) {
         Some((id, _)) => {
             Err(Error::new(ErrorKind::Conflict, format!("the profile {profile} has another version of {id}"))
@@ -47,16 +49,36 @@ pub fn transfer(
     clock: &Clock,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Removal> {
+    let ids: Vec<_> = plan.doomed.iter().map(|it| it.id().to_owned()).collect();
+    for store in [from, to] {
+        store.check_may_write()?;
+        cleanup::settle(store, &ids, progress)?;
+    }
     check_transfer(from.reader(), to.reader(), plan)?;
-    let mut warnings = copy(from.reader(), to, plan, clock, progress)?;
+    let warnings = copy(from.reader(), to, plan, clock, progress)?;
+    finish(from, to, plan, warnings, progress).map_err(|error| {
+        let error = error.after_a_change(format!(
+            "the profile {} has a copy now, and the originals stay where they are",
+            to.home().profile()
+        ));
+        let hint = error.hint().map_or(String::new(), |hint| format!("{hint}; "));
+        error.with_hint(format!("{hint}another move goes on from the copy"))
+    })
+}
+
+/// Checks and completes the copies, and removes the originals.
+fn finish(
+    from: &Writer,
+    to: &Writer,
+    plan: &Plan,
+    mut warnings: Vec<Error>,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Removal> {
     let copies = compare(from.reader(), to.reader(), plan)?;
     if let Some((id, _)) = copies.iter().find(|(_, copy)| *copy != Counterpart::Same) {
-        let profile = to.home().profile();
-        return Err(Error::new(ErrorKind::Conflict, "the originals stay where they are")
-            .because(format!("the copy of {id} in the profile {profile} is not complete"))
-            .with_hint(
-                "it may have been in use, or that store may be of an older Hermes; delete the copy there",
-            ));
+        return Err(Error::new(ErrorKind::Conflict, format!("the copy of {id} is not complete")).with_hint(
+            "it may have been in use, or that store may be of an older Hermes; delete the copy there",
+        ));
     }
     warnings.extend(hand_over(from.reader(), to, plan)?);
     // A store with no column for pins does not export them.
@@ -85,14 +107,20 @@ fn copy(
     request.include_inactive = true;
     let no_file = |error| Error::io("cannot keep a temporary copy", &error);
     let mut records = tempfile::tempfile().map_err(no_file)?;
-    export(from, clock, &request, Destination::Stream(&mut records), progress)?;
+    export(from, clock, &request, Destination::Stream(&mut records), progress)?
+        .stopped
+        .map_or(Ok(()), Err)?;
     records.rewind().map_err(no_file)?;
 
     let input = Input::Stream { name: "the copy".into(), bytes: Box::new(records) };
-    let intake = Intake::read(vec![input], &from.patience().cancel, progress)?;
+    let intake = Intake::read(vec![input], &from.patience().cancel, progress)?.keep_any_id();
     let imported = import::import(to, &intake, progress)?;
     if let Some(error) = imported.stopped.or(imported.refused.into_iter().next()) {
-        return Err(error.context("the originals stay where they are"));
+        let stay = "the originals stay where they are";
+        return Err(match imported.imported {
+            0 => error.context(stay),
+            count => error.after_a_change(format!("{count} of the sessions were copied, and {stay}")),
+        });
     }
     // The import's own hints speak of files.
     let hint = format!("the originals are in the trash for {KEPT_DAYS} days");

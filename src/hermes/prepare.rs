@@ -1,15 +1,17 @@
-//! What must be done before petasos starts a chat in Hermes.
+//! What must be done before petasos starts a chat in Hermes, and after it has ended.
 
 use std::time::Duration;
 
 use super::ask::ask;
 use super::{Launch, wal_trial};
+use crate::action::cleanup;
 use crate::config::Overrides;
 use crate::query::expiry;
 use crate::store::features::Feature;
+use crate::store::location::Location;
 use crate::store::pins::Pins;
-use crate::store::{Visit, Writer, create};
-use crate::{Error, ErrorKind, Result};
+use crate::store::{Visit, Writer, create, network};
+use crate::{Error, ErrorKind, Home, Result};
 
 /// The exit code of Hermes' parser for a command that it does not have.
 const NO_SUCH_COMMAND: i32 = 2;
@@ -18,12 +20,24 @@ const NO_SUCH_COMMAND: i32 = 2;
 /// pinned conversation. It fails as [`check_wal_support`](super::check_wal_support) does.
 pub fn prepare(launch: &Launch, overrides: &Overrides, writer: &Writer) -> Result<()> {
     create::check_no_stranded_log(writer.home())?;
+    writer.check_may_write()?;
     let fault = wal_trial::tolerated_fault(launch, overrides, writer.reader())?;
     if fault.is_some() && writer.reader().location().is_some_and(|store| store.bytes() > 0) {
         // Hermes never leaves WAL mode by itself. Under such a fault, any write of ours does.
         writer.transaction(|_| Ok(()))?;
     }
+    cleanup::settle(writer, &[], &mut |_| ())?;
     secure_pins(launch, writer)
+}
+
+/// To be called as soon as a Hermes that was started on `home` has ended. On a network file system, this
+/// closes the store if Hermes left it open, which would otherwise count as a sign of another machine.
+pub fn after_exit(home: &Home) {
+    if let Ok(Some(store)) = Location::find(&home.store_path())
+        && let Err(error) = network::close_after_own_hermes(&store)
+    {
+        tracing::warn!("the WAL that Hermes left stays: {error}");
+    }
 }
 
 /// A chat of Hermes 0.21 or later upgrades the store and prunes it in one go, before our own pins could enter
@@ -47,7 +61,9 @@ pub(crate) fn secure_pins(launch: &Launch, writer: &Writer) -> Result<()> {
     }
     if let Some(id) = reader.visit(outside_the_store)? {
         let command = launch.command_with(["sessions", "pin", "--", &id]);
-        let answer = ask(launch, command, Duration::MAX, || reader.patience().cancel.check())?;
+        let answer = ask(launch, command, Duration::MAX, || reader.patience().cancel.check());
+        after_exit(writer.home());
+        let answer = answer?;
         let has_no_pins = knows_pins.is_none() && matches!(answer.code, Some(0 | NO_SUCH_COMMAND));
         if !has_no_pins && reader.visit(outside_the_store)?.is_some() {
             return Err(Error::new(

@@ -5,7 +5,7 @@ use crate::action::{self, Reversal, one_turn_model};
 use crate::config::{self, Overrides, Variables};
 use crate::model::{Conversation, Running};
 use crate::query::{self, Naming, open_chats};
-use crate::store::{Reader, Writer};
+use crate::store::{Reader, Writer, incomplete};
 use crate::{Error, ErrorKind, Home, Result};
 
 /// A resume that has been worked out, and has changed nothing yet.
@@ -77,6 +77,13 @@ impl Resume {
             return Err(open_elsewhere(&owner));
         }
         super::prepare(&self.launch, &self.overrides, writer)?;
+        action::cleanup::settle(writer, std::slice::from_ref(&row.id), &mut |_| ())?;
+        writer.reader().visit(|visit| {
+            incomplete::require_whole(
+                visit,
+                &query::resolve(visit, &row.id, Naming::Plain)?.conversation.segments,
+            )
+        })?;
         let is_ready = row.ended_at.is_none() && row.end_reason.is_none() && !row.archived;
         if is_ready { Ok(Reversal::default()) } else { action::reopen(writer, &row.id) }
     }

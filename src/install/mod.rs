@@ -40,6 +40,11 @@ impl Install {
         *self.sqlite.get_or_init(|| SqliteVersion::of_python(&self.program()?.python()?))
     }
 
+    /// The minor number of its release 0.N.
+    pub(crate) fn release(&self) -> Option<u32> {
+        self.program()?.release()
+    }
+
     fn program(&self) -> Option<Program> {
         Program::find(self.named.as_deref(), &self.environment).ok()
     }

@@ -44,6 +44,8 @@ pub struct Conversation {
     pub workspace: Option<String>,
     /// When Hermes will delete it, unless it is used or pinned before. A time in the past means its next start.
     pub expires_at: Option<f64>,
+    /// The store holds only a part of it, because a delete, an undo or an import has not finished.
+    pub incomplete: bool,
     #[serde(skip)]
     label: String,
     /// `last_active`, unless it holds only the older messages that it was branched with.
@@ -84,6 +86,7 @@ impl Conversation {
             cost_usd: chain.cost_usd(),
             workspace: chain.newest(|segment| &segment.git_repo_root).or(cwd).map(Into::into),
             expires_at: None,
+            incomplete: false,
             label: tip
                 .title
                 .as_deref()

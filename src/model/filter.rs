@@ -187,13 +187,21 @@ impl Filter {
             && equal(&self.cron_job, super::id::cron_job(&root.id))
             && (self.provider.as_ref())
                 .is_none_or(|it| provider.is_some_and(|ours| ours.eq_ignore_ascii_case(it)))
-            && part_of_any(&self.title, segments.iter().map(|segment| segment.title.as_deref()))
+            && (self.title.iter()).all(|typed| {
+                let titles = || segments.iter().map(|segment| segment.title.as_deref());
+                let cleaned = || super::title::clean(typed).ok().flatten().filter(|it| it != typed.trim());
+                part_of_any(&self.title, titles())
+                    || cleaned().is_some_and(|it| part_of_any(&Some(it), titles()))
+            })
             && part_of_any(&self.model, segments.iter().map(|segment| segment.model.as_deref()))
             && part_of_any(&self.git_branch, [chain.newest(|segment| &segment.git_branch)])
             && part_of_any(&self.workspace, [repository, cwd])
             && self.cwd.as_deref().is_none_or(below)
-            && (self.here.as_deref())
-                .is_none_or(|here| repository.map_or(below(here), |top| Path::new(top) == here))
+            && self.here.as_deref().is_none_or(|here| match repository.map(Path::new) {
+                Some(top) if top.starts_with(here) => top == here,
+                // In a linked worktree, Hermes' TUI records the main checkout as the repository.
+                _ => below(here),
+            })
             && self.messages.admit(chain.total(|segment| segment.message_count))
             && self.tool_calls.admit(chain.total(|segment| segment.tool_call_count))
             && self.tokens.admit(chain.total(|segment| segment.tokens))

@@ -3,20 +3,21 @@
 use crate::{Clock, Error, Result};
 
 /// Hermes builds file names around an id, and those end at 255 bytes.
-const MAX_BYTES: usize = 200;
+pub(crate) const MAX_BYTES: usize = 200;
 
 /// A new id in the form that Hermes' terminal uses: local time, then six hex digits.
 pub(crate) fn fresh(clock: &Clock) -> String {
     format!("{}_{:06x}", clock.local(clock.now()).strftime("%Y%m%d_%H%M%S"), fastrand::u32(..1 << 24))
 }
 
-/// Refuses an id for a new session that Hermes could take for a path or an option.
-pub(crate) fn check_new(id: &str) -> Result<()> {
+/// Why Hermes could take the id of a new session for a path, a pattern or an option. Sessions that exist are
+/// never judged.
+pub(crate) fn problem(id: &str) -> Option<String> {
     let is_control = |c: char| {
         c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}' | '\u{feff}')
     };
     let has_drive = matches!(id.as_bytes(), [letter, b':', ..] if letter.is_ascii_alphabetic());
-    let problem = if id.len() > MAX_BYTES {
+    Some(if id.len() > MAX_BYTES {
         format!("it has {} bytes, and the limit is {MAX_BYTES}", id.len())
     } else if id.contains(is_control) {
         "it has a control character".into()
@@ -26,9 +27,18 @@ pub(crate) fn check_new(id: &str) -> Result<()> {
         "it could act as an option".into()
     } else if id.contains(['/', '\\']) || id.contains("..") || id == "." || id.starts_with('~') || has_drive {
         "it could act as a path".into()
+    } else if id.contains(['*', '?', '[']) {
+        "it could act as a pattern, with which Hermes would delete the files of other sessions".into()
+    } else if id == "sessions" {
+        "it would name the gateway's own file, sessions.json".into()
     } else {
-        return Ok(());
-    };
+        return None;
+    })
+}
+
+/// Refuses a name that no session has, if it cannot be the id of a new one.
+pub(crate) fn check_new(id: &str) -> Result<()> {
+    let Some(problem) = problem(id) else { return Ok(()) };
     let shown = &id[..id.floor_char_boundary(60)];
     let cut = if shown.len() < id.len() { "…" } else { "" };
     Err(Error::usage(format!("no session is named {shown:?}{cut}, and that cannot be a new id"))

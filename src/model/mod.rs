@@ -19,4 +19,4 @@ pub use filter::{Archived, Bounds, Filter};
 pub use lineage::Kinship;
 pub use message::{Attachment, Message, MessageKind, ToolCall};
 pub use retention::Pruning;
-pub use time::parse_moment;
+pub use time::{minutes_warning, parse_moment};

@@ -8,6 +8,9 @@ use std::ops::Range;
 
 /// The least that follows a vendor's prefix in a key.
 const SHORTEST_BODY: usize = 10;
+/// A value is judged by this many bytes. One that is passed over is looked at again from its next word, so
+/// with no limit the work would be quadratic.
+const LOOKED_AT: usize = 256;
 /// Keys that go on with letters and digits. With `_` or `-` soon after, they are names like `hf_hub_download`.
 const PLAIN_PREFIXES: &str = "ghp_ gho_ ghu_ ghs_ ghr_ pplx- fc- sk_live_ sk_test_ rk_live_ sk_ hf_ r8_ npm_ \
     dop_v1_ doo_v1_ am_ tvly- exa_ gsk_ syt_ retaindb_ hsk- mem0_ brv_ xai- ntn_ fw- fw_ fpk_ AKIA ASIA";
@@ -150,7 +153,7 @@ fn assigned_value(text: &str, name: Range<usize>) -> Option<Range<usize>> {
         Some(_) if bytes.get(start).is_some_and(|byte| b",:]}) ".contains(byte)) => return None,
         Some(_) => run_end(bytes, start, |byte| !b"\"'\\\r\n".contains(&byte)),
         None if closing.is_some() => return None,
-        None => run_end(bytes, start, is_in_value),
+        None => run_end(&bytes[..bytes.len().min(start + LOOKED_AT)], start, is_in_value),
     };
     let value = &text[start..end];
     let is_prose = opening.is_none()
@@ -161,29 +164,34 @@ fn assigned_value(text: &str, name: Range<usize>) -> Option<Range<usize>> {
     let is_bare_flag = sign.is_none()
         && opening.is_none()
         && (value.starts_with('-') || AFTER_FLAG_IN_PROSE.contains(&value.trim_end_matches('.')));
-    (value.len() >= 4 && !is_prose && !is_code && !is_harmless && !is_bare_flag).then_some(start..end)
+    let whole_end = || if opening.is_some() { end } else { run_end(bytes, end, is_in_value) };
+    (value.len() >= 4 && !is_prose && !is_code && !is_harmless && !is_bare_flag).then(|| start..whole_end())
 }
 
 /// The `name:password` that follows `-u` or `--user`.
 fn login(text: &str, flag_end: usize) -> Option<Range<usize>> {
     let bytes = text.as_bytes();
     let value_at = run_end(bytes, flag_end, |byte| b" =".contains(&byte));
+    if value_at == flag_end {
+        return None;
+    }
     let start = run_end(bytes, value_at, |byte| b"\\\"'".contains(&byte));
     let colon = run_end(bytes, start, |byte| is_word(byte) || b".@${}".contains(&byte));
-    if value_at == flag_end || bytes.get(colon) != Some(&b':') || colon == start && start > value_at {
+    if bytes.get(colon) != Some(&b':') || colon == start && start > value_at {
         return None;
     }
     let is_quoted = bytes[value_at..start].last().is_some_and(|byte| *byte != b'\\');
-    let end = run_end(bytes, colon + 1, |byte| match is_quoted {
+    let is_in_password = |byte| match is_quoted {
         true => !b"\"'\\\r\n".contains(&byte),
         false => is_in_value(byte) || !byte.is_ascii(),
-    });
+    };
+    let end = run_end(&bytes[..text.floor_char_boundary(colon + LOOKED_AT)], colon + 1, is_in_password);
     let password = &text[colon + 1..end];
     // Containers take `-u 1000:1000`, and some tools take an address.
     let is_owner = text[start..end].bytes().all(|byte| byte.is_ascii_digit() || byte == b':');
     let is_harmless =
         password.starts_with("//") || REFERENCES.iter().any(|start| password.starts_with(start));
-    (!password.is_empty() && !is_owner && !is_harmless).then_some(start..end)
+    (!password.is_empty() && !is_owner && !is_harmless).then(|| start..run_end(bytes, end, is_in_password))
 }
 
 /// The password in `user:password@host`, or a token that stands there alone.
@@ -203,10 +211,13 @@ fn private_key(text: &str, start: usize) -> Option<Range<usize>> {
     if !text[start..label_end].contains("PRIVATE KEY") {
         return None;
     }
-    let body_end = run_end(bytes, label_end, |byte| byte.is_ascii() && !b"\"'`".contains(&byte));
-    let end = match text[label_end..body_end].find("-----END") {
-        Some(offset) => dashes(label(dashes(label_end + offset))),
-        None => start + text[start..body_end].trim_end_matches('\\').len(),
+    let is_in_body = |at: &usize| bytes[*at].is_ascii() && !b"\"'`".contains(&bytes[*at]);
+    let is_last_line = |at: &usize| bytes[*at..].starts_with(b"-----END");
+    let body_end =
+        (label_end..bytes.len()).find(|at| !is_in_body(at) || is_last_line(at)).unwrap_or(bytes.len());
+    let end = match is_last_line(&body_end) {
+        true => dashes(label(dashes(body_end))),
+        false => start + text[start..body_end].trim_end_matches('\\').len(),
     };
     Some(start..end)
 }

@@ -34,9 +34,17 @@ pub fn parse_moment(text: &str, clock: &Clock) -> Result<f64> {
     let text = text.trim();
     age(text).map(|age| clock.now() - age).or_else(|| iso(text, || clock.zone().clone())).ok_or_else(|| {
         Error::usage(format!("{text:?} is not a time")).with_hint(
-            "give a number of days (30), an age (45s, 10m, 12h, 7d, 2w), or a date (2026-06-01, 2026-06-01T09:30)",
+            "give a number of days (30), an age (45s, 10m, 12h, 7d, 2w, 3mo, 1y), or a date (2026-06-01, 2026-06-01T09:30)",
         )
     })
+}
+
+/// A warning for an age such as `3m`, which is minutes as in Hermes, and may have been meant as months.
+pub fn minutes_warning(text: &str) -> Option<Error> {
+    let number = text.trim().strip_suffix(['m', 'M'])?.trim_end();
+    number.parse().ok().filter(|number: &f64| *number <= 24.0)?;
+    let warning = Error::usage(format!("{} means {number} minutes", text.trim()));
+    Some(warning.with_hint(format!("write {number}mo for months, or {number}min to be rid of this warning")))
 }
 
 fn age(text: &str) -> Option<f64> {
@@ -48,6 +56,8 @@ fn age(text: &str) -> Option<f64> {
         "h" | "hr" | "hrs" | "hour" | "hours" => 3_600.0,
         "" | "d" | "day" | "days" => DAY,
         "w" | "wk" | "wks" | "week" | "weeks" => 7.0 * DAY,
+        "mo" | "mos" | "month" | "months" => 30.0 * DAY,
+        "y" | "yr" | "yrs" | "year" | "years" => 365.0 * DAY,
         _ => return None,
     };
     Some(number.parse::<f64>().ok()? * unit).filter(|age| age.is_finite())
@@ -80,6 +90,8 @@ mod tests {
             ("1.5", now - 1.5 * DAY),
             ("20260705", now - 20_260_705.0 * DAY),
             ("12 H", now - 43_200.0),
+            ("3mo", now - 90.0 * DAY),
+            ("1y", now - 365.0 * DAY),
             ("2weeks", now - 14.0 * DAY),
             ("2026-06-01", midnight_utc - 7_200.0),
             ("2026-06-01 02:00", midnight_utc),
@@ -88,7 +100,7 @@ mod tests {
         ] {
             assert_eq!(parse_moment(text, &clock), Ok(expected), "{text}");
         }
-        for text in ["", "-3", "1h30m", "2mo", "soon", "1e5", "2026-13-01"] {
+        for text in ["", "-3", "1h30m", "2x", "soon", "1e5", "2026-13-01"] {
             assert!(parse_moment(text, &clock).is_err(), "{text}");
         }
     }

@@ -17,6 +17,18 @@ pub(crate) fn clean(text: &str) -> Result<Option<String>> {
     }
 }
 
+/// For a title from a file. It keeps its length and its invisible letters, which Hermes may have stored.
+pub(crate) fn without_controls(text: &str) -> String {
+    let mut pieces = text.split("\x1b[");
+    let first = pieces.next().unwrap_or_default();
+    let after_code = |piece: &'_ str| {
+        let end = piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
+        end.strip_prefix(|c: char| c.is_ascii_alphabetic()).unwrap_or(piece).to_owned()
+    };
+    let plain = pieces.fold(first.to_owned(), |plain, piece| plain + &after_code(piece));
+    plain.replace(['\t', '\n', '\r'], " ").replace(char::is_control, "")
+}
+
 fn is_removed(c: char) -> bool {
     matches!(c, '\0'..='\x08' | '\x0b' | '\x0c' | '\x0e'..='\x1f' | '\x7f' | '\u{200b}'..='\u{200f}'
         | '\u{2028}'..='\u{202e}' | '\u{2060}'..='\u{2069}' | '\u{feff}' | '\u{fff9}'..='\u{fffc}')

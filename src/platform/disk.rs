@@ -13,7 +13,7 @@ pub(crate) fn free_bytes(path: &Path) -> io::Result<u64> {
 
 /// The type of the file system that holds `path` or would hold it, such as `ext4` or `nfs4`.
 pub(crate) fn file_system(path: &Path) -> Option<String> {
-    system::file_system(&path.ancestors().find_map(|place| place.canonicalize().ok())?)
+    system::mount(&path.ancestors().find_map(|place| place.canonicalize().ok())?).map(|(kind, _)| kind)
 }
 
 /// Makes what was written to `file` survive a power cut. Use it in place of [`File::sync_all`].

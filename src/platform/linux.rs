@@ -16,18 +16,19 @@ pub(super) fn free_bytes(path: &Path) -> io::Result<u64> {
     Ok(u64::from(disk.blocks_available()).saturating_mul(u64::from(disk.fragment_size())))
 }
 
-pub(super) fn file_system(path: &Path) -> Option<String> {
+/// The type of the file system, and its options with commas between them.
+pub(super) fn mount(path: &Path) -> Option<(String, String)> {
     innermost_mount(&String::from_utf8_lossy(&fs::read("/proc/self/mounts").ok()?), path)
 }
 
-fn innermost_mount(table: &str, path: &Path) -> Option<String> {
+fn innermost_mount(table: &str, path: &Path) -> Option<(String, String)> {
     let mounts = table.lines().filter_map(|line| {
         let mut fields = line.split(' ').skip(1);
         let place = fields.next()?.replace("\\040", " ").replace("\\011", "\t").replace("\\134", "\\");
-        path.starts_with(&place).then_some((place.len(), fields.next()?))
+        path.starts_with(&place).then_some((place.len(), fields.next()?, fields.next()?))
     });
     // Of two mounts on one place the later hides the earlier, and `max_by_key` keeps the last.
-    mounts.max_by_key(|(depth, _)| *depth).map(|(_, kind)| kind.to_owned())
+    mounts.max_by_key(|(depth, ..)| *depth).map(|(_, kind, options)| (kind.into(), options.into()))
 }
 
 pub(super) fn sync(file: &File) -> io::Result<()> {
@@ -121,6 +122,11 @@ pub(super) fn with_open(paths: &[&Path]) -> io::Result<Search> {
                 search.found.push(OpenFile { pid, deleted });
                 continue;
             }
+            if is_hidden_beside(&target, paths) {
+                let deleted = Some(DeletedFile { former_path: target, handle: Some(handle) });
+                search.found.push(OpenFile { pid, deleted });
+                continue;
+            }
             // Comparing names first avoids a `stat` on an unrelated mount that has stopped answering.
             let same_name = paths.iter().any(|path| path.file_name() == target.file_name());
             if same_name && identity(&handle).is_some_and(|file| identities.contains(&file)) {
@@ -129,6 +135,13 @@ pub(super) fn with_open(paths: &[&Path]) -> io::Result<Search> {
         }
     }
     Ok(search)
+}
+
+/// NFS and FUSE cannot delete a file that is open, and give it a hidden name in the same folder instead.
+fn is_hidden_beside(file: &Path, paths: &[&Path]) -> bool {
+    let name = file.file_name().unwrap_or_default().as_encoded_bytes();
+    (name.starts_with(b".nfs") || name.starts_with(b".fuse_hidden"))
+        && paths.iter().any(|path| path.parent() == file.parent())
 }
 
 /// Each descriptor's link, and where it leads. The right to list them does not bring the right to read them.
@@ -174,7 +187,7 @@ mod tests {
     fn the_innermost_and_latest_mount_names_the_type() {
         let table =
             "a / ext4 rw 0 0\nb /my\\040home autofs rw 0 0\nc /my\\040home nfs4 rw 0 0\nd /my tmpfs rw 0 0";
-        assert_eq!(innermost_mount(table, Path::new("/my home/.hermes")).as_deref(), Some("nfs4"));
-        assert_eq!(innermost_mount(table, Path::new("/mystery")).as_deref(), Some("ext4"));
+        assert_eq!(innermost_mount(table, Path::new("/my home/.hermes")).unwrap().0, "nfs4");
+        assert_eq!(innermost_mount(table, Path::new("/mystery")).unwrap().0, "ext4");
     }
 }

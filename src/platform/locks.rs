@@ -41,6 +41,15 @@ pub(crate) fn release(file: &File, bytes: Range<i64>) -> io::Result<()> {
     request(file, libc::F_OFD_SETLK, libc::F_UNLCK as _, bytes).map(drop)
 }
 
+/// Whether the system refuses to turn a read lock of this process into a write lock, as SQLite does before
+/// each commit. Nobody else may use `bytes`, and the file must be open for writing.
+pub(crate) fn refuses_upgrade(file: &File, bytes: Range<i64>) -> bool {
+    let set = |kind| request(file, libc::F_SETLK, kind as _, bytes.clone());
+    let is_refused = set(libc::F_RDLCK).is_ok() && set(libc::F_WRLCK).is_err();
+    let _ = set(libc::F_UNLCK);
+    is_refused
+}
+
 /// One holder of any lock on `bytes`, other than this descriptor.
 pub(crate) fn holder(file: &File, bytes: Range<i64>) -> io::Result<Option<Owner>> {
     let found = request(file, libc::F_OFD_GETLK, libc::F_WRLCK as _, bytes)?;

@@ -16,8 +16,9 @@ pub(super) fn free_bytes(path: &Path) -> io::Result<u64> {
     Ok(disk.blocks_available().saturating_mul(disk.block_size().into()))
 }
 
-pub(super) fn file_system(path: &Path) -> Option<String> {
-    Some(statfs(path).ok()?.filesystem_type_name().to_owned())
+/// The type of the file system. The options that concern locks cannot be read here.
+pub(super) fn mount(path: &Path) -> Option<(String, String)> {
+    Some((statfs(path).ok()?.filesystem_type_name().to_owned(), String::new()))
 }
 
 /// macOS has no call that starts the writing and does not wait for it.

@@ -8,6 +8,7 @@ pub(crate) mod disk;
 pub(crate) mod helper;
 pub(crate) mod locks;
 pub(crate) mod memory;
+pub(crate) mod mount;
 pub(crate) mod processes;
 
 #[cfg_attr(target_os = "linux", path = "linux.rs")]

@@ -114,6 +114,7 @@ pub(crate) struct OpenFile {
 /// A file that lives on only because a process has it open.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) struct DeletedFile {
+    /// On NFS and FUSE that is lost, and this is the hidden name that it has now.
     pub(crate) former_path: PathBuf,
     /// Still opens it. macOS has no such path.
     pub(crate) handle: Option<PathBuf>,

@@ -1,6 +1,7 @@
 //! From what a person typed to one conversation.
 
 use std::collections::HashSet;
+use std::path::{Path, PathBuf};
 
 use super::list::{ListRequest, list};
 use super::sessions::Sessions;
@@ -43,9 +44,11 @@ pub fn resolve(visit: &Visit, name: &str, naming: Naming) -> Result<Named> {
     Ok(Named { conversation: sessions.conversation(&chain)?, segment_id })
 }
 
-/// The latest conversation held in a terminal: of the workspace `here` if it has one, else of any.
-pub fn latest_in_terminal(visit: &Visit, here: &std::path::Path) -> Result<Option<Conversation>> {
-    for here in [Some(here), None] {
+/// The latest conversation held in a terminal: of the workspace `here` if it has one, else of the main checkout
+/// if `here` is a linked worktree, else of any.
+pub fn latest_in_terminal(visit: &Visit, here: &Path) -> Result<Option<Conversation>> {
+    let main = main_checkout(here);
+    for here in [here].into_iter().chain(main.as_deref()).map(Some).chain([None]) {
         let mut request = ListRequest::default();
         request.filter.here = here.map(Into::into);
         request.filter.terminal_only = true;
@@ -54,6 +57,13 @@ pub fn latest_in_terminal(visit: &Visit, here: &std::path::Path) -> Result<Optio
         }
     }
     Ok(None)
+}
+
+/// The `.git` of a linked worktree is a file that names `MAIN/.git/worktrees/NAME`.
+fn main_checkout(worktree: &Path) -> Option<PathBuf> {
+    let link = std::fs::read_to_string(worktree.join(".git")).ok()?;
+    let own = worktree.join(link.strip_prefix("gitdir:")?.trim()).canonicalize().ok()?;
+    own.parent().filter(|folder| folder.ends_with(".git/worktrees"))?.ancestors().nth(2).map(Path::to_owned)
 }
 
 pub(crate) fn chain(sessions: &Sessions, name: &str) -> Result<Chain> {
@@ -66,11 +76,15 @@ pub(crate) fn find(sessions: &Sessions, name: &str, naming: Naming) -> Result<(C
             .with_hint("give an id, a title or the start of an id"));
     }
     let mut found = sessions.by_id(name)?;
-    if found.is_none() && naming != Naming::Plain {
-        found = latest_successor(sessions, name)?;
-    }
-    if found.is_none() {
-        found = only_one(sessions, name, sessions.matching("title = ?", [name])?)?;
+    // A title was cleaned when it was set, so the words that set it must lead to it.
+    let cleaned = title::clean(name).ok().flatten().filter(|cleaned| cleaned != name);
+    for title in [name].into_iter().chain(cleaned.as_deref()) {
+        if found.is_none() && naming != Naming::Plain {
+            found = latest_successor(sessions, title)?;
+        }
+        if found.is_none() {
+            found = only_one(sessions, name, sessions.matching("title = ?", [title])?)?;
+        }
     }
     if found.is_none() && naming != Naming::Turn {
         let prefixed = format!(

@@ -17,6 +17,7 @@ use crate::model::{Conversation, Filter, Kinship, MessageKind, Pruning, time};
 use crate::store::Visit;
 use crate::store::cell::Cells;
 use crate::store::features::Feature;
+use crate::store::incomplete::{self, Mark};
 use crate::store::pins::Pins;
 
 const COLUMNS: &str =
@@ -98,6 +99,7 @@ pub(crate) struct Sessions<'a> {
     select_loner: OnceCell<String>,
     succession: Succession,
     own_pins: OnceCell<Pins>,
+    marks: OnceCell<Vec<Mark>>,
     receipts: OnceCell<Result<Receipts>>,
     retention: OnceCell<Result<Retention>>,
 }
@@ -112,6 +114,7 @@ impl<'a> Sessions<'a> {
             select_loner: OnceCell::new(),
             succession: if by_state { Succession::ByState } else { Succession::ByStart },
             own_pins: OnceCell::new(),
+            marks: OnceCell::new(),
             receipts: OnceCell::new(),
             retention: OnceCell::new(),
         }
@@ -212,8 +215,28 @@ impl<'a> Sessions<'a> {
 
     /// Whether `filter` admits the conversation.
     pub(crate) fn admits(&self, filter: &Filter, chain: &Chain) -> Result<bool> {
-        Ok(filter.admits(chain, self.is_pinned(chain))
-            && (!filter.tests_activity() || filter.admits_activity(self.last_active(chain)?)))
+        Ok(filter.admits(chain, self.is_pinned(chain)) && self.admits_by_rows(filter, chain)?)
+    }
+
+    /// The conditions that take a look at the messages. A counter can be stale, so an upper limit must also
+    /// hold for the rows themselves.
+    pub(crate) fn admits_by_rows(&self, filter: &Filter, chain: &Chain) -> Result<bool> {
+        let live = self.visit.schema.live();
+        let limits = [
+            (filter.messages.max, if filter.messages.max == Some(0) { "1".into() } else { live.to_owned() }),
+            (filter.tool_calls.max, format!("{live} AND role = 'tool'")),
+        ];
+        for (most, counted) in limits.into_iter().filter_map(|(most, counted)| Some((most?, counted))) {
+            let (sql, mut rows) =
+                (format!("SELECT count(*) FROM messages WHERE session_id = ? AND {counted}"), 0);
+            for segment in chain.segments() {
+                rows += self.visit.first(&sql, [&segment.id], |row| row.count(0))?.unwrap_or(0);
+            }
+            if rows > most {
+                return Ok(false);
+            }
+        }
+        Ok(!filter.tests_activity() || filter.admits_activity(self.last_active(chain)?))
     }
 
     /// Starting counts as activity: a new branch is recent, although its messages keep their old times.
@@ -260,10 +283,16 @@ impl<'a> Sessions<'a> {
     pub(crate) fn conversation(&self, chain: &Chain) -> Result<Conversation> {
         let (profile, pinned) = (self.visit.home.profile(), self.is_pinned(chain));
         let mut row = Conversation::new(chain, profile, self.last_used(chain)?, pinned, self.opening(chain)?);
+        row.incomplete = self.marks().iter().any(|mark| chain.contains(&mark.session));
         if self.retention()?.pruning == Pruning::On {
             row.expires_at = self.expiry(chain)?;
         }
         Ok(row)
+    }
+
+    /// A table of marks that cannot be read must not hide the list.
+    pub(crate) fn marks(&self) -> &[Mark] {
+        self.marks.get_or_init(|| incomplete::marks(self.visit).unwrap_or_default())
     }
 
     pub(super) fn retention(&self) -> Result<&Retention> {

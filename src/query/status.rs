@@ -5,10 +5,10 @@ use serde::Serialize;
 use super::expiry::{self, Outlook};
 use crate::Error;
 use crate::platform::disk;
-use crate::store::gate::Gate;
-use crate::store::location::{self, Location};
+
+use crate::store::location;
 use crate::store::read_lock;
-use crate::store::{Holders, JournalMode, Reader, holders};
+use crate::store::{Holders, JournalMode, Reader, Visit, holders, incomplete};
 
 /// The state of a store and its home.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -50,7 +50,7 @@ pub fn status(reader: &Reader) -> Status {
         bytes: location::bytes(&store),
         wal_bytes: location.as_ref().map_or(0, |location| location::bytes(&location.wal)),
         schema: schema.clone().ok().flatten(),
-        journal_mode: location.as_ref().filter(|location| location.bytes() > 0).and_then(journal_mode),
+        journal_mode: location.as_ref().filter(|location| location.bytes() > 0).and_then(read_lock::mode_of),
         file_system: disk::file_system(real_file.unwrap_or(&store)),
         holders: location.as_ref().map(holders::of).unwrap_or_default(),
         sqlite: rusqlite::version(),
@@ -59,7 +59,9 @@ pub fn status(reader: &Reader) -> Status {
     }
 }
 
-fn journal_mode(location: &Location) -> Option<JournalMode> {
-    let _shared = Gate::of(&location.database).share().ok()?;
-    read_lock::journal_mode(&std::fs::File::open(&location.database).ok()?).ok()
+/// Why the store holds only a part of these sessions, if it does.
+pub fn why_incomplete(visit: &Visit, sessions: &[String]) -> Option<Error> {
+    let mut marks = incomplete::marks(visit).unwrap_or_default();
+    marks.retain(|mark| sessions.contains(&mark.session));
+    incomplete::describe(&marks)
 }

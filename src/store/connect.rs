@@ -54,6 +54,14 @@ pub(crate) fn locked(path: &Path) -> Result<Connection> {
     Ok(connection)
 }
 
+/// Opens an existing copy that no other process knows of. It takes no locks, so it works on any mount.
+pub(crate) fn unlocked(path: &Path) -> Result<Connection> {
+    let connection = open(path, "vfs=unix-none", OpenFlags::SQLITE_OPEN_READ_WRITE)?;
+    connection.execute_batch("PRAGMA locking_mode = EXCLUSIVE")?;
+    fold_log_on_close(&connection)?;
+    Ok(connection)
+}
+
 /// Opens or creates a file that no other process knows of.
 pub(crate) fn private(path: &Path) -> Result<Connection> {
     let connection = open(path, "", OpenFlags::SQLITE_OPEN_READ_WRITE | OpenFlags::SQLITE_OPEN_CREATE)?;

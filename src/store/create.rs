@@ -8,9 +8,10 @@ use super::gate::Gate;
 use super::location::{self, Location};
 use super::new_store::{NewSearch, definitions};
 use super::wal_fault::{KEEP_DELETE_MODE, WalFault};
-use super::{connect, failure};
+use super::{connect, failure, network};
 use crate::error::OnPath;
 use crate::platform::disk;
+use crate::platform::mount::Mount;
 use crate::{Error, ErrorKind, Home, Patience, Result, files};
 
 /// Makes an empty store in `home`, unless it has one. Returns whether this call made it.
@@ -49,6 +50,7 @@ fn build_and_link(path: &Path, home: &Home) -> Result<bool> {
     let draft =
         tempfile::Builder::new().prefix(".petasos-new-").tempfile_in(folder).on_path("create", path)?;
     let draft = draft.into_temp_path();
+    network::check_locks_work(&Mount::of(folder), &draft)?;
     let connection = connect::private(&draft)?;
     connection.execute_batch(&format!("BEGIN; {} COMMIT;", definitions(NewSearch::for_hermes_of(home))))?;
     drop(connection);
@@ -75,6 +77,7 @@ fn fill_if_empty(location: &Location, home: &Home) -> Result<bool> {
     }
     let _alone = Gate::of(&location.database).take()?;
     usable_fault(&location.database)?;
+    network::check_locks_work(location.mount(), &location.database)?;
     let connection = connect::writable(&location.database)?;
     connection.execute_batch("BEGIN EXCLUSIVE")?;
     if connection.prepare("SELECT 1 FROM sqlite_master")?.exists([])? {

@@ -10,7 +10,7 @@ use super::gate::{Alone, Gate};
 use super::location::Location;
 use super::read_lock::{JournalMode, ReadLock};
 use super::wal_fault::{WalFault, lasting_remedies};
-use super::{connect, failure, holders};
+use super::{connect, failure, holders, network};
 use crate::{Error, ErrorKind, Patience, Result, files};
 
 /// A holder is usually a Hermes that will stay, so only a passing reader is waited for.
@@ -38,19 +38,24 @@ impl Exclusive {
                 .with_hint("choose another home with --home or -p")
         })?;
         let alone = patience.retry(|| Gate::of(&location.database).take())?;
+        network::check_locks_work(location.mount(), &location.database)?;
         Patience::new(patience.wait.min(LONGEST_WAIT), patience.cancel.clone()).retry(|| {
-            let holders = holders::of(&location);
+            let holders = holders::under_gate(&location);
             let hint = match &holders.unknown {
                 _ if !holders.seen.is_empty() => "stop Hermes and its gateway, then try again",
+                Some(_) if unknown == UnknownHolders::Refuse && location.mount().is_network() => {
+                    "stop Hermes on every machine that uses this home, then run this from a shell with --force"
+                }
                 Some(_) if unknown == UnknownHolders::Refuse => {
                     "if you are sure that nothing uses it, run this from a shell with --force"
                 }
-                _ => return Ok(()),
+                _ => return network::check_not_locked_elsewhere(&location),
             };
             Err(Error::new(ErrorKind::Busy, format!("{} is in use", path.display()))
                 .because(holders)
                 .with_hint(hint))
         })?;
+        network::wait_until_quiet(&location, &patience.cancel)?;
         failure::check_writable(&location)?;
         if ReadLock::take(&location)
             .map_err(|error| failure::explain(error, "lock", path))?
@@ -83,12 +88,16 @@ impl Exclusive {
     }
 }
 
-fn lock(location: &Location) -> Result<Connection> {
+pub(super) fn lock(location: &Location) -> Result<Connection> {
     if location.is_empty()? {
         return Err(Error::new(ErrorKind::NotFound, format!("{} is empty", location.database.display())));
     }
     let connection = connect::locked(&location.database)?;
     connection.execute_batch("BEGIN EXCLUSIVE; COMMIT")?;
+    if location.mount().is_network() {
+        // It only indexes the WAL that will go, and our lock keeps everyone out.
+        let _ = std::fs::remove_file(&location.shm);
+    }
     connect::fold_log_on_close(&connection)?;
     Ok(connection)
 }

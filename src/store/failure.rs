@@ -9,8 +9,10 @@ use rusqlite::ffi;
 
 use super::holders;
 use super::location::Location;
+use super::network::SHARE_SAFELY;
 use crate::files::{self, user_name};
 use crate::platform::disk;
+use crate::platform::mount::Mount;
 use crate::{Error, ErrorKind};
 
 const FREE_SPACE: &str = "free some space on that disk, then try again";
@@ -69,13 +71,32 @@ pub(crate) fn explain(error: Error, verb: &str, path: &Path) -> Error {
         ErrorKind::Damaged => error.with_message(format!("{file} is damaged")),
         ErrorKind::Busy => {
             let busy = error.with_message(format!("{file} is busy"));
-            match location.map(|location| holders::of(&location)).filter(|holders| !holders.seen.is_empty()) {
+            match location.map(|location| holders::here(&location)).filter(|holders| !holders.seen.is_empty())
+            {
                 Some(holders) => busy.because(holders),
                 None => busy,
             }
         }
-        _ => name_full_disk(error, path).with_message(format!("cannot {verb} {file}")),
+        _ => name_network(name_full_disk(error, path), path).with_message(format!("cannot {verb} {file}")),
     }
+}
+
+/// On a network file system, these errors seldom mean a bad disk.
+fn name_network(error: Error, path: &Path) -> Error {
+    let mount = Mount::of(path);
+    let is_typical = error.hint() != Some(FREE_SPACE)
+        && error
+            .sqlite_code()
+            .is_some_and(|code| matches!(code & 0xff, ffi::SQLITE_PROTOCOL | ffi::SQLITE_IOERR));
+    if !is_typical || !mount.is_network() {
+        return error;
+    }
+    error
+        .because(format!(
+            "it is on {}, where that most often means that another machine has it open",
+            mount.kind
+        ))
+        .with_hint(format!("to share it, {SHARE_SAFELY}; otherwise check the mount and its server"))
 }
 
 /// For work on a private copy at `path`. What is wrong with its content is not about that file, and passes.
@@ -109,6 +130,25 @@ pub(crate) fn check_not_replaced(location: &Location) -> Result<(), Error> {
     .with_hint("put the old file back, stop Hermes, and then replace the store with `petasos restore FILE`"))
 }
 
+/// Refuses to write beside a process whose WAL was deleted under it. It would fold that WAL in over our
+/// change when it ends. The caller must not hold the gate.
+pub(crate) fn check_no_deleted_log(location: &Location) -> Result<(), Error> {
+    let holders = holders::first(location).map(|_| holders::here(location)).unwrap_or_default();
+    let Some(holder) = holders.seen.iter().find(|it| it.deleted_log.is_some() || it.has_deleted_shm) else {
+        return Ok(());
+    };
+    let hint = match holder.deleted_log {
+        Some(_) => "leave it running, and run `petasos repair` to copy that log out",
+        None => "stop that process, then try again",
+    };
+    Err(Error::new(ErrorKind::Busy, format!("cannot write to {}", location.database.display()))
+        .because(format!(
+            "{holder} uses a WAL or -shm file that was deleted, and a change made now would be lost"
+        ))
+        .with_hint(hint)
+        .lasting())
+}
+
 /// Refuses a write that could not succeed, or that would leave files which the store's owner cannot write.
 pub(crate) fn check_writable(location: &Location) -> Result<(), Error> {
     let refusal =
@@ -119,7 +159,7 @@ pub(crate) fn check_writable(location: &Location) -> Result<(), Error> {
     let folder = location.database.parent().filter(|_| needs_sidecars);
     for path in location.all().into_iter().chain(folder) {
         let (Ok(file), Err(errno)) = (fs::metadata(path), access(path, AccessFlags::W_OK)) else { continue };
-        if errno == nix::errno::Errno::ENOENT {
+        if matches!(errno, nix::errno::Errno::ENOENT | nix::errno::Errno::ESTALE) {
             // In DELETE mode, another writer's journal comes and goes with each commit.
             continue;
         }

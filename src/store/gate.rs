@@ -6,11 +6,13 @@
 
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
+use std::sync::OnceLock;
 use std::time::Duration;
 
 use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
 use super::wal_fault::WalFault;
+use crate::platform::mount::Mount;
 use crate::{Error, ErrorKind, Result};
 
 /// Callers wait in slices, so that a deadline or a cancellation is noticed.
@@ -25,6 +27,8 @@ pub(crate) type Alone = RwLockWriteGuard<'static, ()>;
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
 pub(crate) enum Topic {
     Locking,
+    OtherMachine,
+    Incomplete,
     EmptyFile,
     InterruptedWrite,
     Pins,
@@ -36,6 +40,7 @@ pub(crate) struct Gate {
     /// The verdict of the `-shm` probe, once it has run.
     pub(crate) shm_verdict: Mutex<Option<Option<WalFault>>>,
     warnings: Mutex<BTreeMap<Topic, Error>>,
+    pub(super) mount: OnceLock<Mount>,
 }
 
 impl Gate {
@@ -52,11 +57,18 @@ impl Gate {
         self.lock.try_write_for(SLICE).ok_or_else(occupied)
     }
 
-    /// Runs `work` at a moment when this process holds no lock on any database.
+    /// Runs `work` at a moment when this process holds no lock on any database, however long that takes.
     pub(crate) fn close_all<T>(work: impl FnOnce() -> T) -> T {
-        let gates: Vec<_> = GATES.lock().values().copied().collect();
-        let _closed: Vec<_> = gates.iter().filter_map(|gate| gate.lock.try_write_for(6 * SLICE)).collect();
-        work()
+        loop {
+            let gates = GATES.lock();
+            // All are let go after a miss, since whoever holds that one may need another to finish.
+            let closed: Option<Vec<_>> = gates.values().map(|gate| gate.lock.try_write()).collect();
+            if closed.is_some() {
+                return work();
+            }
+            drop(gates);
+            std::thread::sleep(Duration::from_millis(2));
+        }
     }
 
     /// Records a condition that lasts. It is logged when it begins, not each time it is met.
@@ -66,6 +78,13 @@ impl Gate {
             tracing::warn!("{warning}");
         }
         warnings.insert(topic, warning);
+    }
+
+    pub(super) fn set(&self, topic: Topic, warning: Option<Error>) {
+        match warning {
+            Some(warning) => self.warn(topic, warning),
+            None => self.clear(topic),
+        }
     }
 
     pub(crate) fn clear(&self, topic: Topic) {

@@ -2,12 +2,13 @@
 
 use std::fmt;
 use std::fs::File;
+use std::io::Read;
 
 use serde::Serialize;
 
 use super::gate::Gate;
 use super::location::Location;
-use super::read_lock;
+use super::{network, read_lock};
 use crate::files;
 use crate::platform::processes::{self, DeletedFile};
 
@@ -21,11 +22,25 @@ pub struct Holder {
     /// A WAL of the store that it still writes to, though the file was deleted.
     #[serde(skip)]
     pub(crate) deleted_log: Option<DeletedFile>,
+    /// It uses a `-shm` that was deleted, and so does not see the locks of those who came later.
+    #[serde(skip)]
+    pub(crate) has_deleted_shm: bool,
 }
 
 impl Holder {
     fn new(pid: u32) -> Self {
-        Self { pid, name: processes::name(pid), deleted_log: None }
+        Self { pid, name: processes::name(pid), deleted_log: None, has_deleted_shm: false }
+    }
+
+    /// Tells by its first bytes whether a deleted file that has lost its name was a WAL or a `-shm`.
+    fn identify(&mut self, file: DeletedFile) {
+        const SHM_VERSION: u32 = 3_007_000;
+        let mut start = [0; 4];
+        let _ = file.handle.as_ref().map(|handle| File::open(handle)?.read_exact(&mut start));
+        match start {
+            [0x37, 0x7f, 0x06, 0x82 | 0x83] => self.deleted_log = Some(file),
+            _ => self.has_deleted_shm |= start == SHM_VERSION.to_ne_bytes(),
+        }
     }
 
     /// Judged by its name.
@@ -40,7 +55,7 @@ impl fmt::Display for Holder {
     }
 }
 
-/// The outcome of looking for holders. Those on other machines can never be seen.
+/// The outcome of looking for holders. Those on other machines can never be seen, and count as unknown.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
 pub struct Holders {
@@ -50,7 +65,7 @@ pub struct Holders {
 }
 
 impl Holders {
-    /// Nobody was seen, and nobody can have been missed on this machine.
+    /// Nobody was seen, and nobody can have been missed.
     pub fn is_free(&self) -> bool {
         self.seen.is_empty() && self.unknown.is_none()
     }
@@ -75,20 +90,44 @@ impl fmt::Display for Holders {
     }
 }
 
-/// Looks through both locks and descriptors: an idle connection in rollback mode holds no lock, and
-/// another user's descriptors cannot be seen. This opens nothing, so it needs no gate.
+/// The holders on this machine, and whether another machine may have some. The caller must not hold the gate.
 pub(crate) fn of(location: &Location) -> Holders {
+    let shared = location.mount().is_network().then(|| Gate::of(&location.database).share());
+    match &shared {
+        Some(Err(busy)) => Holders { unknown: Some(busy.to_string()), ..here(location) },
+        _ => under_gate(location),
+    }
+}
+
+/// Like [`of`], for a caller that holds the gate and has no connection open.
+pub(super) fn under_gate(location: &Location) -> Holders {
+    let holders = here(location);
+    Holders { unknown: network::why_holders_are_unknown(location).or(holders.unknown), ..holders }
+}
+
+/// The holders on this machine, from both locks and descriptors: an idle connection in rollback mode holds
+/// no lock, and another user's descriptors cannot be seen. This opens no database, so it needs no gate.
+pub(crate) fn here(location: &Location) -> Holders {
     let mut holders = Holders::default();
     for pid in processes::with_lock(&location.all()) {
         holders.entry(pid);
     }
     match processes::with_open(&location.all()) {
         Ok(search) => {
-            for file in search.found {
+            let (named, hidden): (Vec<_>, Vec<_>) = search.found.into_iter().partition(|file| {
+                file.deleted.as_ref().is_none_or(|it| location.all().contains(&it.former_path.as_path()))
+            });
+            for file in named {
                 let holder = holders.entry(file.pid);
-                if let Some(log) = file.deleted.filter(|file| file.former_path == location.wal) {
-                    holder.deleted_log.get_or_insert(log);
+                match file.deleted {
+                    Some(log) if log.former_path == location.wal => holder.deleted_log = Some(log),
+                    Some(shm) if shm.former_path == location.shm => holder.has_deleted_shm = true,
+                    _ => {}
                 }
+            }
+            for file in hidden {
+                let holder = holders.seen.iter_mut().find(|holder| holder.pid == file.pid);
+                holder.zip(file.deleted).into_iter().for_each(|(holder, file)| holder.identify(file));
             }
             // Every system has processes that are closed to us. Only those that could be Hermes count, and
             // not the Hermes of each other user of a shared machine.

@@ -1,11 +1,13 @@
-//! Where a database's files are, and what `stat` says about them. Nothing here opens one.
+//! Where a database's files are, and what `stat` says about them. Nothing here opens a database.
 
 use std::fs::{self, Metadata};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
+use super::gate::Gate;
 use crate::error::OnPath;
-use crate::files::if_present;
+use crate::files::{folder_of, if_present};
+use crate::platform::mount::Mount;
 use crate::{Error, ErrorKind, Result};
 
 /// A WAL of this size has a header and no frames.
@@ -55,6 +57,33 @@ impl Location {
 
     pub(crate) fn all(&self) -> [&Path; 4] {
         [&self.database, &self.wal, &self.shm, &self.journal]
+    }
+
+    pub(crate) fn mount(&self) -> &'static Mount {
+        Gate::of(&self.database).mount.get_or_init(|| Mount::of(&self.database))
+    }
+
+    /// Makes a network file system forget what it has cached of the sidecars, which can be a minute old.
+    /// Listing the folder brings new names, and opening a file its size and time.
+    pub(crate) fn refresh(&self) {
+        if self.mount().is_network() {
+            let _ = fs::read_dir(folder_of(&self.database)).map(Iterator::count);
+            let _ = (fs::File::open(&self.wal), fs::File::open(&self.journal));
+        }
+    }
+
+    pub(crate) fn has_wal(&self) -> bool {
+        self.has(&self.wal)
+    }
+
+    pub(crate) fn has_journal(&self) -> bool {
+        self.has(&self.journal)
+    }
+
+    /// On sshfs, `stat` finds a file for 20 seconds after another machine has removed it.
+    fn has(&self, sidecar: &Path) -> bool {
+        sidecar.exists()
+            && (!self.mount().is_network() || !matches!(if_present(fs::File::open(sidecar)), Ok(None)))
     }
 
     pub(crate) fn stamp(&self) -> Stamp {
@@ -110,7 +139,7 @@ impl Stamp {
     }
 }
 
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
 pub(crate) struct FileStamp {
     inode: u64,
     bytes: u64,
@@ -119,6 +148,12 @@ pub(crate) struct FileStamp {
 }
 
 impl FileStamp {
+    /// Its size and the second of its last change, which read the same after a network file system has
+    /// written back its cache.
+    pub(crate) fn coarse(self) -> (u64, i64) {
+        (self.bytes, self.modified.0)
+    }
+
     pub(crate) fn of(path: &Path) -> Option<Self> {
         let stamp = |file: Metadata| Self {
             inode: file.ino(),

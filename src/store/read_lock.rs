@@ -8,6 +8,7 @@ use std::os::unix::fs::FileExt;
 use serde::Serialize;
 
 use super::failure;
+use super::gate::Gate;
 use super::location::Location;
 use crate::Result;
 use crate::error::OnPath;
@@ -55,6 +56,7 @@ impl ReadLock {
             Ok(false) => return Err(failure::locked()),
             Err(error) => Some(error),
         };
+        location.refresh();
         Ok(Self { mode: journal_mode(&file).on_path("read", path)?, file, unavailable })
     }
 
@@ -87,6 +89,13 @@ fn lock_as_sqlite_does(file: &File) -> io::Result<bool> {
     Ok(shared)
 }
 
+/// In rollback mode every commit changes it, which backs up a file system whose times are coarse.
+pub(super) fn change_counter(file: &File) -> [u8; 4] {
+    let mut counter = [0; 4];
+    let _ = file.read_at(&mut counter, 24);
+    counter
+}
+
 /// Anything that is not a WAL header counts as rollback mode, and SQLite then says what is wrong with it.
 pub(crate) fn journal_mode(file: &File) -> io::Result<JournalMode> {
     let mut header = [0; 20];
@@ -96,4 +105,12 @@ pub(crate) fn journal_mode(file: &File) -> io::Result<JournalMode> {
     } else {
         JournalMode::Delete
     })
+}
+
+/// `None` for a file that is no database. The caller must not hold the gate.
+pub(crate) fn mode_of(location: &Location) -> Option<JournalMode> {
+    let _shared = Gate::of(&location.database).share().ok()?;
+    let (file, mut start) = (File::open(&location.database).ok()?, [0; 16]);
+    file.read_exact_at(&mut start, 0).ok().filter(|()| start.starts_with(b"SQLite"))?;
+    journal_mode(&file).ok()
 }

@@ -1,31 +1,35 @@
 //! The read-only handle.
 
 use std::fs::File;
-use std::io::{self, Read};
+use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 use rusqlite::{Connection, ffi};
-use tempfile::TempDir;
 
 use super::connect::{self, Access};
+use super::file_state::FileState;
 use super::gate::{Gate, Topic};
+use super::hot_journal::{self, RolledBack};
 use super::location::{FileStamp, Location, Stamp};
+use super::network::{self, Sign};
 use super::pins::Pins;
-use super::read_lock::{JournalMode, ReadLock};
+use super::read_lock::{self, JournalMode, ReadLock};
 use super::schema::Schema;
 use super::twin::{Help, Twin};
 use super::wal_fault::WalFault;
-use super::{Holder, Visit, failure, holders};
-use crate::error::OnPath;
+use super::{Holder, Visit, failure, holders, incomplete};
+use crate::platform::mount::Locks;
 use crate::{Cancel, Clock, Error, ErrorKind, Home, Patience, Result};
 
 /// In rollback mode our lock blocks Hermes' commits. A query that needs longer starts again without it.
 const LONGEST_BLOCK: Duration = Duration::from_millis(1_800);
 /// Races with a writer that opens or closes are settled in this time, even with no wait for a busy store.
 const SHORTEST_WAIT: Duration = Duration::from_millis(250);
+const NETWORK_TRIES: u32 = 8;
+const NETWORK_PAUSE: Duration = Duration::from_millis(50);
 const READING_WITHOUT_LOCKS: &str = "petasos reads it without locks; `petasos doctor` gives the remedies, such as Hermes' database.journal_mode";
 
 /// A handle on a store that cannot write, and that holds no descriptor between queries.
@@ -35,11 +39,8 @@ pub struct Reader {
     path: PathBuf,
     patience: Patience,
     pub(super) clock: Clock,
-    recovered: Arc<Mutex<Option<Recovered>>>,
+    recovered: Arc<Mutex<Option<Arc<RolledBack>>>>,
 }
-
-/// The state of a store with an interrupted write, and a private copy in which that was rolled back.
-type Recovered = (Stamp, Arc<TempDir>);
 
 /// What is run on an open store.
 trait Query<T>: FnMut(&Connection, &'static Gate, Option<&Twin>) -> Result<T> {}
@@ -52,6 +53,20 @@ struct Lessons {
     waited_for_shm: bool,
     shm_is_unusable: bool,
     too_long_to_lock: bool,
+    network_failures: u32,
+}
+
+impl Lessons {
+    /// On a network file system, a write from another machine can look like a bad disk or like damage.
+    fn allows_another_try(&mut self, location: &Location, error: &Error) -> bool {
+        let could_pass = match error.kind() {
+            ErrorKind::Io => location.mount().is_network(),
+            ErrorKind::Damaged => Sign::find(location).is_some(),
+            _ => false,
+        };
+        self.network_failures += 1;
+        could_pass && error.sqlite_code().is_some() && self.network_failures <= NETWORK_TRIES
+    }
 }
 
 impl Reader {
@@ -97,8 +112,10 @@ impl Reader {
         let home = &self.home;
         let answer = self.lend(help, |connection, gate, twin| {
             let Some(schema) = Schema::probe(connection)? else { return Ok(None) };
-            query(&Visit { twin, now: self.clock.now(), ..Visit::on(connection, &schema, home, Some(gate)) })
-                .map(Some)
+            let visit =
+                Visit { twin, now: self.clock.now(), ..Visit::on(connection, &schema, home, Some(gate)) };
+            gate.set(Topic::Incomplete, incomplete::warning(&visit));
+            query(&visit).map(Some)
         })?;
         answer.flatten().map_or_else(
             || {
@@ -131,9 +148,15 @@ impl Reader {
         })
     }
 
-    /// Changes whenever the store does. It costs a few `stat` calls and reads nothing.
+    /// Changes whenever the store does. On a local disk it costs a few `stat` calls.
     pub fn stamp(&self) -> Stamp {
-        let store = self.location().map(|location| location.stamp()).unwrap_or_default();
+        let fresh =
+            |location: Location| match location.mount().network.map(|_| Gate::of(&location.database).share())
+            {
+                Some(Ok(_shared)) => FileState::of(&location).stamp,
+                _ => location.stamp(),
+            };
+        let store = self.location().map(fresh).unwrap_or_default();
         let settings = FileStamp::of(&self.home.path().join(crate::config::FILE_NAME));
         Stamp { pins: FileStamp::of(&Pins::path(&self.home)), settings, ..store }
     }
@@ -141,6 +164,14 @@ impl Reader {
     /// The conditions that visits have had to work around, and that still hold.
     pub fn warnings(&self) -> Vec<Error> {
         self.location().map(|location| Gate::of(&location.database).warnings()).unwrap_or_default()
+    }
+
+    /// A warning if the store is in WAL mode on a network file system, and no graver one stands.
+    pub fn network_warning(&self) -> Option<Error> {
+        let location = self.location().filter(|location| location.mount().is_network())?;
+        let is_told = self.warnings().iter().any(|warning| warning.kind() == ErrorKind::WalUnsupported);
+        (read_lock::mode_of(&location) == Some(JournalMode::Wal) && !is_told)
+            .then(|| network::wal_risk(location.mount()))
     }
 
     /// One other process that has the store open, if a quick look finds any.
@@ -171,6 +202,10 @@ impl Reader {
         let lock = ReadLock::take(&location)?;
         let access = choose_access(&location, &lock, lessons)?;
         let before = Evidence::gather(&location, access);
+        // With locks, SQLite itself tells a journal that was left from one that is in use.
+        if lock.unavailable.is_some() && hot_journal::has_header(&location) {
+            return self.read_rolled_back(&location, &lock, query).map(Some);
+        }
         if lessons.too_long_to_lock && lock.mode == JournalMode::Delete {
             lock.release();
         }
@@ -191,9 +226,8 @@ impl Reader {
         // Both connections are closed now, so before the raw descriptor.
         drop(twin);
         self.patience.cancel.check()?;
-        let log_appeared =
-            access == Access::FileOnly && lock.mode == JournalMode::Wal && location.wal.exists();
-        if log_appeared || before != Evidence::gather(&location, access) {
+        let log_appeared = access == Access::FileOnly && lock.mode == JournalMode::Wal && location.has_wal();
+        if before != Evidence::gather(&location, access) || log_appeared {
             return Err(failure::from_code(
                 ffi::SQLITE_BUSY,
                 "it kept changing while it was read without locks",
@@ -207,11 +241,7 @@ impl Reader {
             Err(error) => error,
         };
         if error.sqlite_code() == Some(ffi::SQLITE_READONLY_ROLLBACK) {
-            let copy = self.recover(&location, &lock)?;
-            lock.release();
-            gate.warn(Topic::InterruptedWrite, interrupted_write(&self.path));
-            let connection = self.open(&copy.path().join("copy"), Access::FileOnly, None)?;
-            return query(&connection, gate, None).map(Some);
+            return self.read_rolled_back(&location, &lock, query).map(Some);
         }
         if error.kind() == ErrorKind::Interrupted && limit.is_some() {
             lessons.too_long_to_lock = true;
@@ -219,6 +249,8 @@ impl Reader {
             fault.report(&location, READING_WITHOUT_LOCKS);
         } else if access == Access::SharedLog && needs_writable_shm(&error) {
             lessons.shm_is_unusable = true;
+        } else if lessons.allows_another_try(&location, &error) {
+            std::thread::sleep(NETWORK_PAUSE);
         } else {
             return Err(error);
         }
@@ -235,35 +267,34 @@ impl Reader {
         Ok(connection)
     }
 
-    /// Rolls an interrupted write back in a private copy, which later visits reuse.
-    fn recover(&self, location: &Location, lock: &ReadLock) -> Result<Arc<TempDir>> {
-        let mut recovered = self.recovered.lock();
-        let stamp = location.stamp();
-        if let Some((_, folder)) = recovered.as_ref().filter(|(made_from, _)| *made_from == stamp) {
-            return Ok(folder.clone());
-        }
-        let copy_raw = || {
-            let folder = tempfile::Builder::new().prefix("petasos-").tempdir()?;
-            let copy = Location::of(folder.path().join("copy"));
-            io::copy(&mut &lock.file, &mut File::create(&copy.database)?)?;
-            io::copy(&mut File::open(&location.journal)?, &mut File::create(&copy.journal)?)?;
-            Ok((Arc::new(folder), copy))
-        };
-        let (folder, copy) = copy_raw().on_path("make a temporary copy of", &location.database)?;
-        connect::private(&copy.database)?.execute_batch("SELECT count(*) FROM sqlite_master")?;
-        *recovered = Some((stamp, folder.clone()));
-        Ok(folder)
+    /// Runs `query` on a copy in which an interrupted write is undone.
+    fn read_rolled_back<T>(
+        &self,
+        location: &Location,
+        lock: &ReadLock,
+        query: &mut impl Query<T>,
+    ) -> Result<T> {
+        lock.release();
+        let copy = RolledBack::get(&self.recovered, location, &self.patience.cancel)?;
+        let gate = Gate::of(&location.database);
+        gate.warn(Topic::InterruptedWrite, interrupted_write(&self.path));
+        query(&self.open(&copy.path(), Access::FileOnly, None)?, gate, None)
     }
 }
 
 fn choose_access(location: &Location, lock: &ReadLock, lessons: &mut Lessons) -> Result<Access> {
-    let has_wal = location.wal.exists();
+    let (has_wal, gate, sign) = (location.has_wal(), Gate::of(&location.database), Sign::find(location));
+    gate.set(Topic::OtherMachine, sign.map(|sign| sign.warning(location)));
+    if sign == Some(Sign::Wal) {
+        // Its `-shm` is another machine's memory, and our locks on it would get in that machine's way.
+        return Ok(Access::PrivateLog);
+    }
     if lock.unavailable.is_some() {
         WalFault::NoLocks.report(location, "petasos reads it without locks, and will not write to it");
         return Ok(if has_wal { Access::PrivateLog } else { Access::FileOnly });
     }
     // SQLite uses a WAL that has content whatever the header says.
-    if lock.mode == JournalMode::Delete && super::location::bytes(&location.wal) == 0 {
+    if lock.mode == JournalMode::Delete && (!has_wal || super::location::bytes(&location.wal) == 0) {
         let unlocked = lessons.too_long_to_lock && !location.journal.exists();
         return Ok(if unlocked { Access::FileOnly } else { Access::Rollback });
     }
@@ -291,9 +322,7 @@ fn needs_writable_shm(error: &Error) -> bool {
 #[derive(PartialEq)]
 enum Evidence {
     NoneNeeded,
-    FileOnly {
-        stamp: Stamp,
-    },
+    FileOnly(Stamp, [u8; 4]),
     /// A WAL that only grew is harmless. A checkpoint changes the file, and a restart the WAL's header.
     PrivateLog {
         database: Option<FileStamp>,
@@ -302,15 +331,21 @@ enum Evidence {
 }
 
 impl Evidence {
+    /// No connection of this thread is open.
     fn gather(location: &Location, access: Access) -> Self {
+        let is_kept_still = location.mount().network != Some(Locks::ThisMachine);
         match access {
-            Access::Rollback | Access::SharedLog => Self::NoneNeeded,
-            Access::FileOnly => Self::FileOnly { stamp: location.stamp() },
+            Access::SharedLog => Self::NoneNeeded,
+            Access::Rollback if is_kept_still => Self::NoneNeeded,
+            Access::Rollback | Access::FileOnly => {
+                let FileState { stamp, counter, .. } = FileState::of(location);
+                Self::FileOnly(stamp, counter)
+            }
             Access::PrivateLog => {
-                let mut wal_header = Vec::new();
+                let (database, mut wal_header) = (FileState::of(location).stamp.database, Vec::new());
                 // SQLite keeps no lock on the WAL itself, so closing it here is safe.
                 let _ = File::open(&location.wal).and_then(|wal| wal.take(32).read_to_end(&mut wal_header));
-                Self::PrivateLog { database: FileStamp::of(&location.database), wal_header }
+                Self::PrivateLog { database, wal_header }
             }
         }
     }

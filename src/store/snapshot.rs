@@ -4,12 +4,14 @@ use std::fs::{self, File, OpenOptions};
 use std::io::{self, Read, Seek, SeekFrom};
 use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
+use std::time::{Duration, Instant};
 
 use rusqlite::Connection;
 use rusqlite::backup::{Backup, StepResult};
 
+use super::file_state::FileState;
 use super::gate::Gate;
-use super::location::{self, Location, Stamp};
+use super::location::{self, Location};
 use super::read_lock::ReadLock;
 use super::{Reader, connect, failure, holders};
 use crate::error::OnPath;
@@ -17,6 +19,9 @@ use crate::{Cancel, Error, ErrorKind, Progress, Result, files};
 
 /// In rollback mode this much is copied under one lock, and then Hermes gets its turn.
 const BYTES_PER_TURN: u64 = 4 << 20;
+/// Hermes gives up a write after about 16 seconds.
+const LONGEST_HOLD: Duration = Duration::from_secs(5);
+const COMPARED_BYTES: usize = 256 << 10;
 const PAGES_PER_STEP: i32 = 1_024;
 const MOST_RESTARTS: usize = 5;
 /// Filling a disk to the brim would stop Hermes from saving.
@@ -43,11 +48,13 @@ pub(crate) fn take(
                 copied => return copied,
             }
         }
-        if in_turns(reader, source, copy, progress)? {
-            return Ok(());
+        match in_turns(reader, source, copy, progress)? {
+            Copied::Whole => return Ok(()),
+            Copied::Changed => {}
+            Copied::TooSlow => break,
         }
     }
-    let holders = holders::of(source);
+    let holders = holders::here(source);
     let busy = Error::new(ErrorKind::Busy, format!("cannot copy {}", source.database.display()))
         .because("it changed during every attempt, and holding it still would stall Hermes")
         .with_hint("try again when Hermes is idle");
@@ -88,34 +95,47 @@ pub(crate) fn copy_pages(
     }
 }
 
-/// Copies the files raw, under a lock that is let go between pieces. `false` if they changed meanwhile.
+/// How a raw copy ended.
+enum Copied {
+    Whole,
+    /// The files changed even under our lock, as they do in WAL mode or where locks do not work.
+    Changed,
+    TooSlow,
+}
+
+/// Copies the files raw, under a lock that is let go between pieces.
 fn in_turns(
     reader: &Reader,
     source: &Location,
     copy: &Location,
     progress: &mut dyn FnMut(Progress),
-) -> Result<bool> {
+) -> Result<Copied> {
     remove(copy)?;
-    let mut target = new_file(&copy.database)?;
+    let (mut target, cancel) = (new_file(&copy.database)?, &reader.patience().cancel);
     let (mut first_seen, mut done) = (None, 0);
     loop {
         let (shared, lock) = reader
             .patience()
             .retry(|| Ok((Gate::of(&source.database).share()?, ReadLock::take(source)?)))
             .map_err(|error| failure::explain(error, "copy", &source.database))?;
-        let first_seen = *first_seen.get_or_insert_with(|| state(source, &lock));
+        let now = FileState::of(source);
+        let is_unchanged = first_seen.get_or_insert(now).has_content_of(&now);
         let mut file = &lock.file;
         let piece = file
             .seek(SeekFrom::Start(done))
             .and_then(|_| io::copy(&mut file.take(BYTES_PER_TURN), &mut target));
         let piece = piece.on_path("copy", &source.database)?;
         if piece < BYTES_PER_TURN {
+            if !is_unchanged && !catch_up(file, &target, cancel).on_path("copy", &source.database)? {
+                return cancel.check().map(|()| Copied::TooSlow);
+            }
             // Undoing a live writer's journal in the copy is harmless: under our lock it has changed nothing.
-            copy_sidecars(source, copy, &reader.patience().cancel)?;
-        }
-        let is_same = state(source, &lock) == first_seen;
-        if !is_same || piece < BYTES_PER_TURN {
-            return Ok(is_same);
+            copy_sidecars(source, copy, cancel)?;
+            return Ok(if FileState::of(source).has_content_of(&now) {
+                Copied::Whole
+            } else {
+                Copied::Changed
+            });
         }
         drop((lock, shared));
         done += piece;
@@ -123,11 +143,26 @@ fn in_turns(
     }
 }
 
-/// The header's change counter backs up a file system whose times are coarse.
-fn state(source: &Location, lock: &ReadLock) -> (Stamp, [u8; 4]) {
-    let mut counter = [0; 4];
-    let _ = lock.file.read_at(&mut counter, 24);
-    (source.stamp(), counter)
+/// Writes into `copy` what has changed in `source` since. Comparing two cached files is several times faster
+/// than copying one, so this can be done under one lock. `false` if it takes too long even so.
+fn catch_up(source: &File, copy: &File, cancel: &Cancel) -> io::Result<bool> {
+    let (started, length) = (Instant::now(), source.metadata()?.len());
+    copy.set_len(length)?;
+    let (mut ours, mut theirs) = (vec![0; COMPARED_BYTES], vec![0; COMPARED_BYTES]);
+    for at in (0..length).step_by(COMPARED_BYTES) {
+        if started.elapsed() > LONGEST_HOLD || cancel.is_cancelled() {
+            return Ok(false);
+        }
+        let wanted = COMPARED_BYTES.min((length - at) as usize);
+        let count = source.read_at(&mut theirs[..wanted], at)?;
+        copy.read_exact_at(&mut ours[..count], at)?;
+        if count < wanted {
+            return Ok(false);
+        } else if ours[..count] != theirs[..count] {
+            copy.write_all_at(&theirs[..count], at)?;
+        }
+    }
+    Ok(true)
 }
 
 /// Copies a database that nobody is writing to, byte for byte. The `-shm` holds nothing of its own.
@@ -158,7 +193,7 @@ fn pour(file: &File, from: &Path, to: &Path, cancel: &Cancel) -> Result<()> {
 }
 
 fn new_file(path: &Path) -> Result<File> {
-    OpenOptions::new().write(true).create_new(true).mode(0o600).open(path).on_path("create", path)
+    OpenOptions::new().read(true).write(true).create_new(true).mode(0o600).open(path).on_path("create", path)
 }
 
 pub(crate) fn remove(copy: &Location) -> Result<()> {
@@ -169,8 +204,7 @@ pub(crate) fn remove(copy: &Location) -> Result<()> {
 
 /// Opens a copy for writing. It needs no `-shm`, and syncs nothing: whoever keeps the copy does that.
 pub(crate) fn open(path: &Path, cancel: &Cancel) -> Result<Connection> {
-    let mut connection = connect::locked(path)?;
-    connect::fold_log_on_close(&connection)?;
+    let mut connection = connect::unlocked(path)?;
     let cancel = cancel.clone();
     connection.progress_handler(1_000, Some(move || cancel.is_cancelled()))?;
     connection.execute_batch("PRAGMA foreign_keys = OFF")?;
@@ -202,7 +236,7 @@ mod tests {
     use crate::{Environment, Home, Patience};
 
     #[test]
-    fn in_rollback_mode_a_copy_starts_again_after_a_commit_and_in_the_end_gives_up() {
+    fn in_rollback_mode_a_copy_is_exact_although_every_piece_is_followed_by_a_commit() {
         let folder = tempfile::tempdir().unwrap();
         let home = Home::at(folder.path(), &Environment::new([], folder.path().into(), None));
         // It does not wait, so each commit shows that the copy held no lock.
@@ -210,16 +244,9 @@ mod tests {
         writer.execute_batch("CREATE TABLE bulk AS SELECT zeroblob(9e6); CREATE TABLE turn (n)").unwrap();
         let reader = Reader::new(home, Patience::default());
         let (source, copy) = (reader.location().unwrap(), Location::of(folder.path().join("copy")));
-        let beside_commits = |mut left: usize| {
-            take(&reader, &source, &copy, &mut |_| {
-                if let Some(fewer) = left.checked_sub(1) {
-                    writer.execute_batch("INSERT INTO turn VALUES (1)").unwrap();
-                    left = fewer;
-                }
-            })
-        };
-        beside_commits(MOST_RESTARTS).unwrap();
+        let mut commit = |_| writer.execute_batch("INSERT INTO turn VALUES (zeroblob(5000))").unwrap();
+        take(&reader, &source, &copy, &mut commit).unwrap();
+        assert_eq!(writer.query_row("SELECT count(*) FROM turn", [], |row| row.get(0)), Ok(2));
         assert!(fs::read(&copy.database).unwrap() == fs::read(&source.database).unwrap());
-        assert_eq!(beside_commits(usize::MAX).unwrap_err().kind(), ErrorKind::Busy);
     }
 }

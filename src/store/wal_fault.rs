@@ -17,8 +17,7 @@ use crate::platform::{disk, locks};
 use crate::{Error, ErrorKind, Result, files};
 
 /// The first remedy for any trouble with WAL. Without it, Hermes switches a store back when it opens it.
-pub(crate) const KEEP_DELETE_MODE: &str =
-    "run `hermes config set database.journal_mode delete` for this profile (Hermes 0.20 and later)";
+pub(crate) const KEEP_DELETE_MODE: &str = "run `petasos set-journal-mode delete`, which offers to set Hermes' database.journal_mode too (Hermes 0.20 and later)";
 /// The lock of the first read mark in a `-shm` file. Any reader may take it for a moment.
 const READ_MARK: Range<i64> = 123..124;
 

@@ -5,16 +5,17 @@ use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, Params, ToSql};
 
-use super::gate::Gate;
-use super::location::Location;
+use super::gate::{Gate, Topic};
+use super::location::{self, Location};
 use super::message_writes::MessageWrites;
+use super::network::{self, WriteCheck};
 use super::pins::Pins;
 use super::queue::Front;
 use super::read_lock::{JournalMode, ReadLock};
 use super::schema::{Columns, Schema, quote};
 use super::trigram::Trigram;
 use super::wal_fault::{WalFault, lasting_remedies};
-use super::{Reader, Visit, connect, exclusive, failure, holders};
+use super::{Reader, Visit, connect, exclusive, failure, holders, incomplete};
 use crate::{Clock, Error, ErrorKind, Home, Patience, Result, files};
 
 /// How long one attempt waits inside the gate. Longer waits are spent outside it.
@@ -24,6 +25,9 @@ const COMMIT_WAIT: Duration = Duration::from_secs(2);
 /// Hermes retries a refused write after 20 to 150 ms, so a shorter pause could starve it.
 const SHORTEST_PAUSE: Duration = Duration::from_millis(20);
 const LONGEST_PAUSE: Duration = Duration::from_millis(160);
+
+/// SQLite folds in a WAL of this size by itself, but only for a process that keeps it open.
+const LARGE_LOG_BYTES: u64 = 4 << 20;
 
 /// A handle that can change a store. It never creates one, and never switches one to WAL.
 #[derive(Debug)]
@@ -95,38 +99,41 @@ impl Writer {
         }
     }
 
+    /// Makes the checks that come before every write, and writes nothing. For work that has something else to
+    /// do first, or that starts a Hermes.
+    pub(crate) fn check_may_write(&self) -> Result<()> {
+        let Some(location) = self.reader.location().filter(|it| it.mount().is_network()) else {
+            return Ok(());
+        };
+        let (patience, mut check) = (self.reader.patience(), WriteCheck::default());
+        patience.retry(|| {
+            let _alone = Gate::of(&location.database).take()?;
+            let _front = Front::reach(&location, BRIEF_WAIT)?;
+            check.run(&location, &patience.cancel)
+        })
+    }
+
     fn transact<T>(&self, checkpoint: bool, mut change: impl FnMut(&Transaction) -> Result<T>) -> Result<T> {
-        let path = self.home().store_path();
-        let mut is_checked = false;
-        let outcome = self.reader.patience().retry(|| {
+        let (path, patience) = (self.home().store_path(), self.reader.patience());
+        let (mut is_checked, mut network_check) = (false, WriteCheck::default());
+        let outcome = patience.retry(|| {
             let location = Location::find(&path)?.ok_or_else(|| no_store(self.home()))?;
             if location.is_empty()? {
                 return Err(no_store(self.home()));
             }
             if !is_checked {
-                // It can look through all processes, which is too slow for each try at a busy store.
+                // They can look through all processes, which is too slow for each try at a busy store.
                 failure::check_not_replaced(&location)?;
+                failure::check_no_deleted_log(&location)?;
                 is_checked = true;
             }
-            let gate = Gate::of(&location.database);
-            let _alone = gate.take()?;
+            let _alone = Gate::of(&location.database).take()?;
             failure::check_writable(&location)?;
             let _front = Front::reach(&location, BRIEF_WAIT)?;
-            let had_log = location.wal.exists();
-            leave_wal_if_it_fails(&location)?;
-            let connection = connect::writable(&location.database)?;
-            if checkpoint && had_log {
-                // A log that nobody holds counts as unfolded on each open, and would never restart.
-                let _ = connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
-            }
-            let outcome = self.attempt(&connection, gate, &mut change);
-            if checkpoint && outcome.is_ok() {
-                // The commit stands whether or not this gets through.
-                let _ = connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
-            }
-            // A store that was one file goes back to being one, unless somebody has come since.
-            if !had_log && location.wal.exists() && holders::of(&location).is_free() {
-                let _ = connect::fold_log_on_close(&connection);
+            network_check.run(&location, &patience.cancel)?;
+            let outcome = self.connect_and_attempt(&location, checkpoint, &mut change);
+            if outcome.is_ok() {
+                network::note_own_write(&location);
             }
             outcome
         });
@@ -140,6 +147,46 @@ impl Writer {
         })
     }
 
+    /// The caller has the gate alone, and is at the front of the line.
+    fn connect_and_attempt<T>(
+        &self,
+        location: &Location,
+        checkpoint: bool,
+        change: &mut impl FnMut(&Transaction) -> Result<T>,
+    ) -> Result<T> {
+        let (had_log, is_network) = (location.has_wal(), location.mount().is_network());
+        let mode = leave_wal_if_it_fails(location)?;
+        let is_abandoned =
+            location::bytes(&location.wal) > LARGE_LOG_BYTES && !network::is_wal_used_here(location);
+        let connection = if is_network && mode == JournalMode::Wal && !network::is_wal_used_here(location) {
+            // The lock keeps a second machine from opening the WAL while we have it.
+            connect::locked(&location.database)?
+        } else {
+            connect::writable(&location.database)?
+        };
+        if is_network {
+            // A WAL that stayed behind would be taken for another machine's.
+            connect::fold_log_on_close(&connection)?;
+        }
+        if is_abandoned {
+            let _ = connection.execute_batch("PRAGMA journal_size_limit = 0");
+        }
+        if checkpoint && had_log || is_abandoned {
+            // A log that nobody holds counts as unfolded on each open, and would never restart.
+            let _ = connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
+        }
+        let outcome = self.attempt(&connection, Gate::of(&location.database), change);
+        if checkpoint && outcome.is_ok() {
+            // The commit stands whether or not this gets through.
+            let _ = connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
+        }
+        // A store that was one file goes back to being one, unless somebody has come since.
+        if !had_log && !is_network && location.wal.exists() && holders::here(location).is_free() {
+            let _ = connect::fold_log_on_close(&connection);
+        }
+        outcome
+    }
+
     fn attempt<T>(
         &self,
         connection: &Connection,
@@ -148,26 +195,32 @@ impl Writer {
     ) -> Result<T> {
         connection.busy_timeout(BRIEF_WAIT)?;
         let trigram = Trigram::install(connection)?;
+        // In rollback mode a commit is the removal of the journal, which lasts only once the folder is synced.
+        connection.execute_batch("PRAGMA synchronous = EXTRA")?;
         let open =
             rusqlite::Transaction::new_unchecked(connection, rusqlite::TransactionBehavior::Immediate)?;
         let schema = Schema::probe(connection)?.ok_or_else(|| no_store(self.home()))?;
         let visit =
             Visit { now: self.clock().now(), ..Visit::on(connection, &schema, self.home(), Some(gate)) };
-        let outcome = change(&Transaction { visit, trigram })?;
+        let transaction = Transaction { visit, trigram };
+        let (outcome, warning) = (change(&transaction)?, incomplete::warning(&transaction));
+        drop(transaction);
         connection.busy_timeout(COMMIT_WAIT.min(self.reader.patience().wait).max(BRIEF_WAIT))?;
         open.commit()?;
+        gate.set(Topic::Incomplete, warning);
         Ok(outcome)
     }
 }
 
-/// Where WAL cannot work, switches the store to rollback mode, keeping every committed row.
-fn leave_wal_if_it_fails(location: &Location) -> Result<()> {
+/// Where WAL cannot work, switches the store to rollback mode, keeping every committed row. Returns
+/// the mode that it has then.
+fn leave_wal_if_it_fails(location: &Location) -> Result<JournalMode> {
     let lock = ReadLock::take(location)?;
     if lock.unavailable.is_some() {
         return Err(WalFault::refuse_write(&location.database));
     }
     if lock.mode == JournalMode::Delete {
-        return Ok(());
+        return Ok(JournalMode::Delete);
     }
     drop(lock);
     let fault = if location.shm.exists() {
@@ -175,7 +228,7 @@ fn leave_wal_if_it_fails(location: &Location) -> Result<()> {
     } else {
         WalFault::of_folder(files::folder_of(&location.database))?
     };
-    let Some(fault) = fault else { return Ok(()) };
+    let Some(fault) = fault else { return Ok(JournalMode::Wal) };
     let switched = exclusive::set_journal_mode(location, JournalMode::Delete);
     let consequence = match switched {
         Ok(()) => format!("petasos switched it to DELETE mode, which works there; {}", lasting_remedies()),
@@ -185,7 +238,7 @@ fn leave_wal_if_it_fails(location: &Location) -> Result<()> {
         ),
     };
     fault.report(location, &consequence);
-    switched
+    switched.map(|()| JournalMode::Delete)
 }
 
 fn no_store(home: &Home) -> Error {

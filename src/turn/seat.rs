@@ -4,14 +4,14 @@ use std::time::Duration;
 
 use super::agent::pending;
 use super::engine::Account;
-use super::{Request, Target, health};
+use super::{Event, Request, Target, health};
 use crate::action::reopen::reopen_in;
-use crate::action::{Reversal, one_turn_model, title};
+use crate::action::{Reversal, cleanup, one_turn_model, title};
 use crate::model::{Conversation, Running, id};
 use crate::query::{self, Naming};
 use crate::store::cell::Cells;
 use crate::store::turn_lock::{self, Lock};
-use crate::store::{self, Visit, Writer};
+use crate::store::{self, Visit, Writer, incomplete};
 use crate::{Cancel, Environment, Error, ErrorKind, Patience, Result};
 
 /// The cells that Hermes sets even in a turn that fails.
@@ -88,6 +88,7 @@ impl<'a> Seat<'a> {
     ) -> Result<Self> {
         let (reader, home) = (writer.reader(), writer.home());
         let fresh_id = if *target == Target::New { id::fresh(writer.clock()) } else { String::new() };
+        writer.check_may_write()?;
         health::check_tables(reader)?;
         loop {
             let place = reader.visit(|visit| {
@@ -100,6 +101,9 @@ impl<'a> Seat<'a> {
             store::create(home, reader.patience())?;
             let root_id = place.root_id();
             let lock = queue(writer, root_id, request.queue_wait, account)?;
+            cleanup::settle(writer, &[root_id.to_owned()], &mut |step| {
+                (account.tell)(Event::Progress(step))
+            })?;
             if let Place::Existing(conversation) = &place {
                 wait_for_hermes(writer, conversation, account)?;
             }
@@ -119,6 +123,7 @@ impl<'a> Seat<'a> {
                     Place::Existing(conversation) => *conversation,
                     Place::Vacant(id) => crate::action::start::start_in(transaction, &id, environment)?,
                 };
+                incomplete::require_whole(transaction, &conversation.segments)?;
                 check_unused(transaction, &conversation)?;
                 if let Some(note) = &unfinished {
                     note.clean_up(transaction, &conversation)?;
@@ -218,8 +223,9 @@ impl<'a> Seat<'a> {
 /// A warning if the name is none of the conversation's own, and so was followed to a numbered successor.
 fn detour(visit: &Visit, target: &Target, conversation: &Conversation) -> Result<Option<Error>> {
     let (Target::Resume { name, .. } | Target::Continue(Some(name))) = target else { return Ok(None) };
+    let names = (name, crate::model::title::clean(name).ok().flatten());
     let holders =
-        visit.all("SELECT id FROM sessions WHERE id = ?1 OR title = ?1", [name], |row| row.text(0))?;
+        visit.all("SELECT id FROM sessions WHERE id = ?1 OR title IN (?1, ?2)", names, |row| row.text(0))?;
     if holders.iter().flatten().any(|id| conversation.segments.contains(id)) {
         return Ok(None);
     }

@@ -1,21 +1,17 @@
 //! What a turn cost, and the report that `--usage-file` asks for.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
-use std::path::{Component, Path, PathBuf};
+
+use std::path::Path;
 
 use serde::Serialize;
 
 use super::Request;
 use super::engine::Account;
 use crate::error::OnPath;
-use crate::store::Visit;
-use crate::store::location::Location;
 use crate::store::schema::Columns;
+use crate::store::{Visit, check_output_path};
 use crate::{Environment, Error, Home, Result, files};
-
-/// The system gives up on a path after this many links.
-const MOST_LINKS: u32 = 40;
 
 /// Counted as Hermes counts: cached tokens are not part of the input, and reasoning is part of the output.
 /// `None` is a figure that the provider did not give.
@@ -86,47 +82,8 @@ struct Report<'a> {
     failure: Option<String>,
 }
 
-/// Refuses a report that would land on a file of any profile's store or of a kanban board, present or not.
 pub(super) fn check_report_path(home: &Home, environment: &Environment, request: &Request) -> Result<()> {
-    let Some(named) = &request.usage_file else { return Ok(()) };
-    let resolved = |path: &Path| destination(path, &mut { MOST_LINKS });
-    let identity = |path: &Path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
-    let report = resolved(&environment.absolute(named));
-    let is_hit = |file: &Path| {
-        report.starts_with(file) || identity(file).is_some_and(|it| identity(&report) == Some(it))
-    };
-    let mut databases = vec![home.store_path(), home.root().join("kanban.db")];
-    databases.extend(home.profiles().unwrap_or_default().iter().map(Home::store_path));
-    databases.extend(home.kanban_databases(environment));
-    for database in databases {
-        let places = [Location::of(database.clone()), Location::of(resolved(&database))];
-        if places.iter().flat_map(Location::all).any(|file| is_hit(&resolved(file))) {
-            return Err(Error::usage(format!("cannot write the usage to {}", named.display()))
-                .because(format!("that would destroy the database {}", database.display()))
-                .with_hint("name another file, such as usage.json"));
-        }
-    }
-    Ok(())
-}
-
-/// Where a write to an absolute path would land. Unlike `canonicalize`, this needs nothing to exist.
-fn destination(path: &Path, links_left: &mut u32) -> PathBuf {
-    let mut reached = PathBuf::new();
-    for part in path.components() {
-        if part == Component::ParentDir {
-            reached.pop();
-            continue;
-        }
-        let next = reached.join(part);
-        reached = match fs::read_link(&next) {
-            Ok(target) if *links_left > 0 => {
-                *links_left -= 1;
-                destination(&reached.join(target), links_left)
-            }
-            _ => next,
-        };
-    }
-    reached
+    request.usage_file.iter().try_for_each(|path| check_output_path(home, &environment.absolute(path)))
 }
 
 pub(super) fn write_report(path: &Path, account: &Account, failure: Option<&Error>) -> Result<()> {

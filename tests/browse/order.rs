@@ -166,7 +166,7 @@ fn each_filter_selects_by_its_own_column() {
     for flags in [
         "--title ",
         "--workspace ",
-        "--older-than 2mo",
+        "--older-than 2x",
         "--newer-than 1d --older-than 2d",
         "--min-cost NaN",
         "--limit -2",

@@ -112,7 +112,7 @@ fn a_bad_record_in_a_pretty_array_is_one_error() {
 fn unsafe_ids_and_other_files_are_refused_without_making_a_store() {
     let sandbox = Sandbox::new();
     sandbox.untouched(|| {
-        for id in ["../x", "a/b", "*", "", "a\nb", "sessions", &"x".repeat(201)] {
+        for id in ["../x", "a/b", "-rf", "*", "", "a\nb", "sessions", &"x".repeat(201)] {
             let error = import(&sandbox, session(id).to_string()).exits(1).error();
             assert!(error["cause"].as_str().unwrap().contains("not safe"), "{error}");
         }

@@ -139,7 +139,8 @@ fn an_entry_of_format_1_can_be_undone_and_a_later_format_is_kept() {
     put(&sandbox, ".petasos/trash/links.json", fs::read(fixture("cleanup/links-1.json")).unwrap());
     put(&sandbox, ".petasos/trash/later/entry.json", r#"{"version": 2}"#);
     sandbox.seed().chat(BRANCH, 1_000.0, "").chat("waiting", 1_000.0, "");
-    let back = sandbox.json(&["undo"]);
+    sandbox.error(&["undo"], 1, "unsupported");
+    let back = sandbox.json(&["undo", "20260801"]);
     assert_eq!((&back["messages"], &back["files"]), (&json!(4), &json!(1)));
     assert_eq!(
         [parent(&sandbox, BRANCH), parent(&sandbox, "waiting")],

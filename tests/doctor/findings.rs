@@ -209,6 +209,7 @@ fn a_large_log_is_folded_in_once_nobody_holds_it() {
     let sandbox = Sandbox::empty();
     let held = HeldStore::open(&sandbox.store());
     add_bulk(&sandbox, 51);
+    sandbox.sql("UPDATE sessions SET message_count = 51");
     let found = finding(&sandbox, "log").unwrap();
     assert_says(&found["cause"], &format!("pid {}", held.pid()));
     drop(held);

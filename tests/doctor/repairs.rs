@@ -97,7 +97,7 @@ fn a_killed_repair_is_finished_by_the_next() {
 fn rows_that_are_only_in_the_log_are_salvaged() {
     let sandbox = Sandbox::damaged("healthy");
     let mut held = HeldStore::open(&sandbox.store());
-    held.sql("INSERT INTO sessions (id, source, started_at) VALUES ('late', 'cli', 1e9)");
+    held.sql("INSERT INTO sessions (id, source, started_at, message_count) VALUES ('late', 'cli', 1e9, 1)");
     held.sql("INSERT INTO messages (session_id, role, content, timestamp) VALUES ('late', 'user', 'committed', 1e9)");
     held.sql("PRAGMA cache_size = 1; BEGIN; UPDATE messages SET content = 'never committed' || hex(randomblob(2000))");
     drop(held);

@@ -212,29 +212,35 @@ fn filter_words_equal_the_flags() {
     assert_eq!(sandbox.ids(&["search", "source:telegram"]), ["chat"]);
     assert_eq!(sandbox.ids(&["search", "colour:red"]), ["old"]);
     assert_eq!(sandbox.ids(&["search", "prompt is:pinned"]), [""; 0]);
-    let outcome = sandbox.run(&["search", "prompt since:soon", "--json"]).succeeds();
+    let outcome = sandbox.run(&["search", "prompt since:", "--json"]).succeeds();
     assert_eq!(items(&outcome.json()).len(), 2);
-    assert!(outcome.stderr.contains("since:soon is ignored"), "{}", outcome.stderr);
+    assert!(outcome.stderr.contains("since: is ignored"), "{}", outcome.stderr);
 }
 
 #[test]
-fn a_filter_word_that_cannot_apply_is_ignored_aloud() {
+fn a_filter_word_that_cannot_apply_is_refused() {
     let sandbox = Sandbox::empty();
     (sandbox.seed().chat("chat", T, "source = 'telegram'")).chat("own", T + 1.0, "source = 'MyApp'").chat(
         "typed",
         T + 2.0,
         "source = 'cli'",
     );
-    let all = &["typed", "own", "chat"][..];
-    for (line, found, warning) in [
-        ("source:telegram source:cron", &["chat"][..], "source:cron is ignored"),
-        ("source:telegram OR source:cli", &["chat"], "source:cli is ignored"),
-        ("-source:cli", all, "-source:cli is ignored"),
-        ("NOT source:cli", all, "NOT source:cli is ignored"),
-        ("source:Telegram AND source:telegram", &["chat"], ""),
-        ("source:Telegram", &["chat"], ""),
-        ("source:MyApp", &["own"], ""),
-        ("absent source:cli OR prompt", &["typed"], ""),
+    for (line, word) in [
+        ("source:telegram source:cron", "source:cron"),
+        ("source:telegram OR source:cli", "source:cli"),
+        ("-source:cli", "-source:cli"),
+        ("NOT source:cli", "NOT source:cli"),
+        ("is:sleepy", "is:sleepy"),
+        ("prompt since:soon", "since:soon"),
+        ("source:", "source:"),
+    ] {
+        assert!(sandbox.error(&["search", "--", line], 2, "usage").contains(word), "{line}");
+    }
+    for (line, found) in [
+        ("source:Telegram AND source:telegram", ["chat"]),
+        ("source:Telegram", ["chat"]),
+        ("source:MyApp", ["own"]),
+        ("absent source:cli OR prompt", ["typed"]),
     ] {
         let outcome = sandbox.run(&["search", "--json", "--", line]).succeeds();
         let rows = outcome.json();
@@ -243,8 +249,7 @@ fn a_filter_word_that_cannot_apply_is_ignored_aloud() {
             found,
             "{line}"
         );
-        let said = &outcome.stderr;
-        assert!(said.contains(warning) && said.is_empty() == warning.is_empty(), "{line}: {said}");
+        assert_eq!(outcome.stderr, "", "{line}");
     }
 }
 

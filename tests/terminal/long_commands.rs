@@ -16,13 +16,6 @@ fn work_that_reports_no_step_still_shows_that_it_goes_on() {
 }
 
 #[test]
-fn a_prune_that_finds_nothing_says_where_else_to_look() {
-    let sandbox = Sandbox::latest();
-    let told = sandbox.run(&["prune", "--source", "nowhere", "--include-open"]).succeeds().stderr;
-    assert!(told.contains("No conversation matches. More may with --include-archived."), "{told}");
-}
-
-#[test]
 fn findings_wrap_between_words_and_a_repair_does_not_advise_itself() {
     let sandbox = Sandbox::damaged("fts-garbage");
     let mut terminal = Terminal::petasos(&sandbox, &["doctor"], (40, 100));

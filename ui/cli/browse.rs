@@ -25,7 +25,7 @@ pub enum Command {
     /// Open the full-screen browser, as `petasos` alone does, on some conversations only
     #[command(after_help = examples::BROWSE)]
     Browse(Box<FilterArgs>),
-    /// Choose a conversation in the browser, and print its id
+    /// Choose a conversation in the browser, or mark several, and print their ids
     #[command(after_help = examples::PICK)]
     Pick {
         /// What to search for at first
@@ -105,9 +105,13 @@ pub fn default(context: &Context, filter: Filter) -> Result<Exit> {
 fn pick(context: &Context, query: &[String], filter: Filter) -> Result<Exit> {
     let chosen = tui::run(Setup { query: query.join(" "), ..setup(context, filter, Purpose::Pick)? })?;
     // As with other pickers, a script can tell "nothing chosen" by the exit code, and nothing is printed.
-    let Some(row) = chosen else { return Ok(Exit::FAILED) };
-    if context.options.json { output::json(&row) } else { output::line(text::one_line(&row.id)) }
-        .map(|()| Exit::DONE)
+    match chosen.as_slice() {
+        [] => return Ok(Exit::FAILED),
+        [only] if context.options.json => output::json(only)?,
+        several if context.options.json => output::json(&several)?,
+        rows => rows.iter().try_for_each(|row| output::line(text::one_line(&row.id)))?,
+    }
+    Ok(Exit::DONE)
 }
 
 fn setup(context: &Context, filter: Filter, purpose: Purpose) -> Result<Setup> {

@@ -3,13 +3,15 @@
 use std::cell::RefCell;
 use std::io::{self, IsTerminal, Write};
 
+use petasos::action::cleanup;
 use petasos::demo::Demo;
 use petasos::hermes::Program;
 use petasos::query::{self, Across, Named, Naming};
 use petasos::store::{Reader, Writer};
-use petasos::{Cancel, Clock, Environment, Error, Home, Patience, Result};
+use petasos::{Cancel, Clock, Environment, Error, ErrorKind, Home, Patience, Result};
 
 use super::args::Global;
+use super::progress;
 use super::report::{self, Exit};
 use crate::{signals, text};
 
@@ -142,6 +144,22 @@ impl Context {
         self.environment.get("TERM").is_some_and(|name| name == "dumb")
     }
 
+    /// Whether a person is there to answer a question that a script need not.
+    pub fn can_ask(&self) -> bool {
+        io::stdin().is_terminal() && io::stderr().is_terminal() && !self.options.json
+    }
+
+    /// Before a plan is made: finishes what an interrupted delete or undo left, so that its counts are true.
+    pub fn settle(&self, store: &Reader, touched: &[String]) -> Result<()> {
+        if self.options.dry_run {
+            return Ok(());
+        }
+        let warnings =
+            self.act_in(store, |writer| progress::show(|step| cleanup::settle(writer, touched, step)))?;
+        warnings.iter().for_each(|warning| self.warn_once(warning));
+        Ok(())
+    }
+
     /// Asks a yes-or-no question, unless `--yes` answered it. With nobody to ask, that is wrong usage.
     pub fn confirm(&self, question: &str) -> Result<bool> {
         if self.options.yes {
@@ -167,6 +185,14 @@ impl Context {
             .flatten()
             .flat_map(Reader::warnings)
             .for_each(|warning| self.warn_once(&warning));
+    }
+
+    /// Keeps back a standing warning that would only repeat the error with which the command ends.
+    pub fn leave_to_error(&self, error: &Error) {
+        let repeated = self.reader.warnings().into_iter().filter_map(|warning| {
+            warning.cause().filter(|cause| error.to_string().contains(cause)).map(str::to_owned)
+        });
+        self.warned.borrow_mut().extend(repeated.filter(|_| error.kind() != ErrorKind::WalUnsupported));
     }
 
     /// Prints a warning, unless one with the same cause was printed before.

@@ -181,6 +181,9 @@ impl Selection {
         if context.options.dry_run || !context.options.yes {
             filters::note_rule(context, &filter);
         }
+        if archived {
+            note_left_out(context, &filter)?;
+        }
         if !matches.is_empty() && !context.options.yes && !context.options.dry_run {
             rows::preview(&matches);
             let verb = if archived { "Archive" } else { "Unarchive" };
@@ -196,6 +199,21 @@ impl Selection {
             failed => Ok(failed),
         }
     }
+}
+
+fn note_left_out(context: &Context, filter: &Filter) -> Result<()> {
+    let mut request = ListRequest::from(filter.clone());
+    (request.filter.ended_only, request.filter.pinned) = (false, None);
+    let found =
+        context.readers()?.into_iter().filter_map(|reader| query::list_all(&reader, &request, None).ok());
+    let found: Vec<_> = found.flatten().collect();
+    let open = found.iter().filter(|row| filter.ended_only && row.ended_at.is_none()).count();
+    let pinned = found.iter().filter(|row| filter.pinned.is_some() && row.pinned).count();
+    filters::note_left_out(&[
+        (open as u64, "never ended", "--include-open"),
+        (pinned as u64, "pinned", "--include-pinned"),
+    ]);
+    Ok(())
 }
 
 fn set_flag(context: &Context, targets: Targets, flag: Flag, still: Option<&Filter>) -> Result<Exit> {

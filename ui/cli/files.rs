@@ -6,6 +6,7 @@ use clap::{Subcommand, ValueEnum};
 use petasos::Result;
 use petasos::action::{self, Destination, NOT_IN_HERMES_BACKUP, NOT_SHARED};
 use petasos::store::JournalMode;
+use serde_json::json;
 
 use super::context::Context;
 use super::examples;
@@ -19,9 +20,9 @@ pub enum Command {
     /// Switch state.db and the kanban databases to DELETE or WAL mode
     #[command(after_help = examples::SET_JOURNAL_MODE)]
     SetJournalMode {
-        /// DELETE works on any file system. To make it last, run `hermes config set database.journal_mode delete`
+        /// DELETE lets several machines share a home on NFS. petasos offers to set Hermes' database.journal_mode too
         mode: Mode,
-        /// Go ahead where other processes could not be looked for
+        /// Go ahead where other processes cannot be seen, as on NFS
         #[arg(long)]
         force: bool,
     },
@@ -34,7 +35,7 @@ pub enum Command {
         /// Move them back into the home
         #[arg(long, conflicts_with = "dir")]
         back: bool,
-        /// Go ahead where other processes could not be looked for
+        /// Go ahead where other processes cannot be seen, as on NFS
         #[arg(long)]
         force: bool,
     },
@@ -58,28 +59,45 @@ impl Command {
             }
             Self::Relocate { dir, force, .. } => {
                 relocate(context, dir.map(|dir| context.environment.absolute(dir)), force)
+                    .map(|()| Exit::DONE)
             }
-        }?;
-        Ok(Exit::DONE)
+        }
     }
 }
 
-fn set_journal_mode(context: &Context, mode: JournalMode, force: bool) -> Result<()> {
-    let dry_run = context.options.dry_run;
+fn set_journal_mode(context: &Context, mode: JournalMode, force: bool) -> Result<Exit> {
+    let (dry_run, home) = (context.options.dry_run, context.home());
     let converted =
         context.act(|writer| action::set_journal_mode(writer, &context.environment, mode, force, dry_run))?;
-    action::journal_mode_warning(context.home(), mode).inspect(report::warn);
-    if context.options.json {
-        return output::json(&serde_json::json!({ "databases": converted, "dry_run": dry_run }));
-    }
-    converted.iter().try_for_each(|it| {
+    for it in converted.iter().filter(|_| !context.options.json) {
         let state = match (it.before == it.after, dry_run) {
             (true, _) => "was already",
             (false, true) => "would be",
             (false, false) => "is now",
         };
-        output::line(format!("{} {state} in {} mode", it.path, it.after.name().to_uppercase()))
-    })
+        output::line(format!("{} {state} in {} mode", it.path, it.after.name().to_uppercase()))?;
+    }
+    let question = "Also set database.journal_mode to delete in config.yaml, so that Hermes keeps to it?";
+    let sets = mode == JournalMode::Delete
+        && !dry_run
+        && !action::has_delete_setting(home)
+        && (context.options.yes || context.can_ask())
+        && context.confirm(question)?;
+    let written = sets.then(|| action::write_delete_setting(home));
+    action::journal_mode_warning(home, mode)
+        .filter(|_| !matches!(written, Some(Err(_))))
+        .inspect(report::warn);
+    let setting_written = written == Some(Ok(()));
+    if context.options.json {
+        output::json(
+            &json!({ "databases": converted, "dry_run": dry_run, "setting_written": setting_written }),
+        )?;
+    } else if setting_written {
+        output::line("config.yaml now has database.journal_mode: delete")?;
+    }
+    let failure =
+        written.and_then(Result::err).map(|it| it.context("Hermes may switch the store back to WAL"));
+    Ok(failure.map_or(Exit::DONE, |error| report::fail(&error, Exit::FAILED)))
 }
 
 fn relocate(context: &Context, folder: Option<PathBuf>, force: bool) -> Result<()> {
@@ -97,7 +115,7 @@ fn relocate(context: &Context, folder: Option<PathBuf>, force: bool) -> Result<(
         report::note(format!("warning: {NOT_IN_HERMES_BACKUP}"));
     }
     if context.options.json {
-        return output::json(&serde_json::json!({ "moved": moved, "dry_run": dry_run }));
+        return output::json(&json!({ "moved": moved, "dry_run": dry_run }));
     }
     moved.iter().try_for_each(|it| {
         let verb = if dry_run { "Would move" } else { "Moved" };

@@ -1,19 +1,21 @@
 //! The filter flags, spelled as Hermes spells them.
 
+use std::collections::BTreeSet;
 use std::path::PathBuf;
 
 use clap::Args;
-use petasos::Result;
-use petasos::model::{Archived, Bounds, Filter, parse_moment};
+use petasos::model::{Archived, Bounds, Filter, minutes_warning, parse_moment};
+use petasos::query::search;
+use petasos::{Error, Result};
 
 use super::context::Context;
 use super::report;
-use crate::wording;
+use crate::{format, wording};
 
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Filters")]
 pub struct FilterArgs {
-    /// Last active before this: days ago (30), an age (12h, 2w) or a date (2026-06-01)
+    /// Last active before this: days ago (30), an age (12h, 2w, 3mo) or a date (2026-06-01)
     #[arg(long, value_name = "WHEN")]
     older_than: Option<String>,
     /// Last active at or after this
@@ -103,6 +105,7 @@ fn dollars(text: &str) -> Result<f64, &'static str> {
 impl FilterArgs {
     pub fn to_filter(&self, context: &Context) -> Result<Filter> {
         let moment = |flag: &str, value: &Option<String>| {
+            value.as_deref().and_then(minutes_warning).inspect(report::warn);
             let parsed = value.as_deref().map(|text| parse_moment(text, &context.clock)).transpose();
             parsed.map_err(|error| error.context(format!("cannot use {flag}")))
         };
@@ -113,7 +116,7 @@ impl FilterArgs {
         filter.active_since = starts.into_iter().flatten().reduce(f64::max);
         filter.started_before = moment("--started-before", &self.started_before)?;
         filter.started_since = moment("--started-after", &self.started_after)?;
-        filter.source = self.source.clone();
+        filter.source = self.source.as_deref().map(|typed| source(context, typed)).transpose()?;
         filter.here = self.here.then(|| context.environment.workspace().to_owned());
         filter.workspace = self.workspace.clone();
         filter.cwd = self.cwd.as_ref().map(|path| context.environment.as_stored(path));
@@ -134,13 +137,41 @@ impl FilterArgs {
     }
 }
 
+/// The source as the stores spell it. One that none of them knows is probably a mistake.
+fn source(context: &Context, typed: &str) -> Result<String> {
+    // A store that cannot be read is for the command itself to report.
+    let stored =
+        context.readers()?.into_iter().filter_map(|reader| reader.visit(search::stored_sources).ok());
+    let stored: BTreeSet<_> = stored.flatten().collect();
+    Ok(search::source_meant(typed, &stored).unwrap_or_else(|| {
+        let known = Vec::from_iter(stored).join(", ");
+        let warning = Error::usage(format!("no conversation has the source {typed:?}"));
+        report::warn(&if known.is_empty() {
+            warning
+        } else {
+            warning.with_hint(format!("the sources are {known}"))
+        });
+        typed.to_owned()
+    }))
+}
+
 /// Says beside a preview which time the filter tests, and against which cutoff.
 pub fn note_rule(context: &Context, filter: &Filter) {
     let which = if filter.ended_only { "ended conversations" } else { "conversations" };
     report::note(format!("The rule: {which} {}.", wording::time_rule(filter, &context.clock)));
 }
 
-/// The same for JSON, in which a cutoff is in Unix seconds.
+/// Says how many conversations the filter passes over for each state, and which flag takes them.
+pub fn note_left_out(states: &[(u64, &str, &str)]) {
+    for (count, state, flag) in states.iter().filter(|(count, ..)| *count > 0) {
+        let conversations = format::counted(*count, "conversation");
+        report::note(format!(
+            "Left out as {state}: {conversations}. Add {flag} to take such conversations too."
+        ));
+    }
+}
+
+/// The rule for JSON, in which a cutoff is in Unix seconds.
 pub fn rule_as_json(filter: &Filter) -> serde_json::Value {
     serde_json::json!({
         "active_before": filter.active_before, "active_since": filter.active_since,

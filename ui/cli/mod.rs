@@ -27,7 +27,7 @@ mod turn;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
-use petasos::{Cancel, Environment, Result};
+use petasos::{Cancel, Environment, Home, Result};
 
 use args::{Cli, Command, Top};
 use context::Context;
@@ -60,16 +60,26 @@ fn execute(cli: Cli, environment: Environment, cancel: Cancel) -> Result<Exit> {
         None => None,
     };
     let context = Context::new(cli.global, environment, cancel)?;
-    if context.options.home.is_some() && !context.home().path().exists() {
-        report::note(format!("warning: the home {} does not exist", context.home().path().display()));
+    if context.options.home.is_some() {
+        warn_of_wrong_home(context.home());
     }
     let outcome = match command {
         None if cli.turn.is_oneshot() => cli.turn.run(&context),
         None if cli.turn.names_conversation() => resume::by_flag(&context, cli.turn),
         command => dispatch(&context, command),
     };
+    outcome.as_ref().err().cloned().or_else(report::failure).inspect(|error| context.leave_to_error(error));
     context.give_warnings();
     outcome
+}
+
+fn warn_of_wrong_home(home: &Home) {
+    let path = home.path().display();
+    if !home.path().exists() {
+        report::note(format!("warning: the home {path} does not exist"));
+    } else if let Some(meant) = home.likely_meant() {
+        report::note(format!("warning: {path} has no state.db; did you mean --home {}?", meant.display()));
+    }
 }
 
 fn dispatch(context: &Context, command: Option<Command>) -> Result<Exit> {

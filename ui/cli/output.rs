@@ -10,10 +10,14 @@ use crate::text;
 
 static PIPE_CLOSED: AtomicBool = AtomicBool::new(false);
 
-/// Writes text that is already harmless, as it is.
+/// Writes text that is already harmless, as it is. A closed pipe loses the text, and must change neither what
+/// the command does nor its exit code.
 pub fn raw(text: &str) -> Result<()> {
     let mut out = io::stdout().lock();
-    out.write_all(text.as_bytes()).and_then(|()| out.flush()).map_err(|error| failure(&error))
+    match out.write_all(text.as_bytes()).and_then(|()| out.flush()) {
+        Err(error) if error.kind() != io::ErrorKind::BrokenPipe => Err(failure(&error)),
+        _ => Ok(()),
+    }
 }
 
 /// Writes any text harmlessly, and ends the line.

@@ -70,6 +70,11 @@ pub fn fail(error: &Error, exit: Exit) -> Exit {
     exit
 }
 
+/// The error that [`fail`] was given.
+pub fn failure() -> Option<Error> {
+    FAILURE.lock().clone()
+}
+
 fn conclude(error: &Error, json: bool) {
     describe("error", error);
     if json {

@@ -37,8 +37,9 @@ pub fn print(context: &Context, rows: &[Conversation]) -> Result<()> {
         let label = if row.label().is_empty() { "(empty)" } else { row.label() };
         let (pin, archived) =
             (if row.pinned { "★ " } else { "" }, if row.archived { "[archived] " } else { "" });
+        let incomplete = if row.incomplete { "[incomplete] " } else { "" };
         table.add([
-            text::cut(&format!("{pin}{archived}{label}"), 72),
+            text::cut(&format!("{pin}{archived}{incomplete}{label}"), 72),
             if several_profiles { row.profile.clone() } else { String::new() },
             format::age(row.last_active, now),
             text::cut(&row.source, 12),

@@ -68,7 +68,7 @@ fn edit(path: &Path, environment: &Environment) -> Result<()> {
         made.and_then(|mut file| file.write_all(settings::template().as_bytes()))
             .map_err(|error| Error::io(format!("cannot create {}", path.display()), &error))?;
     }
-    match handover::run(Command::new(editor).args(arguments).arg(path)) {
+    match handover::run_while(Command::new(editor).args(arguments).arg(path), |_| ()) {
         Ok(status) if status.success() => Ok(()),
         Ok(status) => Err(failure(format!("it exited with status {}", handover::exit_code(status)))),
         Err(error) => Err(failure(error.to_string())),

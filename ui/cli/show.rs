@@ -42,6 +42,8 @@ pub struct ShowArgs {
 impl ShowArgs {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let (reader, named) = context.locate(&self.session, Naming::Plain)?;
+        let incomplete_before =
+            reader.visit(|visit| Ok(query::why_incomplete(visit, &named.conversation.segments)))?;
         let entries = if self.raw {
             reader.visit(|visit| query::live_entries(visit, &named.segment_id))?
         } else {
@@ -54,7 +56,7 @@ impl ShowArgs {
             }
             messages.retain(|message| self.raw || !message.hidden);
             output::json(&serde_json::json!({ "session": named.conversation, "messages": messages }))?;
-            return Ok(Exit::DONE);
+            return exit(&reader, incomplete_before, &named.conversation);
         }
         let theme = theme(context);
         let write =
@@ -66,7 +68,8 @@ impl ShowArgs {
                 outcome = child.stdin.take().map(|mut input| write(&mut input))
             });
         }
-        outcome.unwrap_or_else(|| write(&mut io::stdout())).map(|()| Exit::DONE)
+        outcome.unwrap_or_else(|| write(&mut io::stdout()))?;
+        exit(&reader, incomplete_before, &named.conversation)
     }
 
     fn write(
@@ -100,6 +103,13 @@ impl ShowArgs {
         }
         Ok(())
     }
+}
+
+/// A delete may also have begun while the conversation was read.
+fn exit(reader: &Reader, incomplete_before: Option<Error>, row: &Conversation) -> Result<Exit> {
+    let incomplete =
+        incomplete_before.or(reader.visit(|visit| Ok(query::why_incomplete(visit, &row.segments)))?);
+    Ok(incomplete.map_or(Exit::DONE, |error| report::fail(&error, Exit::FAILED)))
 }
 
 fn theme(context: &Context) -> Theme {

@@ -60,6 +60,7 @@ pub enum Command {
     Status,
     Profile,
     Relocate,
+    JournalMode,
     Help,
     Quit,
 }
@@ -182,6 +183,7 @@ pub const SLASH_COMMANDS: &[Slash] = &[
     slash(&["profile"], "[NAME|all]", Command::Profile, "Show another profile, or all").completing(Completes::Profiles),
     slash(&["status"], "", Command::Status, "Show the store and who uses it"),
     slash(&["relocate"], "DIR", Command::Relocate, "Move the databases to a local disk"),
+    slash(&["journal-mode"], "", Command::JournalMode, "Use DELETE mode, for a home on NFS"),
     slash(&["help"], "", Command::Help, "List keys and commands"),
     slash(&["quit", "exit"], "", Command::Quit, "Leave petasos"),
 ];

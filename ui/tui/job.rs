@@ -148,6 +148,7 @@ pub enum Task {
     Optimize(Reader),
     PlanRepair(Reader),
     Repair(Reader, Box<doctor::Plan>),
+    UseDeleteMode(Reader),
     BeginResume(Reader, Box<Resume>),
     AbandonResume(Box<Visit>),
     Relocate {
@@ -256,5 +257,6 @@ pub enum Effect {
     StopBoard,
     Repaint,
     Suspend,
-    Quit(Option<Box<Conversation>>),
+    /// With what was picked.
+    Quit(Vec<Conversation>),
 }

@@ -1,6 +1,6 @@
 //! The loop: events in, `update`, jobs out, and a frame when something has changed.
 
-use std::io;
+use std::io::{self, Write};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
 
@@ -41,11 +41,11 @@ struct Runtime {
     watcher: Option<Watcher>,
     events: UnboundedSender<Event>,
     finished: bool,
-    chosen: Option<Conversation>,
+    chosen: Vec<Conversation>,
 }
 
 /// Runs until the user leaves, and returns what they picked.
-pub fn run(setup: Setup) -> Result<Option<Conversation>> {
+pub fn run(setup: Setup) -> Result<Vec<Conversation>> {
     terminal::restore_on_panic();
     // The first frame needs the time zone, which can be found while the first rows are read.
     let clock = setup.clock.clone();
@@ -57,7 +57,7 @@ pub fn run(setup: Setup) -> Result<Option<Conversation>> {
     let (app, jobs) = App::new(&setup);
     let workers = Workers::new(setup, deliver);
     let mut runtime =
-        Runtime { app, attached: None, workers, watcher: None, events, finished: false, chosen: None };
+        Runtime { app, attached: None, workers, watcher: None, events, finished: false, chosen: Vec::new() };
     let served = tokio::runtime::Builder::new_current_thread().enable_time().build().and_then(|tokio| {
         runtime.start(jobs)?;
         runtime.attach()?;
@@ -66,7 +66,7 @@ pub fn run(setup: Setup) -> Result<Option<Conversation>> {
     match served {
         Err(error) if signals::received().is_none() => Err(Error::io("cannot use the terminal", &error)
             .with_hint("`petasos list` and `petasos search` need none")),
-        _ => Ok(runtime.chosen.take()),
+        _ => Ok(std::mem::take(&mut runtime.chosen)),
     }
 }
 
@@ -102,7 +102,7 @@ impl Runtime {
             SIGTSTP => self.apply(Effect::Suspend),
             _ => {
                 signals::record(signal);
-                self.apply(Effect::Quit(None))
+                self.apply(Effect::Quit(Vec::new()))
             }
         }
     }
@@ -125,7 +125,7 @@ impl Runtime {
 
     fn apply(&mut self, effect: Effect) -> io::Result<()> {
         match effect {
-            Effect::Quit(chosen) => (self.finished, self.chosen) = (true, chosen.map(|row| *row)),
+            Effect::Quit(chosen) => (self.finished, self.chosen) = (true, chosen),
             Effect::StopBoard => self.workers.stop_board(),
             Effect::StopTasks => self.workers.stop_tasks(),
             Effect::Copy(text) => self.attached.iter_mut().try_for_each(|it| it.screen.copy(&text))?,
@@ -144,10 +144,10 @@ impl Runtime {
             Effect::HandOver(visit) => {
                 (self.attached, self.watcher) = (None, None);
                 for warning in &visit.warnings {
-                    eprintln!("warning: {}", text::one_line(&warning.to_string()));
+                    let _ = writeln!(io::stderr(), "warning: {}", text::one_line(&warning.to_string()));
                 }
-                let status =
-                    handover::run(&mut visit.launch.command()).map_err(|error| visit.launch.failure(&error));
+                let status = handover::run_hermes(&mut visit.launch.command(), visit.reader.home())
+                    .map_err(|error| visit.launch.failure(&error));
                 self.finished = signals::received().is_some();
                 if !self.finished {
                     self.attach()?;

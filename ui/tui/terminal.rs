@@ -30,6 +30,8 @@ pub struct Screen(Terminal<CrosstermBackend<Frames>>);
 struct Frames {
     terminal: File,
     pending: Vec<u8>,
+    /// A failure is reported once. Ratatui would print a later one to the closed terminal, and panic.
+    has_failed: bool,
 }
 
 impl Write for Frames {
@@ -39,7 +41,10 @@ impl Write for Frames {
 
     fn flush(&mut self) -> io::Result<()> {
         let frame = std::mem::take(&mut self.pending);
-        self.terminal.write_all(render::with_basic_colours(&String::from_utf8_lossy(&frame)).as_bytes())
+        let written =
+            self.terminal.write_all(render::with_basic_colours(&String::from_utf8_lossy(&frame)).as_bytes());
+        written
+            .or_else(|error| if std::mem::replace(&mut self.has_failed, true) { Ok(()) } else { Err(error) })
     }
 }
 
@@ -53,8 +58,11 @@ fn output() -> io::Result<File> {
 
 impl Screen {
     pub fn enter() -> io::Result<Self> {
-        let screen =
-            Terminal::new(CrosstermBackend::new(Frames { terminal: output()?, pending: Vec::new() }))?;
+        let screen = Terminal::new(CrosstermBackend::new(Frames {
+            terminal: output()?,
+            pending: Vec::new(),
+            has_failed: false,
+        }))?;
         terminal::enable_raw_mode()?;
         let mut screen = Self(screen);
         let clear = terminal::Clear(terminal::ClearType::All);
@@ -86,7 +94,7 @@ impl Screen {
 
 impl Drop for Screen {
     fn drop(&mut self) {
-        let _ = self.0.backend_mut().flush();
+        let _ = self.0.show_cursor();
         restore();
     }
 }

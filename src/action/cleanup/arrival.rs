@@ -4,8 +4,8 @@ use super::record::{Cell, Record};
 use crate::Result;
 use crate::query::gateway_chats::RETIRED;
 use crate::store::features::Feature;
-use crate::store::prompts;
 use crate::store::writer::Transaction;
+use crate::store::{incomplete, prompts};
 
 /// Each column that can hold a key, with the column for the text itself.
 const KEY_AND_TEXT: [(&str, &str); 2] =
@@ -17,6 +17,7 @@ pub(crate) fn prepare(
     session: &mut Record,
     text_under: impl Fn(&Cell) -> Option<Cell>,
 ) -> Result<()> {
+    incomplete::clear_all(transaction, &session.text("id").unwrap_or_default())?;
     if transaction.schema.has(Feature::Meta) {
         // The gateway runtime refuses a session whose id it has seen deleted, for as long as this key stays.
         transaction

@@ -7,11 +7,12 @@ use crate::store::cell::Cells;
 use crate::store::features::Feature;
 use crate::store::schema::quote;
 use crate::store::writer::Transaction;
-use crate::store::{Visit, prompts};
+use crate::store::{Visit, incomplete, prompts};
 
 /// `/goal`, `/loop` and `/heartbeat` keep their state in `state_meta`, each under its name and a session's id.
+/// So does our own mark on a session that is not whole.
 const STATE_OF_SESSIONS: &str = "key IN (SELECT kind.value || ':' || id.value
-    FROM json_each('[\"goal\", \"loop\", \"heartbeat\"]') AS kind, json_each(?1) AS id)";
+    FROM json_each('[\"goal\", \"loop\", \"heartbeat\", \"petasos:partial\"]') AS kind, json_each(?1) AS id)";
 
 pub(crate) struct Dependents(Vec<Reference>);
 
@@ -78,6 +79,7 @@ pub(crate) fn delete_session(transaction: &Transaction, id: &str) -> Result<()> 
             [serde_json::json!([id]).to_string()],
         )?;
     }
+    incomplete::clear_all(transaction, id)?;
     prompts::releasing(transaction, id, || {
         transaction
             .execute("UPDATE sessions SET parent_session_id = NULL WHERE parent_session_id = ?", [id])?;

@@ -2,10 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
+use serde::Serialize;
+
 use crate::Result;
 use crate::model::lineage::Chain;
 use crate::model::session::Markers;
-use crate::model::{Filter, Kinship, content};
+use crate::model::{Archived, Filter, Kinship, content};
 use crate::query::sessions::Sessions;
 use crate::store::Visit;
 use crate::store::cell::Cells;
@@ -15,22 +17,42 @@ use crate::store::features::Feature;
 pub(crate) fn meets(sessions: &Sessions, filter: &Filter, chain: &Chain) -> Result<bool> {
     Ok(!chain.is_hidden()
         && filter.admits_even_unlisted(chain, sessions.is_pinned(chain))
-        && (!filter.tests_activity() || filter.admits_activity(sessions.last_active(chain)?)))
+        && sessions.admits_by_rows(filter, chain)?)
+}
+
+/// How many conversations meet a filter's conditions, and are passed over for their state.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[non_exhaustive]
+pub struct LeftOut {
+    /// They were never ended.
+    pub open: u64,
+    pub archived: u64,
 }
 
 /// The conversations that a bulk action with this filter takes, oldest first.
 ///
 /// A subagent stays with its parent, unless it has none or is asked for by its source. One without
 /// Hermes' mark does not follow its parent either, so it is taken if both meet the filter.
-pub(crate) fn select(visit: &Visit, filter: &Filter) -> Result<Vec<Chain>> {
+pub(crate) fn select(visit: &Visit, filter: &Filter) -> Result<(Vec<Chain>, LeftOut)> {
+    let archived = if filter.archived == Archived::Exclude { Archived::Include } else { filter.archived };
+    let (wider, mut left_out) =
+        (Filter { ended_only: false, archived, ..filter.clone() }, LeftOut::default());
     let (sessions, mut chains, mut unmarked) = (Sessions::new(visit), Vec::new(), Vec::new());
     sessions.scan(|root, chain| {
         let Some(chain) = chain else { return Ok(()) };
         let stands_alone = chain.kinship != Kinship::Subagent
             || root.parent_id.is_none()
             || filter.source.as_deref() == Some("subagent");
-        if (stands_alone || !root.markers.delegate) && meets(&sessions, filter, chain)? {
+        if !stands_alone && root.markers.delegate || !meets(&sessions, &wider, chain)? {
+            return Ok(());
+        }
+        let is_open = filter.ended_only && !chain.tip().ended;
+        let is_archived = filter.archived == Archived::Exclude && chain.is_archived();
+        if !is_open && !is_archived {
             if stands_alone { &mut chains } else { &mut unmarked }.push(chain.clone());
+        } else if stands_alone {
+            left_out.open += u64::from(is_open);
+            left_out.archived += u64::from(is_archived);
         }
         Ok(())
     })?;
@@ -44,7 +66,7 @@ pub(crate) fn select(visit: &Visit, filter: &Filter) -> Result<Vec<Chain>> {
     }
     let start = |chain: &Chain| chain.root().started_at.unwrap_or(0.0);
     chains.sort_by(|one, other| start(one).total_cmp(&start(other)));
-    Ok(chains)
+    Ok((chains, left_out))
 }
 
 /// The sessions that Hermes has marked as subagents, under each session that they hang from.

@@ -71,7 +71,7 @@ pub fn optimize(
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Optimized> {
     let (path, patience) = (writer.home().store_path(), writer.reader().patience());
-    writer.hand_over_pins_if_possible();
+    super::settle_if_possible(writer);
     let before = footprint(writer.reader())?;
     let unknown = if force { UnknownHolders::Ignore } else { UnknownHolders::Refuse };
     let exclusive = Exclusive::acquire(&path, unknown, patience)?;

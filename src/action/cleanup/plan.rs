@@ -6,7 +6,7 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 
 use super::dependents::Dependents;
-use super::family::{self, Delegates};
+use super::family::{self, Delegates, LeftOut};
 use super::side_files;
 use crate::model::lineage::Chain;
 use crate::model::preview::Opening;
@@ -61,6 +61,7 @@ pub struct Plan {
     pub spared: Vec<Spared>,
     /// The sum over `doomed`.
     pub size: Size,
+    pub left_out: LeftOut,
     pub(super) rule: Rule,
 }
 
@@ -117,6 +118,8 @@ pub enum Why {
     Guarded {
         command: String,
     },
+    /// Part of it is in an entry of the trash that could not be settled.
+    Unsettled,
 }
 
 impl fmt::Display for Why {
@@ -124,6 +127,9 @@ impl fmt::Display for Why {
         match self {
             Self::Pinned => out.write_str("it is pinned"),
             Self::Running(running) => running.fmt(out),
+            Self::Unsettled => {
+                out.write_str("part of it is in the trash, after a delete or an undo that has not finished")
+            }
             Self::Changed => out.write_str("it has changed since the preview"),
             Self::Guarded { command } => {
                 write!(out, "it has gateway records that only Hermes may retire; run `{command}`")
@@ -177,13 +183,13 @@ pub fn plan_prune(
     }
     filter.ended_only = !request.include_open;
     progress(Progress::at("choosing conversations"));
-    let chains = reader.visit(|visit| family::select(visit, &filter))?;
+    let (chains, left_out) = reader.visit(|visit| family::select(visit, &filter))?;
     let chosen = chains.into_iter().map(|chain| {
         let ids = chain.ids();
         (chain, ids)
     });
     let rule = Rule { filter: Some(filter), spare_pinned: !request.include_pinned };
-    plan(reader, chosen.collect(), rule, now, progress)
+    Ok(Plan { left_out, ..plan(reader, chosen.collect(), rule, now, progress)? })
 }
 
 fn plan(
@@ -196,7 +202,13 @@ fn plan(
     // A subagent goes with its parent where both were chosen.
     chosen.sort_by_key(|(chain, _)| chain.kinship == Kinship::Subagent);
     let (delegates, mut files) = (reader.visit(Delegates::find)?, side_files::by_owner(reader)?);
-    let mut plan = Plan { doomed: Vec::new(), spared: Vec::new(), size: Size::default(), rule };
+    let mut plan = Plan {
+        doomed: Vec::new(),
+        spared: Vec::new(),
+        size: Size::default(),
+        left_out: LeftOut::default(),
+        rule,
+    };
     let mut claimed = HashSet::new();
     for (number, batch) in chosen.chunks(BATCH).enumerate() {
         progress(Progress::of("measuring", (number * BATCH) as u64, chosen.len() as u64));
@@ -272,6 +284,14 @@ impl<'a> Judge<'a> {
         let subagents = subagents.collect::<Result<Vec<_>>>()?;
         if let Some(why) = self.reason_to_spare(&chain, &subagents, &doomed.sessions)? {
             return Ok(Some(why));
+        }
+        if !begun
+            && sessions
+                .marks()
+                .iter()
+                .any(|it| it.rest.entry().is_some() && doomed.sessions.contains(&it.session))
+        {
+            return Ok(Some(Why::Unsettled));
         }
         let mut changed = chain.tip().ended_at != then.ended_at || chain.ids() != then.segments;
         if let Some(filter) = self.rule.filter.as_ref().filter(|_| !begun) {

@@ -1,5 +1,6 @@
 //! Whole rows on their way between databases, with each cell's type and bytes as they were.
 
+use std::collections::HashMap;
 use std::ops::ControlFlow;
 use std::rc::Rc;
 
@@ -115,7 +116,12 @@ impl Record {
     /// Gives a session a title that is free, if its own is taken. Returns the old title and the new.
     ///
     /// The new one ends in `(mark)`. A number, as in `name #2`, would make Hermes resume it for `name`.
-    pub(crate) fn free_title(&mut self, visit: &Visit, mark: &str) -> Result<Option<(String, String)>> {
+    pub(crate) fn free_title(
+        &mut self,
+        visit: &Visit,
+        mark: &str,
+        tried: &mut TitlesTried,
+    ) -> Result<Option<(String, String)>> {
         let is_taken = |title: ValueRef| -> Result<bool> {
             Ok(visit.first("SELECT 1 FROM sessions WHERE title = ?", [title], |_| ())?.is_some())
         };
@@ -123,18 +129,22 @@ impl Record {
             return Ok(None);
         }
         let old = self.text("title").unwrap_or_default();
-        let mut suffix = format!(" ({mark})");
-        for number in 2.. {
+        let number = tried.0.entry(old.chars().take(title::MAX_CHARACTERS - 30).collect()).or_insert(0);
+        loop {
+            *number += 1;
+            let suffix = if *number == 1 { format!(" ({mark})") } else { format!(" ({mark} {number})") };
             let new = old.chars().take(title::MAX_CHARACTERS - suffix.len()).collect::<String>() + &suffix;
             if !is_taken(ValueRef::Text(new.as_bytes()))? {
                 self.set("title", Cell::text(&new));
                 return Ok(Some((old, new)));
             }
-            suffix = format!(" ({mark} {number})");
         }
-        Ok(None)
     }
 }
+
+/// The last number that was tried for each title, so that many sessions of one title do not each start at 1.
+#[derive(Default)]
+pub(crate) struct TitlesTried(HashMap<String, u64>);
 
 /// The columns of a table that is to take records, which may come from another schema.
 pub(crate) struct Shape {

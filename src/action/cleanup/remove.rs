@@ -1,6 +1,7 @@
 //! Carrying out a plan, in batches. Each is durable in the trash before the store commits it.
 
 use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::fs;
 
 use serde::Serialize;
@@ -12,11 +13,12 @@ use super::plan::{Doomed, Judge, Plan, Spared};
 use super::record::{Cell, Record};
 use super::trash::{Summary, Trash};
 use super::vault::{KEY, Names, READ_ON, State, Unit, Vault};
-use super::{side_files, undo};
+use super::{settle, side_files, undo};
 use crate::error::OnPath;
 use crate::query::space::Size;
 use crate::store::cell::Cells;
 use crate::store::features::{Feature, ORDERS_BY_TRIGGER_FROM};
+use crate::store::incomplete::{self, Rest};
 use crate::store::message_writes::indexed_as;
 use crate::store::pins::Pins;
 use crate::store::trigram::AtNul;
@@ -57,15 +59,17 @@ pub fn remove(
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Removal> {
     let removal = Removal { spared: plan.spared.clone(), ..Removal::default() };
-    let mut job = Job { writer, plan, vault: None, next: 0, begun: 0, removal };
+    let mut job = Job { writer, plan, vault: None, rest: Rest::Deleted, next: 0, begun: 0, removal };
     if plan.doomed.is_empty() {
         return Ok(job.removal);
     }
+    writer.check_may_write()?;
     let outcome = match keep {
         Keep::InTrash => job.run_with_trash(progress),
-        Keep::Nothing => job.run(progress),
+        Keep::Nothing => job.run_without_trash(progress),
     };
-    let untouched = job.removal.conversations == 0 && job.removal.trash_id.is_none();
+    let untouched =
+        job.removal.size.messages + job.removal.conversations == 0 && job.removal.trash_id.is_none();
     match outcome {
         Err(error) if untouched && (job.begun == 0 || keep == Keep::InTrash) => return Err(error),
         outcome => job.removal.stopped = outcome.err(),
@@ -80,6 +84,8 @@ struct Job<'a> {
     writer: &'a Writer,
     plan: &'a Plan,
     vault: Option<Vault>,
+    /// What the store is told about a conversation that takes several transactions.
+    rest: Rest,
     /// The conversation whose turn it is, and how many of its messages are gone.
     next: usize,
     begun: u64,
@@ -100,7 +106,8 @@ impl Job<'_> {
     fn run_with_trash(&mut self, progress: &mut dyn FnMut(Progress)) -> Result<()> {
         let (writer, stored) = (self.writer, self.plan.size.stored_bytes);
         let trash = Trash::lock(writer)?;
-        self.removal.warnings = undo::tidy(writer, &trash, progress)?;
+        self.removal.warnings = settle::settle_others(writer, &trash, None, progress)?;
+        self.removal.warnings.extend(undo::remove_expired(writer, &trash)?);
         let hint = "free some space, run `petasos trash empty`, remove less at a time, or pass --no-trash";
         files::require_room(
             &trash.folder,
@@ -114,18 +121,24 @@ impl Job<'_> {
             action,
             self.plan.doomed.iter().take(Summary::LABELS).map(label).collect(),
         )?;
-        self.vault = Some(Vault::open(&trash.folder.join(&id))?);
+        (self.vault, self.rest) = (Some(Vault::open(&trash.folder.join(&id))?), Rest::InTrash(id.clone()));
         let outcome = self.run(progress);
         self.vault = None;
-        let settled = undo::settle_now(writer, &trash, &id, progress);
+        let settled = settle::settle_own(writer, &trash, &id, progress);
         self.removal.trash_id = trash.folder.join(&id).exists().then(|| id.clone());
         if let Err(error) = &settled {
             let warning = error.clone().context("part of a conversation may be only in the trash");
             self.removal.warnings.push(warning.with_hint(format!(
-                "nothing is lost: `petasos undo {id}` puts it back, and so does the next delete, prune or import"
+                "nothing is lost: `petasos undo {id}` puts it back, and so does the next action"
             )));
         }
         outcome.and(settled)
+    }
+
+    fn run_without_trash(&mut self, progress: &mut dyn FnMut(Progress)) -> Result<()> {
+        let ids: Vec<_> = self.plan.doomed.iter().map(|doomed| doomed.conversation.id.clone()).collect();
+        self.removal.warnings = settle::settle(self.writer, &ids, progress)?;
+        self.run(progress)
     }
 
     fn run(&mut self, progress: &mut dyn FnMut(Progress)) -> Result<()> {
@@ -168,8 +181,11 @@ impl Job<'_> {
                 vault.put(&unit)?;
                 keep_messages(transaction, vault, unit.number, &ids)?;
                 if is_last || batch.begun == 0 {
-                    keep_sessions(transaction, vault, unit.number, doomed, &judge, &pins)?;
+                    keep_sessions(transaction, vault, unit.number, doomed, &judge, &pins, is_last)?;
                 }
+            }
+            if !is_last && batch.begun == 0 {
+                incomplete::mark(transaction, &doomed.sessions, &self.rest)?;
             }
             batch.begun += ids.len() as u64;
             message_ids.extend(ids);
@@ -195,7 +211,7 @@ impl Job<'_> {
             self.removal.spared.push(spared);
         }
         (self.next, self.begun) = (batch.next, batch.begun);
-        let (home, mut names, mut ids) = (self.writer.home(), Vec::new(), Vec::new());
+        let (home, mut names, mut ids) = (self.writer.home(), Vec::new(), HashSet::new());
         for (place, messages) in &batch.removed {
             let doomed = &self.plan.doomed[*place];
             self.removal.conversations += 1;
@@ -217,7 +233,7 @@ impl Job<'_> {
         if Pins::read(home).is_ok_and(|pins| ids.iter().any(|id| pins.sessions.contains(*id))) {
             self.writer.transaction(|_| {
                 let mut pins = Pins::read(home)?;
-                pins.sessions.retain(|id| !ids.contains(&id));
+                pins.sessions.retain(|id| !ids.contains(id));
                 pins.write(home)
             })?;
         }
@@ -226,8 +242,9 @@ impl Job<'_> {
 
     fn warn_of_half(&mut self, place: usize) {
         let id = &self.plan.doomed[place].conversation.id;
+        self.removal.size.messages += self.begun;
         self.removal.warnings.push(
-            Error::new(ErrorKind::Interrupted, format!("{id} is partly deleted"))
+            Error::new(ErrorKind::Incomplete, format!("{id} is partly deleted"))
                 .because(format!(
                     "{} of its messages were gone when the work stopped, with no trash",
                     self.begun
@@ -302,12 +319,21 @@ fn keep_sessions(
     doomed: &Doomed,
     judge: &Judge,
     pins: &Pins,
+    has_all_messages: bool,
 ) -> Result<()> {
     let (ids, among) =
         (serde_json::json!(doomed.sessions).to_string(), "IN (SELECT value FROM json_each(?))");
     let sessions = format!("SELECT rowid AS {KEY}, * FROM sessions WHERE id {among}");
     vault.keep(unit, "sessions", &Record::all(visit.connection, &sessions, [&ids])?)?;
-    for (table, records) in judge.dependents.rows(visit, &doomed.sessions)? {
+    for (table, mut records) in judge.dependents.rows(visit, &doomed.sessions)? {
+        if table == "state_meta" && !has_all_messages {
+            // If the store loses its half, this one must not come back as the whole.
+            let marks: Vec<_> = doomed.sessions.iter().map(|id| Rest::Lost.row(id)).collect();
+            records.retain(|row| marks.iter().all(|(key, _)| row.text("key").as_ref() != Some(key)));
+            records.extend(marks.into_iter().map(|(key, value)| {
+                Record::of(vec![("key".into(), Cell::text(key)), ("value".into(), Cell::text(value))])
+            }));
+        }
         vault.keep(unit, table, &records)?;
     }
     let children = format!("SELECT id, parent_session_id FROM sessions WHERE parent_session_id {among}");

@@ -1,18 +1,19 @@
 //! Putting units from the trash back into the store, in batches. Any step can be done twice.
 
 use std::collections::BTreeSet;
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rusqlite::types::ValueRef;
 use serde::Serialize;
 
 use super::links::{self, Link};
 use super::pace::{Pace, ROW_COST};
-use super::record::{self, Cell, Record, Shape};
+use super::presence::{Presence, Rows, shifted};
+use super::record::{self, Cell, Record, Shape, TitlesTried};
 use super::vault::{KEY, Names, OURS, READ_ON, State, Unit, Vault};
 use super::{arrival, plan, side_files};
-use crate::store::cell::Cells;
 use crate::store::features::Feature;
+use crate::store::incomplete::{self, Mark, Rest};
 use crate::store::message_writes::{MessageWrites, NewMessage};
 use crate::store::pins::Pins;
 use crate::store::prompts::TABLE as PROMPTS;
@@ -67,6 +68,8 @@ struct Batch {
     warnings: Vec<Error>,
     loose: BTreeSet<Link>,
     misfits: BTreeSet<String>,
+    pinned: Vec<String>,
+    titles: TitlesTried,
 }
 
 pub(super) struct Restorer<'a> {
@@ -82,17 +85,35 @@ impl Restorer<'_> {
         let (total, before) = (counts.sum::<Result<u64>>()?, self.report.messages);
         let (mut pace, mut cursor, mut misfits) = (Pace::new(), Cursor::default(), BTreeSet::new());
         let mut waiting = links::read_waiting(self.trash)?;
+        let mut most_units = units.len();
         while cursor.place < units.len() {
             progress(Progress::of("putting back", self.report.messages - before, total));
-            let batch = pace.batch(self.writer, |transaction, budget| {
-                self.vault.durably(|| self.restore_some(transaction, units, cursor, budget))
-            })?;
+            let within_reach = &units[..units.len().min(cursor.place + most_units)];
+            let batch = match pace.batch(self.writer, |transaction, budget| {
+                self.vault.durably(|| self.restore_some(transaction, within_reach, cursor, budget))
+            }) {
+                Ok(batch) => batch,
+                Err(error) if !is_about_one_unit(&error) => return Err(error),
+                // Halving the batch finds the unit at fault, which must not keep the others in the trash.
+                Err(_) if within_reach.len() - cursor.place > 1 => {
+                    most_units = (within_reach.len() - cursor.place) / 2;
+                    continue;
+                }
+                Err(error) => {
+                    self.report.kept.push(error.context(stays_in_trash(&units[cursor.place])));
+                    (cursor, most_units) = (Cursor { place: cursor.place + 1, within: None }, units.len());
+                    continue;
+                }
+            };
             cursor = batch.cursor;
             self.report.sessions += batch.sessions;
             self.report.messages += batch.messages;
             self.report.kept.extend(batch.kept);
             self.report.warnings.extend(batch.warnings);
             misfits.extend(batch.misfits.into_iter().filter(|name| !name.starts_with(OURS)));
+            if !misfits.is_empty() {
+                self.vault.copy_to(&self.rescued_path())?;
+            }
             if !batch.loose.is_empty() {
                 waiting.extend(batch.loose);
                 links::write_waiting(self.trash, waiting.clone())?;
@@ -106,7 +127,10 @@ impl Restorer<'_> {
         if !misfits.is_empty() {
             let names = Vec::from_iter(misfits).join(", ");
             let warning = Error::new(ErrorKind::Unsupported, "some values could not come back");
-            self.report.warnings.push(warning.because(format!("this store no longer has {names}")));
+            let hint = format!("the rows as they were deleted are kept in {}", self.rescued_path().display());
+            self.report
+                .warnings
+                .push(warning.because(format!("this store has no place for {names}")).with_hint(hint));
         }
         if units.is_empty() || waiting.is_empty() {
             return Ok(());
@@ -114,6 +138,10 @@ impl Restorer<'_> {
         let still_loose =
             self.writer.transaction(|transaction| tie_all(transaction, waiting.iter().cloned()))?;
         links::write_waiting(self.trash, still_loose)
+    }
+
+    fn rescued_path(&self) -> PathBuf {
+        self.writer.home().own_path("rescued").join(format!("trash-{}.db", self.report.trash_id))
     }
 
     fn restore_some(
@@ -137,25 +165,42 @@ impl Restorer<'_> {
                 batch.cursor = next;
                 continue;
             };
-            for mut record in self.vault.messages(unit.number, last, &mut budget)? {
+            let ids = self.session_ids(unit)?;
+            if batch.cursor.within.is_some() && !self.is_marked(transaction, &ids)? {
+                return Err(Error::new(
+                    ErrorKind::Conflict,
+                    "the store was replaced, or lost it, during the undo",
+                )
+                .with_hint("run the undo again"));
+            }
+            for record in self.vault.messages(unit.number, last, &mut budget)? {
                 last = record.integer(KEY).unwrap_or(last);
-                for column in ["id", "display_order"] {
-                    if let Some(id) = record.integer(column) {
-                        record.set(column, Cell::Integer(id.saturating_add(shift)));
+                let record = shifted(record, shift);
+                match Rows::of_message(transaction, &record)? {
+                    Rows::Same => {}
+                    Rows::Missing => {
+                        batch
+                            .misfits
+                            .extend(shape.misfits(&record).filter(|name| *name != "active").map(Into::into));
+                        records.push(record);
+                    }
+                    Rows::Different if self.is_own_session(transaction, &record)? => {
+                        batch.misfits.insert("the earlier form of messages that Hermes has rewritten".into());
+                    }
+                    Rows::Different => {
+                        return Err(Error::new(
+                            ErrorKind::Conflict,
+                            "other messages have taken the ids of its own",
+                        ));
                     }
                 }
-                let sql = "SELECT 1 FROM messages WHERE id = ? AND session_id = ?";
-                let key = (record.get("id").value(), record.get("session_id").value());
-                if transaction.first(sql, key, |_| ())?.is_none() {
-                    batch
-                        .misfits
-                        .extend(shape.misfits(&record).filter(|name| *name != "active").map(Into::into));
-                    records.push(record);
-                }
             }
+            let in_trash = Rest::InTrash(self.report.trash_id.clone());
             if budget == 0 {
+                incomplete::mark(transaction, &ids, &in_trash)?;
                 batch.cursor.within = Some((last, shift));
             } else {
+                incomplete::clear(transaction, &ids, &in_trash)?;
                 batch.finished.push(batch.cursor.place);
                 batch.cursor = next;
             }
@@ -165,7 +210,28 @@ impl Restorer<'_> {
             }
         }
         batch.messages += insert(&writes, &shape, &mut records)?;
+        Pins::add(transaction, &batch.pinned)?;
         Ok(batch)
+    }
+
+    fn session_ids(&self, unit: &Unit) -> Result<Vec<String>> {
+        Ok(self
+            .vault
+            .rows(unit.number, "sessions")?
+            .iter()
+            .filter_map(|session| session.text("id"))
+            .collect())
+    }
+
+    fn is_marked(&self, visit: &Visit, ids: &[String]) -> Result<bool> {
+        let is_ours =
+            |mark: &Mark| mark.rest.entry() == Some(&self.report.trash_id) && ids.contains(&mark.session);
+        Ok(!visit.schema.has(Feature::Meta) || incomplete::marks(visit)?.iter().any(is_ours))
+    }
+
+    fn is_own_session(&self, visit: &Visit, message: &Record) -> Result<bool> {
+        let key = (message.get("id").value(), message.get("session_id").value());
+        Ok(visit.first("SELECT 1 FROM messages WHERE id = ? AND session_id = ?", key, |_| ())?.is_some())
     }
 
     /// Puts back all of a unit but its messages. Returns its shift, or `None` if it must stay in the trash.
@@ -180,7 +246,7 @@ impl Restorer<'_> {
         let cost = sessions.iter().map(|session| session.bytes() + ROW_COST).sum();
         *budget = budget.saturating_sub(cost);
         let presence = Presence::of(transaction, &sessions)?;
-        let refusal = |kind| Error::new(kind, format!("“{}” ({}) stays in the trash", unit.label, unit.id));
+        let refusal = |kind| Error::new(kind, stays_in_trash(unit));
         let again = format!("`petasos undo {}` again", self.report.trash_id);
         let shift = match presence {
             Presence::Same(_) if unit.state != State::Removed => unit.shift,
@@ -214,9 +280,8 @@ impl Restorer<'_> {
             .iter()
             .filter_map(|it| Some(Link { child: it.text("id")?, parent: it.text("parent_session_id")? }));
         batch.loose.extend(tie_all(transaction, own.chain(self.vault.links(unit.number)?))?);
-        let pinned = self.vault.names(unit.number, Names::Pins)?;
         if unit.state != State::Split {
-            Pins::add(transaction, &pinned)?;
+            batch.pinned.extend(self.vault.names(unit.number, Names::Pins)?);
         }
         Ok(Some(shift))
     }
@@ -242,7 +307,7 @@ impl Restorer<'_> {
                 prompts.iter().find(|it| it.get("hash") == key).map(|it| it.get("prompt").clone())
             };
             arrival::prepare(visit, &mut session, text_under)?;
-            if let Some((old, new)) = session.free_title(visit, "restored")? {
+            if let Some((old, new)) = session.free_title(visit, "restored", &mut batch.titles)? {
                 let warning = Error::new(ErrorKind::Conflict, format!("“{old}” came back as “{new}”"));
                 batch.warnings.push(warning.because("another session has taken its title"));
             }
@@ -263,18 +328,14 @@ impl Restorer<'_> {
                 if !visit.schema.has_table(&table) {
                     batch.misfits.insert(format!("the table {table}"));
                 } else if !shape.offer(visit, row)? {
-                    let warning =
-                        Error::new(ErrorKind::Conflict, format!("a row of {table} did not come back"));
-                    batch
-                        .warnings
-                        .push(warning.because(format!("a newer one has taken its place from {}", unit.id)));
+                    batch.misfits.insert(format!("a row of {table}, whose place a newer one has taken"));
                 }
             }
         }
         Ok(())
     }
 
-    fn restore_files(&mut self, unit: &Unit) -> Result<()> {
+    pub(super) fn restore_files(&mut self, unit: &Unit) -> Result<()> {
         let (from, to) = (self.vault.files_folder(), side_files::folder(self.writer.home()));
         let mut names = self.vault.names(unit.number, Names::Files)?;
         names.retain(|name| !name.contains('/') && side_files::exists(&from.join(name)));
@@ -290,29 +351,13 @@ impl Restorer<'_> {
     }
 }
 
-/// Whether the store has sessions with the ids of these.
-pub(super) enum Presence {
-    Absent,
-    /// They started at the same time, so they are these or an imported copy.
-    Same(String),
-    Other(String),
+fn stays_in_trash(unit: &Unit) -> String {
+    format!("“{}” ({}) stays in the trash", unit.label, unit.id)
 }
 
-impl Presence {
-    pub(super) fn of(visit: &Visit, sessions: &[Record]) -> Result<Self> {
-        let mut presence = Self::Absent;
-        for session in sessions {
-            let sql = "SELECT started_at IS ? FROM sessions WHERE id = ?";
-            let key = (session.get("started_at").value(), session.get("id").value());
-            let id = session.text("id").unwrap_or_default();
-            match visit.first(sql, key, |row| row.flag(0))? {
-                Some(false) => return Ok(Self::Other(id)),
-                Some(true) => presence = Self::Same(id),
-                None => {}
-            }
-        }
-        Ok(presence)
-    }
+/// A row that the store refuses, and not a fault of the store or of its disk.
+fn is_about_one_unit(error: &Error) -> bool {
+    matches!(error.kind(), ErrorKind::Conflict | ErrorKind::TooLarge)
 }
 
 /// Moves the messages in hand into the store, and counts them.

@@ -1,20 +1,25 @@
 //! `.petasos/trash`: a folder for each delete or prune, described by its `entry.json`.
 
 use std::fs::{self, File, TryLockError};
+use std::io::Read;
+use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::links;
+use super::vault::Vault;
 use crate::error::OnPath;
 use crate::model::time::DAY;
 use crate::query::space::bytes_below;
-use crate::store::Writer;
+use crate::store::{Writer, location};
 use crate::{Error, ErrorKind, Home, Result, files, versioned};
 
 /// How long the trash keeps an entry.
 pub const KEPT_DAYS: u32 = 30;
 const VERSION: u32 = 1;
 const SUMMARY_FILE: &str = "entry.json";
+pub(super) const ROWS_FILE: &str = "rows.db";
 /// A folder gets this ending before it is removed, so that half of one is never taken for an entry.
 const DISCARDED: &str = "discarded";
 
@@ -53,6 +58,11 @@ pub(super) struct Summary {
     pub(super) sessions: u64,
     pub(super) messages: u64,
     pub(super) unfinished: bool,
+    /// When an undo was last tried. What somebody wants back is kept as long as what was just deleted.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) wanted_at: Option<f64>,
+    /// Whether the delete marked in the store what it split. Version 0.1 did not.
+    pub(super) marks_store: bool,
 }
 
 impl Summary {
@@ -60,12 +70,38 @@ impl Summary {
 
     pub(super) fn read(entry: &Path) -> Result<Self> {
         let path = entry.join(SUMMARY_FILE);
-        let hint = "mend the file; the rows themselves are in rows.db beside it";
-        versioned::parse(&path, &fs::read(&path).on_path("read", &path)?, VERSION, hint)
+        let hint =
+            "mend the file, or delete its folder by hand; the rows themselves are in rows.db beside it";
+        let bytes = files::if_present(fs::read(&path)).on_path("read", &path)?;
+        versioned::parse(&path, &bytes.ok_or_else(|| damaged(entry, "entry.json is missing"))?, VERSION, hint)
+    }
+
+    /// Version 0.1 made `rows.db` after the entry, and could be killed in between.
+    pub(super) fn has_no_rows_yet(&self, entry: &Path) -> bool {
+        let has_begun =
+            self.marks_store || self.conversations > 0 || location::bytes(&entry.join(ROWS_FILE)) > 0;
+        self.unfinished && !has_begun && !entry.join("files").exists()
     }
 
     pub(super) fn write(&self, entry: &Path) -> Result<()> {
         versioned::write(&entry.join(SUMMARY_FILE), &Self { version: VERSION, ..self.clone() })
+    }
+}
+
+pub(super) fn damaged(entry: &Path, cause: impl std::fmt::Display) -> Error {
+    let id = entry.file_name().unwrap_or_default().display();
+    Error::new(ErrorKind::Damaged, format!("the trash entry {id} is damaged, and is left as it is"))
+        .because(cause)
+        .with_hint(format!("put its files back from a backup, or give it up by deleting {}", entry.display()))
+}
+
+pub(super) fn check_rows_file(entry: &Path) -> Result<()> {
+    let (path, mut start) = (entry.join(ROWS_FILE), [0; 16]);
+    match files::if_present(File::open(&path)).on_path("read", &path)?.map(|mut it| it.read_exact(&mut start))
+    {
+        None => Err(damaged(entry, "rows.db is missing")),
+        Some(Ok(())) if start.starts_with(b"SQLite") => Ok(()),
+        Some(_) => Err(damaged(entry, "rows.db is empty, or is no database")),
     }
 }
 
@@ -82,8 +118,30 @@ pub fn trash(home: &Home) -> Result<Vec<TrashEntry>> {
 
 /// The entry whose id is or starts with `name`, or else the latest.
 pub fn trash_entry(home: &Home, name: Option<&str>) -> Result<TrashEntry> {
-    let mut entries = trash(home)?;
-    entries.retain(|entry| name.is_none_or(|name| !name.is_empty() && entry.id.starts_with(name)));
+    choose(home, &trash(home)?, name)
+}
+
+/// The entry for each of `names`.
+pub fn trash_entries(home: &Home, names: &[String]) -> Result<Vec<TrashEntry>> {
+    let all = trash(home)?;
+    names.iter().map(|name| choose(home, &all, Some(name))).collect()
+}
+
+/// The ids of the entries whose command is at work or was killed.
+pub(super) fn unfinished(home: &Home) -> Result<Vec<String>> {
+    let is_unfinished =
+        |path: &PathBuf| path.extension().is_none() && Summary::read(path).is_ok_and(|it| it.unfinished);
+    Ok(folders(home)?
+        .into_iter()
+        .filter(is_unfinished)
+        .filter_map(|it| Some(it.file_name()?.to_str()?.into()))
+        .collect())
+}
+
+fn choose(home: &Home, all: &[TrashEntry], name: Option<&str>) -> Result<TrashEntry> {
+    let is_named =
+        |entry: &&TrashEntry| name.is_none_or(|name| !name.is_empty() && entry.id.starts_with(name));
+    let entries: Vec<_> = all.iter().filter(is_named).collect();
     let list = "`petasos trash` lists what is kept";
     match (name, entries.len()) {
         (None, 0) => Err(Error::new(ErrorKind::NotFound, "there is nothing to undo")
@@ -98,7 +156,7 @@ pub fn trash_entry(home: &Home, name: Option<&str>) -> Result<TrashEntry> {
                 .because(format!("it matches {}", ids.join(", ")))
                 .with_hint(list))
         }
-        _ => Ok(entries.remove(0)),
+        _ => Ok(entries[0].clone()),
     }
 }
 
@@ -113,12 +171,16 @@ fn describe(path: &Path) -> Option<TrashEntry> {
         return None;
     }
     let read = Summary::read(path);
-    let (problem, summary) = (read.as_ref().err().cloned(), read.unwrap_or_default());
+    let (problem, summary) = match read {
+        Ok(summary) => (check_rows_file(path).err().filter(|_| !summary.has_no_rows_yet(path)), summary),
+        // It must keep its place in the order, or an undo of the latest would take the one before.
+        Err(error) => (Some(error), Summary { deleted_at: written_at(path), ..Summary::default() }),
+    };
     Some(TrashEntry {
         id: path.file_name()?.to_str()?.to_owned(),
         action: summary.action,
         deleted_at: summary.deleted_at,
-        expires_at: summary.deleted_at + f64::from(KEPT_DAYS) * DAY,
+        expires_at: summary.wanted_at.unwrap_or(0.0).max(summary.deleted_at) + f64::from(KEPT_DAYS) * DAY,
         labels: summary.labels,
         conversations: summary.conversations,
         sessions: summary.sessions,
@@ -129,6 +191,11 @@ fn describe(path: &Path) -> Option<TrashEntry> {
     })
 }
 
+fn written_at(entry: &Path) -> f64 {
+    let file = fs::metadata(entry.join(ROWS_FILE)).or_else(|_| fs::metadata(entry));
+    file.map_or(0.0, |file| file.mtime() as f64 + file.mtime_nsec() as f64 / 1e9)
+}
+
 /// The right to change a home's trash. One process has it at a time.
 pub(super) struct Trash {
     pub(super) folder: PathBuf,
@@ -137,22 +204,31 @@ pub(super) struct Trash {
 
 impl Trash {
     pub(super) fn lock(writer: &Writer) -> Result<Self> {
-        let folder = folder(writer.home());
+        writer.reader().patience().retry(|| {
+            Self::try_lock(writer.home())?.ok_or_else(|| {
+                Error::new(ErrorKind::Busy, "the trash is busy")
+                    .because("another petasos is deleting or restoring in this home")
+                    .with_hint("try again when it has finished, or wait longer with --wait SECONDS")
+            })
+        })
+    }
+
+    /// `None` while another process has it.
+    pub(super) fn try_lock(home: &Home) -> Result<Option<Self>> {
+        let folder = folder(home);
         let path = folder.join("lock");
         let lock = files::open_lock_file(&path)?;
-        writer.reader().patience().retry(|| match lock.try_lock() {
-            Err(TryLockError::WouldBlock) => Err(Error::new(ErrorKind::Busy, "the trash is busy")
-                .because("another petasos is deleting or restoring in this home")
-                .with_hint("try again when it has finished, or wait longer with --wait SECONDS")),
-            Err(TryLockError::Error(error)) => Err(error).on_path("lock", &path),
-            Ok(()) => Ok(()),
-        })?;
+        match lock.try_lock() {
+            Err(TryLockError::WouldBlock) => return Ok(None),
+            Err(TryLockError::Error(error)) => return Err(error).on_path("lock", &path),
+            Ok(()) => {}
+        }
         for leftover in
-            folders(writer.home())?.iter().filter(|path| path.extension().is_some_and(|it| it == DISCARDED))
+            folders(home)?.iter().filter(|path| path.extension().is_some_and(|it| it == DISCARDED))
         {
             fs::remove_dir_all(leftover).on_path("remove", leftover)?;
         }
-        Ok(Self { folder, _lock: lock })
+        Ok(Some(Self { folder, _lock: lock }))
     }
 
     /// Makes an entry that is unfinished and empty, and returns its id.
@@ -161,8 +237,10 @@ impl Trash {
         let id = crate::model::id::fresh(writer.clock()).replace('_', "-");
         let (entry, draft) = (self.folder.join(&id), self.folder.join(&id).with_extension(DISCARDED));
         files::make_private_folder(&draft)?;
-        Summary { action: action.into(), deleted_at, labels, unfinished: true, ..Summary::default() }
-            .write(&draft)?;
+        let summary = Summary { action: action.into(), deleted_at, labels, ..Summary::default() };
+        Vault::create(&draft)
+            .and_then(|()| Summary { unfinished: true, marks_store: true, ..summary }.write(&draft))
+            .inspect_err(|_| drop(fs::remove_dir_all(&draft)))?;
         fs::rename(&draft, &entry).on_path("create", &entry)?;
         for made in self.folder.ancestors().take(3) {
             files::sync_folder(made)?;
@@ -170,9 +248,18 @@ impl Trash {
         Ok(id)
     }
 
-    pub(super) fn discard(&self, id: &str) -> Result<()> {
-        let entry = self.folder.join(id);
-        let doomed = entry.with_extension(DISCARDED);
-        fs::rename(&entry, &doomed).and_then(|()| fs::remove_dir_all(&doomed)).on_path("remove", &entry)
+    /// Removes entries for good. The links that wait for one of them go with the last.
+    pub(super) fn discard(&self, home: &Home, ids: impl IntoIterator<Item: AsRef<Path>>) -> Result<()> {
+        for entry in ids.into_iter().map(|id| self.folder.join(id)) {
+            let doomed = entry.with_extension(DISCARDED);
+            fs::rename(&entry, &doomed)
+                .and_then(|()| fs::remove_dir_all(&doomed))
+                .on_path("remove", &entry)?;
+        }
+        if folders(home)?.is_empty() {
+            links::write_waiting(&self.folder, Default::default())
+        } else {
+            Ok(())
+        }
     }
 }

@@ -3,6 +3,7 @@
 //! A table `rows_NAME` mirrors the store's table `NAME`. Its columns have no type, so SQLite converts
 //! nothing. A *unit* is one conversation with its subagents, which goes and comes back as a whole.
 
+use std::fs::{self, File};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
@@ -12,11 +13,14 @@ use rusqlite::{Connection, Params, Row};
 use super::links::Link;
 use super::pace::ROW_COST;
 use super::record::{self, Record};
-use super::trash::Summary;
+use super::trash::{self, ROWS_FILE, Summary};
+use crate::error::OnPath;
+use crate::platform::disk;
 use crate::store::cell::Cells;
+use crate::store::location::Location;
 use crate::store::schema::{Columns, quote};
-use crate::store::{connect, failure};
-use crate::{Result, files};
+use crate::store::{Reader, connect, failure, snapshot};
+use crate::{Cancel, Error, ErrorKind, Result, files};
 
 /// Our own columns in a mirror start this way.
 pub(super) const OURS: &str = "petasos_";
@@ -26,11 +30,12 @@ pub(super) const KEY: &str = "petasos_key";
 pub(super) const READ_ON: &str = "petasos_read_on";
 const UNIT: &str = "petasos_unit";
 
-const SCHEMA: &str = "PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = OFF; BEGIN;
-    CREATE TABLE IF NOT EXISTS units (unit INTEGER PRIMARY KEY, id, label, state, shift DEFAULT 0);
-    CREATE TABLE IF NOT EXISTS links (unit, child, parent, PRIMARY KEY (unit, child));
-    CREATE TABLE IF NOT EXISTS pins (unit, name, PRIMARY KEY (unit, name));
-    CREATE TABLE IF NOT EXISTS files (unit, name, PRIMARY KEY (unit, name));
+const SETTINGS: &str = "PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = OFF";
+const SCHEMA: &str = "BEGIN;
+    CREATE TABLE units (unit INTEGER PRIMARY KEY, id, label, state, shift DEFAULT 0);
+    CREATE TABLE links (unit, child, parent, PRIMARY KEY (unit, child));
+    CREATE TABLE pins (unit, name, PRIMARY KEY (unit, name));
+    CREATE TABLE files (unit, name, PRIMARY KEY (unit, name));
     COMMIT";
 
 /// Each state is made durable before the store's transaction that it speaks of, or after it.
@@ -100,14 +105,43 @@ pub(super) struct Vault {
 }
 
 impl Vault {
-    pub(super) fn open(entry: &Path) -> Result<Self> {
-        let path = entry.join("rows.db");
+    pub(super) fn create(entry: &Path) -> Result<()> {
         // SQLite would make it readable by all, and gives its journal the same mode and owner.
-        drop(files::open_lock_file(&path)?);
-        let connection = connect::private(&path).map_err(|error| failure::explain(error, "open", &path))?;
+        drop(files::open_lock_file(&entry.join(ROWS_FILE))?);
+        let vault = Self::open(entry)?;
+        vault.explained(|| Ok(vault.connection.execute_batch(SCHEMA)?))
+    }
+
+    /// The file must exist.
+    pub(super) fn open(entry: &Path) -> Result<Self> {
+        let connection = connect::writable(&entry.join(ROWS_FILE)).map_err(|error| explain(error, entry))?;
         let vault = Self { connection, entry: entry.to_owned() };
-        vault.explained(|| Ok(vault.connection.execute_batch(SCHEMA)?))?;
+        vault.explained(|| Ok(vault.connection.execute_batch(SETTINGS)?))?;
         Ok(vault)
+    }
+
+    /// Opens an entry that an earlier command made, if it is sound.
+    pub(super) fn open_checked(entry: &Path, summary: &Summary) -> Result<Self> {
+        trash::check_rows_file(entry)?;
+        let vault = Self::open(entry)?;
+        match vault.explained(|| fault(&vault.connection, summary))? {
+            Some(fault) => Err(trash::damaged(entry, fault)),
+            None => Ok(vault),
+        }
+    }
+
+    /// Keeps a copy of the file at `path`, unless one is there.
+    pub(super) fn copy_to(&self, path: &Path) -> Result<()> {
+        if path.exists() {
+            return Ok(());
+        }
+        files::make_private_folder(files::folder_of(path))?;
+        let draft = Location::of(path.with_extension("draft"));
+        snapshot::copy_raw(&Location::of(self.entry.join(ROWS_FILE)), &draft, &Cancel::default())?;
+        files::give_to_folder_owner(&draft.database)?;
+        let kept = File::open(&draft.database).and_then(|file| disk::sync(&file));
+        kept.and_then(|()| fs::rename(&draft.database, path)).on_path("write", path)?;
+        files::sync_folder(files::folder_of(path))
     }
 
     pub(super) fn files_folder(&self) -> PathBuf {
@@ -166,6 +200,9 @@ impl Vault {
     /// Keeps rows of one table. Keeping a row again replaces it, so a transaction can be tried twice.
     pub(super) fn keep(&self, unit: i64, table: &str, records: &[Record]) -> Result<()> {
         let mirror = format!("rows_{table}");
+        if table != "messages" && self.tables()?.iter().any(|kept| kept == table) {
+            self.execute(&format!("DELETE FROM {} WHERE {UNIT} = ?", quote(&mirror)), [unit])?;
+        }
         let Some(widest) = records.iter().max_by_key(|record| record.cells().count()) else { return Ok(()) };
         self.explained(|| {
             let (name, index) = (quote(&mirror), quote(&format!("order_{table}")));
@@ -176,9 +213,6 @@ impl Vault {
             let columns = Columns::of(&self.connection, &mirror)?;
             for (column, _) in widest.cells().filter(|(column, _)| !columns.has(column)) {
                 self.connection.execute_batch(&format!("ALTER TABLE {name} ADD COLUMN {}", quote(column)))?;
-            }
-            if table != "messages" {
-                self.connection.execute(&format!("DELETE FROM {name} WHERE {UNIT} = ?"), [unit])?;
             }
             records.iter().try_for_each(|record| {
                 let cells: Vec<_> = record.cells().chain([(UNIT, ValueRef::Integer(unit))]).collect();
@@ -278,13 +312,58 @@ impl Vault {
         })
     }
 
-    /// A failure here must name this file, even inside a transaction of the store, which would name its own.
     fn explained<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {
-        work().map_err(|error| {
-            let error = failure::name_full_disk(error, &self.entry);
-            crate::Error::new(error.kind(), format!("cannot use the trash in {}", self.entry.display()))
-                .because(error.cause().unwrap_or(error.message()))
-                .with_hint("check that disk and its free space; a delete with --no-trash needs no trash")
-        })
+        work().map_err(|error| explain(error, &self.entry))
+    }
+}
+
+/// A failure must name this file, even inside a transaction of the store, which would name its own.
+fn explain(error: Error, entry: &Path) -> Error {
+    let error = failure::name_full_disk(error, entry);
+    let cause = error.cause().unwrap_or(error.message());
+    match error.kind() {
+        ErrorKind::Damaged | ErrorKind::Database => trash::damaged(entry, cause),
+        kind => Error::new(kind, format!("cannot use the trash in {}", entry.display()))
+            .because(cause)
+            .with_hint("check that disk and its free space; a delete with --no-trash needs no trash"),
+    }
+}
+
+/// What is wrong with the rows of an entry, if anything.
+fn fault(rows: &Connection, summary: &Summary) -> Result<Option<String>> {
+    let verdict: String = rows.query_row("PRAGMA integrity_check(1)", [], |row| row.get(0))?;
+    if verdict != "ok" {
+        return Ok(Some(format!(
+            "rows.db fails SQLite's check: {}",
+            verdict.lines().last().unwrap_or_default()
+        )));
+    }
+    let counted = [
+        ("units", "conversations", summary.conversations),
+        ("rows_sessions", "sessions", summary.sessions),
+        ("rows_messages", "messages", summary.messages),
+    ];
+    for (table, what, expected) in counted.into_iter().filter(|_| !summary.unfinished) {
+        let found = match Columns::of(rows, table)?.names().next() {
+            Some(_) => {
+                rows.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| Ok(row.count(0)))?
+            }
+            None => 0,
+        };
+        if found < expected {
+            return Ok(Some(format!("rows.db has {found} of its {expected} {what}")));
+        }
+    }
+    Ok(None)
+}
+
+/// Reads every page of an entry through `reader`, and so changes nothing.
+pub(crate) fn examine(reader: &Reader, id: &str) -> Result<()> {
+    let entry = trash::folder(reader.home()).join(id);
+    let summary = Summary::read(&entry)?;
+    let found = reader.of_file(&entry.join(ROWS_FILE)).connect(|rows, _| fault(rows, &summary));
+    match found.map_err(|error| explain(error, &entry))?.flatten() {
+        Some(fault) => Err(trash::damaged(&entry, fault)),
+        None => Ok(()),
     }
 }

@@ -18,13 +18,15 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use crate::error::OnPath;
+use crate::model::id;
 use crate::store::{self, Reader, Writer};
 use crate::{Cancel, Error, ErrorKind, Progress, Result};
 use record::Incoming;
 use split::Splitter;
 
 /// With this many bad lines and no good one, the input is something else.
-const HOPELESS_AFTER: usize = 10_000;
+const HOPELESS_AFTER: u64 = 10_000;
+const MOST_REFUSALS_KEPT: usize = 1_000;
 
 /// Where an export is read from.
 #[non_exhaustive]
@@ -46,12 +48,21 @@ pub struct Imported {
     /// Sessions whose id the store already had. They are left as they are.
     pub skipped: u64,
     pub messages: u64,
-    /// Each record that was not taken, with its file and line.
+    /// The records that were not taken, with their file and line. Only the first 1,000 are listed.
     pub refused: Vec<Error>,
+    /// How many records were not taken.
+    pub refused_count: u64,
     pub warnings: Vec<Error>,
     /// Why the work ended early. Running it again goes on from there.
     #[serde(skip)]
     pub stopped: Option<Error>,
+}
+
+impl Imported {
+    fn refuse(&mut self, error: Error) {
+        self.refused_count += 1;
+        self.refused.extend((self.refused.len() < MOST_REFUSALS_KEPT).then_some(error));
+    }
 }
 
 /// The sessions found in some input, checked and ready for [`import`].
@@ -60,7 +71,9 @@ pub struct Intake {
     /// Oldest first.
     found: Vec<Found>,
     refused: Vec<Error>,
+    refused_count: u64,
     warnings: Vec<Error>,
+    takes_any_id: bool,
 }
 
 /// A sound record, known by its place.
@@ -77,11 +90,17 @@ struct Found {
 impl Intake {
     /// Reads through the inputs, and touches no store. A file that cannot be read is an error.
     pub fn read(inputs: Vec<Input>, cancel: &Cancel, progress: &mut dyn FnMut(Progress)) -> Result<Self> {
-        let mut intake =
-            Self { files: Vec::new(), found: Vec::new(), refused: Vec::new(), warnings: Vec::new() };
+        let mut intake = Self {
+            files: Vec::new(),
+            found: Vec::new(),
+            refused: Vec::new(),
+            refused_count: 0,
+            warnings: Vec::new(),
+            takes_any_id: false,
+        };
         for input in inputs {
             let (name, file) = encoding::as_utf8_file(input, cancel)?;
-            let (path, before) = (Path::new(&name), intake.found.len() + intake.refused.len());
+            let (path, before) = (Path::new(&name), (intake.found.len(), intake.refused_count));
             let length = file.metadata().on_path("read", path)?.len();
             let mut splitter = Splitter::new(BufReader::with_capacity(1 << 18, &file));
             while let Some(piece) = splitter.next_piece().on_path("read", path)? {
@@ -95,9 +114,14 @@ impl Intake {
                 });
                 match checked {
                     Ok(found) => intake.found.push(found),
-                    Err(error) => intake.refused.push(at_line(error, &name, piece.line)),
+                    Err(error) => {
+                        intake.refused_count += 1;
+                        if intake.refused.len() < MOST_REFUSALS_KEPT {
+                            intake.refused.push(at_line(error, &name, piece.line));
+                        }
+                    }
                 }
-                if intake.found.is_empty() && intake.refused.len() >= HOPELESS_AFTER {
+                if intake.found.is_empty() && intake.refused_count >= HOPELESS_AFTER {
                     return Err(intake
                         .refused
                         .swap_remove(0)
@@ -105,7 +129,7 @@ impl Intake {
                 }
             }
             drop(splitter);
-            if intake.found.len() + intake.refused.len() == before {
+            if (intake.found.len(), intake.refused_count) == before {
                 let empty = Error::new(ErrorKind::NotFound, format!("{name} holds no session"));
                 intake.warnings.push(empty.with_hint("check that the export which made it succeeded"));
             }
@@ -120,21 +144,41 @@ impl Intake {
         reader.visit(|visit| {
             let (mut report, mut seen) = (self.report(), HashSet::new());
             for found in &self.found {
-                if seen.insert(&found.id)
-                    && visit.first("SELECT 1 FROM sessions WHERE id = ?", [&found.id], |_| ())?.is_none()
-                {
+                let is_known =
+                    visit.first("SELECT 1 FROM sessions WHERE id = ?", [&found.id], |_| ())?.is_some();
+                if is_known || !seen.insert(&found.id) {
+                    report.skipped += 1;
+                } else if let Err(error) = self.check_id(&found.id) {
+                    report.refuse(self.locate(found, error));
+                } else {
                     report.imported += 1;
                     report.messages += found.messages;
-                } else {
-                    report.skipped += 1;
                 }
             }
             Ok(report)
         })
     }
 
+    /// For records from another store of this user, whose ids exist and so are not judged as new ones.
+    pub(crate) fn keep_any_id(self) -> Self {
+        Self { takes_any_id: true, ..self }
+    }
+
+    fn check_id(&self, id: &str) -> Result<()> {
+        let Some(problem) = id::problem(id).filter(|_| !self.takes_any_id) else { return Ok(()) };
+        let kind = if id.len() > id::MAX_BYTES { ErrorKind::TooLarge } else { ErrorKind::Usage };
+        Err(Error::new(kind, format!("its id {:?} is not safe", &id[..id.floor_char_boundary(60)]))
+            .because(problem)
+            .with_hint("give that record another id, and import again"))
+    }
+
     fn report(&self) -> Imported {
-        Imported { refused: self.refused.clone(), warnings: self.warnings.clone(), ..Imported::default() }
+        Imported {
+            refused: self.refused.clone(),
+            refused_count: self.refused_count,
+            warnings: self.warnings.clone(),
+            ..Imported::default()
+        }
     }
 
     fn load(&self, found: &Found) -> Result<Incoming> {
@@ -166,8 +210,12 @@ pub fn import(writer: &Writer, intake: &Intake, progress: &mut dyn FnMut(Progres
     if intake.found.is_empty() {
         return Ok(report);
     }
+    if intake.found.iter().all(|found| intake.check_id(&found.id).is_err()) {
+        return intake.preview(writer.reader());
+    }
     store::create(writer.home(), writer.reader().patience())?;
-    report.warnings.extend(super::cleanup::finish_interrupted(writer, progress)?);
+    let ids: Vec<_> = intake.found.iter().map(|found| found.id.clone()).collect();
+    report.warnings.extend(super::cleanup::settle(writer, &ids, progress)?);
     match storing::store_all(writer, intake, &mut report, progress) {
         Err(error) if report.imported == 0 => Err(error),
         outcome => Ok(Imported { stopped: outcome.err(), ..report }),

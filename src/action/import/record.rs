@@ -10,13 +10,12 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::malformed;
+use crate::Result;
 use crate::action::cleanup::record::{Cell, Record};
 use crate::model::content::{self, JSON_PREFIX};
-use crate::model::time;
+use crate::model::{time, title};
 use crate::store::column_roles::{Role, columns_with};
-use crate::{Error, ErrorKind, Result};
 
-const LONGEST_ID: usize = 200;
 /// SQLite's limit. A record looks its cells up one by one, so their number must be bounded.
 const MOST_KEYS: usize = 2_000;
 /// Keys that an export adds, or that mean something only in the store which they came from.
@@ -76,7 +75,7 @@ impl Incoming {
             return Err(malformed("it is not a session, which has an \"id\" and \"messages\"")
                 .with_hint("import reads what `export --format jsonl` writes, without --only"));
         };
-        check_id(&id)?;
+
         let not_objects = |_| malformed("its \"messages\" are not a list of objects");
         let messages: Option<Vec<&RawValue>> = serde_json::from_str(messages.get()).map_err(not_objects)?;
         // One at a time, since a parsed message takes many times the room of its text.
@@ -97,8 +96,14 @@ impl Incoming {
         settle_time(&mut session, "ended_at", None);
         messages.iter_mut().for_each(|message| settle_time(message, "timestamp", Some(started_at)));
 
-        if session.text("title").is_some_and(|title| title.is_empty()) {
-            session.set("title", Cell::Null);
+        if let Some(given) = session.text("title") {
+            let plain = title::without_controls(&given);
+            if plain.is_empty() {
+                session.set("title", Cell::Null);
+            } else if plain != given {
+                session.set("title", Cell::text(plain));
+                remarks.insert("the control characters and colour codes in its title are left out");
+            }
         }
         if session.text("model_config").is_some_and(|json| serde_json::from_str::<IgnoredAny>(&json).is_err())
         {
@@ -251,20 +256,4 @@ fn seconds(cell: &Cell) -> Option<f64> {
 /// Hermes computes with these cells, so each becomes a number or nothing.
 fn settle_time(record: &mut Record, name: &str, otherwise: Option<f64>) {
     record.set(name, seconds(record.get(name)).or(otherwise).map_or(Cell::Null, Cell::Real));
-}
-
-/// Hermes builds file names and patterns from an id without checking it.
-fn check_id(id: &str) -> Result<()> {
-    let (kind, problem) = if id.len() > LONGEST_ID {
-        (ErrorKind::TooLarge, format!("it has {} bytes, and the limit is {LONGEST_ID}", id.len()))
-    } else if let Some(mark) = id.chars().find(|c| c.is_control() || "/\\*?[".contains(*c)) {
-        (ErrorKind::Usage, format!("{id:?} contains {mark:?}, and Hermes makes file names from it"))
-    } else if id.trim().is_empty() || id.contains("..") || id == "." || id == "sessions" {
-        (ErrorKind::Usage, format!("{id:?} would name another file in Hermes' folder"))
-    } else {
-        return Ok(());
-    };
-    Err(Error::new(kind, "its id is not safe")
-        .because(problem)
-        .with_hint("change the id in the file, and import again"))
 }

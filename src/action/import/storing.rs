@@ -1,16 +1,18 @@
 //! Storing checked records: several sessions in a transaction, and never one session in two.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::slice;
 use std::time::{Duration, Instant};
 
 use super::record::Incoming;
 use super::{Found, Imported, Intake};
 use crate::action::cleanup::arrival;
 use crate::action::cleanup::pace::{self, Pace};
-use crate::action::cleanup::record::{self, Cell, Shape};
+use crate::action::cleanup::record::{self, Cell, Shape, TitlesTried};
 use crate::query::expiry;
 use crate::store::cell::Cells;
 use crate::store::features::Feature;
+use crate::store::incomplete::{self, Rest};
 use crate::store::message_writes::{MessageWrites, NewMessage};
 use crate::store::pins::Pins;
 use crate::store::writer::Transaction;
@@ -33,7 +35,7 @@ pub(super) fn store_all(
     let (children, mut pace, mut misfits) = (intake.children_by_parent(), Pace::new(), BTreeSet::new());
     let size = |found: &Found| found.bytes.end - found.bytes.start;
     let (total, mut done, mut rest) = (intake.found.iter().map(size).sum(), 0, intake.found.as_slice());
-    let (mut orphans, mut added) = (Vec::new(), Vec::new());
+    let (mut orphans, mut added, mut titles) = (Vec::new(), Vec::new(), TitlesTried::default());
     while !rest.is_empty() {
         progress(Progress::of("importing", done, total));
         let (batch, bytes) = take_up_to(&mut rest, pace.budget, size);
@@ -44,7 +46,14 @@ pub(super) fn store_all(
         let stored = pace.batch(writer, |transaction, _| {
             let mut step = Step::new(writer, transaction, &children)?;
             for (found, session) in batch.iter().zip(&sessions) {
-                let remarks = step.store(session)?;
+                if let Err(error) = intake.check_id(&session.id)
+                    && !step.exists(&session.id)?
+                {
+                    step.tally.refused.push(intake.locate(found, error));
+                    continue;
+                }
+                let remarks = step.store(session, &mut titles)?;
+                step.update_marks(session)?;
                 step.tally.warnings.extend(remarks.into_iter().map(|remark| intake.locate(found, remark)));
             }
             step.finish()
@@ -58,12 +67,13 @@ pub(super) fn store_all(
                 report.warnings.extend(tally.warnings);
                 misfits.extend(tally.misfits);
                 orphans.extend(tally.orphans);
+                tally.refused.into_iter().for_each(|error| report.refuse(error));
             }
             Err(error) if error.kind() == ErrorKind::TooLarge && error.sqlite_code().is_none() => {
                 let busy = Error::new(ErrorKind::Busy, error.message())
                     .because(error.cause().unwrap_or_default())
                     .with_hint("stop Hermes and its gateway, then import again; nothing will be doubled");
-                report.refused.extend(batch.iter().map(|found| intake.locate(found, busy.clone())));
+                batch.iter().for_each(|found| report.refuse(intake.locate(found, busy.clone())));
             }
             Err(error) => return Err(error),
         }
@@ -106,6 +116,7 @@ struct Tally {
     imported: Vec<String>,
     skipped: u64,
     messages: u64,
+    refused: Vec<Error>,
     warnings: Vec<Error>,
     misfits: BTreeSet<String>,
     /// The parents that were not there when their child came.
@@ -143,8 +154,37 @@ impl<'a> Step<'a> {
         })
     }
 
+    fn exists(&self, id: &str) -> Result<bool> {
+        Ok(self.transaction.first("SELECT 1 FROM sessions WHERE id = ?", [id], |_| ())?.is_some())
+    }
+
+    fn lacks_a_child(&self, parent: &str) -> Result<bool> {
+        // The newest is the likeliest to be missing.
+        for child in self.children.get(parent).into_iter().flatten().rev() {
+            if !self.exists(&child.id)? {
+                return Ok(true);
+            }
+        }
+        Ok(false)
+    }
+
+    /// A compressed segment is only part of its conversation until the next one is stored too.
+    fn update_marks(&self, incoming: &Incoming) -> Result<()> {
+        let is_new = self.tally.imported.last() == Some(&incoming.id);
+        let is_continued = incoming.session.text("end_reason").is_some_and(|reason| reason == "compression");
+        if is_new && is_continued && self.lacks_a_child(&incoming.id)? {
+            incomplete::mark(self.transaction, slice::from_ref(&incoming.id), &Rest::NotImported)?;
+        }
+        match &incoming.parent {
+            Some(parent) if !self.lacks_a_child(parent)? => {
+                incomplete::clear(self.transaction, slice::from_ref(parent), &Rest::NotImported)
+            }
+            _ => Ok(()),
+        }
+    }
+
     /// Returns what the user should know about this session.
-    fn store(&mut self, incoming: &Incoming) -> Result<Vec<Error>> {
+    fn store(&mut self, incoming: &Incoming, titles: &mut TitlesTried) -> Result<Vec<Error>> {
         let (transaction, id) = (self.transaction, &incoming.id);
         let remark = |text: &str| Error::new(ErrorKind::Conflict, text);
         let sql = format!(
@@ -165,7 +205,7 @@ impl<'a> Step<'a> {
         }
         let mut remarks: Vec<_> = incoming.remarks.iter().map(|text| remark(text)).collect();
         let mut session = incoming.session.clone();
-        if let Some((old, new)) = session.free_title(transaction, "imported")? {
+        if let Some((old, new)) = session.free_title(transaction, "imported", titles)? {
             remarks.push(
                 remark(&format!("“{old}” is imported as “{new}”")).because("another session has its title"),
             );
@@ -228,7 +268,7 @@ impl<'a> Step<'a> {
         let reader = self.writer.reader();
         reader.patience().cancel.check()?;
         let is_late = self.started.elapsed() + expected > LONGEST_HOLD;
-        let holders = reader.location().filter(|_| is_late).map(|store| holders::of(&store));
+        let holders = reader.location().filter(|_| is_late).map(|store| holders::here(&store));
         match holders.filter(|holders| !holders.is_free()) {
             // Not a busy error, which would only have the transaction tried again.
             Some(holders) => {

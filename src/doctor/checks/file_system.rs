@@ -1,39 +1,57 @@
 //! The file system and the journal mode, and whether the two go together.
 
-use std::fs::File;
-
 use crate::Home;
 use crate::doctor::finding::{Finding, Mend, sqlite_says};
-use crate::platform::disk;
+use crate::platform::mount::{Locks, Mount};
+use crate::store::JournalMode;
 use crate::store::gate::Gate;
 use crate::store::location::Location;
+use crate::store::network::{self, Sign};
+use crate::store::read_lock::mode_of;
 use crate::store::wal_fault::{WalFault, lasting_remedies};
-use crate::store::{JournalMode, read_lock};
 
 pub(in crate::doctor) const CHECK: &str = "file-system";
-/// On these, WAL's shared memory does not reach other machines, or its locks are not kept.
-const REMOTE: [&str; 10] =
-    ["nfs", "cifs", "smb", "9p", "virtiofs", "vboxsf", "ceph", "lustre", "fuse.", "afpfs"];
-
 pub(in crate::doctor) fn check(location: &Location) -> Finding {
-    known_fault(location).unwrap_or_else(|| judge(&kind_of(location), mode_of(location)))
+    known_fault(location)
+        .or_else(|| network_fault(location))
+        .unwrap_or_else(|| judge(location.mount(), mode_of(location)))
 }
 
-fn judge(kind: &str, mode: Option<JournalMode>) -> Finding {
-    match mode {
-        Some(JournalMode::Wal) if REMOTE.iter().any(|remote| kind.starts_with(remote)) => {
-            Finding::warning(CHECK, format!("the store is in WAL mode on {kind}"))
-                .because("there WAL can fail to lock, or lose writes in silence; only a write shows which")
-                .with_hint(format!(
-                    "`petasos repair` tries it, and converts the store if it fails; to make that last, {}",
-                    lasting_remedies()
-                ))
-                .endangering()
+fn network_fault(location: &Location) -> Option<Finding> {
+    let (mount, _shared) = (location.mount(), Gate::of(&location.database).share().ok()?);
+    if let Err(error) = network::check_locks_work(mount, &location.database) {
+        let finding = Finding::error(CHECK, format!("{}, so Hermes cannot save", error.message()));
+        return Some(finding.because(sqlite_says(&error)).with_hint(error.hint()?));
+    }
+    location.refresh();
+    let sign = Sign::find(location)?;
+    let finding = Finding::warning(CHECK, "the store is probably open on another machine");
+    let mend = if sign == Sign::Wal { Mend::Checkpoint } else { Mend::RollBack };
+    Some(finding.because(sign.cause(mount)).endangering().mended_by(mend).with_hint(network::remedy(mount)))
+}
+
+fn judge(mount: &Mount, mode: Option<JournalMode>) -> Finding {
+    let kind = &mount.kind;
+    match (mode, mount.network) {
+        (Some(JournalMode::Wal), Some(_)) => {
+            let risk = network::wal_risk(mount);
+            let finding = Finding::warning(CHECK, risk.message()).because(sqlite_says(&risk)).endangering();
+            finding.with_hint(format!(
+                "{}; `petasos relocate DIR` moves it to a local disk",
+                risk.hint().unwrap_or_default()
+            ))
         }
-        Some(mode) => {
+        (Some(_), Some(Locks::ThisMachine)) => {
+            Finding::info(CHECK, format!("the store is in DELETE mode on {kind}"))
+                .because(
+                    "locks stay on one machine with this mount, so a second machine would corrupt the store",
+                )
+                .with_hint("use it from one machine at a time")
+        }
+        (Some(mode), _) => {
             Finding::ok(CHECK, format!("the store is in {} mode on {kind}", mode.name().to_uppercase()))
         }
-        None => Finding::ok(CHECK, format!("the store is on {kind}")),
+        (None, _) => Finding::ok(CHECK, format!("the store is on {kind}")),
     }
 }
 
@@ -45,7 +63,7 @@ pub(super) fn known_fault(location: &Location) -> Option<Finding> {
 }
 
 pub(in crate::doctor) fn describe(fault: WalFault, location: &Location) -> Finding {
-    let (kind, error) = (kind_of(location), fault.describe(&location.database));
+    let (kind, error) = (&location.mount().kind, fault.describe(&location.database));
     let cause = format!("{}: {}", error.message(), sqlite_says(&error));
     if fault == WalFault::NoLocks {
         return Finding::error(
@@ -80,18 +98,6 @@ pub(in crate::doctor) fn link(home: &Home) -> Option<Finding> {
     })
 }
 
-fn kind_of(location: &Location) -> String {
-    disk::file_system(&location.database).unwrap_or_else(|| "an unknown file system".into())
-}
-
-pub(in crate::doctor) fn mode_of(location: &Location) -> Option<JournalMode> {
-    let _shared = Gate::of(&location.database).share().ok()?;
-    let mut start = [0; 16];
-    let file = File::open(&location.database).ok()?;
-    std::io::Read::read_exact(&mut &file, &mut start).ok().filter(|()| start.starts_with(b"SQLite"))?;
-    read_lock::journal_mode(&file).ok()
-}
-
 #[cfg(test)]
 mod tests {
     use super::*;
@@ -99,11 +105,12 @@ mod tests {
     #[test]
     fn wal_on_a_shared_file_system_is_named_as_a_risk() {
         for kind in ["virtiofs", "9p", "nfs4", "fuse.sshfs"] {
-            let finding = judge(kind, Some(JournalMode::Wal));
+            let mount = Mount { kind: kind.into(), network: Some(Locks::AllMachines) };
+            let finding = judge(&mount, Some(JournalMode::Wal));
             assert_eq!(finding.message, format!("the store is in WAL mode on {kind}"));
-            assert!(finding.is_problem() && finding.cause.is_some_and(|risk| risk.contains("lose writes")));
-            assert!(!judge(kind, Some(JournalMode::Delete)).is_problem());
+            assert!(finding.is_problem() && finding.cause.is_some_and(|risk| risk.contains("corrupt")));
+            assert!(!judge(&mount, Some(JournalMode::Delete)).is_problem());
         }
-        assert!(!judge("ext4", Some(JournalMode::Wal)).is_problem());
+        assert!(!judge(&Mount { kind: "ext4".into(), network: None }, Some(JournalMode::Wal)).is_problem());
     }
 }

@@ -2,6 +2,7 @@
 
 pub(super) mod backups;
 pub(super) mod cells;
+pub(super) mod counters;
 pub(super) mod file;
 pub(super) mod file_system;
 pub(super) mod hermes;
@@ -12,6 +13,7 @@ pub(super) mod log;
 pub(super) mod orphans;
 pub(super) mod owners;
 pub(super) mod prompts;
+pub(super) mod references;
 pub(super) mod retention;
 pub(super) mod sample;
 pub(super) mod schema;
@@ -20,4 +22,5 @@ pub(super) mod search_words;
 pub(super) mod space;
 pub(super) mod storage;
 pub(super) mod structure;
+pub(super) mod trash;
 pub(super) mod trial;

@@ -4,7 +4,7 @@ use std::fs;
 
 use rusqlite::Connection;
 
-use crate::doctor::checks::{cells, lineage, prompts};
+use crate::doctor::checks::{cells, counters, lineage, prompts, references};
 use crate::doctor::finding::Mend;
 use crate::doctor::placeholders::{self, Known};
 use crate::doctor::salvage::Image;
@@ -47,9 +47,11 @@ pub(super) fn apply(
             cells::BAD_SETTINGS
         ))?),
         Mend::ClearPromptKeys => prompts::clear(&open()?),
-        Mend::RebuildSearch => search_index::rebuild(&open()?, home, watch),
+        Mend::DropStrayRows => references::drop_stray_rows(&open()?),
+ Mend::Recount => counters::recount(&open()?),
+ Mend::RebuildSearch => search_index::rebuild(&open()?, home, watch),
         // The first two come with opening and closing the copy. The others are not made on one.
-        Mend::RollBack | Mend::Checkpoint | Mend::Salvage | Mend::LeaveWal => Ok(()),
+        Mend::RollBack | Mend::Checkpoint | Mend::Salvage | Mend::LeaveWal | Mend::FinishInterrupted => Ok(()),
     }
 }
 

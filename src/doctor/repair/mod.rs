@@ -9,18 +9,19 @@ use std::path::PathBuf;
 use serde::Serialize;
 
 use super::backup::{count_rows, lossy_option};
-use super::checks::{file_system, kanban, retention};
+use super::checks::{file_system, kanban, retention, trash};
 use super::finding::{Finding, Mend, Report, Severity};
 use super::tally::Tally;
 use super::watch::Watch;
 use super::workshop::{self, Workshop};
 use super::{Depth, Doctor};
+use crate::action::cleanup::TrashHold;
 use crate::store::exclusive::Exclusive;
 use crate::store::location::{Location, Stamp};
 use crate::store::pins::Pins;
 use crate::store::wal_fault::WalFault;
-use crate::store::{Holders, JournalMode, Writer, holders, snapshot};
-use crate::{Progress, Result, files};
+use crate::store::{Holders, JournalMode, holders, read_lock, snapshot};
+use crate::{Error, Progress, Result, files};
 
 /// What a repair would do, from a check of everything.
 #[derive(Clone, Debug, PartialEq, Eq, Serialize)]
@@ -90,14 +91,55 @@ impl Doctor {
             if let Some(location) = &location {
                 rescue::copy_out_deleted_log(self, location, watch)?;
             }
+            let writer = self.writer();
+            let trash = TrashHold::take(&writer)?;
+            let settle = || trash.settle(&writer, &mut |step| watch.show(step));
+            // A damaged store is not written to before it has been kept as it was found.
+            let is_damaged =
+                plan.report.problems().any(|it| it.severity == Severity::Error && it.check != trash::CHECK);
+            let is_unfinished = plan.steps.contains(&Mend::FinishInterrupted);
+            let mut unsettled = if is_damaged { None } else { Some(settle()) };
             let is_stale = location.as_ref().map(Location::stamp) != plan.stamp;
             // A store that is held never stops changing, and is not going to be mended anyway.
-            let is_held = location.as_ref().is_some_and(|location| !holders::of(location).seen.is_empty());
+            let is_held = location.as_ref().is_some_and(|location| !holders::here(location).seen.is_empty());
             let report =
                 if is_stale && !is_held { self.make_plan(watch)?.report } else { plan.report.clone() };
-            let repair = self.carry_out(report, force, watch)?;
+            let mut repair = self.carry_out(report, force, watch)?;
+            if repair.repaired {
+                unsettled = Some(settle());
+            }
+            if let Some(unsettled) = unsettled.filter(|_| is_unfinished) {
+                self.report_settling(&mut repair, plan, &unsettled, &watch.unstoppable())?;
+            }
             Ok(self.with_pins_handed_over(repair))
         })
+    }
+
+    fn report_settling(
+        &self,
+        repair: &mut Repair,
+        plan: &Plan,
+        unsettled: &[Error],
+        watch: &Watch,
+    ) -> Result<()> {
+        let is_about_trash = |finding: &Finding| finding.check == trash::CHECK;
+        repair.findings.retain(|finding| !is_about_trash(finding));
+        repair.findings.extend(plan.report.findings.iter().filter(|it| is_about_trash(it)).cloned());
+        repair.remaining.retain(|finding| !is_about_trash(finding));
+        repair.remaining.extend(unsettled.iter().map(|error| {
+            Finding::error(trash::CHECK, "the interrupted delete or undo could not be finished")
+                .explained_by(error)
+        }));
+        repair
+            .remaining
+            .extend(trash::check(&self.reader, Depth::Quick, watch)?.into_iter().filter(Finding::is_problem));
+        if unsettled.is_empty() {
+            repair.repaired = true;
+            repair.steps.push(Mend::FinishInterrupted);
+            (repair.sessions, repair.messages) =
+                self.reader.visit(|it| count_rows(it.connection)).ok().unzip();
+        }
+        Ok(())
     }
 
     /// Like any action, a repair moves our own pins into Hermes' column, once the store is sound.
@@ -105,8 +147,7 @@ impl Doctor {
         if repair.unmended().is_none()
             && self.reader.visit(Pins::waiting_for_column).is_ok_and(|ids| !ids.is_empty())
         {
-            Writer::new(self.reader.home().clone(), self.reader.patience().clone(), self.clock.clone())
-                .hand_over_pins_if_possible();
+            self.writer().hand_over_pins_if_possible();
             repair.remaining.retain(|finding| finding.check != retention::CHECK);
             repair.remaining.extend(retention::check(self).into_iter().filter(Finding::is_problem));
         }
@@ -118,7 +159,11 @@ impl Doctor {
         let stamp = location.as_ref().map(Location::stamp);
         let report = self.report(Depth::Deep, watch)?;
         let (steps, bytes) = (report.mends(), location.as_ref().map_or(0, snapshot::bytes));
-        let needs_bytes = if steps.is_empty() { 0 } else { bytes + room_for(&steps, bytes) };
+        let needs_bytes = if steps.iter().all(|step| *step == Mend::FinishInterrupted) {
+            0
+        } else {
+            bytes + room_for(&steps, bytes)
+        };
         Ok(Plan {
             report,
             steps,
@@ -141,7 +186,7 @@ impl Doctor {
             to_convert.push(location);
         }
         let mut steps = report.mends();
-        steps.retain(|mend| *mend != Mend::LeaveWal);
+        steps.retain(|mend| !matches!(mend, Mend::LeaveWal | Mend::FinishInterrupted));
         if steps.is_empty() && to_convert.is_empty() {
             return Ok(self.outcome(findings, &report));
         }
@@ -173,7 +218,9 @@ impl Doctor {
 
         let watch = watch.unstoppable();
         let doctor = Self { reader: self.reader.with_cancel(watch.cancel().clone()), ..self.clone() };
-        let mut after = doctor.report(Depth::Standard, &watch)?;
+        let mut after = doctor
+            .report(Depth::Standard, &watch)
+            .map_err(|it| it.after_a_change("the store was repaired, but could not be checked again"))?;
         after.findings.extend((!to_convert.is_empty()).then(file_system::converted));
         Ok(Repair { repaired: true, backup, tally, steps, ..doctor.outcome(findings, &after) })
     }
@@ -204,7 +251,7 @@ fn room_for(steps: &[Mend], store_bytes: u64) -> u64 {
 
 /// A database that was closed cleanly shows this fault to no reader, so a repair tries its folder.
 fn failing_wal(location: Location) -> Option<(Location, WalFault)> {
-    file_system::mode_of(&location).filter(|mode| *mode == JournalMode::Wal)?;
+    read_lock::mode_of(&location).filter(|mode| *mode == JournalMode::Wal)?;
     let fault = WalFault::of_folder(files::folder_of(&location.database)).ok()??;
     Some((location, fault))
 }

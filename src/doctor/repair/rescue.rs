@@ -11,7 +11,7 @@ use crate::{Error, ErrorKind, Result};
 /// If a process holds such a log, copies it to the shelf with the database, and says what to do next in a
 /// busy error.
 pub(super) fn copy_out_deleted_log(doctor: &Doctor, store: &Location, watch: &Watch) -> Result<()> {
-    let holders = holders::of(store);
+    let holders = holders::here(store);
     let Some((holder, log)) =
         holders.seen.iter().find_map(|holder| Some((holder, holder.deleted_log.as_ref()?)))
     else {

@@ -22,11 +22,11 @@ mod text;
 
 pub use matcher::Matcher;
 pub use rank::Sort;
-pub use request::{Completion, Query, Vocabulary};
+pub use request::{Completion, Query, Vocabulary, source_meant, stored_sources};
 pub use results::{Found, Gap, Hit, Partial, Results};
 
 use super::sessions::Sessions;
-use super::{ListRequest, list_all};
+use super::{ListRequest, list_all, tally};
 use crate::store::twin::Help;
 use crate::store::{Reader, Visit};
 use crate::{Progress, Result};
@@ -175,7 +175,14 @@ impl Search {
 
     /// With filter words alone, a search is a list.
     fn list(&self, reader: &Reader, limit: Option<usize>) -> Result<Results> {
-        let listed = list_all(reader, &ListRequest::from(self.query.filter.clone()), limit)?;
+        let request = ListRequest::from(self.query.filter.clone());
+        let listed = list_all(reader, &request, limit)?;
+        let total = match limit {
+            Some(limit @ 1..) if listed.len() == limit => {
+                reader.visit(|visit| tally(visit, &request))?.conversations
+            }
+            _ => 0,
+        };
         let rows = reader.visit(|visit| {
             let (sessions, mut rows) = (Sessions::new(visit), Vec::new());
             for conversation in &listed {
@@ -188,6 +195,6 @@ impl Search {
             }
             Ok(rows)
         })?;
-        Ok(Results { total: rows.len(), rows, partial: None })
+        Ok(Results { total: rows.len().max(total as usize), rows, partial: None })
     }
 }

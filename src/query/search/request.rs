@@ -1,5 +1,6 @@
 //! A typed line as words to find and a filter, and completions for its filter words.
 
+use std::collections::BTreeSet;
 use std::ops::Range;
 
 use super::matcher::Matcher;
@@ -42,6 +43,8 @@ pub struct Query {
     pub role: Option<String>,
     /// Why each filter word that has no effect was left out.
     pub ignored: Vec<Error>,
+    /// The first of them that had a value, and so was surely meant as a filter.
+    misunderstood: Option<Error>,
     characters: usize,
 }
 
@@ -71,6 +74,10 @@ impl Query {
                 Ok(()) => applied.push((name, value)),
                 Err(error) => {
                     let not = if after_not { "NOT " } else { "" };
+                    if !value.is_empty() {
+                        let refusal = || error.clone().context(format!("cannot use {not}{}", word.text));
+                        query.misunderstood.get_or_insert_with(refusal);
+                    }
                     query.ignored.push(error.context(format!("{not}{} is ignored", word.text)));
                 }
             }
@@ -82,6 +89,13 @@ impl Query {
         }
         query.matcher = syntax::parse(&text);
         query
+    }
+
+    /// For a caller that acts on the results: refuses a line that would find more than was asked for, because
+    /// a filter word in it is ignored. A word with no value, such as `before:`, can be part of a quoted text.
+    pub fn check_filter_words(&self) -> Result<()> {
+        let alone = || self.ignored.first().filter(|_| self.matcher.is_empty()).cloned();
+        self.misunderstood.clone().or_else(alone).map_or(Ok(()), Err)
     }
 
     /// Refuses a line of over 2,048 characters, as a search does.
@@ -101,8 +115,7 @@ impl Query {
                 return Err(Error::usage("it has no value").with_hint("put it in quotes to search for it"));
             }
             "source" => {
-                let known = HERMES_SOURCES.split(' ').find(|source| source.eq_ignore_ascii_case(value));
-                filter.source = Some(known.unwrap_or(value).to_owned());
+                filter.source = Some(source_meant(value, &BTreeSet::new()).unwrap_or_else(|| value.into()))
             }
             "model" => filter.model = Some(value.to_owned()),
             "title" => filter.title = Some(value.to_owned()),
@@ -122,6 +135,22 @@ impl Query {
         }
         Ok(())
     }
+}
+
+/// The sources that the sessions of a store have.
+pub fn stored_sources(visit: &Visit) -> Result<Vec<String>> {
+    Ok(visit
+        .all("SELECT DISTINCT source FROM sessions", [], |row| row.name(0))?
+        .into_iter()
+        .flatten()
+        .collect())
+}
+
+/// The source that `typed` stands for, in any case, among those that are stored and those of Hermes.
+pub fn source_meant(typed: &str, stored: &BTreeSet<String>) -> Option<String> {
+    let known =
+        stored.get(typed).into_iter().chain(stored).map(String::as_str).chain(HERMES_SOURCES.split(' '));
+    known.into_iter().find(|source| source.eq_ignore_ascii_case(typed)).map(Into::into)
 }
 
 /// Times and states add up. Each other filter word holds one value, and the first stands.
@@ -176,7 +205,7 @@ impl Vocabulary {
         let add = |values: &mut Vec<String>, value: Option<String>| {
             values.extend(value.filter(|value| !values.contains(value) && !value.contains('"')));
         };
-        visit.all("SELECT DISTINCT source FROM sessions", [], |row| add(&mut known.sources, row.name(0)))?;
+        stored_sources(visit)?.into_iter().for_each(|source| add(&mut known.sources, Some(source)));
         let columns = visit.schema.sessions.select("model git_repo_root cwd git_branch");
         let recent = format!("SELECT {columns} FROM sessions ORDER BY rowid DESC LIMIT {RECENT_SESSIONS}");
         visit.all(&recent, [], |row| {

@@ -14,12 +14,9 @@ use self::lease::Lease;
 use super::engine::{Account, Deadline, Engine, after_asking, unanswered_prompt};
 use super::seat::{self, Seat};
 use super::{DirectOptions, Request, Usage, usage};
+use crate::store::Reader;
 use crate::store::writer::Transaction;
-use crate::store::{Reader, location};
 use crate::{Environment, Home, Result};
-
-/// Just above the size at which Hermes keeps the WAL by itself.
-const LONG_LOG_BYTES: u64 = 5 << 20;
 
 pub(super) struct Direct<'a> {
     endpoint: Endpoint,
@@ -161,10 +158,7 @@ impl Direct<'_> {
             lease.iter().try_for_each(|lease| lease.release(transaction))?;
             self.save(transaction, &id, asked_at, &completion).map(|()| id)
         };
-        // A pipeline may run for days with no Hermes to fold the WAL in, so a batch does that.
-        let log_is_long =
-            writer.reader().location().is_some_and(|store| location::bytes(&store.wal) > LONG_LOG_BYTES);
-        let saved = if log_is_long { writer.batch(save) } else { writer.transaction(save) };
+        let saved = writer.transaction(save);
         account.session_id = Some(saved.map_err(|error| after_asking(error, "the turn was not saved"))?);
         Ok(completion.text)
     }

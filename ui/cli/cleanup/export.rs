@@ -76,7 +76,8 @@ enum Only {
 }
 
 pub fn export(context: &Context, args: &ExportArgs) -> Result<Exit> {
-    let request = request(context, args)?;
+    let mut request = request(context, args)?;
+    request.with_subagents = args.delete_after_verified;
     if context.options.dry_run {
         return dry_run(context, &request).map(|()| Exit::DONE);
     }
@@ -105,8 +106,9 @@ pub fn export(context: &Context, args: &ExportArgs) -> Result<Exit> {
             None if stdout.has_begun => error.context("the export is incomplete"),
             None => error,
         };
-        super::warn_of(&outcome.map_err(failure)?.warnings);
-        return Ok(Exit::DONE);
+        let exported = outcome.map_err(failure)?;
+        super::warn_of(&exported.warnings);
+        return Ok(super::exit_after(exported.stopped));
     };
     let mut exported =
         signals::with_time_to_clean_up(|| progress::show(|step| run(Destination::Path(path), step)))?;
@@ -193,7 +195,9 @@ fn plan_deletion(
             .with_hint("for other formats, export first and then run `petasos delete`"));
     }
     let reach = if request.join_segments { Reach::Conversation } else { Reach::Segment };
-    cleanup::plan_delete(&context.reader, &args.session_id, reach, context.clock.now())
+    context.settle(&context.reader, &args.session_id)?;
+    let plan = cleanup::plan_delete(&context.reader, &args.session_id, reach, context.clock.now())?;
+    export::check_covers(&context.reader, request, &plan).map(|()| plan)
 }
 
 fn verify(exported: &Exported) -> Result<()> {

@@ -40,7 +40,7 @@ pub fn import(context: &Context, files: Vec<PathBuf>) -> Result<Exit> {
         return Ok(super::exit_after(done.stopped));
     };
     let only_busy = done.imported == 0 && done.refused.iter().all(|error| error.kind() == ErrorKind::Busy);
-    let summary = |error: Error| match done.refused.len() {
+    let summary = |error: Error| match done.refused_count {
         1 => error,
         count => error.context(format!("{count} records were refused, the first")),
     };

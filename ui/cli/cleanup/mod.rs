@@ -83,7 +83,7 @@ fn warn_of(warnings: &[Error]) {
     const MOST: usize = 20;
     warnings.iter().take(MOST).for_each(report::warn);
     if warnings.len() > MOST {
-        report::note(format!("… and {} more; --json lists them all.", warnings.len() - MOST));
+        report::note(format!("… and {} more; --json lists them.", warnings.len() - MOST));
     }
 }
 

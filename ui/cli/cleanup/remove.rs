@@ -68,6 +68,7 @@ impl KeepArgs {
 
 pub fn delete(context: &Context, args: &DeleteArgs) -> Result<Exit> {
     let reach = if args.segment { Reach::Segment } else { Reach::Conversation };
+    context.settle(&context.reader, &args.sessions)?;
     let deadline = Instant::now() + context.options.wait.unwrap_or_default();
     let plan = loop {
         let plan = cleanup::plan_delete(&context.reader, &args.sessions, reach, context.clock.now())?;
@@ -83,7 +84,7 @@ pub fn delete(context: &Context, args: &DeleteArgs) -> Result<Exit> {
     }
     let Some(removal) = carry_out(context, &plan, args.keep.choice())? else { return Ok(Exit::DONE) };
     match (refusal("delete", &removal.spared), &removal.stopped) {
-        (Some(error), None) if removal.conversations == 0 => Err(error),
+        (Some(error), None) if removal.conversations + removal.size.messages == 0 => Err(error),
         (refusal, stopped) => Ok(super::exit_after(stopped.clone().or(refusal))),
     }
 }
@@ -93,6 +94,7 @@ pub fn prune(context: &Context, args: &PruneArgs) -> Result<Exit> {
     request.filter.cron_job.clone_from(&args.cron_job);
     request.filter.archived = args.archived.choice(Archived::Exclude);
     (request.include_pinned, request.include_open) = (args.include_pinned, args.include_open);
+    context.settle(&context.reader, &[])?;
     let plan =
         progress::show(|step| cleanup::plan_prune(&context.reader, &request, context.clock.now(), step))?;
     if !request.filter.has_conditions() && !context.options.json {
@@ -104,22 +106,17 @@ pub fn prune(context: &Context, args: &PruneArgs) -> Result<Exit> {
     if let Some(filter) = plan.filter().filter(|_| !context.options.json) {
         filters::note_rule(context, filter);
     }
-    if plan.doomed.is_empty() && plan.spared.is_empty() && !context.options.json {
-        note_no_match(&request);
+    if !context.options.json {
+        if plan.doomed.is_empty() && plan.spared.is_empty() {
+            report::note("No conversation matches.");
+        }
+        filters::note_left_out(&[
+            (plan.left_out.open, "never ended", "--include-open"),
+            (plan.left_out.archived, "archived", "--include-archived"),
+        ]);
     }
     let removal = carry_out(context, &plan, args.keep.choice())?;
     Ok(super::exit_after(removal.and_then(|removal| removal.stopped)))
-}
-
-fn note_no_match(request: &PruneRequest) {
-    let unused = [
-        (!request.include_open).then_some("--include-open"),
-        (request.filter.archived == Archived::Exclude).then_some("--include-archived"),
-    ];
-    report::note(match unused.into_iter().flatten().collect::<Vec<_>>().join(" or ").as_str() {
-        "" => "No conversation matches.".to_owned(),
-        options => format!("No conversation matches. More may with {options}."),
-    });
 }
 
 /// The error for a named conversation that stays.
@@ -136,6 +133,7 @@ pub(super) fn refusal(verb: &str, spared: &[Spared]) -> Option<Error> {
         Why::Running(_) => error(ErrorKind::Busy)
             .because(why)
             .with_hint("end it in Hermes, or wait for it with --wait SECONDS"),
+        Why::Unsettled => error(ErrorKind::Incomplete).because(why).with_hint("run `petasos doctor`"),
         _ => error(ErrorKind::Busy).because(why).with_hint("look at it, then delete it again"),
     })
 }
@@ -186,7 +184,15 @@ fn carry_out(context: &Context, plan: &Plan, keep: Keep) -> Result<Option<Remova
 
 pub(super) fn tell(removal: &Removal) -> Result<()> {
     if removal.conversations == 0 {
-        return output::line("Nothing was deleted.");
+        return output::line(match (removal.size.messages, &removal.trash_id) {
+            (0, None) => "Nothing was deleted.".to_owned(),
+            (0, Some(id)) => {
+                format!("No conversation was deleted whole, and part of one is in the trash entry {id}.")
+            }
+            (count, _) => {
+                format!("Deleted {} for good, but no whole conversation.", format::counted(count, "message"))
+            }
+        });
     }
     output::line(format!("Deleted {}.", amount(removal.conversations, &removal.size)))?;
     if let Some(id) = &removal.trash_id {
@@ -272,6 +278,7 @@ pub(super) fn as_json(plan: &Plan) -> serde_json::Value {
         "dry_run": true, "conversations": plan.doomed.len(), "sessions": plan.size.sessions,
         "messages": plan.size.messages, "bytes": plan.size.bytes, "stored_bytes": plan.size.stored_bytes,
         "rule": plan.filter().map(filters::rule_as_json),
-        "trash_id": null, "spared": plan.spared, "doomed": doomed.collect::<Vec<_>>(),
+        "trash_id": null, "spared": plan.spared,
+        "left_out": plan.left_out, "doomed": doomed.collect::<Vec<_>>(),
     })
 }

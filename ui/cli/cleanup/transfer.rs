@@ -11,7 +11,7 @@ use super::remove::{amount, as_json, preview, refusal};
 use crate::cli::context::Context;
 use crate::cli::report::{self, Exit};
 use crate::cli::{output, progress};
-use crate::wording;
+use crate::{format, wording};
 
 #[derive(Args)]
 pub struct MoveArgs {
@@ -30,6 +30,7 @@ pub fn run(context: &Context, args: &MoveArgs) -> Result<Exit> {
     })?;
     let target = Reader::new(home, context.patience().clone());
     let profile = target.home().profile();
+    [&context.reader, &target].into_iter().try_for_each(|store| context.settle(store, &args.sessions))?;
     let plan =
         cleanup::plan_delete(&context.reader, &args.sessions, Reach::Conversation, context.clock.now())?;
     refusal("move", &plan.spared).map_or(Ok(()), Err)?;
@@ -55,7 +56,14 @@ pub fn run(context: &Context, args: &MoveArgs) -> Result<Exit> {
     })?;
     super::warn_of(&moved.warnings);
     let what = amount(moved.conversations, &moved.size);
-    tell(json!(moved), format!("Moved {what} to the profile {profile}."))?;
+    let rest = match plan.doomed.len() as u64 - moved.conversations {
+        0 => String::new(),
+        count => format!(
+            " It also has a copy of {}, of which the originals stay here.",
+            format::counted(count, "more conversation")
+        ),
+    };
+    tell(json!(moved), format!("Moved {what} to the profile {profile}.{rest}"))?;
     let stopped = moved.stopped.or(refusal("delete the original of", &moved.spared));
     Ok(super::exit_after(stopped))
 }

@@ -36,6 +36,7 @@ pub fn run(context: &Context, command: Option<Command>) -> Result<Exit> {
 pub fn undo(context: &Context, name: Option<&str>) -> Result<Exit> {
     if context.options.dry_run {
         let entry = cleanup::trash_entry(context.home(), name)?;
+        entry.problem.clone().map_or(Ok(()), Err)?;
         let conversations = format::counted(entry.conversations, "conversation");
         return match context.options.json {
             true => output::json(&entry),
@@ -111,7 +112,7 @@ fn empty(context: &Context, names: &[String]) -> Result<()> {
     let home = context.home();
     let mut entries = match names {
         [] => cleanup::trash(home)?,
-        _ => names.iter().map(|name| cleanup::trash_entry(home, Some(name))).collect::<Result<_>>()?,
+        _ => cleanup::trash_entries(home, names)?,
     };
     let amount = |entries: &[TrashEntry]| {
         let conversations =

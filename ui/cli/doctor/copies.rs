@@ -2,8 +2,8 @@
 
 use std::path::Path;
 
-use petasos::Result;
 use petasos::doctor::Backup;
+use petasos::{ErrorKind, Result};
 use serde_json::json;
 
 use super::{doctor_for, patiently};
@@ -11,6 +11,9 @@ use crate::cli::context::Context;
 use crate::cli::output;
 use crate::cli::report::{self, Exit};
 use crate::format::{self, counted};
+
+/// Words that a person may take for subcommands, and would not choose as the name of a file.
+const SUBCOMMANDS: [&str; 9] = ["list", "ls", "show", "status", "help", "create", "now", "restore", "verify"];
 
 pub fn backup(context: &Context, file: Option<&Path>) -> Result<Exit> {
     let doctor = doctor_for(context, &context.reader);
@@ -22,9 +25,28 @@ pub fn backup(context: &Context, file: Option<&Path>) -> Result<Exit> {
             format!("Would write {}", path.display()),
         );
     }
+    if let Some(word) =
+        file.and_then(Path::to_str).filter(|word| SUBCOMMANDS.contains(word) && !Path::new(word).exists())
+        && context.can_ask()
+    {
+        let folder = doctor.backup_path(None)?.with_file_name("");
+        report::note(format!("backup has no subcommands. Its backups are in {}.", folder.display()));
+        if !context.confirm(&format!("Write a copy of the store to a file named {word}?"))? {
+            report::note("Nothing was written.");
+            return Ok(Exit::DONE);
+        }
+    }
     let backup = patiently(|progress| doctor.backup(file, progress))?;
-    backup.warnings.iter().for_each(report::warn);
-    say(context, &backup, format!("Backed up {} to {}", contents(&backup), backup.path.display()))
+    say(context, &backup, format!("Backed up {} to {}", contents(&backup), backup.path.display()))?;
+    Ok(exit_with_warnings(&backup))
+}
+
+/// A copy with only part of a conversation must not pass for a whole one.
+fn exit_with_warnings(backup: &Backup) -> Exit {
+    let (incomplete, others): (Vec<_>, Vec<_>) =
+        backup.warnings.iter().partition(|it| it.kind() == ErrorKind::Incomplete);
+    others.into_iter().for_each(report::warn);
+    incomplete.first().map_or(Exit::DONE, |error| report::fail(error, Exit::FAILED))
 }
 
 pub fn restore(context: &Context, file: &Path, force: bool) -> Result<Exit> {
@@ -32,7 +54,7 @@ pub fn restore(context: &Context, file: &Path, force: bool) -> Result<Exit> {
     let checks_first = context.options.dry_run || !context.options.yes;
     if checks_first {
         let backup = patiently(|progress| doctor.check_backup(file, progress))?;
-        backup.warnings.iter().for_each(report::warn);
+        backup.warnings.iter().for_each(|warning| context.warn_once(warning));
         let sound = if backup.warnings.is_empty() { "sound " } else { "" };
         let change = format!("{} with a {sound}backup of {}", store.display(), contents(&backup));
         if context.options.dry_run {
@@ -44,9 +66,7 @@ pub fn restore(context: &Context, file: &Path, force: bool) -> Result<Exit> {
         }
     }
     let restored = patiently(|progress| doctor.restore(file, force, progress))?;
-    if !checks_first {
-        restored.source.warnings.iter().for_each(report::warn);
-    }
+    restored.source.warnings.iter().for_each(|warning| context.warn_once(warning));
     let kept = restored
         .kept
         .iter()

@@ -29,7 +29,7 @@ pub enum Command {
         /// Mend what is found, as `repair` does
         #[arg(long)]
         fix: bool,
-        /// With --fix: go ahead where other processes could not be looked for
+        /// With --fix: go ahead where other processes cannot be seen, as on NFS
         #[arg(long, requires = "fix")]
         force: bool,
     },
@@ -39,7 +39,7 @@ pub enum Command {
         /// Check everything, and change nothing
         #[arg(long)]
         check_only: bool,
-        /// Go ahead where other processes could not be looked for
+        /// Go ahead where other processes cannot be seen, as on NFS
         #[arg(long)]
         force: bool,
         #[arg(long, hide = true)]
@@ -59,7 +59,7 @@ pub enum Command {
     Restore {
         /// The backup
         file: PathBuf,
-        /// Go ahead where other processes could not be looked for
+        /// Go ahead where other processes cannot be seen, as on NFS
         #[arg(long)]
         force: bool,
     },

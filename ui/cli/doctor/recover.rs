@@ -6,6 +6,7 @@ use std::os::unix::fs::OpenOptionsExt;
 use std::path::{Path, PathBuf};
 
 use petasos::doctor::{RecoverRequest, Recovery};
+use petasos::store::check_output_path;
 use petasos::{Error, ErrorKind, Result};
 
 use super::{doctor_for, patiently};
@@ -82,7 +83,7 @@ fn report_file(context: &Context, args: &RecoverArgs) -> Result<Option<PathBuf>>
         return Err(Error::usage(format!("the report would replace {}", path.display()))
             .with_hint("name a new file with --report"));
     }
-    Ok(Some(path))
+    check_output_path(context.home(), &path).map(|()| Some(path))
 }
 
 fn write_report(path: &Path, recovery: &Recovery) -> Result<()> {

@@ -51,6 +51,7 @@ impl SearchArgs {
         let line = self.query.join(" ");
         let mut query = Query::parse(&line, filter, &context.clock, &context.environment);
         query.check_length()?;
+        query.check_filter_words()?;
         query.role = query.role.or(self.role);
         query.ignored.iter().for_each(report::warn);
         let sort = if let Sort::Active = self.sort { search::Sort::Active } else { search::Sort::Relevance };

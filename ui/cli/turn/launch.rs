@@ -43,7 +43,7 @@ impl OverlayArgs {
     /// An error means that Hermes never started.
     pub fn hand_over(&self, context: &Context, home: &Home, launch: &Launch) -> Result<ExitStatus> {
         if self.is_empty() {
-            return handover::run(&mut launch.command()).map_err(|error| launch.failure(&error));
+            return handover::run_hermes(&mut launch.command(), home).map_err(|error| launch.failure(&error));
         }
         run_in_overlay(context, home, &self.overrides(context)?, launch)
     }
@@ -59,7 +59,7 @@ fn run_in_overlay(
     signals::with_time_to_clean_up(|| {
         let overlay = Overlay::create(home, overrides, &context.environment, context.patience())?;
         context.patience().cancel.check()?;
-        let status = handover::run(&mut overlay.command(launch)?);
+        let status = handover::run_hermes(&mut overlay.command(launch)?, home);
         overlay.close().iter().for_each(report::warn);
         status.map_err(|error| launch.failure(&error))
     })

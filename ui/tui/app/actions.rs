@@ -10,7 +10,7 @@ use super::{App, Focus, Notice, View, events};
 use crate::format;
 use crate::tui::Purpose;
 use crate::tui::commands::Command;
-use crate::tui::job::{Effect, Pace, Target, Task};
+use crate::tui::job::{Effect, Pace, Question, Target, Task};
 use crate::tui::msg::{Outcome, Report};
 use crate::tui::rows::Row;
 use crate::tui::work;
@@ -54,24 +54,28 @@ impl App {
             }
             Command::Title => match (self.only_target("a title")?, given) {
                 (target, Some(title)) if title == "--clear" => {
-                    self.start(Task::Title(target.into(), String::new()))
+                    self.start_on_marks("title", Task::Title(target.into(), String::new()))
                 }
-                (target, Some(title)) => self.start(Task::Title(target.into(), title)),
+                (target, Some(title)) => self.start_on_marks("title", Task::Title(target.into(), title)),
                 (Target { row, .. }, None) => self.say(match &row.title {
                     Some(title) => format!("{} has the title “{title}”.", row.id),
                     None => format!("{} has no title. /title TEXT gives it one.", row.id),
                 }),
             },
             Command::Branch if given.is_some() => {
-                self.start(Task::Branch {
-                    parents: vec![self.only_target("a name")?],
-                    at: self.branch_point(),
-                    title: given,
-                });
+                self.start_on_marks(
+                    "branch",
+                    Task::Branch {
+                        parents: vec![self.only_target("a name")?],
+                        at: self.branch_point(),
+                        title: given,
+                    },
+                );
             }
-            Command::Branch => {
-                self.start(Task::Branch { parents: self.targets()?, at: self.branch_point(), title: None })
-            }
+            Command::Branch => self.start_on_marks(
+                "branch",
+                Task::Branch { parents: self.targets()?, at: self.branch_point(), title: None },
+            ),
             Command::BranchHere => {
                 let Some(item) = self.reading.as_ref().and_then(|reading| reading.current()) else {
                     return Ok(());
@@ -91,13 +95,20 @@ impl App {
                     Task::Branch { parents: vec![parent], at, title: None },
                 );
             }
-            Command::Pin => self.start(Task::Flag(self.targets()?, Flag::Pinned(true))),
-            Command::Unpin => self.start(Task::Flag(self.targets()?, Flag::Pinned(false))),
-            Command::Archive => self.start(Task::Flag(self.targets()?, Flag::Archived(true))),
-            Command::Unarchive => self.start(Task::Flag(self.targets()?, Flag::Archived(false))),
+            Command::Pin => self.start_on_marks("pin", Task::Flag(self.targets()?, Flag::Pinned(true))),
+            Command::Unpin => self.start_on_marks("unpin", Task::Flag(self.targets()?, Flag::Pinned(false))),
+            Command::Archive => {
+                self.start_on_marks("archive", Task::Flag(self.targets()?, Flag::Archived(true)))
+            }
+            Command::Unarchive => {
+                self.start_on_marks("unarchive", Task::Flag(self.targets()?, Flag::Archived(false)))
+            }
             Command::Ask if argument.is_empty() => return Err(Error::usage("/ask needs the text to send")),
             Command::Ask => {
-                self.start(Task::Ask(self.only_target("a turn")?.into(), argument.to_owned()));
+                self.start_on_marks(
+                    "ask",
+                    Task::Ask(self.only_target("a turn")?.into(), argument.to_owned()),
+                );
                 self.reading.iter_mut().for_each(|reading| reading.go_to_end());
             }
             Command::New => {
@@ -119,9 +130,31 @@ impl App {
                 None => self.start(Task::PlanUndo(self.current_reader())),
             },
             Command::Relocate => self.relocate(argument)?,
+            Command::JournalMode => self.put(Question::delete_mode(self.current_reader())),
             _ => {}
         }
         Ok(())
+    }
+
+    /// Marks outlast a search and a scroll, so the user is asked before a task takes rows that are out of sight.
+    pub(super) fn start_on_marks(&mut self, verb: &'static str, task: Task) {
+        const NAMES_SHOWN: usize = 8;
+        let (marked, hidden) = (&self.list.marked, self.list.marks_out_of_sight());
+        if hidden == 0 {
+            return self.start(task);
+        }
+        let mut names: Vec<_> = marked.iter().take(NAMES_SHOWN).map(format::quoted).collect();
+        names
+            .extend((marked.len() > NAMES_SHOWN).then(|| format!("and {} more", marked.len() - NAMES_SHOWN)));
+        let (count, are) = (
+            format::counted(marked.len() as u64, "marked conversation"),
+            if hidden == 1 { "is" } else { "are" },
+        );
+        let text = vec![
+            format!("/{verb} applies to {count}, of which {hidden} {are} not on the screen."),
+            names.join("\n"),
+        ];
+        self.confirm("Use the marked conversations?", text, verb, task);
     }
 
     fn enter(&mut self) -> Result<()> {
@@ -139,7 +172,11 @@ impl App {
             filter.cron_job = row.cron_job().map(Into::into);
             self.narrow(format::job_name(&row), Within::Filter(filter.into()), None);
         } else if self.purpose == Purpose::Pick {
-            self.apply(Effect::Quit(Some(row.into())));
+            self.apply(Effect::Quit(if self.list.marked.is_empty() {
+                vec![row]
+            } else {
+                self.list.marked.clone()
+            }));
         } else {
             self.resume("")?;
         }

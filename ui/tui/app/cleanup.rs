@@ -86,7 +86,7 @@ impl App {
                 .with_hint("export each profile by itself"));
         }
         let format = named.or(by_extension).unwrap_or(Format::Markdown);
-        self.start(Task::Export { targets, format, path, redact });
+        self.start_on_marks("export", Task::Export { targets, format, path, redact });
         Ok(())
     }
 }

@@ -308,6 +308,14 @@ impl List {
         }
     }
 
+    pub fn marks_out_of_sight(&self) -> usize {
+        let shown = self.lines.iter().filter_map(|line| match line {
+            ListLine::Row(index) => self.rows().get(*index).filter(|row| !row.is_job()),
+            _ => None,
+        });
+        self.marked.len().saturating_sub(shown.filter(|row| self.is_marked(&row.conversation)).count())
+    }
+
     pub fn is_marked(&self, row: &Conversation) -> bool {
         self.marked.iter().any(|marked| marked.root_id == row.root_id && marked.profile == row.profile)
     }

@@ -66,7 +66,7 @@ impl App {
                 self.reload(Pace::Now);
             }
             Command::Suspend => self.apply(Effect::Suspend),
-            Command::Quit => self.apply(Effect::Quit(None)),
+            Command::Quit => self.apply(Effect::Quit(Vec::new())),
             _ => self.act(command, argument),
         }
     }
@@ -148,7 +148,7 @@ impl App {
         } else if self.list.here.take().is_some() {
             self.restart_list(self.list.selected_key());
         } else if self.purpose == crate::tui::Purpose::Pick {
-            self.apply(Effect::Quit(None));
+            self.apply(Effect::Quit(Vec::new()));
         }
     }
 

@@ -107,6 +107,20 @@ impl App {
 }
 
 impl Question {
+    pub fn delete_mode(reader: Reader) -> Self {
+        let text = vec![
+            "In DELETE mode, several machines can share a home on NFS. In WAL mode, a second machine corrupts the store.".into(),
+            "This converts the databases, and sets database.journal_mode in config.yaml so that Hermes keeps to it. \
+             Stop Hermes on every machine first.".into(),
+        ];
+        Self {
+            title: "Switch to DELETE mode?".into(),
+            text,
+            yes: "switch",
+            task: Task::UseDeleteMode(reader).into(),
+        }
+    }
+
     pub fn relocation(reader: Reader, folder: PathBuf, then: Option<Box<Resume>>) -> Self {
         let mut text = vec![
             format!(

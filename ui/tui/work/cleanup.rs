@@ -5,7 +5,7 @@ use std::path::Path;
 use petasos::action::cleanup::{self, Doomed, Keep, Plan, PruneRequest, Reach};
 use petasos::export::{self, Destination, ExportRequest, Format, Selection};
 use petasos::model::Filter;
-use petasos::store::Reader;
+use petasos::store::{Reader, check_output_path};
 use petasos::{Error, ErrorKind, Result};
 
 use super::tasks::{Performer, by_store};
@@ -102,6 +102,7 @@ impl Performer<'_> {
                 .because("nothing was changed since petasos started, and the trash is empty")
                 .with_hint("to take back a turn, use /undo in Hermes")
         })?;
+        entry.problem.clone().map_or(Ok(()), Err)?;
         let when = format::moment(entry.deleted_at, &self.setup.clock);
         let description = format!("the {} at {when} of {}", entry.action, wording::trash_contents(&entry));
         Ok(Outcome::Ask(
@@ -176,6 +177,7 @@ impl Performer<'_> {
             is_redacted = request.redact;
             // A folder that was named may not exist yet.
             if Format::from_path(path).is_none() {
+                check_output_path(reader.home(), path)?;
                 std::fs::create_dir_all(path)
                     .map_err(|error| Error::io(format!("cannot create {}", path.display()), &error))?;
             }
@@ -223,6 +225,15 @@ fn describe(doomed: &Doomed, with_profile: bool) -> String {
 fn preview(plans: Vec<(Reader, Plan)>, rule: Option<String>) -> Result<Outcome> {
     let mut doomed: Vec<_> = plans.iter().flat_map(|(_, plan)| &plan.doomed).collect();
     let spared: Vec<_> = plans.iter().flat_map(|(_, plan)| &plan.spared).collect();
+    let passed_over = |count: fn(&Plan) -> u64, state| {
+        let count: u64 = plans.iter().map(|(_, plan)| count(plan)).sum();
+        (count > 0).then(|| format!("Left out as {state}: {}.", format::counted(count, "conversation")))
+    };
+    let left_out = [
+        passed_over(|plan| plan.left_out.open, "never ended"),
+        passed_over(|plan| plan.left_out.archived, "archived"),
+    ];
+    let left_out = left_out.into_iter().flatten().reduce(|all, next| format!("{all} {next}"));
     let stays = spared.first().map(|first| {
         let others =
             if spared.len() > 1 { format!(", and so do {} more", spared.len() - 1) } else { String::new() };
@@ -230,6 +241,8 @@ fn preview(plans: Vec<(Reader, Plan)>, rule: Option<String>) -> Result<Outcome> 
     });
     if doomed.is_empty() {
         let nothing = Error::new(ErrorKind::NotFound, "there is nothing to delete");
+        let nothing =
+            left_out.into_iter().fold(nothing, |error, text| error.with_hint(text.trim_end_matches('.')));
         return Err(nothing.because(stays.unwrap_or_else(|| {
             "no conversation that has ended is old enough, or passes the filter".into()
         })));
@@ -250,7 +263,7 @@ fn preview(plans: Vec<(Reader, Plan)>, rule: Option<String>) -> Result<Outcome> 
         cleanup::KEPT_DAYS
     );
     let title = format!("Delete {}?", format::counted(doomed.len() as u64, "conversation"));
-    let text = [rule, Some(names.join("\n")), stays.map(|it| it + "."), Some(effect)]
+    let text = [rule, Some(names.join("\n")), stays.map(|it| it + "."), left_out, Some(effect)]
         .into_iter()
         .flatten()
         .collect();

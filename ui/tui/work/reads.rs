@@ -42,7 +42,11 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, report: &dyn Fn(Msg)) 
         }
         Read::Glance(readers) => Msg::Glanced {
             holder: readers.iter().find_map(Reader::holder),
-            warnings: readers.iter().flat_map(Reader::warnings).collect(),
+            warnings: readers
+                .iter()
+                .flat_map(Reader::warnings)
+                .chain(readers.iter().find_map(Reader::network_warning))
+                .collect(),
             stores: readers
                 .iter()
                 .map(|it| it.home().store_path())
@@ -56,8 +60,11 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, report: &dyn Fn(Msg)) 
         Read::Checkup(readers) => {
             let problems = |reader: Reader| {
                 let profile = reader.home().profile().to_owned();
-                let report = doctor(reader, setup).examine(Depth::Quick, &mut |_| ()).ok()?;
-                Some((profile, report.problems().count())).filter(|(_, count)| *count > 0)
+                // A check that could not be made is a problem too, which the doctor's view explains.
+                let count = doctor(reader, setup)
+                    .examine(Depth::Quick, &mut |_| ())
+                    .map_or(1, |it| it.problems().count());
+                (count > 0).then_some((profile, count))
             };
             Msg::Checked(all(readers).into_iter().filter_map(problems).collect())
         }

@@ -15,6 +15,11 @@ pub(super) fn doctor(reader: Reader, setup: &Setup) -> Doctor {
     Doctor::new(reader, setup.environment.clone(), setup.clock.clone()).with_hermes(hermes(setup))
 }
 
+/// Nobody was seen, but somebody may have been missed. The question says so, and a yes stands for `--force`.
+fn needs_force(plan: &Plan) -> bool {
+    plan.needs_bytes > 0 && plan.holders.seen.is_empty() && plan.holders.unknown.is_some()
+}
+
 impl Performer<'_> {
     pub(super) fn plan_repair(&mut self, reader: Reader) -> Result<Outcome> {
         let plan = doctor(self.stoppable(&reader), self.setup).plan(self.progress)?;
@@ -30,7 +35,12 @@ impl Performer<'_> {
         }
         let found: Vec<_> =
             plan.report.problems().filter(|it| it.fixable).map(|it| format::sentence(&it.message)).collect();
-        let text = vec![found.join(" "), wording::repair_plan(&plan).join("\n")];
+        let mut text = vec![found.join(" "), wording::repair_plan(&plan).join("\n")];
+        if needs_force(&plan) {
+            text.push(
+                "Go on only if you are sure that nothing else, on any machine, has the store open.".into(),
+            );
+        }
         Ok(Outcome::Ask(Question {
             title: "Repair the store?".into(),
             text,
@@ -40,7 +50,8 @@ impl Performer<'_> {
     }
 
     pub(super) fn repair(&mut self, reader: &Reader, plan: &Plan) -> Result<Outcome> {
-        let repair = doctor(self.stoppable(reader), self.setup).repair(plan, false, self.progress)?;
+        let repair =
+            doctor(self.stoppable(reader), self.setup).repair(plan, needs_force(plan), self.progress)?;
         let mut text = vec![wording::repair_summary(&repair).join("\n")];
         text.extend(repair.remaining.iter().map(|finding| format!("Still there: {}.", finding.message)));
         Ok(Outcome::Tell(if repair.unmended().is_some() { "Repaired in part" } else { "Repaired" }, text))

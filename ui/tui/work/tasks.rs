@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use petasos::action::{self, Destination, Flag, NOT_IN_HERMES_BACKUP, NOT_SHARED};
 use petasos::hermes::Resume;
-use petasos::store::{Reader, Writer};
+use petasos::store::{JournalMode, Reader, Writer};
 use petasos::{Cancel, ErrorKind, Patience, Progress, Result};
 
 use super::progress::paced;
@@ -13,8 +13,7 @@ use crate::tui::job::{Change, Prepared, Question, Target, Task, Visit};
 use crate::tui::msg::{Msg, Outcome, Report};
 use crate::tui::{Command, Setup};
 
-const STAY_IN_DELETE_MODE: &str =
-    "run `hermes config set database.journal_mode delete` for this profile (Hermes 0.20 and later)";
+const STAY_IN_DELETE_MODE: &str = "use /journal-mode, which Hermes 0.20 and later keep to";
 
 pub(super) struct Performer<'a> {
     pub(super) setup: &'a Setup,
@@ -56,6 +55,7 @@ impl Performer<'_> {
             Task::Optimize(reader) => self.optimize(&reader)?,
             Task::PlanRepair(reader) => return self.plan_repair(reader),
             Task::Repair(reader, plan) => return self.repair(&reader, &plan),
+            Task::UseDeleteMode(reader) => self.use_delete_mode(&reader)?,
             Task::BeginResume(reader, resume) => return self.begin_resume(reader, resume),
             Task::AbandonResume(visit) => return self.abandon(&visit).map(|()| Outcome::Nothing),
             Task::Relocate { reader, folder, then } => {
@@ -176,6 +176,15 @@ impl Performer<'_> {
             }
             Err(error) => Err(error),
         }
+    }
+
+    fn use_delete_mode(&self, reader: &Reader) -> Result<Report> {
+        let (mode, home) = (JournalMode::Delete, reader.home());
+        action::set_journal_mode(&self.writer(reader), &self.setup.environment, mode, false, false)?;
+        let stopped =
+            if action::has_delete_setting(home) { None } else { action::write_delete_setting(home).err() };
+        let warnings = action::journal_mode_warning(home, mode).into_iter().collect();
+        Ok(Report { stopped, warnings, .."The databases are in DELETE mode.".to_owned().into() })
     }
 
     fn relocate(&mut self, reader: &Reader, folder: &Path) -> Result<Report> {

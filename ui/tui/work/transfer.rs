@@ -12,6 +12,7 @@ use crate::{format, wording};
 
 impl Performer<'_> {
     pub(super) fn plan_move(&self, from: Reader, ids: &[String], to: Reader) -> Result<Outcome> {
+        cleanup::settle(&self.writer(&from), ids, &mut |_| ())?;
         let (source, now) = (self.stoppable(&from), self.setup.clock.now());
         let plan = cleanup::plan_delete(&source, ids, Reach::Conversation, now)?;
         if let Some(spared) = plan.spared.first() {

@@ -1,0 +1,89 @@
+//! What the store holds of a unit in the trash. An id and a start time do not tell, since an older backup of
+//! the store has those too.
+
+use rusqlite::types::ValueRef;
+
+use super::record::{Cell, Record};
+use super::vault::{KEY, Unit, Vault};
+use crate::Result;
+use crate::store::Visit;
+use crate::store::cell::Cells;
+
+/// Messages are compared in pieces of this many bytes.
+const PIECE_BYTES: u64 = 4 << 20;
+
+/// Whether the store has sessions with the ids of these.
+pub(super) enum Presence {
+    Absent,
+    /// They started at the same time, so they are these, an older state of these, or an imported copy.
+    Same(String),
+    Other(String),
+}
+
+impl Presence {
+    pub(super) fn of(visit: &Visit, sessions: &[Record]) -> Result<Self> {
+        let mut presence = Self::Absent;
+        for session in sessions {
+            let sql = "SELECT started_at IS ? FROM sessions WHERE id = ?";
+            let key = (session.get("started_at").value(), session.get("id").value());
+            let id = session.text("id").unwrap_or_default();
+            match visit.first(sql, key, |row| row.flag(0))? {
+                Some(false) => return Ok(Self::Other(id)),
+                Some(true) => presence = Self::Same(id),
+                None => {}
+            }
+        }
+        Ok(presence)
+    }
+}
+
+/// What the store has in the place of some rows. The worst case of several comes last.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+pub(super) enum Rows {
+    Same,
+    Missing,
+    Different,
+}
+
+impl Rows {
+    /// `message` has the id that it would have in the store. Hermes changes its other cells in place.
+    pub(super) fn of_message(visit: &Visit, message: &Record) -> Result<Self> {
+        let sql = "SELECT session_id IS ?2 AND role IS ?3 AND content IS ?4 AND timestamp IS ?5 AND tool_calls IS ?6
+            FROM messages WHERE id = ?1";
+        let cells: [ValueRef; 6] = ["id", "session_id", "role", "content", "timestamp", "tool_calls"]
+            .map(|name| message.get(name).value());
+        Ok(match visit.first(sql, cells, |row| row.flag(0))? {
+            Some(true) => Self::Same,
+            Some(false) => Self::Different,
+            None => Self::Missing,
+        })
+    }
+
+    /// All sessions and messages of a unit.
+    pub(super) fn of_unit(visit: &Visit, vault: &Vault, unit: &Unit, sessions: &[Record]) -> Result<Self> {
+        for session in sessions {
+            if !matches!(Presence::of(visit, std::slice::from_ref(session))?, Presence::Same(_)) {
+                return Ok(Self::Different);
+            }
+        }
+        let (mut worst, mut last) = (Self::Same, i64::MIN);
+        loop {
+            let piece = vault.messages(unit.number, last, &mut { PIECE_BYTES })?;
+            let Some(next) = piece.last().and_then(|message| message.integer(KEY)) else { return Ok(worst) };
+            for message in piece {
+                worst = worst.max(Self::of_message(visit, &shifted(message, unit.shift))?);
+            }
+            last = next;
+        }
+    }
+}
+
+/// A message with the ids that it gets in a store where others have taken its own.
+pub(super) fn shifted(mut message: Record, shift: i64) -> Record {
+    for column in ["id", "display_order"] {
+        if let Some(id) = message.integer(column) {
+            message.set(column, Cell::Integer(id.saturating_add(shift)));
+        }
+    }
+    message
+}

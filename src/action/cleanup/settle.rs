@@ -1,0 +1,264 @@
+//! Unfinished work: what a delete or an undo left in two halves, one in the store and one in the trash.
+//!
+//! Every action and turn starts here. Work that was interrupted is settled, so that each conversation is
+//! wholly in one place, and work that still runs is waited for.
+
+use std::collections::BTreeSet;
+use std::fs::File;
+use std::time::{Duration, Instant};
+
+use super::presence::{Presence, Rows};
+use super::restore::{Restored, Restorer};
+use super::side_files;
+use super::trash::{self, Summary, Trash};
+use super::vault::{Names, State, Unit, Vault};
+use crate::error::OnPath;
+use crate::platform::disk;
+use crate::query::resolve;
+use crate::query::sessions::Sessions;
+use crate::store::incomplete::{self, Mark, Rest};
+use crate::store::{Visit, Writer};
+use crate::{Cancel, Error, ErrorKind, Patience, Progress, Result, files};
+
+/// How long a cancelled command goes on to put back a conversation that it had half removed.
+const GRACE: Duration = Duration::from_secs(5);
+
+/// Makes whole whatever an interrupted delete or undo left in two halves, and waits while one that still runs
+/// has split a conversation that `touched` names. Returns a warning for each entry that could not be settled.
+///
+/// Every action does this itself. Call it before a plan as well, so that the plan has the true counts.
+pub fn settle(writer: &Writer, touched: &[String], progress: &mut dyn FnMut(Progress)) -> Result<Vec<Error>> {
+    let outcome = writer.reader().patience().retry(|| {
+        let marks = marks(writer);
+        if entries_to_settle(writer, &marks).is_empty() {
+            return Ok(Ok(Vec::new()));
+        }
+        match Trash::try_lock(writer.home()) {
+            Ok(Some(trash)) => Ok(settle_others(writer, &trash, None, progress)),
+            Ok(None) => writer.reader().visit(|visit| Ok(wait_for(visit, touched)))?.map(|()| Ok(Vec::new())),
+            Err(error) => Ok(Ok(vec![error.context("cannot finish an interrupted delete or undo")])),
+        }
+    });
+    outcome?
+}
+
+/// For work that needs the store alone, and must go ahead even if the store cannot be written.
+pub(crate) fn settle_if_possible(writer: &Writer) {
+    if let Err(error) = settle(writer, &[], &mut |_| ()) {
+        tracing::warn!("an interrupted delete or undo stays as it is: {error}");
+    }
+    writer.hand_over_pins_if_possible();
+}
+
+/// Keeps deletes and undos out while the whole store is replaced.
+pub(crate) struct TrashHold(Option<Trash>);
+
+impl TrashHold {
+    pub(crate) fn take(writer: &Writer) -> Result<Self> {
+        let has_trash = trash::folder(writer.home()).exists();
+        has_trash.then(|| Trash::lock(writer)).transpose().map(Self)
+    }
+
+    /// The store may be damaged, so any failure is only a warning.
+    pub(crate) fn settle(&self, writer: &Writer, progress: &mut dyn FnMut(Progress)) -> Vec<Error> {
+        let settled = match &self.0 {
+            Some(trash) => settle_others(writer, trash, None, progress),
+            None => settle(writer, &[], progress),
+        };
+        settled.unwrap_or_else(|error| vec![error.context("cannot finish an interrupted delete or undo")])
+    }
+}
+
+/// Whatever keeps the store from being read is for the action itself to report.
+fn marks(writer: &Writer) -> Vec<Mark> {
+    writer.reader().visit(incomplete::marks).unwrap_or_default()
+}
+
+/// A store that came back from a backup can name an entry that has finished since, or is gone.
+fn entries_to_settle(writer: &Writer, marks: &[Mark]) -> BTreeSet<String> {
+    let named = marks.iter().filter_map(|mark| mark.rest.entry().map(Into::into));
+    trash::unfinished(writer.home()).unwrap_or_default().into_iter().chain(named).collect()
+}
+
+fn wait_for(visit: &Visit, touched: &[String]) -> Result<()> {
+    let sessions = Sessions::new(visit);
+    for chain in touched.iter().filter_map(|name| resolve::chain(&sessions, name).ok()) {
+        if sessions.marks().iter().any(|mark| mark.rest.entry().is_some() && chain.contains(&mark.session)) {
+            return Err(Error::new(ErrorKind::Busy, format!("the conversation {} is busy", chain.tip().id))
+                .because("another petasos is deleting it or bringing it back")
+                .with_hint("try again when that has finished, or wait longer with --wait SECONDS"));
+        }
+    }
+    Ok(())
+}
+
+/// Settles every entry but `own`, which the caller is about to undo.
+pub(super) fn settle_others(
+    writer: &Writer,
+    trash: &Trash,
+    own: Option<&str>,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Vec<Error>> {
+    let mut warnings = Vec::new();
+    for id in entries_to_settle(writer, &marks(writer)).into_iter().filter(|id| Some(id.as_str()) != own) {
+        match settle_entry(writer, trash, &id, progress) {
+            Err(error) if matches!(error.kind(), ErrorKind::Busy | ErrorKind::Interrupted) => {
+                return Err(error);
+            }
+            Err(error) => {
+                warnings.push(error.context(format!("cannot finish the work of the trash entry {id}")))
+            }
+            Ok(()) => {}
+        }
+    }
+    Ok(warnings)
+}
+
+/// For the command that made the entry. It goes on for a moment after a cancellation.
+pub(super) fn settle_own(
+    writer: &Writer,
+    trash: &Trash,
+    id: &str,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<()> {
+    let (patience, started, overdue) = (writer.reader().patience(), Instant::now(), Cancel::default());
+    let wait = if patience.cancel.is_cancelled() { patience.wait.min(GRACE) } else { patience.wait };
+    let steady =
+        Writer::new(writer.home().clone(), Patience::new(wait, overdue.clone()), writer.clock().clone());
+    let folder = trash.folder.join(id);
+    put_halves_back(&steady, trash, id, Vault::open(&folder)?, &mut |step| {
+        if patience.cancel.is_cancelled() && started.elapsed() > GRACE {
+            overdue.cancel();
+        }
+        progress(step);
+    })
+}
+
+fn settle_entry(writer: &Writer, trash: &Trash, id: &str, progress: &mut dyn FnMut(Progress)) -> Result<()> {
+    // The id may come from the store, so it is never trusted as a path.
+    let is_plain =
+        !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
+    let folder = trash.folder.join(id);
+    if is_plain && folder.is_dir() {
+        let summary = Summary::read(&folder)?;
+        if summary.has_no_rows_yet(&folder) {
+            return trash.discard(writer.home(), [id]);
+        }
+        let vault = Vault::open_checked(&folder, &summary)?;
+        Summary { unfinished: true, ..summary }.write(&folder)?;
+        put_halves_back(writer, trash, id, vault, progress)?;
+    }
+    // What the entry could not make whole, nothing can.
+    let in_entry = Rest::InTrash(id.to_owned());
+    let left: Vec<_> =
+        marks(writer).into_iter().filter(|mark| mark.rest == in_entry).map(|it| it.session).collect();
+    if left.is_empty() {
+        return Ok(());
+    }
+    writer.transaction(|transaction| {
+        incomplete::clear(transaction, &left, &in_entry)?;
+        incomplete::mark(transaction, &left, &Rest::Lost)
+    })
+}
+
+/// Leaves each conversation of an entry wholly in the trash or wholly in the store.
+fn put_halves_back(
+    writer: &Writer,
+    trash: &Trash,
+    id: &str,
+    vault: Vault,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<()> {
+    let mut report = Restored { trash_id: id.to_owned(), ..Restored::default() };
+    let mut restorer = Restorer { writer, vault: &vault, trash: &trash.folder, report: &mut report };
+    let outcome = sort_out(&mut restorer).and_then(|()| {
+        let mut halves = vault.units()?;
+        halves.retain(|unit| matches!(unit.state, State::Split | State::Restoring));
+        restorer.restore(&halves, progress)
+    });
+    outcome.and(close(writer, trash, vault, id))?;
+    report.kept.into_iter().next().map_or(Ok(()), Err)
+}
+
+/// Where a unit is, by what the store holds.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    /// The store has none of it, or something else under its ids.
+    Trash {
+        left_store: bool,
+    },
+    Store,
+    /// It is to be put back, or to be finished.
+    Both,
+}
+
+/// Finds out from the store what became of the transaction that each unit waited for.
+pub(super) fn sort_out(restorer: &mut Restorer) -> Result<()> {
+    let (writer, vault, id) = (restorer.writer, restorer.vault, restorer.report.trash_id.clone());
+    let (units, marks_store) = (vault.units()?, Summary::read(&restorer.trash.join(&id))?.marks_store);
+    let places = writer.reader().visit(|visit| {
+        let mut marks = incomplete::marks(visit)?;
+        marks.retain(|mark| mark.rest.entry() == Some(&id));
+        // Only a mark reopens a unit that is known to be here alone.
+        let open = units.iter().filter(|unit| unit.state != State::Removed || !marks.is_empty());
+        open.map(|unit| Ok((unit, place_of(visit, vault, unit, &marks, marks_store)?)))
+            .collect::<Result<Vec<_>>>()
+    })?;
+    let (mut removed, mut stored, mut reopened) = (Vec::new(), Vec::new(), Vec::new());
+    for (unit, place) in places {
+        match place {
+            Place::Trash { left_store: true } => {
+                let names = vault.names(unit.number, Names::Files)?;
+                side_files::move_all(&names, &side_files::folder(writer.home()), &vault.files_folder())?;
+                removed.push(unit.number);
+            }
+            Place::Trash { left_store: false } => removed.push(unit.number),
+            Place::Store => {
+                restorer.restore_files(unit)?;
+                stored.push(unit.number);
+            }
+            Place::Both if matches!(unit.state, State::Split | State::Restoring) => {}
+            Place::Both => reopened.push(unit.number),
+        }
+    }
+    if !stored.is_empty() {
+        sync_store(writer)?;
+    }
+    vault.mark(removed, State::Removed)?;
+    vault.mark(reopened, State::Restoring)?;
+    vault.mark(stored, State::Stored)
+}
+
+fn place_of(visit: &Visit, vault: &Vault, unit: &Unit, marks: &[Mark], marks_store: bool) -> Result<Place> {
+    let sessions = vault.rows(unit.number, "sessions")?;
+    let is_marked =
+        sessions.iter().any(|it| marks.iter().any(|mark| it.text("id").as_ref() == Some(&mark.session)));
+    let stays = Place::Trash { left_store: false };
+    Ok(match (Presence::of(visit, &sessions)?, unit.state) {
+        (Presence::Absent, State::Copied | State::Split) => Place::Trash { left_store: true },
+        (Presence::Absent | Presence::Other(_), _) => stays,
+        (Presence::Same(_), _) if is_marked => Place::Both,
+        (Presence::Same(_), State::Removed) => stays,
+        (Presence::Same(_), state) => match (Rows::of_unit(visit, vault, unit, &sessions)?, state) {
+            // Its links and pins may still be to do.
+            (Rows::Same, State::Restoring) => Place::Both,
+            (Rows::Same, _) => Place::Store,
+            (Rows::Missing, State::Split | State::Restoring) if !marks_store => Place::Both,
+            _ => stays,
+        },
+    })
+}
+
+/// What a killed process wrote can be read at once, and yet be lost in a power cut.
+fn sync_store(writer: &Writer) -> Result<()> {
+    let Some(store) = writer.reader().location() else { return Ok(()) };
+    if let Some(wal) = files::if_present(File::open(&store.wal)).on_path("sync", &store.wal)? {
+        disk::sync(&wal).on_path("sync", &store.wal)?;
+    }
+    files::sync_folder(files::folder_of(&store.database))
+}
+
+/// Forgets the units that the store has, and the entry if that is all of them.
+pub(super) fn close(writer: &Writer, trash: &Trash, vault: Vault, id: &str) -> Result<()> {
+    if vault.close()? { Ok(()) } else { trash.discard(writer.home(), [id]) }
+}

@@ -1,0 +1,57 @@
+//! Counts of messages that the rows do not bear out. Hermes' lists and filters go by them.
+
+use rusqlite::Connection;
+
+use crate::Result;
+use crate::doctor::finding::{Finding, Mend, counted, some_of};
+use crate::doctor::patient::{Ask, Patient, Reach};
+use crate::store::incomplete;
+use crate::store::schema::Columns;
+
+const CHECK: &str = "counters";
+
+pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
+    if patient.reach == Reach::Glance {
+        return Ok(Vec::new());
+    }
+    patient.look(|store| {
+        let ids = miscounted(store, store.floor("sessions", patient.reach.newest_sessions())?)?;
+        Ok(vec![if ids.is_empty() {
+            Finding::ok(CHECK, "the counts of messages agree with the rows")
+        } else {
+            Finding::warning(
+                CHECK,
+                format!("the count of messages is wrong for {}", counted(ids.len() as u64, "session")),
+            )
+            .because(format!("Hermes' own list and prune go by that count, for {}", some_of(&ids)))
+            .mended_by(Mend::Recount)
+        }])
+    })
+}
+
+pub(in crate::doctor) fn recount(store: &Connection) -> Result<()> {
+    let sql = format!(
+        "UPDATE sessions SET message_count = {} WHERE id IN (SELECT value FROM json_each(?))",
+        live_rows(store)?
+    );
+    Ok(store.execute(&sql, [serde_json::json!(miscounted(store, i64::MIN)?).to_string()]).map(drop)?)
+}
+
+/// Whether rewound and summarised rows count differs between releases of Hermes, so either is right.
+fn miscounted(store: &Connection, floor: i64) -> Result<Vec<String>> {
+    let all = "(SELECT count(*) FROM messages WHERE session_id = sessions.id)";
+    let sql = format!(
+        "SELECT id FROM sessions WHERE rowid > ? AND ifnull(message_count, 0) NOT BETWEEN {} AND {all}",
+        live_rows(store)?
+    );
+    let mut ids = store.texts(&sql, [floor])?;
+    // The count of an incomplete session is that of the whole.
+    let marks = if store.has("state_meta")? { incomplete::marks_in(store)? } else { Vec::new() };
+    ids.retain(|id| marks.iter().all(|mark| mark.session != *id));
+    Ok(ids)
+}
+
+fn live_rows(store: &Connection) -> Result<String> {
+    let live = if Columns::of(store, "messages")?.has("active") { "active IS NOT 0" } else { "1" };
+    Ok(format!("(SELECT count(*) FROM messages WHERE session_id = sessions.id AND {live})"))
+}

@@ -1,0 +1,265 @@
+//! Databases on network file systems, where the processes of other machines cannot be seen.
+//!
+//! WAL mode works through shared memory, which does not reach another machine. Two machines that write to
+//! one WAL destroy the database, even if every lock is granted. `docs/network.md` gives the rules.
+
+use std::fs::{self, File};
+use std::os::unix::fs::MetadataExt;
+use std::path::{Path, PathBuf};
+use std::time::{Duration, Instant};
+
+use super::file_state::FileState;
+use super::gate::Gate;
+use super::location::{self, Location};
+use super::queue::Front;
+use super::read_lock::{self, JournalMode, SHARED_BYTES};
+use super::{exclusive, holders};
+use crate::error::OnPath;
+use crate::platform::mount::{Locks, Mount};
+use crate::platform::{locks, processes};
+use crate::{Cancel, Error, ErrorKind, Patience, Result, files};
+
+/// A Hermes of this machine that is starting or ending has its WAL without a lock for a moment.
+const PASSING: Duration = Duration::from_millis(700);
+/// Where locks stay on one machine, a store must have been left alone for this long before it is written.
+const QUIET: Duration = Duration::from_secs(5);
+
+pub(crate) const SHARE_SAFELY: &str =
+    "stop Hermes on every machine and run `petasos set-journal-mode delete`";
+const IF_NOBODY: &str = "if no other machine uses it, a Hermes ended without closing it, and \
+    `petasos repair --force` keeps what it saved";
+
+/// What shows that another machine may be using a database.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(crate) enum Sign {
+    /// It has a WAL that no process of this machine has open.
+    Wal,
+    /// It has a rollback journal, on a mount where the lock that goes with it would not show.
+    Journal,
+}
+
+impl Sign {
+    /// The location must have been refreshed. This opens no database.
+    pub(crate) fn find(location: &Location) -> Option<Self> {
+        let locks = location.mount().network?;
+        if location.has_wal() && (location::bytes(&location.wal) > 0 || location.shm.exists()) {
+            return (!is_wal_used_here(location)).then_some(Self::Wal);
+        }
+        let is_unexplained = locks == Locks::ThisMachine
+            && location.has_journal()
+            && location::bytes(&location.journal) > 0
+            && !is_open_here(location);
+        is_unexplained.then_some(Self::Journal)
+    }
+
+    pub(crate) fn cause(self, mount: &Mount) -> String {
+        let kind = &mount.kind;
+        match self {
+            Self::Wal => format!(
+                "it is on {kind}, and has a WAL that no process of this machine has open; a write from a \
+                 second machine fails with \"locking protocol\", or corrupts the store"
+            ),
+            Self::Journal => format!(
+                "it is on {kind}, mounted so that locks stay on one machine, and has the journal of a \
+                 write that no process of this machine is making"
+            ),
+        }
+    }
+
+    fn refusal(self, location: &Location) -> Error {
+        in_use_elsewhere(location).because(self.cause(location.mount())).with_hint(remedy(location.mount()))
+    }
+
+    /// For a reader, which goes on.
+    pub(super) fn warning(self, location: &Location) -> Error {
+        let name = location.database.file_name().unwrap_or_default().display();
+        let message = format!("{name} is probably open on another machine, so what is shown may be stale");
+        Error::new(ErrorKind::WalUnsupported, message)
+            .because(self.cause(location.mount()))
+            .with_hint(remedy(location.mount()))
+    }
+}
+
+/// What to do about a [`Sign`].
+pub(crate) fn remedy(mount: &Mount) -> String {
+    match mount.network {
+        Some(Locks::AllMachines) => format!("to share it, {SHARE_SAFELY}; {IF_NOBODY}"),
+        _ => format!("{ONE_AT_A_TIME}; {IF_NOBODY}"),
+    }
+}
+
+/// What is wrong with WAL mode on this network file system, even while nothing has failed.
+pub(crate) fn wal_risk(mount: &Mount) -> Error {
+    let message = format!("the store is in WAL mode on {}", mount.kind);
+    let warning = Error::new(ErrorKind::WalUnsupported, message).because("a second machine would corrupt it");
+    warning.with_hint(match mount.network {
+        Some(Locks::AllMachines) => "to share it safely, run `petasos set-journal-mode delete`",
+        _ => "locks stay on one machine with this mount, so use it from one machine at a time",
+    })
+}
+
+const ONE_AT_A_TIME: &str = "stop Hermes on the other machine, since only one at a time can use this mount";
+
+fn in_use_elsewhere(location: &Location) -> Error {
+    Error::new(
+        ErrorKind::Busy,
+        format!("{} is probably open on another machine", location.database.display()),
+    )
+}
+
+/// Every connection to a WAL keeps its `-shm` open and locked.
+pub(super) fn is_wal_used_here(location: &Location) -> bool {
+    let shm = [location.shm.as_path()];
+    !processes::with_lock(&shm).is_empty()
+        || processes::with_open(&shm).is_ok_and(|search| search.found.iter().any(|it| it.deleted.is_none()))
+}
+
+/// A petasos holds a store only for a moment, so it tells nothing of where Hermes runs.
+fn is_open_here(location: &Location) -> bool {
+    holders::here(location).seen.iter().any(|holder| holder.name.as_deref() != Some("petasos"))
+}
+
+/// Why processes of other machines may hold the database. Every connection in WAL mode keeps a WAL, so only
+/// that mode can prove that there are none. The caller holds the gate, and has no connection open.
+pub(super) fn why_holders_are_unknown(location: &Location) -> Option<String> {
+    let mount = location.mount();
+    mount.network?;
+    let mode = File::open(&location.database).and_then(|file| read_lock::journal_mode(&file)).ok();
+    location.refresh();
+    match Sign::find(location) {
+        Some(sign) => Some(format!("another machine probably has it open, since {}", sign.cause(mount))),
+        None if mode == Some(JournalMode::Wal) && !location.has_wal() => None,
+        None => {
+            Some(format!("it is on {}, where the processes of other machines cannot be seen", mount.kind))
+        }
+    }
+}
+
+/// Refuses a database on which another machine has a lock. The caller has the gate alone, and has seen no
+/// holder on this machine.
+pub(super) fn check_not_locked_elsewhere(location: &Location) -> Result<()> {
+    if location.mount().network != Some(Locks::AllMachines) {
+        return Ok(());
+    }
+    // On NFS 3, asking who has a lock can miss it, but taking it fails.
+    let file = File::options().write(true).open(&location.database);
+    match file.and_then(|file| locks::try_own(&file, SHARED_BYTES)) {
+        Ok(false) => Err(in_use_elsewhere(location)
+            .because(format!("it is on {}, and has a lock that no process here holds", location.mount().kind))
+            .with_hint("stop Hermes and its gateway on every machine, then try again")),
+        _ => Ok(()),
+    }
+}
+
+/// Refuses a mount on which SQLite can never commit. `file` is on it, and this closes a descriptor of it.
+pub(crate) fn check_locks_work(mount: &Mount, file: &Path) -> Result<()> {
+    // A byte that nobody else locks, and that no file reaches.
+    let byte = fastrand::i64(1 << 61..1 << 62);
+    let is_refused = mount.network == Some(Locks::AllMachines)
+        && (File::options().read(true).write(true).open(file))
+            .is_ok_and(|file| locks::refuses_upgrade(&file, byte..byte + 1));
+    if !is_refused {
+        return Ok(());
+    }
+    Err(Error::new(ErrorKind::WalUnsupported, format!("SQLite cannot write on this {} mount", mount.kind))
+        .because("it refuses to turn a read lock into a write lock, which SQLite reports as \"database is locked\"")
+        .with_hint("mount the share with the option nobrl, and use it from one machine at a time"))
+}
+
+/// The checks before a write, over all attempts at it.
+#[derive(Default)]
+pub(super) struct WriteCheck {
+    first_sign: Option<Instant>,
+}
+
+impl WriteCheck {
+    /// Fails as busy if another machine may be using the database. The caller has the gate alone.
+    pub(super) fn run(&mut self, location: &Location, cancel: &Cancel) -> Result<()> {
+        if !location.mount().is_network() {
+            return Ok(());
+        }
+        check_locks_work(location.mount(), &location.database)?;
+        location.refresh();
+        let Some(sign) = Sign::find(location) else {
+            self.first_sign = None;
+            return wait_until_quiet(location, cancel);
+        };
+        let has_lasted = self.first_sign.get_or_insert_with(Instant::now).elapsed() > PASSING;
+        Err(if has_lasted { sign.refusal(location).lasting() } else { sign.refusal(location) })
+    }
+}
+
+/// Where locks stay on one machine, a writer on another shows only by its writes. So after a recent change
+/// that was not ours, the database is watched for a further one. The caller has the gate alone.
+pub(super) fn wait_until_quiet(location: &Location, cancel: &Cancel) -> Result<()> {
+    if location.mount().network != Some(Locks::ThisMachine) {
+        return Ok(());
+    }
+    let found = FileState::of(location);
+    if fs::read_to_string(note_path(location)).is_ok_and(|noted| noted == note(&found)) {
+        return Ok(());
+    }
+    let age = servers_time(location)? - found.stamp.changed_at().unwrap_or(0);
+    let remaining = QUIET.saturating_sub(Duration::from_secs(age.max(0) as u64));
+    if remaining.is_zero() || is_open_here(location) {
+        return Ok(());
+    }
+    let started = Instant::now();
+    while started.elapsed() < remaining {
+        std::thread::sleep(Duration::from_millis(100));
+        cancel.check()?;
+        let now = FileState::of(location);
+        if note(&now) != note(&found) || now.journal.is_some() != found.journal.is_some() {
+            let cause = format!(
+                "it is on {}, mounted so that locks stay on one machine, and it keeps changing although no \
+                 process here has it open",
+                location.mount().kind
+            );
+            return Err(in_use_elsewhere(location).because(cause).with_hint(ONE_AT_A_TIME).lasting());
+        }
+    }
+    Ok(())
+}
+
+/// Spares the next write its wait. The caller has the gate alone, and has closed its connection.
+pub(super) fn note_own_write(location: &Location) {
+    if location.mount().network == Some(Locks::ThisMachine) {
+        let path = note_path(location);
+        // Without the note there is only a wait.
+        let _ = files::make_private_folder(files::folder_of(&path))
+            .and_then(|()| files::replace(&path, note(&FileState::of(location)).as_bytes()));
+    }
+}
+
+fn note_path(location: &Location) -> PathBuf {
+    location.database.with_file_name(".petasos").join("last-write")
+}
+
+fn note(state: &FileState) -> String {
+    let [database, wal] =
+        [state.stamp.database, state.stamp.wal].map(|file| file.unwrap_or_default().coarse());
+    format!("{} {} {} {}\n", u32::from_be_bytes(state.counter), database.0, database.1, wal.0)
+}
+
+/// File times come from the server's clock, which need not agree with ours.
+fn servers_time(location: &Location) -> Result<i64> {
+    let folder = files::folder_of(&location.database);
+    let trial = tempfile::Builder::new().prefix(".petasos-trial-").tempfile_in(folder);
+    trial.and_then(|trial| Ok(trial.as_file().metadata()?.mtime())).on_path("write in", folder)
+}
+
+/// Takes in the WAL or journal that a Hermes of our own starting has left, as 0.19 does after every turn.
+/// Later on it could not be told from another machine's.
+pub(crate) fn close_after_own_hermes(location: &Location) -> Result<()> {
+    if !location.mount().is_network() || location.is_empty()? {
+        return Ok(());
+    }
+    let _alone = Gate::of(&location.database).take()?;
+    let _front = Front::reach(location, PASSING)?;
+    location.refresh();
+    if Sign::find(location).is_some() {
+        Patience::new(PASSING, Cancel::default()).retry(|| exclusive::lock(location).map(drop))?;
+    }
+    note_own_write(location);
+    Ok(())
+}
