@@ -14,6 +14,7 @@ mod find;
 mod layers;
 mod manual;
 mod releases;
+mod selection;
 mod terminal;
 mod trust;
 mod turn;

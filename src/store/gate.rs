@@ -41,6 +41,8 @@ pub(crate) struct Gate {
     pub(crate) shm_verdict: Mutex<Option<Option<WalFault>>>,
     warnings: Mutex<BTreeMap<Topic, Error>>,
     pub(super) mount: OnceLock<Mount>,
+    /// The header of the WAL that a process of this machine was last seen to use, on a network file system.
+    pub(super) local_wal: Mutex<Vec<u8>>,
 }
 
 impl Gate {

@@ -1,6 +1,7 @@
 //! Where a database's files are, and what `stat` says about them. Nothing here opens a database.
 
 use std::fs::{self, Metadata};
+use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
@@ -68,12 +69,26 @@ impl Location {
     pub(crate) fn refresh(&self) {
         if self.mount().is_network() {
             let _ = fs::read_dir(folder_of(&self.database)).map(Iterator::count);
-            let _ = (fs::File::open(&self.wal), fs::File::open(&self.journal));
+            let _ =
+                self.may_open_sidecars().then(|| (fs::File::open(&self.wal), fs::File::open(&self.journal)));
         }
+    }
+
+    /// On SMB, a sidecar that we have open cannot be removed and made anew, which fails another machine's commit.
+    fn may_open_sidecars(&self) -> bool {
+        self.mount().is_network() && !self.mount().is_smb()
     }
 
     pub(crate) fn has_wal(&self) -> bool {
         self.has(&self.wal)
+    }
+
+    /// It is new for each WAL, and each time that one starts again. Empty if there is none.
+    pub(super) fn wal_header(&self) -> Vec<u8> {
+        let mut header = Vec::new();
+        // SQLite keeps no lock on the WAL itself, so closing it here is safe.
+        let _ = fs::File::open(&self.wal).and_then(|wal| wal.take(WAL_HEADER_BYTES).read_to_end(&mut header));
+        header
     }
 
     pub(crate) fn has_journal(&self) -> bool {
@@ -83,7 +98,7 @@ impl Location {
     /// On sshfs, `stat` finds a file for 20 seconds after another machine has removed it.
     fn has(&self, sidecar: &Path) -> bool {
         sidecar.exists()
-            && (!self.mount().is_network() || !matches!(if_present(fs::File::open(sidecar)), Ok(None)))
+            && (!self.may_open_sidecars() || !matches!(if_present(fs::File::open(sidecar)), Ok(None)))
     }
 
     pub(crate) fn stamp(&self) -> Stamp {

@@ -43,7 +43,7 @@ impl Sign {
     pub(crate) fn find(location: &Location) -> Option<Self> {
         let locks = location.mount().network?;
         if location.has_wal() && (location::bytes(&location.wal) > 0 || location.shm.exists()) {
-            return (!is_wal_used_here(location)).then_some(Self::Wal);
+            return (!is_wal_of_this_machine(location, locks)).then_some(Self::Wal);
         }
         let is_unexplained = locks == Locks::ThisMachine
             && location.has_journal()
@@ -105,6 +105,17 @@ fn in_use_elsewhere(location: &Location) -> Error {
         ErrorKind::Busy,
         format!("{} is probably open on another machine", location.database.display()),
     )
+}
+
+/// A Hermes that ends during one of our reads cannot remove its WAL. Having seen it use that very WAL, we know
+/// whose it is, and our write still needs a lock that any other machine would refuse.
+fn is_wal_of_this_machine(location: &Location, locks: Locks) -> bool {
+    let (header, is_used) = (location.wal_header(), is_wal_used_here(location));
+    let mut seen_in_use = Gate::of(&location.database).local_wal.lock();
+    if is_used {
+        seen_in_use.clone_from(&header);
+    }
+    is_used || locks == Locks::AllMachines && !header.is_empty() && *seen_in_use == header
 }
 
 /// Every connection to a WAL keeps its `-shm` open and locked.
@@ -195,7 +206,7 @@ pub(super) fn wait_until_quiet(location: &Location, cancel: &Cancel) -> Result<(
     if location.mount().network != Some(Locks::ThisMachine) {
         return Ok(());
     }
-    let found = FileState::of(location);
+    let mut found = FileState::of(location);
     if fs::read_to_string(note_path(location)).is_ok_and(|noted| noted == note(&found)) {
         return Ok(());
     }
@@ -204,12 +215,17 @@ pub(super) fn wait_until_quiet(location: &Location, cancel: &Cancel) -> Result<(
     if remaining.is_zero() || is_open_here(location) {
         return Ok(());
     }
-    let started = Instant::now();
-    while started.elapsed() < remaining {
+    let (mut until, mut has_changed) = (Instant::now() + remaining, false);
+    while Instant::now() < until {
         std::thread::sleep(Duration::from_millis(100));
         cancel.check()?;
         let now = FileState::of(location);
         if note(&now) != note(&found) || now.journal.is_some() != found.journal.is_some() {
+            // The first change may be an old one, which a cache has shown late.
+            if !std::mem::replace(&mut has_changed, true) {
+                (found, until) = (now, Instant::now() + QUIET);
+                continue;
+            }
             let cause = format!(
                 "it is on {}, mounted so that locks stay on one machine, and it keeps changing although no \
                  process here has it open",
@@ -218,7 +234,11 @@ pub(super) fn wait_until_quiet(location: &Location, cancel: &Cancel) -> Result<(
             return Err(in_use_elsewhere(location).because(cause).with_hint(ONE_AT_A_TIME).lasting());
         }
     }
-    Ok(())
+    // That one change may also have been another machine opening the store.
+    match Sign::find(location).filter(|_| has_changed) {
+        Some(sign) => Err(sign.refusal(location).lasting()),
+        None => Ok(()),
+    }
 }
 
 /// Spares the next write its wait. The caller has the gate alone, and has closed its connection.
@@ -257,7 +277,7 @@ pub(crate) fn close_after_own_hermes(location: &Location) -> Result<()> {
     let _alone = Gate::of(&location.database).take()?;
     let _front = Front::reach(location, PASSING)?;
     location.refresh();
-    if Sign::find(location).is_some() {
+    if Sign::find(location).is_some() || location.has_wal() && !is_wal_used_here(location) {
         Patience::new(PASSING, Cancel::default()).retry(|| exclusive::lock(location).map(drop))?;
     }
     note_own_write(location);

@@ -1,7 +1,5 @@
 //! The read-only handle.
 
-use std::fs::File;
-use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 use std::time::{Duration, Instant};
@@ -28,6 +26,8 @@ use crate::{Cancel, Clock, Error, ErrorKind, Home, Patience, Result};
 const LONGEST_BLOCK: Duration = Duration::from_millis(1_800);
 /// Races with a writer that opens or closes are settled in this time, even with no wait for a busy store.
 const SHORTEST_WAIT: Duration = Duration::from_millis(250);
+/// A journal that stays longer than this is taken for that of a crash.
+const LONGEST_COMMIT: Duration = Duration::from_secs(2);
 const NETWORK_TRIES: u32 = 8;
 const NETWORK_PAUSE: Duration = Duration::from_millis(50);
 const READING_WITHOUT_LOCKS: &str = "petasos reads it without locks; `petasos doctor` gives the remedies, such as Hermes' database.journal_mode";
@@ -54,9 +54,14 @@ struct Lessons {
     shm_is_unusable: bool,
     too_long_to_lock: bool,
     network_failures: u32,
+    journal_seen: Option<Instant>,
 }
 
 impl Lessons {
+    fn waits_for_journal(&mut self) -> bool {
+        self.journal_seen.get_or_insert_with(Instant::now).elapsed() < LONGEST_COMMIT
+    }
+
     /// On a network file system, a write from another machine can look like a bad disk or like damage.
     fn allows_another_try(&mut self, location: &Location, error: &Error) -> bool {
         let could_pass = match error.kind() {
@@ -199,7 +204,13 @@ impl Reader {
         }
         gate.clear(Topic::EmptyFile);
         let shared = gate.share()?;
+        location.refresh();
+        let earlier_sign = Sign::find(&location);
         let lock = ReadLock::take(&location)?;
+        if earlier_sign == Some(Sign::Wal) && location.has_wal() {
+            // Under our lock the other machine could not remove its WAL when it ends, and the sign would stay.
+            lock.release();
+        }
         let access = choose_access(&location, &lock, lessons)?;
         let before = Evidence::gather(&location, access);
         // With locks, SQLite itself tells a journal that was left from one that is in use.
@@ -209,7 +220,14 @@ impl Reader {
         if lessons.too_long_to_lock && lock.mode == JournalMode::Delete {
             lock.release();
         }
-        let limit = (access == Access::Rollback).then(|| Instant::now() + LONGEST_BLOCK);
+        let is_file_alone =
+            access == Access::FileOnly && lock.mode == JournalMode::Delete && lock.unavailable.is_none();
+        if is_file_alone && location.has_journal() {
+            // A commit has begun since the way to read was chosen.
+            return Err(failure::locked());
+        }
+        let blocks_commits = access == Access::Rollback || is_file_alone && !lessons.too_long_to_lock;
+        let limit = blocks_commits.then(|| Instant::now() + LONGEST_BLOCK);
         let open = || self.open(&location.database, access, limit);
         let twin = match access {
             _ if help == Help::Never => None,
@@ -285,8 +303,8 @@ impl Reader {
 fn choose_access(location: &Location, lock: &ReadLock, lessons: &mut Lessons) -> Result<Access> {
     let (has_wal, gate, sign) = (location.has_wal(), Gate::of(&location.database), Sign::find(location));
     gate.set(Topic::OtherMachine, sign.map(|sign| sign.warning(location)));
-    if sign == Some(Sign::Wal) {
-        // Its `-shm` is another machine's memory, and our locks on it would get in that machine's way.
+    if has_wal && location.mount().is_network() && !network::is_wal_used_here(location) {
+        // Its `-shm` may be another machine's memory, and our locks on it would get in that machine's way.
         return Ok(Access::PrivateLog);
     }
     if lock.unavailable.is_some() {
@@ -295,8 +313,18 @@ fn choose_access(location: &Location, lock: &ReadLock, lessons: &mut Lessons) ->
     }
     // SQLite uses a WAL that has content whatever the header says.
     if lock.mode == JournalMode::Delete && (!has_wal || super::location::bytes(&location.wal) == 0) {
-        let unlocked = lessons.too_long_to_lock && !location.journal.exists();
-        return Ok(if unlocked { Access::FileOnly } else { Access::Rollback });
+        // Where locks stay on one machine, SQLite takes another machine's journal for that of a crash. It
+        // would open it, which on SMB fails that machine's next commit.
+        if sign == Some(Sign::Journal) && lessons.waits_for_journal() {
+            return Err(failure::locked());
+        }
+        lessons.journal_seen.take_if(|_| sign.is_none());
+        let avoids_journal = lessons.too_long_to_lock || location.mount().network == Some(Locks::ThisMachine);
+        return Ok(if avoids_journal && !location.has_journal() {
+            Access::FileOnly
+        } else {
+            Access::Rollback
+        });
     }
     if !has_wal {
         return Ok(Access::FileOnly);
@@ -341,12 +369,10 @@ impl Evidence {
                 let FileState { stamp, counter, .. } = FileState::of(location);
                 Self::FileOnly(stamp, counter)
             }
-            Access::PrivateLog => {
-                let (database, mut wal_header) = (FileState::of(location).stamp.database, Vec::new());
-                // SQLite keeps no lock on the WAL itself, so closing it here is safe.
-                let _ = File::open(&location.wal).and_then(|wal| wal.take(32).read_to_end(&mut wal_header));
-                Self::PrivateLog { database, wal_header }
-            }
+            Access::PrivateLog => Self::PrivateLog {
+                database: FileState::of(location).stamp.database,
+                wal_header: location.wal_header(),
+            },
         }
     }
 }

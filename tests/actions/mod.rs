@@ -3,6 +3,7 @@
 mod branch;
 mod flags;
 mod locks;
+mod network;
 mod no_wal;
 mod resume;
 mod stress;

@@ -11,10 +11,10 @@ use serde_json::json;
 use super::*;
 use crate::support::{HeldStore, now, wait_until};
 
-const LONG: i64 = 6_000;
+pub(super) const LONG: i64 = 6_000;
 
 /// A conversation that takes several transactions, between two short ones.
-fn with_a_long_conversation() -> Sandbox {
+pub(super) fn with_a_long_conversation() -> Sandbox {
     let sandbox = Sandbox::empty();
     sandbox.seed().chat("first", 1_000.0, ENDED).session("long", 2_000.0, ENDED).chat("last", 3_000.0, ENDED);
     sandbox.sql(&format!(
@@ -25,17 +25,17 @@ fn with_a_long_conversation() -> Sandbox {
     sandbox
 }
 
-fn writer_and_plan(sandbox: &Sandbox) -> (Writer, Plan) {
+pub(super) fn writer_and_plan(sandbox: &Sandbox) -> (Writer, Plan) {
     let plan = cleanup::plan_prune(&sandbox.reader(), &PruneRequest::default(), now(), &mut |_| {}).unwrap();
     (Writer::new(sandbox.library_home(), Patience::default(), Clock::system()), plan)
 }
 
-fn is_midway(progress: Progress) -> bool {
+pub(super) fn is_midway(progress: Progress) -> bool {
     progress.done > 100
 }
 
 /// Leaves `work` in the middle of the long conversation, with no chance to clean up.
-fn abandon<T>(work: impl FnOnce(&mut dyn FnMut(Progress)) -> T) {
+pub(super) fn abandon<T>(work: impl FnOnce(&mut dyn FnMut(Progress)) -> T) {
     let mut leave = |progress| {
         if is_midway(progress) {
             resume_unwind(Box::new(()));

@@ -5,10 +5,13 @@ mod delete;
 mod export;
 mod import;
 mod interrupted;
+#[cfg(target_os = "linux")]
+mod model;
 mod properties;
 mod space;
 mod transfer;
 mod undo;
+mod unfinished;
 mod upstream;
 
 use std::collections::BTreeMap;

@@ -64,6 +64,10 @@ fn stocked() -> Sandbox {
         sandbox.run_with_input(&arguments, records.collect::<String>().as_bytes()).succeeds();
     };
     import(sandbox.home.clone(), &TITLES);
+    // An import leaves control characters out, and a store can have them all the same.
+    for (id, title) in TITLES {
+        sandbox.db().execute("UPDATE sessions SET title = ? WHERE id = ?", [title, id]).unwrap();
+    }
     import(sandbox.home.join("profiles/lab"), &[("glaze", "Glaze tests")]);
     import(sandbox.path("user/other home"), &[("other", "Somewhere else")]);
     sandbox.put_petasos_on_path();

@@ -47,6 +47,18 @@ impl Sandbox {
         command.env("FULL_DISK_AFTER", writes.to_string()).output().unwrap().into()
     }
 
+    /// Runs until the program's `step`th sync, rename or removal of a file, and kills it there.
+    #[cfg(target_os = "linux")]
+    pub fn run_until_killed(&self, step: u32, arguments: &[&str]) -> Outcome {
+        let mut command = self.command(arguments);
+        command
+            .env("LD_PRELOAD", &*super::tools::KILL_AT)
+            .env("KILL_AT", step.to_string())
+            .output()
+            .unwrap()
+            .into()
+    }
+
     /// Runs with `--json`. The system ends the program if it needs more memory or CPU time than this.
     pub fn run_within(
         &self,

@@ -16,7 +16,7 @@ use rusqlite::types::FromSql;
 use serde_json::Value;
 use tempfile::TempDir;
 
-use super::{Seed, fixture, tools};
+use super::{HeldStore, Seed, fixture, tools};
 
 /// Every character here has broken some program's URI, shell line or terminal output.
 const AWKWARD_NAME: &str = "hér mes?#%41 窑";
@@ -149,6 +149,18 @@ impl Sandbox {
         self.set("LD_PRELOAD", &*tools::NO_WAL_LOCKS).set("NO_WAL_LOCKS", mode).set("NO_WAL_LOCKS_DIR", home)
     }
 
+    /// Puts the home on a mount of this type and these options, such as `nfs4 rw`, with one of the shim's modes.
+    pub fn mount_as(&mut self, mount: &str, mode: &str) -> &mut Self {
+        self.break_wal(mode).set("NO_WAL_LOCKS_MOUNT", mount)
+    }
+
+    /// Opens the store from what petasos takes for another machine.
+    pub fn hold_from_another_machine(&mut self) -> HeldStore {
+        let held = HeldStore::open(&self.store());
+        self.set("NO_WAL_LOCKS_REMOTE", held.pid().to_string());
+        held
+    }
+
     pub fn environment(&self) -> Environment {
         Environment::new(self.variables.clone(), self.path("work"), Some(self.path("user")))
     }
@@ -169,7 +181,8 @@ impl Sandbox {
     }
 
     pub fn command(&self, arguments: &[&str]) -> Command {
-        let mut command = self.program(env!("CARGO_BIN_EXE_petasos"));
+        let other_build = std::env::var_os("PETASOS_TEST_BINARY");
+        let mut command = self.program(other_build.unwrap_or_else(|| env!("CARGO_BIN_EXE_petasos").into()));
         command.args(arguments);
         command
     }

@@ -54,6 +54,9 @@ pub(super) static NO_WAL_LOCKS: LazyLock<PathBuf> = LazyLock::new(|| build_shim(
 #[cfg(target_os = "linux")]
 pub(super) static FULL_DISK: LazyLock<PathBuf> = LazyLock::new(|| build_shim("full_disk"));
 
+#[cfg(target_os = "linux")]
+pub(super) static KILL_AT: LazyLock<PathBuf> = LazyLock::new(|| build_shim("kill_at"));
+
 /// Compiles one of the libraries in `tools` that make system calls fail.
 fn build_shim(name: &str) -> PathBuf {
     let folder = Path::new(env!("CARGO_TARGET_TMPDIR"));

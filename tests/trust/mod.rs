@@ -1,10 +1,13 @@
 //! What a user must be able to trust: limits, a hostile machine, and input of any shape.
 
+#[cfg(target_os = "linux")]
+mod crashes;
 mod field_cases;
 #[cfg(target_os = "linux")]
 mod full_disk;
 mod fuzz;
 mod limits;
+mod outputs;
 mod owners;
 mod replaced;
 mod scene;

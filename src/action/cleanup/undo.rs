@@ -61,6 +61,14 @@ pub fn empty_trash(
     let unsettled = settle::settle_others(writer, &trash, None, progress)?;
     let mut entries = trash::trash(writer.home())?;
     entries.retain(|entry| ids.contains(&entry.id));
+    for entry in entries.iter_mut().filter(|entry| entry.problem.is_none() && !entry.unfinished) {
+        progress(Progress::at("checking the trash"));
+        let folder = trash.folder.join(&entry.id);
+        entry.problem = Summary::read(&folder)
+            .and_then(|summary| Vault::open_checked(&folder, &summary))
+            .err()
+            .filter(|error| error.kind() == ErrorKind::Damaged);
+    }
     let kept: Vec<_> = entries.extract_if(.., |entry| entry.unfinished || entry.problem.is_some()).collect();
     trash.discard(writer.home(), entries.iter().map(|entry| &entry.id))?;
     let Some(first) = kept.first() else { return Ok(entries) };

@@ -83,12 +83,14 @@ fn banner_lines(app: &App, width: usize) -> Vec<Line<'static>> {
         Notice::Warning(warning) => ("!", theme.warning(), format::sentences(warning)),
         Notice::Failed(error) => ("✗", theme.error(), format::sentences(error)),
     });
+    let told = notice.as_ref().map(|(.., text)| text.clone()).unwrap_or_default();
+    let is_repeated = |warning: &petasos::Error| warning.cause().is_some_and(|cause| told.contains(cause));
     let standing = app
         .list
         .failures_to_show()
         .chain(app.reading.iter().filter(|it| !it.lines.is_empty()).flat_map(|it| &it.failure));
     let standing = standing
-        .chain(&app.warnings)
+        .chain(app.warnings.iter().filter(|warning| !is_repeated(warning)))
         .map(format::sentences)
         .chain(app.expiring.clone())
         .map(|text| ("!", theme.warning(), text));

@@ -1,0 +1,77 @@
+//! Random sequences of commands, each killed at every commit point in turn, against a model of what must exist.
+//!
+//! After each kill, every conversation must be whole or be reported as not whole. One more command then runs
+//! on what the kill left, the trash is undone, and each message must exist exactly once. The test knows
+//! petasos only as a program, so `PETASOS_TEST_BINARY` can aim it at another build.
+
+mod world;
+
+use world::{Step, World};
+
+const LONG: &str = "long";
+
+/// Kills `step` at each point in turn, and follows each kill with `next`. The world ends up in one of the
+/// states that the step can leave.
+fn explore(world: &mut World, dice: &mut fastrand::Rng, step: &Step, next: Option<&Step>) {
+    world.prepare(step);
+    let start = world.save();
+    let mut points = 0;
+    for point in 1.. {
+        world.load(&start);
+        let has_ended = world.run(step, Some(point));
+        world.check_whole_or_reported();
+        let next = next.cloned().unwrap_or_else(|| world.random_step(dice));
+        world.prepare(&next);
+        world.run(&next, None);
+        world.check_whole_or_reported();
+        world.check_each_message_exists_once();
+        points = point;
+        if has_ended {
+            break;
+        }
+    }
+    println!("{step:?} was stopped at {points} points");
+    world.load(&start);
+    world.run(step, Some(if dice.bool() { points } else { dice.u32(1..=points) }));
+}
+
+fn random_sequence(release: &str, mode: &str, seed: u64, steps: usize) {
+    let (mut world, mut dice) = (World::new(release, mode), fastrand::Rng::with_seed(seed));
+    for _ in 0..steps {
+        let step = world.random_step(&mut dice);
+        explore(&mut world, &mut dice, &step, None);
+    }
+    world.check_each_message_exists_once();
+}
+
+#[test]
+fn half_of_a_deleted_conversation_is_never_branched_as_the_whole() {
+    let (mut world, mut dice) = (World::new("0.22.2", "wal"), fastrand::Rng::with_seed(1));
+    explore(&mut world, &mut dice, &Step::Delete(LONG.into()), Some(&Step::Branch(LONG.into())));
+}
+
+#[test]
+fn a_restore_after_a_killed_delete_loses_no_newer_message() {
+    let (mut world, mut dice) = (World::new("0.19.0", "delete"), fastrand::Rng::with_seed(1));
+    world.run(&Step::Turn("short".into()), None);
+    explore(&mut world, &mut dice, &Step::Delete("short".into()), Some(&Step::Restore));
+}
+
+macro_rules! sequences {
+    ($($name:ident: $release:literal, $mode:literal, $seed:literal;)*) => {$(
+        #[test]
+        #[ignore = "takes minutes"]
+        fn $name() {
+            let setting = |name| std::env::var(name).ok().map(|number: String| number.parse().unwrap());
+            let steps = setting("PETASOS_TEST_STEPS").unwrap_or(8) as usize;
+            random_sequence($release, $mode, $seed + setting("PETASOS_TEST_SEED").unwrap_or(0), steps);
+        }
+    )*};
+}
+
+sequences! {
+    heavy_sequence_on_an_old_store_in_wal_mode: "0.13.0", "wal", 1000;
+    heavy_sequence_on_an_old_store_in_delete_mode: "0.19.0", "delete", 2000;
+    heavy_sequence_on_a_current_store_in_wal_mode: "0.22.2", "wal", 3000;
+    heavy_sequence_on_a_current_store_in_delete_mode: "0.22.2", "delete", 4000;
+}
