@@ -26,7 +26,7 @@ pub fn compact(number: u64) -> String {
 
 pub fn trash_contents(entry: &TrashEntry) -> String {
     let mark = if entry.problem.is_some() {
-        "[unreadable]"
+        "[damaged] "
     } else if entry.unfinished {
         "[unfinished] "
     } else {

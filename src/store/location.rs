@@ -80,7 +80,7 @@ impl Location {
     }
 
     pub(crate) fn has_wal(&self) -> bool {
-        self.has(&self.wal)
+        self.wal.exists() && (!self.mount().is_network() || opens(&self.wal))
     }
 
     /// It is new for each WAL, and each time that one starts again. Empty if there is none.
@@ -92,13 +92,7 @@ impl Location {
     }
 
     pub(crate) fn has_journal(&self) -> bool {
-        self.has(&self.journal)
-    }
-
-    /// On sshfs, `stat` finds a file for 20 seconds after another machine has removed it.
-    fn has(&self, sidecar: &Path) -> bool {
-        sidecar.exists()
-            && (!self.may_open_sidecars() || !matches!(if_present(fs::File::open(sidecar)), Ok(None)))
+        self.journal.exists() && (!self.may_open_sidecars() || opens(&self.journal))
     }
 
     pub(crate) fn stamp(&self) -> Stamp {
@@ -126,6 +120,11 @@ impl Location {
         }
         Ok(empty)
     }
+}
+
+/// On a network, `stat` can find a file for many seconds after another machine has removed it.
+fn opens(sidecar: &Path) -> bool {
+    !matches!(if_present(fs::File::open(sidecar)), Ok(None))
 }
 
 fn dangling_target(link: &Path) -> Option<PathBuf> {

@@ -10,7 +10,7 @@ use std::time::{Duration, Instant};
 
 use super::file_state::FileState;
 use super::gate::Gate;
-use super::location::{self, Location};
+use super::location::{self, FileStamp, Location};
 use super::queue::Front;
 use super::read_lock::{self, JournalMode, SHARED_BYTES};
 use super::{exclusive, holders};
@@ -21,6 +21,8 @@ use crate::{Cancel, Error, ErrorKind, Patience, Result, files};
 
 /// A Hermes of this machine that is starting or ending has its WAL without a lock for a moment.
 const PASSING: Duration = Duration::from_millis(700);
+/// A journal that stays longer than this is taken for that of a crash.
+const LONGEST_COMMIT: Duration = Duration::from_secs(2);
 /// Where locks stay on one machine, a store must have been left alone for this long before it is written.
 const QUIET: Duration = Duration::from_secs(5);
 
@@ -42,7 +44,7 @@ impl Sign {
     /// The location must have been refreshed. This opens no database.
     pub(crate) fn find(location: &Location) -> Option<Self> {
         let locks = location.mount().network?;
-        if location.has_wal() && (location::bytes(&location.wal) > 0 || location.shm.exists()) {
+        if has_opened_wal(location) {
             return (!is_wal_of_this_machine(location, locks)).then_some(Self::Wal);
         }
         let is_unexplained = locks == Locks::ThisMachine
@@ -107,6 +109,31 @@ fn in_use_elsewhere(location: &Location) -> Error {
     )
 }
 
+/// An empty WAL with no `-shm` belongs to no connection.
+fn has_opened_wal(location: &Location) -> bool {
+    location.has_wal() && (location::bytes(&location.wal) > 0 || location.shm.exists())
+}
+
+/// Where locks stay on one machine, waits for a commit of another machine to end. SQLite would take its journal
+/// for that of a crash and open it, which on SMB fails that machine's next commit. Returns whether there is
+/// a journal afterwards, on any file system.
+pub(super) fn has_lasting_journal(location: &Location) -> bool {
+    let (started, may_be_remote) = (Instant::now(), location.mount().network == Some(Locks::ThisMachine));
+    let mut same_since = (started, None);
+    while location.has_journal() {
+        let journal = FileStamp::of(&location.journal);
+        if journal != same_since.1 {
+            same_since = (Instant::now(), journal);
+        }
+        let has_lasted = same_since.0.elapsed() > LONGEST_COMMIT || started.elapsed() > 5 * LONGEST_COMMIT;
+        if !may_be_remote || has_lasted || is_open_here(location) {
+            return true;
+        }
+        std::thread::sleep(Duration::from_millis(20));
+    }
+    false
+}
+
 /// A Hermes that ends during one of our reads cannot remove its WAL. Having seen it use that very WAL, we know
 /// whose it is, and our write still needs a lock that any other machine would refuse.
 fn is_wal_of_this_machine(location: &Location, locks: Locks) -> bool {
@@ -139,7 +166,7 @@ pub(super) fn why_holders_are_unknown(location: &Location) -> Option<String> {
     location.refresh();
     match Sign::find(location) {
         Some(sign) => Some(format!("another machine probably has it open, since {}", sign.cause(mount))),
-        None if mode == Some(JournalMode::Wal) && !location.has_wal() => None,
+        None if mode == Some(JournalMode::Wal) && !has_opened_wal(location) => None,
         None => {
             Some(format!("it is on {}, where the processes of other machines cannot be seen", mount.kind))
         }

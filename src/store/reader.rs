@@ -26,8 +26,6 @@ use crate::{Cancel, Clock, Error, ErrorKind, Home, Patience, Result};
 const LONGEST_BLOCK: Duration = Duration::from_millis(1_800);
 /// Races with a writer that opens or closes are settled in this time, even with no wait for a busy store.
 const SHORTEST_WAIT: Duration = Duration::from_millis(250);
-/// A journal that stays longer than this is taken for that of a crash.
-const LONGEST_COMMIT: Duration = Duration::from_secs(2);
 const NETWORK_TRIES: u32 = 8;
 const NETWORK_PAUSE: Duration = Duration::from_millis(50);
 const READING_WITHOUT_LOCKS: &str = "petasos reads it without locks; `petasos doctor` gives the remedies, such as Hermes' database.journal_mode";
@@ -54,14 +52,9 @@ struct Lessons {
     shm_is_unusable: bool,
     too_long_to_lock: bool,
     network_failures: u32,
-    journal_seen: Option<Instant>,
 }
 
 impl Lessons {
-    fn waits_for_journal(&mut self) -> bool {
-        self.journal_seen.get_or_insert_with(Instant::now).elapsed() < LONGEST_COMMIT
-    }
-
     /// On a network file system, a write from another machine can look like a bad disk or like damage.
     fn allows_another_try(&mut self, location: &Location, error: &Error) -> bool {
         let could_pass = match error.kind() {
@@ -301,8 +294,12 @@ impl Reader {
 }
 
 fn choose_access(location: &Location, lock: &ReadLock, lessons: &mut Lessons) -> Result<Access> {
+    let has_journal = network::has_lasting_journal(location);
     let (has_wal, gate, sign) = (location.has_wal(), Gate::of(&location.database), Sign::find(location));
-    gate.set(Topic::OtherMachine, sign.map(|sign| sign.warning(location)));
+    gate.set(
+        Topic::OtherMachine,
+        sign.filter(|sign| *sign == Sign::Wal || has_journal).map(|sign| sign.warning(location)),
+    );
     if has_wal && location.mount().is_network() && !network::is_wal_used_here(location) {
         // Its `-shm` may be another machine's memory, and our locks on it would get in that machine's way.
         return Ok(Access::PrivateLog);
@@ -313,18 +310,9 @@ fn choose_access(location: &Location, lock: &ReadLock, lessons: &mut Lessons) ->
     }
     // SQLite uses a WAL that has content whatever the header says.
     if lock.mode == JournalMode::Delete && (!has_wal || super::location::bytes(&location.wal) == 0) {
-        // Where locks stay on one machine, SQLite takes another machine's journal for that of a crash. It
-        // would open it, which on SMB fails that machine's next commit.
-        if sign == Some(Sign::Journal) && lessons.waits_for_journal() {
-            return Err(failure::locked());
-        }
-        lessons.journal_seen.take_if(|_| sign.is_none());
-        let avoids_journal = lessons.too_long_to_lock || location.mount().network == Some(Locks::ThisMachine);
-        return Ok(if avoids_journal && !location.has_journal() {
-            Access::FileOnly
-        } else {
-            Access::Rollback
-        });
+        let is_alone = (lessons.too_long_to_lock || location.mount().network == Some(Locks::ThisMachine))
+            && !has_journal;
+        return Ok(if is_alone { Access::FileOnly } else { Access::Rollback });
     }
     if !has_wal {
         return Ok(Access::FileOnly);

@@ -13,7 +13,7 @@ use super::file_state::FileState;
 use super::gate::Gate;
 use super::location::{self, Location};
 use super::read_lock::ReadLock;
-use super::{Reader, connect, failure, holders};
+use super::{Reader, connect, failure, holders, network};
 use crate::error::OnPath;
 use crate::{Cancel, Error, ErrorKind, Progress, Result, files};
 
@@ -118,6 +118,7 @@ fn in_turns(
             .patience()
             .retry(|| Ok((Gate::of(&source.database).share()?, ReadLock::take(source)?)))
             .map_err(|error| failure::explain(error, "copy", &source.database))?;
+        network::has_lasting_journal(source);
         let now = FileState::of(source);
         let is_unchanged = first_seen.get_or_insert(now).has_content_of(&now);
         let mut file = &lock.file;
@@ -173,9 +174,10 @@ pub(crate) fn copy_raw(source: &Location, copy: &Location, cancel: &Cancel) -> R
 }
 
 fn copy_sidecars(source: &Location, copy: &Location, cancel: &Cancel) -> Result<()> {
-    for (from, to) in [(&source.wal, &copy.wal), (&source.journal, &copy.journal)] {
+    let sidecars = [(&source.wal, &copy.wal), (&source.journal, &copy.journal)];
+    for (from, to) in sidecars.into_iter().filter(|(from, _)| location::bytes(from) > 0) {
         let file = files::if_present(File::open(from)).on_path("copy", from)?;
-        file.filter(|_| location::bytes(from) > 0).map(|file| pour(&file, from, to, cancel)).transpose()?;
+        file.map(|file| pour(&file, from, to, cancel)).transpose()?;
     }
     Ok(())
 }

@@ -96,7 +96,7 @@ fn closing_the_terminal_while_the_cursor_is_hidden_is_no_panic() {
     use std::io::Write;
     let sandbox = Sandbox::latest();
     let pair = native_pty_system().openpty(PtySize::default()).unwrap();
-    let mut command = CommandBuilder::new(env!("CARGO_BIN_EXE_petasos"));
+    let mut command = CommandBuilder::new(sandbox.command(&[]).get_program());
     command.env_clear();
     sandbox.variables().iter().for_each(|(name, value)| command.env(name, value));
     let mut child = pair.slave.spawn_command(command).unwrap();

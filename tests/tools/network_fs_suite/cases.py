@@ -23,7 +23,7 @@ def write_a_little(home: Home) -> None:
 def one_machine(home: Home, mode: str) -> None:
     """Only what needs the store alone takes --force, and only in DELETE mode, where no WAL shows who has it."""
     force = ["--force"] if mode == "delete" else []
-    for read in (["list"], ["search", "docker"], ["status"], ["trash"], ["export", home.here / "all.jsonl"]):
+    for read in (["list"], ["search", "docker"], ["status"], ["trash"], ["export", home.here / "all.jsonl", "--include-inactive"]):
         require("warning" not in home.run(*read).stderr, f"{read} warned")
     write_a_little(home)
     home.run("pin", DOCKER)
