@@ -19,7 +19,7 @@ const MAIN_SCREEN: &str = "\x1b[?1047l";
 
 /// Runs the Hermes of `home` on our terminal and waits for it. An error means that it never started.
 pub fn run_hermes(command: &mut Command, home: &Home) -> io::Result<ExitStatus> {
-    run_while(command, |_| ()).inspect(|_| hermes::after_exit(home))
+    hermes::run_and_close(home, || run_while(command, |_| ()))
 }
 
 /// Runs any program on our terminal and waits for it, calling `meanwhile` once it has started.

@@ -12,8 +12,10 @@ use super::finding::{Finding, Severity};
 use super::patient::{Ask, Patient, Reach};
 use super::watch::Watch;
 use super::{Doctor, shelf, workshop};
+use crate::action::cleanup;
 use crate::error::OnPath;
 use crate::scratch::Scratch;
+use crate::store::incomplete::Mark;
 use crate::store::location::Location;
 use crate::store::{JournalMode, check_output_path, incomplete, snapshot};
 use crate::{Error, ErrorKind, Progress, Result, files};
@@ -71,12 +73,13 @@ impl Doctor {
             let copy = Location::of(draft.path().join("state.db"));
             files::give_to_folder_owner(draft.path())?;
             snapshot::take(&self.reader, &store, &copy, &mut |step| watch.show(step))?;
-            let backup = self.verify(&copy, &path, watch).map_err(|error| match error.kind() {
+            let mut backup = self.verify(&copy, &path, watch).map_err(|error| match error.kind() {
                 ErrorKind::Damaged => error
                     .with_message("no backup was made, since the store is damaged")
                     .with_hint("run `petasos repair`, which first keeps the damaged files as they are"),
                 _ => error,
             })?;
+            backup.warnings.extend(only_in_part(&cleanup::unmarked_halves(&self.reader)));
             shelf::make_durable(&copy.database)?;
             let finished = tempfile::TempPath::try_from_path(&copy.database).on_path("create", &path)?;
             match finished.persist_noclobber(&path) {
@@ -105,11 +108,7 @@ impl Doctor {
         }
         let faults = trial::check(&patient)?.into_iter().filter(Finding::is_problem);
         let mut warnings: Vec<_> = faults.map(cannot_save).collect();
-        let marks = patient
-            .look(|copy| if copy.has("state_meta")? { incomplete::marks_in(copy) } else { Ok(Vec::new()) })?;
-        warnings.extend(
-            incomplete::describe(&marks).map(|it| it.context("the backup has only part of a conversation")),
-        );
+        warnings.extend(only_in_part(&patient.look(marks_in)?));
         workshop::set_mode(copy, JournalMode::Delete, watch)?;
         let (sessions, messages) = patient.look(count_rows)?;
         Ok(Backup { path: path.to_owned(), bytes: copy.bytes(), sessions, messages, warnings })
@@ -132,6 +131,14 @@ impl Doctor {
 /// The numbers of sessions and of messages.
 pub(super) fn count_rows(store: &rusqlite::Connection) -> Result<(u64, u64)> {
     Ok((store.count("SELECT count(*) FROM sessions", [])?, store.count("SELECT count(*) FROM messages", [])?))
+}
+
+pub(super) fn marks_in(store: &rusqlite::Connection) -> Result<Vec<Mark>> {
+    if store.has("state_meta")? { incomplete::marks_in(store) } else { Ok(Vec::new()) }
+}
+
+pub(super) fn only_in_part(marks: &[Mark]) -> Option<Error> {
+    incomplete::describe(marks).map(|it| it.context("the copy has only part of a conversation"))
 }
 
 fn cannot_save(fault: Finding) -> Error {

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
-use super::backup::{count_rows, lossy_option};
+use super::backup::{count_rows, lossy_option, marks_in, only_in_part};
 use super::examine::examine_copy;
 use super::finding::{Finding, Mend};
 use super::patient::Reach;
@@ -55,6 +55,8 @@ pub struct Recovery {
     pub steps: Vec<Mend>,
     /// What was found in the source.
     pub findings: Vec<Finding>,
+    /// One of the kind `Incomplete`, if the source had only part of a conversation to begin with.
+    pub warnings: Vec<Error>,
 }
 
 impl Doctor {
@@ -92,11 +94,21 @@ impl Doctor {
             let mended = snapshot::open(&draft.database, watch.cancel())?;
             mended.execute_batch("PRAGMA journal_mode = DELETE")?;
             let (sessions, messages) = count_rows(&mended)?;
+            let warnings = Vec::from_iter(only_in_part(&marks_in(&mended)?));
             drop(mended);
             let complete = tally == Tally::default();
             let output = output.clone().filter(|_| complete || request.allow_partial);
             output.iter().try_for_each(|output| put_in_place(&draft.database, output))?;
-            Ok(Recovery { output, complete, sessions, messages, tally, steps, findings: report.findings })
+            Ok(Recovery {
+                output,
+                complete,
+                sessions,
+                messages,
+                tally,
+                steps,
+                findings: report.findings,
+                warnings,
+            })
         })
     }
 

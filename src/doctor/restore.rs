@@ -5,7 +5,8 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::Doctor;
-use super::backup::{Backup, lossy_option};
+use super::backup::{Backup, lossy_option, marks_in};
+use super::checks::structure;
 use super::watch::Watch;
 use super::workshop::{self, Workshop};
 use crate::action::cleanup::TrashHold;
@@ -15,7 +16,7 @@ use crate::store::exclusive::Exclusive;
 use crate::store::location::Location;
 use crate::store::pins::Pins;
 use crate::store::schema::Columns;
-use crate::store::{incomplete, snapshot};
+use crate::store::{Writer, incomplete, snapshot};
 use crate::{Error, ErrorKind, Progress, Result, files};
 
 /// What putting a backup in place of the store did.
@@ -60,9 +61,7 @@ impl Doctor {
             }
             let writer = self.writer();
             let trash = TrashHold::take(&writer)?;
-            // Half a conversation in the trash belongs with the other half, in the store that is about to go.
-            let unsettled = trash.settle(&writer, &mut |step| watch.show(step));
-            unsettled.iter().for_each(|warning| tracing::warn!("{warning}"));
+            self.join_halves(&trash, &writer, &copy, watch)?;
             self.keep_pins(&copy, watch)?;
             let store = acquire()?;
             let had_content = snapshot::bytes(&store.location) > 0;
@@ -80,6 +79,34 @@ impl Doctor {
                 .extend(incomplete::describe(&self.reader.visit(incomplete::marks).unwrap_or_default()));
             Ok(Restored { source, kept })
         })
+    }
+
+    /// Half a conversation in the trash belongs with its other half, in the store that is about to be set aside.
+    /// What the trash has whole stays there, and so does what the backup itself lacks.
+    fn join_halves(
+        &self,
+        trash: &TrashHold,
+        writer: &Writer,
+        backup: &Location,
+        watch: &Watch,
+    ) -> Result<()> {
+        let needed = marks_in(&snapshot::open(&backup.database, watch.cancel())?)?;
+        let mut entries = trash.entries_with_halves(writer);
+        entries.retain(|entry| needed.iter().all(|mark| mark.rest.entry() != Some(entry)));
+        // A damaged store must be kept as it was found, and is no place for the only copy of anything.
+        let is_sound = || {
+            let complaints = self.reader.connect(|store, _| structure::complaints(store, "quick_check", "1"));
+            complaints.is_ok_and(|it| it.is_some_and(|lines| lines.is_empty()))
+        };
+        if entries.is_empty() || !is_sound() {
+            return Ok(());
+        }
+        for entry in entries {
+            if let Err(error) = trash.settle_entry(writer, &entry, &mut |step| watch.show(step)) {
+                tracing::warn!("the trash entry {entry} keeps its half: {error}");
+            }
+        }
+        watch.cancel().check()
     }
 
     /// A backup from before Hermes had pins has no place for them, so they go back into our own file.

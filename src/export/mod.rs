@@ -26,7 +26,7 @@ pub use markdown::verify;
 use output::Output;
 pub use transfer::{check_transfer, transfer};
 
-use crate::query;
+use crate::action::cleanup::why_incomplete;
 use crate::store::Reader;
 use crate::{Clock, Error, ErrorKind, Progress, Result};
 
@@ -187,7 +187,7 @@ pub fn export(
     let mut job = Job { reader, clock, request, progress, total, report: Exported::default() };
     job.report.warnings.extend(left_out);
     let ids: Vec<_> = documents.iter().flat_map(|document| document.sessions.clone()).collect();
-    let check_whole = || reader.visit(|visit| Ok(query::why_incomplete(visit, &ids)));
+    let check_whole = || why_incomplete(reader, &ids);
     let incomplete_before = check_whole()?;
     match destination {
         Destination::Stream(stream) => to_one(&mut job, &documents, Output::stream(stream))?,

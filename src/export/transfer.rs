@@ -4,16 +4,18 @@ use std::collections::BTreeSet;
 use std::io::Seek;
 use std::os::unix::fs::MetadataExt;
 
+use sha2::{Digest, Sha256};
+
 use super::{Destination, ExportRequest, Format, Selection, export};
 use crate::action::cleanup::dependents::Dependents;
 use crate::action::cleanup::record::Shape;
 use crate::action::cleanup::{self, KEPT_DAYS, Keep, Plan, Removal};
 use crate::action::import::{self, Input, Intake};
 use crate::action::{Flag, set_flag};
-use crate::query::expiry;
 use crate::query::sessions::Sessions;
+use crate::query::{self, Entry, expiry};
 use crate::store::cell::Cells;
-use crate::store::{Reader, Writer, incomplete, prompts};
+use crate::store::{Reader, Visit, Writer, incomplete, prompts};
 use crate::{Clock, Error, ErrorKind, Progress, Result};
 
 /// Times pass through JSON, which may cost them their last digits.
@@ -191,16 +193,11 @@ enum Counterpart {
     Different,
 }
 
-/// What `to` has of each session, judged by the number of its messages and the time of the last.
+/// What `to` has of each session, judged by what its messages say and the time of the last.
 fn compare<'a>(from: &Reader, to: &Reader, plan: &'a Plan) -> Result<Vec<(&'a str, Counterpart)>> {
-    const EXTENT: &str = "SELECT count(m.id), max(m.timestamp)
-                          FROM sessions s LEFT JOIN messages m ON m.session_id = s.id WHERE s.id = ? GROUP BY s.id";
     let ids: Vec<_> = plan.doomed.iter().flat_map(|it| &it.sessions).collect();
     let extents = |store: &Reader| {
-        store.visit(|visit| {
-            let extent = |id| visit.first(EXTENT, [id], |row| (row.count(0), row.real(1).unwrap_or(0.0)));
-            ids.iter().map(extent).collect::<Result<Vec<_>>>()
-        })
+        store.visit(|visit| ids.iter().map(|id| extent(visit, id)).collect::<Result<Vec<_>>>())
     };
     let judged = extents(from)?.into_iter().zip(extents(to)?).map(|pair| match pair {
         (_, None) => Counterpart::Missing,
@@ -210,4 +207,23 @@ fn compare<'a>(from: &Reader, to: &Reader, plan: &'a Plan) -> Result<Vec<(&'a st
         _ => Counterpart::Different,
     });
     Ok(ids.iter().map(|id| id.as_str()).zip(judged).collect())
+}
+
+/// A digest of a session's messages, and the time of the last. It is of the text as it is shown, since
+/// passing through JSON changes how some cells are spelled.
+fn extent(visit: &Visit, id: &str) -> Result<Option<(Vec<u8>, f64)>> {
+    if visit.first("SELECT 1 FROM sessions WHERE id = ?", [id], |_| ())?.is_none() {
+        return Ok(None);
+    }
+    let sql = "SELECT id, timestamp FROM messages WHERE session_id = ? ORDER BY id";
+    let rows = visit
+        .all(sql, [id], |row| (Entry::whole(row.integer(0).unwrap_or(0)), row.real(1).unwrap_or(0.0)))?;
+    let mut digest = Sha256::new();
+    for (entry, _) in &rows {
+        for message in query::messages(visit, &[*entry])? {
+            let calls: Vec<_> = message.tool_calls.iter().map(|call| (&call.name, &call.arguments)).collect();
+            digest.update(serde_json::json!([message.text, calls]).to_string());
+        }
+    }
+    Ok(Some((digest.finalize().to_vec(), rows.iter().map(|(_, at)| *at).fold(0.0, f64::max))))
 }

@@ -13,7 +13,7 @@ pub use launch::{Folder, Launch};
 pub(crate) use launch::{naming_option, option_meant};
 pub(crate) use options::takes_option;
 pub(crate) use prepare::secure_pins;
-pub use prepare::{after_exit, prepare};
+pub use prepare::{prepare, run_and_close};
 pub use resume::Resume;
 pub use wal_trial::check_wal_support;
 pub(crate) use wal_trial::tolerated_fault;

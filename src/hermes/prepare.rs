@@ -8,7 +8,7 @@ use crate::action::cleanup;
 use crate::config::Overrides;
 use crate::query::expiry;
 use crate::store::features::Feature;
-use crate::store::location::Location;
+
 use crate::store::pins::Pins;
 use crate::store::{Visit, Writer, create, network};
 use crate::{Error, ErrorKind, Home, Result};
@@ -30,14 +30,10 @@ pub fn prepare(launch: &Launch, overrides: &Overrides, writer: &Writer) -> Resul
     secure_pins(launch, writer)
 }
 
-/// To be called as soon as a Hermes that was started on `home` has ended. On a network file system, this
-/// closes the store if Hermes left it open, which would otherwise count as a sign of another machine.
-pub fn after_exit(home: &Home) {
-    if let Ok(Some(store)) = Location::find(&home.store_path())
-        && let Err(error) = network::close_after_own_hermes(&store)
-    {
-        tracing::warn!("the WAL that Hermes left stays: {error}");
-    }
+/// Calls `run`, which starts a Hermes on `home` and waits for it. On a network file system, this then closes the
+/// store if Hermes left it open, which would otherwise count as a sign of another machine.
+pub fn run_and_close<T>(home: &Home, run: impl FnOnce() -> T) -> T {
+    network::around_own_hermes(&home.store_path(), run)
 }
 
 /// A chat of Hermes 0.21 or later upgrades the store and prunes it in one go, before our own pins could enter
@@ -61,9 +57,8 @@ pub(crate) fn secure_pins(launch: &Launch, writer: &Writer) -> Result<()> {
     }
     if let Some(id) = reader.visit(outside_the_store)? {
         let command = launch.command_with(["sessions", "pin", "--", &id]);
-        let answer = ask(launch, command, Duration::MAX, || reader.patience().cancel.check());
-        after_exit(writer.home());
-        let answer = answer?;
+        let go_on = || reader.patience().cancel.check();
+        let answer = run_and_close(writer.home(), || ask(launch, command, Duration::MAX, go_on))?;
         let has_no_pins = knows_pins.is_none() && matches!(answer.code, Some(0 | NO_SUCH_COMMAND));
         if !has_no_pins && reader.visit(outside_the_store)?.is_some() {
             return Err(Error::new(

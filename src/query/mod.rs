@@ -24,5 +24,5 @@ pub use profiles::{Across, Listing, across, list_across, resolve_across};
 pub use resolve::{Named, Naming, latest_in_terminal, resolve, starting_with};
 pub use running::running;
 pub use stats::{Stats, stats};
-pub use status::{Status, status, why_incomplete};
+pub use status::{Status, status};
 pub use transcript::{Entry, Extent, Outline, live_entries, messages, outline};

@@ -8,7 +8,7 @@ use crate::platform::disk;
 
 use crate::store::location;
 use crate::store::read_lock;
-use crate::store::{Holders, JournalMode, Reader, Visit, holders, incomplete};
+use crate::store::{Holders, JournalMode, Reader, holders};
 
 /// The state of a store and its home.
 #[derive(Clone, Debug, PartialEq, Serialize)]
@@ -57,11 +57,4 @@ pub fn status(reader: &Reader) -> Status {
         retention: schema.as_ref().ok().and_then(|_| reader.visit(expiry::outlook).ok()),
         error: schema.err(),
     }
-}
-
-/// Why the store holds only a part of these sessions, if it does.
-pub fn why_incomplete(visit: &Visit, sessions: &[String]) -> Option<Error> {
-    let mut marks = incomplete::marks(visit).unwrap_or_default();
-    marks.retain(|mark| sessions.contains(&mark.session));
-    incomplete::describe(&marks)
 }

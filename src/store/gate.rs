@@ -7,7 +7,7 @@
 use std::collections::BTreeMap;
 use std::path::{Path, PathBuf};
 use std::sync::OnceLock;
-use std::time::Duration;
+use std::time::{Duration, Instant};
 
 use parking_lot::{Mutex, RwLock, RwLockReadGuard, RwLockWriteGuard};
 
@@ -28,6 +28,7 @@ pub(crate) type Alone = RwLockWriteGuard<'static, ()>;
 pub(crate) enum Topic {
     Locking,
     OtherMachine,
+    WrittenElsewhere,
     Incomplete,
     EmptyFile,
     InterruptedWrite,
@@ -43,6 +44,8 @@ pub(crate) struct Gate {
     pub(super) mount: OnceLock<Mount>,
     /// The header of the WAL that a process of this machine was last seen to use, on a network file system.
     pub(super) local_wal: Mutex<Vec<u8>>,
+    /// When a read was last given out although another machine wrote during it.
+    pub(super) last_disturbed: Mutex<Option<Instant>>,
 }
 
 impl Gate {

@@ -19,8 +19,8 @@ const PARTIAL: &str = "petasos:partial";
 /// Where the rest of a session is.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub(crate) enum Rest {
-    /// In this entry, during a delete or an undo.
-    InTrash(String),
+    /// In this entry, during a delete or an undo. `shift` is what this store adds to the ids of its messages.
+    InTrash { entry: String, shift: i64 },
     /// In the file that an import was reading.
     NotImported,
     /// Deleted with no trash.
@@ -31,18 +31,25 @@ pub(crate) enum Rest {
 
 impl Rest {
     /// The key and the value of the mark on session `id`.
-    pub(crate) fn row(&self, id: &str) -> (String, &str) {
+    pub(crate) fn row(&self, id: &str) -> (String, String) {
         let (kind, value) = match self {
-            Self::InTrash(entry) => (SPLIT, entry.as_str()),
-            Self::NotImported => (PARTIAL, "import"),
-            Self::Deleted => (PARTIAL, "delete"),
-            Self::Lost => (PARTIAL, "lost"),
+            Self::InTrash { entry, shift: 0 } => (SPLIT, entry.clone()),
+            Self::InTrash { entry, shift } => (SPLIT, format!("{entry}+{shift}")),
+            Self::NotImported => (PARTIAL, "import".into()),
+            Self::Deleted => (PARTIAL, "delete".into()),
+            Self::Lost => (PARTIAL, "lost".into()),
         };
         (format!("{kind}:{id}"), value)
     }
 
+    fn in_trash(value: &str) -> Self {
+        let shifted = value.split_once('+').and_then(|(entry, shift)| Some((entry, shift.parse().ok()?)));
+        let (entry, shift) = shifted.unwrap_or((value, 0));
+        Self::InTrash { entry: entry.into(), shift }
+    }
+
     pub(crate) fn entry(&self) -> Option<&str> {
-        if let Self::InTrash(entry) = self { Some(entry) } else { None }
+        if let Self::InTrash { entry, .. } = self { Some(entry) } else { None }
     }
 }
 
@@ -68,7 +75,7 @@ pub(crate) fn marks_in(store: &rusqlite::Connection) -> Result<Vec<Mark>> {
         let (key, value) = (row.text(0).unwrap_or_default(), row.text(1).unwrap_or_default());
         let session_after = |kind| key.strip_prefix(kind)?.strip_prefix(':');
         let (session, rest) = match (session_after(SPLIT), session_after(PARTIAL), value.as_str()) {
-            (Some(session), ..) => (session, Rest::InTrash(value)),
+            (Some(session), ..) => (session, Rest::in_trash(&value)),
             (_, Some(session), "import") => (session, Rest::NotImported),
             (_, Some(session), "delete") => (session, Rest::Deleted),
             (_, Some(session), _) => (session, Rest::Lost),
@@ -85,8 +92,13 @@ pub(crate) fn mark(transaction: &Transaction, sessions: &[String], rest: &Rest) 
     for_each(transaction, "REPLACE INTO state_meta (key, value) VALUES (?, ?)", sessions, rest)
 }
 
+/// A session is split with one entry at most, so any [`Rest::InTrash`] clears that mark.
 pub(crate) fn clear(transaction: &Transaction, sessions: &[String], rest: &Rest) -> Result<()> {
-    for_each(transaction, "DELETE FROM state_meta WHERE key = ? AND value = ?", sessions, rest)
+    let sql = match rest {
+        Rest::InTrash { .. } => "DELETE FROM state_meta WHERE key = ? AND ? NOT NULL",
+        _ => "DELETE FROM state_meta WHERE key = ? AND value = ?",
+    };
+    for_each(transaction, sql, sessions, rest)
 }
 
 /// For a session that enters the store. Hermes may have deleted an earlier one of its id, and left the marks.
@@ -118,7 +130,7 @@ pub(crate) fn describe(marks: &[Mark]) -> Option<Error> {
         count => format!("{count} sessions are incomplete, such as {session}"),
     };
     let (cause, hint) = match rest {
-        Rest::InTrash(entry) => (
+        Rest::InTrash { entry, .. } => (
             format!(
                 "a delete or an undo is still running or was interrupted, and the rest is in the trash entry {entry}"
             ),

@@ -6,6 +6,7 @@
 use std::fs::{self, File};
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use super::file_state::FileState;
@@ -21,6 +22,7 @@ use crate::{Cancel, Error, ErrorKind, Patience, Result, files};
 
 /// A Hermes of this machine that is starting or ending has its WAL without a lock for a moment.
 const PASSING: Duration = Duration::from_millis(700);
+const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 /// A journal that stays longer than this is taken for that of a crash.
 const LONGEST_COMMIT: Duration = Duration::from_secs(2);
 /// Where locks stay on one machine, a store must have been left alone for this long before it is written.
@@ -80,6 +82,15 @@ impl Sign {
             .because(self.cause(location.mount()))
             .with_hint(remedy(location.mount()))
     }
+}
+
+/// For a reader that could not wait until another machine paused.
+pub(super) fn written_elsewhere(location: &Location) -> Error {
+    let message =
+        "another machine wrote to the store during the read, so what is shown may be stale or inconsistent";
+    Error::new(ErrorKind::WalUnsupported, message)
+        .because(format!("it is on {}, mounted so that locks stay on one machine", location.mount().kind))
+        .with_hint(ONE_AT_A_TIME)
 }
 
 /// What to do about a [`Sign`].
@@ -295,18 +306,43 @@ fn servers_time(location: &Location) -> Result<i64> {
     trial.and_then(|trial| Ok(trial.as_file().metadata()?.mtime())).on_path("write in", folder)
 }
 
-/// Takes in the WAL or journal that a Hermes of our own starting has left, as 0.19 does after every turn.
-/// Later on it could not be told from another machine's.
-pub(crate) fn close_after_own_hermes(location: &Location) -> Result<()> {
-    if !location.mount().is_network() || location.is_empty()? {
-        return Ok(());
+/// Runs `hermes`, which starts a Hermes and waits for it, and then closes the store if that Hermes left it
+/// open, as 0.19 does after every turn. Later on its WAL could not be told from another machine's.
+pub(crate) fn around_own_hermes<T>(store: &Path, hermes: impl FnOnce() -> T) -> T {
+    let Some(locks) = Mount::of(store).network else { return hermes() };
+    // Hermes may be the one to make the store.
+    let find = || Location::find(store).ok().flatten();
+    let (is_running, has_ended) = mpsc::channel::<()>();
+    let outcome = std::thread::scope(|scope| {
+        scope.spawn(move || {
+            while locks == Locks::ThisMachine
+                && has_ended.recv_timeout(WATCH_INTERVAL) == Err(RecvTimeoutError::Timeout)
+            {
+                find().filter(Location::has_wal).map(|location| is_wal_of_this_machine(&location, locks));
+            }
+        });
+        let _is_running = is_running;
+        hermes()
+    });
+    if let Some(Err(error)) = find().map(|location| close_what_hermes_left(&location, locks)) {
+        tracing::warn!("the WAL that Hermes left stays: {error}");
     }
-    let _alone = Gate::of(&location.database).take()?;
+    outcome
+}
+
+fn close_what_hermes_left(location: &Location, locks: Locks) -> Result<()> {
+    let gate = Gate::of(&location.database);
+    let _alone = gate.take()?;
     let _front = Front::reach(location, PASSING)?;
     location.refresh();
-    if Sign::find(location).is_some() || location.has_wal() && !is_wal_used_here(location) {
-        Patience::new(PASSING, Cancel::default()).retry(|| exclusive::lock(location).map(drop))?;
+    if location.is_empty()? || !location.has_wal() || is_wal_used_here(location) {
+        return Ok(());
     }
-    note_own_write(location);
+    // Where no lock would refuse us, only a WAL that this machine was seen to use is known to be Hermes'.
+    let header = location.wal_header();
+    if locks == Locks::AllMachines || !header.is_empty() && *gate.local_wal.lock() == header {
+        Patience::new(PASSING, Cancel::default()).retry(|| exclusive::lock(location).map(drop))?;
+        note_own_write(location);
+    }
     Ok(())
 }

@@ -26,6 +26,7 @@ use crate::{Cancel, Clock, Error, ErrorKind, Home, Patience, Result};
 const LONGEST_BLOCK: Duration = Duration::from_millis(1_800);
 /// Races with a writer that opens or closes are settled in this time, even with no wait for a busy store.
 const SHORTEST_WAIT: Duration = Duration::from_millis(250);
+const WAIT_FOR_A_PAUSE: Duration = Duration::from_secs(3);
 const NETWORK_TRIES: u32 = 8;
 const NETWORK_PAUSE: Duration = Duration::from_millis(50);
 const READING_WITHOUT_LOCKS: &str = "petasos reads it without locks; `petasos doctor` gives the remedies, such as Hermes' database.journal_mode";
@@ -52,9 +53,20 @@ struct Lessons {
     shm_is_unusable: bool,
     too_long_to_lock: bool,
     network_failures: u32,
+    first_try: Option<Instant>,
 }
 
 impl Lessons {
+    /// Where no lock holds another machine back, it may never pause for as long as a read takes.
+    fn gives_up_on_a_pause(&mut self, location: &Location, gate: &Gate) -> bool {
+        let was_recent = gate.last_disturbed.lock().is_some_and(|at| at.elapsed() < 5 * WAIT_FOR_A_PAUSE);
+        if !was_recent {
+            gate.clear(Topic::WrittenElsewhere);
+        }
+        location.mount().network == Some(Locks::ThisMachine)
+            && (was_recent || self.first_try.get_or_insert_with(Instant::now).elapsed() > WAIT_FOR_A_PAUSE)
+    }
+
     /// On a network file system, a write from another machine can look like a bad disk or like damage.
     fn allows_another_try(&mut self, location: &Location, error: &Error) -> bool {
         let could_pass = match error.kind() {
@@ -215,7 +227,10 @@ impl Reader {
         }
         let is_file_alone =
             access == Access::FileOnly && lock.mode == JournalMode::Delete && lock.unavailable.is_none();
-        if is_file_alone && location.has_journal() {
+        // The doctor's checks would take a torn read for damage.
+        let may_be_disturbed =
+            is_file_alone && help != Help::Never && lessons.gives_up_on_a_pause(&location, gate);
+        if is_file_alone && !may_be_disturbed && location.has_journal() {
             // A commit has begun since the way to read was chosen.
             return Err(failure::locked());
         }
@@ -238,7 +253,11 @@ impl Reader {
         drop(twin);
         self.patience.cancel.check()?;
         let log_appeared = access == Access::FileOnly && lock.mode == JournalMode::Wal && location.has_wal();
-        if before != Evidence::gather(&location, access) || log_appeared {
+        let has_changed = before != Evidence::gather(&location, access) || log_appeared;
+        if has_changed && may_be_disturbed && outcome.is_ok() {
+            *gate.last_disturbed.lock() = Some(Instant::now());
+            gate.warn(Topic::WrittenElsewhere, network::written_elsewhere(&location));
+        } else if has_changed {
             return Err(failure::from_code(
                 ffi::SQLITE_BUSY,
                 "it kept changing while it was read without locks",

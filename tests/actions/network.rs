@@ -121,6 +121,21 @@ fn the_wal_of_a_hermes_that_petasos_started_is_no_sign_of_another_machine() {
 }
 
 #[test]
+fn where_locks_stay_on_one_machine_only_the_wal_of_our_own_hermes_is_closed_after_it() {
+    let (mut sandbox, _model) = on(NFS_WITHOUT_LOCKS, "unshared");
+    // It is idle in DELETE mode, and so unseen, until our Hermes has started.
+    sandbox.sql("PRAGMA journal_mode = DELETE");
+    fs::File::open(sandbox.store()).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    let mut theirs = sandbox.hold_from_another_machine();
+    sandbox.script("hermes", "echo started; read -r line");
+    let mut terminal = Terminal::petasos(&sandbox, &["launch"], (80, 24));
+    terminal.sees("started");
+    theirs.sql(&format!("PRAGMA journal_mode = WAL; {NEW_ROW}"));
+    assert_eq!(terminal.enter("").exit_code(), 0);
+    assert!(sandbox.home.join("state.db-wal").exists());
+}
+
+#[test]
 fn in_delete_mode_two_machines_share_the_store_and_its_holders_are_unknown() {
     let (mut sandbox, _model) = on(NFS, "none");
     let converted = sandbox.json(&["set-journal-mode", "delete", "-y"]);

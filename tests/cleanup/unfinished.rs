@@ -103,7 +103,11 @@ fn a_backup_of_a_half_is_made_whole_from_the_trash_or_stays_marked() {
             sandbox.json(&["trash", "empty", "-y"]);
         }
         assert_eq!(
-            sandbox.run(&["restore", "-y", "half.db"]).succeeds().stderr.contains("incomplete"),
+            sandbox
+                .run(&["restore", "-y", "half.db"])
+                .exits(trash_is_emptied.into())
+                .stderr
+                .contains("incomplete"),
             trash_is_emptied
         );
         assert_eq!(messages_of_long(&sandbox) < LONG, trash_is_emptied);
@@ -119,6 +123,9 @@ fn the_half_that_version_0_1_left_without_a_mark_is_put_back() {
         drop(summary.as_object_mut().unwrap().remove("marks_store"))
     });
     assert!(sandbox.run(&["doctor"]).stdout.contains("has not finished"));
+    for reader in [&["show", "long"][..], &["export", "all.jsonl"], &["backup"]] {
+        sandbox.error(reader, 1, "incomplete");
+    }
     sandbox.json(&["title", "last", "x"]);
     assert_eq!(messages_of_long(&sandbox), LONG);
 }
@@ -275,4 +282,90 @@ fn a_closed_pipe_changes_neither_the_work_nor_the_exit_code() {
     assert!(!has(&sandbox, TOOLS));
     sandbox.seed().chat(TOOLS, 1_000.0, "");
     assert_eq!(run(&["undo"]), Some(1));
+}
+
+#[test]
+fn a_half_is_put_back_without_its_mark_unless_that_would_leave_a_gap() {
+    for has_gap in [false, true] {
+        let sandbox = half_deleted(Keep::InTrash);
+        sandbox.sql("DELETE FROM state_meta WHERE key LIKE 'petasos%'");
+        if has_gap {
+            sandbox.sql("DELETE FROM messages WHERE session_id = 'long' AND id > 100");
+        }
+        sandbox.json(&["title", "last", "x"]);
+        assert_eq!(messages_of_long(&sandbox) == LONG, !has_gap);
+        if has_gap {
+            sandbox.json(&["delete", "-y", "--no-trash", "long"]);
+            sandbox.json(&["undo"]);
+            sandbox.error(&["show", "long"], 1, "incomplete");
+        }
+    }
+}
+
+#[test]
+fn a_restore_leaves_in_the_trash_what_the_backup_needs_and_what_is_whole_there() {
+    let sandbox = half_deleted(Keep::InTrash);
+    sandbox.error(&["backup", "half.db"], 1, "incomplete");
+    sandbox.error(&["recover", "--source", "half.db", "--output", "new.db"], 1, "incomplete");
+    sandbox.json(&["restore", "-y", "half.db"]);
+    assert_eq!(messages_of_long(&sandbox), LONG);
+
+    sandbox.json(&["delete", "-y", "long"]);
+    sandbox.json(&["backup", "without.db"]);
+    abandon(|progress| cleanup::undo(&writer_and_plan(&sandbox).0, None, progress));
+    sandbox.json(&["restore", "-y", "without.db"]);
+    assert_eq!(sandbox.json(&["undo"])["messages"], LONG);
+}
+
+#[test]
+fn the_shift_of_an_undo_into_one_store_is_not_applied_to_another() {
+    let sandbox = half_deleted(Keep::InTrash);
+    sandbox.error(&["backup", "half.db"], 1, "incomplete");
+    let rows = rusqlite::Connection::open(entry(&sandbox, 0).join("rows.db")).unwrap();
+    rows.execute_batch("UPDATE units SET state = 'restoring', shift = 5 WHERE state = 'split'").unwrap();
+    sandbox.json(&["restore", "-y", "half.db"]);
+    assert_eq!(
+        sandbox.value::<i64>("SELECT count(*) FROM messages WHERE content = 'turn ' || (id - 2)"),
+        LONG
+    );
+}
+
+#[test]
+fn an_entry_that_is_damaged_inside_does_not_expire() {
+    let sandbox = Sandbox::latest();
+    sandbox.json(&["delete", "-y", TOOLS]);
+    let old = entry(&sandbox, 0);
+    change_summary(&old, |summary| summary["deleted_at"] = 1e9.into());
+    fs::File::options().write(true).open(old.join("rows.db")).unwrap().set_len(20_000).unwrap();
+    sandbox.json(&["delete", "-y", IMAGE]);
+    assert!(old.exists());
+}
+
+#[test]
+fn a_move_does_not_take_a_redacted_copy_for_the_original() {
+    let sandbox = Sandbox::empty();
+    fs::create_dir_all(sandbox.home.join("profiles/other")).unwrap();
+    sandbox.seed().session("talk", 1_000.0, ENDED).message(
+        "talk",
+        "user",
+        "sk-abcdefghijklmnopqrstuvwx",
+        1_000.0,
+    );
+    sandbox.json(&["export", "masked.jsonl", "--redact"]);
+    sandbox.json(&["import", "masked.jsonl", "-p", "other"]);
+    assert!(
+        sandbox.error(&["move", "talk", "--to", "other", "-y"], 1, "conflict").contains("another version")
+    );
+}
+
+#[test]
+fn a_refused_branch_does_not_make_its_compressed_parent_incomplete() {
+    let sandbox = Sandbox::empty();
+    let records = [
+        json!({"id": "first", "started_at": 1, "ended_at": 2, "end_reason": "compression", "messages": []}),
+        json!({"id": "second", "started_at": 3, "parent_session_id": "first", "messages": []}),
+        json!({"id": "bad[1]", "started_at": 4, "parent_session_id": "first", "messages": []}),
+    ];
+    sandbox.run_with_input(&["import", "-"], records.map(|it| it.to_string()).join("\n").as_bytes()).exits(1);
+    sandbox.json(&["show", "first"]);
 }

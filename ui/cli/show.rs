@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::process::{Command, Stdio};
 
 use clap::Args;
+use petasos::action::cleanup::why_incomplete;
 use petasos::model::Conversation;
 use petasos::query::{self, Entry, Extent, Naming};
 use petasos::store::Reader;
@@ -42,8 +43,7 @@ pub struct ShowArgs {
 impl ShowArgs {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let (reader, named) = context.locate(&self.session, Naming::Plain)?;
-        let incomplete_before =
-            reader.visit(|visit| Ok(query::why_incomplete(visit, &named.conversation.segments)))?;
+        let incomplete_before = why_incomplete(&reader, &named.conversation.segments)?;
         let entries = if self.raw {
             reader.visit(|visit| query::live_entries(visit, &named.segment_id))?
         } else {
@@ -107,8 +107,7 @@ impl ShowArgs {
 
 /// A delete may also have begun while the conversation was read.
 fn exit(reader: &Reader, incomplete_before: Option<Error>, row: &Conversation) -> Result<Exit> {
-    let incomplete =
-        incomplete_before.or(reader.visit(|visit| Ok(query::why_incomplete(visit, &row.segments)))?);
+    let incomplete = incomplete_before.or(why_incomplete(reader, &row.segments)?);
     Ok(incomplete.map_or(Exit::DONE, |error| report::fail(&error, Exit::FAILED)))
 }
 

@@ -19,14 +19,15 @@ mod side_files;
 mod trash;
 mod undo;
 mod vault;
+mod whereabouts;
 
 pub use family::LeftOut;
 pub use optimize::{Footprint, Optimized, footprint, optimize};
 pub use plan::{Doomed, Plan, PruneRequest, Reach, Spared, Why, plan_delete, plan_prune};
 pub use remove::{Keep, Removal, remove};
 pub use restore::{Restored, Returned};
-pub use settle::settle;
-pub(crate) use settle::{TrashHold, settle_if_possible};
+pub(crate) use settle::{TrashHold, settle_if_possible, unmarked_halves};
+pub use settle::{settle, why_incomplete};
 pub use trash::{KEPT_DAYS, TrashEntry, trash, trash_entries, trash_entry};
 pub use undo::{empty_trash, undo};
 pub(crate) use vault::examine as examine_entry;

@@ -4,7 +4,7 @@
 use rusqlite::types::ValueRef;
 
 use super::record::{Cell, Record};
-use super::vault::{KEY, Unit, Vault};
+use super::vault::{KEY, MESSAGES, Unit, Vault};
 use crate::Result;
 use crate::store::Visit;
 use crate::store::cell::Cells;
@@ -59,23 +59,47 @@ impl Rows {
         })
     }
 
-    /// All sessions and messages of a unit.
-    pub(super) fn of_unit(visit: &Visit, vault: &Vault, unit: &Unit, sessions: &[Record]) -> Result<Self> {
+    /// All sessions and messages of a unit, and how many of the messages the store lacks.
+    pub(super) fn of_unit(
+        visit: &Visit,
+        vault: &Vault,
+        unit: &Unit,
+        sessions: &[Record],
+    ) -> Result<(Self, u64)> {
         for session in sessions {
             if !matches!(Presence::of(visit, std::slice::from_ref(session))?, Presence::Same(_)) {
-                return Ok(Self::Different);
+                return Ok((Self::Different, 0));
             }
         }
-        let (mut worst, mut last) = (Self::Same, i64::MIN);
+        let (mut worst, mut missing, mut last) = (Self::Same, 0, i64::MIN);
         loop {
             let piece = vault.messages(unit.number, last, &mut { PIECE_BYTES })?;
-            let Some(next) = piece.last().and_then(|message| message.integer(KEY)) else { return Ok(worst) };
+            let Some(next) = piece.last().and_then(|message| message.integer(KEY)) else {
+                return Ok((worst, missing));
+            };
             for message in piece {
-                worst = worst.max(Self::of_message(visit, &shifted(message, unit.shift))?);
+                let found = Self::of_message(visit, &shifted(message, unit.shift))?;
+                (worst, missing) = (worst.max(found), missing + u64::from(found == Self::Missing));
             }
             last = next;
         }
     }
+}
+
+/// How many messages the store has in these sessions.
+pub(super) fn stored_messages(visit: &Visit, sessions: &[Record]) -> Result<u64> {
+    let sql = "SELECT count(*) FROM messages WHERE session_id = ?";
+    let count = |session: &Record| visit.first(sql, [session.get("id").value()], |row| row.count(0));
+    sessions.iter().map(|session| Ok(count(session)?.unwrap_or(0))).sum()
+}
+
+/// The least number of messages that a unit had when it was split. Version 0.1 kept only Hermes' own counter.
+pub(super) fn messages_before_split(sessions: &[Record], is_counted: bool) -> u64 {
+    let column = if is_counted { MESSAGES } else { "message_count" };
+    sessions
+        .iter()
+        .filter_map(|session| u64::try_from(session.integer(column)?).ok())
+        .fold(0, u64::saturating_add)
 }
 
 /// A message with the ids that it gets in a store where others have taken its own.

@@ -12,7 +12,7 @@ use super::pace::{self, Pace, ROW_COST};
 use super::plan::{Doomed, Judge, Plan, Spared};
 use super::record::{Cell, Record};
 use super::trash::{Summary, Trash};
-use super::vault::{KEY, Names, READ_ON, State, Unit, Vault};
+use super::vault::{KEY, MESSAGES, Names, READ_ON, State, Unit, Vault};
 use super::{settle, side_files, undo};
 use crate::error::OnPath;
 use crate::query::space::Size;
@@ -121,7 +121,8 @@ impl Job<'_> {
             action,
             self.plan.doomed.iter().take(Summary::LABELS).map(label).collect(),
         )?;
-        (self.vault, self.rest) = (Some(Vault::open(&trash.folder.join(&id))?), Rest::InTrash(id.clone()));
+        (self.vault, self.rest) =
+            (Some(Vault::open(&trash.folder.join(&id))?), Rest::InTrash { entry: id.clone(), shift: 0 });
         let outcome = self.run(progress);
         self.vault = None;
         let settled = settle::settle_own(writer, &trash, &id, progress);
@@ -184,7 +185,8 @@ impl Job<'_> {
                     keep_sessions(transaction, vault, unit.number, doomed, &judge, &pins, is_last)?;
                 }
             }
-            if !is_last && batch.begun == 0 {
+            if !is_last {
+                // Each time, since the store may have been replaced between two transactions.
                 incomplete::mark(transaction, &doomed.sessions, &self.rest)?;
             }
             batch.begun += ids.len() as u64;
@@ -323,17 +325,14 @@ fn keep_sessions(
 ) -> Result<()> {
     let (ids, among) =
         (serde_json::json!(doomed.sessions).to_string(), "IN (SELECT value FROM json_each(?))");
-    let sessions = format!("SELECT rowid AS {KEY}, * FROM sessions WHERE id {among}");
+    let count = if has_all_messages {
+        "NULL"
+    } else {
+        "(SELECT count(*) FROM messages WHERE session_id = sessions.id)"
+    };
+    let sessions = format!("SELECT rowid AS {KEY}, {count} AS {MESSAGES}, * FROM sessions WHERE id {among}");
     vault.keep(unit, "sessions", &Record::all(visit.connection, &sessions, [&ids])?)?;
-    for (table, mut records) in judge.dependents.rows(visit, &doomed.sessions)? {
-        if table == "state_meta" && !has_all_messages {
-            // If the store loses its half, this one must not come back as the whole.
-            let marks: Vec<_> = doomed.sessions.iter().map(|id| Rest::Lost.row(id)).collect();
-            records.retain(|row| marks.iter().all(|(key, _)| row.text("key").as_ref() != Some(key)));
-            records.extend(marks.into_iter().map(|(key, value)| {
-                Record::of(vec![("key".into(), Cell::text(key)), ("value".into(), Cell::text(value))])
-            }));
-        }
+    for (table, records) in judge.dependents.rows(visit, &doomed.sessions)? {
         vault.keep(unit, table, &records)?;
     }
     let children = format!("SELECT id, parent_session_id FROM sessions WHERE parent_session_id {among}");

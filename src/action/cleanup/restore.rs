@@ -195,7 +195,7 @@ impl Restorer<'_> {
                     }
                 }
             }
-            let in_trash = Rest::InTrash(self.report.trash_id.clone());
+            let in_trash = Rest::InTrash { entry: self.report.trash_id.clone(), shift };
             if budget == 0 {
                 incomplete::mark(transaction, &ids, &in_trash)?;
                 batch.cursor.within = Some((last, shift));

@@ -4,21 +4,19 @@
 //! wholly in one place, and work that still runs is waited for.
 
 use std::collections::BTreeSet;
-use std::fs::File;
+
 use std::time::{Duration, Instant};
 
-use super::presence::{Presence, Rows};
 use super::restore::{Restored, Restorer};
-use super::side_files;
+
 use super::trash::{self, Summary, Trash};
-use super::vault::{Names, State, Unit, Vault};
-use crate::error::OnPath;
-use crate::platform::disk;
+use super::vault::{self, State, Vault};
+use super::whereabouts::sort_out;
 use crate::query::resolve;
 use crate::query::sessions::Sessions;
 use crate::store::incomplete::{self, Mark, Rest};
-use crate::store::{Visit, Writer};
-use crate::{Cancel, Error, ErrorKind, Patience, Progress, Result, files};
+use crate::store::{Reader, Visit, Writer};
+use crate::{Cancel, Error, ErrorKind, Patience, Progress, Result};
 
 /// How long a cancelled command goes on to put back a conversation that it had half removed.
 const GRACE: Duration = Duration::from_secs(5);
@@ -42,6 +40,28 @@ pub fn settle(writer: &Writer, touched: &[String], progress: &mut dyn FnMut(Prog
     outcome?
 }
 
+/// Why the store holds only a part of these sessions, if it does. This changes nothing.
+pub fn why_incomplete(reader: &Reader, sessions: &[String]) -> Result<Option<Error>> {
+    let mut marks = reader.visit(|visit| Ok(incomplete::marks(visit).unwrap_or_default()))?;
+    marks.extend(unmarked_halves(reader));
+    marks.retain(|mark| sessions.contains(&mark.session));
+    Ok(incomplete::describe(&marks))
+}
+
+/// The marks that version 0.1 would have left, had it made any. A trash that cannot be read is for the doctor.
+pub(crate) fn unmarked_halves(reader: &Reader) -> Vec<Mark> {
+    let mut marks = Vec::new();
+    for entry in trash::unfinished(reader.home()).unwrap_or_default() {
+        if Summary::read(&trash::folder(reader.home()).join(&entry)).is_ok_and(|summary| !summary.marks_store)
+        {
+            let sessions = vault::sessions_in_state(reader, &entry, &[State::Split, State::Restoring]);
+            let rest = Rest::InTrash { entry, shift: 0 };
+            marks.extend(sessions.into_iter().flatten().map(|session| Mark { session, rest: rest.clone() }));
+        }
+    }
+    marks
+}
+
 /// For work that needs the store alone, and must go ahead even if the store cannot be written.
 pub(crate) fn settle_if_possible(writer: &Writer) {
     if let Err(error) = settle(writer, &[], &mut |_| ()) {
@@ -57,6 +77,24 @@ impl TrashHold {
     pub(crate) fn take(writer: &Writer) -> Result<Self> {
         let has_trash = trash::folder(writer.home()).exists();
         has_trash.then(|| Trash::lock(writer)).transpose().map(Self)
+    }
+
+    /// The entries of an interrupted delete that have only part of a conversation. Its other part is in the
+    /// store, and would be set aside with it.
+    pub(crate) fn entries_with_halves(&self, writer: &Writer) -> Vec<String> {
+        let has_half = |id: &String| {
+            vault::sessions_in_state(writer.reader(), id, &[State::Split]).is_ok_and(|it| !it.is_empty())
+        };
+        trash::unfinished(writer.home()).unwrap_or_default().into_iter().filter(has_half).collect()
+    }
+
+    pub(crate) fn settle_entry(
+        &self,
+        writer: &Writer,
+        id: &str,
+        progress: &mut dyn FnMut(Progress),
+    ) -> Result<()> {
+        self.0.iter().try_for_each(|trash| settle_entry(writer, trash, id, progress))
     }
 
     /// The store may be damaged, so any failure is only a warning.
@@ -149,9 +187,9 @@ fn settle_entry(writer: &Writer, trash: &Trash, id: &str, progress: &mut dyn FnM
         put_halves_back(writer, trash, id, vault, progress)?;
     }
     // What the entry could not make whole, nothing can.
-    let in_entry = Rest::InTrash(id.to_owned());
+    let in_entry = Rest::InTrash { entry: id.to_owned(), shift: 0 };
     let left: Vec<_> =
-        marks(writer).into_iter().filter(|mark| mark.rest == in_entry).map(|it| it.session).collect();
+        marks(writer).into_iter().filter(|it| it.rest.entry() == Some(id)).map(|it| it.session).collect();
     if left.is_empty() {
         return Ok(());
     }
@@ -178,84 +216,6 @@ fn put_halves_back(
     });
     outcome.and(close(writer, trash, vault, id))?;
     report.kept.into_iter().next().map_or(Ok(()), Err)
-}
-
-/// Where a unit is, by what the store holds.
-#[derive(Clone, Copy, PartialEq)]
-enum Place {
-    /// The store has none of it, or something else under its ids.
-    Trash {
-        left_store: bool,
-    },
-    Store,
-    /// It is to be put back, or to be finished.
-    Both,
-}
-
-/// Finds out from the store what became of the transaction that each unit waited for.
-pub(super) fn sort_out(restorer: &mut Restorer) -> Result<()> {
-    let (writer, vault, id) = (restorer.writer, restorer.vault, restorer.report.trash_id.clone());
-    let (units, marks_store) = (vault.units()?, Summary::read(&restorer.trash.join(&id))?.marks_store);
-    let places = writer.reader().visit(|visit| {
-        let mut marks = incomplete::marks(visit)?;
-        marks.retain(|mark| mark.rest.entry() == Some(&id));
-        // Only a mark reopens a unit that is known to be here alone.
-        let open = units.iter().filter(|unit| unit.state != State::Removed || !marks.is_empty());
-        open.map(|unit| Ok((unit, place_of(visit, vault, unit, &marks, marks_store)?)))
-            .collect::<Result<Vec<_>>>()
-    })?;
-    let (mut removed, mut stored, mut reopened) = (Vec::new(), Vec::new(), Vec::new());
-    for (unit, place) in places {
-        match place {
-            Place::Trash { left_store: true } => {
-                let names = vault.names(unit.number, Names::Files)?;
-                side_files::move_all(&names, &side_files::folder(writer.home()), &vault.files_folder())?;
-                removed.push(unit.number);
-            }
-            Place::Trash { left_store: false } => removed.push(unit.number),
-            Place::Store => {
-                restorer.restore_files(unit)?;
-                stored.push(unit.number);
-            }
-            Place::Both if matches!(unit.state, State::Split | State::Restoring) => {}
-            Place::Both => reopened.push(unit.number),
-        }
-    }
-    if !stored.is_empty() {
-        sync_store(writer)?;
-    }
-    vault.mark(removed, State::Removed)?;
-    vault.mark(reopened, State::Restoring)?;
-    vault.mark(stored, State::Stored)
-}
-
-fn place_of(visit: &Visit, vault: &Vault, unit: &Unit, marks: &[Mark], marks_store: bool) -> Result<Place> {
-    let sessions = vault.rows(unit.number, "sessions")?;
-    let is_marked =
-        sessions.iter().any(|it| marks.iter().any(|mark| it.text("id").as_ref() == Some(&mark.session)));
-    let stays = Place::Trash { left_store: false };
-    Ok(match (Presence::of(visit, &sessions)?, unit.state) {
-        (Presence::Absent, State::Copied | State::Split) => Place::Trash { left_store: true },
-        (Presence::Absent | Presence::Other(_), _) => stays,
-        (Presence::Same(_), _) if is_marked => Place::Both,
-        (Presence::Same(_), State::Removed) => stays,
-        (Presence::Same(_), state) => match (Rows::of_unit(visit, vault, unit, &sessions)?, state) {
-            // Its links and pins may still be to do.
-            (Rows::Same, State::Restoring) => Place::Both,
-            (Rows::Same, _) => Place::Store,
-            (Rows::Missing, State::Split | State::Restoring) if !marks_store => Place::Both,
-            _ => stays,
-        },
-    })
-}
-
-/// What a killed process wrote can be read at once, and yet be lost in a power cut.
-fn sync_store(writer: &Writer) -> Result<()> {
-    let Some(store) = writer.reader().location() else { return Ok(()) };
-    if let Some(wal) = files::if_present(File::open(&store.wal)).on_path("sync", &store.wal)? {
-        disk::sync(&wal).on_path("sync", &store.wal)?;
-    }
-    files::sync_folder(files::folder_of(&store.database))
 }
 
 /// Forgets the units that the store has, and the entry if that is all of them.

@@ -5,7 +5,7 @@ use std::collections::HashSet;
 use super::restore::{Restored, Restorer};
 use super::trash::{self, Summary, Trash, TrashEntry, trash_entry};
 use super::vault::{State, Vault};
-use super::{pace, settle};
+use super::{pace, settle, whereabouts};
 use crate::query::expiry;
 use crate::store::{self, Writer};
 use crate::{Error, ErrorKind, Progress, Result, files};
@@ -25,6 +25,9 @@ pub fn undo(writer: &Writer, name: Option<&str>, progress: &mut dyn FnMut(Progre
         return trash.discard(writer.home(), [&report.trash_id]).map(|()| report);
     }
     let vault = Vault::open_checked(&folder, &summary)?;
+    // First of all, since the remedy for a failure can be a delete, which removes what has expired.
+    let summary = Summary { wanted_at: Some(writer.clock().now()), ..summary };
+    summary.write(&folder)?;
     store::create(writer.home(), writer.reader().patience())?;
     report.warnings = settle::settle_others(writer, &trash, Some(&report.trash_id), progress)?;
     let hint = "free some space on that disk, then try again";
@@ -32,9 +35,9 @@ pub fn undo(writer: &Writer, name: Option<&str>, progress: &mut dyn FnMut(Progre
     let growth = (3 * entry.bytes).saturating_sub(super::footprint(writer.reader())?.free_bytes);
     files::require_room(&writer.home().store_path(), growth + pace::wal_room(entry.bytes), "to undo", hint)?;
 
-    Summary { unfinished: true, wanted_at: Some(writer.clock().now()), ..summary }.write(&folder)?;
+    Summary { unfinished: true, ..summary }.write(&folder)?;
     let mut restorer = Restorer { writer, vault: &vault, trash: &trash.folder, report: &mut report };
-    let outcome = settle::sort_out(&mut restorer).and_then(|()| {
+    let outcome = whereabouts::sort_out(&mut restorer).and_then(|()| {
         let mut units = vault.units()?;
         units.retain(|unit| unit.state != State::Stored);
         restorer.restore(&units, progress)
@@ -63,11 +66,7 @@ pub fn empty_trash(
     entries.retain(|entry| ids.contains(&entry.id));
     for entry in entries.iter_mut().filter(|entry| entry.problem.is_none() && !entry.unfinished) {
         progress(Progress::at("checking the trash"));
-        let folder = trash.folder.join(&entry.id);
-        entry.problem = Summary::read(&folder)
-            .and_then(|summary| Vault::open_checked(&folder, &summary))
-            .err()
-            .filter(|error| error.kind() == ErrorKind::Damaged);
+        entry.problem = damage(&trash, entry);
     }
     let kept: Vec<_> = entries.extract_if(.., |entry| entry.unfinished || entry.problem.is_some()).collect();
     trash.discard(writer.home(), entries.iter().map(|entry| &entry.id))?;
@@ -85,9 +84,17 @@ pub fn empty_trash(
 pub(super) fn remove_expired(writer: &Writer, trash: &Trash) -> Result<Option<Error>> {
     let mut entries = trash::trash(writer.home())?;
     entries.retain(|it| it.problem.is_none() && !it.unfinished && it.expires_at < writer.clock().now());
+    entries.retain(|entry| damage(trash, entry).is_none());
     if entries.is_empty() {
         return Ok(None);
     }
     let removed = trash.discard(writer.home(), entries.iter().map(|entry| &entry.id));
     Ok(removed.err().map(|error| error.context("cannot remove the expired entries of the trash")))
+}
+
+/// Reads every page of the entry.
+fn damage(trash: &Trash, entry: &TrashEntry) -> Option<Error> {
+    let folder = trash.folder.join(&entry.id);
+    let opened = Summary::read(&folder).and_then(|summary| Vault::open_checked(&folder, &summary));
+    opened.err().filter(|error| error.kind() == ErrorKind::Damaged)
 }

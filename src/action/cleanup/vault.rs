@@ -12,11 +12,12 @@ use rusqlite::{Connection, Params, Row};
 
 use super::links::Link;
 use super::pace::ROW_COST;
-use super::record::{self, Record};
+use super::record::{self, Cell, Record};
 use super::trash::{self, ROWS_FILE, Summary};
 use crate::error::OnPath;
 use crate::platform::disk;
 use crate::store::cell::Cells;
+use crate::store::incomplete::Rest;
 use crate::store::location::Location;
 use crate::store::schema::{Columns, quote};
 use crate::store::{Reader, connect, failure, snapshot};
@@ -28,6 +29,8 @@ pub(super) const OURS: &str = "petasos_";
 pub(super) const KEY: &str = "petasos_key";
 /// Set on a message with a NUL: 1 if the trigram index read on past it, 0 if it stopped.
 pub(super) const READ_ON: &str = "petasos_read_on";
+/// Set on a session while the store still has some of its messages: how many it had in all.
+pub(super) const MESSAGES: &str = "petasos_messages";
 const UNIT: &str = "petasos_unit";
 
 const SETTINGS: &str = "PRAGMA synchronous = EXTRA; PRAGMA foreign_keys = OFF";
@@ -221,6 +224,19 @@ impl Vault {
         })
     }
 
+    /// Has the unit come back with the mark of a session that is not whole.
+    pub(super) fn keep_as_partial(&self, unit: i64) -> Result<()> {
+        let has_state = self.tables()?.iter().any(|table| table == "state_meta");
+        let mut state = if has_state { self.rows(unit, "state_meta")? } else { Vec::new() };
+        for id in self.rows(unit, "sessions")?.iter().filter_map(|session| session.text("id")) {
+            let (key, value) = Rest::Lost.row(&id);
+            state.retain(|row| row.text("key").as_ref() != Some(&key));
+            state
+                .push(Record::of(vec![("key".into(), Cell::text(key)), ("value".into(), Cell::text(value))]));
+        }
+        self.durably(|| self.keep(unit, "state_meta", &state))
+    }
+
     /// The store's tables of which rows are kept.
     pub(super) fn tables(&self) -> Result<Vec<String>> {
         let sql = "SELECT substr(name, 6) FROM sqlite_master WHERE type = 'table' AND name GLOB 'rows_*'";
@@ -366,4 +382,16 @@ pub(crate) fn examine(reader: &Reader, id: &str) -> Result<()> {
         Some(fault) => Err(trash::damaged(&entry, fault)),
         None => Ok(()),
     }
+}
+
+/// The sessions of an entry's units that are in one of `states`, read through `reader`.
+pub(super) fn sessions_in_state(reader: &Reader, id: &str, states: &[State]) -> Result<Vec<String>> {
+    let names = serde_json::json!(states.iter().map(|state| state.name()).collect::<Vec<_>>()).to_string();
+    let sql = format!(
+        "SELECT s.id FROM rows_sessions s JOIN units ON unit = {UNIT} WHERE state IN (SELECT value FROM json_each(?))"
+    );
+    let found = reader.of_file(&trash::folder(reader.home()).join(id).join(ROWS_FILE)).connect(|rows, _| {
+        Ok(Record::all(rows, &sql, [&names])?.iter().filter_map(|session| session.text("id")).collect())
+    });
+    Ok(found?.unwrap_or_default())
 }

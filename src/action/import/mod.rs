@@ -83,6 +83,7 @@ struct Found {
     bytes: Range<u64>,
     id: String,
     parent: Option<String>,
+    may_continue_parent: bool,
     started_at: f64,
     messages: u64,
 }
@@ -108,9 +109,19 @@ impl Intake {
                 progress(Progress::of("reading", splitter.offset(), length));
                 let checked = piece.bytes.and_then(|bytes| {
                     let session = Incoming::parse(&read_range(&file, path, &bytes)?, piece.line)?;
+                    let may_continue_parent = session.may_continue_parent();
                     let Incoming { id, parent, started_at, messages, .. } = session;
                     let (file, messages) = (intake.files.len(), messages.len() as u64);
-                    Ok(Found { file, line: piece.line, bytes, id, parent, started_at, messages })
+                    Ok(Found {
+                        file,
+                        line: piece.line,
+                        bytes,
+                        id,
+                        parent,
+                        may_continue_parent,
+                        started_at,
+                        messages,
+                    })
                 });
                 match checked {
                     Ok(found) => intake.found.push(found),

@@ -13,6 +13,7 @@ use super::malformed;
 use crate::Result;
 use crate::action::cleanup::record::{Cell, Record};
 use crate::model::content::{self, JSON_PREFIX};
+use crate::model::session::Markers;
 use crate::model::{time, title};
 use crate::store::column_roles::{Role, columns_with};
 
@@ -53,6 +54,15 @@ pub(super) struct Incoming {
 }
 
 impl Incoming {
+    /// Whether it would continue its parent, if that was compressed, and is no branch or subagent of it.
+    pub(super) fn may_continue_parent(&self) -> bool {
+        let config = self.session.text("model_config").unwrap_or_default();
+        let markers = Markers::from_config(&config, self.parent.as_deref());
+        let is_helper =
+            self.session.text("source").is_some_and(|it| matches!(it.as_str(), "tool" | "subagent"));
+        self.parent.is_some() && !is_helper && (markers.inherited || !markers.any())
+    }
+
     /// `line` is where the record starts in its file.
     pub(super) fn parse(bytes: &[u8], line: u64) -> Result<Self> {
         let text = str::from_utf8(bytes).map_err(|error| {

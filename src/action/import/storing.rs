@@ -158,25 +158,28 @@ impl<'a> Step<'a> {
         Ok(self.transaction.first("SELECT 1 FROM sessions WHERE id = ?", [id], |_| ())?.is_some())
     }
 
-    fn lacks_a_child(&self, parent: &str) -> Result<bool> {
-        // The newest is the likeliest to be missing.
-        for child in self.children.get(parent).into_iter().flatten().rev() {
-            if !self.exists(&child.id)? {
-                return Ok(true);
+    /// Whether the input has a continuation of `parent`, and the store has none of them.
+    fn lacks_continuation(&self, parent: &str) -> Result<bool> {
+        let mut is_expected = false;
+        for child in self.children.get(parent).into_iter().flatten().filter(|child| child.may_continue_parent)
+        {
+            if self.exists(&child.id)? {
+                return Ok(false);
             }
+            is_expected = true;
         }
-        Ok(false)
+        Ok(is_expected)
     }
 
     /// A compressed segment is only part of its conversation until the next one is stored too.
     fn update_marks(&self, incoming: &Incoming) -> Result<()> {
         let is_new = self.tally.imported.last() == Some(&incoming.id);
         let is_continued = incoming.session.text("end_reason").is_some_and(|reason| reason == "compression");
-        if is_new && is_continued && self.lacks_a_child(&incoming.id)? {
+        if is_new && is_continued && self.lacks_continuation(&incoming.id)? {
             incomplete::mark(self.transaction, slice::from_ref(&incoming.id), &Rest::NotImported)?;
         }
         match &incoming.parent {
-            Some(parent) if !self.lacks_a_child(parent)? => {
+            Some(parent) if incoming.may_continue_parent() => {
                 incomplete::clear(self.transaction, slice::from_ref(parent), &Rest::NotImported)
             }
             _ => Ok(()),

@@ -3,9 +3,9 @@
 use rusqlite::Connection;
 
 use crate::Result;
+use crate::doctor::backup::marks_in;
 use crate::doctor::finding::{Finding, Mend, counted, some_of};
 use crate::doctor::patient::{Ask, Patient, Reach};
-use crate::store::incomplete;
 use crate::store::schema::Columns;
 
 const CHECK: &str = "counters";
@@ -46,7 +46,7 @@ fn miscounted(store: &Connection, floor: i64) -> Result<Vec<String>> {
     );
     let mut ids = store.texts(&sql, [floor])?;
     // The count of an incomplete session is that of the whole.
-    let marks = if store.has("state_meta")? { incomplete::marks_in(store)? } else { Vec::new() };
+    let marks = marks_in(store)?;
     ids.retain(|id| marks.iter().all(|mark| mark.session != *id));
     Ok(ids)
 }

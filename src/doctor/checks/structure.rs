@@ -65,7 +65,7 @@ pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
 }
 
 /// The lines of a check. It can list some and then fail, and that failure is the last line.
-pub(super) fn complaints(store: &Connection, pragma: &str, argument: &str) -> Result<Vec<String>> {
+pub(in crate::doctor) fn complaints(store: &Connection, pragma: &str, argument: &str) -> Result<Vec<String>> {
     trigram::ignore_search_indexes(store)?;
     let mut lines = Vec::new();
     let mut read = || {

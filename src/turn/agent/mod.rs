@@ -23,7 +23,7 @@ use super::engine::{Account, Deadline, Engine, after_asking, empty_reply, excerp
 use super::seat::{self, Seat};
 use super::{HermesOptions, Request};
 use crate::config::{self, Node, Variables};
-use crate::hermes::{Launch, after_exit, secure_pins, tolerated_fault};
+use crate::hermes::{Launch, run_and_close, secure_pins, tolerated_fault};
 use crate::store::Reader;
 use crate::{Environment, Error, Home, Result, files};
 use std::os::unix::process::ExitStatusExt;
@@ -82,9 +82,8 @@ impl<'a> Agent<'a> {
         let running = Running::start(command, stdout, stderr).map_err(|error| self.launch.failure(&error))?;
 
         let mut watch = JobWatch::new(seat.writer, conversation, before, &self.request.overrides);
-        let mut ended =
-            running.wait(|| if watch.has_waited_enough() { Err(jobs::stopped()) } else { deadline.check() });
-        after_exit(store_home);
+        let go_on = || if watch.has_waited_enough() { Err(jobs::stopped()) } else { deadline.check() };
+        let mut ended = run_and_close(store_home, || running.wait(go_on));
         if ended.status.is_err()
             && watch.was_answered()
             && !seat.writer.reader().patience().cancel.is_cancelled()

@@ -236,9 +236,15 @@ impl World {
         let own = self.sandbox.home.join(".petasos");
         let in_trash =
             entries(&own.join("trash")).into_iter().map(|it| (it.join("rows.db"), "rows_messages"));
-        let set_aside = entries(&own.join("backups")).into_iter().map(|it| (it.join("state.db"), "messages"));
+        let set_aside: Vec<_> =
+            entries(&own.join("backups")).into_iter().map(|it| (it.join("state.db"), "messages")).collect();
+        // A restore keeps no second copy of a store that a killed repair has just kept.
+        let copies =
+            set_aside.iter().filter(|(file, _)| file.to_str().unwrap().contains("before-restore")).count();
+        let has_own_copy =
+            copies >= self.known.history.iter().filter(|step| step.starts_with("Restore")).count();
         let is_kept = |(file, _): &(PathBuf, _)| {
-            self.known.was_restored && !file.to_str().unwrap().contains("before-repair")
+            self.known.was_restored && !(has_own_copy && file.to_str().unwrap().contains("before-repair"))
         };
         let elsewhere: Vec<_> = in_trash
             .chain(set_aside)

@@ -3,7 +3,7 @@
 use std::path::Path;
 
 use petasos::doctor::Backup;
-use petasos::{ErrorKind, Result};
+use petasos::{Error, ErrorKind, Result};
 use serde_json::json;
 
 use super::{doctor_for, patiently};
@@ -38,14 +38,14 @@ pub fn backup(context: &Context, file: Option<&Path>) -> Result<Exit> {
     }
     let backup = patiently(|progress| doctor.backup(file, progress))?;
     say(context, &backup, format!("Backed up {} to {}", contents(&backup), backup.path.display()))?;
-    Ok(exit_with_warnings(&backup))
+    Ok(exit_with_warnings(context, &backup.warnings))
 }
 
 /// A copy with only part of a conversation must not pass for a whole one.
-fn exit_with_warnings(backup: &Backup) -> Exit {
+pub(super) fn exit_with_warnings(context: &Context, warnings: &[Error]) -> Exit {
     let (incomplete, others): (Vec<_>, Vec<_>) =
-        backup.warnings.iter().partition(|it| it.kind() == ErrorKind::Incomplete);
-    others.into_iter().for_each(report::warn);
+        warnings.iter().partition(|it| it.kind() == ErrorKind::Incomplete);
+    others.into_iter().for_each(|warning| context.warn_once(warning));
     incomplete.first().map_or(Exit::DONE, |error| report::fail(error, Exit::FAILED))
 }
 
@@ -66,12 +66,13 @@ pub fn restore(context: &Context, file: &Path, force: bool) -> Result<Exit> {
         }
     }
     let restored = patiently(|progress| doctor.restore(file, force, progress))?;
-    restored.source.warnings.iter().for_each(|warning| context.warn_once(warning));
+    let exit = exit_with_warnings(context, &restored.source.warnings);
     let kept = restored
         .kept
         .iter()
         .map(|path| format!("\nThe store that it replaced is kept at {}", path.display()));
     say(context, &restored, format!("Restored {}.{}", contents(&restored.source), kept.collect::<String>()))
+        .map(|_| exit)
 }
 
 fn contents(backup: &Backup) -> String {

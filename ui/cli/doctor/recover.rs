@@ -71,7 +71,7 @@ pub fn run(context: &Context, args: RecoverArgs) -> Result<Exit> {
             ));
         }
     }
-    Ok(Exit::DONE)
+    Ok(super::copies::exit_with_warnings(context, &recovery.warnings))
 }
 
 fn report_file(context: &Context, args: &RecoverArgs) -> Result<Option<PathBuf>> {

@@ -1,0 +1,113 @@
+//! Finding out from the store what became of the transaction that each unit of an entry waited for.
+
+use std::fs::File;
+
+use super::presence::{Presence, Rows, messages_before_split, stored_messages};
+use super::restore::Restorer;
+use super::side_files;
+use super::trash::Summary;
+use super::vault::{Names, State, Unit, Vault};
+use crate::error::OnPath;
+use crate::platform::disk;
+use crate::store::incomplete::{self, Mark, Rest};
+use crate::store::{Visit, Writer};
+use crate::{Result, files};
+
+/// Where a unit is, by what the store holds.
+#[derive(Clone, Copy, PartialEq)]
+enum Place {
+    /// The store has none of it, or something else under its ids.
+    Trash {
+        has_left_store: bool,
+    },
+    Store,
+    /// It is to be put back, with this shift, or to be finished.
+    Both {
+        shift: i64,
+    },
+}
+
+/// Brings the state of each unit up to date. Those left as `Split` or `Restoring` are to be put back.
+pub(super) fn sort_out(restorer: &mut Restorer) -> Result<()> {
+    let (writer, vault, id) = (restorer.writer, restorer.vault, restorer.report.trash_id.clone());
+    let (units, is_counted) = (vault.units()?, Summary::read(&restorer.trash.join(&id))?.marks_store);
+    let places = writer.reader().visit(|visit| {
+        let mut marks = incomplete::marks(visit)?;
+        marks.retain(|mark| mark.rest.entry() == Some(&id));
+        // Only a mark reopens a unit that is known to be here alone.
+        let open = units.iter().filter(|unit| unit.state != State::Removed || !marks.is_empty());
+        open.map(|unit| Ok((unit, place_of(visit, vault, unit, &marks, is_counted)?)))
+            .collect::<Result<Vec<_>>>()
+    })?;
+    let (mut removed, mut stored) = (Vec::new(), Vec::new());
+    for (unit, place) in places {
+        match place {
+            Place::Trash { has_left_store } => {
+                if has_left_store {
+                    let names = vault.names(unit.number, Names::Files)?;
+                    side_files::move_all(&names, &side_files::folder(writer.home()), &vault.files_folder())?;
+                }
+                let whole = || {
+                    Ok::<_, crate::Error>(messages_before_split(
+                        &vault.rows(unit.number, "sessions")?,
+                        is_counted,
+                    ))
+                };
+                if unit.state == State::Split && (vault.message_ids(unit.number)?.len() as u64) < whole()? {
+                    vault.keep_as_partial(unit.number)?;
+                }
+                removed.push(unit.number);
+            }
+            Place::Store => {
+                restorer.restore_files(unit)?;
+                stored.push(unit.number);
+            }
+            Place::Both { shift } => {
+                let state = if unit.state == State::Split { State::Split } else { State::Restoring };
+                vault.durably(|| vault.put(&Unit { state, shift, ..unit.clone() }))?;
+            }
+        }
+    }
+    if !stored.is_empty() {
+        sync_store(writer)?;
+    }
+    vault.mark(removed, State::Removed)?;
+    vault.mark(stored, State::Stored)
+}
+
+fn place_of(visit: &Visit, vault: &Vault, unit: &Unit, marks: &[Mark], is_counted: bool) -> Result<Place> {
+    let sessions = vault.rows(unit.number, "sessions")?;
+    let mark =
+        marks.iter().find(|mark| sessions.iter().any(|it| it.text("id").as_ref() == Some(&mark.session)));
+    let (stays, unfinished) = (Place::Trash { has_left_store: false }, Place::Both { shift: unit.shift });
+    Ok(match (Presence::of(visit, &sessions)?, mark.map(|mark| &mark.rest), unit.state) {
+        (Presence::Absent, _, State::Copied | State::Split) => Place::Trash { has_left_store: true },
+        (Presence::Absent | Presence::Other(_), ..) => stays,
+        (Presence::Same(_), Some(Rest::InTrash { shift, .. }), _) => Place::Both { shift: *shift },
+        (Presence::Same(_), _, State::Removed) => stays,
+        (Presence::Same(_), _, state) => match (Rows::of_unit(visit, vault, unit, &sessions)?, state) {
+            // Its links and pins may still be to do.
+            ((Rows::Same, _), State::Restoring) => unfinished,
+            ((Rows::Same, _), _) => Place::Store,
+            // The mark is lost, or was never made. With an older state of the store there would be a gap, and
+            // with an imported copy some messages twice.
+            ((Rows::Missing, missing), State::Split | State::Restoring) => {
+                let together = stored_messages(visit, &sessions)? + missing;
+                let whole = messages_before_split(&sessions, is_counted)
+                    .max(vault.message_ids(unit.number)?.len() as u64);
+                let is_only_a_bound = !is_counted && state == State::Split;
+                if together == whole || is_only_a_bound && together > whole { unfinished } else { stays }
+            }
+            _ => stays,
+        },
+    })
+}
+
+/// What a killed process wrote can be read at once, and yet be lost in a power cut.
+fn sync_store(writer: &Writer) -> Result<()> {
+    let Some(store) = writer.reader().location() else { return Ok(()) };
+    if let Some(wal) = files::if_present(File::open(&store.wal)).on_path("sync", &store.wal)? {
+        disk::sync(&wal).on_path("sync", &store.wal)?;
+    }
+    files::sync_folder(files::folder_of(&store.database))
+}
