@@ -50,6 +50,8 @@ class Actions:
     def stored(self, session: str) -> Conversation | None:
         pins = self.rig.home / ".petasos/pins.json"
         pinned = pins.exists() and session in json.loads(pins.read_text())["sessions"]
+        if self.rig.rows("SELECT 1 FROM pragma_table_info('sessions') WHERE name = 'pinned'"):
+            pinned = self.rig.rows("SELECT pinned FROM sessions WHERE id = ?", session) == [(1,)]
         messages = tuple(self.rig.transcript(session))
         for title, parent, archived in self.rig.rows(
             "SELECT title, parent_session_id, archived FROM sessions WHERE id = ?", session
@@ -121,7 +123,8 @@ class Actions:
     def bring_back(self, session: str) -> None:
         """Undoes all that is in the trash but should not stay there, however often that is killed."""
         while strays := [it["id"] for it in self.rig.petasos("trash", ["trash"]) if it["id"] not in self.pruned]:
-            self.act("undo", strays[0])
+            # Any turn may finish an interrupted delete or undo first, and its entry is then gone.
+            self.rig.petasos("undo", ["undo", strays[0]], self.dice, excuse="not_found")
         self.settle(session, strays, self.known[session])
 
     def export(self) -> None:

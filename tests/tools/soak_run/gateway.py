@@ -40,7 +40,8 @@ class Gateway:
                 if rig.over.is_set() or is_doomed and number == writes:
                     rig.over.wait(delay)
                     writer.kill()
-        said = errors.read_text()
+        # Hermes 0.20 and later say at each start that they avoid WAL with an old SQLite.
+        said = [line for line in errors.read_text().splitlines() if "WAL-reset corruption bug" not in line]
         require(writer.returncode in (0, -signal.SIGKILL) and not said, f"Hermes failed or warned: {said}")
         if writer.returncode:
             rig.count("Hermes' writes", "killed")

@@ -69,8 +69,11 @@ class Rig:
     def transcript(self, session: str) -> list[tuple[str, str]]:
         return self.rows("SELECT role, content FROM messages WHERE session_id = ? ORDER BY id", session)
 
-    def petasos(self, kind: str, arguments: list[str], dice: random.Random | None = None) -> Any:
-        """The command's JSON, or None if it was killed. With `dice` it may be; any other failure is a fault."""
+    def petasos(self, kind: str, arguments: list[str], dice: random.Random | None = None, excuse: str = "") -> Any:
+        """The command's JSON, or None if it was killed. With `dice` it may be.
+
+        Any other failure is a fault, unless its kind is `excuse`.
+        """
         # Drawn whether or not they are used, to keep the sequence the same.
         doomed, moment, with_children = (dice.random() for _ in range(3)) if dice else (1.0, 0.0, 0.0)
         started = time.monotonic()
@@ -92,6 +95,8 @@ class Rig:
                 require(is_doomed, f"{arguments} hung: {errors}")
         if is_doomed and process.returncode == -signal.SIGKILL:
             self.count(kind, "killed")
+            return None
+        if excuse and process.returncode == 1 and json.loads(errors.splitlines()[-1])["error"]["kind"] == excuse:
             return None
         require(process.returncode == 0, f"{arguments} ended with {process.returncode}: {output[:2000]} {errors}")
         took = time.monotonic() - started

@@ -93,6 +93,7 @@ def main() -> int:
             (rig.home / "config.yaml").write_text(
                 f"model: {{provider: custom, default: stand-in, base_url: '{url}'}}\n"
                 "security: {tirith_enabled: false, allow_lazy_installs: false}\n"
+                "sessions: {auto_prune: false}\n"
             )
             faults = soak(rig, options.seconds)
         finally:

@@ -6,7 +6,7 @@ use clap::CommandFactory;
 use petasos::turn::{
     self, DirectOptions, EngineChoice, Event, HermesOptions, MAX_PROMPT_BYTES, Request, Target,
 };
-use petasos::{Error, Result};
+use petasos::{Error, ErrorKind, Result};
 
 use super::{Engine, TurnArgs, check_one_profile, first_given};
 use crate::cli::args::Cli;
@@ -44,7 +44,10 @@ pub(super) fn run(arguments: TurnArgs, context: &Context) -> Result<Exit> {
     }
     let mut reply = outcome?;
     if context.options.json {
-        reply.warnings.extend(context.reader.warnings());
+        // The turn's own conversation is whole, and a script takes each warning here as one about its turn.
+        reply
+            .warnings
+            .extend(context.reader.warnings().into_iter().filter(|it| it.kind() != ErrorKind::Incomplete));
         output::json(&reply)?;
     } else if shown.is_none() {
         let text = if is_watched { text::harmless(&reply.text) } else { reply.text.as_str().into() };
