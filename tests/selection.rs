@@ -33,6 +33,8 @@ fn the_words_that_set_a_title_lead_back_to_it() {
         assert_eq!(sandbox.json(&["show", typed])["session"]["id"], "talk");
         assert_eq!(sandbox.ids(&["list", "--title", typed.trim()]), ["talk"]);
     }
+    sandbox.json(&["title", "talk", "Café ✈\u{fe0f}"]);
+    assert_eq!(sandbox.json(&turn("Cafe\u{301} ✈"))["session_id"], "talk");
 }
 
 #[test]
@@ -96,6 +98,10 @@ fn the_ages_that_a_list_prints_are_understood_and_minutes_are_pointed_out() {
     assert_eq!(sandbox.ids(&["list", "--older-than", "2y"]), ["years"]);
     let told = sandbox.run(&["prune", "--older-than", "3m", "--dry-run"]).succeeds().stderr;
     assert!(told.contains("3m means 3 minutes") && told.contains("last active before 20"), "{told}");
+    Terminal::petasos(&sandbox, &[], (120, 24))
+        .sees("prompt of days")
+        .enter("/prune 3m")
+        .sees("3m means 3 minutes");
 }
 
 #[test]
@@ -124,6 +130,7 @@ fn a_source_in_any_case_is_found_and_a_wrong_source_or_home_is_pointed_out() {
     assert_eq!(sandbox.ids(&["list", "--source", "Telegram"]), ["chat"]);
     assert_eq!(sandbox.ids(&["list", "--source", "myapp"]), ["own"]);
     assert!(sandbox.run(&["list", "--source", "telegran"]).succeeds().stderr.contains("MyApp, telegram"));
+    assert!(sandbox.run(&["search", "prompt source:telegran"]).succeeds().stderr.contains("MyApp, telegram"));
     let told = sandbox.run(&["list", "--home", sandbox.path("").to_str().unwrap()]).succeeds().stderr;
     assert!(told.contains(&format!("did you mean --home {}", sandbox.home.display())), "{told}");
 }

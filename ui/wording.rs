@@ -76,12 +76,11 @@ pub fn repair_plan(plan: &Plan) -> Vec<String> {
     let mut lines =
         vec![format!("A repair needs {} of free space. It would:", format::bytes(plan.needs_bytes))];
     lines.extend(steps.enumerate().map(|(at, step)| format!("  {}. {step}", at + 1)));
-    let obstacle = if plan.holders.seen.is_empty() {
-        "It needs your word that the store is not in use"
-    } else {
-        "It cannot start yet"
-    };
-    lines.extend((!plan.holders.is_free()).then(|| format!("{obstacle}: {}.", plan.holders)));
+    lines.extend(match &plan.holders.unknown {
+        _ if !plan.holders.seen.is_empty() => Some(format!("It cannot start yet: {}.", plan.holders)),
+        Some(reason) => Some(format!("petasos cannot tell whether the store is in use: {reason}.")),
+        None => None,
+    });
     lines
 }
 
@@ -93,7 +92,9 @@ pub fn repair_summary(repair: &Repair) -> Vec<String> {
     let steps: Vec<_> = repair.steps.iter().map(|step| step.describe()).collect();
     let mut lines = vec![format!("Done: {}.", steps.join("; "))];
     lines.extend(repaired_contents(repair).map(|contents| format!("The store now has {contents}.")));
-    lines.extend(losses(&repair.tally));
+    if repair.steps != [Mend::FinishInterrupted] {
+        lines.extend(losses(&repair.tally));
+    }
     lines.extend(repair.backup.iter().map(|path| format!("The original is kept at {}", path.display())));
     lines
 }

@@ -5,7 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use crate::config::{self, Node};
-use crate::platform::mount::Mount;
+use crate::platform::mount::{Locks, Mount};
 use crate::store::exclusive::{Exclusive, UnknownHolders};
 use crate::store::location::Location;
 use crate::store::wal_fault::WalFault;
@@ -91,8 +91,38 @@ pub fn write_delete_setting(home: &Home) -> Result<()> {
     })
 }
 
-/// A warning if Hermes will not keep to `mode`, or if the mode is a risk where the store is.
-pub fn journal_mode_warning(home: &Home, mode: JournalMode) -> Option<Error> {
+/// What is still to do after a switch to `mode`, and what remains a risk.
+pub fn journal_mode_warnings(home: &Home, mode: JournalMode) -> Vec<Error> {
+    let (mount, mut warnings) = (Mount::of(&home.store_path()), Vec::from_iter(setting_warning(home, mode)));
+    let conflict = |message: String| Error::new(ErrorKind::Conflict, message);
+    match (mode, mount.network) {
+        (_, None) => {}
+        (JournalMode::Wal, _) => warnings.push(network::wal_risk(&mount)),
+        (JournalMode::Delete, Some(Locks::ThisMachine)) => warnings.push(
+            conflict(format!("machines cannot share this {} mount in any mode", mount.kind))
+                .because("its locks stay on one machine")
+                .with_hint("use it from one machine at a time"),
+        ),
+        (JournalMode::Delete, Some(Locks::AllMachines)) => {
+            for other in home.profiles().unwrap_or_default().iter().filter(|other| *other != home) {
+                let store =
+                    Location::find(&other.store_path()).ok().flatten().filter(|it| it.mount().is_network());
+                if store.as_ref().and_then(read_lock::mode_of) == Some(JournalMode::Wal) {
+                    let warning = conflict(format!("the profile {} is still in WAL mode", other.profile()));
+                    warnings.push(
+                        warning.with_hint(format!(
+                            "run `petasos -p {} set-journal-mode delete`",
+                            other.profile()
+                        )),
+                    );
+                }
+            }
+        }
+    }
+    warnings
+}
+
+fn setting_warning(home: &Home, mode: JournalMode) -> Option<Error> {
     let conflict = |message: &str| Error::new(ErrorKind::Conflict, message);
     match (mode, has_delete_setting(home)) {
         (JournalMode::Delete, _) if home.install().release().is_some_and(|release| release < 20) => Some(
@@ -112,10 +142,7 @@ pub fn journal_mode_warning(home: &Home, mode: JournalMode) -> Option<Error> {
             conflict("config.yaml asks for DELETE mode, so Hermes will log an error at each start")
                 .with_hint("take database.journal_mode out of it"),
         ),
-        (JournalMode::Wal, false) => {
-            Some(Mount::of(&home.store_path())).filter(Mount::is_network).as_ref().map(network::wal_risk)
-        }
-        (JournalMode::Delete, true) => None,
+        _ => None,
     }
 }
 

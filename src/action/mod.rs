@@ -19,7 +19,7 @@ pub(crate) mod title;
 pub use branch::{branch, preview_branch};
 pub use flags::{Flag, Flagged, set_flag};
 pub use journal_mode::{
-    Converted, has_delete_setting, journal_mode_warning, set_journal_mode, write_delete_setting,
+    Converted, has_delete_setting, journal_mode_warnings, set_journal_mode, write_delete_setting,
 };
 pub use relocate::{Destination, Moved, NOT_IN_HERMES_BACKUP, NOT_SHARED, relocate, sound_place};
 pub(crate) use reopen::reopen;

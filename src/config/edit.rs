@@ -26,8 +26,9 @@ pub(crate) fn set(folder: &Path, section: &str, key: &str, word: &str) -> Result
         |text: &String| Node::parse(text.trim_start_matches('\u{feff}')).is_ok_and(|it| sorted(it) == wanted);
     let edited = String::from_utf8(bytes).ok().map(|text| with_setting(&text, section, key, word));
     let edited = edited.filter(reads_as_wanted).ok_or_else(|| {
-        Error::new(ErrorKind::Unsupported, format!("cannot change {}", path.display()))
-            .because(format!("it is not UTF-8, or `{section}` is not written as an indented block"))
+        Error::new(ErrorKind::Unsupported, format!("cannot change {}", path.display())).because(format!(
+            "petasos edits only a plain UTF-8 file, in which `{section}` is absent or an indented block"
+        ))
     })?;
     let permissions = fs::metadata(&path).map(|file| file.permissions());
     if permissions.as_ref().is_ok_and(fs::Permissions::readonly) {
@@ -48,7 +49,9 @@ fn with_setting(text: &str, section: &str, key: &str, word: &str) -> String {
     let Some(head) = lines.iter().position(is_section) else {
         return format!("{}{section}:{end}  {key}: {word}{end}", lines.concat());
     };
-    lines[head] = lines[head].replacen(": {}", ":", 1);
+    lines[head] = [": {}", ": null", ": ~"]
+        .iter()
+        .fold(lines[head].clone(), |line, empty| line.replacen(empty, ":", 1));
     let is_content = |at: &usize| !lines[*at].trim().is_empty() && !lines[*at].trim_start().starts_with('#');
     let body: Vec<_> =
         (head + 1..lines.len()).filter(is_content).take_while(|at| lines[*at].starts_with(' ')).collect();

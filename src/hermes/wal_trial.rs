@@ -10,6 +10,7 @@ use std::process::Command;
 
 use super::ask::{LONGEST_ANSWER, ask};
 use super::{Launch, root_link};
+use crate::action::has_delete_setting;
 use crate::config::{self, Overrides};
 use crate::error::OnPath;
 use crate::store::connect::{self, Access};
@@ -42,6 +43,9 @@ pub(crate) fn tolerated_fault(
     }
     let remedy = match fault {
         WalFault::NoLocks => "mount the file system with locking, or move the home to a local disk".into(),
+        _ if has_delete_setting(reader.home()) => "this Hermes does not keep to database.journal_mode, so upgrade it to 0.20 or \
+            later, or stop it everywhere and move the databases to a local disk with `petasos relocate DIR`, adding --force if asked"
+            .into(),
         _ => lasting_remedies(),
     };
     Err(fault

@@ -21,7 +21,9 @@ pub(crate) fn problem(id: &str) -> Option<String> {
         format!("it has {} bytes, and the limit is {MAX_BYTES}", id.len())
     } else if id.contains(is_control) {
         "it has a control character".into()
-    } else if id.is_empty() || id.trim() != id {
+    } else if id.is_empty() {
+        "it is empty".into()
+    } else if id.trim() != id {
         "it starts or ends with a space".into()
     } else if id.starts_with('-') {
         "it could act as an option".into()

@@ -44,7 +44,7 @@ pub fn minutes_warning(text: &str) -> Option<Error> {
     let number = text.trim().strip_suffix(['m', 'M'])?.trim_end();
     number.parse().ok().filter(|number: &f64| *number <= 24.0)?;
     let warning = Error::usage(format!("{} means {number} minutes", text.trim()));
-    Some(warning.with_hint(format!("write {number}mo for months, or {number}min to be rid of this warning")))
+    Some(warning.with_hint(format!("write {number}mo for months, or {number}min for minutes")))
 }
 
 fn age(text: &str) -> Option<f64> {

@@ -1,5 +1,7 @@
 //! Hermes' rules for titles.
 
+use unicode_normalization::UnicodeNormalization;
+
 use crate::{Error, ErrorKind, Result};
 
 pub(crate) const MAX_CHARACTERS: usize = 100;
@@ -15,6 +17,13 @@ pub(crate) fn clean(text: &str) -> Result<Option<String>> {
             .because(format!("it has {length} characters, and the limit is {MAX_CHARACTERS}"))
             .with_hint("shorten it")),
     }
+}
+
+/// The same for two titles that look the same: composed, and without what cannot be seen.
+pub(crate) fn as_seen(text: &str) -> String {
+    let visible: String =
+        text.chars().filter(|c| !is_removed(*c) && !matches!(c, '\u{fe00}'..='\u{fe0f}')).nfc().collect();
+    visible.split_whitespace().collect::<Vec<_>>().join(" ")
 }
 
 /// For a title from a file. It keeps its length and its invisible letters, which Hermes may have stored.

@@ -50,6 +50,10 @@ pub(super) fn user(_pid: u32) -> Option<u32> {
     None
 }
 
+pub(super) fn boot_id() -> Option<String> {
+    None
+}
+
 pub(super) fn pid_namespace() -> Option<u64> {
     None
 }

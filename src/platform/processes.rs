@@ -79,6 +79,12 @@ fn is_python(program: &str) -> bool {
     program.to_lowercase().starts_with("python")
 }
 
+/// A name that differs between machines, also between two of one host name where the system allows.
+pub(crate) fn machine() -> String {
+    let host = nix::sys::utsname::uname().map(|it| it.nodename().to_string_lossy().into_owned());
+    format!("{} {}", host.unwrap_or_default(), system::boot_id().unwrap_or_default())
+}
+
 /// The namespace within which our process ids have a meaning, on a system that has such.
 pub(crate) fn pid_namespace() -> Option<u64> {
     system::pid_namespace()

@@ -86,6 +86,15 @@ pub(crate) fn find(sessions: &Sessions, name: &str, naming: Naming) -> Result<(C
             found = only_one(sessions, name, sessions.matching("title = ?", [title])?)?;
         }
     }
+    if found.is_none() {
+        let (wanted, mut alike) = (title::as_seen(name), Vec::new());
+        for (rowid, _) in
+            titles(sessions.visit)?.iter().filter(|(_, it)| !it.is_ascii() && title::as_seen(it) == wanted)
+        {
+            alike.extend(sessions.by_rowid(*rowid)?);
+        }
+        found = only_one(sessions, name, alike)?;
+    }
     if found.is_none() && naming != Naming::Turn {
         let prefixed = format!(
             "rowid IN (SELECT rowid FROM sessions WHERE id LIKE ? ESCAPE '\\' LIMIT {LONGEST_CHAIN})"

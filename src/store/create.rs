@@ -20,6 +20,8 @@ use crate::{Error, ErrorKind, Home, Patience, Result, files};
 /// The store is in DELETE mode. Hermes switches it to WAL, unless its settings, its SQLite or the disk speak against that.
 pub fn create(home: &Home, patience: &Patience) -> Result<bool> {
     let path = home.store_path();
+    // A network file system goes on finding a store that was removed on another machine.
+    Location::of(path.clone()).refresh();
     check_no_stranded_log(home)?;
     let made = match Location::find(&path)? {
         Some(location) => patience.retry(|| fill_if_empty(&location, home)),

@@ -8,6 +8,7 @@ use rusqlite::Connection;
 use super::cell::Cells;
 use super::gate::{Alone, Gate};
 use super::location::Location;
+use super::machine_claim::Claim;
 use super::read_lock::{JournalMode, ReadLock};
 use super::wal_fault::{WalFault, lasting_remedies};
 use super::{connect, failure, holders, network};
@@ -28,6 +29,7 @@ pub(crate) enum UnknownHolders {
 /// Its files may be read raw until [`Self::lock`] is called. No `Reader` gets through meanwhile.
 pub(crate) struct Exclusive {
     pub(crate) location: Location,
+    _claim: Option<Claim>,
     _alone: Alone,
 }
 
@@ -51,11 +53,15 @@ impl Exclusive {
                 }
                 _ => return network::check_not_locked_elsewhere(&location),
             };
-            Err(Error::new(ErrorKind::Busy, format!("{} is in use", path.display()))
-                .because(holders)
-                .with_hint(hint))
+            let busy = |state| Error::new(ErrorKind::Busy, format!("{} {state}", path.display())).with_hint(hint);
+            Err(match &holders.unknown {
+                Some(reason) if holders.seen.is_empty() && location.mount().is_network() => {
+                    busy("may be in use on another machine").because(reason)
+                }
+                _ => busy("is in use").because(holders),
+            })
         })?;
-        network::wait_until_quiet(&location, &patience.cancel)?;
+        let claim = Claim::take(&location, &patience.cancel)?;
         failure::check_writable(&location)?;
         if ReadLock::take(&location)
             .map_err(|error| failure::explain(error, "lock", path))?
@@ -64,7 +70,7 @@ impl Exclusive {
         {
             return Err(WalFault::refuse_write(&location.database));
         }
-        Ok(Self { location, _alone: alone })
+        Ok(Self { location, _claim: claim, _alone: alone })
     }
 
     /// A connection that shuts every other process out until it is dropped.

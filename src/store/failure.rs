@@ -9,7 +9,7 @@ use rusqlite::ffi;
 
 use super::holders;
 use super::location::Location;
-use super::network::SHARE_SAFELY;
+use super::network::how_to_share;
 use crate::files::{self, user_name};
 use crate::platform::disk;
 use crate::platform::mount::Mount;
@@ -96,7 +96,7 @@ fn name_network(error: Error, path: &Path) -> Error {
             "it is on {}, where that most often means that another machine has it open",
             mount.kind
         ))
-        .with_hint(format!("to share it, {SHARE_SAFELY}; otherwise check the mount and its server"))
+        .with_hint(format!("{}; otherwise check the mount and its server", how_to_share(&mount)))
 }
 
 /// For work on a private copy at `path`. What is wrong with its content is not about that file, and passes.

@@ -146,8 +146,7 @@ pub(crate) fn describe(marks: &[Mark]) -> Option<Error> {
             "delete it again to remove the rest, or export what is left",
         ),
         Rest::Lost => (
-            "it was copied or replaced during a delete or an undo, and the trash does not have the rest"
-                .into(),
+            "a delete or an undo did not finish in this store, and the trash no longer has the rest".into(),
             "look for it in another backup, or export what is left and delete it",
         ),
     };

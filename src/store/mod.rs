@@ -18,6 +18,7 @@ mod hot_journal;
 pub(crate) mod incomplete;
 pub(crate) mod known_columns;
 pub(crate) mod location;
+mod machine_claim;
 pub(crate) mod message_writes;
 pub(crate) mod network;
 pub(crate) mod new_store;

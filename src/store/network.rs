@@ -3,19 +3,18 @@
 //! WAL mode works through shared memory, which does not reach another machine. Two machines that write to
 //! one WAL destroy the database, even if every lock is granted. `docs/network.md` gives the rules.
 
-use std::fs::{self, File};
-use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::fs::File;
+use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use super::file_state::FileState;
 use super::gate::Gate;
 use super::location::{self, FileStamp, Location};
+use super::machine_claim::Claim;
 use super::queue::Front;
 use super::read_lock::{self, JournalMode, SHARED_BYTES};
 use super::{exclusive, holders};
-use crate::error::OnPath;
+
 use crate::platform::mount::{Locks, Mount};
 use crate::platform::{locks, processes};
 use crate::{Cancel, Error, ErrorKind, Patience, Result, files};
@@ -25,13 +24,6 @@ const PASSING: Duration = Duration::from_millis(700);
 const WATCH_INTERVAL: Duration = Duration::from_millis(100);
 /// A journal that stays longer than this is taken for that of a crash.
 const LONGEST_COMMIT: Duration = Duration::from_secs(2);
-/// Where locks stay on one machine, a store must have been left alone for this long before it is written.
-const QUIET: Duration = Duration::from_secs(5);
-
-pub(crate) const SHARE_SAFELY: &str =
-    "stop Hermes on every machine and run `petasos set-journal-mode delete`";
-const IF_NOBODY: &str = "if no other machine uses it, a Hermes ended without closing it, and \
-    `petasos repair --force` keeps what it saved";
 
 /// What shows that another machine may be using a database.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -60,8 +52,7 @@ impl Sign {
         let kind = &mount.kind;
         match self {
             Self::Wal => format!(
-                "it is on {kind}, and has a WAL that no process of this machine has open; a write from a \
-                 second machine fails with \"locking protocol\", or corrupts the store"
+                "it is on {kind}, and no process here has its WAL open; a second writer gets \"locking protocol\" or corrupts it"
             ),
             Self::Journal => format!(
                 "it is on {kind}, mounted so that locks stay on one machine, and has the journal of a \
@@ -70,8 +61,8 @@ impl Sign {
         }
     }
 
-    fn refusal(self, location: &Location) -> Error {
-        in_use_elsewhere(location).because(self.cause(location.mount())).with_hint(remedy(location.mount()))
+    pub(super) fn refusal(self, location: &Location) -> Error {
+        in_use_elsewhere(location).because(self.cause(location.mount())).with_hint(remedy(location))
     }
 
     /// For a reader, which goes on.
@@ -80,7 +71,7 @@ impl Sign {
         let message = format!("{name} is probably open on another machine, so what is shown may be stale");
         Error::new(ErrorKind::WalUnsupported, message)
             .because(self.cause(location.mount()))
-            .with_hint(remedy(location.mount()))
+            .with_hint(remedy(location))
     }
 }
 
@@ -94,10 +85,19 @@ pub(super) fn written_elsewhere(location: &Location) -> Error {
 }
 
 /// What to do about a [`Sign`].
-pub(crate) fn remedy(mount: &Mount) -> String {
+pub(crate) fn remedy(location: &Location) -> String {
+    // A move can meet the store of another profile than the command's own.
+    let home = files::folder_of(&location.database);
+    let profile = home.file_name().filter(|_| files::folder_of(home).ends_with("profiles"));
+    let profile = profile.map(|name| format!(" (with -p {})", name.display())).unwrap_or_default();
+    let share = how_to_share(location.mount());
+    format!("{share}; if Hermes only crashed or ended here, run `petasos repair --force`{profile}")
+}
+
+pub(super) fn how_to_share(mount: &Mount) -> &'static str {
     match mount.network {
-        Some(Locks::AllMachines) => format!("to share it, {SHARE_SAFELY}; {IF_NOBODY}"),
-        _ => format!("{ONE_AT_A_TIME}; {IF_NOBODY}"),
+        Some(Locks::AllMachines) => "stop Hermes on every machine and run `petasos set-journal-mode delete`",
+        _ => ONE_AT_A_TIME,
     }
 }
 
@@ -111,9 +111,10 @@ pub(crate) fn wal_risk(mount: &Mount) -> Error {
     })
 }
 
-const ONE_AT_A_TIME: &str = "stop Hermes on the other machine, since only one at a time can use this mount";
+pub(super) const ONE_AT_A_TIME: &str =
+    "stop Hermes and petasos on the other machine, since only one at a time can use this mount";
 
-fn in_use_elsewhere(location: &Location) -> Error {
+pub(super) fn in_use_elsewhere(location: &Location) -> Error {
     Error::new(
         ErrorKind::Busy,
         format!("{} is probably open on another machine", location.database.display()),
@@ -164,7 +165,7 @@ pub(super) fn is_wal_used_here(location: &Location) -> bool {
 }
 
 /// A petasos holds a store only for a moment, so it tells nothing of where Hermes runs.
-fn is_open_here(location: &Location) -> bool {
+pub(super) fn is_open_here(location: &Location) -> bool {
     holders::here(location).seen.iter().any(|holder| holder.name.as_deref() != Some("petasos"))
 }
 
@@ -176,7 +177,7 @@ pub(super) fn why_holders_are_unknown(location: &Location) -> Option<String> {
     let mode = File::open(&location.database).and_then(|file| read_lock::journal_mode(&file)).ok();
     location.refresh();
     match Sign::find(location) {
-        Some(sign) => Some(format!("another machine probably has it open, since {}", sign.cause(mount))),
+        Some(sign) => Some(sign.cause(mount)),
         None if mode == Some(JournalMode::Wal) && !has_opened_wal(location) => None,
         None => {
             Some(format!("it is on {}, where the processes of other machines cannot be seen", mount.kind))
@@ -223,87 +224,19 @@ pub(super) struct WriteCheck {
 
 impl WriteCheck {
     /// Fails as busy if another machine may be using the database. The caller has the gate alone.
-    pub(super) fn run(&mut self, location: &Location, cancel: &Cancel) -> Result<()> {
+    pub(super) fn run(&mut self, location: &Location, cancel: &Cancel) -> Result<Option<Claim>> {
         if !location.mount().is_network() {
-            return Ok(());
+            return Ok(None);
         }
         check_locks_work(location.mount(), &location.database)?;
         location.refresh();
         let Some(sign) = Sign::find(location) else {
             self.first_sign = None;
-            return wait_until_quiet(location, cancel);
+            return Claim::take(location, cancel);
         };
         let has_lasted = self.first_sign.get_or_insert_with(Instant::now).elapsed() > PASSING;
         Err(if has_lasted { sign.refusal(location).lasting() } else { sign.refusal(location) })
     }
-}
-
-/// Where locks stay on one machine, a writer on another shows only by its writes. So after a recent change
-/// that was not ours, the database is watched for a further one. The caller has the gate alone.
-pub(super) fn wait_until_quiet(location: &Location, cancel: &Cancel) -> Result<()> {
-    if location.mount().network != Some(Locks::ThisMachine) {
-        return Ok(());
-    }
-    let mut found = FileState::of(location);
-    if fs::read_to_string(note_path(location)).is_ok_and(|noted| noted == note(&found)) {
-        return Ok(());
-    }
-    let age = servers_time(location)? - found.stamp.changed_at().unwrap_or(0);
-    let remaining = QUIET.saturating_sub(Duration::from_secs(age.max(0) as u64));
-    if remaining.is_zero() || is_open_here(location) {
-        return Ok(());
-    }
-    let (mut until, mut has_changed) = (Instant::now() + remaining, false);
-    while Instant::now() < until {
-        std::thread::sleep(Duration::from_millis(100));
-        cancel.check()?;
-        let now = FileState::of(location);
-        if note(&now) != note(&found) || now.journal.is_some() != found.journal.is_some() {
-            // The first change may be an old one, which a cache has shown late.
-            if !std::mem::replace(&mut has_changed, true) {
-                (found, until) = (now, Instant::now() + QUIET);
-                continue;
-            }
-            let cause = format!(
-                "it is on {}, mounted so that locks stay on one machine, and it keeps changing although no \
-                 process here has it open",
-                location.mount().kind
-            );
-            return Err(in_use_elsewhere(location).because(cause).with_hint(ONE_AT_A_TIME).lasting());
-        }
-    }
-    // That one change may also have been another machine opening the store.
-    match Sign::find(location).filter(|_| has_changed) {
-        Some(sign) => Err(sign.refusal(location).lasting()),
-        None => Ok(()),
-    }
-}
-
-/// Spares the next write its wait. The caller has the gate alone, and has closed its connection.
-pub(super) fn note_own_write(location: &Location) {
-    if location.mount().network == Some(Locks::ThisMachine) {
-        let path = note_path(location);
-        // Without the note there is only a wait.
-        let _ = files::make_private_folder(files::folder_of(&path))
-            .and_then(|()| files::replace(&path, note(&FileState::of(location)).as_bytes()));
-    }
-}
-
-fn note_path(location: &Location) -> PathBuf {
-    location.database.with_file_name(".petasos").join("last-write")
-}
-
-fn note(state: &FileState) -> String {
-    let [database, wal] =
-        [state.stamp.database, state.stamp.wal].map(|file| file.unwrap_or_default().coarse());
-    format!("{} {} {} {}\n", u32::from_be_bytes(state.counter), database.0, database.1, wal.0)
-}
-
-/// File times come from the server's clock, which need not agree with ours.
-fn servers_time(location: &Location) -> Result<i64> {
-    let folder = files::folder_of(&location.database);
-    let trial = tempfile::Builder::new().prefix(".petasos-trial-").tempfile_in(folder);
-    trial.and_then(|trial| Ok(trial.as_file().metadata()?.mtime())).on_path("write in", folder)
 }
 
 /// Runs `hermes`, which starts a Hermes and waits for it, and then closes the store if that Hermes left it
@@ -342,7 +275,7 @@ fn close_what_hermes_left(location: &Location, locks: Locks) -> Result<()> {
     let header = location.wal_header();
     if locks == Locks::AllMachines || !header.is_empty() && *gate.local_wal.lock() == header {
         Patience::new(PASSING, Cancel::default()).retry(|| exclusive::lock(location).map(drop))?;
-        note_own_write(location);
+        Claim::after_own_hermes(location);
     }
     Ok(())
 }

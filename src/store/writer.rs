@@ -99,8 +99,8 @@ impl Writer {
         }
     }
 
-    /// Makes the checks that come before every write, and writes nothing. For work that has something else to
-    /// do first, or that starts a Hermes.
+    /// Makes the checks that come before every write, and leaves the store as it is. For work that has
+    /// something else to do first, or that starts a Hermes.
     pub(crate) fn check_may_write(&self) -> Result<()> {
         let Some(location) = self.reader.location().filter(|it| it.mount().is_network()) else {
             return Ok(());
@@ -109,7 +109,8 @@ impl Writer {
         patience.retry(|| {
             let _alone = Gate::of(&location.database).take()?;
             let _front = Front::reach(&location, BRIEF_WAIT)?;
-            check.run(&location, &patience.cancel)
+            check.run(&location, &patience.cancel)?.inspect(|claim| claim.leave_note(&location));
+            Ok(())
         })
     }
 
@@ -130,11 +131,9 @@ impl Writer {
             let _alone = Gate::of(&location.database).take()?;
             failure::check_writable(&location)?;
             let _front = Front::reach(&location, BRIEF_WAIT)?;
-            network_check.run(&location, &patience.cancel)?;
+            let claim = network_check.run(&location, &patience.cancel)?;
             let outcome = self.connect_and_attempt(&location, checkpoint, &mut change);
-            if outcome.is_ok() {
-                network::note_own_write(&location);
-            }
+            claim.inspect(|claim| claim.leave_note(&location));
             outcome
         });
         outcome.map_err(|error| {

@@ -7,6 +7,7 @@ use super::engine::Account;
 use super::{Event, Request, Target, health};
 use crate::action::reopen::reopen_in;
 use crate::action::{Reversal, cleanup, one_turn_model, title};
+use crate::model::title::as_seen;
 use crate::model::{Conversation, Running, id};
 use crate::query::{self, Naming};
 use crate::store::cell::Cells;
@@ -223,10 +224,13 @@ impl<'a> Seat<'a> {
 /// A warning if the name is none of the conversation's own, and so was followed to a numbered successor.
 fn detour(visit: &Visit, target: &Target, conversation: &Conversation) -> Result<Option<Error>> {
     let (Target::Resume { name, .. } | Target::Continue(Some(name))) = target else { return Ok(None) };
-    let names = (name, crate::model::title::clean(name).ok().flatten());
-    let holders =
-        visit.all("SELECT id FROM sessions WHERE id = ?1 OR title IN (?1, ?2)", names, |row| row.text(0))?;
-    if holders.iter().flatten().any(|id| conversation.segments.contains(id)) {
+    let mut is_own = conversation.segments.contains(name);
+    for id in &conversation.segments {
+        let title =
+            visit.first("SELECT title FROM sessions WHERE id = ?", [id], |row| row.text(0))?.flatten();
+        is_own |= title.is_some_and(|title| as_seen(&title) == as_seen(name));
+    }
+    if is_own {
         return Ok(None);
     }
     let title = conversation.title.as_ref().map(|title| format!(" ({title})")).unwrap_or_default();

@@ -181,6 +181,45 @@ fn where_locks_stay_on_one_machine_a_store_that_keeps_changing_is_not_written() 
 }
 
 #[test]
+fn where_locks_stay_on_one_machine_the_petasos_of_another_keeps_this_one_out() {
+    let (sandbox, _model) = on(NFS_WITHOUT_LOCKS, "unshared");
+    fs::File::open(sandbox.store()).unwrap().set_modified(std::time::UNIX_EPOCH).unwrap();
+    sandbox.json(&["title", DOCKER, "ours"]);
+    let (claim, note) =
+        (sandbox.home.join(".petasos-state.db.claim"), sandbox.home.join(".petasos/last-write"));
+    let ours = fs::read_to_string(&note).unwrap();
+    fs::write(&note, format!("far{ours}")).unwrap();
+    assert_says(
+        &sandbox.error(&["title", DOCKER, "x", "--wait", "3600"], 75, "busy"),
+        &["petasos on another machine"],
+    );
+    fs::write(&note, &ours).unwrap();
+    fs::write(&claim, "far").unwrap();
+    assert_says(&sandbox.error(&["optimize"], 75, "busy"), &["if that petasos was killed, delete"]);
+    fs::write(&claim, ours.lines().next().unwrap()).unwrap();
+    sandbox.json(&["title", DOCKER, "after a kill here"]);
+    assert!(!claim.exists());
+}
+
+#[test]
+fn hints_and_warnings_name_the_profile_or_board_that_they_are_about() {
+    let (sandbox, _model) = on(NFS, "none");
+    let lab = sandbox.home.join("profiles/lab/state.db");
+    fs::create_dir_all(lab.parent().unwrap()).unwrap();
+    fs::copy(sandbox.store(), &lab).unwrap();
+    HeldStore::open(&lab).sql(NEW_ROW);
+    assert_says(&sandbox.error(&["move", DOCKER, "--to", "lab", "-y"], 75, "busy"), &["-p lab"]);
+    assert_says(
+        &sandbox.run(&["set-journal-mode", "delete", "-y"]).succeeds().stderr,
+        &["lab is still in WAL mode"],
+    );
+    HeldStore::open(&sandbox.home.join("kanban.db"))
+        .sql("PRAGMA journal_mode = WAL; CREATE TABLE tasks (name)");
+    assert_says(&sandbox.run(&["doctor"]).stdout, &["kanban.db is probably open on another machine"]);
+    sandbox.json(&["set-journal-mode", "delete", "--force"]);
+}
+
+#[test]
 fn a_mount_that_refuses_to_upgrade_a_lock_is_named_and_can_be_backed_up() {
     let (sandbox, _model) = on("cifs rw,nounix", "upgrade");
     let new_home = sandbox.home.join("new");

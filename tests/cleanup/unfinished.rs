@@ -369,3 +369,19 @@ fn a_refused_branch_does_not_make_its_compressed_parent_incomplete() {
     sandbox.run_with_input(&["import", "-"], records.map(|it| it.to_string()).join("\n").as_bytes()).exits(1);
     sandbox.json(&["show", "first"]);
 }
+
+#[test]
+fn a_side_file_or_an_entry_that_has_gone_from_the_trash_is_named() {
+    let sandbox = Sandbox::latest();
+    put(&sandbox, &format!("sessions/{TOOLS}.json"), "a side file");
+    sandbox.json(&["delete", "-y", TOOLS]);
+    fs::remove_dir_all(entry(&sandbox, 0).join("files")).unwrap();
+    assert!(sandbox.run(&["undo"]).succeeds().stderr.contains("did not come back"));
+
+    let sandbox = half_deleted(Keep::InTrash);
+    fs::remove_dir_all(entry(&sandbox, 0)).unwrap();
+    for command in ["doctor", "repair"] {
+        let told = sandbox.run(&[command]).exits(1).stdout;
+        assert!(told.contains("no longer has the rest") && !told.contains("Nothing was lost"), "{told}");
+    }
+}

@@ -227,3 +227,12 @@ fn move_asks_and_hands_the_conversation_to_another_profile() {
     assert_eq!(sandbox.ids(&["list", "-p", "lab"]), ["20260709_180557_b904ce"]);
     terminal.enter("/undo").sees("keeps its copy").send(key::ENTER).sees("20 conversations");
 }
+
+#[test]
+fn a_check_that_cannot_be_made_counts_as_a_problem() {
+    let sandbox = Sandbox::latest();
+    sandbox.sql("PRAGMA journal_mode = DELETE");
+    let mut hermes = HeldStore::open(&sandbox.store());
+    hermes.sql("BEGIN EXCLUSIVE");
+    Terminal::petasos(&sandbox, &["--wait", "0"], (120, 32)).sees("is busy").sees("Doctor 1");
+}

@@ -196,3 +196,20 @@ fn input_within_the_limits_is_cheap_whatever_its_shape() {
         sandbox.run_within(SMALL, &turn("job", "hi"), b"").succeeds();
     }
 }
+
+#[test]
+fn text_that_keeps_looking_like_the_start_of_a_secret_is_masked_within_the_limits() {
+    let sandbox = Sandbox::empty();
+    for (number, piece) in
+        ["token=", "-u.", "-u=a://", "-----BEGIN PRIVATE KEY-----END "].into_iter().enumerate()
+    {
+        let id = number.to_string();
+        sandbox
+            .seed()
+            .chat(&id, 1e9, "")
+            .with(&format!("reasoning = replace(hex(zeroblob(60000)), '00', '{piece}') || '('"));
+        sandbox
+            .run_within(SMALL, &["export", &format!("{id}.jsonl"), "--session-id", &id, "--redact"], b"")
+            .succeeds();
+    }
+}

@@ -252,8 +252,9 @@ fn a_missing_hermes_is_an_error_and_never_a_change_of_engine() {
 #[test]
 fn a_crash_after_the_last_line_of_a_turn_is_a_warning() {
     let rig = Rig::new();
+    // The stand-in has two threads, and the one that gets no signal must not end it first.
     let crash =
-        "!row assistant stop: whole\n!sh ulimit -c 0; printf '\\nsession_id: job\\n' >&2; kill -ABRT $PPID";
+        "!row assistant stop: whole\n!sh printf '\\nsession_id: job\\n' >&2; kill -ABRT $PPID; sleep 60";
     let reply = rig.json(&turn("hermes", "job", crash));
     assert!(reply["reply"] == "whole" && reply["warnings"][0]["kind"] == "turn_failed", "{reply}");
 }

@@ -154,10 +154,8 @@ impl Context {
         if self.options.dry_run {
             return Ok(());
         }
-        let warnings =
-            self.act_in(store, |writer| progress::show(|step| cleanup::settle(writer, touched, step)))?;
-        warnings.iter().for_each(|warning| self.warn_once(warning));
-        Ok(())
+        // What cannot be settled is tried again by the action, which warns of it.
+        self.act_in(store, |writer| progress::show(|step| cleanup::settle(writer, touched, step))).map(drop)
     }
 
     /// Asks a yes-or-no question, unless `--yes` answered it. With nobody to ask, that is wrong usage.

@@ -84,9 +84,9 @@ fn set_journal_mode(context: &Context, mode: JournalMode, force: bool) -> Result
         && (context.options.yes || context.can_ask())
         && context.confirm(question)?;
     let written = sets.then(|| action::write_delete_setting(home));
-    action::journal_mode_warning(home, mode)
-        .filter(|_| !matches!(written, Some(Err(_))))
-        .inspect(report::warn);
+    if !matches!(written, Some(Err(_))) {
+        action::journal_mode_warnings(home, mode).iter().for_each(report::warn);
+    }
     let setting_written = written == Some(Ok(()));
     if context.options.json {
         output::json(

@@ -138,7 +138,7 @@ impl FilterArgs {
 }
 
 /// The source as the stores spell it. One that none of them knows is probably a mistake.
-fn source(context: &Context, typed: &str) -> Result<String> {
+pub fn source(context: &Context, typed: &str) -> Result<String> {
     // A store that cannot be read is for the command itself to report.
     let stored =
         context.readers()?.into_iter().filter_map(|reader| reader.visit(search::stored_sources).ok());

@@ -338,7 +338,14 @@ impl Restorer<'_> {
     pub(super) fn restore_files(&mut self, unit: &Unit) -> Result<()> {
         let (from, to) = (self.vault.files_folder(), side_files::folder(self.writer.home()));
         let mut names = self.vault.names(unit.number, Names::Files)?;
-        names.retain(|name| !name.contains('/') && side_files::exists(&from.join(name)));
+        names.retain(|name| !name.contains('/'));
+        for name in names.extract_if(.., |name| !side_files::exists(&from.join(name))) {
+            if !side_files::exists(&to.join(&name)) {
+                let warning =
+                    Error::new(ErrorKind::NotFound, format!("the side file {name} did not come back"));
+                self.report.warnings.push(warning.because("it is missing from the trash"));
+            }
+        }
         self.report.files += names.len() as u64;
         for name in names.extract_if(.., |name| side_files::exists(&to.join(name))) {
             let aside = to.join(format!("{name}.{}", self.report.trash_id));

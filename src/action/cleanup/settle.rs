@@ -139,6 +139,8 @@ pub(super) fn settle_others(
 ) -> Result<Vec<Error>> {
     let mut warnings = Vec::new();
     for id in entries_to_settle(writer, &marks(writer)).into_iter().filter(|id| Some(id.as_str()) != own) {
+        // Where locks stay on one machine, the entry may be that of a command which runs on another.
+        writer.check_may_write()?;
         match settle_entry(writer, trash, &id, progress) {
             Err(error) if matches!(error.kind(), ErrorKind::Busy | ErrorKind::Interrupted) => {
                 return Err(error);

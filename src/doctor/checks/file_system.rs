@@ -27,7 +27,9 @@ fn network_fault(location: &Location) -> Option<Finding> {
     let sign = Sign::find(location)?;
     let finding = Finding::warning(CHECK, "the store is probably open on another machine");
     let mend = if sign == Sign::Wal { Mend::Checkpoint } else { Mend::RollBack };
-    Some(finding.because(sign.cause(mount)).endangering().mended_by(mend).with_hint(network::remedy(mount)))
+    Some(
+        finding.because(sign.cause(mount)).endangering().mended_by(mend).with_hint(network::remedy(location)),
+    )
 }
 
 fn judge(mount: &Mount, mode: Option<JournalMode>) -> Finding {

@@ -7,6 +7,7 @@ use crate::doctor::Depth;
 use crate::doctor::finding::{Finding, sqlite_says};
 use crate::doctor::patient::Ask;
 use crate::doctor::watch::Watch;
+use crate::store::network::Sign;
 use crate::store::{Reader, snapshot};
 use crate::{ErrorKind, Result};
 
@@ -48,5 +49,10 @@ pub(in crate::doctor) fn check(
         }
     };
     let fault = file_system::known_fault(&location).map(|fault| Finding { check: CHECK, ..fault });
-    Ok([finding].into_iter().chain(fault).collect())
+    let elsewhere = Sign::find(&location).map(|sign| {
+        Finding::warning(CHECK, format!("the board {name} is probably open on another machine"))
+            .because(sign.cause(location.mount()))
+            .with_hint("stop Hermes on every machine, and run `petasos set-journal-mode delete --force`")
+    });
+    Ok([finding].into_iter().chain(fault).chain(elsewhere).collect())
 }

@@ -4,6 +4,7 @@ use crate::action::cleanup::{self, TrashEntry};
 use crate::doctor::Depth;
 use crate::doctor::finding::{Finding, Mend, counted, sqlite_says};
 use crate::doctor::watch::Watch;
+use crate::store::incomplete::Rest;
 use crate::store::{Reader, incomplete};
 use crate::{Error, ErrorKind, Result};
 
@@ -20,11 +21,14 @@ pub(in crate::doctor) fn check(reader: &Reader, depth: Depth, watch: &Watch) -> 
         }
     };
     // Whatever keeps the store from being read is for the other checks to report.
-    let (split, partial): (Vec<_>, Vec<_>) = reader
-        .visit(incomplete::marks)
-        .unwrap_or_default()
-        .into_iter()
-        .partition(|it| it.rest.entry().is_some());
+    let mut marks = reader.visit(incomplete::marks).unwrap_or_default();
+    for mark in marks
+        .iter_mut()
+        .filter(|it| it.rest.entry().is_some_and(|id| entries.iter().all(|entry| entry.id != id)))
+    {
+        mark.rest = Rest::Lost;
+    }
+    let (split, partial): (Vec<_>, Vec<_>) = marks.into_iter().partition(|it| it.rest.entry().is_some());
     let (mut findings, mut damaged) = (Vec::new(), Vec::new());
     for entry in &entries {
         if let Some(problem) = problem(reader, entry, depth) {

@@ -26,7 +26,7 @@ pub(in crate::doctor) fn no_snapshot(error: &Error) -> Finding {
 pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
     patient.watch.step("trying a write on the copy")?;
     Ok(vec![match verdict(patient.look(save_a_message))? {
-        Ok(()) => Finding::ok(CHECK, "a new message can be saved"),
+        Ok(()) => Finding::ok(CHECK, "the store's content lets a new message be saved"),
         Err(error) => Finding::error(CHECK, "Hermes cannot save new messages; conversations are intact")
             .because(sqlite_says(&error))
             .mended_by(Mend::RebuildSearch),

@@ -3,6 +3,8 @@
 import os
 import subprocess
 import time
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 from home import PETASOS, USER, Home, require
 
@@ -93,6 +95,18 @@ def second_machine(home: Home, mode: str) -> None:
     home.run("title", DOCKER, "Afterwards")
 
 
+def petasos_on_both(home: Home, mode: str) -> None:
+    def branch_often(place: Path) -> list[str]:
+        outcomes = [home.run("branch", DOCKER, "--home", place, exits=None) for _ in range(4)]
+        require(all(outcome.code in (0, 75) for outcome in outcomes), outcomes)
+        return [outcome.stdout.strip() for outcome in outcomes if outcome.code == 0]
+
+    with ThreadPoolExecutor() as threads:
+        for made in threads.map(branch_often, (home.here, home.there)):
+            home.saved += made
+    require(len(home.saved) >= (8 if home.mount.shares_locks else 1), f"only {home.saved} were made")
+
+
 def browser(home: Home, mode: str) -> None:
     def tmux(*arguments: str) -> str:
         environment = {"HOME": str(home.local), "HERMES_HOME": str(home.here), "PATH": "/usr/bin", "LANG": "C.UTF-8"}
@@ -149,3 +163,11 @@ def no_lock_upgrade(home: Home, mode: str) -> None:
         read = home.run("list", "--limit", "-1", "--json")
         require(before <= {row["id"] for row in read.json()} or "stale" in read.stderr, "a read was stale in silence")
         home.run("title", DOCKER, "No", exits=1).says("nobrl")
+
+
+def store_removed(home: Home, mode: str) -> None:
+    home.run("export", home.local / "all.jsonl", "--include-inactive")
+    for path in home.on_server.glob("state.db*"):
+        path.unlink()
+    home.run("import", home.local / "all.jsonl")
+    home.saved.append(DOCKER)

@@ -35,8 +35,10 @@ def cases_for(mount: Mount, is_short: bool) -> list[Case]:
     chosen = [(cases.one_machine, "wal"), (cases.hermes_crashed, "wal"), *in_both_modes(cases.second_machine)]
     if not is_short:
         chosen += [(cases.one_machine, "delete"), *in_both_modes(cases.hermes_on_this_machine, cases.relocate)]
+        chosen += in_both_modes(cases.petasos_on_both)
     if not is_short and mount.shares_locks:
         chosen += [(cases.browser, "wal"), (cases.deleted_wal, "wal"), (cases.squashed_root, "wal")]
+        chosen += in_both_modes(cases.store_removed)
     return chosen
 
 

@@ -53,6 +53,8 @@ pub fn undo(context: &Context, name: Option<&str>) -> Result<Exit> {
     super::warn_of(restored.kept.get(1..).unwrap_or_default());
     if context.options.json {
         output::json(&restored)?;
+    } else if restored.restored.is_empty() && restored.messages == 0 {
+        output::line("Nothing was brought back.")?;
     } else {
         let what = match restored.restored.as_slice() {
             [only] => format!("“{}” ({})", only.label, only.id),

@@ -48,11 +48,15 @@ impl SearchArgs {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let mut filter = self.filters.to_filter(context)?;
         filter.archived = self.archived.choice(Archived::Include);
-        let line = self.query.join(" ");
+        let (line, source_of_flag) = (self.query.join(" "), filter.source.clone());
         let mut query = Query::parse(&line, filter, &context.clock, &context.environment);
         query.check_length()?;
         query.check_filter_words()?;
         query.role = query.role.or(self.role);
+        if query.filter.source != source_of_flag {
+            query.filter.source =
+                query.filter.source.map(|typed| filters::source(context, &typed)).transpose()?;
+        }
         query.ignored.iter().for_each(report::warn);
         let sort = if let Sort::Active = self.sort { search::Sort::Active } else { search::Sort::Relevance };
         // An unset variable in a script must not match everything.

@@ -2,7 +2,7 @@
 
 use petasos::action::cleanup::PruneRequest;
 use petasos::export::Format;
-use petasos::model::{Archived, parse_moment};
+use petasos::model::{Archived, minutes_warning, parse_moment};
 use petasos::query::search::Query;
 use petasos::store::Reader;
 use petasos::{Error, Result};
@@ -21,6 +21,7 @@ impl App {
                 .with_hint("/delete takes the selected row, or the marked ones"));
         }
         let (first, rest) = argument.split_once(' ').unwrap_or((argument, ""));
+        minutes_warning(first).map_or(Ok(()), Err)?;
         let usual_age = format!("{}d", PruneRequest::DEFAULT_DAYS);
         let age = parse_moment(if argument.is_empty() { &usual_age } else { first }, &self.clock).ok();
         let mut base = self.list.filter(&self.base_filter, self.view);

@@ -183,7 +183,7 @@ impl Performer<'_> {
         action::set_journal_mode(&self.writer(reader), &self.setup.environment, mode, false, false)?;
         let stopped =
             if action::has_delete_setting(home) { None } else { action::write_delete_setting(home).err() };
-        let warnings = action::journal_mode_warning(home, mode).into_iter().collect();
+        let warnings = action::journal_mode_warnings(home, mode);
         Ok(Report { stopped, warnings, .."The databases are in DELETE mode.".to_owned().into() })
     }
 
