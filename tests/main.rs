@@ -7,6 +7,7 @@ mod support;
 mod actions;
 mod browse;
 mod cleanup;
+mod compatibility;
 mod conformance;
 mod current;
 mod doctor;
