@@ -28,13 +28,12 @@ mod error;
 mod files;
 mod home;
 mod install;
-mod patience;
 mod platform;
-mod scratch;
 mod versioned;
+mod wait_policy;
 
 pub use clock::Clock;
 pub use environment::Environment;
 pub use error::{Error, ErrorKind, Result};
 pub use home::Home;
-pub use patience::{Cancel, Patience, Progress};
+pub use wait_policy::{Cancel, Progress, WaitPolicy, WaitPolicy as Patience};

@@ -12,7 +12,7 @@ use crate::store::cell::Cells;
 use crate::store::column_roles::{Role, columns_with};
 use crate::store::features::Feature;
 use crate::store::writer::Transaction;
-use crate::store::{Visit, Writer, holders, incomplete};
+use crate::store::{ReadTransaction, Writer, holders, incomplete};
 use crate::{Clock, Error, ErrorKind, Result};
 
 /// Indexing runs at a few MB a second, and Hermes gives up a write after about 16 s. Each row counts
@@ -57,20 +57,20 @@ pub fn branch(writer: &Writer, session: &str, at: Option<i64>, title: Option<&st
 
 /// The title and the number of messages that [`branch`] would give, or its refusal. This changes nothing.
 pub fn preview_branch(
-    visit: &Visit,
+    db: &ReadTransaction,
     session: &str,
     at: Option<i64>,
     title: Option<&str>,
 ) -> Result<(String, u64)> {
-    let sessions = Sessions::new(visit);
+    let sessions = Sessions::new(db);
     let chain = resolve::chain(&sessions, session)?;
-    Ok((choose_title(&sessions, &chain, title)?, history(visit, &chain, at)?.len() as u64))
+    Ok((choose_title(&sessions, &chain, title)?, history(db, &chain, at)?.len() as u64))
 }
 
 fn refuse_to_stall_hermes(writer: &Writer, session: &str, at: Option<i64>) -> Result<()> {
-    let bytes: u64 = writer.reader().visit(|visit| {
-        let chain = resolve::chain(&Sessions::new(visit), session)?;
-        Ok(history(visit, &chain, at)?.iter().map(|row| row.bytes + 500).sum())
+    let bytes: u64 = writer.reader().read(|db| {
+        let chain = resolve::chain(&Sessions::new(db), session)?;
+        Ok(history(db, &chain, at)?.iter().map(|row| row.bytes + 500).sum())
     })?;
     let location = writer.reader().location().filter(|_| bytes > MOST_BYTES_BESIDE_HERMES);
     match location.map(|location| holders::here(&location)).filter(|holders| !holders.is_free()) {
@@ -88,15 +88,15 @@ fn refuse_to_stall_hermes(writer: &Writer, session: &str, at: Option<i64>) -> Re
 }
 
 /// What the model had before it at `at`, or has now.
-fn history(visit: &Visit, chain: &Chain, at: Option<i64>) -> Result<Vec<Row>> {
-    incomplete::require_whole(visit, &chain.ids())?;
-    let segment = at.map_or_else(|| Ok(chain.tip().id.clone()), |at| segment_holding(visit, chain, at))?;
-    let mut rows = rows_of(visit, &segment)?;
+fn history(db: &ReadTransaction, chain: &Chain, at: Option<i64>) -> Result<Vec<Row>> {
+    incomplete::require_whole(db, &chain.ids())?;
+    let segment = at.map_or_else(|| Ok(chain.tip().id.clone()), |at| segment_holding(db, chain, at))?;
+    let mut rows = rows_of(db, &segment)?;
     let target = rows.iter().find(|row| Some(row.id) == at).map(|row| (row.id, row.live, row.compacted));
     match target {
         Some((id, false, true)) => {
             rows.retain(|row| !row.live && row.compacted);
-            rows.drain(..start_of_generation(visit, chain, &rows, id)?);
+            rows.drain(..start_of_generation(db, chain, &rows, id)?);
         }
         Some((id, false, false)) => {
             return Err(no_such_message(id, "it was rewound, so it is no longer part of the history"));
@@ -108,7 +108,7 @@ fn history(visit: &Visit, chain: &Chain, at: Option<i64>) -> Result<Vec<Row>> {
     rows.truncate(cut + rows[cut..].iter().take_while(|row| row.is_tool_result).count());
     // Releases before 0.18 would resume the branch in place of a parent with no messages.
     let parent_is_empty =
-        !visit.schema.has(Feature::InPlaceCompaction) && rows_of(visit, &chain.tip().id)?.is_empty();
+        !db.schema.has(Feature::InPlaceCompaction) && rows_of(db, &chain.tip().id)?.is_empty();
     if rows.is_empty() || parent_is_empty {
         return Err(Error::new(ErrorKind::Conflict, "there is nothing to branch")
             .because(format!("session {} has no messages", chain.tip().id))
@@ -119,10 +119,10 @@ fn history(visit: &Visit, chain: &Chain, at: Option<i64>) -> Result<Vec<Row>> {
 
 /// Where the history began that the model had at message `id`: with copies of the first turns, if Hermes kept
 /// any, and then the last summary before that message.
-fn start_of_generation(visit: &Visit, chain: &Chain, rows: &[Row], id: i64) -> Result<usize> {
+fn start_of_generation(db: &ReadTransaction, chain: &Chain, rows: &[Row], id: i64) -> Result<usize> {
     for summary in (0..rows.partition_point(|row| row.id <= id)).rev() {
-        if is_summary(visit, rows[summary].id)? {
-            let copies = transcript::copies(visit, &chain.ids())?;
+        if is_summary(db, rows[summary].id)? {
+            let copies = transcript::copies(db, &chain.ids())?;
             return Ok(
                 summary - rows[..summary].iter().rev().take_while(|row| copies.contains(&row.id)).count()
             );
@@ -131,14 +131,14 @@ fn start_of_generation(visit: &Visit, chain: &Chain, rows: &[Row], id: i64) -> R
     Ok(0)
 }
 
-fn rows_of(visit: &Visit, segment: &str) -> Result<Vec<Row>> {
-    let (live, compacted) = (visit.schema.live(), visit.schema.messages.select("compacted"));
+fn rows_of(db: &ReadTransaction, segment: &str) -> Result<Vec<Row>> {
+    let (live, compacted) = (db.schema.live(), db.schema.messages.select("compacted"));
     let sql = format!(
         "SELECT id, role = 'tool', {live}, {compacted},
                 coalesce(octet_length(content), 0) + coalesce(octet_length(tool_calls), 0)
          FROM messages WHERE session_id = ? AND role != 'session_meta' ORDER BY id"
     );
-    visit.all(&sql, [segment], |row| Row {
+    db.all(&sql, [segment], |row| Row {
         id: row.integer(0).unwrap_or(0),
         is_tool_result: row.flag(1),
         live: row.flag(2),
@@ -147,15 +147,14 @@ fn rows_of(visit: &Visit, segment: &str) -> Result<Vec<Row>> {
     })
 }
 
-fn is_summary(visit: &Visit, id: i64) -> Result<bool> {
+fn is_summary(db: &ReadTransaction, id: i64) -> Result<bool> {
     let sql = "SELECT content FROM messages WHERE id = ? AND role != 'tool'";
-    Ok(visit.first(sql, [id], |row| content::split_summary(&row.str(0).unwrap_or_default()).0.is_some())?
+    Ok(db.first(sql, [id], |row| content::split_summary(&row.str(0).unwrap_or_default()).0.is_some())?
         == Some(true))
 }
 
-fn segment_holding(visit: &Visit, chain: &Chain, message: i64) -> Result<String> {
-    match visit.first("SELECT session_id FROM messages WHERE id = ?", [message], |row| row.text(0))?.flatten()
-    {
+fn segment_holding(db: &ReadTransaction, chain: &Chain, message: i64) -> Result<String> {
+    match db.first("SELECT session_id FROM messages WHERE id = ?", [message], |row| row.text(0))?.flatten() {
         Some(segment) if chain.contains(&segment) => Ok(segment),
         Some(other) => Err(no_such_message(message, &format!("it belongs to session {other}"))),
         None => Err(no_such_message(message, "there is no message with that id")),
@@ -235,6 +234,6 @@ fn choose_title(sessions: &Sessions, chain: &Chain, wanted: Option<&str>) -> Res
     if let Some(title) = wanted.map(model::title::clean).transpose()?.flatten() {
         return title::require_free(sessions, &title).map(|()| title);
     }
-    let taken: Vec<_> = resolve::titles(sessions.visit)?.into_iter().map(|(_, title)| title).collect();
+    let taken: Vec<_> = resolve::titles(sessions.db)?.into_iter().map(|(_, title)| title).collect();
     Ok(model::title::next_in_lineage(chain.newest(|segment| &segment.title).unwrap_or("branch"), &taken))
 }

@@ -8,7 +8,7 @@ use crate::query::{expiry, resolve};
 use crate::store::features::Feature;
 use crate::store::pins::Pins;
 use crate::store::writer::Transaction;
-use crate::store::{Visit, Writer};
+use crate::store::{ReadTransaction, Writer};
 use crate::{Error, ErrorKind, Progress, Result};
 
 /// Conversations changed in one transaction.
@@ -120,8 +120,8 @@ fn pin(transaction: &Transaction, chains: &[Chain], pinned: bool, done: &mut Fla
 
 impl Flag {
     /// Refuses a flag that this store has no place for.
-    pub fn check(self, visit: &Visit) -> Result<()> {
-        if matches!(self, Self::Archived(_)) && !visit.schema.has(Feature::Archives) {
+    pub fn check(self, db: &ReadTransaction) -> Result<()> {
+        if matches!(self, Self::Archived(_)) && !db.schema.has(Feature::Archives) {
             return Err(Error::new(ErrorKind::NeedsMigration, "this store cannot archive")
                 .because("it has no column `archived`, which came with Hermes 0.16")
                 .with_hint("upgrade Hermes to 0.16 or later, and run it once"));

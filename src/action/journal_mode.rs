@@ -175,7 +175,7 @@ pub(super) fn acquire_databases(
             .iter()
             .any(|(_, other)| path.canonicalize().is_ok_and(|real| real == other.location.database))
         {
-            let database = Exclusive::acquire(&path, unknown, writer.reader().patience())?;
+            let database = Exclusive::acquire(&path, unknown, writer.reader().wait_policy())?;
             held.push((path, database));
         }
     }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use crate::error::OnPath;
 use crate::platform::mount::Mount;
-use crate::scratch::Scratch;
+use crate::store::scratch::Scratch;
 use crate::{Error, ErrorKind, Result, files};
 
 /// One rename, so that `path` is never missing.

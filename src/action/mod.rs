@@ -21,8 +21,10 @@ pub use flags::{Flag, Flagged, set_flag};
 pub use journal_mode::{
     Converted, has_delete_setting, journal_mode_warnings, set_journal_mode, write_delete_setting,
 };
-pub use relocate::{Destination, Moved, NOT_IN_HERMES_BACKUP, NOT_SHARED, relocate, sound_place};
+pub use relocate::{
+    Destination, Moved, NOT_IN_HERMES_BACKUP, NOT_SHARED, local_folder, local_folder as sound_place, relocate,
+};
 pub(crate) use reopen::reopen;
 pub use reversal::Reversal;
-pub use start::{start, withdraw};
+pub use start::{remove_unused_session, remove_unused_session as withdraw, start};
 pub use title::{preview_title, set_title};

@@ -3,14 +3,14 @@
 
 use super::session_settings;
 use crate::Result;
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 use crate::store::cell::Cells;
 use crate::store::writer::Transaction;
 
 const KEY: &str = "_one_turn_model";
 
-pub(crate) fn stored_model(visit: &Visit, id: &str) -> Result<Option<String>> {
-    Ok(visit.first("SELECT model FROM sessions WHERE id = ?", [id], |row| row.name(0))?.flatten())
+pub(crate) fn stored_model(db: &ReadTransaction, id: &str) -> Result<Option<String>> {
+    Ok(db.first("SELECT model FROM sessions WHERE id = ?", [id], |row| row.name(0))?.flatten())
 }
 
 pub(crate) fn mark(transaction: &Transaction, id: &str) -> Result<()> {
@@ -18,7 +18,7 @@ pub(crate) fn mark(transaction: &Transaction, id: &str) -> Result<()> {
 }
 
 /// The mark stops counting once the user has chosen another model in a chat.
-pub(crate) fn is_stored(visit: &Visit, id: &str) -> Result<bool> {
-    let marked = session_settings::get(visit, id, KEY)?;
-    Ok(stored_model(visit, id)?.is_some_and(|model| marked == model))
+pub(crate) fn is_stored(db: &ReadTransaction, id: &str) -> Result<bool> {
+    let marked = session_settings::get(db, id, KEY)?;
+    Ok(stored_model(db, id)?.is_some_and(|model| marked == model))
 }

@@ -17,10 +17,10 @@ use super::link_trial::{replace_with_link, try_link};
 use crate::error::OnPath;
 use crate::platform::disk;
 use crate::platform::mount::Mount;
-use crate::scratch::Scratch;
 use crate::store::connect::{self, Access};
 use crate::store::exclusive::Exclusive;
 use crate::store::location::Location;
+use crate::store::scratch::Scratch;
 use crate::store::wal_fault::WalFault;
 use crate::store::{JournalMode, Writer, failure};
 use crate::{Cancel, Environment, Error, ErrorKind, Home, Progress, Result, files};
@@ -98,7 +98,7 @@ pub fn relocate(
             (moved.iter().map(|it| it.bytes).sum(), "free some space, or choose another folder");
         files::require_room(files::folder_of(&first.to), needed, "to relocate", hint)?;
     }
-    let mut copier = Copier { cancel: &writer.reader().patience().cancel, progress };
+    let mut copier = Copier { cancel: &writer.reader().wait_policy().cancel, progress };
     moves.iter().try_for_each(|one| one.check_destination(&mut copier))?;
     for one in moves.iter().filter(|one| !dry_run && one.to != one.path) {
         try_link(files::folder_of(&one.path), nearest_existing(files::folder_of(&one.to)))?;
@@ -116,7 +116,7 @@ pub fn relocate(
 }
 
 /// A folder of this user's, for this home, below the first of `places` on which WAL works.
-pub fn sound_place(home: &Home, places: &[PathBuf]) -> Option<PathBuf> {
+pub fn local_folder(home: &Home, places: &[PathBuf]) -> Option<PathBuf> {
     let name = format!("{:.12x}", Sha256::digest(home.root().as_os_str().as_encoded_bytes()));
     let is_ours = |place: &&PathBuf| {
         fs::symlink_metadata(place)

@@ -6,7 +6,7 @@ use rusqlite::types::Value;
 use crate::store::cell::Cells;
 use crate::store::pins::Pins;
 use crate::store::writer::Transaction;
-use crate::store::{Visit, Writer};
+use crate::store::{ReadTransaction, Writer};
 use crate::{Error, ErrorKind, Result};
 
 /// The former values of the cells and pins that an action changed.
@@ -71,10 +71,10 @@ impl Reversal {
     }
 
     /// Remembers what these cells of a session hold now, for a change that somebody else will make.
-    pub(crate) fn remember(visit: &Visit, id: &str, columns: &[&'static str]) -> Result<Self> {
+    pub(crate) fn remember(db: &ReadTransaction, id: &str, columns: &[&'static str]) -> Result<Self> {
         let sql =
-            format!("SELECT {} FROM sessions WHERE id = ?", visit.schema.sessions.select(&columns.join(" ")));
-        let cells = visit.first(&sql, [id], |row| {
+            format!("SELECT {} FROM sessions WHERE id = ?", db.schema.sessions.select(&columns.join(" ")));
+        let cells = db.first(&sql, [id], |row| {
             let former = |(at, column): (usize, &&'static str)| Former {
                 session_id: id.to_owned(),
                 column,

@@ -1,7 +1,7 @@
 //! Single keys of `sessions.model_config`, a JSON object in which Hermes keeps a session's settings.
 
 use crate::Result;
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 use crate::store::cell::Cells;
 use crate::store::features::Feature;
 use crate::store::writer::Transaction;
@@ -10,21 +10,26 @@ use crate::store::writer::Transaction;
 const AS_OBJECT: &str = "CASE WHEN NOT json_valid(model_config) THEN '{}'
     WHEN json_type(model_config) = 'object' THEN model_config ELSE '{}' END";
 
-pub(crate) fn get(visit: &Visit, id: &str, key: &str) -> Result<serde_json::Value> {
-    let sql = format!("SELECT {} FROM sessions WHERE id = ?", visit.schema.sessions.select("model_config"));
-    let settings = visit.first(&sql, [id], |row| row.text(0))?.flatten();
+pub(crate) fn get(db: &ReadTransaction, id: &str, key: &str) -> Result<serde_json::Value> {
+    let sql = format!("SELECT {} FROM sessions WHERE id = ?", db.schema.sessions.select("model_config"));
+    let settings = db.first(&sql, [id], |row| row.text(0))?.flatten();
     let settings = settings.and_then(|json| crate::model::content::parse_json(&json));
     Ok(settings.and_then(|it| it.get(key).cloned()).unwrap_or_default())
 }
 
 /// The session's settings with `key` set to `value`, or without it if that is null.
-pub(crate) fn with(visit: &Visit, id: &str, key: &str, value: serde_json::Value) -> Result<Option<String>> {
-    if !visit.schema.has(Feature::SessionSettings) {
+pub(crate) fn with(
+    db: &ReadTransaction,
+    id: &str,
+    key: &str,
+    value: serde_json::Value,
+) -> Result<Option<String>> {
+    if !db.schema.has(Feature::SessionSettings) {
         return Ok(None);
     }
     let sql = format!("SELECT json_patch({AS_OBJECT}, ?) FROM sessions WHERE id = ?");
     let patch = serde_json::json!({ key: value }).to_string();
-    Ok(visit.first(&sql, (patch, id), |row| row.text(0))?.flatten())
+    Ok(db.first(&sql, (patch, id), |row| row.text(0))?.flatten())
 }
 
 pub(crate) fn set(transaction: &Transaction, id: &str, key: &str, value: serde_json::Value) -> Result<()> {

@@ -10,7 +10,7 @@ use crate::{Environment, Result};
 /// Makes an empty conversation in the current directory for Hermes to resume, and a store if there is none.
 pub fn start(writer: &Writer, title: &str, environment: &Environment) -> Result<Conversation> {
     crate::model::title::clean(title)?;
-    store::create(writer.home(), writer.reader().patience())?;
+    store::create(writer.home(), writer.reader().wait_policy())?;
     super::cleanup::settle(writer, &[], &mut |_| ())?;
     writer.transaction(|transaction| {
         let id = start_in(transaction, &id::fresh(writer.clock()), environment)?.id;
@@ -37,7 +37,7 @@ pub(crate) fn start_in(
 }
 
 /// Takes back a [`start`] that Hermes made no use of.
-pub fn withdraw(writer: &Writer, id: &str) -> Result<()> {
+pub fn remove_unused_session(writer: &Writer, id: &str) -> Result<()> {
     let used = "SELECT 1 FROM messages WHERE session_id = ?1 UNION ALL SELECT 1 FROM sessions WHERE parent_session_id = ?1";
     writer.transaction(|transaction| match transaction.first(used, [id], |_| ())? {
         Some(()) => Ok(()),

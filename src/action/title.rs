@@ -10,7 +10,7 @@ use crate::query::resolve;
 use crate::query::sessions::Sessions;
 use crate::store::features::FREES_EMPTY_TITLES_FROM;
 use crate::store::writer::Transaction;
-use crate::store::{Visit, Writer};
+use crate::store::{ReadTransaction, Writer};
 use crate::{Error, ErrorKind, Result};
 
 /// Sets the title of the conversation's live end. One that is empty after cleaning clears it.
@@ -27,8 +27,8 @@ pub fn set_title(writer: &Writer, session: &str, title: &str) -> Result<(Convers
 }
 
 /// The row as [`set_title`] would leave it, or its refusal. This changes nothing.
-pub fn preview_title(visit: &Visit, session: &str, title: &str) -> Result<Conversation> {
-    let sessions = Sessions::new(visit);
+pub fn preview_title(db: &ReadTransaction, session: &str, title: &str) -> Result<Conversation> {
+    let sessions = Sessions::new(db);
     let chain = resolve::chain(&sessions, session)?;
     let mut row = sessions.conversation(&chain)?;
     row.title = title::clean(title)?;
@@ -74,14 +74,14 @@ pub(super) fn require_free(sessions: &Sessions, title: &str) -> Result<()> {
 /// As in Hermes 0.22, a chat that ended before anything was said gives its title up. Its pickers do not show
 /// such a chat, so the user could not free the title there.
 fn require_abandoned(sessions: &Sessions, holder: &Session) -> Result<()> {
-    let (visit, chain) = (sessions.visit, sessions.chain_of(holder.clone())?);
-    let is_abandoned = visit.version()? >= Some(FREES_EMPTY_TITLES_FROM)
+    let (db, chain) = (sessions.db, sessions.chain_of(holder.clone())?);
+    let is_abandoned = db.version()? >= Some(FREES_EMPTY_TITLES_FROM)
         && holder.ended
         && !holder.hidden
         && !holder.archived
         && holder.message_count == 0
         && chain.segments().len() == 1
-        && visit.first("SELECT 1 FROM messages WHERE session_id = ?", [&holder.id], |_| ())?.is_none();
+        && db.first("SELECT 1 FROM messages WHERE session_id = ?", [&holder.id], |_| ())?.is_none();
     if is_abandoned { Ok(()) } else { Err(clash(holder, &chain)) }
 }
 

@@ -1,16 +1,16 @@
 //! A temporary home with a real store of invented conversations, on which the ordinary code then runs.
 
 mod script;
-mod stage;
+mod write;
 
 use std::path::Path;
 
 use crate::action::{self, Flag};
 use crate::config;
 use crate::error::OnPath;
-use crate::scratch::Scratch;
+use crate::store::scratch::Scratch;
 use crate::store::{self, Writer};
-use crate::{Clock, Environment, Error, ErrorKind, Home, Patience, Result};
+use crate::{Clock, Environment, Error, ErrorKind, Home, Result, WaitPolicy};
 
 const DEFAULT_PROFILE: &str = include_str!("../../assets/demo/default.yaml");
 const LAB_PROFILE: &str = include_str!("../../assets/demo/lab.yaml");
@@ -48,11 +48,11 @@ fn fill(home: &Home, script: &str, workspaces: &Path, clock: &Clock) -> Result<(
     let stories: Vec<script::Story> = serde_saphyr::from_str(script).map_err(|error| {
         Error::new(ErrorKind::Damaged, "cannot read the demo's conversations").because(error)
     })?;
-    store::create(home, &Patience::default())?;
+    store::create(home, &WaitPolicy::default())?;
     // Some of the conversations are old enough for a Hermes to delete them.
     let settings = home.path().join(config::FILE_NAME);
     std::fs::write(&settings, "sessions:\n  auto_prune: false\n").on_path("write", &settings)?;
-    let writer = Writer::new(home.clone(), Patience::default(), clock.clone());
-    let pinned = writer.transaction(|transaction| stage::play(transaction, &stories, workspaces, clock))?;
+    let writer = Writer::new(home.clone(), WaitPolicy::default(), clock.clone());
+    let pinned = writer.transaction(|transaction| write::play(transaction, &stories, workspaces, clock))?;
     action::set_flag(&writer, &pinned, Flag::Pinned(true), None, &mut |_| ()).map(drop)
 }

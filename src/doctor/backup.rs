@@ -6,17 +6,18 @@ use std::path::{Path, PathBuf};
 
 use serde::{Serialize, Serializer};
 
+use super::check_context::{CheckContext, Reach};
 use super::checks::file::Opening;
 use super::checks::{file, schema, structure, trial};
 use super::finding::{Finding, Severity};
-use super::patient::{Ask, Patient, Reach};
-use super::watch::Watch;
-use super::{Doctor, shelf, workshop};
+use super::progress::Reporter;
+use super::{Doctor, backup_folder, replace_store};
 use crate::action::cleanup;
 use crate::error::OnPath;
-use crate::scratch::Scratch;
 use crate::store::incomplete::Mark;
 use crate::store::location::Location;
+use crate::store::queries::Queries;
+use crate::store::scratch::Scratch;
 use crate::store::{JournalMode, check_output_path, incomplete, snapshot};
 use crate::{Error, ErrorKind, Progress, Result, files};
 
@@ -46,7 +47,7 @@ impl Doctor {
     /// in `.petasos/backups`. No file is ever replaced.
     pub fn backup_path(&self, named: Option<&Path>) -> Result<PathBuf> {
         let store = self.existing_store()?;
-        let usual = shelf::new_path(self.reader.home(), &self.clock, "-state.db");
+        let usual = backup_folder::new_path(self.reader.home(), &self.clock, "-state.db");
         let path = match named.map(|named| self.environment.absolute(named)) {
             Some(folder) if folder.is_dir() => folder.join(usual.file_name().unwrap_or_default()),
             Some(path) => path,
@@ -68,19 +69,19 @@ impl Doctor {
         let folder = files::folder_of(&path);
         snapshot::require_room(folder, snapshot::bytes(&store))?;
         files::make_private_folder(folder)?;
-        Watch::over(&self.reader.patience().cancel, progress, |watch| {
+        Reporter::over(&self.reader.wait_policy().cancel, progress, |reporter| {
             let draft = Scratch::new(folder, ".petasos-backup-")?;
             let copy = Location::of(draft.path().join("state.db"));
             files::give_to_folder_owner(draft.path())?;
-            snapshot::take(&self.reader, &store, &copy, &mut |step| watch.show(step))?;
-            let mut backup = self.verify(&copy, &path, watch).map_err(|error| match error.kind() {
+            snapshot::take(&self.reader, &store, &copy, &mut |step| reporter.show(step))?;
+            let mut backup = self.verify(&copy, &path, reporter).map_err(|error| match error.kind() {
                 ErrorKind::Damaged => error
                     .with_message("no backup was made, since the store is damaged")
                     .with_hint("run `petasos repair`, which first keeps the damaged files as they are"),
                 _ => error,
             })?;
             backup.warnings.extend(only_in_part(&cleanup::unmarked_halves(&self.reader)));
-            shelf::make_durable(&copy.database)?;
+            backup_folder::make_durable(&copy.database)?;
             let finished = tempfile::TempPath::try_from_path(&copy.database).on_path("create", &path)?;
             match finished.persist_noclobber(&path) {
                 Err(lost) if lost.error.kind() == io::ErrorKind::AlreadyExists => {
@@ -94,23 +95,28 @@ impl Doctor {
 
     /// Checks every page of a private copy, and leaves it as one file in DELETE mode. `path` is its name
     /// in the answer.
-    pub(super) fn verify(&self, copy: &Location, path: &Path, watch: &Watch) -> Result<Backup> {
-        let patient =
-            Patient { location: copy, home: self.reader.home(), live: None, reach: Reach::Whole, watch };
-        let findings = match file::check(&patient)? {
+    pub(super) fn verify(&self, copy: &Location, path: &Path, reporter: &Reporter) -> Result<Backup> {
+        let context = CheckContext {
+            location: copy,
+            home: self.reader.home(),
+            live: None,
+            reach: Reach::Whole,
+            reporter,
+        };
+        let findings = match file::check(&context)? {
             Opening::Fails(finding) => vec![finding],
-            Opening::Works(_) => [structure::check(&patient)?, schema::check(&patient)?].concat(),
+            Opening::Works(_) => [structure::check(&context)?, schema::check(&context)?].concat(),
         };
         if let Some(fault) = findings.into_iter().find(|finding| finding.severity != Severity::Ok) {
             let error = Error::new(ErrorKind::Damaged, format!("{} is not a sound store", path.display()))
                 .because(fault.message);
             return Err(fault.cause.into_iter().fold(error, Error::because));
         }
-        let faults = trial::check(&patient)?.into_iter().filter(Finding::is_problem);
+        let faults = trial::check(&context)?.into_iter().filter(Finding::is_problem);
         let mut warnings: Vec<_> = faults.map(cannot_save).collect();
-        warnings.extend(only_in_part(&patient.look(marks_in)?));
-        workshop::set_mode(copy, JournalMode::Delete, watch)?;
-        let (sessions, messages) = patient.look(count_rows)?;
+        warnings.extend(only_in_part(&context.look(marks_in)?));
+        replace_store::set_mode(copy, JournalMode::Delete, reporter)?;
+        let (sessions, messages) = context.look(count_rows)?;
         Ok(Backup { path: path.to_owned(), bytes: copy.bytes(), sessions, messages, warnings })
     }
 

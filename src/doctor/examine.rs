@@ -1,10 +1,10 @@
 //! Which checks run, in which order, and on what: the store itself or a snapshot of it.
 
 use super::Doctor;
+use super::check_context::{CheckContext, Reach};
 use super::checks::{self, file::Opening};
 use super::finding::{Finding, Report, Severity, sqlite_says};
-use super::patient::{Patient, Reach};
-use super::watch::Watch;
+use super::progress::Reporter;
 use crate::store::location::Location;
 use crate::store::{Holders, JournalMode, holders, read_lock, snapshot};
 use crate::{Error, ErrorKind, Home, Progress, Result};
@@ -14,7 +14,7 @@ const SMALL_BYTES: u64 = 16_000_000;
 /// Above this size a standard run takes no snapshot, and reads only a sample.
 pub(super) const LARGE_BYTES: u64 = 1_000_000_000;
 
-type Check = (&'static str, fn(&Patient) -> Result<Vec<Finding>>);
+type Check = (&'static str, fn(&CheckContext) -> Result<Vec<Finding>>);
 
 const READING: &[Check] = &[
     ("structure", check_pages),
@@ -46,7 +46,7 @@ pub enum Depth {
 impl Depth {
     pub(super) fn reach(self, bytes: u64) -> Reach {
         match self {
-            Self::Quick => Reach::Glance,
+            Self::Quick => Reach::Quick,
             Self::Standard if bytes > LARGE_BYTES => Reach::Sample,
             Self::Standard if bytes > SMALL_BYTES => Reach::Whole,
             Self::Standard | Self::Deep => Reach::Thorough,
@@ -58,41 +58,42 @@ impl Doctor {
     /// Checks the store and its surroundings, and changes nothing in the home. Whatever is wrong, or could
     /// not be looked at, is a finding: the only errors are an interruption, and a store that stays busy.
     pub fn examine(&self, depth: Depth, progress: &mut dyn FnMut(Progress)) -> Result<Report> {
-        Watch::over(&self.reader.patience().cancel, progress, |watch| self.report(depth, watch))
+        Reporter::over(&self.reader.wait_policy().cancel, progress, |reporter| self.report(depth, reporter))
     }
 
-    pub(super) fn report(&self, depth: Depth, watch: &Watch) -> Result<Report> {
+    pub(super) fn report(&self, depth: Depth, reporter: &Reporter) -> Result<Report> {
         let path = self.reader.home().store_path();
         let mut findings = Vec::new();
         match Location::find(&path) {
             Ok(Some(location)) => {
                 let holders = holders::of(&location);
-                findings.extend(self.store_findings(&location, depth, watch)?);
+                findings.extend(self.store_findings(&location, depth, reporter)?);
                 findings.extend(self.surroundings(&location, &holders));
             }
             Ok(None) => findings.push(checks::file::missing(&path)),
             Err(error) => findings.push(checks::file::unreadable(&error)),
         }
         for board in self.reader.home().kanban_databases(&self.environment) {
-            findings.extend(checks::kanban::check(&self.reader, &board, depth, watch)?);
+            findings.extend(checks::kanban::check(&self.reader, &board, depth, reporter)?);
         }
-        findings.extend(checks::trash::check(&self.reader, depth, watch)?);
+        findings.extend(checks::trash::check(&self.reader, depth, reporter)?);
         findings.extend(self.hermes.as_ref().map(checks::hermes::check));
         let wants_backup = !path.exists() || findings.iter().any(|finding| finding.at_risk);
         if wants_backup && depth != Depth::Quick {
-            findings.extend(checks::backups::check(self, depth, watch)?);
+            findings.extend(checks::backups::check(self, depth, reporter)?);
         }
         // These read every session, and would only repeat what is wrong with a damaged store.
         if depth != Depth::Quick && findings.iter().all(|finding| finding.severity != Severity::Error) {
             findings.extend(checks::retention::check(self));
             findings.extend(checks::storage::check(&self.reader));
         }
-        watch.cancel().check().map(|()| Report::new(findings))
+        reporter.cancel().check().map(|()| Report::new(findings))
     }
 
-    fn store_findings(&self, location: &Location, depth: Depth, watch: &Watch) -> Result<Vec<Finding>> {
+    fn store_findings(&self, location: &Location, depth: Depth, reporter: &Reporter) -> Result<Vec<Finding>> {
         let reach = depth.reach(snapshot::bytes(location));
-        let live = Patient { location, home: self.reader.home(), live: Some(&self.reader), reach, watch };
+        let live =
+            CheckContext { location, home: self.reader.home(), live: Some(&self.reader), reach, reporter };
         let mut findings = match checks::file::check(&live)? {
             Opening::Fails(finding) => return Ok(vec![finding]),
             Opening::Works(finding) => vec![finding],
@@ -104,7 +105,7 @@ impl Doctor {
         // In WAL mode a reader does not stall Hermes, so for a few seconds the store itself can be read.
         let is_wal = read_lock::mode_of(location) == Some(JournalMode::Wal);
         let (snapshot, read) = match reach {
-            Reach::Glance | Reach::Sample => (None, None),
+            Reach::Quick | Reach::Sample => (None, None),
             Reach::Whole if is_wal => std::thread::scope(|scope| {
                 // The check of the pages takes as long as all the rest together.
                 let (first, rest) = READING.split_at(1);
@@ -117,12 +118,12 @@ impl Doctor {
                 });
                 (Some(snapshot), Some(read))
             }),
-            Reach::Whole | Reach::Thorough => (Some(take_snapshot(&mut |step| watch.show(step))), None),
+            Reach::Whole | Reach::Thorough => (Some(take_snapshot(&mut |step| reporter.show(step))), None),
         };
-        watch.cancel().check()?;
+        reporter.cancel().check()?;
         findings.extend(snapshot.as_ref().and_then(|it| it.as_ref().err()).map(checks::trial::no_snapshot));
         let copy = snapshot.as_ref().and_then(|it| it.as_ref().ok());
-        let copy = copy.map(|(_, location)| Patient { location, live: None, ..live });
+        let copy = copy.map(|(_, location)| CheckContext { location, live: None, ..live });
         let is_out_of_room = |error: &Error| error.kind() == ErrorKind::Io;
         findings.extend(match read.or_else(|| Some(run(READING, copy.as_ref()?))) {
             Some(read) if !read.as_ref().is_err_and(is_out_of_room) => read?,
@@ -144,34 +145,39 @@ impl Doctor {
         let mut findings = vec![checks::file_system::check(location), checks::space::check(location)];
         findings.extend(checks::file_system::link(self.reader.home()));
         findings.extend(checks::holders::check(holders));
-        findings.extend(checks::log::check(location, holders, &warnings));
+        findings.extend(checks::wal::check(location, holders, &warnings));
         findings.extend(checks::owners::check(location));
         findings
     }
 }
 
 /// Examines a private copy, which a check may write to.
-pub(super) fn examine_copy(location: &Location, home: &Home, reach: Reach, watch: &Watch) -> Result<Report> {
-    let copy = Patient { location, home, live: None, reach, watch };
+pub(super) fn examine_copy(
+    location: &Location,
+    home: &Home,
+    reach: Reach,
+    reporter: &Reporter,
+) -> Result<Report> {
+    let copy = CheckContext { location, home, live: None, reach, reporter };
     Ok(Report::new(match checks::file::check(&copy)? {
         Opening::Fails(finding) => vec![finding],
         Opening::Works(_) => run(&[READING, WRITING].concat(), &copy)?,
     }))
 }
 
-fn check_pages(patient: &Patient) -> Result<Vec<Finding>> {
-    if patient.reach >= Reach::Whole {
-        checks::structure::check(patient)
+fn check_pages(context: &CheckContext) -> Result<Vec<Finding>> {
+    if context.reach >= Reach::Whole {
+        checks::structure::check(context)
     } else {
-        checks::sample::check(patient)
+        checks::sample::check(context)
     }
 }
 
-fn run(checks: &[Check], patient: &Patient) -> Result<Vec<Finding>> {
+fn run(checks: &[Check], context: &CheckContext) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
     for (name, check) in checks {
-        findings.extend(check(patient).or_else(|error| match error.kind() {
-            _ if patient.is_stopped_by(&error) => Err(error),
+        findings.extend(check(context).or_else(|error| match error.kind() {
+            _ if context.is_stopped_by(&error) => Err(error),
             ErrorKind::Damaged => Ok(vec![checks::structure::damaged(sqlite_says(&error))]),
             _ => Ok(vec![Finding::error(name, "this check could not be made").explained_by(&error)]),
         })?);
@@ -194,7 +200,7 @@ fn ends_the_run(finding: &Finding) -> bool {
 
 fn skipped(reach: Reach) -> Option<Finding> {
     let (what, why) = match reach {
-        Reach::Glance | Reach::Thorough => return None,
+        Reach::Quick | Reach::Thorough => return None,
         Reach::Sample => {
             ("the trial write, the check of every page, and the words in the search indexes", "1 GB")
         }

@@ -20,7 +20,7 @@ pub enum Severity {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
-pub enum Mend {
+pub enum Fix {
     RollBack,
     RefillFromLog,
     DropDuplicates,
@@ -38,7 +38,7 @@ pub enum Mend {
     Recount,
 }
 
-impl Mend {
+impl Fix {
     /// What it does, as a phrase that starts with a verb.
     pub fn describe(self) -> &'static str {
         match self {
@@ -81,7 +81,7 @@ pub struct Finding {
     pub fixable: bool,
     /// Whether conversations are lost, or could be.
     pub at_risk: bool,
-    pub mend: Option<Mend>,
+    pub mend: Option<Fix>,
 }
 
 impl Finding {
@@ -119,7 +119,7 @@ impl Finding {
         Self { hint, ..self.because(error.to_string()) }
     }
 
-    pub(super) fn mended_by(self, mend: Mend) -> Self {
+    pub(super) fn mended_by(self, mend: Fix) -> Self {
         let hint = format!("run `petasos repair`, which will {}", mend.describe());
         Self { fixable: true, mend: Some(mend), ..self.with_hint(hint) }
     }
@@ -157,7 +157,7 @@ impl Report {
     }
 
     /// The mends that the findings ask for, each once and in order.
-    pub(super) fn mends(&self) -> Vec<Mend> {
+    pub(super) fn mends(&self) -> Vec<Fix> {
         let mut mends: Vec<_> = self.findings.iter().filter_map(|finding| finding.mend).collect();
         mends.sort();
         mends.dedup();

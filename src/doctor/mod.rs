@@ -1,37 +1,37 @@
 //! Finding and mending damage, and making and restoring backups. `docs/repair.md` is the manual.
 
 mod backup;
+mod backup_folder;
+mod check_context;
 mod checks;
 mod examine;
 mod finding;
-mod patient;
+mod losses;
 mod placeholders;
+mod progress;
 mod recover;
 mod repair;
+mod replace_store;
 mod restore;
 mod salvage;
 mod search_index;
-mod shelf;
-mod tally;
-mod watch;
-mod workshop;
 
 use std::path::PathBuf;
 
 pub use self::backup::Backup;
 pub use self::examine::Depth;
-pub use self::finding::{Finding, Mend, Report, Severity};
+pub use self::finding::{Finding, Fix, Fix as Mend, Report, Severity};
+pub use self::losses::{Losses, Losses as Tally, Lost, Messages};
 pub use self::recover::{RecoverRequest, Recovery};
 pub use self::repair::{Plan, Repair};
 pub use self::restore::Restored;
-pub use self::tally::{Lost, Messages, Tally};
 use crate::hermes::Program;
-use crate::scratch::Scratch;
 use crate::store::location::Location;
+use crate::store::scratch::Scratch;
 use crate::store::{Reader, Writer};
 use crate::{Clock, Environment, ErrorKind, Result};
 
-/// Examines, repairs, backs up and restores the store of one home. Its reader's patience and
+/// Examines, repairs, backs up and restores the store of one home. Its reader's wait and
 /// cancellation hold for every call.
 #[derive(Clone, Debug)]
 pub struct Doctor {
@@ -54,7 +54,7 @@ impl Doctor {
     }
 
     fn writer(&self) -> Writer {
-        Writer::new(self.reader.home().clone(), self.reader.patience().clone(), self.clock.clone())
+        Writer::new(self.reader.home().clone(), self.reader.wait_policy().clone(), self.clock.clone())
     }
 
     fn temporary_folder(&self) -> PathBuf {

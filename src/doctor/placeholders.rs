@@ -3,9 +3,9 @@
 use rusqlite::Connection;
 use rusqlite::types::Value;
 
-use super::patient::Ask;
 use crate::Result;
 use crate::store::cell::Cells;
+use crate::store::queries::Queries;
 
 /// In `model_config`, it tells a placeholder from a session that Hermes made.
 const MARK: &str = r#"{"_recovered": "placeholder"}"#;

@@ -6,17 +6,17 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use super::backup::{count_rows, lossy_option, marks_in, only_in_part};
+use super::check_context::Reach;
 use super::examine::examine_copy;
-use super::finding::{Finding, Mend};
-use super::patient::Reach;
-use super::repair::bench::mend_copy;
-use super::tally::Tally;
-use super::watch::Watch;
+use super::finding::{Finding, Fix};
+use super::losses::Losses;
+use super::progress::Reporter;
+use super::repair::attempts::mend_copy;
 use super::{Doctor, verdict};
 use crate::error::OnPath;
 use crate::platform::disk;
-use crate::scratch::Scratch;
 use crate::store::location::Location;
+use crate::store::scratch::Scratch;
 use crate::store::{check_output_path, snapshot};
 use crate::{Error, ErrorKind, Progress, Result, files};
 
@@ -51,8 +51,8 @@ pub struct Recovery {
     pub sessions: u64,
     pub messages: u64,
     #[serde(flatten)]
-    pub tally: Tally,
-    pub steps: Vec<Mend>,
+    pub tally: Losses,
+    pub steps: Vec<Fix>,
     /// What was found in the source.
     pub findings: Vec<Finding>,
     /// One of the kind `Incomplete`, if the source had only part of a conversation to begin with.
@@ -82,21 +82,21 @@ impl Doctor {
         let [original, draft] = ["source.db", "state.db"].map(|name| Location::of(folder.path().join(name)));
 
         let home = self.reader.home();
-        Watch::over(&self.reader.patience().cancel, progress, |watch| {
-            snapshot::take(&self.reader.of_file(&path), &source, &original, &mut |step| watch.show(step))?;
+        Reporter::over(&self.reader.wait_policy().cancel, progress, |reporter| {
+            snapshot::take(&self.reader.of_file(&path), &source, &original, &mut |step| reporter.show(step))?;
             // The checks write to what they look at.
-            snapshot::copy_raw(&original, &draft, watch.cancel())?;
-            let report = examine_copy(&draft, home, Reach::Thorough, watch)?;
-            let (steps, tally) = verdict(mend_copy(&original, &draft, home, &report.mends(), watch))?
+            snapshot::copy_raw(&original, &draft, reporter.cancel())?;
+            let report = examine_copy(&draft, home, Reach::Thorough, reporter)?;
+            let (steps, tally) = verdict(mend_copy(&original, &draft, home, &report.mends(), reporter))?
                 .map_err(|error| {
                     error.context(format!("nothing can be recovered from {}", path.display()))
                 })?;
-            let mended = snapshot::open(&draft.database, watch.cancel())?;
+            let mended = snapshot::open(&draft.database, reporter.cancel())?;
             mended.execute_batch("PRAGMA journal_mode = DELETE")?;
             let (sessions, messages) = count_rows(&mended)?;
             let warnings = Vec::from_iter(only_in_part(&marks_in(&mended)?));
             drop(mended);
-            let complete = tally == Tally::default();
+            let complete = tally == Losses::default();
             let output = output.clone().filter(|_| complete || request.allow_partial);
             output.iter().try_for_each(|output| put_in_place(&draft.database, output))?;
             Ok(Recovery {

@@ -7,15 +7,15 @@ use serde::Serialize;
 use super::Doctor;
 use super::backup::{Backup, lossy_option, marks_in};
 use super::checks::structure;
-use super::watch::Watch;
-use super::workshop::{self, Workshop};
+use super::progress::Reporter;
+use super::replace_store::{self, Replacement};
 use crate::action::cleanup::TrashHold;
-use crate::scratch::Scratch;
 use crate::store::cell::Cells;
 use crate::store::exclusive::Exclusive;
 use crate::store::location::Location;
 use crate::store::pins::Pins;
 use crate::store::schema::Columns;
+use crate::store::scratch::Scratch;
 use crate::store::{Writer, incomplete, snapshot};
 use crate::{Error, ErrorKind, Progress, Result, files};
 
@@ -34,19 +34,19 @@ pub struct Restored {
 impl Doctor {
     /// Checks every page of a backup, and changes neither it nor the home.
     pub fn check_backup(&self, file: &Path, progress: &mut dyn FnMut(Progress)) -> Result<Backup> {
-        Watch::over(&self.reader.patience().cancel, progress, |watch| {
+        Reporter::over(&self.reader.wait_policy().cancel, progress, |reporter| {
             let (_folder, copy) = self.scratch()?;
-            self.copy_and_verify(file, &copy, watch)
+            self.copy_and_verify(file, &copy, reporter)
         })
     }
 
     /// Replaces the store with a checked copy of `file`, and keeps the old one. `force` goes ahead where
     /// holders could not be looked for.
     pub fn restore(&self, file: &Path, force: bool, progress: &mut dyn FnMut(Progress)) -> Result<Restored> {
-        let (home, patience) = (self.reader.home(), self.reader.patience());
-        Watch::over(&patience.cancel, progress, |watch| {
+        let (home, policy) = (self.reader.home(), self.reader.wait_policy());
+        Reporter::over(&policy.cancel, progress, |reporter| {
             let acquire =
-                || Exclusive::acquire(&home.store_path(), workshop::unknown_holders(force), patience);
+                || Exclusive::acquire(&home.store_path(), replace_store::unknown_holders(force), policy);
             let existing = Location::find(&home.store_path())?;
             // A store that is held is refused before the long check, and again after it.
             existing.as_ref().map(|_| acquire()).transpose()?;
@@ -54,29 +54,29 @@ impl Doctor {
             files::make_private_folder(beside)?;
             let folder = Scratch::new(beside, ".petasos-restore-")?;
             let copy = Location::of(folder.path().join("state.db"));
-            let mut source = self.copy_and_verify(file, &copy, watch)?;
+            let mut source = self.copy_and_verify(file, &copy, reporter)?;
             if existing.is_none() {
                 // Any log that outlived the store is then kept with it, and not laid over the backup.
                 files::open_lock_file(&home.store_path())?;
             }
             let writer = self.writer();
             let trash = TrashHold::take(&writer)?;
-            self.join_halves(&trash, &writer, &copy, watch)?;
-            self.keep_pins(&copy, watch)?;
+            self.join_halves(&trash, &writer, &copy, reporter)?;
+            self.keep_pins(&copy, reporter)?;
             let store = acquire()?;
             let had_content = snapshot::bytes(&store.location) > 0;
             let room = source.bytes.max(store.location.bytes()) + source.bytes;
-            let workshop = Workshop::open(self, store, room, "before-restore", watch)?;
-            workshop.write_back(&copy)?;
-            let kept = had_content.then(|| workshop.backup.database.clone());
-            drop(workshop);
+            let replacement = Replacement::open(self, store, room, "before-restore", reporter)?;
+            replacement.write_back(&copy)?;
+            let kept = had_content.then(|| replacement.backup.database.clone());
+            drop(replacement);
             writer.hand_over_pins_if_possible();
             // The trash may have the rest of what the backup has only in part.
             source.warnings.retain(|warning| warning.kind() != ErrorKind::Incomplete);
-            source.warnings.extend(trash.settle(&writer, &mut |step| watch.show(step)));
+            source.warnings.extend(trash.settle(&writer, &mut |step| reporter.show(step)));
             source
                 .warnings
-                .extend(incomplete::describe(&self.reader.visit(incomplete::marks).unwrap_or_default()));
+                .extend(incomplete::describe(&self.reader.read(incomplete::marks).unwrap_or_default()));
             Ok(Restored { source, kept })
         })
     }
@@ -88,9 +88,9 @@ impl Doctor {
         trash: &TrashHold,
         writer: &Writer,
         backup: &Location,
-        watch: &Watch,
+        reporter: &Reporter,
     ) -> Result<()> {
-        let needed = marks_in(&snapshot::open(&backup.database, watch.cancel())?)?;
+        let needed = marks_in(&snapshot::open(&backup.database, reporter.cancel())?)?;
         let mut entries = trash.entries_with_halves(writer);
         entries.retain(|entry| needed.iter().all(|mark| mark.rest.entry() != Some(entry)));
         // A damaged store must be kept as it was found, and is no place for the only copy of anything.
@@ -102,40 +102,41 @@ impl Doctor {
             return Ok(());
         }
         for entry in entries {
-            if let Err(error) = trash.settle_entry(writer, &entry, &mut |step| watch.show(step)) {
+            if let Err(error) = trash.settle_entry(writer, &entry, &mut |step| reporter.show(step)) {
                 tracing::warn!("the trash entry {entry} keeps its half: {error}");
             }
         }
-        watch.cancel().check()
+        reporter.cancel().check()
     }
 
     /// A backup from before Hermes had pins has no place for them, so they go back into our own file.
-    fn keep_pins(&self, backup: &Location, watch: &Watch) -> Result<()> {
-        if Columns::of(&snapshot::open(&backup.database, watch.cancel())?, "sessions")?.has("pinned") {
+    fn keep_pins(&self, backup: &Location, reporter: &Reporter) -> Result<()> {
+        if Columns::of(&snapshot::open(&backup.database, reporter.cancel())?, "sessions")?.has("pinned") {
             return Ok(());
         }
         // The store may be too damaged to tell.
-        let pinned = self
-            .reader
-            .visit(|visit| visit.all("SELECT id FROM sessions WHERE pinned", [], |row| row.text(0)));
+        let pinned =
+            self.reader.read(|db| db.all("SELECT id FROM sessions WHERE pinned", [], |row| row.text(0)));
         let pinned: Vec<_> = pinned.into_iter().flatten().flatten().collect();
         if pinned.is_empty() { Ok(()) } else { Pins::add_to_file(self.reader.home(), &pinned) }
     }
 
-    fn copy_and_verify(&self, file: &Path, copy: &Location, watch: &Watch) -> Result<Backup> {
+    fn copy_and_verify(&self, file: &Path, copy: &Location, reporter: &Reporter) -> Result<Backup> {
         let path = self.environment.absolute(file);
         let path = if path.join("state.db").is_file() { path.join("state.db") } else { path };
         let source = Location::find(&path)?.ok_or_else(|| {
-            Error::new(ErrorKind::NotFound, format!("{} does not exist", path.display()))
-                .with_hint(format!("backups are in {}", super::shelf::folder(self.reader.home()).display()))
+            Error::new(ErrorKind::NotFound, format!("{} does not exist", path.display())).with_hint(format!(
+                "backups are in {}",
+                super::backup_folder::folder(self.reader.home()).display()
+            ))
         })?;
         if self.reader.location().as_ref() == Some(&source) {
             return Err(
                 Error::usage(format!("{} is the store itself", path.display())).with_hint("name a backup")
             );
         }
-        snapshot::take(&self.reader.of_file(&path), &source, copy, &mut |step| watch.show(step))?;
-        self.verify(copy, &path, watch).map_err(|error| match error.kind() {
+        snapshot::take(&self.reader.of_file(&path), &source, copy, &mut |step| reporter.show(step))?;
+        self.verify(copy, &path, reporter).map_err(|error| match error.kind() {
             ErrorKind::Damaged => error.with_hint("the store was left as it is; try another backup"),
             _ => error,
         })

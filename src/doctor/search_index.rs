@@ -3,16 +3,16 @@
 use rusqlite::Connection;
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_WRITABLE_SCHEMA;
 
-use super::patient::Ask;
+use super::progress::Reporter;
 use super::tolerate;
-use super::watch::Watch;
 use crate::store::cell::Cells;
 use crate::store::features::NEWEST_KNOWN_VERSION;
 use crate::store::new_store::inline_triggers;
+use crate::store::queries::Queries;
 use crate::store::schema::{Schema, quote};
 use crate::store::search_layout::{EVENTS, SearchIndex, TRIGRAMS, WORDS};
 use crate::store::trigram::{AtNul, Trigram};
-use crate::store::{Visit, message_writes};
+use crate::store::{ReadTransaction, message_writes};
 use crate::{Error, ErrorKind, Home, Progress, Result};
 
 /// Its tokenizer is an extension that only Hermes loads.
@@ -24,10 +24,10 @@ const ROWS_PER_STEP: i64 = 2_000;
 const BUILD_BUFFER_BYTES: i64 = 24 << 20;
 
 /// Fills an index that is empty.
-fn fill(index: &SearchIndex, store: &Connection, by_its_trigger: bool, watch: &Watch) -> Result<()> {
+fn fill(index: &SearchIndex, store: &Connection, by_its_trigger: bool, reporter: &Reporter) -> Result<()> {
     let name = index.name;
     let step = if name == WORDS { "building the word index" } else { "building the trigram index" };
-    watch.step(step)?;
+    reporter.step(step)?;
     store
         .execute(&format!("INSERT INTO {name}({name}, rank) VALUES ('hashsize', ?)"), [BUILD_BUFFER_BYTES])?;
     if by_its_trigger {
@@ -44,7 +44,7 @@ fn fill(index: &SearchIndex, store: &Connection, by_its_trigger: bool, watch: &W
             add.execute((row.cell(0), row.cell(1)))?;
             done += 1;
             if done % ROWS_PER_STEP == 0 {
-                watch.advance(Progress::of(step, done as u64, total))?;
+                reporter.advance(Progress::of(step, done as u64, total))?;
             }
         }
     }
@@ -119,7 +119,7 @@ pub(super) fn leave_to_hermes(store: &Connection, index: &str) -> Result<()> {
 }
 
 /// Fills the empty indexes, and leaves each with all of its triggers or none.
-pub(super) fn fill_all(store: &Connection, watch: &Watch) -> Result<()> {
+pub(super) fn fill_all(store: &Connection, reporter: &Reporter) -> Result<()> {
     if store.has("state_meta")? && !store.has(CJK)? {
         // The triggers pass over the rows between these marks.
         store.execute_batch(
@@ -130,14 +130,14 @@ pub(super) fn fill_all(store: &Connection, watch: &Watch) -> Result<()> {
     for name in [WORDS, TRIGRAMS, CJK] {
         match indexes.iter().find(|index| index.name == name) {
             Some(index) if index.external().is_none() && !is_unknown => {
-                fill(index, store, false, watch)?;
+                fill(index, store, false, reporter)?;
                 store.execute_batch(&inline_triggers(name))?;
             }
             // The triggers of the other layouts differ between revisions, so we cannot write them.
             Some(index)
                 if index.has_all_triggers() && store.has(index.external().unwrap_or("messages"))? =>
             {
-                fill(index, store, true, watch)?;
+                fill(index, store, true, reporter)?;
             }
             Some(_) => leave_to_hermes(store, name)?,
             None if !store.has(name)? => drop_triggers(store, name)?,
@@ -148,7 +148,7 @@ pub(super) fn fill_all(store: &Connection, watch: &Watch) -> Result<()> {
 }
 
 /// Drops both indexes, however broken, and builds them again from `messages`.
-pub(super) fn rebuild(store: &Connection, home: &Home, watch: &Watch) -> Result<()> {
+pub(super) fn rebuild(store: &Connection, home: &Home, reporter: &Reporter) -> Result<()> {
     let trigram = Trigram::install(store)?;
     let habits = tolerate(habits(store, home))?.unwrap_or_default();
     trigram.set(habits.first().copied().unwrap_or_else(|| AtNul::of_hermes_in(home)));
@@ -166,7 +166,7 @@ pub(super) fn rebuild(store: &Connection, home: &Home, watch: &Watch) -> Result<
     for index in &indexes {
         store.execute(&index.sql, [])?;
     }
-    fill_all(store, watch)?;
+    fill_all(store, reporter)?;
     Ok(store.execute_batch("COMMIT")?)
 }
 
@@ -184,11 +184,11 @@ pub(super) fn edit_schema(store: &Connection, change: &str) -> Result<()> {
 /// two if Hermes has run on both kinds of SQLite.
 pub(super) fn habits(store: &Connection, home: &Home) -> Result<Vec<AtNul>> {
     let Some(schema) = Schema::probe(store)? else { return Ok(Vec::new()) };
-    let visit = Visit::on(store, &schema, home, None);
+    let db = ReadTransaction::on(store, &schema, home, None);
     let with_nul = "SELECT id FROM messages WHERE instr(CAST(content AS BLOB), x'00') ORDER BY id DESC";
     let mut habits = Vec::new();
     for id in store.all(with_nul, [], |row| row.integer(0).unwrap_or(0))? {
-        habits.extend(message_writes::indexed_as(&visit, id)?.filter(|habit| !habits.contains(habit)));
+        habits.extend(message_writes::indexed_as(&db, id)?.filter(|habit| !habits.contains(habit)));
     }
     Ok(habits)
 }

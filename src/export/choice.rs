@@ -4,13 +4,13 @@ use std::collections::HashSet;
 
 use super::{ExportRequest, Format};
 use crate::action::cleanup::Plan;
-use crate::action::cleanup::family::{self, Delegates};
 use crate::model::Filter;
 use crate::model::lineage::Chain;
+use crate::query::selection::{self, Delegates};
 use crate::query::sessions::Sessions;
 use crate::query::{self, ListRequest, Naming, resolve};
 use crate::store::cell::Cells;
-use crate::store::{Reader, Visit};
+use crate::store::{ReadTransaction, Reader};
 use crate::{Error, ErrorKind, Result};
 
 /// Which sessions to export.
@@ -55,15 +55,15 @@ pub fn choose(reader: &Reader, request: &ExportRequest) -> Result<Chosen> {
         return Err(Error::usage("only JSONL records can hold rewound and summarised messages")
             .with_hint("use the format jsonl, without --only"));
     }
-    reader.visit(|visit| {
+    reader.read(|db| {
         let mut left_out = Vec::new();
-        let mut groups = groups(visit, request, &mut left_out)?;
+        let mut groups = groups(db, request, &mut left_out)?;
         let is_whole = request.join_segments || matches!(request.selection, Selection::Filtered(_));
         if (request.with_subagents || request.is_records() && is_whole)
             && request.selection != Selection::Everything
         {
             // Records are for keeping, so they take all that a delete would.
-            let (delegates, sessions) = (Delegates::find(visit)?, Sessions::new(visit));
+            let (delegates, sessions) = (Delegates::find(db)?, Sessions::new(db));
             let mut families = Vec::new();
             for group in groups {
                 let subagents = delegates.of(&sessions, &group)?;
@@ -89,11 +89,11 @@ pub fn choose(reader: &Reader, request: &ExportRequest) -> Result<Chosen> {
 pub fn check_covers(reader: &Reader, request: &ExportRequest, plan: &Plan) -> Result<()> {
     let written: HashSet<_> =
         choose(reader, request)?.documents.into_iter().flat_map(|it| it.sessions).collect();
-    reader.visit(|visit| {
-        let (live, compacted) = (visit.schema.live(), visit.schema.messages.select("compacted"));
+    reader.read(|db| {
+        let (live, compacted) = (db.schema.live(), db.schema.messages.select("compacted"));
         let rewound = format!("SELECT count(*) FROM messages WHERE session_id = ? AND NOT ({live}) AND NOT ifnull({compacted}, 0)");
-        for id in plan.doomed.iter().flat_map(|doomed| &doomed.sessions) {
-            let cause = match visit.first(&rewound, [id], |row| row.count(0))? {
+        for id in plan.doomed.iter().flat_map(|target| &target.sessions) {
+            let cause = match db.first(&rewound, [id], |row| row.count(0))? {
                 _ if !written.contains(id) => format!("the session {id} would not be written"),
                 Some(count @ 1..) => format!("{id} has rewound messages ({count}), which a transcript leaves out"),
                 _ => continue,
@@ -106,15 +106,19 @@ pub fn check_covers(reader: &Reader, request: &ExportRequest, plan: &Plan) -> Re
     })
 }
 
-fn groups(visit: &Visit, request: &ExportRequest, left_out: &mut Vec<Error>) -> Result<Vec<Vec<String>>> {
-    let sessions = Sessions::new(visit);
+fn groups(
+    db: &ReadTransaction,
+    request: &ExportRequest,
+    left_out: &mut Vec<Error>,
+) -> Result<Vec<Vec<String>>> {
+    let sessions = Sessions::new(db);
     let names = match &request.selection {
         Selection::Everything => return everything(&sessions, request),
         Selection::Filtered(filter) => {
-            return Ok(family::select(visit, filter)?.0.iter().map(Chain::ids).collect());
+            return Ok(selection::select(db, filter)?.0.iter().map(Chain::ids).collect());
         }
         Selection::Named(names) => names.clone(),
-        Selection::Latest => match query::list(visit, &ListRequest::default(), None, 1)?.rows.pop() {
+        Selection::Latest => match query::list(db, &ListRequest::default(), None, 1)?.rows.pop() {
             Some(row) => vec![row.conversation.id],
             None => {
                 return Err(Error::new(ErrorKind::NotFound, "there is no conversation to export")
@@ -140,9 +144,9 @@ fn groups(visit: &Visit, request: &ExportRequest, left_out: &mut Vec<Error>) -> 
 fn everything(sessions: &Sessions, request: &ExportRequest) -> Result<Vec<Vec<String>>> {
     let sql = format!(
         "SELECT id FROM sessions ORDER BY {} DESC, started_at DESC, id DESC",
-        super::rows::last_active(sessions.visit)
+        super::rows::last_active(sessions.db)
     );
-    let ids = sessions.visit.all(&sql, [], |row| row.text(0).unwrap_or_default())?;
+    let ids = sessions.db.all(&sql, [], |row| row.text(0).unwrap_or_default())?;
     if request.is_records() {
         return Ok(ids.into_iter().map(|id| vec![id]).collect());
     }

@@ -14,7 +14,7 @@ use crate::{Clock, Result};
 
 const STYLE: &str = include_str!("page.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
-/// Headings read in one visit for the table of contents.
+/// Headings read in one read for the table of contents.
 const BATCH: usize = 500;
 
 pub(super) fn write(job: &mut Job, documents: &[Document], output: &mut Output) -> Result<()> {
@@ -44,9 +44,9 @@ pub(super) fn write(job: &mut Job, documents: &[Document], output: &mut Output) 
 fn contents(job: &Job, documents: &[Document], output: &mut Output) -> Result<()> {
     output.text(&format!("<nav>\n<p>{} conversations</p>\n", documents.len()))?;
     for (batch, first) in documents.chunks(BATCH).zip((0..).step_by(BATCH)) {
-        output.text(&job.reader.visit(|visit| {
+        output.text(&job.reader.read(|db| {
             let link = |(document, number): (&Document, usize)| {
-                let Heading { label, row, .. } = Heading::in_visit(visit, document, job.request.redact)?;
+                let Heading { label, row, .. } = Heading::in_visit(db, document, job.request.redact)?;
                 let (source, day) = (Text(&row.source), time(row.last_active, job.clock, "%-d %b %Y"));
                 Ok(format!(
                     "<a href=\"#c{number}\"><b>{}</b><small>{source} · {day}</small></a>\n",

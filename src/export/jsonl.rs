@@ -8,7 +8,7 @@ use super::rows::{self, Column, Piece, Row, Rows};
 use super::{Document, ExportRequest, Job, json, redact};
 use crate::model::content::{self, JSON_PREFIX};
 use crate::query::transcript::was_compressed;
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 use crate::store::cell::Cells;
 use crate::store::features::EXPORTS_EVERY_ROW_FROM;
 use crate::{Error, ErrorKind, Result};
@@ -18,7 +18,7 @@ const LINKS: [&str; 3] = ["id", "session_id", "parent_session_id"];
 
 pub(super) fn write(job: &mut Job, documents: &[Document], output: &mut Output) -> Result<()> {
     let (masking, mut messages, mut is_first) = (job.request.redact, 0, true);
-    let (rows, summarised) = job.reader.visit(|visit| choose_rows(visit, job.request, documents))?;
+    let (rows, summarised) = job.reader.read(|db| choose_rows(db, job.request, documents))?;
     job.report.warnings.extend((summarised > 0).then(|| {
         Error::new(ErrorKind::Unsupported, format!("the export leaves out earlier turns of {summarised} of the sessions"))
             .because("Hermes has replaced them by a summary, and before 0.22 its own export has only the live messages")
@@ -47,13 +47,17 @@ pub(super) fn write(job: &mut Job, documents: &[Document], output: &mut Output) 
 }
 
 /// The rows that the store's own Hermes would export, and the number of sessions that lose turns by that.
-fn choose_rows(visit: &Visit, request: &ExportRequest, documents: &[Document]) -> Result<(Rows, usize)> {
-    if request.include_inactive || visit.version()? >= Some(EXPORTS_EVERY_ROW_FROM) {
+fn choose_rows(
+    db: &ReadTransaction,
+    request: &ExportRequest,
+    documents: &[Document],
+) -> Result<(Rows, usize)> {
+    if request.include_inactive || db.version()? >= Some(EXPORTS_EVERY_ROW_FROM) {
         return Ok((Rows::Every, 0));
     }
     let mut summarised = 0;
     for id in documents.iter().flat_map(|document| &document.sessions) {
-        summarised += usize::from(was_compressed(visit, std::slice::from_ref(id))?);
+        summarised += usize::from(was_compressed(db, std::slice::from_ref(id))?);
     }
     Ok((Rows::Live, summarised))
 }

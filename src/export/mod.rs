@@ -285,7 +285,7 @@ fn to_own_file(job: &mut Job, document: &Document, folder: &Path) -> Result<Opti
     Ok(None)
 }
 
-/// The error for messages that went while their session was being read in several visits.
+/// The error for messages that went while their session was being read in several reads.
 fn rewritten(session: &str) -> Error {
     Error::new(ErrorKind::Conflict, format!("{session} changed while it was exported"))
         .because("some of its messages were removed or replaced")

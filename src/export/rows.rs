@@ -1,6 +1,6 @@
 //! Whole rows of sessions and their messages, read a few megabytes ahead on a second thread.
 //!
-//! A visit may be repeated and must be short, so it only fills a chunk. Rendering and writing, which can
+//! A read may be repeated and must be short, so it only fills a chunk. Rendering and writing, which can
 //! block on a pipe, happen outside it.
 
 use std::ops::Range;
@@ -12,7 +12,7 @@ use super::{Document, Job, Selection, json};
 use crate::store::cell::Cells;
 use crate::store::column_roles::{Role, columns_with};
 use crate::store::schema::quote;
-use crate::store::{Reader, Visit, prompts};
+use crate::store::{ReadTransaction, Reader, prompts};
 use crate::{Error, ErrorKind, Result};
 
 /// A chunk ends with the session that takes it past this size.
@@ -21,10 +21,10 @@ const ENOUGH_BYTES: usize = 2 << 20;
 const MOST_BYTES: usize = 8 << 20;
 
 /// The SQL for a session's last activity, as Hermes computes it for an export.
-pub(super) fn last_active(visit: &Visit) -> String {
+pub(super) fn last_active(db: &ReadTransaction) -> String {
     let (newest, heartbeat) = (
         "(SELECT max(timestamp) FROM messages WHERE session_id = sessions.id)",
-        visit.schema.sessions.select("last_activity_at"),
+        db.schema.sessions.select("last_activity_at"),
     );
     format!(
         "coalesce((SELECT max(at) FROM (SELECT {newest} AS at UNION ALL SELECT {heartbeat})), started_at)"
@@ -187,7 +187,7 @@ impl Walk<'_> {
     fn read_ahead(&self, reader: &Reader, sender: &mpsc::SyncSender<Result<Chunk>>) {
         let mut cursor = Cursor::default();
         while cursor.session < self.ids.len() {
-            let read = reader.visit(|visit| self.read(visit, cursor.clone()));
+            let read = reader.read(|db| self.read(db, cursor.clone()));
             let failed = read.as_ref().map(|(_, next)| cursor = next.clone()).is_err();
             if sender.send(read.map(|(chunk, _)| chunk)).is_err() || failed {
                 return;
@@ -195,11 +195,11 @@ impl Walk<'_> {
         }
     }
 
-    fn read(&self, visit: &Visit, mut cursor: Cursor) -> Result<(Chunk, Cursor)> {
-        let live = if self.rows == Rows::Every { "1" } else { visit.schema.live() };
+    fn read(&self, db: &ReadTransaction, mut cursor: Cursor) -> Result<(Chunk, Cursor)> {
+        let live = if self.rows == Rows::Every { "1" } else { db.schema.live() };
         let list = format!("SELECT id FROM messages WHERE session_id = ? AND {live}");
-        let mut session = visit.connection.prepare(&self.select_session(visit))?;
-        let mut message = visit.connection.prepare(&select_message(visit))?;
+        let mut session = db.connection.prepare(&self.select_session(db))?;
+        let mut message = db.connection.prepare(&select_message(db))?;
         let (session_columns, message_columns) = (Column::all_of(&session), Column::all_of(&message));
         let mut chunk = Chunk { session_columns, message_columns, ..Chunk::default() };
         chunk.bytes.reserve(ENOUGH_BYTES + ENOUGH_BYTES / 2);
@@ -208,7 +208,7 @@ impl Walk<'_> {
                 && let Some(row) = session.query([id])?.next()?
             {
                 chunk.push(Kind::Session, row, chunk.session_columns.len());
-                let mut ids = visit.all(&list, [id], |row| row.integer(0).unwrap_or(0))?;
+                let mut ids = db.all(&list, [id], |row| row.integer(0).unwrap_or(0))?;
                 ids.sort_unstable();
                 cursor.within = Some((ids.into(), 0));
             }
@@ -232,18 +232,18 @@ impl Walk<'_> {
         Ok((chunk, cursor))
     }
 
-    fn select_session(&self, visit: &Visit) -> String {
-        let mut columns: Vec<_> = (visit.schema.sessions.names())
-            .map(|name| format!("{} AS {}", prompts::text_of(visit, name), quote(name)))
+    fn select_session(&self, db: &ReadTransaction) -> String {
+        let mut columns: Vec<_> = (db.schema.sessions.names())
+            .map(|name| format!("{} AS {}", prompts::text_of(db, name), quote(name)))
             .collect();
-        columns.extend(self.with_last_active.then(|| format!("{} AS last_active", last_active(visit))));
+        columns.extend(self.with_last_active.then(|| format!("{} AS last_active", last_active(db))));
         format!("SELECT {} FROM sessions WHERE id = ?", columns.join(", "))
     }
 }
 
-fn select_message(visit: &Visit) -> String {
+fn select_message(db: &ReadTransaction) -> String {
     let derived = columns_with("messages", &[Role::Derived]);
     let columns: Vec<_> =
-        visit.schema.messages.names().filter(|name| !derived.contains(name)).map(quote).collect();
+        db.schema.messages.names().filter(|name| !derived.contains(name)).map(quote).collect();
     format!("SELECT {} FROM messages WHERE id = ?", columns.join(", "))
 }

@@ -6,10 +6,10 @@ use crate::model::{Conversation, Kinship, Message};
 use crate::query::sessions::Sessions;
 use crate::query::{self, Entry, Extent};
 use crate::store::cell::Cells;
-use crate::store::{Visit, prompts};
+use crate::store::{ReadTransaction, prompts};
 use crate::{Error, ErrorKind, Result};
 
-/// Messages read in one visit. One can have several megabytes.
+/// Messages read in one read. One can have several megabytes.
 const BATCH: usize = 200;
 
 /// What is said about a document before its messages, masked if the request says so.
@@ -27,11 +27,11 @@ pub(super) struct Heading {
 impl Heading {
     pub(super) fn read(job: &Job, document: &Document) -> Result<Self> {
         let masking = job.request.redact;
-        job.reader.visit(|visit| Self::in_visit(visit, document, masking))
+        job.reader.read(|db| Self::in_visit(db, document, masking))
     }
 
-    pub(super) fn in_visit(visit: &Visit, document: &Document, masking: bool) -> Result<Self> {
-        let sessions = Sessions::new(visit);
+    pub(super) fn in_visit(db: &ReadTransaction, document: &Document, masking: bool) -> Result<Self> {
+        let sessions = Sessions::new(db);
         let segments = document.sessions.iter().filter_map(|id| sessions.by_id(id).transpose());
         let mut segments = segments.collect::<Result<Vec<_>>>()?.into_iter();
         let gone =
@@ -39,13 +39,12 @@ impl Heading {
         let mut chain = Chain::new(segments.next().ok_or_else(gone)?, Kinship::Root);
         segments.for_each(|segment| chain.push(segment));
         let row = sessions.conversation(&chain)?;
-        let prompt =
-            format!("SELECT {} FROM sessions WHERE id = ?", prompts::text_of(visit, "system_prompt"));
+        let prompt = format!("SELECT {} FROM sessions WHERE id = ?", prompts::text_of(db, "system_prompt"));
         let mut heading = Self {
             label: if row.label().is_empty() { &row.id } else { row.label() }.to_owned(),
             provider: chain.newest(|segment| &segment.provider).map(Into::into),
             git_branch: chain.newest(|segment| &segment.git_branch).map(Into::into),
-            system_prompt: visit.first(&prompt, [&row.id], |row| row.name(0))?.flatten(),
+            system_prompt: db.first(&prompt, [&row.id], |row| row.name(0))?.flatten(),
             tool_calls: chain.total(|segment| segment.tool_call_count),
             tokens: chain.total(|segment| segment.tokens),
             row,
@@ -62,7 +61,7 @@ impl Heading {
 /// What `show` gives: every turn once, without the rows that Hermes keeps from people.
 pub(super) fn entries(job: &Job, document: &Document) -> Result<Vec<Entry>> {
     let mut entries = query::outline(job.reader, &document.sessions, Extent::Whole, None)?.entries().to_vec();
-    let hidden = job.reader.visit(|visit| query::transcript::hidden_rows(visit, &document.sessions))?;
+    let hidden = job.reader.read(|db| query::transcript::hidden_rows(db, &document.sessions))?;
     entries.retain(|entry| !hidden.contains(&entry.id()));
     Ok(entries)
 }
@@ -75,7 +74,7 @@ pub(super) fn each_message(
     mut render: impl FnMut(&Message) -> Result<()>,
 ) -> Result<()> {
     for batch in entries.chunks(BATCH) {
-        for mut message in job.reader.visit(|visit| query::messages(visit, batch))? {
+        for mut message in job.reader.read(|db| query::messages(db, batch))? {
             if message.session_id.is_empty() && message.role.is_empty() {
                 return Err(super::rewritten(&document.id));
             }

@@ -8,14 +8,14 @@ use sha2::{Digest, Sha256};
 
 use super::{Destination, ExportRequest, Format, Selection, export};
 use crate::action::cleanup::dependents::Dependents;
-use crate::action::cleanup::record::Shape;
-use crate::action::cleanup::{self, KEPT_DAYS, Keep, Plan, Removal};
-use crate::action::import::{self, Input, Intake};
+use crate::action::cleanup::{self, Disposal, KEPT_DAYS, Plan, Removal};
+use crate::action::import::{self, Input, Parsed};
 use crate::action::{Flag, set_flag};
 use crate::query::sessions::Sessions;
 use crate::query::{self, Entry, expiry};
 use crate::store::cell::Cells;
-use crate::store::{Reader, Visit, Writer, incomplete, prompts};
+use crate::store::record::TableShape;
+use crate::store::{ReadTransaction, Reader, Writer, incomplete, prompts};
 use crate::{Clock, Error, ErrorKind, Progress, Result};
 
 /// Times pass through JSON, which may cost them their last digits.
@@ -31,7 +31,7 @@ pub fn check_transfer(from: &Reader, to: &Reader, plan: &Plan) -> Result<()> {
             .with_hint("name another profile"));
     }
     let ids: Vec<_> = plan.doomed.iter().flat_map(|it| it.sessions.clone()).collect();
-    from.visit(|visit| incomplete::require_whole(visit, &ids))?;
+    from.read(|db| incomplete::require_whole(db, &ids))?;
     match compare(from, to, plan)?.into_iter().find(|(_, copy)| *copy == Counterpart::Different) {
         Some((id, _)) => {
             Err(Error::new(ErrorKind::Conflict, format!("the profile {profile} has another version of {id}"))
@@ -91,7 +91,7 @@ fn finish(
     }
     let ids: Vec<_> = plan.doomed.iter().map(|it| it.id().to_owned()).collect();
     warnings.extend(expiry::warning(to, &ids, "moved"));
-    let mut removal = cleanup::remove(from, plan, Keep::InTrash, progress)?;
+    let mut removal = cleanup::remove(from, plan, Disposal::InTrash, progress)?;
     removal.warnings.extend(warnings);
     Ok(removal)
 }
@@ -115,8 +115,8 @@ fn copy(
     records.rewind().map_err(no_file)?;
 
     let input = Input::Stream { name: "the copy".into(), bytes: Box::new(records) };
-    let intake = Intake::read(vec![input], &from.patience().cancel, progress)?.keep_any_id();
-    let imported = import::import(to, &intake, progress)?;
+    let parsed = Parsed::read(vec![input], &from.wait_policy().cancel, progress)?.keep_any_id();
+    let imported = import::import(to, &parsed, progress)?;
     if let Some(error) = imported.stopped.or(imported.refused.into_iter().next()) {
         let stay = "the originals stay where they are";
         return Err(match imported.imported {
@@ -145,10 +145,10 @@ fn hand_over(from: &Reader, to: &Writer, plan: &Plan) -> Result<Option<Error>> {
         profile => profile,
     };
     let mut missing = BTreeSet::new();
-    for doomed in &plan.doomed {
-        let tables = from.visit(|visit| {
-            let rows = Dependents::probe(visit)?
-                .rows(visit, &doomed.sessions)?
+    for target in &plan.doomed {
+        let tables = from.read(|db| {
+            let rows = Dependents::probe(db)?
+                .rows(db, &target.sessions)?
                 .into_iter()
                 .map(|(table, rows)| (table.to_owned(), rows))
                 .collect::<Vec<_>>();
@@ -159,14 +159,14 @@ fn hand_over(from: &Reader, to: &Writer, plan: &Plan) -> Result<Option<Error>> {
                 tables.iter().filter(|(table, rows)| table != prompts::TABLE && !rows.is_empty())
             {
                 if transaction.schema.has_table(table) {
-                    let shape = Shape::of(transaction, table)?;
+                    let shape = TableShape::of(transaction, table)?;
                     rows.iter().try_for_each(|row| shape.offer(transaction, row).map(drop))?;
                 } else {
                     missing.insert(table.clone());
                 }
             }
             let sessions = Sessions::new(transaction);
-            for id in &doomed.sessions {
+            for id in &target.sessions {
                 // A key reads `agent:PROFILE:PLATFORM:...`.
                 let key = sessions.by_id(id)?.and_then(|session| session.session_key);
                 if let Some((_, chat)) =
@@ -196,9 +196,8 @@ enum Counterpart {
 /// What `to` has of each session, judged by what its messages say and the time of the last.
 fn compare<'a>(from: &Reader, to: &Reader, plan: &'a Plan) -> Result<Vec<(&'a str, Counterpart)>> {
     let ids: Vec<_> = plan.doomed.iter().flat_map(|it| &it.sessions).collect();
-    let extents = |store: &Reader| {
-        store.visit(|visit| ids.iter().map(|id| extent(visit, id)).collect::<Result<Vec<_>>>())
-    };
+    let extents =
+        |store: &Reader| store.read(|db| ids.iter().map(|id| extent(db, id)).collect::<Result<Vec<_>>>());
     let judged = extents(from)?.into_iter().zip(extents(to)?).map(|pair| match pair {
         (_, None) => Counterpart::Missing,
         (Some(ours), Some(theirs)) if ours.0 == theirs.0 && (ours.1 - theirs.1).abs() < SAME_MOMENT => {
@@ -211,16 +210,16 @@ fn compare<'a>(from: &Reader, to: &Reader, plan: &'a Plan) -> Result<Vec<(&'a st
 
 /// A digest of a session's messages, and the time of the last. It is of the text as it is shown, since
 /// passing through JSON changes how some cells are spelled.
-fn extent(visit: &Visit, id: &str) -> Result<Option<(Vec<u8>, f64)>> {
-    if visit.first("SELECT 1 FROM sessions WHERE id = ?", [id], |_| ())?.is_none() {
+fn extent(db: &ReadTransaction, id: &str) -> Result<Option<(Vec<u8>, f64)>> {
+    if db.first("SELECT 1 FROM sessions WHERE id = ?", [id], |_| ())?.is_none() {
         return Ok(None);
     }
     let sql = "SELECT id, timestamp FROM messages WHERE session_id = ? ORDER BY id";
-    let rows = visit
-        .all(sql, [id], |row| (Entry::whole(row.integer(0).unwrap_or(0)), row.real(1).unwrap_or(0.0)))?;
+    let rows =
+        db.all(sql, [id], |row| (Entry::whole(row.integer(0).unwrap_or(0)), row.real(1).unwrap_or(0.0)))?;
     let mut digest = Sha256::new();
     for (entry, _) in &rows {
-        for message in query::messages(visit, &[*entry])? {
+        for message in query::messages(db, &[*entry])? {
             let calls: Vec<_> = message.tool_calls.iter().map(|call| (&call.name, &call.arguments)).collect();
             digest.update(serde_json::json!([message.text, calls]).to_string());
         }

@@ -3,6 +3,7 @@
 pub(crate) mod ask;
 mod launch;
 mod options;
+pub(crate) mod overlay;
 mod prepare;
 mod resume;
 pub(crate) mod root_link;

@@ -10,7 +10,7 @@ use crate::query::expiry;
 use crate::store::features::Feature;
 
 use crate::store::pins::Pins;
-use crate::store::{Visit, Writer, create, network};
+use crate::store::{ReadTransaction, Writer, create, network};
 use crate::{Error, ErrorKind, Home, Result};
 
 /// The exit code of Hermes' parser for a command that it does not have.
@@ -40,27 +40,27 @@ pub fn run_and_close<T>(home: &Home, run: impl FnOnce() -> T) -> T {
 /// the new column. `hermes sessions pin` makes the same upgrade, and prunes nothing.
 pub(crate) fn secure_pins(launch: &Launch, writer: &Writer) -> Result<()> {
     let reader = writer.reader();
-    let outside_the_store = |visit: &Visit| match visit.schema.has(Feature::Pins) {
+    let outside_the_store = |db: &ReadTransaction| match db.schema.has(Feature::Pins) {
         true => Ok(None),
-        false => Ok(Pins::read(visit.home)?.present_in(visit)?.pop()),
+        false => Ok(Pins::read(db.home)?.present_in(db)?.pop()),
     };
     let knows_pins = launch.program.source().map(|source| source.knows_pins());
     if knows_pins == Some(false) {
         return Ok(());
     }
     // Whatever is wrong with the store is for Hermes, or the turn, to report.
-    if reader.visit(Pins::not_passed_on).is_ok_and(|ids| !ids.is_empty()) {
+    if reader.read(Pins::not_passed_on).is_ok_and(|ids| !ids.is_empty()) {
         writer.transaction(|it| Pins::set_column(it, &Pins::not_passed_on(it)?))?;
     }
     if !Pins::path(writer.home()).exists() {
         return Ok(());
     }
-    if let Some(id) = reader.visit(outside_the_store)? {
+    if let Some(id) = reader.read(outside_the_store)? {
         let command = launch.command_with(["sessions", "pin", "--", &id]);
-        let go_on = || reader.patience().cancel.check();
+        let go_on = || reader.wait_policy().cancel.check();
         let answer = run_and_close(writer.home(), || ask(launch, command, Duration::MAX, go_on))?;
         let has_no_pins = knows_pins.is_none() && matches!(answer.code, Some(0 | NO_SUCH_COMMAND));
-        if !has_no_pins && reader.visit(outside_the_store)?.is_some() {
+        if !has_no_pins && reader.read(outside_the_store)?.is_some() {
             return Err(Error::new(
                 ErrorKind::NeedsMigration,
                 "Hermes could delete pinned conversations if it started now",

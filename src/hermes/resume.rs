@@ -21,10 +21,10 @@ pub struct Resume {
 impl Resume {
     /// `id` is that of any segment. Hermes gets the live end as it is now.
     pub fn plan(reader: &Reader, program: Program, id: &str, restore_cwd: bool, now: f64) -> Result<Self> {
-        let (conversation, running, has_borrowed_model) = reader.visit(|visit| {
-            let conversation = query::resolve(visit, id, Naming::Plain)?.conversation;
-            let running = query::running(visit, &conversation, now)?;
-            one_turn_model::is_stored(visit, &conversation.id).map(|it| (conversation, running, it))
+        let (conversation, running, has_borrowed_model) = reader.read(|db| {
+            let conversation = query::resolve(db, id, Naming::Plain)?.conversation;
+            let running = query::running(db, &conversation, now)?;
+            one_turn_model::is_stored(db, &conversation.id).map(|it| (conversation, running, it))
         })?;
         let launch = Launch::resuming(program, reader.home(), &conversation, restore_cwd)?;
         let mut resume = Self { conversation, launch, running, overrides: Overrides::default() };
@@ -78,11 +78,8 @@ impl Resume {
         }
         super::prepare(&self.launch, &self.overrides, writer)?;
         action::cleanup::settle(writer, std::slice::from_ref(&row.id), &mut |_| ())?;
-        writer.reader().visit(|visit| {
-            incomplete::require_whole(
-                visit,
-                &query::resolve(visit, &row.id, Naming::Plain)?.conversation.segments,
-            )
+        writer.reader().read(|db| {
+            incomplete::require_whole(db, &query::resolve(db, &row.id, Naming::Plain)?.conversation.segments)
         })?;
         let is_ready = row.ended_at.is_none() && row.end_reason.is_none() && !row.archived;
         if is_ready { Ok(Reversal::default()) } else { action::reopen(writer, &row.id) }
@@ -95,7 +92,7 @@ impl Resume {
         }
         let (then, now) = (
             &self.conversation,
-            writer.reader().visit(|visit| query::resolve(visit, &self.conversation.id, Naming::Plain))?,
+            writer.reader().read(|db| query::resolve(db, &self.conversation.id, Naming::Plain))?,
         );
         let now = now.conversation;
         let unused = now.id == then.id && now.last_active == then.last_active && now.ended_at.is_none();

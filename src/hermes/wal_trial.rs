@@ -79,7 +79,7 @@ fn saves_in_rollback_mode(
     let mut command = Command::new(launch.program.path());
     command.args(["sessions", "rename", "trial", "saved"]);
     command.env("HERMES_HOME", root_link::make(&launch.program, reader.home(), &home)?);
-    let cancel = &reader.patience().cancel;
+    let cancel = &reader.wait_policy().cancel;
     // After the switch, SQLite would take ten seconds to fail.
     let asked = ask(launch, command, LONGEST_ANSWER, || match has_switched() {
         true => Err(Error::new(ErrorKind::WalUnsupported, "Hermes has switched to WAL")),

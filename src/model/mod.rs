@@ -1,8 +1,8 @@
 //! Plain data and pure rules. Nothing here touches a database.
 
+pub(crate) mod compression_copies;
 pub(crate) mod content;
 mod conversation;
-pub(crate) mod copies;
 mod filter;
 pub(crate) mod id;
 pub(crate) mod lineage;

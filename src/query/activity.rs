@@ -6,7 +6,7 @@ use rusqlite::{Row, params_from_iter};
 use crate::Result;
 use crate::model::session::Session;
 use crate::model::time::{self, LATEST_PLAUSIBLE};
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 use crate::store::cell::Cells;
 use crate::store::twin::Turns;
 
@@ -21,22 +21,22 @@ pub(super) struct Candidate {
     pub(super) at: Option<f64>,
 }
 
-pub(super) fn last_active(visit: &Visit, session: &Session) -> Result<Option<f64>> {
+pub(super) fn last_active(db: &ReadTransaction, session: &Session) -> Result<Option<f64>> {
     let sql = "SELECT max(timestamp) FROM messages WHERE session_id = ?";
-    let newest = match visit.first(sql, [&session.id], |row| sound_maximum(row, 0))?.flatten() {
+    let newest = match db.first(sql, [&session.id], |row| sound_maximum(row, 0))?.flatten() {
         Some(newest) => newest,
-        None => newest_among_bad_cells(visit, &session.id)?,
+        None => newest_among_bad_cells(db, &session.id)?,
     };
     Ok(time::latest(newest, session.heartbeat).or(session.started_at))
 }
 
 /// Every session with its own last activity or start, whichever is later. Only indexes are read,
 /// because a long prompt lies between its id and most other columns.
-pub(super) fn of_every_session(visit: &Visit) -> Result<Vec<Candidate>> {
+pub(super) fn of_every_session(db: &ReadTransaction) -> Result<Vec<Candidate>> {
     let (mut candidates, mut times) = (Vec::new(), Vec::new());
-    let pieces = pieces(visit)?;
-    let read = |visit: &Visit, turns: &mut Turns<Piece>| turns.map(|piece| piece.read(visit)).collect();
-    for answer in visit.share_out(&pieces, pieces.len() >= PIECES_FOR_TWO, read)? {
+    let pieces = pieces(db)?;
+    let read = |db: &ReadTransaction, turns: &mut Turns<Piece>| turns.map(|piece| piece.read(db)).collect();
+    for answer in db.share_out(&pieces, pieces.len() >= PIECES_FOR_TWO, read)? {
         match answer {
             Answer::Sessions(found) => candidates.extend(found),
             Answer::Times(found) => times.extend(found),
@@ -67,16 +67,16 @@ enum Answer {
     Sessions(Vec<Candidate>),
 }
 
-fn pieces(visit: &Visit) -> Result<Vec<Piece>> {
+fn pieces(db: &ReadTransaction) -> Result<Vec<Piece>> {
     let (mut bounds, mut passed) = (vec![String::new()], 0);
-    visit.all("SELECT id FROM sessions ORDER BY id", [], |row| {
+    db.all("SELECT id FROM sessions ORDER BY id", [], |row| {
         passed += 1;
         if passed % SESSIONS_PER_PIECE == 0 {
             // Only sound text sorts the same when it is bound again.
             bounds.extend(row.cell(0).as_str().ok().map(str::to_owned));
         }
     })?;
-    let times = ["last_activity_at", "started_at"].into_iter().filter(|it| visit.schema.sessions.has(it));
+    let times = ["last_activity_at", "started_at"].into_iter().filter(|it| db.schema.sessions.has(it));
     let mut pieces: Vec<_> = times.map(Piece::Times).collect();
     pieces.extend(bounds.windows(2).map(|pair| Piece::Sessions("id >= ? AND id < ?", pair.to_vec())));
     pieces.push(Piece::Sessions("id >= ?", Vec::from_iter(bounds.pop())));
@@ -85,20 +85,20 @@ fn pieces(visit: &Visit) -> Result<Vec<Piece>> {
 }
 
 impl Piece {
-    fn read(&self, visit: &Visit) -> Result<Answer> {
+    fn read(&self, db: &ReadTransaction) -> Result<Answer> {
         match self {
             Self::Times(column) => {
                 let sql = format!("SELECT rowid, {column} FROM sessions WHERE {column} IS NOT NULL");
-                visit.all(&sql, [], |row| (row.integer(0).unwrap_or(0), row.time(1))).map(Answer::Times)
+                db.all(&sql, [], |row| (row.integer(0).unwrap_or(0), row.time(1))).map(Answer::Times)
             }
             Self::Sessions(condition, bounds) => {
                 let sql = format!(
                     "SELECT rowid, id, (SELECT max(timestamp) FROM messages WHERE session_id = sessions.id)
                      FROM sessions WHERE {condition}"
                 );
-                let candidates = visit.all(&sql, params_from_iter(bounds), |row| {
+                let candidates = db.all(&sql, params_from_iter(bounds), |row| {
                     let id = row.text(1).unwrap_or_default();
-                    let at = sound_maximum(row, 2).map_or_else(|| newest_among_bad_cells(visit, &id), Ok)?;
+                    let at = sound_maximum(row, 2).map_or_else(|| newest_among_bad_cells(db, &id), Ok)?;
                     Ok(Candidate { rowid: row.integer(0).unwrap_or(0), id, at })
                 })?;
                 candidates.into_iter().collect::<Result<_>>().map(Answer::Sessions)
@@ -116,8 +116,8 @@ fn sound_maximum(row: &Row, column: usize) -> Option<Option<f64>> {
     }
 }
 
-fn newest_among_bad_cells(visit: &Visit, id: &str) -> Result<Option<f64>> {
+fn newest_among_bad_cells(db: &ReadTransaction, id: &str) -> Result<Option<f64>> {
     let sql = "SELECT max(timestamp) FROM messages WHERE session_id = ?1 AND timestamp <= ?2
                UNION ALL SELECT timestamp FROM messages WHERE session_id = ?1 AND timestamp > ?2";
-    Ok(visit.all(sql, (id, LATEST_PLAUSIBLE), |row| row.time(0))?.into_iter().fold(None, time::latest))
+    Ok(db.all(sql, (id, LATEST_PLAUSIBLE), |row| row.time(0))?.into_iter().fold(None, time::latest))
 }

@@ -7,7 +7,7 @@ use crate::config::{Node, Variables};
 use crate::model::retention::{Retention, Rule};
 use crate::model::{Kinship, Pruning};
 use crate::store::features::{Feature, KEEPS_LINEAGES_FROM, KNOWS_PINS_FROM, PRUNES_FROM};
-use crate::store::{Visit, Writer};
+use crate::store::{ReadTransaction, Writer};
 use crate::{Clock, Error, ErrorKind, Home, Result};
 
 const DEFAULT_DAYS: u32 = 90;
@@ -16,18 +16,18 @@ const MOST_DAYS: f64 = 365_000.0;
 
 /// The rule, from the settings and the Hermes that is installed. Where that cannot be seen, the version of the
 /// store tells which Hermes has used it.
-pub(super) fn retention(visit: &Visit) -> Result<Retention> {
-    let (source, version) = (visit.home.install().source(), visit.version()?);
+pub(super) fn retention(db: &ReadTransaction) -> Result<Retention> {
+    let (source, version) = (db.home.install().source(), db.version()?);
     // Only a store that petasos made has pins at such a version. It tells nothing, so today's Hermes is assumed.
-    let is_unopened = visit.schema.has(Feature::Pins) && version < Some(KNOWS_PINS_FROM);
+    let is_unopened = db.schema.has(Feature::Pins) && version < Some(KNOWS_PINS_FROM);
     let is_at_least = |first| is_unopened || version >= Some(first);
     let by_default = source.and_then(|source| source.prunes_by_default()).unwrap_or(is_at_least(PRUNES_FROM));
     // Settings that cannot be read count as none, which is the side of caution.
-    let settings = visit.home.settings();
+    let settings = db.home.settings();
     let setting = |key| settings.as_ref().ok()?.at(key);
     let (chosen, period) =
         (setting("sessions.auto_prune").map(Node::is_true), setting("sessions.retention_days"));
-    let days = period.map_or(Some(DEFAULT_DAYS), |period| days_in(period, visit.home));
+    let days = period.map_or(Some(DEFAULT_DAYS), |period| days_in(period, db.home));
     let pruning = match (chosen, days) {
         (Some(false), _) | (_, None) => Pruning::Off,
         (None, _) if !by_default => Pruning::AfterUpgrade,
@@ -91,18 +91,18 @@ pub fn stop_command(home: &Home) -> String {
 }
 
 /// Whether this home's Hermes prunes. Unlike [`outlook`], it reads no session.
-pub fn pruning(visit: &Visit) -> Result<Pruning> {
-    Ok(retention(visit)?.pruning)
+pub fn pruning(db: &ReadTransaction) -> Result<Pruning> {
+    Ok(retention(db)?.pruning)
 }
 
 /// For the whole store. This reads every row of `sessions`, so a screen should not wait for it.
-pub fn outlook(visit: &Visit) -> Result<Outlook> {
-    let sessions = Sessions::new(visit);
+pub fn outlook(db: &ReadTransaction) -> Result<Outlook> {
+    let sessions = Sessions::new(db);
     let mut outlook = Outlook::empty(sessions.retention()?);
     if outlook.pruning != Pruning::Off {
         sessions.scan(|_, chain| {
             if let Some(chain) = chain.filter(|chain| chain.kinship != Kinship::Subagent) {
-                outlook.add(sessions.expiry(chain)?, visit.now);
+                outlook.add(sessions.expiry(chain)?, db.now);
             }
             Ok(())
         })?;
@@ -113,8 +113,8 @@ pub fn outlook(visit: &Visit) -> Result<Outlook> {
 /// The warning for an action that has just put these sessions in place, if Hermes will delete any. `done` is
 /// what it did to them, such as "imported".
 pub(crate) fn warning(writer: &Writer, ids: &[String], done: &str) -> Option<Error> {
-    let outlook = writer.reader().visit(|visit| {
-        let sessions = Sessions::new(visit);
+    let outlook = writer.reader().read(|db| {
+        let sessions = Sessions::new(db);
         let mut outlook = Outlook::empty(sessions.retention()?);
         if outlook.pruning == Pruning::On {
             let found =
@@ -122,7 +122,7 @@ pub(crate) fn warning(writer: &Writer, ids: &[String], done: &str) -> Option<Err
             let chains = sessions.distinct_chains(found)?;
             let has_others = chains.iter().any(|chain| chain.kinship != Kinship::Subagent);
             for chain in chains.iter().filter(|chain| chain.kinship != Kinship::Subagent || !has_others) {
-                outlook.add(sessions.expiry(chain)?, visit.now);
+                outlook.add(sessions.expiry(chain)?, db.now);
             }
         }
         Ok(outlook)

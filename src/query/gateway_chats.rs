@@ -4,7 +4,7 @@
 use std::collections::HashMap;
 
 use crate::Result;
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 use crate::store::cell::Cells;
 use crate::store::features::Feature;
 
@@ -19,16 +19,16 @@ pub(crate) struct Receipts {
 }
 
 impl Receipts {
-    pub(crate) fn read(visit: &Visit) -> Result<Self> {
+    pub(crate) fn read(db: &ReadTransaction) -> Result<Self> {
         let mut receipts = Self::default();
-        if !visit.schema.has(Feature::Meta) {
+        if !db.schema.has(Feature::Meta) {
             return Ok(receipts);
         }
         let sql = format!(
             "SELECT substr(key, {}), iif(json_valid(value), value -> '$.lineage', NULL) FROM state_meta WHERE key GLOB '{RECEIPT}*'",
             RECEIPT.len() + 1
         );
-        for (chat, lineage) in visit.all(&sql, [], |row| (row.text(0).unwrap_or_default(), row.text(1)))? {
+        for (chat, lineage) in db.all(&sql, [], |row| (row.text(0).unwrap_or_default(), row.text(1)))? {
             let lineage: Vec<String> =
                 lineage.and_then(|json| serde_json::from_str(&json).ok()).unwrap_or_default();
             receipts.segments.insert(chat.clone(), (chat.clone(), None));

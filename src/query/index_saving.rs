@@ -2,7 +2,7 @@
 
 use super::space::{TRIGRAM_BYTES, WORD_BYTES};
 use crate::Result;
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 use crate::store::cell::Cells;
 use crate::store::features::CONVERTS_SEARCH_FROM;
 use crate::store::search_layout::{SearchIndex, WORDS};
@@ -15,15 +15,15 @@ const INDEXED_CHARACTERS: f64 = 8_192.0;
 
 /// An estimate of the bytes that [`OPTIMIZE_STORAGE`] would free, from a sample of the messages. `None` if
 /// the store has the newer layout already, or its Hermes lacks the command.
-pub fn index_saving(visit: &Visit) -> Result<Option<u64>> {
+pub fn index_saving(db: &ReadTransaction) -> Result<Option<u64>> {
     let is_inline =
-        SearchIndex::all(visit.connection)?.iter().any(|it| it.name == WORDS && it.external().is_none());
-    let has_command = || visit.home.install().source().is_some_and(|source| source.converts_search());
-    if !is_inline || visit.version()? < Some(CONVERTS_SEARCH_FROM) && !has_command() {
+        SearchIndex::all(db.connection)?.iter().any(|it| it.name == WORDS && it.external().is_none());
+    let has_command = || db.home.install().source().is_some_and(|source| source.converts_search());
+    if !is_inline || db.version()? < Some(CONVERTS_SEARCH_FROM) && !has_command() {
         return Ok(None);
     }
     let extent = "SELECT (SELECT min(id) FROM messages), (SELECT max(id) FROM messages)";
-    let Some((first, last)) = visit.first(extent, [], |row| row.integer(0).zip(row.integer(1)))?.flatten()
+    let Some((first, last)) = db.first(extent, [], |row| row.integer(0).zip(row.integer(1)))?.flatten()
     else {
         return Ok(None);
     };
@@ -41,7 +41,7 @@ pub fn index_saving(visit: &Visit) -> Result<Option<u64>> {
             let without_words = if is_tool { (content - INDEXED_CHARACTERS).max(0.0) } else { 0.0 };
             2.0 * (content + calls) + TRIGRAM_BYTES * without_trigrams + WORD_BYTES * without_words
         };
-        saved += visit.first(sql, [id], of_message)?.unwrap_or(0.0);
+        saved += db.first(sql, [id], of_message)?.unwrap_or(0.0);
     }
     Ok(Some((saved * step as f64) as u64))
 }

@@ -9,9 +9,9 @@ use crate::Result;
 use crate::model::lineage::Chain;
 use crate::model::{Conversation, Filter, id};
 use crate::store::cell::Cells;
-use crate::store::{Reader, Visit};
+use crate::store::{ReadTransaction, Reader};
 
-/// Rows read in one visit of a long list.
+/// Rows read in one read of a long list.
 const BATCH: usize = 4_000;
 
 /// What lists are sorted by, newest first.
@@ -80,8 +80,13 @@ fn newest_first<T: PartialOrd>(one: &T, other: &T) -> Ordering {
 }
 
 /// Up to `limit` rows, from the start or from `after`.
-pub fn list(visit: &Visit, request: &ListRequest, after: Option<&Cursor>, limit: usize) -> Result<Page> {
-    let sessions = Sessions::new(visit);
+pub fn list(
+    db: &ReadTransaction,
+    request: &ListRequest,
+    after: Option<&Cursor>,
+    limit: usize,
+) -> Result<Page> {
+    let sessions = Sessions::new(db);
     let words = lowercase_words(&request.words);
     let mut candidates = candidates(&sessions, request)?;
     let repeating = if request.fold_cron { jobs_with_several_runs(&candidates) } else { HashSet::new() };
@@ -136,7 +141,7 @@ pub fn list(visit: &Visit, request: &ListRequest, after: Option<&Cursor>, limit:
     Ok(Page { rows: found.into_iter().map(|(_, row)| row).collect(), next })
 }
 
-/// Up to `limit` conversations, read in several short visits if they are many.
+/// Up to `limit` conversations, read in several short reads if they are many.
 pub fn list_all(reader: &Reader, request: &ListRequest, limit: Option<usize>) -> Result<Vec<Conversation>> {
     Ok(in_batches(reader, request, limit)?.into_iter().map(|row| row.conversation).collect())
 }
@@ -149,7 +154,7 @@ pub(super) fn in_batches(
     let (mut rows, mut after) = (Vec::new(), None);
     loop {
         let wanted = limit.map_or(BATCH, |limit| (limit - rows.len()).min(BATCH));
-        let page = reader.visit(|visit| list(visit, request, after.as_ref(), wanted))?;
+        let page = reader.read(|db| list(db, request, after.as_ref(), wanted))?;
         rows.extend(page.rows);
         after = page.next;
         if after.is_none() || limit == Some(rows.len()) {
@@ -169,8 +174,8 @@ pub struct Tally {
 }
 
 /// This reads every row of `sessions`, so a screen should not wait for it.
-pub fn tally(visit: &Visit, request: &ListRequest) -> Result<Tally> {
-    let (sessions, words) = (Sessions::new(visit), lowercase_words(&request.words));
+pub fn tally(db: &ReadTransaction, request: &ListRequest) -> Result<Tally> {
+    let (sessions, words) = (Sessions::new(db), lowercase_words(&request.words));
     let mut tally = Tally::default();
     sessions.scan(|_, chain| {
         let Some(chain) = chain else { return Ok(()) };
@@ -189,12 +194,12 @@ pub fn tally(visit: &Visit, request: &ListRequest) -> Result<Tally> {
 /// Every session that could lead to a row. The first of a conversation to come up in sorted order has
 /// the time of the whole.
 fn candidates(sessions: &Sessions, request: &ListRequest) -> Result<Vec<Candidate>> {
-    let visit = sessions.visit;
+    let db = sessions.db;
     if request.filter.pinned == Some(true) {
         let pinned = sessions.pinned()?.into_iter().map(|chain| {
             let root = chain.root();
             let rowid =
-                visit.first("SELECT rowid FROM sessions WHERE id = ?", [&root.id], |row| row.integer(0))?;
+                db.first("SELECT rowid FROM sessions WHERE id = ?", [&root.id], |row| row.integer(0))?;
             let at = if request.order == Order::Started {
                 root.started_at
             } else {
@@ -205,8 +210,8 @@ fn candidates(sessions: &Sessions, request: &ListRequest) -> Result<Vec<Candidat
         return pinned.collect();
     }
     match request.order {
-        Order::Active => activity::of_every_session(visit),
-        Order::Started => visit.all("SELECT rowid, started_at FROM sessions", [], |row| Candidate {
+        Order::Active => activity::of_every_session(db),
+        Order::Started => db.all("SELECT rowid, started_at FROM sessions", [], |row| Candidate {
             rowid: row.integer(0).unwrap_or(0),
             id: String::new(),
             at: row.time(1),

@@ -1,4 +1,4 @@
-//! Questions about a store. Each takes a [`Visit`](crate::store::Visit), or a
+//! Questions about a store. Each takes a [`ReadTransaction`](crate::store::ReadTransaction), or a
 //! [`Reader`](crate::store::Reader) where it needs several.
 
 mod activity;
@@ -12,6 +12,7 @@ mod profiles;
 pub(crate) mod resolve;
 pub(crate) mod running;
 pub mod search;
+pub(crate) mod selection;
 pub(crate) mod sessions;
 pub mod space;
 mod stats;

@@ -69,7 +69,7 @@ pub fn list_across(
 pub fn resolve_across(readers: &[Reader], name: &str, naming: Naming) -> Result<(Reader, Named)> {
     let (mut found, mut failures) = (Vec::new(), Vec::new());
     for reader in readers {
-        match reader.visit(|visit| resolve(visit, name, naming)) {
+        match reader.read(|db| resolve(db, name, naming)) {
             Ok(named) => found.push((reader.clone(), named)),
             Err(error) if matches!(error.kind(), ErrorKind::Ambiguous | ErrorKind::Interrupted) => {
                 return Err(error);

@@ -8,7 +8,7 @@ use super::sessions::Sessions;
 use crate::model::lineage::Chain;
 use crate::model::session::Session;
 use crate::model::{Archived, Conversation, Filter, Kinship, title};
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 use crate::store::cell::Cells;
 use crate::{Error, ErrorKind, Result};
 
@@ -38,21 +38,21 @@ pub struct Named {
 }
 
 /// Finds the conversation that `name` stands for, archived and unlisted ones included.
-pub fn resolve(visit: &Visit, name: &str, naming: Naming) -> Result<Named> {
-    let sessions = Sessions::new(visit);
+pub fn resolve(db: &ReadTransaction, name: &str, naming: Naming) -> Result<Named> {
+    let sessions = Sessions::new(db);
     let (chain, segment_id) = find(&sessions, name, naming)?;
     Ok(Named { conversation: sessions.conversation(&chain)?, segment_id })
 }
 
 /// The latest conversation held in a terminal: of the workspace `here` if it has one, else of the main checkout
 /// if `here` is a linked worktree, else of any.
-pub fn latest_in_terminal(visit: &Visit, here: &Path) -> Result<Option<Conversation>> {
+pub fn latest_in_terminal(db: &ReadTransaction, here: &Path) -> Result<Option<Conversation>> {
     let main = main_checkout(here);
     for here in [here].into_iter().chain(main.as_deref()).map(Some).chain([None]) {
         let mut request = ListRequest::default();
         request.filter.here = here.map(Into::into);
         request.filter.terminal_only = true;
-        if let Some(row) = list(visit, &request, None, 1)?.rows.pop() {
+        if let Some(row) = list(db, &request, None, 1)?.rows.pop() {
             return Ok(Some(row.conversation));
         }
     }
@@ -89,7 +89,7 @@ pub(crate) fn find(sessions: &Sessions, name: &str, naming: Naming) -> Result<(C
     if found.is_none() {
         let (wanted, mut alike) = (title::as_seen(name), Vec::new());
         for (rowid, _) in
-            titles(sessions.visit)?.iter().filter(|(_, it)| !it.is_ascii() && title::as_seen(it) == wanted)
+            titles(sessions.db)?.iter().filter(|(_, it)| !it.is_ascii() && title::as_seen(it) == wanted)
         {
             alike.extend(sessions.by_rowid(*rowid)?);
         }
@@ -108,16 +108,15 @@ pub(crate) fn find(sessions: &Sessions, name: &str, naming: Naming) -> Result<(C
 
 /// For completing a name: up to `limit` conversations, archived ones too, in which a title or an id starts
 /// with `start` in any case. Those created last come first.
-pub fn starting_with(visit: &Visit, start: &str, limit: usize) -> Result<Vec<Conversation>> {
+pub fn starting_with(db: &ReadTransaction, start: &str, limit: usize) -> Result<Vec<Conversation>> {
     let lowercase = start.to_lowercase();
-    let titled = titles(visit)?.into_iter().filter(|(_, title)| title.to_lowercase().starts_with(&lowercase));
+    let titled = titles(db)?.into_iter().filter(|(_, title)| title.to_lowercase().starts_with(&lowercase));
     let by_id = "SELECT rowid FROM sessions WHERE id LIKE ? ESCAPE '\\'";
-    let mut rowids = visit.all(by_id, [like_prefix(start)], |row| row.integer(0).unwrap_or(0))?;
+    let mut rowids = db.all(by_id, [like_prefix(start)], |row| row.integer(0).unwrap_or(0))?;
     rowids.extend(titled.map(|(rowid, _)| rowid));
     rowids.sort_unstable();
 
-    let (sessions, listed) =
-        (Sessions::new(visit), Filter { archived: Archived::Include, ..Filter::default() });
+    let (sessions, listed) = (Sessions::new(db), Filter { archived: Archived::Include, ..Filter::default() });
     let (mut found, mut seen) = (Vec::new(), HashSet::new());
     while let Some(rowid) = rowids.pop().filter(|_| found.len() < limit) {
         let Some(session) = sessions.by_rowid(rowid)?.filter(|it| !seen.contains(&it.id)) else { continue };
@@ -131,9 +130,9 @@ pub fn starting_with(visit: &Visit, start: &str, limit: usize) -> Result<Vec<Con
 }
 
 /// Every title in use, with the row that holds it. They come from their index, not from the table.
-pub(crate) fn titles(visit: &Visit) -> Result<Vec<(i64, String)>> {
+pub(crate) fn titles(db: &ReadTransaction) -> Result<Vec<(i64, String)>> {
     let sql = "SELECT rowid, title FROM sessions WHERE title IS NOT NULL";
-    visit.all(sql, [], |row| (row.integer(0).unwrap_or(0), row.text(1).unwrap_or_default()))
+    db.all(sql, [], |row| (row.integer(0).unwrap_or(0), row.text(1).unwrap_or_default()))
 }
 
 fn like_prefix(text: &str) -> String {
@@ -143,8 +142,7 @@ fn like_prefix(text: &str) -> String {
 
 fn latest_successor(sessions: &Sessions, name: &str) -> Result<Option<Session>> {
     let mut successors = Vec::new();
-    for (rowid, _) in titles(sessions.visit)?.iter().filter(|(_, it)| title::number_after(name, it).is_some())
-    {
+    for (rowid, _) in titles(sessions.db)?.iter().filter(|(_, it)| title::number_after(name, it).is_some()) {
         successors.extend(sessions.by_rowid(*rowid)?);
     }
     successors
@@ -171,10 +169,10 @@ fn only_one(sessions: &Sessions, name: &str, mut matches: Vec<Session>) -> Resul
 }
 
 fn not_found(sessions: &Sessions, name: &str) -> Result<Error> {
-    let mut names = titles(sessions.visit)?;
+    let mut names = titles(sessions.db)?;
     let ids = "SELECT rowid, id FROM sessions ORDER BY id DESC";
     names.extend(
-        sessions.visit.all(ids, [], |row| (row.integer(0).unwrap_or(0), row.text(1).unwrap_or_default()))?,
+        sessions.db.all(ids, [], |row| (row.integer(0).unwrap_or(0), row.text(1).unwrap_or_default()))?,
     );
     // A title that was cut to fit a list ends in a mark that is no part of it.
     let wanted = name.trim_end_matches(['…', '.']).trim().to_lowercase();
@@ -190,7 +188,7 @@ fn not_found(sessions: &Sessions, name: &str) -> Result<Error> {
     } else {
         format!("did you mean {}?", describe(sessions, candidates)?)
     };
-    let home = sessions.visit.home;
+    let home = sessions.db.home;
     Ok(Error::new(ErrorKind::NotFound, format!("no session is named {name:?}"))
         .because(format!("no id or title in {} matches", home.store_path().display()))
         .with_hint(hint))

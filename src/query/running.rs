@@ -6,33 +6,33 @@ use crate::model::{Conversation, Running};
 use crate::platform::processes;
 use crate::store::cell::Cells;
 use crate::store::features::Feature;
-use crate::store::{Visit, turn_lock};
+use crate::store::{ReadTransaction, turn_lock};
 
 /// The strongest sign that the conversation is running, if there is any.
-pub fn running(visit: &Visit, conversation: &Conversation, now: f64) -> Result<Option<Running>> {
+pub fn running(db: &ReadTransaction, conversation: &Conversation, now: f64) -> Result<Option<Running>> {
     // Our own turn also takes a lease, or starts a Hermes that does.
-    if turn_lock::is_held(visit.home, &conversation.root_id) {
+    if turn_lock::is_held(db.home, &conversation.root_id) {
         return Ok(Some(Running::OurTurn));
     }
-    Ok(used_by_hermes(visit, &conversation.segments, now)?
+    Ok(used_by_hermes(db, &conversation.segments, now)?
         .or_else(|| conversation.is_recently_active(now).then_some(Running::RecentlyActive)))
 }
 
 /// A sure sign that Hermes works in the conversation, or has it open.
-pub(crate) fn used_by_hermes(visit: &Visit, segments: &[String], now: f64) -> Result<Option<Running>> {
-    Ok(held_by_hermes(visit, segments, now)?.or_else(|| open_chats::owner(visit.home, segments)))
+pub(crate) fn used_by_hermes(db: &ReadTransaction, segments: &[String], now: f64) -> Result<Option<Running>> {
+    Ok(held_by_hermes(db, segments, now)?.or_else(|| open_chats::owner(db.home, segments)))
 }
 
 /// A live lock, lease or unfinished piece of gateway work on any of the segments.
-pub(crate) fn held_by_hermes(visit: &Visit, segments: &[String], now: f64) -> Result<Option<Running>> {
+pub(crate) fn held_by_hermes(db: &ReadTransaction, segments: &[String], now: f64) -> Result<Option<Running>> {
     for id in segments {
-        if visit.schema.has(Feature::CompressionLocks)
-            && let Some(holder) = live_holder(visit, "compression_locks", "session_id", id, now)?
+        if db.schema.has(Feature::CompressionLocks)
+            && let Some(holder) = live_holder(db, "compression_locks", "session_id", id, now)?
         {
             return Ok(Some(Running::Compression { holder }));
         }
-        if visit.schema.has(Feature::TurnLeases)
-            && let Some(holder) = live_holder(visit, "session_turn_leases", "conversation_id", id, now)?
+        if db.schema.has(Feature::TurnLeases)
+            && let Some(holder) = live_holder(db, "session_turn_leases", "conversation_id", id, now)?
         {
             return Ok(Some(Running::Turn { holder }));
         }
@@ -40,7 +40,7 @@ pub(crate) fn held_by_hermes(visit: &Visit, segments: &[String], now: f64) -> Re
             [("session_admissions", "target_session_id"), ("worker_executions", "session_id")]
         {
             let sql = format!("SELECT 1 FROM {table} WHERE {column} = ? AND status != 'terminal'");
-            if visit.schema.has_table(table) && visit.first(&sql, [id], |_| ())?.is_some() {
+            if db.schema.has_table(table) && db.first(&sql, [id], |_| ())?.is_some() {
                 return Ok(Some(Running::QueuedWork));
             }
         }
@@ -48,9 +48,9 @@ pub(crate) fn held_by_hermes(visit: &Visit, segments: &[String], now: f64) -> Re
     Ok(None)
 }
 
-fn live_holder(visit: &Visit, table: &str, key: &str, id: &str, now: f64) -> Result<Option<String>> {
+fn live_holder(db: &ReadTransaction, table: &str, key: &str, id: &str, now: f64) -> Result<Option<String>> {
     let sql = format!("SELECT holder, expires_at FROM {table} WHERE {key} = ?");
-    let lease = visit.first(&sql, [id], |row| (row.text(0).unwrap_or_default(), row.real(1)))?;
+    let lease = db.first(&sql, [id], |row| (row.text(0).unwrap_or_default(), row.real(1)))?;
     Ok(lease
         .filter(|(holder, expiry)| expiry.is_some_and(|at| at > now) && !has_died(holder))
         .map(|(holder, _)| holder))

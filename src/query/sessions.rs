@@ -14,7 +14,7 @@ use crate::model::preview::Opening;
 use crate::model::retention::Retention;
 use crate::model::session::{Markers, Session};
 use crate::model::{Conversation, Filter, Kinship, MessageKind, Pruning, time};
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 use crate::store::cell::Cells;
 use crate::store::features::Feature;
 use crate::store::incomplete::{self, Mark};
@@ -92,9 +92,9 @@ enum Place {
     After(Box<Session>),
 }
 
-/// The sessions of one visit.
+/// The sessions of one read.
 pub(crate) struct Sessions<'a> {
-    pub(crate) visit: &'a Visit<'a>,
+    pub(crate) db: &'a ReadTransaction<'a>,
     select: String,
     select_loner: OnceCell<String>,
     succession: Succession,
@@ -105,12 +105,12 @@ pub(crate) struct Sessions<'a> {
 }
 
 impl<'a> Sessions<'a> {
-    pub(crate) fn new(visit: &'a Visit<'a>) -> Self {
+    pub(crate) fn new(db: &'a ReadTransaction<'a>) -> Self {
         // In-place compaction came with the release that changed the rule.
-        let by_state = visit.schema.has(Feature::InPlaceCompaction);
+        let by_state = db.schema.has(Feature::InPlaceCompaction);
         Self {
-            visit,
-            select: format!("SELECT {} FROM sessions", visit.schema.sessions.select(COLUMNS)),
+            db,
+            select: format!("SELECT {} FROM sessions", db.schema.sessions.select(COLUMNS)),
             select_loner: OnceCell::new(),
             succession: if by_state { Succession::ByState } else { Succession::ByStart },
             own_pins: OnceCell::new(),
@@ -126,7 +126,7 @@ impl<'a> Sessions<'a> {
         condition: &str,
         parameters: impl rusqlite::Params,
     ) -> Result<Vec<Session>> {
-        self.visit.all(&format!("{} WHERE {condition}", self.select), parameters, read_session)
+        self.db.all(&format!("{} WHERE {condition}", self.select), parameters, read_session)
     }
 
     pub(crate) fn by_id(&self, id: &str) -> Result<Option<Session>> {
@@ -137,7 +137,7 @@ impl<'a> Sessions<'a> {
     pub(super) fn outline_of_loner(&self, id: &str) -> Result<Option<Chain>> {
         // The header has a cell's type. `IS NULL` in its place would fetch the value from behind the prompt.
         let sql = self.select_loner.get_or_init(|| {
-            let columns = &self.visit.schema.sessions;
+            let columns = &self.db.schema.sessions;
             format!(
                 "SELECT {}, typeof(parent_session_id) = 'null', EXISTS (
                      SELECT 1 FROM sessions AS own WHERE +own.rowid = it.rowid
@@ -146,17 +146,17 @@ impl<'a> Sessions<'a> {
                  WHEN EXISTS (SELECT 1 FROM sessions WHERE parent_session_id = ?1)
                  THEN ifnull(CAST(end_reason AS TEXT), '') NOT IN ('compression', 'session_reset') ELSE 1 END",
                 columns.select(OUTLINE),
-                settings = if self.visit.schema.has(Feature::SessionSettings) { "model_config" } else { "id" },
+                settings = if self.db.schema.has(Feature::SessionSettings) { "model_config" } else { "id" },
             )
         });
-        let found = self.visit.first(sql, [id], |row| (read_outline(row), row.flag(5), row.flag(6)))?;
+        let found = self.db.first(sql, [id], |row| (read_outline(row), row.flag(5), row.flag(6)))?;
         Ok(found.and_then(|(chain, is_root, marks_its_parent)| {
             let markers = chain.root().markers;
             (marks_its_parent || is_root && (markers.delegate || !markers.any())).then_some(chain)
         }))
     }
 
-    /// Row ids change in a `VACUUM`, so they are good within one visit only.
+    /// Row ids change in a `VACUUM`, so they are good within one read only.
     pub(crate) fn by_rowid(&self, rowid: i64) -> Result<Option<Session>> {
         Ok(self.matching("rowid = ?", [rowid])?.pop())
     }
@@ -194,7 +194,7 @@ impl<'a> Sessions<'a> {
 
     /// Calls `look` on every row in one pass, with its conversation if the row is the first of one.
     pub(crate) fn scan(&self, mut look: impl FnMut(&Session, Option<&Chain>) -> Result<()>) -> Result<()> {
-        let scanned = self.visit.each(&self.select, [], |row| {
+        let scanned = self.db.each(&self.select, [], |row| {
             let session = read_session(row);
             look(&session, self.chain_begun_by(&session)?.as_ref()).map(ControlFlow::<()>::Continue)
         });
@@ -221,7 +221,7 @@ impl<'a> Sessions<'a> {
     /// The conditions that take a look at the messages. A counter can be stale, so an upper limit must also
     /// hold for the rows themselves.
     pub(crate) fn admits_by_rows(&self, filter: &Filter, chain: &Chain) -> Result<bool> {
-        let live = self.visit.schema.live();
+        let live = self.db.schema.live();
         let limits = [
             (filter.messages.max, if filter.messages.max == Some(0) { "1".into() } else { live.to_owned() }),
             (filter.tool_calls.max, format!("{live} AND role = 'tool'")),
@@ -230,7 +230,7 @@ impl<'a> Sessions<'a> {
             let (sql, mut rows) =
                 (format!("SELECT count(*) FROM messages WHERE session_id = ? AND {counted}"), 0);
             for segment in chain.segments() {
-                rows += self.visit.first(&sql, [&segment.id], |row| row.count(0))?.unwrap_or(0);
+                rows += self.db.first(&sql, [&segment.id], |row| row.count(0))?.unwrap_or(0);
             }
             if rows > most {
                 return Ok(false);
@@ -245,7 +245,7 @@ impl<'a> Sessions<'a> {
     }
 
     fn last_used(&self, chain: &Chain) -> Result<Option<f64>> {
-        let mut times = chain.segments().iter().map(|segment| activity::last_active(self.visit, segment));
+        let mut times = chain.segments().iter().map(|segment| activity::last_active(self.db, segment));
         times.try_fold(None, |latest, time| Ok(time::latest(latest, time?)))
     }
 
@@ -259,9 +259,9 @@ impl<'a> Sessions<'a> {
     /// Each pinned conversation, once.
     pub(crate) fn pinned(&self) -> Result<Vec<Chain>> {
         let mut marked =
-            if self.visit.schema.has(Feature::Pins) { self.matching("pinned", [])? } else { Vec::new() };
+            if self.db.schema.has(Feature::Pins) { self.matching("pinned", [])? } else { Vec::new() };
         // Here a file that cannot be read must be an error, and not an empty answer.
-        for id in &Pins::read(self.visit.home)?.sessions {
+        for id in &Pins::read(self.db.home)?.sessions {
             marked.extend(self.by_id(id)?);
         }
         self.distinct_chains(marked)
@@ -281,7 +281,7 @@ impl<'a> Sessions<'a> {
     }
 
     pub(crate) fn conversation(&self, chain: &Chain) -> Result<Conversation> {
-        let (profile, pinned) = (self.visit.home.profile(), self.is_pinned(chain));
+        let (profile, pinned) = (self.db.home.profile(), self.is_pinned(chain));
         let mut row = Conversation::new(chain, profile, self.last_used(chain)?, pinned, self.opening(chain)?);
         row.incomplete = self.marks().iter().any(|mark| chain.contains(&mark.session));
         if self.retention()?.pruning == Pruning::On {
@@ -292,22 +292,22 @@ impl<'a> Sessions<'a> {
 
     /// A table of marks that cannot be read must not hide the list.
     pub(crate) fn marks(&self) -> &[Mark] {
-        self.marks.get_or_init(|| incomplete::marks(self.visit).unwrap_or_default())
+        self.marks.get_or_init(|| incomplete::marks(self.db).unwrap_or_default())
     }
 
     pub(super) fn retention(&self) -> Result<&Retention> {
-        self.retention.get_or_init(|| expiry::retention(self.visit)).as_ref().map_err(Clone::clone)
+        self.retention.get_or_init(|| expiry::retention(self.db)).as_ref().map_err(Clone::clone)
     }
 
     /// When a Hermes that prunes would delete the conversation, or the first part of it to go. It knows only
     /// the pins in its own column.
     pub(super) fn expiry(&self, chain: &Chain) -> Result<Option<f64>> {
-        let (retention, now) = (self.retention()?, self.visit.now);
+        let (retention, now) = (self.retention()?, self.db.now);
         let judged = if retention.by_segment { chain.segments() } else { std::slice::from_ref(chain.tip()) };
         let has_a_pin = !retention.by_segment && chain.segments().iter().any(|segment| segment.pinned);
         let mut dates = Vec::new();
         for segment in judged {
-            let last_active = activity::last_active(self.visit, segment)?;
+            let last_active = activity::last_active(self.db, segment)?;
             dates.extend(
                 last_active.and_then(|at| retention.expiry(segment, at, has_a_pin || segment.pinned, now)),
             );
@@ -315,12 +315,12 @@ impl<'a> Sessions<'a> {
         let at = dates.into_iter().reduce(f64::min);
         // Leases that cannot be read, as in a newer schema, must not hide the list.
         let is_spared = at.is_some_and(|at| at <= now)
-            && matches!(running::held_by_hermes(self.visit, &chain.ids(), now), Ok(Some(_)));
+            && matches!(running::held_by_hermes(self.db, &chain.ids(), now), Ok(Some(_)));
         Ok(at.filter(|_| !is_spared))
     }
 
     pub(crate) fn receipts(&self) -> Result<&Receipts> {
-        self.receipts.get_or_init(|| Receipts::read(self.visit)).as_ref().map_err(Clone::clone)
+        self.receipts.get_or_init(|| Receipts::read(self.db)).as_ref().map_err(Clone::clone)
     }
 
     /// The segment that `/new` began after this one in a chat of the gateway runtime.
@@ -331,12 +331,12 @@ impl<'a> Sessions<'a> {
     /// From the newest segment that has a prompt.
     pub(crate) fn opening(&self, chain: &Chain) -> Result<Opening> {
         let typed = format!("ifnull(display_kind, '') IN ('', '{}')", MessageKind::TYPED.join("', '"));
-        let shown = if self.visit.schema.has(Feature::DisplayKinds) { &typed } else { "1" };
+        let shown = if self.db.schema.has(Feature::DisplayKinds) { &typed } else { "1" };
         let sql = format!(
             "SELECT content FROM messages WHERE session_id = ? AND role = 'user' AND {shown} ORDER BY timestamp, id"
         );
         for segment in chain.segments().iter().rev() {
-            let found = self.visit.each(&sql, [&segment.id], |row| {
+            let found = self.db.each(&sql, [&segment.id], |row| {
                 Ok(row
                     .text(0)
                     .and_then(Opening::from_prompt)
@@ -350,7 +350,7 @@ impl<'a> Sessions<'a> {
     }
 
     fn own_pins(&self) -> &Pins {
-        self.own_pins.get_or_init(|| self.visit.own_pins())
+        self.own_pins.get_or_init(|| self.db.own_pins())
     }
 
     fn place_of(&self, session: &Session) -> Result<Place> {
@@ -391,9 +391,8 @@ impl<'a> Sessions<'a> {
         if candidates.len() < 2 {
             return Ok(candidates.pop());
         }
-        let timed = candidates
-            .into_iter()
-            .map(|child| activity::last_active(self.visit, &child).map(|at| (child, at)));
+        let timed =
+            candidates.into_iter().map(|child| activity::last_active(self.db, &child).map(|at| (child, at)));
         let best = timed
             .collect::<Result<Vec<_>>>()?
             .into_iter()

@@ -13,10 +13,10 @@ use crate::model::{Filter, Kinship, id};
 use crate::store::cell::Cells;
 use crate::store::schema::quote;
 use crate::store::search_layout::{TRIGRAMS, WORDS};
-use crate::store::{Reader, Visit, location};
+use crate::store::{ReadTransaction, Reader, location};
 use crate::{Progress, Result};
 
-/// Messages measured in one visit.
+/// Messages measured in one read.
 const BATCH: u64 = 50_000;
 /// What a row costs beyond its text: its numbers, its entries in plain indexes, and slack in its page.
 const ROW_OVERHEAD: u64 = 200;
@@ -126,18 +126,18 @@ pub fn space(reader: &Reader, largest: usize, progress: &mut dyn FnMut(Progress)
             .sum(),
         trash_bytes: bytes_below(&home.own_path("trash")),
         side_file_bytes: bytes_below(&home.path().join("sessions")),
-        optimize_storage_bytes: reader.visit(index_saving)?,
+        optimize_storage_bytes: reader.read(index_saving)?,
         ..Space::default()
     };
     let sizes = session_sizes(reader, progress)?;
-    let mut conversations = reader.visit(|visit| conversations(visit, &sizes))?;
+    let mut conversations = reader.read(|db| conversations(db, &sizes))?;
     conversations.sort_by(|one, other| (other.size.bytes, &one.id).cmp(&(one.size.bytes, &other.id)));
     space.by_source = grouped(&conversations, |it| Some(&it.source), |filter| &mut filter.source);
     space.by_cron_job =
         grouped(&conversations, |it| id::cron_job(&it.root_id), |filter| &mut filter.cron_job);
     conversations.truncate(largest);
     for batch in conversations.chunks(1_000) {
-        space.by_conversation.extend(reader.visit(|visit| named(visit, batch))?);
+        space.by_conversation.extend(reader.read(|db| named(db, batch))?);
     }
     (space.by_table, space.free_bytes) = parts(reader, progress)?;
     Ok(space)
@@ -165,33 +165,33 @@ pub(crate) struct Scale {
 impl Scale {
     const SEARCHABLE: &str = "ifnull(octet_length(content), 0) + ifnull(octet_length(tool_calls), 0)";
 
-    pub(crate) fn of(visit: &Visit) -> Self {
+    pub(crate) fn of(db: &ReadTransaction) -> Self {
         let sum = |names: &mut dyn Iterator<Item = &str>| {
             names
                 .map(|name| format!("ifnull(octet_length({}), 0)", quote(name)))
                 .collect::<Vec<_>>()
                 .join(" + ")
         };
-        let present = SEARCH_INDEXES.iter().filter(|(name, _)| visit.schema.has_table(name));
-        let factors = present.map(|(name, terms)| match visit.schema.has_table(&format!("{name}_content")) {
+        let present = SEARCH_INDEXES.iter().filter(|(name, _)| db.schema.has_table(name));
+        let factors = present.map(|(name, terms)| match db.schema.has_table(&format!("{name}_content")) {
             true => terms + 1.0,
             // Such an index has no copy of the text, and leaves out most tool output.
             false => terms / 3.0,
         });
         Self {
-            message: sum(&mut visit.schema.messages.names()),
-            session: sum(&mut visit.schema.sessions.names()),
+            message: sum(&mut db.schema.messages.names()),
+            session: sum(&mut db.schema.sessions.names()),
             search_factor: factors.sum(),
         }
     }
 
-    pub(crate) fn session_size(&self, visit: &Visit, id: &str) -> Result<Size> {
+    pub(crate) fn session_size(&self, db: &ReadTransaction, id: &str) -> Result<Size> {
         let own = format!("SELECT {} FROM sessions WHERE id = ?", self.session);
-        let mut size = visit.first(&own, [id], |row| Self::session_row(row.count(0)))?.unwrap_or_default();
+        let mut size = db.first(&own, [id], |row| Self::session_row(row.count(0)))?.unwrap_or_default();
         let (message, searchable) = (&self.message, Self::SEARCHABLE);
         let sql =
             format!("SELECT count(*), sum({message}), sum({searchable}) FROM messages WHERE session_id = ?");
-        size += visit
+        size += db
             .first(&sql, [id], |row| self.message_rows(row.count(0), row.count(1), row.count(2)))?
             .unwrap_or_default();
         Ok(size)
@@ -208,23 +208,23 @@ impl Scale {
 }
 
 fn session_sizes(reader: &Reader, progress: &mut dyn FnMut(Progress)) -> Result<HashMap<String, Size>> {
-    let (rows, total) = reader.visit(|visit| {
-        let sql = format!("SELECT id, {} FROM sessions", Scale::of(visit).session);
+    let (rows, total) = reader.read(|db| {
+        let sql = format!("SELECT id, {} FROM sessions", Scale::of(db).session);
         let rows =
-            visit.all(&sql, [], |row| (row.text(0).unwrap_or_default(), Scale::session_row(row.count(1))))?;
-        Ok((rows, visit.first("SELECT count(*) FROM messages", [], |row| row.count(0))?.unwrap_or(0)))
+            db.all(&sql, [], |row| (row.text(0).unwrap_or_default(), Scale::session_row(row.count(1))))?;
+        Ok((rows, db.first("SELECT count(*) FROM messages", [], |row| row.count(0))?.unwrap_or(0)))
     })?;
     let mut sizes: HashMap<_, _> = rows.into_iter().collect();
     let (mut after, mut done) = (i64::MIN, 0);
     loop {
         progress(Progress::of("measuring messages", done, total));
-        let rows = reader.visit(|visit| {
-            let scale = Scale::of(visit);
+        let rows = reader.read(|db| {
+            let scale = Scale::of(db);
             let (message, searchable) = (&scale.message, Scale::SEARCHABLE);
             let sql = format!(
                 "SELECT id, session_id, {message}, {searchable} FROM messages WHERE id > ? ORDER BY id LIMIT {BATCH}"
             );
-            visit.all(&sql, [after], |row| {
+            db.all(&sql, [after], |row| {
                 (row.integer(0), row.text(1).unwrap_or_default(), scale.message_rows(1, row.count(2), row.count(3)))
             })
         })?;
@@ -241,9 +241,9 @@ struct Measured {
     size: Size,
 }
 
-fn conversations(visit: &Visit, sizes: &HashMap<String, Size>) -> Result<Vec<Measured>> {
+fn conversations(db: &ReadTransaction, sizes: &HashMap<String, Size>) -> Result<Vec<Measured>> {
     let (mut found, mut parents, mut place_of) = (Vec::new(), Vec::new(), HashMap::new());
-    Sessions::new(visit).scan(|_, chain| {
+    Sessions::new(db).scan(|_, chain| {
         let Some(chain) = chain else { return Ok(()) };
         let (root, mut size) = (chain.root(), Size::default());
         for segment in chain.segments() {
@@ -291,8 +291,8 @@ fn grouped(
     shares
 }
 
-fn named(visit: &Visit, conversations: &[Measured]) -> Result<Vec<Share>> {
-    let sessions = Sessions::new(visit);
+fn named(db: &ReadTransaction, conversations: &[Measured]) -> Result<Vec<Share>> {
+    let sessions = Sessions::new(db);
     let share = |Measured { id, size, .. }: &Measured| {
         let conversation =
             sessions.chain_by_id(id)?.map(|chain| sessions.conversation(&chain)).transpose()?;
@@ -308,15 +308,14 @@ fn named(visit: &Visit, conversations: &[Measured]) -> Result<Vec<Share>> {
     conversations.iter().map(share).collect()
 }
 
-/// The pages of each table and index, counted in a visit each, and the bytes in free pages.
+/// The pages of each table and index, counted in a read each, and the bytes in free pages.
 fn parts(reader: &Reader, progress: &mut dyn FnMut(Progress)) -> Result<(Vec<Part>, u64)> {
-    let (objects, free_bytes) = reader.visit(|visit| {
+    let (objects, free_bytes) = reader.read(|db| {
         let sql = "SELECT name, type = 'index', rootpage FROM sqlite_master WHERE type IN ('table', 'index')";
-        let objects =
-            visit.all(sql, [], |row| (row.text(0).unwrap_or_default(), row.flag(1), row.flag(2)))?;
+        let objects = db.all(sql, [], |row| (row.text(0).unwrap_or_default(), row.flag(1), row.flag(2)))?;
         let free = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size";
-        let free = visit.first(free, [], |row| row.count(0))?.unwrap_or(0);
-        Ok(if visit.gate.is_some() { (objects, free) } else { (Vec::new(), 0) })
+        let free = db.first(free, [], |row| row.count(0))?.unwrap_or(0);
+        Ok(if db.state.is_some() { (objects, free) } else { (Vec::new(), 0) })
     })?;
     let mut parts = Vec::<Part>::new();
     let searches: Vec<_> =
@@ -324,7 +323,7 @@ fn parts(reader: &Reader, progress: &mut dyn FnMut(Progress)) -> Result<(Vec<Par
     for (done, (name, is_index, _)) in objects.iter().enumerate() {
         progress(Progress::of("counting pages", done as u64, objects.len() as u64));
         let sql = "SELECT pgsize FROM dbstat WHERE name = ? AND aggregate = 1";
-        let bytes = reader.visit(|visit| visit.first(sql, [name], |row| row.count(0)))?.unwrap_or(0);
+        let bytes = reader.read(|db| db.first(sql, [name], |row| row.count(0)))?.unwrap_or(0);
         let search = searches.iter().filter(|search| name.starts_with(**search)).max_by_key(|it| it.len());
         let (name, kind, remedy) = match search {
             Some(search) => (*search, "search index", Remedy::Optimize),

@@ -11,7 +11,7 @@ use crate::Result;
 use crate::model::session::Session;
 use crate::model::{Archived, Filter};
 use crate::store::cell::Cells;
-use crate::store::{Visit, location};
+use crate::store::{ReadTransaction, location};
 
 /// The sessions are counted in about this many pieces.
 const PIECES: i64 = 32;
@@ -43,54 +43,54 @@ enum Piece {
 }
 
 /// Counts everything, so it takes longer the larger the store is.
-pub fn stats(visit: &Visit) -> Result<Stats> {
+pub fn stats(db: &ReadTransaction) -> Result<Stats> {
     let extent = "SELECT (SELECT count(*) FROM sessions), (SELECT min(rowid) FROM sessions), (SELECT max(rowid) FROM sessions)";
-    let extent = visit.first(extent, [], |row| [0, 1, 2].map(|column| row.integer(column).unwrap_or(0)))?;
+    let extent = db.first(extent, [], |row| [0, 1, 2].map(|column| row.integer(column).unwrap_or(0)))?;
     let [rows, first, last] = extent.unwrap_or_default();
-    let entangled = entangled(visit)?;
+    let entangled = entangled(db)?;
     if rows >= SESSIONS_FOR_TWO && first < last {
         let step = last / PIECES - first / PIECES + 1;
         let starts = (first..=last).step_by(step as usize);
         let ranges = starts.map(|start| (start, start.saturating_add(step - 1)));
-        let (stats, counted) = count(visit, ranges, &entangled)?;
+        let (stats, counted) = count(db, ranges, &entangled)?;
         // Damage can put row ids out of order, and only one pass over them all then meets every row.
         if counted == rows {
             return Ok(stats);
         }
     }
-    Ok(count(visit, [(i64::MIN, i64::MAX)], &entangled)?.0)
+    Ok(count(db, [(i64::MIN, i64::MAX)], &entangled)?.0)
 }
 
 /// Also gives the number of rows of `sessions` that it met.
 fn count(
-    visit: &Visit,
+    db: &ReadTransaction,
     ranges: impl IntoIterator<Item = (i64, i64)>,
     entangled: &HashSet<String>,
 ) -> Result<(Stats, i64)> {
     let mut pieces = vec![Piece::Messages];
     pieces.extend(ranges.into_iter().map(|(first, last)| Piece::Sessions(first, last)));
-    let parts = visit.share_out(&pieces, pieces.len() > 2, |visit, turns| {
-        let sessions = Sessions::new(visit);
+    let parts = db.share_out(&pieces, pieces.len() > 2, |db, turns| {
+        let sessions = Sessions::new(db);
         let count = |piece: &Piece| match *piece {
             Piece::Sessions(first, last) => count_sessions(&sessions, first, last, entangled),
             Piece::Messages => {
-                let messages = visit.first("SELECT count(*) FROM messages", [], |row| row.count(0))?;
+                let messages = db.first("SELECT count(*) FROM messages", [], |row| row.count(0))?;
                 Ok((Stats { messages: messages.unwrap_or(0), ..Stats::default() }, 0))
             }
         };
         turns.map(count).collect()
     })?;
     let (parts, rows): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
-    let bytes = location::bytes(&visit.home.store_path());
+    let bytes = location::bytes(&db.home.store_path());
     Ok((Stats { bytes, ..parts.into_iter().sum() }, rows.into_iter().sum()))
 }
 
 /// The sessions that must be read whole: children that can be continuations, and their parents.
-fn entangled(visit: &Visit) -> Result<HashSet<String>> {
+fn entangled(db: &ReadTransaction) -> Result<HashSet<String>> {
     let (columns, receipts) =
-        (visit.schema.sessions.select("id model_config parent_session_id"), Receipts::read(visit)?);
+        (db.schema.sessions.select("id model_config parent_session_id"), Receipts::read(db)?);
     let sql = format!("SELECT {columns} FROM sessions WHERE parent_session_id > ''");
-    let pairs = visit.all(&sql, [], |row| {
+    let pairs = db.all(&sql, [], |row| {
         let [id, parent] = [0, 2].map(|column| row.text(column).unwrap_or_default());
         let may_continue =
             !read_markers(row, 1, Some(&parent)).rule_out_continuation() || receipts.after(&parent).is_some();
@@ -107,9 +107,9 @@ fn count_sessions(
 ) -> Result<(Stats, i64)> {
     let (listed, archived) = (Filter::default(), Filter { archived: Archived::Only, ..Filter::default() });
     let (mut stats, mut rows, mut continuations) = (Stats::default(), 0, HashSet::new());
-    let columns = sessions.visit.schema.sessions.select(OUTLINE);
+    let columns = sessions.db.schema.sessions.select(OUTLINE);
     let sql = format!("SELECT {columns}, rowid FROM sessions WHERE rowid BETWEEN ? AND ?");
-    sessions.visit.each(&sql, [first, last], |row| {
+    sessions.db.each(&sql, [first, last], |row| {
         let outline = read_outline(row);
         let Session { id, source, archived: is_archived, .. } = outline.root();
         rows += 1;

@@ -39,7 +39,7 @@ pub struct Status {
 pub fn status(reader: &Reader) -> Status {
     let (home, store) = (reader.home(), reader.home().store_path());
     let location = reader.location();
-    let schema = reader.visit(|visit| visit.version());
+    let schema = reader.read(|db| db.version());
     let real_file = location.as_ref().map(|location| location.database.as_path());
     Status {
         home: home.path().display().to_string(),
@@ -54,7 +54,7 @@ pub fn status(reader: &Reader) -> Status {
         file_system: disk::file_system(real_file.unwrap_or(&store)),
         holders: location.as_ref().map(holders::of).unwrap_or_default(),
         sqlite: rusqlite::version(),
-        retention: schema.as_ref().ok().and_then(|_| reader.visit(expiry::outlook).ok()),
+        retention: schema.as_ref().ok().and_then(|_| reader.read(expiry::outlook).ok()),
         error: schema.err(),
     }
 }

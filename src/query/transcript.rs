@@ -5,13 +5,13 @@ use std::collections::{HashMap, HashSet};
 use rusqlite::Row;
 
 use crate::Result;
-use crate::model::copies::{self, Fingerprint};
+use crate::model::compression_copies::{self, Fingerprint};
 use crate::model::{Message, MessageKind, content};
 use crate::store::cell::Cells;
 use crate::store::features::Feature;
-use crate::store::{Reader, Visit};
+use crate::store::{ReadTransaction, Reader};
 
-/// Rows read in one visit while looking for copies.
+/// Rows read in one read while looking for copies.
 const BATCH: usize = 2_000;
 /// Rows that [`Extent::Start`] looks at: several screens.
 const FIRST_ROWS: usize = 200;
@@ -106,7 +106,7 @@ pub fn outline(
     earlier: Option<&Outline>,
 ) -> Result<Outline> {
     let (mut slots, compressed) =
-        reader.visit(|visit| Ok((slots(visit, segments)?, was_compressed(visit, segments)?)))?;
+        reader.read(|db| Ok((slots(db, segments)?, was_compressed(db, segments)?)))?;
     if !compressed {
         let entries = slots.iter().filter(|slot| slot.live).map(|slot| Entry::whole(slot.id)).collect();
         return Ok(Outline { entries, ..Outline::default() });
@@ -118,15 +118,15 @@ pub fn outline(
     let mut prints: HashMap<_, _> = slots.iter().filter_map(known).collect();
     let unknown: Vec<_> = slots.iter().copied().filter(|slot| !prints.contains_key(slot)).collect();
     for batch in unknown.chunks(BATCH) {
-        prints.extend(reader.visit(|visit| fingerprints(visit, batch))?);
+        prints.extend(reader.read(|db| fingerprints(db, batch))?);
     }
     Ok(Outline { entries: without_copies(&slots, &prints), partial, prints })
 }
 
 /// The rows of the conversation that only repeat an earlier turn, as compression leaves them.
-pub(crate) fn copies(visit: &Visit, segments: &[String]) -> Result<HashSet<i64>> {
-    let slots = slots(visit, segments)?;
-    let prints: HashMap<_, _> = fingerprints(visit, &slots)?.into_iter().collect();
+pub(crate) fn copies(db: &ReadTransaction, segments: &[String]) -> Result<HashSet<i64>> {
+    let slots = slots(db, segments)?;
+    let prints: HashMap<_, _> = fingerprints(db, &slots)?.into_iter().collect();
     let shown: HashSet<_> = without_copies(&slots, &prints).iter().map(|entry| entry.id).collect();
     let is_copy = |(slot, print): (&Slot, &Option<_>)| {
         (print.is_some() && !shown.contains(&slot.id)).then_some(slot.id)
@@ -135,12 +135,12 @@ pub(crate) fn copies(visit: &Visit, segments: &[String]) -> Result<HashSet<i64>>
 }
 
 /// The rows of these segments that Hermes keeps from people.
-pub(crate) fn hidden_rows(visit: &Visit, segments: &[String]) -> Result<HashSet<i64>> {
-    let marks = visit.schema.messages.select("display_kind display_metadata");
+pub(crate) fn hidden_rows(db: &ReadTransaction, segments: &[String]) -> Result<HashSet<i64>> {
+    let marks = db.schema.messages.select("display_kind display_metadata");
     let sql = format!("SELECT id, role, {marks} FROM messages WHERE session_id = ?");
     let mut hidden = HashSet::new();
     for id in segments {
-        let rows = visit.all(&sql, [id], |row| row.integer(0).filter(|_| is_hidden(row, [1, 2, 3])))?;
+        let rows = db.all(&sql, [id], |row| row.integer(0).filter(|_| is_hidden(row, [1, 2, 3])))?;
         hidden.extend(rows.into_iter().flatten());
     }
     Ok(hidden)
@@ -154,18 +154,18 @@ fn is_hidden(row: &Row, [role, kind, metadata]: [usize; 3]) -> bool {
 }
 
 /// The live rows of one segment, in id order: what Hermes would replay.
-pub fn live_entries(visit: &Visit, segment: &str) -> Result<Vec<Entry>> {
-    let slots = slots(visit, &[segment.to_owned()])?;
+pub fn live_entries(db: &ReadTransaction, segment: &str) -> Result<Vec<Entry>> {
+    let slots = slots(db, &[segment.to_owned()])?;
     Ok(slots.iter().filter(|slot| slot.live).map(|slot| Entry::whole(slot.id)).collect())
 }
 
 /// Reads `entries`, in order. One whose row has gone since comes back empty and hidden.
-pub fn messages(visit: &Visit, entries: &[Entry]) -> Result<Vec<Message>> {
-    let sql = select_by_id(visit);
+pub fn messages(db: &ReadTransaction, entries: &[Entry]) -> Result<Vec<Message>> {
+    let sql = select_by_id(db);
     let mut messages = Vec::<Message>::with_capacity(entries.len());
     for entry in entries {
         let gone = || Message { id: entry.id, hidden: true, ..Message::default() };
-        let mut message = visit.first(&sql, [entry.id], read_message)?.unwrap_or_else(gone);
+        let mut message = db.first(&sql, [entry.id], read_message)?.unwrap_or_else(gone);
         if entry.summary_only {
             message.text =
                 message.summary_and_speech().0.map(|summary| content::as_summary(summary).into_owned());
@@ -182,8 +182,8 @@ pub fn messages(visit: &Visit, entries: &[Entry]) -> Result<Vec<Message>> {
     Ok(messages)
 }
 
-pub(super) fn select_by_id(visit: &Visit) -> String {
-    format!("SELECT {} FROM messages WHERE id = ?1", visit.schema.messages.select(COLUMNS))
+pub(super) fn select_by_id(db: &ReadTransaction) -> String {
+    format!("SELECT {} FROM messages WHERE id = ?1", db.schema.messages.select(COLUMNS))
 }
 
 pub(super) fn read_message(row: &Row) -> Message {
@@ -209,11 +209,11 @@ pub(super) fn read_message(row: &Row) -> Message {
 }
 
 /// Ids give the order, since timestamps can run backwards.
-fn slots(visit: &Visit, segments: &[String]) -> Result<Vec<Slot>> {
-    let sql = format!("SELECT id, {} FROM messages WHERE session_id = ?", visit.schema.live());
+fn slots(db: &ReadTransaction, segments: &[String]) -> Result<Vec<Slot>> {
+    let sql = format!("SELECT id, {} FROM messages WHERE session_id = ?", db.schema.live());
     let mut slots = Vec::new();
     for (segment, id) in segments.iter().enumerate() {
-        slots.extend(visit.all(&sql, [id], |row| Slot {
+        slots.extend(db.all(&sql, [id], |row| Slot {
             segment,
             id: row.integer(0).unwrap_or(0),
             live: row.flag(1),
@@ -223,20 +223,20 @@ fn slots(visit: &Visit, segments: &[String]) -> Result<Vec<Slot>> {
     Ok(slots)
 }
 
-pub(crate) fn was_compressed(visit: &Visit, segments: &[String]) -> Result<bool> {
+pub(crate) fn was_compressed(db: &ReadTransaction, segments: &[String]) -> Result<bool> {
     match segments {
-        [only] if visit.schema.has(Feature::InPlaceCompaction) && visit.schema.has(Feature::InactiveRows) => {
+        [only] if db.schema.has(Feature::InPlaceCompaction) && db.schema.has(Feature::InactiveRows) => {
             let sql = "SELECT 1 FROM messages WHERE session_id = ? AND active = 0 AND compacted";
-            Ok(visit.first(sql, [only], |_| ())?.is_some())
+            Ok(db.first(sql, [only], |_| ())?.is_some())
         }
         _ => Ok(segments.len() > 1),
     }
 }
 
-fn fingerprints(visit: &Visit, slots: &[Slot]) -> Result<Vec<(Slot, Option<Fingerprint>)>> {
-    let sql = select_by_id(visit);
+fn fingerprints(db: &ReadTransaction, slots: &[Slot]) -> Result<Vec<(Slot, Option<Fingerprint>)>> {
+    let sql = select_by_id(db);
     let print = |slot: &Slot| {
-        let message = visit.first(&sql, [slot.id], read_message)?.filter(|message| !message.hidden);
+        let message = db.first(&sql, [slot.id], read_message)?.filter(|message| !message.hidden);
         Ok((*slot, message.as_ref().map(Fingerprint::of)))
     };
     slots.iter().map(print).collect()
@@ -248,9 +248,9 @@ fn without_copies(slots: &[Slot], prints: &HashMap<Slot, Option<Fingerprint>>) -
     let rows = shown.iter().map(|(slot, print)| {
         let starts_generation =
             previous.replace(slot).is_some_and(|it| it.segment != slot.segment || slot.live && !it.live);
-        copies::Row { print: *print, starts_generation }
+        compression_copies::Row { print: *print, starts_generation }
     });
-    let is_copy = copies::find(&rows.collect::<Vec<_>>());
+    let is_copy = compression_copies::find(&rows.collect::<Vec<_>>());
     let kept = shown.iter().zip(is_copy).filter(|((_, print), is_copy)| !is_copy || print.has_summary());
     kept.map(|((slot, _), summary_only)| Entry { id: slot.id, summary_only }).collect()
 }

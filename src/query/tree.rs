@@ -10,7 +10,7 @@ use crate::Result;
 use crate::model::Kinship;
 use crate::model::lineage::Chain;
 use crate::model::session::Session;
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 
 /// Deeper guide lines are cut, so that the text keeps its room.
 const DEEPEST_GUIDE: usize = 8;
@@ -89,8 +89,8 @@ struct Waiting {
 }
 
 /// The family of the conversation that `name` stands for.
-pub fn family(visit: &Visit, name: &str) -> Result<Family> {
-    let sessions = Sessions::new(visit);
+pub fn family(db: &ReadTransaction, name: &str) -> Result<Family> {
+    let sessions = Sessions::new(db);
     let (chain, named) = resolve::find(&sessions, name, resolve::Naming::Plain)?;
     let (mut top, cyclic) = eldest(&sessions, chain)?;
     if cyclic {
@@ -174,7 +174,7 @@ fn node(sessions: &Sessions, waiting: &Waiting) -> Result<Node> {
         source: session.source.clone(),
         message_count: session.message_count,
         started_at: session.started_at,
-        last_active: activity::last_active(sessions.visit, session)?,
+        last_active: activity::last_active(sessions.db, session)?,
         label,
         depth: waiting.depth,
         guide: guide(&waiting.lines, waiting.hangs),

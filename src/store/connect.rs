@@ -84,7 +84,7 @@ fn open(path: &Path, options: &str, flags: OpenFlags) -> Result<Connection> {
     )?;
     // Without this even a read-only connection can delete a live writer's WAL.
     connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, true)?;
-    // Waiting is done by the caller, outside the gate.
+    // Waiting is done by the caller, outside the process lock.
     connection.busy_timeout(Duration::ZERO)?;
     connection.set_prepared_statement_cache_capacity(32);
     if flags.contains(OpenFlags::SQLITE_OPEN_READ_WRITE) {

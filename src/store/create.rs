@@ -4,7 +4,6 @@ use std::fs::{self, File};
 use std::io;
 use std::path::Path;
 
-use super::gate::Gate;
 use super::location::{self, Location};
 use super::new_store::{NewSearch, definitions};
 use super::wal_fault::{KEEP_DELETE_MODE, WalFault};
@@ -12,19 +11,19 @@ use super::{connect, failure, network};
 use crate::error::OnPath;
 use crate::platform::disk;
 use crate::platform::mount::Mount;
-use crate::{Error, ErrorKind, Home, Patience, Result, files};
+use crate::{Error, ErrorKind, Home, Result, WaitPolicy, files};
 
 /// Makes an empty store in `home`, unless it has one. Returns whether this call made it.
 ///
 /// Other processes see the whole store or none, and of several that try at once, one succeeds.
 /// The store is in DELETE mode. Hermes switches it to WAL, unless its settings, its SQLite or the disk speak against that.
-pub fn create(home: &Home, patience: &Patience) -> Result<bool> {
+pub fn create(home: &Home, policy: &WaitPolicy) -> Result<bool> {
     let path = home.store_path();
     // A network file system goes on finding a store that was removed on another machine.
     Location::of(path.clone()).refresh();
     check_no_stranded_log(home)?;
     let made = match Location::find(&path)? {
-        Some(location) => patience.retry(|| fill_if_empty(&location, home)),
+        Some(location) => policy.retry(|| fill_if_empty(&location, home)),
         None => files::make_private_folder(home.path()).and_then(|()| build_and_link(&path, home)),
     };
     made.map_err(|error| failure::explain(error, "create", &path))
@@ -77,7 +76,7 @@ fn fill_if_empty(location: &Location, home: &Home) -> Result<bool> {
     if !location.is_empty()? {
         return Ok(false);
     }
-    let _alone = Gate::of(&location.database).take()?;
+    let _alone = location.state().lock.take()?;
     usable_fault(&location.database)?;
     network::check_locks_work(location.mount(), &location.database)?;
     let connection = connect::writable(&location.database)?;

@@ -6,13 +6,13 @@ use std::time::Duration;
 use rusqlite::Connection;
 
 use super::cell::Cells;
-use super::gate::{Alone, Gate};
 use super::location::Location;
 use super::machine_claim::Claim;
+use super::process_lock::Alone;
 use super::read_lock::{JournalMode, ReadLock};
 use super::wal_fault::{WalFault, lasting_remedies};
 use super::{connect, failure, holders, network};
-use crate::{Error, ErrorKind, Patience, Result, files};
+use crate::{Error, ErrorKind, Result, WaitPolicy, files};
 
 /// A holder is usually a Hermes that will stay, so only a passing reader is waited for.
 const LONGEST_WAIT: Duration = Duration::from_secs(1);
@@ -34,15 +34,15 @@ pub(crate) struct Exclusive {
 }
 
 impl Exclusive {
-    pub(crate) fn acquire(path: &Path, unknown: UnknownHolders, patience: &Patience) -> Result<Self> {
+    pub(crate) fn acquire(path: &Path, unknown: UnknownHolders, policy: &WaitPolicy) -> Result<Self> {
         let location = Location::find(path)?.ok_or_else(|| {
             Error::new(ErrorKind::NotFound, format!("{} does not exist", path.display()))
                 .with_hint("choose another home with --home or -p")
         })?;
-        let alone = patience.retry(|| Gate::of(&location.database).take())?;
+        let alone = policy.retry(|| location.state().lock.take())?;
         network::check_locks_work(location.mount(), &location.database)?;
-        Patience::new(patience.wait.min(LONGEST_WAIT), patience.cancel.clone()).retry(|| {
-            let holders = holders::under_gate(&location);
+        WaitPolicy::new(policy.wait.min(LONGEST_WAIT), policy.cancel.clone()).retry(|| {
+            let holders = holders::under_lock(&location);
             let hint = match &holders.unknown {
                 _ if !holders.seen.is_empty() => "stop Hermes and its gateway, then try again",
                 Some(_) if unknown == UnknownHolders::Refuse && location.mount().is_network() => {
@@ -61,7 +61,7 @@ impl Exclusive {
                 _ => busy("is in use").because(holders),
             })
         })?;
-        let claim = Claim::take(&location, &patience.cancel)?;
+        let claim = Claim::take(&location, &policy.cancel)?;
         failure::check_writable(&location)?;
         if ReadLock::take(&location)
             .map_err(|error| failure::explain(error, "lock", path))?
@@ -109,7 +109,7 @@ pub(super) fn lock(location: &Location) -> Result<Connection> {
 }
 
 /// Changes the mode under SQLite's exclusive lock, which a live holder makes a busy error. The caller
-/// has the gate alone.
+/// has the process lock alone.
 pub(super) fn set_journal_mode(location: &Location, mode: JournalMode) -> Result<()> {
     let connection = lock(location)?;
     let sql = format!("PRAGMA journal_mode = {}", mode.name());

@@ -118,7 +118,7 @@ pub(crate) fn name_full_disk(error: Error, path: &Path) -> Error {
 }
 
 /// Refuses to write through a WAL that belongs to a file which has since been replaced. SQLite would fold
-/// that file's pages into the new one. The caller must not hold the gate.
+/// that file's pages into the new one. The caller must not hold the process lock.
 pub(crate) fn check_not_replaced(location: &Location) -> Result<(), Error> {
     let Some(holder) = holders::of_former_file(location) else { return Ok(()) };
     // Busy, since it is over once that process ends.
@@ -131,7 +131,7 @@ pub(crate) fn check_not_replaced(location: &Location) -> Result<(), Error> {
 }
 
 /// Refuses to write beside a process whose WAL was deleted under it. It would fold that WAL in over our
-/// change when it ends. The caller must not hold the gate.
+/// change when it ends. The caller must not hold the process lock.
 pub(crate) fn check_no_deleted_log(location: &Location) -> Result<(), Error> {
     let holders = holders::first(location).map(|_| holders::here(location)).unwrap_or_default();
     let Some(holder) = holders.seen.iter().find(|it| it.deleted_log.is_some() || it.has_deleted_shm) else {

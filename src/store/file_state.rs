@@ -13,7 +13,7 @@ pub(super) struct FileState {
 }
 
 impl FileState {
-    /// The caller holds the gate, and has no connection open: this closes a descriptor of the database.
+    /// The caller holds the process lock, and has no connection open: this closes a descriptor of the database.
     pub(super) fn of(location: &Location) -> Self {
         // A network file system promises the present content only to whoever opens the file anew.
         let counter = File::open(&location.database).map(|file| change_counter(&file)).unwrap_or_default();

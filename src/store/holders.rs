@@ -6,7 +6,6 @@ use std::io::Read;
 
 use serde::Serialize;
 
-use super::gate::Gate;
 use super::location::Location;
 use super::{network, read_lock};
 use crate::files;
@@ -90,17 +89,17 @@ impl fmt::Display for Holders {
     }
 }
 
-/// The holders on this machine, and whether another machine may have some. The caller must not hold the gate.
+/// The holders on this machine, and whether another machine may have some. The caller must not hold the process lock.
 pub(crate) fn of(location: &Location) -> Holders {
-    let shared = location.mount().is_network().then(|| Gate::of(&location.database).share());
+    let shared = location.mount().is_network().then(|| location.state().lock.share());
     match &shared {
         Some(Err(busy)) => Holders { unknown: Some(busy.to_string()), ..here(location) },
-        _ => under_gate(location),
+        _ => under_lock(location),
     }
 }
 
-/// Like [`of`], for a caller that holds the gate and has no connection open.
-pub(super) fn under_gate(location: &Location) -> Holders {
+/// Like [`of`], for a caller that holds the process lock and has no connection open.
+pub(super) fn under_lock(location: &Location) -> Holders {
     let holders = here(location);
     Holders { unknown: network::why_holders_are_unknown(location).or(holders.unknown), ..holders }
 }
@@ -165,6 +164,6 @@ pub(crate) fn of_former_file(location: &Location) -> Option<Holder> {
 
 /// One process that has the store open in WAL mode. Far cheaper than [`of`], and less thorough.
 pub(crate) fn first(location: &Location) -> Option<Holder> {
-    let _shared = Gate::of(&location.database).share().ok()?;
+    let _shared = location.state().lock.share().ok()?;
     read_lock::other_process(&File::open(&location.database).ok()?).map(Holder::new)
 }

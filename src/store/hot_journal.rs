@@ -10,7 +10,7 @@ use parking_lot::Mutex;
 use super::file_state::FileState;
 use super::location::Location;
 use super::{failure, snapshot};
-use crate::scratch::Scratch;
+use crate::store::scratch::Scratch;
 use crate::{Cancel, Result};
 
 const JOURNAL_MAGIC: [u8; 8] = [0xd9, 0xd5, 0x05, 0xf9, 0x20, 0xa1, 0x63, 0xd7];
@@ -31,7 +31,7 @@ pub(super) struct RolledBack {
 }
 
 impl RolledBack {
-    /// Reuses the copy in `latest`, or makes one. The caller holds the gate but no lock, since the copy can
+    /// Reuses the copy in `latest`, or makes one. The caller holds the process lock but no lock, since the copy can
     /// take longer than a restarting Hermes waits. If Hermes comes meanwhile, that is a busy error.
     pub(super) fn get(
         latest: &Mutex<Option<Arc<Self>>>,

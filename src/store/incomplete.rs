@@ -4,7 +4,7 @@
 //! the store, and every copy of one, says by itself which conversations are not whole. The marks are rows of
 //! `state_meta`, whose other keys Hermes leaves alone.
 
-use super::Visit;
+use super::ReadTransaction;
 use super::cell::Cells;
 use super::features::Feature;
 
@@ -60,8 +60,8 @@ pub(crate) struct Mark {
 }
 
 /// The marks on sessions that exist.
-pub(crate) fn marks(visit: &Visit) -> Result<Vec<Mark>> {
-    if visit.schema.has(Feature::Meta) { marks_in(visit.connection) } else { Ok(Vec::new()) }
+pub(crate) fn marks(db: &ReadTransaction) -> Result<Vec<Mark>> {
+    if db.schema.has(Feature::Meta) { marks_in(db.connection) } else { Ok(Vec::new()) }
 }
 
 /// The same for any database that has `state_meta`.
@@ -116,8 +116,8 @@ fn for_each(transaction: &Transaction, sql: &str, sessions: &[String], rest: &Re
 }
 
 /// Fails if the store holds only a part of any of these sessions.
-pub(crate) fn require_whole(visit: &Visit, sessions: &[String]) -> Result<()> {
-    let mut marks = marks(visit)?;
+pub(crate) fn require_whole(db: &ReadTransaction, sessions: &[String]) -> Result<()> {
+    let mut marks = marks(db)?;
     marks.retain(|mark| sessions.contains(&mark.session));
     describe(&marks).map_or(Ok(()), Err)
 }
@@ -155,6 +155,6 @@ pub(crate) fn describe(marks: &[Mark]) -> Option<Error> {
 
 /// The standing warning that fits this state of the store. A table that cannot be read is for the query
 /// itself, or for the doctor, to report.
-pub(super) fn warning(visit: &Visit) -> Option<Error> {
-    describe(&marks(visit).unwrap_or_default())
+pub(super) fn warning(db: &ReadTransaction) -> Option<Error> {
+    describe(&marks(db).unwrap_or_default())
 }

@@ -5,7 +5,7 @@ use std::io::Read;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
-use super::gate::Gate;
+use super::database_state::DatabaseState;
 use crate::error::OnPath;
 use crate::files::{folder_of, if_present};
 use crate::platform::mount::Mount;
@@ -60,8 +60,12 @@ impl Location {
         [&self.database, &self.wal, &self.shm, &self.journal]
     }
 
+    pub(crate) fn state(&self) -> &'static DatabaseState {
+        DatabaseState::of(&self.database)
+    }
+
     pub(crate) fn mount(&self) -> &'static Mount {
-        Gate::of(&self.database).mount.get_or_init(|| Mount::of(&self.database))
+        self.state().mount.get_or_init(|| Mount::of(&self.database))
     }
 
     /// Makes a network file system forget what it has cached of the sidecars, which can be a minute old.

@@ -32,7 +32,7 @@ pub(super) struct Claim {
 
 impl Claim {
     /// `None` on any other kind of mount. Fails as busy if another machine seems to be writing. The caller has
-    /// the gate alone.
+    /// the process lock alone.
     pub(super) fn take(location: &Location, cancel: &Cancel) -> Result<Option<Self>> {
         if location.mount().network != Some(Locks::ThisMachine) {
             return Ok(None);

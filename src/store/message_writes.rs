@@ -12,7 +12,7 @@ use super::column_roles::{Role, columns_with};
 use super::features::Feature;
 use super::schema::quote;
 use super::trigram::{AtNul, Trigram};
-use super::{Visit, writer};
+use super::{ReadTransaction, writer};
 use crate::{Error, ErrorKind, Result};
 
 /// FTS5 writes out what it has gathered at the start of each statement, so many rows go into one.
@@ -39,47 +39,47 @@ impl NewMessage<'_> {
 }
 
 pub(crate) struct MessageWrites<'a> {
-    visit: &'a Visit<'a>,
+    db: &'a ReadTransaction<'a>,
     trigram: &'a Trigram,
     for_new_rows: OnceCell<AtNul>,
 }
 
 impl<'a> MessageWrites<'a> {
-    pub(super) fn new(visit: &'a Visit<'a>, trigram: &'a Trigram) -> Result<Self> {
+    pub(super) fn new(db: &'a ReadTransaction<'a>, trigram: &'a Trigram) -> Result<Self> {
         // FTS5 loads a tokenizer on first use, so each index that a trigger feeds is asked for one word.
         let fed = "SELECT name FROM sqlite_master AS it WHERE sql LIKE 'CREATE VIRTUAL TABLE%USING fts5%' AND EXISTS (
                        SELECT 1 FROM sqlite_master WHERE type = 'trigger' AND tbl_name = 'messages' AND instr(sql, it.name))";
-        for index in visit.all(fed, [], |row| quote(&row.text(0).unwrap_or_default()))? {
+        for index in db.all(fed, [], |row| quote(&row.text(0).unwrap_or_default()))? {
             let trial = format!("SELECT 1 FROM {index} WHERE {index} MATCH 'zqx' LIMIT 1");
-            visit.first(&trial, [], |_| ()).map_err(explain_missing_tokenizer)?;
+            db.first(&trial, [], |_| ()).map_err(explain_missing_tokenizer)?;
         }
-        Ok(Self { visit, trigram, for_new_rows: OnceCell::new() })
+        Ok(Self { db, trigram, for_new_rows: OnceCell::new() })
     }
 
     /// Inserts a message from those of `cells` for which the store has a column, and returns its id.
     pub(crate) fn insert(&self, cells: &[(&str, &dyn ToSql)]) -> Result<i64> {
         let has_nul = match cells.iter().find(|(name, _)| *name == "content") {
             Some((_, content)) => {
-                self.visit.first("SELECT instr(CAST(? AS BLOB), x'00')", [content], |row| row.flag(0))?
+                self.db.first("SELECT instr(CAST(? AS BLOB), x'00')", [content], |row| row.flag(0))?
             }
             None => None,
         };
         self.prepare_for_insert(has_nul == Some(true))?;
-        writer::insert(self.visit.connection, "messages", &self.visit.schema.messages, cells)
+        writer::insert(self.db.connection, "messages", &self.db.schema.messages, cells)
     }
 
     /// Copies message `id` into `session_id` as a live row, byte for byte.
     pub(crate) fn copy(&self, id: i64, session_id: &str) -> Result<()> {
         let left = columns_with("messages", &[Role::Address, Role::Liveness, Role::Identity, Role::Derived]);
-        let schema = self.visit.schema;
+        let schema = self.db.schema;
         let copied: Vec<_> = schema.messages.names().filter(|name| !left.contains(name)).map(quote).collect();
         let copied = copied.join(", ");
         let (active, live) = if schema.has(Feature::InactiveRows) { (", active", ", 1") } else { ("", "") };
-        self.prepare_for_insert(characters_before_nul(self.visit, id)?.is_some())?;
+        self.prepare_for_insert(characters_before_nul(self.db, id)?.is_some())?;
         let sql = format!(
             "INSERT INTO messages (session_id, {copied}{active}) SELECT ?, {copied}{live} FROM messages WHERE id = ?"
         );
-        self.visit.connection.prepare_cached(&sql)?.execute((session_id, id))?;
+        self.db.connection.prepare_cached(&sql)?.execute((session_id, id))?;
         Ok(())
     }
 
@@ -96,7 +96,7 @@ impl<'a> MessageWrites<'a> {
             let marks = vec![format!("({})", vec!["?"; names.len()].join(",")); rows.len()];
             let sql = format!("INSERT INTO messages ({}) VALUES {}", names.join(", "), marks.join(","));
             let values = rows.iter().flat_map(|row| &row.cells).map(|(_, value)| *value);
-            self.visit.connection.prepare_cached(&sql)?.execute(params_from_iter(values))?;
+            self.db.connection.prepare_cached(&sql)?.execute(params_from_iter(values))?;
         }
         Ok(())
     }
@@ -105,12 +105,12 @@ impl<'a> MessageWrites<'a> {
     pub(crate) fn delete_all(&self, ids: &[i64]) -> Result<()> {
         let (mut cut, mut whole) = (Vec::new(), Vec::new());
         for id in ids {
-            if indexed_as(self.visit, *id)? == Some(AtNul::ReadOn) { &mut whole } else { &mut cut }.push(*id);
+            if indexed_as(self.db, *id)? == Some(AtNul::ReadOn) { &mut whole } else { &mut cut }.push(*id);
         }
         let sql = "DELETE FROM messages WHERE id IN (SELECT value FROM json_each(?))";
         for (at_nul, ids) in [(AtNul::Stop, cut), (AtNul::ReadOn, whole)] {
             self.trigram.set(at_nul);
-            self.visit.connection.prepare_cached(sql)?.execute([serde_json::json!(ids).to_string()])?;
+            self.db.connection.prepare_cached(sql)?.execute([serde_json::json!(ids).to_string()])?;
         }
         Ok(())
     }
@@ -122,7 +122,7 @@ impl<'a> MessageWrites<'a> {
 
     fn prepare_for_insert(&self, has_nul: bool) -> Result<()> {
         if has_nul && self.for_new_rows.get().is_none() {
-            let _ = self.for_new_rows.set(newest_habit(self.visit)?);
+            let _ = self.for_new_rows.set(newest_habit(self.db)?);
         }
         self.trigram.set(self.for_new_rows.get().copied().unwrap_or(AtNul::Stop));
         Ok(())
@@ -130,37 +130,35 @@ impl<'a> MessageWrites<'a> {
 }
 
 /// How the newest message that starts with a NUL was indexed. With none, it is what Hermes' SQLite would do.
-pub(crate) fn newest_habit(visit: &Visit) -> Result<AtNul> {
+pub(crate) fn newest_habit(db: &ReadTransaction) -> Result<AtNul> {
     // The word index finds such rows by their first word, `json`, without a walk over all content.
-    let candidates = if visit.schema.has_table("messages_fts") {
+    let candidates = if db.schema.has_table("messages_fts") {
         "SELECT rowid FROM messages_fts WHERE messages_fts MATCH '^json' ORDER BY rowid DESC"
     } else {
         "SELECT id FROM messages ORDER BY id DESC LIMIT 20000"
     };
-    let habit = visit.each(candidates, [], |row| {
-        Ok(indexed_as(visit, row.integer(0).unwrap_or(0))?
-            .map_or(ControlFlow::Continue(()), ControlFlow::Break))
+    let habit = db.each(candidates, [], |row| {
+        Ok(indexed_as(db, row.integer(0).unwrap_or(0))?.map_or(ControlFlow::Continue(()), ControlFlow::Break))
     })?;
-    Ok(habit.unwrap_or_else(|| AtNul::of_hermes_in(visit.home)))
+    Ok(habit.unwrap_or_else(|| AtNul::of_hermes_in(db.home)))
 }
 
 /// How message `id` was indexed, from the number of trigrams recorded for it. `None` where the two kinds
 /// agree, or the row is not in the index.
-pub(crate) fn indexed_as(visit: &Visit, id: i64) -> Result<Option<AtNul>> {
-    if !visit.schema.has_table("messages_fts_trigram_docsize") {
+pub(crate) fn indexed_as(db: &ReadTransaction, id: i64) -> Result<Option<AtNul>> {
+    if !db.schema.has_table("messages_fts_trigram_docsize") {
         return Ok(None);
     }
-    let Some(before_nul) = characters_before_nul(visit, id)? else { return Ok(None) };
+    let Some(before_nul) = characters_before_nul(db, id)? else { return Ok(None) };
     let sizes = "SELECT sz FROM messages_fts_trigram_docsize WHERE id = ?";
-    let recorded =
-        visit.first(sizes, [id], |row| first_varint(row.cell(0).as_bytes().unwrap_or_default()))?;
+    let recorded = db.first(sizes, [id], |row| first_varint(row.cell(0).as_bytes().unwrap_or_default()))?;
     Ok(recorded.map(|count| if count <= before_nul.saturating_sub(2) { AtNul::Stop } else { AtNul::ReadOn }))
 }
 
 /// `None` if the content has no NUL.
-fn characters_before_nul(visit: &Visit, id: i64) -> Result<Option<u64>> {
+fn characters_before_nul(db: &ReadTransaction, id: i64) -> Result<Option<u64>> {
     let sql = "SELECT length(CAST(content AS TEXT)) FROM messages WHERE id = ? AND instr(CAST(content AS BLOB), x'00')";
-    visit.first(sql, [id], |row| row.count(0))
+    db.first(sql, [id], |row| row.count(0))
 }
 
 fn first_varint(bytes: &[u8]) -> u64 {

@@ -4,15 +4,16 @@
 //! `Exclusive` can be had only while no other process holds the file. None of them keeps a descriptor
 //! between calls. `docs/safety.md` gives the reasons behind each step.
 
+pub(crate) mod batch_size;
 pub(crate) mod cell;
 pub(crate) mod column_roles;
 pub(crate) mod connect;
 pub(crate) mod create;
+mod database_state;
 pub(crate) mod exclusive;
 pub(crate) mod failure;
 pub(crate) mod features;
 mod file_state;
-pub(crate) mod gate;
 pub(crate) mod holders;
 mod hot_journal;
 pub(crate) mod incomplete;
@@ -24,26 +25,31 @@ pub(crate) mod network;
 pub(crate) mod new_store;
 mod output_guard;
 pub(crate) mod pins;
+mod process_lock;
 pub(crate) mod prompts;
-mod queue;
+pub(crate) mod queries;
 pub(crate) mod read_lock;
+mod read_transaction;
 mod reader;
+pub(crate) mod record;
 pub(crate) mod schema;
+pub(crate) mod scratch;
 pub(crate) mod search_layout;
 pub(crate) mod snapshot;
 pub(crate) mod trigram;
 mod tuning;
 pub(crate) mod turn_lock;
 pub(crate) mod twin;
-mod visit;
 pub(crate) mod wal_fault;
+mod warnings;
 pub(crate) mod writer;
+mod writer_queue;
 
 pub use create::create;
 pub use holders::{Holder, Holders};
 pub use location::Stamp;
 pub use output_guard::check_output_path;
 pub use read_lock::JournalMode;
+pub use read_transaction::{ReadTransaction, ReadTransaction as Visit};
 pub use reader::Reader;
-pub use visit::Visit;
 pub use writer::Writer;

@@ -8,16 +8,15 @@ use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use super::gate::Gate;
 use super::location::{self, FileStamp, Location};
 use super::machine_claim::Claim;
-use super::queue::Front;
 use super::read_lock::{self, JournalMode, SHARED_BYTES};
+use super::writer_queue::Front;
 use super::{exclusive, holders};
 
 use crate::platform::mount::{Locks, Mount};
 use crate::platform::{locks, processes};
-use crate::{Cancel, Error, ErrorKind, Patience, Result, files};
+use crate::{Cancel, Error, ErrorKind, Result, WaitPolicy, files};
 
 /// A Hermes of this machine that is starting or ending has its WAL without a lock for a moment.
 const PASSING: Duration = Duration::from_millis(700);
@@ -150,7 +149,7 @@ pub(super) fn has_lasting_journal(location: &Location) -> bool {
 /// whose it is, and our write still needs a lock that any other machine would refuse.
 fn is_wal_of_this_machine(location: &Location, locks: Locks) -> bool {
     let (header, is_used) = (location.wal_header(), is_wal_used_here(location));
-    let mut seen_in_use = Gate::of(&location.database).local_wal.lock();
+    let mut seen_in_use = location.state().local_wal.lock();
     if is_used {
         seen_in_use.clone_from(&header);
     }
@@ -170,7 +169,7 @@ pub(super) fn is_open_here(location: &Location) -> bool {
 }
 
 /// Why processes of other machines may hold the database. Every connection in WAL mode keeps a WAL, so only
-/// that mode can prove that there are none. The caller holds the gate, and has no connection open.
+/// that mode can prove that there are none. The caller holds the process lock, and has no connection open.
 pub(super) fn why_holders_are_unknown(location: &Location) -> Option<String> {
     let mount = location.mount();
     mount.network?;
@@ -185,7 +184,7 @@ pub(super) fn why_holders_are_unknown(location: &Location) -> Option<String> {
     }
 }
 
-/// Refuses a database on which another machine has a lock. The caller has the gate alone, and has seen no
+/// Refuses a database on which another machine has a lock. The caller has the process lock alone, and has seen no
 /// holder on this machine.
 pub(super) fn check_not_locked_elsewhere(location: &Location) -> Result<()> {
     if location.mount().network != Some(Locks::AllMachines) {
@@ -223,7 +222,7 @@ pub(super) struct WriteCheck {
 }
 
 impl WriteCheck {
-    /// Fails as busy if another machine may be using the database. The caller has the gate alone.
+    /// Fails as busy if another machine may be using the database. The caller has the process lock alone.
     pub(super) fn run(&mut self, location: &Location, cancel: &Cancel) -> Result<Option<Claim>> {
         if !location.mount().is_network() {
             return Ok(None);
@@ -264,8 +263,8 @@ pub(crate) fn around_own_hermes<T>(store: &Path, hermes: impl FnOnce() -> T) -> 
 }
 
 fn close_what_hermes_left(location: &Location, locks: Locks) -> Result<()> {
-    let gate = Gate::of(&location.database);
-    let _alone = gate.take()?;
+    let state = location.state();
+    let _alone = state.lock.take()?;
     let _front = Front::reach(location, PASSING)?;
     location.refresh();
     if location.is_empty()? || !location.has_wal() || is_wal_used_here(location) {
@@ -273,8 +272,8 @@ fn close_what_hermes_left(location: &Location, locks: Locks) -> Result<()> {
     }
     // Where no lock would refuse us, only a WAL that this machine was seen to use is known to be Hermes'.
     let header = location.wal_header();
-    if locks == Locks::AllMachines || !header.is_empty() && *gate.local_wal.lock() == header {
-        Patience::new(PASSING, Cancel::default()).retry(|| exclusive::lock(location).map(drop))?;
+    if locks == Locks::AllMachines || !header.is_empty() && *state.local_wal.lock() == header {
+        WaitPolicy::new(PASSING, Cancel::default()).retry(|| exclusive::lock(location).map(drop))?;
         Claim::after_own_hermes(location);
     }
     Ok(())

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::Visit;
+use super::ReadTransaction;
 use super::cell::Cells;
 use super::features::Feature;
 use super::writer::Transaction;
@@ -50,17 +50,17 @@ impl Pins {
     }
 
     /// The sessions named here that could be pinned in this store's own column.
-    pub(crate) fn waiting_for_column(visit: &Visit) -> Result<Vec<String>> {
-        if !visit.schema.has(Feature::Pins) {
+    pub(crate) fn waiting_for_column(db: &ReadTransaction) -> Result<Vec<String>> {
+        if !db.schema.has(Feature::Pins) {
             return Ok(Vec::new());
         }
-        visit.own_pins().present_in(visit)
+        db.own_pins().present_in(db)
     }
 
     /// The sessions named here that the store has. Others may come back with a backup.
-    pub(crate) fn present_in(&self, visit: &Visit) -> Result<Vec<String>> {
+    pub(crate) fn present_in(&self, db: &ReadTransaction) -> Result<Vec<String>> {
         let sql = "SELECT id FROM sessions WHERE id IN (SELECT value FROM json_each(?))";
-        visit.all(sql, [serde_json::json!(self.sessions).to_string()], |row| row.text(0).unwrap_or_default())
+        db.all(sql, [serde_json::json!(self.sessions).to_string()], |row| row.text(0).unwrap_or_default())
     }
 
     /// Pins sessions that have just come into the store: in its column if it has one, or else here.
@@ -93,12 +93,12 @@ impl Pins {
     }
 
     /// The pinned segments whose continuation is not. Up to 0.21, a compression does not pass the pin on.
-    pub(crate) fn not_passed_on(visit: &Visit) -> Result<Vec<String>> {
-        if !visit.schema.has(Feature::Pins) {
+    pub(crate) fn not_passed_on(db: &ReadTransaction) -> Result<Vec<String>> {
+        if !db.schema.has(Feature::Pins) {
             return Ok(Vec::new());
         }
         let sql = format!("SELECT parent.id FROM {CONTINUATIONS} AND parent.pinned AND NOT child.pinned");
-        visit.all(&sql, [], |row| row.text(0).unwrap_or_default())
+        db.all(&sql, [], |row| row.text(0).unwrap_or_default())
     }
 
     /// The caller is inside a write transaction, which keeps two writers of this file apart.

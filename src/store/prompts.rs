@@ -3,7 +3,7 @@
 use rusqlite::types::ValueRef;
 use sha2::{Digest, Sha256};
 
-use super::Visit;
+use super::ReadTransaction;
 use super::column_roles::{Role, columns_with};
 use super::features::{Feature, READS_SHARED_PROMPTS_FROM};
 use super::schema::quote;
@@ -13,18 +13,18 @@ use crate::Result;
 pub(crate) const TABLE: &str = "system_prompts";
 
 /// The columns of this store's `sessions` that can hold a key into the table.
-pub(crate) fn keys(visit: &Visit) -> Vec<&'static str> {
+pub(crate) fn keys(db: &ReadTransaction) -> Vec<&'static str> {
     let mut keys = columns_with("sessions", &[Role::PromptKey]);
-    keys.retain(|key| visit.schema.has(Feature::SharedPrompts) && visit.schema.sessions.has(key));
+    keys.retain(|key| db.schema.has(Feature::SharedPrompts) && db.schema.sessions.has(key));
     keys
 }
 
 /// The SQL for a column of `sessions`, with the text in place of a key that leads to one.
-pub(crate) fn text_of(visit: &Visit, column: &str) -> String {
+pub(crate) fn text_of(db: &ReadTransaction, column: &str) -> String {
     let key = if column == "system_prompt" { "system_prompt_hash" } else { column };
     match column {
-        _ if !visit.schema.sessions.has(column) => "NULL".into(),
-        "system_prompt" | "tool_names" if keys(visit).contains(&key) => {
+        _ if !db.schema.sessions.has(column) => "NULL".into(),
+        "system_prompt" | "tool_names" if keys(db).contains(&key) => {
             format!("coalesce((SELECT prompt FROM {TABLE} WHERE hash = {key}), {column})")
         }
         _ => quote(column),
@@ -33,8 +33,8 @@ pub(crate) fn text_of(visit: &Visit, column: &str) -> String {
 
 /// Those of [`keys`] that this store's Hermes would follow. A store that petasos made for an older Hermes has
 /// the table all the same.
-pub(crate) fn shared_keys(visit: &Visit) -> Result<Vec<&'static str>> {
-    Ok(if visit.version()? >= Some(READS_SHARED_PROMPTS_FROM) { keys(visit) } else { Vec::new() })
+pub(crate) fn shared_keys(db: &ReadTransaction) -> Result<Vec<&'static str>> {
+    Ok(if db.version()? >= Some(READS_SHARED_PROMPTS_FROM) { keys(db) } else { Vec::new() })
 }
 
 /// Tells a key from a list of tools, since `tool_names` can hold either.
@@ -42,8 +42,8 @@ pub(crate) fn is_key(text: &str) -> bool {
     text.len() == 64 && text.bytes().all(|byte| byte.is_ascii_hexdigit())
 }
 
-pub(crate) fn has(visit: &Visit, key: ValueRef) -> Result<bool> {
-    Ok(visit.first(&format!("SELECT 1 FROM {TABLE} WHERE hash = ?"), [key], |_| ())?.is_some())
+pub(crate) fn has(db: &ReadTransaction, key: ValueRef) -> Result<bool> {
+    Ok(db.first(&format!("SELECT 1 FROM {TABLE} WHERE hash = ?"), [key], |_| ())?.is_some())
 }
 
 /// Puts `text` into the table, and returns its key.

@@ -1,4 +1,4 @@
-//! The raw descriptor that a visit holds: SQLite's shared lock, taken by hand, and the file's header.
+//! The raw descriptor that a read holds: SQLite's shared lock, taken by hand, and the file's header.
 
 use std::fs::File;
 use std::io;
@@ -8,7 +8,6 @@ use std::os::unix::fs::FileExt;
 use serde::Serialize;
 
 use super::failure;
-use super::gate::Gate;
 use super::location::Location;
 use crate::Result;
 use crate::error::OnPath;
@@ -47,7 +46,7 @@ pub(crate) struct ReadLock {
 }
 
 impl ReadLock {
-    /// The caller holds the gate. A refusal is a busy error.
+    /// The caller holds the process lock. A refusal is a busy error.
     pub(crate) fn take(location: &Location) -> Result<Self> {
         let path = &location.database;
         let file = File::open(path).on_path("open", path)?;
@@ -107,9 +106,9 @@ pub(crate) fn journal_mode(file: &File) -> io::Result<JournalMode> {
     })
 }
 
-/// `None` for a file that is no database. The caller must not hold the gate.
+/// `None` for a file that is no database. The caller must not hold the process lock.
 pub(crate) fn mode_of(location: &Location) -> Option<JournalMode> {
-    let _shared = Gate::of(&location.database).share().ok()?;
+    let _shared = location.state().lock.share().ok()?;
     let (file, mut start) = (File::open(&location.database).ok()?, [0; 16]);
     file.read_exact_at(&mut start, 0).ok().filter(|()| start.starts_with(b"SQLite"))?;
     journal_mode(&file).ok()

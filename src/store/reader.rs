@@ -8,8 +8,8 @@ use parking_lot::Mutex;
 use rusqlite::{Connection, ffi};
 
 use super::connect::{self, Access};
+use super::database_state::DatabaseState;
 use super::file_state::FileState;
-use super::gate::{Gate, Topic};
 use super::hot_journal::{self, RolledBack};
 use super::location::{FileStamp, Location, Stamp};
 use super::network::{self, Sign};
@@ -18,9 +18,10 @@ use super::read_lock::{self, JournalMode, ReadLock};
 use super::schema::Schema;
 use super::twin::{Help, Twin};
 use super::wal_fault::WalFault;
-use super::{Holder, Visit, failure, holders, incomplete};
+use super::warnings::Topic;
+use super::{Holder, ReadTransaction, failure, holders, incomplete};
 use crate::platform::mount::Locks;
-use crate::{Cancel, Clock, Error, ErrorKind, Home, Patience, Result};
+use crate::{Cancel, Clock, Error, ErrorKind, Home, Result, WaitPolicy};
 
 /// In rollback mode our lock blocks Hermes' commits. A query that needs longer starts again without it.
 const LONGEST_BLOCK: Duration = Duration::from_millis(1_800);
@@ -36,17 +37,17 @@ const READING_WITHOUT_LOCKS: &str = "petasos reads it without locks; `petasos do
 pub struct Reader {
     home: Home,
     path: PathBuf,
-    patience: Patience,
+    policy: WaitPolicy,
     pub(super) clock: Clock,
     recovered: Arc<Mutex<Option<Arc<RolledBack>>>>,
 }
 
 /// What is run on an open store.
-trait Query<T>: FnMut(&Connection, &'static Gate, Option<&Twin>) -> Result<T> {}
+trait Query<T>: FnMut(&Connection, &'static DatabaseState, Option<&Twin>) -> Result<T> {}
 
-impl<T, F: FnMut(&Connection, &'static Gate, Option<&Twin>) -> Result<T>> Query<T> for F {}
+impl<T, F: FnMut(&Connection, &'static DatabaseState, Option<&Twin>) -> Result<T>> Query<T> for F {}
 
-/// What the attempts at one visit have learned so far.
+/// What the attempts at one read have learned so far.
 #[derive(Default)]
 struct Lessons {
     waited_for_shm: bool,
@@ -58,10 +59,10 @@ struct Lessons {
 
 impl Lessons {
     /// Where no lock holds another machine back, it may never pause for as long as a read takes.
-    fn gives_up_on_a_pause(&mut self, location: &Location, gate: &Gate) -> bool {
-        let was_recent = gate.last_disturbed.lock().is_some_and(|at| at.elapsed() < 5 * WAIT_FOR_A_PAUSE);
+    fn gives_up_on_a_pause(&mut self, location: &Location, state: &DatabaseState) -> bool {
+        let was_recent = state.last_disturbed.lock().is_some_and(|at| at.elapsed() < 5 * WAIT_FOR_A_PAUSE);
         if !was_recent {
-            gate.clear(Topic::WrittenElsewhere);
+            state.warnings.set(Topic::WrittenElsewhere, None);
         }
         location.mount().network == Some(Locks::ThisMachine)
             && (was_recent || self.first_try.get_or_insert_with(Instant::now).elapsed() > WAIT_FOR_A_PAUSE)
@@ -81,14 +82,14 @@ impl Lessons {
 
 impl Reader {
     /// This opens nothing yet.
-    pub fn new(home: Home, patience: Patience) -> Self {
-        Self { path: home.store_path(), home, patience, clock: Clock::system(), recovered: Arc::default() }
+    pub fn new(home: Home, policy: WaitPolicy) -> Self {
+        Self { path: home.store_path(), home, policy, clock: Clock::system(), recovered: Arc::default() }
     }
 
     /// The same reader, stopped by another flag.
     #[must_use]
     pub fn with_cancel(&self, cancel: Cancel) -> Self {
-        Self { patience: Patience::new(self.patience.wait, cancel), ..self.clone() }
+        Self { policy: WaitPolicy::new(self.policy.wait, cancel), ..self.clone() }
     }
 
     /// The same reader with another clock than the system's, by which it tells what has expired.
@@ -106,48 +107,65 @@ impl Reader {
         &self.home
     }
 
-    pub fn patience(&self) -> &Patience {
-        &self.patience
+    pub fn wait_policy(&self) -> &WaitPolicy {
+        &self.policy
+    }
+
+    /// The earlier name of [`Self::wait_policy`].
+    pub fn patience(&self) -> &WaitPolicy {
+        &self.policy
     }
 
     /// Runs `query` on one consistent state of the store. A missing store reads as an empty one.
     ///
     /// If a writer got in the way, the answer is dropped and `query` runs again. So it must return
     /// what it found, and have no other effect.
-    pub fn visit<T>(&self, query: impl FnMut(&Visit) -> Result<T>) -> Result<T> {
+    pub fn read<T>(&self, query: impl FnMut(&ReadTransaction) -> Result<T>) -> Result<T> {
         self.visit_with(Help::OnDemand, query)
     }
 
-    pub(crate) fn visit_with<T>(&self, help: Help, mut query: impl FnMut(&Visit) -> Result<T>) -> Result<T> {
+    /// The earlier name of [`Self::read`].
+    pub fn visit<T>(&self, query: impl FnMut(&ReadTransaction) -> Result<T>) -> Result<T> {
+        self.read(query)
+    }
+
+    pub(crate) fn visit_with<T>(
+        &self,
+        help: Help,
+        mut query: impl FnMut(&ReadTransaction) -> Result<T>,
+    ) -> Result<T> {
         let home = &self.home;
-        let answer = self.lend(help, |connection, gate, twin| {
+        let answer = self.lend(help, |connection, state, twin| {
             let Some(schema) = Schema::probe(connection)? else { return Ok(None) };
-            let visit =
-                Visit { twin, now: self.clock.now(), ..Visit::on(connection, &schema, home, Some(gate)) };
-            gate.set(Topic::Incomplete, incomplete::warning(&visit));
-            query(&visit).map(Some)
+            let db = ReadTransaction {
+                twin,
+                now: self.clock.now(),
+                ..ReadTransaction::on(connection, &schema, home, Some(state))
+            };
+            state.warnings.set(Topic::Incomplete, incomplete::warning(&db));
+            query(&db).map(Some)
         })?;
         answer.flatten().map_or_else(
             || {
                 let (connection, schema) = Schema::empty_store()?;
-                query(&Visit::on(&connection, &schema, home, None))
+                query(&ReadTransaction::on(&connection, &schema, home, None))
             },
             Ok,
         )
     }
 
-    /// Like [`Self::visit`], with no demands on the schema. `None` if the file is missing or has 0 bytes.
+    /// Like [`Self::read`], with no demands on the schema. `None` if the file is missing or has 0 bytes.
     pub(crate) fn connect<T>(
         &self,
-        mut query: impl FnMut(&Connection, &'static Gate) -> Result<T>,
+        mut query: impl FnMut(&Connection, &'static DatabaseState) -> Result<T>,
     ) -> Result<Option<T>> {
-        self.lend(Help::Never, |connection, gate, _| query(connection, gate))
+        self.lend(Help::Never, |connection, state, _| query(connection, state))
     }
 
     fn lend<T>(&self, help: Help, mut query: impl Query<T>) -> Result<Option<T>> {
-        let patience = Patience::new(self.patience.wait.max(SHORTEST_WAIT), self.patience.cancel.clone());
+        let policy = WaitPolicy::new(self.policy.wait.max(SHORTEST_WAIT), self.policy.cancel.clone());
         let mut lessons = Lessons::default();
-        patience.retry(|| self.attempt(help, &mut lessons, &mut query)).map_err(|error| {
+        policy.retry(|| self.attempt(help, &mut lessons, &mut query)).map_err(|error| {
             let error = failure::explain(error, "read", &self.path);
             // These kinds answer a question, and can quote what the user typed.
             use ErrorKind::{Ambiguous, Conflict, Interrupted, NotFound, TooLarge, Usage};
@@ -160,20 +178,19 @@ impl Reader {
 
     /// Changes whenever the store does. On a local disk it costs a few `stat` calls.
     pub fn stamp(&self) -> Stamp {
-        let fresh =
-            |location: Location| match location.mount().network.map(|_| Gate::of(&location.database).share())
-            {
-                Some(Ok(_shared)) => FileState::of(&location).stamp,
-                _ => location.stamp(),
-            };
+        let fresh = |location: Location| match location.mount().network.map(|_| location.state().lock.share())
+        {
+            Some(Ok(_shared)) => FileState::of(&location).stamp,
+            _ => location.stamp(),
+        };
         let store = self.location().map(fresh).unwrap_or_default();
         let settings = FileStamp::of(&self.home.path().join(crate::config::FILE_NAME));
         Stamp { pins: FileStamp::of(&Pins::path(&self.home)), settings, ..store }
     }
 
-    /// The conditions that visits have had to work around, and that still hold.
+    /// The conditions that reads have had to work around, and that still hold.
     pub fn warnings(&self) -> Vec<Error> {
-        self.location().map(|location| Gate::of(&location.database).warnings()).unwrap_or_default()
+        self.location().map(|location| location.state().warnings.all()).unwrap_or_default()
     }
 
     /// A warning if the store is in WAL mode on a network file system, and no graver one stands.
@@ -192,7 +209,7 @@ impl Reader {
     /// Runs `work` while this process holds no lock on any store. A process that stops itself must use
     /// this, or Hermes would wait for it.
     pub fn while_unlocked<T>(work: impl FnOnce() -> T) -> T {
-        Gate::close_all(work)
+        DatabaseState::while_unlocked(work)
     }
 
     pub(crate) fn location(&self) -> Option<Location> {
@@ -202,13 +219,13 @@ impl Reader {
     /// One try. A busy error asks for another.
     fn attempt<T>(&self, help: Help, lessons: &mut Lessons, query: &mut impl Query<T>) -> Result<Option<T>> {
         let Some(location) = Location::find(&self.path)? else { return Ok(None) };
-        let gate = Gate::of(&location.database);
+        let state = location.state();
         if location.is_empty()? {
-            gate.warn(Topic::EmptyFile, empty_file(&self.path));
+            state.warnings.set(Topic::EmptyFile, Some(empty_file(&self.path)));
             return Ok(None);
         }
-        gate.clear(Topic::EmptyFile);
-        let shared = gate.share()?;
+        state.warnings.set(Topic::EmptyFile, None);
+        let shared = state.lock.share()?;
         location.refresh();
         let earlier_sign = Sign::find(&location);
         let lock = ReadLock::take(&location)?;
@@ -229,7 +246,7 @@ impl Reader {
             access == Access::FileOnly && lock.mode == JournalMode::Delete && lock.unavailable.is_none();
         // The doctor's checks would take a torn read for damage.
         let may_be_disturbed =
-            is_file_alone && help != Help::Never && lessons.gives_up_on_a_pause(&location, gate);
+            is_file_alone && help != Help::Never && lessons.gives_up_on_a_pause(&location, state);
         if is_file_alone && !may_be_disturbed && location.has_journal() {
             // A commit has begun since the way to read was chosen.
             return Err(failure::locked());
@@ -244,19 +261,19 @@ impl Reader {
             // With no writer, each connection would read the whole WAL to build an index of its own.
             Access::SharedLog | Access::PrivateLog => None,
         };
-        let mut run = || open().and_then(|connection| query(&connection, gate, twin.as_ref()));
+        let mut run = || open().and_then(|connection| query(&connection, state, twin.as_ref()));
         let outcome = match &twin {
             Some(twin) if help == Help::AtOnce => twin.get_ready_during(run),
             _ => run(),
         };
         // Both connections are closed now, so before the raw descriptor.
         drop(twin);
-        self.patience.cancel.check()?;
+        self.policy.cancel.check()?;
         let log_appeared = access == Access::FileOnly && lock.mode == JournalMode::Wal && location.has_wal();
         let has_changed = before != Evidence::gather(&location, access) || log_appeared;
         if has_changed && may_be_disturbed && outcome.is_ok() {
-            *gate.last_disturbed.lock() = Some(Instant::now());
-            gate.warn(Topic::WrittenElsewhere, network::written_elsewhere(&location));
+            *state.last_disturbed.lock() = Some(Instant::now());
+            state.warnings.set(Topic::WrittenElsewhere, Some(network::written_elsewhere(&location)));
         } else if has_changed {
             return Err(failure::from_code(
                 ffi::SQLITE_BUSY,
@@ -265,7 +282,7 @@ impl Reader {
         }
         let error = match outcome {
             Ok(answer) => {
-                gate.clear(Topic::InterruptedWrite);
+                state.warnings.set(Topic::InterruptedWrite, None);
                 return Ok(Some(answer));
             }
             Err(error) => error,
@@ -290,7 +307,7 @@ impl Reader {
 
     fn open(&self, path: &Path, access: Access, limit: Option<Instant>) -> Result<Connection> {
         let mut connection = connect::read_only(path, access)?;
-        let cancel = self.patience.cancel.clone();
+        let cancel = self.policy.cancel.clone();
         let stop = move || cancel.is_cancelled() || limit.is_some_and(|limit| Instant::now() > limit);
         connection.progress_handler(1_000, Some(stop))?;
         connection.execute_batch("BEGIN")?;
@@ -305,17 +322,17 @@ impl Reader {
         query: &mut impl Query<T>,
     ) -> Result<T> {
         lock.release();
-        let copy = RolledBack::get(&self.recovered, location, &self.patience.cancel)?;
-        let gate = Gate::of(&location.database);
-        gate.warn(Topic::InterruptedWrite, interrupted_write(&self.path));
-        query(&self.open(&copy.path(), Access::FileOnly, None)?, gate, None)
+        let copy = RolledBack::get(&self.recovered, location, &self.policy.cancel)?;
+        let state = location.state();
+        state.warnings.set(Topic::InterruptedWrite, Some(interrupted_write(&self.path)));
+        query(&self.open(&copy.path(), Access::FileOnly, None)?, state, None)
     }
 }
 
 fn choose_access(location: &Location, lock: &ReadLock, lessons: &mut Lessons) -> Result<Access> {
     let has_journal = network::has_lasting_journal(location);
-    let (has_wal, gate, sign) = (location.has_wal(), Gate::of(&location.database), Sign::find(location));
-    gate.set(
+    let (has_wal, state, sign) = (location.has_wal(), location.state(), Sign::find(location));
+    state.warnings.set(
         Topic::OtherMachine,
         sign.filter(|sign| *sign == Sign::Wal || has_journal).map(|sign| sign.warning(location)),
     );

@@ -10,7 +10,6 @@ use rusqlite::Connection;
 use rusqlite::backup::{Backup, StepResult};
 
 use super::file_state::FileState;
-use super::gate::Gate;
 use super::location::{self, Location};
 use super::read_lock::ReadLock;
 use super::{Reader, connect, failure, holders, network};
@@ -62,7 +61,7 @@ pub(crate) fn take(
 }
 
 fn through_sqlite(reader: &Reader, copy: &Location, progress: &mut dyn FnMut(Progress)) -> Result<()> {
-    let cancel = &reader.patience().cancel;
+    let cancel = &reader.wait_policy().cancel;
     let copied = reader.connect(|source, _| {
         // This starts the read transaction without parsing the schema, which may be the damaged part.
         source.query_row("PRAGMA schema_version", [], |_| Ok(()))?;
@@ -111,12 +110,12 @@ fn in_turns(
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Copied> {
     remove(copy)?;
-    let (mut target, cancel) = (new_file(&copy.database)?, &reader.patience().cancel);
+    let (mut target, cancel) = (new_file(&copy.database)?, &reader.wait_policy().cancel);
     let (mut first_seen, mut done) = (None, 0);
     loop {
         let (shared, lock) = reader
-            .patience()
-            .retry(|| Ok((Gate::of(&source.database).share()?, ReadLock::take(source)?)))
+            .wait_policy()
+            .retry(|| Ok((source.state().lock.share()?, ReadLock::take(source)?)))
             .map_err(|error| failure::explain(error, "copy", &source.database))?;
         network::has_lasting_journal(source);
         let now = FileState::of(source);
@@ -235,7 +234,7 @@ pub(crate) fn require_room(folder: &Path, bytes: u64) -> Result<()> {
 #[cfg(test)]
 mod tests {
     use super::*;
-    use crate::{Environment, Home, Patience};
+    use crate::{Environment, Home, WaitPolicy};
 
     #[test]
     fn in_rollback_mode_a_copy_is_exact_although_every_piece_is_followed_by_a_commit() {
@@ -244,7 +243,7 @@ mod tests {
         // It does not wait, so each commit shows that the copy held no lock.
         let writer = connect::private(&home.store_path()).unwrap();
         writer.execute_batch("CREATE TABLE bulk AS SELECT zeroblob(9e6); CREATE TABLE turn (n)").unwrap();
-        let reader = Reader::new(home, Patience::default());
+        let reader = Reader::new(home, WaitPolicy::default());
         let (source, copy) = (reader.location().unwrap(), Location::of(folder.path().join("copy")));
         let mut commit = |_| writer.execute_batch("INSERT INTO turn VALUES (zeroblob(5000))").unwrap();
         take(&reader, &source, &copy, &mut commit).unwrap();

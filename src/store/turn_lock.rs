@@ -58,6 +58,14 @@ impl Lock {
     }
 }
 
+impl Lock {
+    /// Lets the command's process inherit the lock, which is then held until both processes are gone.
+    pub(crate) fn pass_to(&self, command: &mut std::process::Command) -> Result<()> {
+        crate::platform::children::keep_open(command, self.file.try_clone().on_path("share", &self.path)?);
+        Ok(())
+    }
+}
+
 impl Drop for Lock {
     fn drop(&mut self) {
         if self.file.metadata().is_ok_and(|file| file.len() == 0) {

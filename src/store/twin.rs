@@ -1,4 +1,4 @@
-//! A second connection within one visit, so that a query can use two cores.
+//! A second connection within one read, so that a query can use two cores.
 
 use std::sync::LazyLock;
 use std::sync::atomic::{AtomicUsize, Ordering};
@@ -6,40 +6,40 @@ use std::sync::atomic::{AtomicUsize, Ordering};
 use parking_lot::{Mutex, MutexGuard};
 use rusqlite::Connection;
 
-use super::Visit;
+use super::ReadTransaction;
 use crate::Result;
 use crate::platform::helper::Helper;
 
-/// Opens the store again as the visit did, under the visit's lock.
+/// Opens the store again as the read did, under the read's lock.
 pub(super) type Opener<'a> = &'a (dyn Fn() -> Result<Connection> + Sync);
 
-/// When a visit gets its twin.
+/// When a read gets its twin.
 #[derive(Clone, Copy, PartialEq, Eq)]
 pub(crate) enum Help {
     Never,
     OnDemand,
-    /// It gets ready while the visit opens its own connection. For a short query that will share out its work.
+    /// It gets ready while the read opens its own connection. For a short query that will share out its work.
     AtOnce,
 }
 
-/// A connection that is used only if it sees the same moment as the visit.
+/// A connection that is used only if it sees the same moment as the read.
 pub(super) struct Twin<'a> {
     open: Opener<'a>,
     connection: Mutex<Option<Connection>>,
     helper: LazyLock<Option<Helper>>,
-    /// What its count of commits read before the visit began, where there can be any.
+    /// What its count of commits read before the read began, where there can be any.
     version: Option<i64>,
 }
 
 impl<'a> Twin<'a> {
-    /// For a store that cannot change unnoticed during the visit. This opens nothing yet.
+    /// For a store that cannot change unnoticed during the read. This opens nothing yet.
     pub(super) fn of_still_store(open: Opener<'a>) -> Self {
         // A thread that starts before this keeps a heap that grows page by page.
         super::tuning::apply();
         Self { open, connection: Mutex::default(), helper: LazyLock::new(Helper::start), version: None }
     }
 
-    /// Must be called before the visit's first read. If no commit falls between this and the start of the
+    /// Must be called before the read's first read. If no commit falls between this and the start of the
     /// twin's transaction, then none fell between the two.
     pub(super) fn beside_writer(open: Opener<'a>) -> Result<Self> {
         let connection = open()?;
@@ -49,7 +49,7 @@ impl<'a> Twin<'a> {
     }
 
     /// Opens the store and parses its schema, which takes as long as a short query, while `work` runs. That may
-    /// be before the visit's first read, so beside a writer it is done outside the twin's transaction.
+    /// be before the read's first read, so beside a writer it is done outside the twin's transaction.
     pub(super) fn get_ready_during<T>(&self, work: impl FnOnce() -> T) -> T {
         let Some(helper) = &*self.helper else { return work() };
         // A failure would come again, where it is dealt with.
@@ -102,18 +102,18 @@ impl<'a, P> Iterator for Turns<'a, P> {
     }
 }
 
-impl Visit<'_> {
+impl ReadTransaction<'_> {
     /// Runs `work` here and, if it is `worth_it`, on a second thread too. It answers each piece that it
     /// takes, and may stop taking them. The answers come back in the order of `pieces`.
     pub(crate) fn share_out<P: Sync, T: Send>(
         &self,
         pieces: &[P],
         worth_it: bool,
-        work: impl Fn(&Visit, &mut Turns<P>) -> Result<Vec<T>> + Sync,
+        work: impl Fn(&ReadTransaction, &mut Turns<P>) -> Result<Vec<T>> + Sync,
     ) -> Result<Vec<T>> {
-        let run = |visit: &Visit, next: &AtomicUsize| {
+        let run = |db: &ReadTransaction, next: &AtomicUsize| {
             let mut turns = Turns { pieces, next, taken: Vec::new() };
-            work(visit, &mut turns).map(|answers| Vec::from_iter(turns.taken.into_iter().zip(answers)))
+            work(db, &mut turns).map(|answers| Vec::from_iter(turns.taken.into_iter().zip(answers)))
         };
         let next = AtomicUsize::new(0);
         let twin = self.twin.filter(|_| worth_it);
@@ -121,17 +121,18 @@ impl Visit<'_> {
             None => run(self, &next)?,
             Some((twin, helper)) => {
                 shrink_cache(self.connection)?;
-                let (schema, home, gate, mut theirs) = (self.schema, self.home, self.gate, None);
+                let (schema, home, state, mut theirs) = (self.schema, self.home, self.state, None);
                 let mut ours = helper.beside(
                     || {
-                        theirs =
-                            twin.lend(|connection| run(&Visit::on(connection, schema, home, gate), &next))
+                        theirs = twin.lend(|connection| {
+                            run(&ReadTransaction::on(connection, schema, home, state), &next)
+                        })
                     },
                     || run(self, &next).inspect_err(|_| next.store(pieces.len(), Ordering::Relaxed)),
                 )?;
                 match theirs.transpose() {
                     Ok(theirs) => ours.extend(theirs.into_iter().flatten()),
-                    // All is done again here, so that every error is the visit's own.
+                    // All is done again here, so that every error is the read's own.
                     Err(_) => ours = run(self, &AtomicUsize::new(0))?,
                 }
                 ours
@@ -149,7 +150,7 @@ mod tests {
 
     use super::{Connection, Twin};
     use crate::store::{Reader, connect, create};
-    use crate::{Environment, Error, Home, Patience};
+    use crate::{Environment, Error, Home, WaitPolicy};
 
     #[test]
     fn a_twin_that_was_ready_before_a_commit_sits_out_and_one_at_work_keeps_its_moment() {
@@ -175,12 +176,12 @@ mod tests {
     fn both_threads_work_and_what_the_second_fails_at_is_done_again() {
         let folder = tempfile::tempdir().unwrap();
         let home = Home::at(folder.path(), &Environment::new([], folder.path().into(), None));
-        create(&home, &Patience::default()).unwrap();
-        let (reader, ours) = (Reader::new(home, Patience::default()), thread::current().id());
+        create(&home, &WaitPolicy::default()).unwrap();
+        let (reader, ours) = (Reader::new(home, WaitPolicy::default()), thread::current().id());
         for helper_fails in [false, true] {
             let (both_have_one, met) = (Barrier::new(2), std::sync::atomic::AtomicUsize::new(0));
-            let answers = reader.visit(|visit| {
-                visit.share_out(&[1, 2, 3, 4], true, |_, turns| {
+            let answers = reader.read(|db| {
+                db.share_out(&[1, 2, 3, 4], true, |_, turns| {
                     let first = turns.next();
                     if met.fetch_add(1, super::Ordering::Relaxed) < 2 {
                         both_have_one.wait();

@@ -10,8 +10,8 @@ use std::time::Duration;
 
 use rusqlite::ffi;
 
-use super::gate::{Gate, Topic};
 use super::location::Location;
+use super::warnings::Topic;
 use crate::error::OnPath;
 use crate::platform::{disk, locks};
 use crate::{Error, ErrorKind, Result, files};
@@ -43,11 +43,11 @@ impl WalFault {
         }
     }
 
-    /// Probes the store's own `-shm`, once for each process. The caller holds the gate.
+    /// Probes the store's own `-shm`, once for each process. The caller holds the process lock.
     ///
     /// No connection of ours opens that file before the verdict is in, so closing it here drops no lock.
     pub(crate) fn of_store(location: &Location) -> Option<Self> {
-        let mut verdict = Gate::of(&location.database).shm_verdict.lock();
+        let mut verdict = location.state().shm_verdict.lock();
         if verdict.is_none() {
             *verdict = Some(Self::probe(&File::open(&location.shm).ok()?));
         }
@@ -80,9 +80,9 @@ impl WalFault {
 
     /// Remembers the fault, and raises the one warning that this process gives for it.
     pub(crate) fn report(self, location: &Location, consequence: &str) {
-        let gate = Gate::of(&location.database);
-        *gate.shm_verdict.lock() = Some(Some(self));
-        gate.warn(Topic::Locking, self.describe(&location.database).with_hint(consequence));
+        let state = location.state();
+        *state.shm_verdict.lock() = Some(Some(self));
+        state.warnings.set(Topic::Locking, Some(self.describe(&location.database).with_hint(consequence)));
     }
 
     /// The cause is SQLite's name for the failure, whether SQLite or the probe met it.

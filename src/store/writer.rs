@@ -5,20 +5,21 @@ use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, Params, ToSql};
 
-use super::gate::{Gate, Topic};
+use super::database_state::DatabaseState;
 use super::location::{self, Location};
 use super::message_writes::MessageWrites;
 use super::network::{self, WriteCheck};
 use super::pins::Pins;
-use super::queue::Front;
 use super::read_lock::{JournalMode, ReadLock};
 use super::schema::{Columns, Schema, quote};
 use super::trigram::Trigram;
 use super::wal_fault::{WalFault, lasting_remedies};
-use super::{Reader, Visit, connect, exclusive, failure, holders, incomplete};
-use crate::{Clock, Error, ErrorKind, Home, Patience, Result, files};
+use super::warnings::Topic;
+use super::writer_queue::Front;
+use super::{ReadTransaction, Reader, connect, exclusive, failure, holders, incomplete};
+use crate::{Clock, Error, ErrorKind, Home, Result, WaitPolicy, files};
 
-/// How long one attempt waits inside the gate. Longer waits are spent outside it.
+/// How long one attempt waits inside the process lock. Longer waits are spent outside it.
 const BRIEF_WAIT: Duration = Duration::from_millis(40);
 /// In rollback mode a commit waits for readers to leave, and keeps new ones out meanwhile.
 const COMMIT_WAIT: Duration = Duration::from_secs(2);
@@ -37,8 +38,8 @@ pub struct Writer {
 
 impl Writer {
     /// This opens nothing yet.
-    pub fn new(home: Home, patience: Patience, clock: Clock) -> Self {
-        Self { reader: Reader::new(home, patience).with_clock(clock) }
+    pub fn new(home: Home, policy: WaitPolicy, clock: Clock) -> Self {
+        Self { reader: Reader::new(home, policy).with_clock(clock) }
     }
 
     /// For what an action reads outside its transactions.
@@ -76,7 +77,7 @@ impl Writer {
     pub(crate) fn hand_over_pins(&self) -> Result<()> {
         // Whatever is wrong with the store or the file is for the change itself to report.
         let any_waits = !Pins::read(self.home()).unwrap_or_default().sessions.is_empty()
-            && self.reader.visit(Pins::waiting_for_column).is_ok_and(|ids| !ids.is_empty());
+            && self.reader.read(Pins::waiting_for_column).is_ok_and(|ids| !ids.is_empty());
         if !any_waits {
             return Ok(());
         }
@@ -105,19 +106,19 @@ impl Writer {
         let Some(location) = self.reader.location().filter(|it| it.mount().is_network()) else {
             return Ok(());
         };
-        let (patience, mut check) = (self.reader.patience(), WriteCheck::default());
-        patience.retry(|| {
-            let _alone = Gate::of(&location.database).take()?;
+        let (policy, mut check) = (self.reader.wait_policy(), WriteCheck::default());
+        policy.retry(|| {
+            let _alone = location.state().lock.take()?;
             let _front = Front::reach(&location, BRIEF_WAIT)?;
-            check.run(&location, &patience.cancel)?.inspect(|claim| claim.leave_note(&location));
+            check.run(&location, &policy.cancel)?.inspect(|claim| claim.leave_note(&location));
             Ok(())
         })
     }
 
     fn transact<T>(&self, checkpoint: bool, mut change: impl FnMut(&Transaction) -> Result<T>) -> Result<T> {
-        let (path, patience) = (self.home().store_path(), self.reader.patience());
+        let (path, policy) = (self.home().store_path(), self.reader.wait_policy());
         let (mut is_checked, mut network_check) = (false, WriteCheck::default());
-        let outcome = patience.retry(|| {
+        let outcome = policy.retry(|| {
             let location = Location::find(&path)?.ok_or_else(|| no_store(self.home()))?;
             if location.is_empty()? {
                 return Err(no_store(self.home()));
@@ -128,10 +129,10 @@ impl Writer {
                 failure::check_no_deleted_log(&location)?;
                 is_checked = true;
             }
-            let _alone = Gate::of(&location.database).take()?;
+            let _alone = location.state().lock.take()?;
             failure::check_writable(&location)?;
             let _front = Front::reach(&location, BRIEF_WAIT)?;
-            let claim = network_check.run(&location, &patience.cancel)?;
+            let claim = network_check.run(&location, &policy.cancel)?;
             let outcome = self.connect_and_attempt(&location, checkpoint, &mut change);
             claim.inspect(|claim| claim.leave_note(&location));
             outcome
@@ -146,7 +147,7 @@ impl Writer {
         })
     }
 
-    /// The caller has the gate alone, and is at the front of the line.
+    /// The caller has the process lock alone, and is at the front of the line.
     fn connect_and_attempt<T>(
         &self,
         location: &Location,
@@ -174,7 +175,7 @@ impl Writer {
             // A log that nobody holds counts as unfolded on each open, and would never restart.
             let _ = connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
         }
-        let outcome = self.attempt(&connection, Gate::of(&location.database), change);
+        let outcome = self.attempt(&connection, location.state(), change);
         if checkpoint && outcome.is_ok() {
             // The commit stands whether or not this gets through.
             let _ = connection.execute_batch("PRAGMA wal_checkpoint(PASSIVE)");
@@ -189,7 +190,7 @@ impl Writer {
     fn attempt<T>(
         &self,
         connection: &Connection,
-        gate: &'static Gate,
+        state: &'static DatabaseState,
         change: &mut impl FnMut(&Transaction) -> Result<T>,
     ) -> Result<T> {
         connection.busy_timeout(BRIEF_WAIT)?;
@@ -199,14 +200,16 @@ impl Writer {
         let open =
             rusqlite::Transaction::new_unchecked(connection, rusqlite::TransactionBehavior::Immediate)?;
         let schema = Schema::probe(connection)?.ok_or_else(|| no_store(self.home()))?;
-        let visit =
-            Visit { now: self.clock().now(), ..Visit::on(connection, &schema, self.home(), Some(gate)) };
-        let transaction = Transaction { visit, trigram };
+        let db = ReadTransaction {
+            now: self.clock().now(),
+            ..ReadTransaction::on(connection, &schema, self.home(), Some(state))
+        };
+        let transaction = Transaction { db, trigram };
         let (outcome, warning) = (change(&transaction)?, incomplete::warning(&transaction));
         drop(transaction);
-        connection.busy_timeout(COMMIT_WAIT.min(self.reader.patience().wait).max(BRIEF_WAIT))?;
+        connection.busy_timeout(COMMIT_WAIT.min(self.reader.wait_policy().wait).max(BRIEF_WAIT))?;
         open.commit()?;
-        gate.set(Topic::Incomplete, warning);
+        state.warnings.set(Topic::Incomplete, warning);
         Ok(outcome)
     }
 }
@@ -246,17 +249,17 @@ fn no_store(home: &Home) -> Error {
         .with_hint("choose another home with --home or -p, or start a conversation in Hermes")
 }
 
-/// An open write transaction. It lends a [`Visit`], so an action checks its facts with the usual queries.
+/// An open write transaction. It lends a [`ReadTransaction`], so an action checks its facts with the usual queries.
 pub(crate) struct Transaction<'a> {
-    visit: Visit<'a>,
+    db: ReadTransaction<'a>,
     trigram: Trigram,
 }
 
 impl<'a> Deref for Transaction<'a> {
-    type Target = Visit<'a>;
+    type Target = ReadTransaction<'a>;
 
-    fn deref(&self) -> &Visit<'a> {
-        &self.visit
+    fn deref(&self) -> &ReadTransaction<'a> {
+        &self.db
     }
 }
 
@@ -268,7 +271,7 @@ impl Transaction<'_> {
 
     /// The way to change `messages`. It refuses at once if the search indexes could not follow.
     pub(crate) fn messages(&self) -> Result<MessageWrites<'_>> {
-        MessageWrites::new(&self.visit, &self.trigram)
+        MessageWrites::new(&self.db, &self.trigram)
     }
 
     /// Inserts a session, leaving out the columns that this store lacks.

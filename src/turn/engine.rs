@@ -2,7 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::seat::Seat;
+use super::claim::Claim;
 use super::{Event, Usage};
 use crate::store::Reader;
 use crate::{Cancel, Error, ErrorKind, Progress, Result};
@@ -12,7 +12,7 @@ pub(super) trait Engine {
     fn check(&self, reader: &Reader) -> Result<()>;
 
     /// Gets the reply and sees it saved. A failure leaves no unanswered prompt.
-    fn answer(&self, seat: &Seat, deadline: &Deadline, account: &mut Account) -> Result<String>;
+    fn answer(&self, claim: &Claim, deadline: &Deadline, account: &mut Account) -> Result<String>;
 }
 
 /// What is known of a turn so far. It outlasts a failure, since tokens are spent either way.

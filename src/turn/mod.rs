@@ -4,17 +4,16 @@
 //! `docs/scripting.md` gives the rules.
 
 mod agent;
+mod claim;
 mod direct;
 mod engine;
-mod health;
-mod overlay;
+mod preflight;
 mod request;
 mod run;
-mod seat;
 mod usage;
 
 pub use crate::config::{Overrides, read_settings_file};
-pub use overlay::{Overlay, OverlayPlan};
+pub use crate::hermes::overlay::{Overlay, OverlayPlan};
 pub use request::{
     DirectOptions, EngineChoice, Event, HermesOptions, MAX_PROMPT_BYTES, Reply, Request, Target,
 };

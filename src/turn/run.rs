@@ -3,17 +3,17 @@
 use serde::Serialize;
 
 use super::agent::Agent;
+use super::claim::{Claim, Place};
 use super::direct::Direct;
 use super::engine::{Account, Deadline, Engine};
-use super::overlay::RunFolder;
-use super::seat::{Place, Seat};
 use super::{EngineChoice, Event, Reply, Request, Target, usage};
+use crate::hermes::overlay::RunFolder;
 use crate::model::id;
 use crate::store::{Reader, Writer};
 use crate::{Environment, Error, ErrorKind, Home, Result};
 
 /// Runs the turn, and returns once it is saved. It needs no terminal, and stops when the writer's
-/// [`Patience`](crate::Patience) is cancelled, after ending Hermes and taking the prompt back.
+/// [`WaitPolicy`](crate::WaitPolicy) is cancelled, after ending Hermes and taking the prompt back.
 pub fn run(
     writer: &Writer,
     environment: &Environment,
@@ -48,7 +48,7 @@ pub struct Plan {
 pub fn plan(reader: &Reader, environment: &Environment, request: &Request) -> Result<Plan> {
     usage::check_report_path(reader.home(), environment, request)?;
     engine_for(reader.home(), environment, request)?;
-    let (id, created) = match reader.visit(|visit| Place::find(visit, &request.target, environment, ""))? {
+    let (id, created) = match reader.read(|db| Place::find(db, &request.target, environment, ""))? {
         Place::Existing(conversation) => (conversation.id, false),
         Place::Vacant(id) => (id, true),
     };
@@ -82,10 +82,10 @@ fn answer(
     let engine = engine_for(writer.home(), environment, request)?;
     engine.check(writer.reader())?;
     let may_forget = request.best_effort || request.target == Target::New;
-    let damage = match Seat::take(writer, environment, request, &request.target, account) {
-        Ok(seat) => {
-            let text = answer_in(&seat, &*engine, request, seat.created, account)?;
-            return Ok(Answer { text, created: seat.created, saved: true });
+    let damage = match Claim::take(writer, environment, request, &request.target, account) {
+        Ok(claim) => {
+            let text = answer_in(&claim, &*engine, request, claim.created, account)?;
+            return Ok(Answer { text, created: claim.created, saved: true });
         }
         Err(error) if error.kind() != ErrorKind::Damaged => return Err(error),
         Err(damage) if may_forget => damage,
@@ -94,33 +94,33 @@ fn answer(
     account.warn(damage.context("this turn has no history and is not saved"));
     let scratch = RunFolder::create(writer.home())?;
     let home = Home::at(&scratch.throw_away_home(), environment);
-    let writer = Writer::new(home, writer.reader().patience().clone(), writer.clock().clone());
+    let writer = Writer::new(home, writer.reader().wait_policy().clone(), writer.clock().clone());
     let target = match &request.target {
         Target::Resume { name, .. } if id::check_new(name).is_ok() => {
             Target::Resume { name: name.clone(), create: true }
         }
         _ => Target::New,
     };
-    let seat = Seat::take(&writer, environment, request, &target, account)?;
-    Ok(Answer { text: answer_in(&seat, &*engine, request, false, account)?, created: false, saved: false })
+    let claim = Claim::take(&writer, environment, request, &target, account)?;
+    Ok(Answer { text: answer_in(&claim, &*engine, request, false, account)?, created: false, saved: false })
 }
 
 fn answer_in(
-    seat: &Seat,
+    claim: &Claim,
     engine: &dyn Engine,
     request: &Request,
     created: bool,
     account: &mut Account,
 ) -> Result<String> {
-    let (reader, session_id) = (seat.writer.reader(), &seat.conversation.id);
+    let (reader, session_id) = (claim.writer.reader(), &claim.conversation.id);
     account.session_id = Some(session_id.clone());
     (account.tell)(Event::Started { session_id, created });
-    let deadline = Deadline::start(request.timeout, reader.patience().cancel.clone());
-    let outcome = engine.answer(seat, &deadline, account);
+    let deadline = Deadline::start(request.timeout, reader.wait_policy().cancel.clone());
+    let outcome = engine.answer(claim, &deadline, account);
     if outcome.is_err() {
-        seat.give_back().into_iter().for_each(|warning| account.warn(warning));
+        claim.give_back().into_iter().for_each(|warning| account.warn(warning));
     } else if (request.model.is_some() || request.overrides.change_the_model())
-        && let Err(error) = seat.mark_one_turn_model()
+        && let Err(error) = claim.mark_one_turn_model()
     {
         account.warn(error.context("a resumed chat may keep this turn's model"));
     }

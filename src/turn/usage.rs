@@ -10,7 +10,7 @@ use super::Request;
 use super::engine::Account;
 use crate::error::OnPath;
 use crate::store::schema::Columns;
-use crate::store::{Visit, check_output_path};
+use crate::store::{ReadTransaction, check_output_path};
 use crate::{Environment, Error, Home, Result, files};
 
 /// Counted as Hermes counts: cached tokens are not part of the input, and reasoning is part of the output.
@@ -105,6 +105,6 @@ pub(super) fn write_report(path: &Path, account: &Account, failure: Option<&Erro
 }
 
 /// Whether the store splits usage by model and task, as Hermes does from 0.19.
-pub(super) fn has_usage_by_model(visit: &Visit) -> Result<bool> {
-    Ok(Columns::of(visit.connection, "session_model_usage")?.has("task"))
+pub(super) fn has_usage_by_model(db: &ReadTransaction) -> Result<bool> {
+    Ok(Columns::of(db.connection, "session_model_usage")?.has("task"))
 }

@@ -1,9 +1,9 @@
 //! Making a row of `sessions` fit for the store that it is about to enter, from the trash or from a file.
 
-use super::record::{Cell, Record};
 use crate::Result;
 use crate::query::gateway_chats::RETIRED;
 use crate::store::features::Feature;
+use crate::store::record::{Cell, Record};
 use crate::store::writer::Transaction;
 use crate::store::{incomplete, prompts};
 

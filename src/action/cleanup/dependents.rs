@@ -1,13 +1,13 @@
 //! The other tables that refer to a session. They are found by their foreign keys, so that a table
 //! of a later Hermes is neither lost in a cascade nor overridden.
 
-use super::record::Record;
 use crate::Result;
 use crate::store::cell::Cells;
 use crate::store::features::Feature;
+use crate::store::record::Record;
 use crate::store::schema::quote;
 use crate::store::writer::Transaction;
-use crate::store::{Visit, incomplete, prompts};
+use crate::store::{ReadTransaction, incomplete, prompts};
 
 /// `/goal`, `/loop` and `/heartbeat` keep their state in `state_meta`, each under its name and a session's id.
 /// So does our own mark on a session that is not whole.
@@ -23,11 +23,11 @@ struct Reference {
 }
 
 impl Dependents {
-    pub(crate) fn probe(visit: &Visit) -> Result<Self> {
+    pub(crate) fn probe(db: &ReadTransaction) -> Result<Self> {
         let sql = "SELECT t.name, k.\"from\", k.on_delete = 'CASCADE'
             FROM sqlite_master t, pragma_foreign_key_list(t.name) k
             WHERE t.type = 'table' AND t.rootpage AND k.\"table\" = 'sessions' AND t.name NOT IN ('sessions', 'messages')";
-        let references = visit.all(sql, [], |row| Reference {
+        let references = db.all(sql, [], |row| Reference {
             table: row.text(0).unwrap_or_default(),
             column: row.text(1).unwrap_or_default(),
             cascades: row.flag(2),
@@ -36,10 +36,10 @@ impl Dependents {
     }
 
     /// Whether the session has records that only Hermes knows how to retire.
-    pub(super) fn guard(&self, visit: &Visit, id: &str) -> Result<bool> {
+    pub(super) fn guard(&self, db: &ReadTransaction, id: &str) -> Result<bool> {
         for Reference { table, column, .. } in self.0.iter().filter(|reference| !reference.cascades) {
             let sql = format!("SELECT 1 FROM {} WHERE {} = ?", quote(table), quote(column));
-            if visit.first(&sql, [id], |_| ())?.is_some() {
+            if db.first(&sql, [id], |_| ())?.is_some() {
                 return Ok(true);
             }
         }
@@ -47,7 +47,7 @@ impl Dependents {
     }
 
     /// The rows that go with these sessions or that they need, by table.
-    pub(crate) fn rows(&self, visit: &Visit, ids: &[String]) -> Result<Vec<(&str, Vec<Record>)>> {
+    pub(crate) fn rows(&self, db: &ReadTransaction, ids: &[String]) -> Result<Vec<(&str, Vec<Record>)>> {
         let (ids, mut tables) = (serde_json::json!(ids).to_string(), Vec::<(&str, Vec<Record>)>::new());
         let among = "IN (SELECT value FROM json_each(?1))";
         let cascading = self
@@ -55,13 +55,13 @@ impl Dependents {
             .iter()
             .filter(|it| it.cascades)
             .map(|it| (&*it.table, format!("{} {among}", quote(&it.column))));
-        let prompts = prompts::keys(visit)
+        let prompts = prompts::keys(db)
             .into_iter()
             .map(|key| (prompts::TABLE, format!("hash IN (SELECT {key} FROM sessions WHERE id {among})")));
-        let state = visit.schema.has(Feature::Meta).then(|| ("state_meta", STATE_OF_SESSIONS.to_owned()));
+        let state = db.schema.has(Feature::Meta).then(|| ("state_meta", STATE_OF_SESSIONS.to_owned()));
         for (table, condition) in cascading.chain(prompts).chain(state) {
             let sql = format!("SELECT * FROM {} WHERE {condition}", quote(table));
-            let rows = Record::all(visit.connection, &sql, [&ids])?;
+            let rows = Record::all(db.connection, &sql, [&ids])?;
             match tables.iter_mut().find(|(name, _)| *name == table) {
                 Some((_, earlier)) => earlier.extend(rows),
                 None => tables.push((table, rows)),

@@ -5,29 +5,27 @@
 
 pub(crate) mod arrival;
 pub(crate) mod dependents;
-pub(crate) mod family;
 mod links;
 mod optimize;
-pub(crate) mod pace;
 mod plan;
 mod presence;
-pub(crate) mod record;
+mod put_back;
 mod remove;
-mod restore;
 mod settle;
 mod side_files;
 mod trash;
+mod trash_db;
 mod undo;
-mod vault;
 mod whereabouts;
 
-pub use family::LeftOut;
+pub use self::{Disposal as Keep, SkipReason as Why, Skipped as Spared, ToDelete as Doomed};
+pub use crate::query::selection::LeftOut;
 pub use optimize::{Footprint, Optimized, footprint, optimize};
-pub use plan::{Doomed, Plan, PruneRequest, Reach, Spared, Why, plan_delete, plan_prune};
-pub use remove::{Keep, Removal, remove};
-pub use restore::{Restored, Returned};
+pub use plan::{Plan, PruneRequest, Reach, SkipReason, Skipped, ToDelete, plan_delete, plan_prune};
+pub use put_back::{Restored, Returned};
+pub use remove::{Disposal, Removal, remove};
 pub(crate) use settle::{TrashHold, settle_if_possible, unmarked_halves};
 pub use settle::{settle, why_incomplete};
 pub use trash::{KEPT_DAYS, TrashEntry, trash, trash_entries, trash_entry};
+pub(crate) use trash_db::examine as examine_entry;
 pub use undo::{empty_trash, undo};
-pub(crate) use vault::examine as examine_entry;

@@ -51,9 +51,9 @@ pub fn footprint(reader: &Reader) -> Result<Footprint> {
     };
     let sql = "SELECT (page_count - freelist_count) * page_size
                FROM pragma_page_count, pragma_freelist_count, pragma_page_size";
-    let used = reader.visit(|visit| visit.first(sql, [], |row| row.count(0)))?.unwrap_or(0);
+    let used = reader.read(|db| db.first(sql, [], |row| row.count(0)))?.unwrap_or(0);
     let bytes = store.bytes() + location::bytes(&store.wal);
-    let optimize_storage_bytes = reader.visit(index_saving)?;
+    let optimize_storage_bytes = reader.read(index_saving)?;
     // SQLite builds a temporary copy, and writes it back through the WAL or the journal.
     Ok(Footprint {
         bytes,
@@ -70,22 +70,22 @@ pub fn optimize(
     force: bool,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Optimized> {
-    let (path, patience) = (writer.home().store_path(), writer.reader().patience());
+    let (path, policy) = (writer.home().store_path(), writer.reader().wait_policy());
     super::settle_if_possible(writer);
     let before = footprint(writer.reader())?;
     let unknown = if force { UnknownHolders::Ignore } else { UnknownHolders::Refuse };
-    let exclusive = Exclusive::acquire(&path, unknown, patience)?;
+    let exclusive = Exclusive::acquire(&path, unknown, policy)?;
     let hint =
         "free some space, for instance with `petasos trash empty`; Hermes reuses the free pages meanwhile";
     files::require_room(&exclusive.location.database, before.needed_bytes, "to optimize", hint)?;
     require_room_for_copy(environment, before.needed_bytes / 2)?;
     let mut connection = exclusive.lock()?;
-    let cancel = patience.cancel.clone();
+    let cancel = policy.cancel.clone();
     connection.progress_handler(1_000, Some(move || cancel.is_cancelled()))?;
     let outcome = rebuild(&connection, progress);
     // Closing folds in the WAL and removes it, whatever became of the work.
     drop(connection);
-    patience.cancel.check()?;
+    policy.cancel.check()?;
     let indexes = outcome.map_err(|error| failure::explain(error, "optimize", &path))?;
     let bytes_after = exclusive.location.bytes() + location::bytes(&exclusive.location.wal);
     Ok(Optimized {

@@ -6,21 +6,21 @@ use std::fmt;
 use serde::{Serialize, Serializer};
 
 use super::dependents::Dependents;
-use super::family::{self, Delegates, LeftOut};
 use super::side_files;
 use crate::model::lineage::Chain;
 use crate::model::preview::Opening;
 use crate::model::time::DAY;
 use crate::model::{Conversation, Filter, Kinship, Running};
+use crate::query::selection::{self, Delegates, LeftOut};
 use crate::query::sessions::Sessions;
 use crate::query::space::{Scale, Size};
 use crate::query::{self, Naming, resolve};
 use crate::store::cell::Cells;
 use crate::store::pins::Pins;
-use crate::store::{Reader, Visit};
+use crate::store::{ReadTransaction, Reader};
 use crate::{Home, Progress, Result};
 
-/// Conversations measured in one visit.
+/// Conversations measured in one read.
 const BATCH: usize = 250;
 
 /// How much of a named conversation to take.
@@ -57,9 +57,9 @@ impl From<Filter> for PruneRequest {
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
 pub struct Plan {
-    pub doomed: Vec<Doomed>,
-    pub spared: Vec<Spared>,
-    /// The sum over `doomed`.
+    pub doomed: Vec<ToDelete>,
+    pub spared: Vec<Skipped>,
+    /// The sum over `target`.
     pub size: Size,
     pub left_out: LeftOut,
     pub(super) rule: Rule,
@@ -75,7 +75,7 @@ impl Plan {
 /// A conversation that is to go, with its subagents.
 #[derive(Clone, Debug, PartialEq)]
 #[non_exhaustive]
-pub struct Doomed {
+pub struct ToDelete {
     pub conversation: Conversation,
     pub size: Size,
     /// The ids of the segments that go, then those of the subagents.
@@ -87,7 +87,7 @@ pub struct Doomed {
     newest_message: i64,
 }
 
-impl Doomed {
+impl ToDelete {
     /// The newest segment that goes. It is the conversation's id, unless only earlier segments were named.
     pub fn id(&self) -> &str {
         let mut segments = self.conversation.segments.iter().rev();
@@ -98,17 +98,17 @@ impl Doomed {
 /// A conversation that was chosen, and stays all the same.
 #[derive(Clone, Debug, PartialEq, Serialize)]
 #[non_exhaustive]
-pub struct Spared {
+pub struct Skipped {
     #[serde(flatten)]
     pub conversation: Conversation,
     #[serde(rename = "reason")]
-    pub why: Why,
+    pub why: SkipReason,
 }
 
 /// Why a conversation stays. It displays as a clause: "it is pinned".
 #[derive(Clone, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Why {
+pub enum SkipReason {
     Pinned,
     Running(Running),
     /// It was used or changed between the preview and the transaction.
@@ -122,7 +122,7 @@ pub enum Why {
     Unsettled,
 }
 
-impl fmt::Display for Why {
+impl fmt::Display for SkipReason {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
             Self::Pinned => out.write_str("it is pinned"),
@@ -138,7 +138,7 @@ impl fmt::Display for Why {
     }
 }
 
-impl Serialize for Why {
+impl Serialize for SkipReason {
     fn serialize<S: Serializer>(&self, serializer: S) -> Result<S::Ok, S::Error> {
         serializer.collect_str(self)
     }
@@ -154,8 +154,8 @@ pub(super) struct Rule {
 
 /// Plans to delete the conversations with these ids, titles or id prefixes. An unknown name is an error.
 pub fn plan_delete(reader: &Reader, names: &[String], reach: Reach, now: f64) -> Result<Plan> {
-    let chosen = reader.visit(|visit| {
-        let (sessions, mut chosen) = (Sessions::new(visit), Vec::<(Chain, Vec<String>)>::new());
+    let chosen = reader.read(|db| {
+        let (sessions, mut chosen) = (Sessions::new(db), Vec::<(Chain, Vec<String>)>::new());
         for name in names {
             let (chain, segment) = resolve::find(&sessions, name, Naming::Plain)?;
             let ids = if reach == Reach::Segment { vec![segment] } else { chain.ids() };
@@ -183,7 +183,7 @@ pub fn plan_prune(
     }
     filter.ended_only = !request.include_open;
     progress(Progress::at("choosing conversations"));
-    let (chains, left_out) = reader.visit(|visit| family::select(visit, &filter))?;
+    let (chains, left_out) = reader.read(|db| selection::select(db, &filter))?;
     let chosen = chains.into_iter().map(|chain| {
         let ids = chain.ids();
         (chain, ids)
@@ -201,7 +201,7 @@ fn plan(
 ) -> Result<Plan> {
     // A subagent goes with its parent where both were chosen.
     chosen.sort_by_key(|(chain, _)| chain.kinship == Kinship::Subagent);
-    let (delegates, mut files) = (reader.visit(Delegates::find)?, side_files::by_owner(reader)?);
+    let (delegates, mut files) = (reader.read(Delegates::find)?, side_files::by_owner(reader)?);
     let mut plan = Plan {
         doomed: Vec::new(),
         spared: Vec::new(),
@@ -212,21 +212,21 @@ fn plan(
     let mut claimed = HashSet::new();
     for (number, batch) in chosen.chunks(BATCH).enumerate() {
         progress(Progress::of("measuring", (number * BATCH) as u64, chosen.len() as u64));
-        let weighed = reader.visit(|visit| {
-            let judge = Judge::new(visit, &plan.rule, now)?;
+        let weighed = reader.read(|db| {
+            let judge = Judge::new(db, &plan.rule, now)?;
             batch.iter().map(|(chain, ids)| judge.weigh(chain, ids, &delegates)).collect::<Result<Vec<_>>>()
         })?;
         for verdict in weighed {
             match verdict {
                 Err(spared) => plan.spared.push(*spared),
-                Ok((mut doomed, sizes)) => {
+                Ok((mut target, sizes)) => {
                     for (id, size) in sizes.into_iter().filter(|(id, _)| claimed.insert(id.clone())) {
-                        doomed.size += size;
-                        doomed.files.extend(files.remove(&id).unwrap_or_default());
-                        doomed.sessions.push(id);
+                        target.size += size;
+                        target.files.extend(files.remove(&id).unwrap_or_default());
+                        target.sessions.push(id);
                     }
-                    plan.size += doomed.size;
-                    plan.doomed.extend((!doomed.sessions.is_empty()).then_some(doomed));
+                    plan.size += target.size;
+                    plan.doomed.extend((!target.sessions.is_empty()).then_some(target));
                 }
             }
         }
@@ -235,7 +235,7 @@ fn plan(
 }
 
 /// A conversation with the size of each session that would go, or the reason to spare it.
-type Verdict = Result<(Doomed, Vec<(String, Size)>), Box<Spared>>;
+type Verdict = Result<(ToDelete, Vec<(String, Size)>), Box<Skipped>>;
 
 /// Decides what must stay: for the preview, and again inside each transaction.
 pub(super) struct Judge<'a> {
@@ -247,92 +247,97 @@ pub(super) struct Judge<'a> {
 }
 
 impl<'a> Judge<'a> {
-    pub(super) fn new(visit: &'a Visit<'a>, rule: &'a Rule, now: f64) -> Result<Self> {
+    pub(super) fn new(db: &'a ReadTransaction<'a>, rule: &'a Rule, now: f64) -> Result<Self> {
         if rule.spare_pinned {
             // A list gets by without pins that cannot be read. A prune must not.
-            Pins::read(visit.home)?;
+            Pins::read(db.home)?;
         }
-        let (dependents, scale) = (Dependents::probe(visit)?, Scale::of(visit));
-        Ok(Self { sessions: Sessions::new(visit), dependents, scale, rule, now })
+        let (dependents, scale) = (Dependents::probe(db)?, Scale::of(db));
+        Ok(Self { sessions: Sessions::new(db), dependents, scale, rule, now })
     }
 
     fn weigh(&self, chain: &Chain, segments: &[String], delegates: &Delegates) -> Result<Verdict> {
-        let visit = self.sessions.visit;
+        let db = self.sessions.db;
         let (conversation, subagents) =
             (self.sessions.conversation(chain)?, delegates.of(&self.sessions, segments)?);
         let ids: Vec<_> = segments.iter().cloned().chain(subagents.iter().flat_map(Chain::ids)).collect();
         if let Some(why) = self.reason_to_spare(chain, &subagents, &ids)? {
-            return Ok(Err(Spared { conversation, why }.into()));
+            return Ok(Err(Skipped { conversation, why }.into()));
         }
-        let sizes = ids.into_iter().map(|id| self.scale.session_size(visit, &id).map(|size| (id, size)));
-        let doomed = Doomed {
+        let sizes = ids.into_iter().map(|id| self.scale.session_size(db, &id).map(|size| (id, size)));
+        let target = ToDelete {
             conversation,
             size: Size::default(),
             sessions: Vec::new(),
             files: Vec::new(),
             subagents: subagents.iter().map(|chain| chain.root().id.clone()).collect(),
-            newest_message: highest_message_id(visit)?,
+            newest_message: highest_message_id(db)?,
         };
-        Ok(Ok((doomed, sizes.collect::<Result<_>>()?)))
+        Ok(Ok((target, sizes.collect::<Result<_>>()?)))
     }
 
     /// `begun` says that some of its messages are gone already, so that filters no longer see it as it was.
-    pub(super) fn recheck(&self, doomed: &Doomed, begun: bool) -> Result<Option<Why>> {
-        let (sessions, then) = (&self.sessions, &doomed.conversation);
-        let Some(chain) = sessions.chain_by_id(&then.id)? else { return Ok(Some(Why::Changed)) };
-        let subagents = doomed.subagents.iter().filter_map(|id| sessions.chain_by_id(id).transpose());
+    pub(super) fn recheck(&self, target: &ToDelete, begun: bool) -> Result<Option<SkipReason>> {
+        let (sessions, then) = (&self.sessions, &target.conversation);
+        let Some(chain) = sessions.chain_by_id(&then.id)? else { return Ok(Some(SkipReason::Changed)) };
+        let subagents = target.subagents.iter().filter_map(|id| sessions.chain_by_id(id).transpose());
         let subagents = subagents.collect::<Result<Vec<_>>>()?;
-        if let Some(why) = self.reason_to_spare(&chain, &subagents, &doomed.sessions)? {
+        if let Some(why) = self.reason_to_spare(&chain, &subagents, &target.sessions)? {
             return Ok(Some(why));
         }
         if !begun
             && sessions
                 .marks()
                 .iter()
-                .any(|it| it.rest.entry().is_some() && doomed.sessions.contains(&it.session))
+                .any(|it| it.rest.entry().is_some() && target.sessions.contains(&it.session))
         {
-            return Ok(Some(Why::Unsettled));
+            return Ok(Some(SkipReason::Unsettled));
         }
         let mut changed = chain.tip().ended_at != then.ended_at || chain.ids() != then.segments;
         if let Some(filter) = self.rule.filter.as_ref().filter(|_| !begun) {
-            changed |= !family::meets(sessions, filter, &chain)?;
+            changed |= !selection::meets(sessions, filter, &chain)?;
         }
-        for id in &doomed.sessions {
+        for id in &target.sessions {
             let newer = "SELECT 1 FROM messages WHERE session_id = ? AND +id > ?";
             let children = sessions.matching("parent_session_id = ?", [id])?;
-            changed |= sessions.visit.first(newer, (id, doomed.newest_message), |_| ())?.is_some()
+            changed |= sessions.db.first(newer, (id, target.newest_message), |_| ())?.is_some()
                 || children.iter().any(|child| {
                     child.markers.delegate
-                        && !doomed.subagents.contains(&child.id)
-                        && !doomed.sessions.contains(&child.id)
+                        && !target.subagents.contains(&child.id)
+                        && !target.sessions.contains(&child.id)
                 });
         }
-        Ok(changed.then_some(Why::Changed))
+        Ok(changed.then_some(SkipReason::Changed))
     }
 
-    fn reason_to_spare(&self, chain: &Chain, subagents: &[Chain], ids: &[String]) -> Result<Option<Why>> {
-        let (sessions, visit) = (&self.sessions, self.sessions.visit);
+    fn reason_to_spare(
+        &self,
+        chain: &Chain,
+        subagents: &[Chain],
+        ids: &[String],
+    ) -> Result<Option<SkipReason>> {
+        let (sessions, db) = (&self.sessions, self.sessions.db);
         let family = || [chain].into_iter().chain(subagents);
         for member in family() {
             let facts =
                 Conversation::new(member, "", sessions.last_active(member)?, false, Opening::default());
-            if let Some(running) = query::running(visit, &facts, self.now)? {
-                return Ok(Some(Why::Running(running)));
+            if let Some(running) = query::running(db, &facts, self.now)? {
+                return Ok(Some(SkipReason::Running(running)));
             }
         }
         if self.rule.spare_pinned {
             let parent = chain.root().parent_id.as_deref().filter(|_| chain.kinship == Kinship::Subagent);
             let parent = parent.map(|id| sessions.chain_by_id(id)).transpose()?.flatten();
             if family().chain(&parent).any(|member| sessions.is_pinned(member)) {
-                return Ok(Some(Why::Pinned));
+                return Ok(Some(SkipReason::Pinned));
             }
         }
         // A conversation that the gateway keeps records of goes whole or not at all, and only by Hermes' hand.
         for id in chain.ids().iter().chain(ids) {
             let chat = sessions.receipts()?.chat_of(id);
-            if chat.is_some() || self.dependents.guard(visit, id)? {
+            if chat.is_some() || self.dependents.guard(db, id)? {
                 let named = chat.filter(|_| chain.contains(id)).unwrap_or(&chain.tip().id);
-                return Ok(Some(Why::Guarded { command: hermes_command(visit.home, named) }));
+                return Ok(Some(SkipReason::Guarded { command: hermes_command(db.home, named) }));
             }
         }
         Ok(None)
@@ -340,14 +345,14 @@ impl<'a> Judge<'a> {
 }
 
 /// The highest id that a message has or ever had.
-pub(super) fn highest_message_id(visit: &Visit) -> Result<i64> {
-    let sql = match visit.schema.has_table("sqlite_sequence") {
+pub(super) fn highest_message_id(db: &ReadTransaction) -> Result<i64> {
+    let sql = match db.schema.has_table("sqlite_sequence") {
         true => {
             "SELECT max(id) FROM messages UNION ALL SELECT seq FROM sqlite_sequence WHERE name = 'messages'"
         }
         false => "SELECT max(id) FROM messages",
     };
-    Ok(visit.all(sql, [], |row| row.integer(0))?.into_iter().flatten().max().unwrap_or(0))
+    Ok(db.all(sql, [], |row| row.integer(0))?.into_iter().flatten().max().unwrap_or(0))
 }
 
 fn hermes_command(home: &Home, id: &str) -> String {

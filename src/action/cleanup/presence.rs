@@ -3,11 +3,11 @@
 
 use rusqlite::types::ValueRef;
 
-use super::record::{Cell, Record};
-use super::vault::{KEY, MESSAGES, Unit, Vault};
+use super::trash_db::{KEY, MESSAGES, TrashDb, Unit};
 use crate::Result;
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 use crate::store::cell::Cells;
+use crate::store::record::{Cell, Record};
 
 /// Messages are compared in pieces of this many bytes.
 const PIECE_BYTES: u64 = 4 << 20;
@@ -21,13 +21,13 @@ pub(super) enum Presence {
 }
 
 impl Presence {
-    pub(super) fn of(visit: &Visit, sessions: &[Record]) -> Result<Self> {
+    pub(super) fn of(db: &ReadTransaction, sessions: &[Record]) -> Result<Self> {
         let mut presence = Self::Absent;
         for session in sessions {
             let sql = "SELECT started_at IS ? FROM sessions WHERE id = ?";
             let key = (session.get("started_at").value(), session.get("id").value());
             let id = session.text("id").unwrap_or_default();
-            match visit.first(sql, key, |row| row.flag(0))? {
+            match db.first(sql, key, |row| row.flag(0))? {
                 Some(false) => return Ok(Self::Other(id)),
                 Some(true) => presence = Self::Same(id),
                 None => {}
@@ -47,12 +47,12 @@ pub(super) enum Rows {
 
 impl Rows {
     /// `message` has the id that it would have in the store. Hermes changes its other cells in place.
-    pub(super) fn of_message(visit: &Visit, message: &Record) -> Result<Self> {
+    pub(super) fn of_message(db: &ReadTransaction, message: &Record) -> Result<Self> {
         let sql = "SELECT session_id IS ?2 AND role IS ?3 AND content IS ?4 AND timestamp IS ?5 AND tool_calls IS ?6
             FROM messages WHERE id = ?1";
         let cells: [ValueRef; 6] = ["id", "session_id", "role", "content", "timestamp", "tool_calls"]
             .map(|name| message.get(name).value());
-        Ok(match visit.first(sql, cells, |row| row.flag(0))? {
+        Ok(match db.first(sql, cells, |row| row.flag(0))? {
             Some(true) => Self::Same,
             Some(false) => Self::Different,
             None => Self::Missing,
@@ -61,24 +61,24 @@ impl Rows {
 
     /// All sessions and messages of a unit, and how many of the messages the store lacks.
     pub(super) fn of_unit(
-        visit: &Visit,
-        vault: &Vault,
+        db: &ReadTransaction,
+        trash_db: &TrashDb,
         unit: &Unit,
         sessions: &[Record],
     ) -> Result<(Self, u64)> {
         for session in sessions {
-            if !matches!(Presence::of(visit, std::slice::from_ref(session))?, Presence::Same(_)) {
+            if !matches!(Presence::of(db, std::slice::from_ref(session))?, Presence::Same(_)) {
                 return Ok((Self::Different, 0));
             }
         }
         let (mut worst, mut missing, mut last) = (Self::Same, 0, i64::MIN);
         loop {
-            let piece = vault.messages(unit.number, last, &mut { PIECE_BYTES })?;
+            let piece = trash_db.messages(unit.number, last, &mut { PIECE_BYTES })?;
             let Some(next) = piece.last().and_then(|message| message.integer(KEY)) else {
                 return Ok((worst, missing));
             };
             for message in piece {
-                let found = Self::of_message(visit, &shifted(message, unit.shift))?;
+                let found = Self::of_message(db, &shifted(message, unit.shift))?;
                 (worst, missing) = (worst.max(found), missing + u64::from(found == Self::Missing));
             }
             last = next;
@@ -87,9 +87,9 @@ impl Rows {
 }
 
 /// How many messages the store has in these sessions.
-pub(super) fn stored_messages(visit: &Visit, sessions: &[Record]) -> Result<u64> {
+pub(super) fn stored_messages(db: &ReadTransaction, sessions: &[Record]) -> Result<u64> {
     let sql = "SELECT count(*) FROM messages WHERE session_id = ?";
-    let count = |session: &Record| visit.first(sql, [session.get("id").value()], |row| row.count(0));
+    let count = |session: &Record| db.first(sql, [session.get("id").value()], |row| row.count(0));
     sessions.iter().map(|session| Ok(count(session)?.unwrap_or(0))).sum()
 }
 

@@ -8,28 +8,28 @@ use serde::Serialize;
 
 use super::dependents;
 use super::links::Link;
-use super::pace::{self, Pace, ROW_COST};
-use super::plan::{Doomed, Judge, Plan, Spared};
-use super::record::{Cell, Record};
+use super::plan::{Judge, Plan, Skipped, ToDelete};
 use super::trash::{Summary, Trash};
-use super::vault::{KEY, MESSAGES, Names, READ_ON, State, Unit, Vault};
+use super::trash_db::{KEY, MESSAGES, Names, READ_ON, State, TrashDb, Unit};
 use super::{settle, side_files, undo};
 use crate::error::OnPath;
 use crate::query::space::Size;
+use crate::store::batch_size::{self, BatchSize, ROW_COST};
 use crate::store::cell::Cells;
 use crate::store::features::{Feature, ORDERS_BY_TRIGGER_FROM};
 use crate::store::incomplete::{self, Rest};
 use crate::store::message_writes::indexed_as;
 use crate::store::pins::Pins;
+use crate::store::record::{Cell, Record};
 use crate::store::trigram::AtNul;
 use crate::store::writer::Transaction;
-use crate::store::{Visit, Writer};
+use crate::store::{ReadTransaction, Writer};
 use crate::{Error, ErrorKind, Progress, Result, files};
 
 /// Whether what is removed can be brought back.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 #[non_exhaustive]
-pub enum Keep {
+pub enum Disposal {
     InTrash,
     Nothing,
 }
@@ -44,7 +44,7 @@ pub struct Removal {
     /// What [`undo`](super::undo) takes. `None` if nothing went into the trash.
     pub trash_id: Option<String>,
     /// Those of the plan, and those that woke up since.
-    pub spared: Vec<Spared>,
+    pub spared: Vec<Skipped>,
     pub warnings: Vec<Error>,
     /// Why the work ended early. The counts say what was done until then.
     #[serde(skip)]
@@ -55,26 +55,26 @@ pub struct Removal {
 pub fn remove(
     writer: &Writer,
     plan: &Plan,
-    keep: Keep,
+    disposal: Disposal,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Removal> {
     let removal = Removal { spared: plan.spared.clone(), ..Removal::default() };
-    let mut job = Job { writer, plan, vault: None, rest: Rest::Deleted, next: 0, begun: 0, removal };
+    let mut job = Job { writer, plan, trash_db: None, rest: Rest::Deleted, next: 0, begun: 0, removal };
     if plan.doomed.is_empty() {
         return Ok(job.removal);
     }
     writer.check_may_write()?;
-    let outcome = match keep {
-        Keep::InTrash => job.run_with_trash(progress),
-        Keep::Nothing => job.run_without_trash(progress),
+    let outcome = match disposal {
+        Disposal::InTrash => job.run_with_trash(progress),
+        Disposal::Nothing => job.run_without_trash(progress),
     };
     let untouched =
         job.removal.size.messages + job.removal.conversations == 0 && job.removal.trash_id.is_none();
     match outcome {
-        Err(error) if untouched && (job.begun == 0 || keep == Keep::InTrash) => return Err(error),
+        Err(error) if untouched && (job.begun == 0 || disposal == Disposal::InTrash) => return Err(error),
         outcome => job.removal.stopped = outcome.err(),
     }
-    if job.begun > 0 && keep == Keep::Nothing {
+    if job.begun > 0 && disposal == Disposal::Nothing {
         job.warn_of_half(job.next);
     }
     Ok(job.removal)
@@ -83,7 +83,7 @@ pub fn remove(
 struct Job<'a> {
     writer: &'a Writer,
     plan: &'a Plan,
-    vault: Option<Vault>,
+    trash_db: Option<TrashDb>,
     /// What the store is told about a conversation that takes several transactions.
     rest: Rest,
     /// The conversation whose turn it is, and how many of its messages are gone.
@@ -97,7 +97,7 @@ struct Job<'a> {
 struct Batch {
     /// The conversations that are gone, by their place in the plan, each with its number of messages.
     removed: Vec<(usize, u64)>,
-    spared: Vec<(usize, Spared)>,
+    spared: Vec<(usize, Skipped)>,
     next: usize,
     begun: u64,
 }
@@ -111,7 +111,7 @@ impl Job<'_> {
         let hint = "free some space, run `petasos trash empty`, remove less at a time, or pass --no-trash";
         files::require_room(
             &trash.folder,
-            stored + stored / 4 + pace::wal_room(stored),
+            stored + stored / 4 + batch_size::wal_room(stored),
             "for the trash",
             hint,
         )?;
@@ -121,10 +121,10 @@ impl Job<'_> {
             action,
             self.plan.doomed.iter().take(Summary::LABELS).map(label).collect(),
         )?;
-        (self.vault, self.rest) =
-            (Some(Vault::open(&trash.folder.join(&id))?), Rest::InTrash { entry: id.clone(), shift: 0 });
+        (self.trash_db, self.rest) =
+            (Some(TrashDb::open(&trash.folder.join(&id))?), Rest::InTrash { entry: id.clone(), shift: 0 });
         let outcome = self.run(progress);
-        self.vault = None;
+        self.trash_db = None;
         let settled = settle::settle_own(writer, &trash, &id, progress);
         self.removal.trash_id = trash.folder.join(&id).exists().then(|| id.clone());
         if let Err(error) = &settled {
@@ -137,19 +137,19 @@ impl Job<'_> {
     }
 
     fn run_without_trash(&mut self, progress: &mut dyn FnMut(Progress)) -> Result<()> {
-        let ids: Vec<_> = self.plan.doomed.iter().map(|doomed| doomed.conversation.id.clone()).collect();
+        let ids: Vec<_> = self.plan.doomed.iter().map(|target| target.conversation.id.clone()).collect();
         self.removal.warnings = settle::settle(self.writer, &ids, progress)?;
         self.run(progress)
     }
 
     fn run(&mut self, progress: &mut dyn FnMut(Progress)) -> Result<()> {
-        let (mut pace, plan) = (Pace::new(), self.plan);
+        let (mut batches, plan) = (BatchSize::new(), self.plan);
         let rows = |size: &Size| size.sessions + size.messages;
         while self.next < plan.doomed.len() {
-            let passed: u64 = plan.doomed[..self.next].iter().map(|doomed| rows(&doomed.size)).sum();
+            let passed: u64 = plan.doomed[..self.next].iter().map(|target| rows(&target.size)).sum();
             progress(Progress::of("deleting", passed + self.begun, rows(&plan.size)));
-            let batch = pace.batch(self.writer, |transaction, budget| match &self.vault {
-                Some(vault) => vault.durably(|| self.remove_some(transaction, budget)),
+            let batch = batches.batch(self.writer, |transaction, budget| match &self.trash_db {
+                Some(trash_db) => trash_db.durably(|| self.remove_some(transaction, budget)),
                 None => self.remove_some(transaction, budget),
             })?;
             self.conclude(batch)?;
@@ -163,31 +163,31 @@ impl Job<'_> {
         let (pins, full_budget) = (transaction.own_pins(), budget);
         let mut batch = Batch { next: self.next, begun: self.begun, ..Batch::default() };
         let mut message_ids = Vec::new();
-        while let Some(doomed) = self.plan.doomed.get(batch.next).filter(|_| budget > 0) {
+        while let Some(target) = self.plan.doomed.get(batch.next).filter(|_| budget > 0) {
             // Only what is too large for any batch is split.
-            if cost(&doomed.size) > budget && budget < full_budget {
+            if cost(&target.size) > budget && budget < full_budget {
                 break;
             }
-            if let Some(why) = judge.recheck(doomed, batch.begun > 0)? {
-                batch.spared.push((batch.next, Spared { conversation: doomed.conversation.clone(), why }));
+            if let Some(why) = judge.recheck(target, batch.begun > 0)? {
+                batch.spared.push((batch.next, Skipped { conversation: target.conversation.clone(), why }));
                 (batch.next, batch.begun) = (batch.next + 1, 0);
                 budget = budget.saturating_sub(ROW_COST);
                 continue;
             }
-            let (ids, is_last) = next_messages(transaction, &judge, doomed, &mut budget)?;
-            if let Some(vault) = &self.vault {
+            let (ids, is_last) = next_messages(transaction, &judge, target, &mut budget)?;
+            if let Some(trash_db) = &self.trash_db {
                 let state = if is_last && batch.begun == 0 { State::Copied } else { State::Split };
-                let id = doomed.id().to_owned();
-                let unit = Unit { number: batch.next as i64, id, label: label(doomed), state, shift: 0 };
-                vault.put(&unit)?;
-                keep_messages(transaction, vault, unit.number, &ids)?;
+                let id = target.id().to_owned();
+                let unit = Unit { number: batch.next as i64, id, label: label(target), state, shift: 0 };
+                trash_db.put(&unit)?;
+                keep_messages(transaction, trash_db, unit.number, &ids)?;
                 if is_last || batch.begun == 0 {
-                    keep_sessions(transaction, vault, unit.number, doomed, &judge, &pins, is_last)?;
+                    keep_sessions(transaction, trash_db, unit.number, target, &judge, &pins, is_last)?;
                 }
             }
             if !is_last {
                 // Each time, since the store may have been replaced between two transactions.
-                incomplete::mark(transaction, &doomed.sessions, &self.rest)?;
+                incomplete::mark(transaction, &target.sessions, &self.rest)?;
             }
             batch.begun += ids.len() as u64;
             message_ids.extend(ids);
@@ -207,7 +207,7 @@ impl Job<'_> {
     /// Counts a batch that has committed, and removes the files and pins of what it took.
     fn conclude(&mut self, batch: Batch) -> Result<()> {
         for (place, spared) in batch.spared {
-            if place == self.next && self.begun > 0 && self.vault.is_none() {
+            if place == self.next && self.begun > 0 && self.trash_db.is_none() {
                 self.warn_of_half(place);
             }
             self.removal.spared.push(spared);
@@ -215,22 +215,22 @@ impl Job<'_> {
         (self.next, self.begun) = (batch.next, batch.begun);
         let (home, mut names, mut ids) = (self.writer.home(), Vec::new(), HashSet::new());
         for (place, messages) in &batch.removed {
-            let doomed = &self.plan.doomed[*place];
+            let target = &self.plan.doomed[*place];
             self.removal.conversations += 1;
-            self.removal.size += Size { messages: *messages, ..doomed.size };
-            names.extend(doomed.files.iter().cloned());
-            ids.extend(&doomed.sessions);
+            self.removal.size += Size { messages: *messages, ..target.size };
+            names.extend(target.files.iter().cloned());
+            ids.extend(&target.sessions);
         }
         let folder = side_files::folder(home);
-        let moved = match &self.vault {
-            Some(vault) => side_files::move_all(&names, &folder, &vault.files_folder()),
+        let moved = match &self.trash_db {
+            Some(trash_db) => side_files::move_all(&names, &folder, &trash_db.files_folder()),
             None => names.iter().map(|name| folder.join(name)).try_for_each(|path| {
                 files::if_present(fs::remove_file(&path)).on_path("remove", &path).map(drop)
             }),
         };
         self.removal.warnings.extend(moved.err().map(|error| error.context("some side files remain")));
-        if let Some(vault) = &self.vault {
-            vault.mark(batch.removed.iter().map(|(place, _)| *place as i64), State::Removed)?;
+        if let Some(trash_db) = &self.trash_db {
+            trash_db.mark(batch.removed.iter().map(|(place, _)| *place as i64), State::Removed)?;
         }
         if Pins::read(home).is_ok_and(|pins| ids.iter().any(|id| pins.sessions.contains(*id))) {
             self.writer.transaction(|_| {
@@ -256,9 +256,9 @@ impl Job<'_> {
     }
 }
 
-fn label(doomed: &Doomed) -> String {
-    let label = doomed.conversation.label();
-    if label.is_empty() { &doomed.conversation.id } else { label }.to_owned()
+fn label(target: &ToDelete) -> String {
+    let label = target.conversation.label();
+    if label.is_empty() { &target.conversation.id } else { label }.to_owned()
 }
 
 fn cost(size: &Size) -> u64 {
@@ -267,23 +267,22 @@ fn cost(size: &Size) -> u64 {
 
 /// The ids of as many of the conversation's messages as `budget` pays for, and whether they are the last.
 fn next_messages(
-    visit: &Visit,
+    db: &ReadTransaction,
     judge: &Judge,
-    doomed: &Doomed,
+    target: &ToDelete,
     budget: &mut u64,
 ) -> Result<(Vec<i64>, bool)> {
     // What Hermes would replay goes last. But where removing the first copy of a turn makes a trigger
     // renumber its later copies, only the newest first keeps each row as it was until its turn.
-    let renumbers =
-        visit.schema.has(Feature::DisplayOrder) && visit.version()? >= Some(ORDERS_BY_TRIGGER_FROM);
-    let live = if renumbers { "1" } else { visit.schema.live() };
+    let renumbers = db.schema.has(Feature::DisplayOrder) && db.version()? >= Some(ORDERS_BY_TRIGGER_FROM);
+    let live = if renumbers { "1" } else { db.schema.live() };
     let (list, mut rows) = (format!("SELECT {live}, id FROM messages WHERE session_id = ?"), Vec::new());
-    for id in &doomed.sessions {
-        rows.extend(visit.all(&list, [id], |row| (row.flag(0), Reverse(row.integer(1).unwrap_or(0))))?);
+    for id in &target.sessions {
+        rows.extend(db.all(&list, [id], |row| (row.flag(0), Reverse(row.integer(1).unwrap_or(0))))?);
     }
     // It has more rows than were planned if the other half of an interrupted delete has come back since.
-    if cost(&doomed.size) <= *budget && rows.len() as u64 <= doomed.size.messages {
-        *budget -= cost(&doomed.size);
+    if cost(&target.size) <= *budget && rows.len() as u64 <= target.size.messages {
+        *budget -= cost(&target.size);
         return Ok((rows.into_iter().map(|(_, Reverse(id))| id).collect(), true));
     }
     rows.sort_unstable();
@@ -294,54 +293,54 @@ fn next_messages(
             return Ok((ids, false));
         }
         *budget =
-            budget.saturating_sub(visit.first(&measure, [id], |row| row.count(0))?.unwrap_or(0) + ROW_COST);
+            budget.saturating_sub(db.first(&measure, [id], |row| row.count(0))?.unwrap_or(0) + ROW_COST);
         ids.push(*id);
     }
     *budget = 0;
     Ok((ids, true))
 }
 
-fn keep_messages(visit: &Visit, vault: &Vault, unit: i64, ids: &[i64]) -> Result<()> {
+fn keep_messages(db: &ReadTransaction, trash_db: &TrashDb, unit: i64, ids: &[i64]) -> Result<()> {
     let sql = format!("SELECT id AS {KEY}, * FROM messages WHERE id IN (SELECT value FROM json_each(?))");
-    let mut records = Record::all(visit.connection, &sql, [serde_json::json!(ids).to_string()])?;
+    let mut records = Record::all(db.connection, &sql, [serde_json::json!(ids).to_string()])?;
     for record in &mut records {
         if record.get("content").value().as_bytes().is_ok_and(|content| content.contains(&0))
-            && let Some(at_nul) = indexed_as(visit, record.integer("id").unwrap_or(0))?
+            && let Some(at_nul) = indexed_as(db, record.integer("id").unwrap_or(0))?
         {
             record.set(READ_ON, Cell::Integer((at_nul == AtNul::ReadOn).into()));
         }
     }
-    vault.keep(unit, "messages", &records)
+    trash_db.keep(unit, "messages", &records)
 }
 
 fn keep_sessions(
-    visit: &Visit,
-    vault: &Vault,
+    db: &ReadTransaction,
+    trash_db: &TrashDb,
     unit: i64,
-    doomed: &Doomed,
+    target: &ToDelete,
     judge: &Judge,
     pins: &Pins,
     has_all_messages: bool,
 ) -> Result<()> {
     let (ids, among) =
-        (serde_json::json!(doomed.sessions).to_string(), "IN (SELECT value FROM json_each(?))");
+        (serde_json::json!(target.sessions).to_string(), "IN (SELECT value FROM json_each(?))");
     let count = if has_all_messages {
         "NULL"
     } else {
         "(SELECT count(*) FROM messages WHERE session_id = sessions.id)"
     };
     let sessions = format!("SELECT rowid AS {KEY}, {count} AS {MESSAGES}, * FROM sessions WHERE id {among}");
-    vault.keep(unit, "sessions", &Record::all(visit.connection, &sessions, [&ids])?)?;
-    for (table, records) in judge.dependents.rows(visit, &doomed.sessions)? {
-        vault.keep(unit, table, &records)?;
+    trash_db.keep(unit, "sessions", &Record::all(db.connection, &sessions, [&ids])?)?;
+    for (table, records) in judge.dependents.rows(db, &target.sessions)? {
+        trash_db.keep(unit, table, &records)?;
     }
     let children = format!("SELECT id, parent_session_id FROM sessions WHERE parent_session_id {among}");
     for (child, parent) in
-        visit.all(&children, [&ids], |row| row.text(0).zip(row.text(1)))?.into_iter().flatten()
+        db.all(&children, [&ids], |row| row.text(0).zip(row.text(1)))?.into_iter().flatten()
     {
-        vault.keep_link(unit, &Link { child, parent })?;
+        trash_db.keep_link(unit, &Link { child, parent })?;
     }
-    let pinned: Vec<_> = doomed.sessions.iter().filter(|id| pins.sessions.contains(*id)).cloned().collect();
-    vault.keep_names(unit, Names::Pins, &pinned)?;
-    vault.keep_names(unit, Names::Files, &doomed.files)
+    let pinned: Vec<_> = target.sessions.iter().filter(|id| pins.sessions.contains(*id)).cloned().collect();
+    trash_db.keep_names(unit, Names::Pins, &pinned)?;
+    trash_db.keep_names(unit, Names::Files, &target.files)
 }

@@ -7,16 +7,16 @@ use std::collections::BTreeSet;
 
 use std::time::{Duration, Instant};
 
-use super::restore::{Restored, Restorer};
+use super::put_back::{Restored, Restorer};
 
 use super::trash::{self, Summary, Trash};
-use super::vault::{self, State, Vault};
+use super::trash_db::{self, State, TrashDb};
 use super::whereabouts::sort_out;
 use crate::query::resolve;
 use crate::query::sessions::Sessions;
 use crate::store::incomplete::{self, Mark, Rest};
-use crate::store::{Reader, Visit, Writer};
-use crate::{Cancel, Error, ErrorKind, Patience, Progress, Result};
+use crate::store::{ReadTransaction, Reader, Writer};
+use crate::{Cancel, Error, ErrorKind, Progress, Result, WaitPolicy};
 
 /// How long a cancelled command goes on to put back a conversation that it had half removed.
 const GRACE: Duration = Duration::from_secs(5);
@@ -26,14 +26,14 @@ const GRACE: Duration = Duration::from_secs(5);
 ///
 /// Every action does this itself. Call it before a plan as well, so that the plan has the true counts.
 pub fn settle(writer: &Writer, touched: &[String], progress: &mut dyn FnMut(Progress)) -> Result<Vec<Error>> {
-    let outcome = writer.reader().patience().retry(|| {
+    let outcome = writer.reader().wait_policy().retry(|| {
         let marks = marks(writer);
         if entries_to_settle(writer, &marks).is_empty() {
             return Ok(Ok(Vec::new()));
         }
         match Trash::try_lock(writer.home()) {
             Ok(Some(trash)) => Ok(settle_others(writer, &trash, None, progress)),
-            Ok(None) => writer.reader().visit(|visit| Ok(wait_for(visit, touched)))?.map(|()| Ok(Vec::new())),
+            Ok(None) => writer.reader().read(|db| Ok(wait_for(db, touched)))?.map(|()| Ok(Vec::new())),
             Err(error) => Ok(Ok(vec![error.context("cannot finish an interrupted delete or undo")])),
         }
     });
@@ -42,7 +42,7 @@ pub fn settle(writer: &Writer, touched: &[String], progress: &mut dyn FnMut(Prog
 
 /// Why the store holds only a part of these sessions, if it does. This changes nothing.
 pub fn why_incomplete(reader: &Reader, sessions: &[String]) -> Result<Option<Error>> {
-    let mut marks = reader.visit(|visit| Ok(incomplete::marks(visit).unwrap_or_default()))?;
+    let mut marks = reader.read(|db| Ok(incomplete::marks(db).unwrap_or_default()))?;
     marks.extend(unmarked_halves(reader));
     marks.retain(|mark| sessions.contains(&mark.session));
     Ok(incomplete::describe(&marks))
@@ -54,7 +54,7 @@ pub(crate) fn unmarked_halves(reader: &Reader) -> Vec<Mark> {
     for entry in trash::unfinished(reader.home()).unwrap_or_default() {
         if Summary::read(&trash::folder(reader.home()).join(&entry)).is_ok_and(|summary| !summary.marks_store)
         {
-            let sessions = vault::sessions_in_state(reader, &entry, &[State::Split, State::Restoring]);
+            let sessions = trash_db::sessions_in_state(reader, &entry, &[State::Split, State::Restoring]);
             let rest = Rest::InTrash { entry, shift: 0 };
             marks.extend(sessions.into_iter().flatten().map(|session| Mark { session, rest: rest.clone() }));
         }
@@ -83,7 +83,7 @@ impl TrashHold {
     /// store, and would be set aside with it.
     pub(crate) fn entries_with_halves(&self, writer: &Writer) -> Vec<String> {
         let has_half = |id: &String| {
-            vault::sessions_in_state(writer.reader(), id, &[State::Split]).is_ok_and(|it| !it.is_empty())
+            trash_db::sessions_in_state(writer.reader(), id, &[State::Split]).is_ok_and(|it| !it.is_empty())
         };
         trash::unfinished(writer.home()).unwrap_or_default().into_iter().filter(has_half).collect()
     }
@@ -109,7 +109,7 @@ impl TrashHold {
 
 /// Whatever keeps the store from being read is for the action itself to report.
 fn marks(writer: &Writer) -> Vec<Mark> {
-    writer.reader().visit(incomplete::marks).unwrap_or_default()
+    writer.reader().read(incomplete::marks).unwrap_or_default()
 }
 
 /// A store that came back from a backup can name an entry that has finished since, or is gone.
@@ -118,8 +118,8 @@ fn entries_to_settle(writer: &Writer, marks: &[Mark]) -> BTreeSet<String> {
     trash::unfinished(writer.home()).unwrap_or_default().into_iter().chain(named).collect()
 }
 
-fn wait_for(visit: &Visit, touched: &[String]) -> Result<()> {
-    let sessions = Sessions::new(visit);
+fn wait_for(db: &ReadTransaction, touched: &[String]) -> Result<()> {
+    let sessions = Sessions::new(db);
     for chain in touched.iter().filter_map(|name| resolve::chain(&sessions, name).ok()) {
         if sessions.marks().iter().any(|mark| mark.rest.entry().is_some() && chain.contains(&mark.session)) {
             return Err(Error::new(ErrorKind::Busy, format!("the conversation {} is busy", chain.tip().id))
@@ -161,13 +161,13 @@ pub(super) fn settle_own(
     id: &str,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<()> {
-    let (patience, started, overdue) = (writer.reader().patience(), Instant::now(), Cancel::default());
-    let wait = if patience.cancel.is_cancelled() { patience.wait.min(GRACE) } else { patience.wait };
+    let (policy, started, overdue) = (writer.reader().wait_policy(), Instant::now(), Cancel::default());
+    let wait = if policy.cancel.is_cancelled() { policy.wait.min(GRACE) } else { policy.wait };
     let steady =
-        Writer::new(writer.home().clone(), Patience::new(wait, overdue.clone()), writer.clock().clone());
+        Writer::new(writer.home().clone(), WaitPolicy::new(wait, overdue.clone()), writer.clock().clone());
     let folder = trash.folder.join(id);
-    put_halves_back(&steady, trash, id, Vault::open(&folder)?, &mut |step| {
-        if patience.cancel.is_cancelled() && started.elapsed() > GRACE {
+    put_halves_back(&steady, trash, id, TrashDb::open(&folder)?, &mut |step| {
+        if policy.cancel.is_cancelled() && started.elapsed() > GRACE {
             overdue.cancel();
         }
         progress(step);
@@ -184,9 +184,9 @@ fn settle_entry(writer: &Writer, trash: &Trash, id: &str, progress: &mut dyn FnM
         if summary.has_no_rows_yet(&folder) {
             return trash.discard(writer.home(), [id]);
         }
-        let vault = Vault::open_checked(&folder, &summary)?;
+        let trash_db = TrashDb::open_checked(&folder, &summary)?;
         Summary { unfinished: true, ..summary }.write(&folder)?;
-        put_halves_back(writer, trash, id, vault, progress)?;
+        put_halves_back(writer, trash, id, trash_db, progress)?;
     }
     // What the entry could not make whole, nothing can.
     let in_entry = Rest::InTrash { entry: id.to_owned(), shift: 0 };
@@ -206,21 +206,21 @@ fn put_halves_back(
     writer: &Writer,
     trash: &Trash,
     id: &str,
-    vault: Vault,
+    trash_db: TrashDb,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<()> {
     let mut report = Restored { trash_id: id.to_owned(), ..Restored::default() };
-    let mut restorer = Restorer { writer, vault: &vault, trash: &trash.folder, report: &mut report };
+    let mut restorer = Restorer { writer, trash_db: &trash_db, trash: &trash.folder, report: &mut report };
     let outcome = sort_out(&mut restorer).and_then(|()| {
-        let mut halves = vault.units()?;
+        let mut halves = trash_db.units()?;
         halves.retain(|unit| matches!(unit.state, State::Split | State::Restoring));
         restorer.restore(&halves, progress)
     });
-    outcome.and(close(writer, trash, vault, id))?;
+    outcome.and(close(writer, trash, trash_db, id))?;
     report.kept.into_iter().next().map_or(Ok(()), Err)
 }
 
 /// Forgets the units that the store has, and the entry if that is all of them.
-pub(super) fn close(writer: &Writer, trash: &Trash, vault: Vault, id: &str) -> Result<()> {
-    if vault.close()? { Ok(()) } else { trash.discard(writer.home(), [id]) }
+pub(super) fn close(writer: &Writer, trash: &Trash, trash_db: TrashDb, id: &str) -> Result<()> {
+    if trash_db.close()? { Ok(()) } else { trash.discard(writer.home(), [id]) }
 }

@@ -26,7 +26,7 @@ pub(super) fn by_owner(reader: &Reader) -> Result<HashMap<String, Vec<String>>> 
     if !folder.is_dir() {
         return Ok(owned);
     }
-    let ids = reader.visit(|visit| visit.all("SELECT id FROM sessions", [], |row| row.text(0)))?;
+    let ids = reader.read(|db| db.all("SELECT id FROM sessions", [], |row| row.text(0)))?;
     owned.extend(ids.into_iter().flatten().map(|id| (id, Vec::new())));
     for entry in fs::read_dir(&folder).on_path("list", &folder)? {
         let entry = entry.on_path("list", &folder)?;

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use serde::{Deserialize, Serialize};
 
 use super::links;
-use super::vault::Vault;
+use super::trash_db::TrashDb;
 use crate::error::OnPath;
 use crate::model::time::DAY;
 use crate::query::space::bytes_below;
@@ -204,7 +204,7 @@ pub(super) struct Trash {
 
 impl Trash {
     pub(super) fn lock(writer: &Writer) -> Result<Self> {
-        writer.reader().patience().retry(|| {
+        writer.reader().wait_policy().retry(|| {
             Self::try_lock(writer.home())?.ok_or_else(|| {
                 Error::new(ErrorKind::Busy, "the trash is busy")
                     .because("another petasos is deleting or restoring in this home")
@@ -238,7 +238,7 @@ impl Trash {
         let (entry, draft) = (self.folder.join(&id), self.folder.join(&id).with_extension(DISCARDED));
         files::make_private_folder(&draft)?;
         let summary = Summary { action: action.into(), deleted_at, labels, ..Summary::default() };
-        Vault::create(&draft)
+        TrashDb::create(&draft)
             .and_then(|()| Summary { unfinished: true, marks_store: true, ..summary }.write(&draft))
             .inspect_err(|_| drop(fs::remove_dir_all(&draft)))?;
         fs::rename(&draft, &entry).on_path("create", &entry)?;
@@ -251,9 +251,9 @@ impl Trash {
     /// Removes entries for good. The links that wait for one of them go with the last.
     pub(super) fn discard(&self, home: &Home, ids: impl IntoIterator<Item: AsRef<Path>>) -> Result<()> {
         for entry in ids.into_iter().map(|id| self.folder.join(id)) {
-            let doomed = entry.with_extension(DISCARDED);
-            fs::rename(&entry, &doomed)
-                .and_then(|()| fs::remove_dir_all(&doomed))
+            let target = entry.with_extension(DISCARDED);
+            fs::rename(&entry, &target)
+                .and_then(|()| fs::remove_dir_all(&target))
                 .on_path("remove", &entry)?;
         }
         if folders(home)?.is_empty() {

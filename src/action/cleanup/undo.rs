@@ -2,11 +2,12 @@
 
 use std::collections::HashSet;
 
-use super::restore::{Restored, Restorer};
+use super::put_back::{Restored, Restorer};
 use super::trash::{self, Summary, Trash, TrashEntry, trash_entry};
-use super::vault::{State, Vault};
-use super::{pace, settle, whereabouts};
+use super::trash_db::{State, TrashDb};
+use super::{settle, whereabouts};
 use crate::query::expiry;
+use crate::store::batch_size;
 use crate::store::{self, Writer};
 use crate::{Error, ErrorKind, Progress, Result, files};
 
@@ -24,27 +25,32 @@ pub fn undo(writer: &Writer, name: Option<&str>, progress: &mut dyn FnMut(Progre
     if summary.has_no_rows_yet(&folder) {
         return trash.discard(writer.home(), [&report.trash_id]).map(|()| report);
     }
-    let vault = Vault::open_checked(&folder, &summary)?;
+    let trash_db = TrashDb::open_checked(&folder, &summary)?;
     // First of all, since the remedy for a failure can be a delete, which removes what has expired.
     let summary = Summary { wanted_at: Some(writer.clock().now()), ..summary };
     summary.write(&folder)?;
-    store::create(writer.home(), writer.reader().patience())?;
+    store::create(writer.home(), writer.reader().wait_policy())?;
     report.warnings = settle::settle_others(writer, &trash, Some(&report.trash_id), progress)?;
     let hint = "free some space on that disk, then try again";
     // The rows come back with their search indexes, into free pages first.
     let growth = (3 * entry.bytes).saturating_sub(super::footprint(writer.reader())?.free_bytes);
-    files::require_room(&writer.home().store_path(), growth + pace::wal_room(entry.bytes), "to undo", hint)?;
+    files::require_room(
+        &writer.home().store_path(),
+        growth + batch_size::wal_room(entry.bytes),
+        "to undo",
+        hint,
+    )?;
 
     Summary { unfinished: true, ..summary }.write(&folder)?;
-    let mut restorer = Restorer { writer, vault: &vault, trash: &trash.folder, report: &mut report };
+    let mut restorer = Restorer { writer, trash_db: &trash_db, trash: &trash.folder, report: &mut report };
     let outcome = whereabouts::sort_out(&mut restorer).and_then(|()| {
-        let mut units = vault.units()?;
+        let mut units = trash_db.units()?;
         units.retain(|unit| unit.state != State::Stored);
         restorer.restore(&units, progress)
     });
     let ids: Vec<_> = report.restored.iter().map(|returned| returned.id.clone()).collect();
     report.warnings.extend(expiry::warning(writer, &ids, "brought back"));
-    match outcome.and(settle::close(writer, &trash, vault, &report.trash_id)) {
+    match outcome.and(settle::close(writer, &trash, trash_db, &report.trash_id)) {
         Err(error) if report.sessions + report.messages == 0 => Err(error),
         outcome => Ok(Restored { stopped: outcome.err(), ..report }),
     }
@@ -95,6 +101,6 @@ pub(super) fn remove_expired(writer: &Writer, trash: &Trash) -> Result<Option<Er
 /// Reads every page of the entry.
 fn damage(trash: &Trash, entry: &TrashEntry) -> Option<Error> {
     let folder = trash.folder.join(&entry.id);
-    let opened = Summary::read(&folder).and_then(|summary| Vault::open_checked(&folder, &summary));
+    let opened = Summary::read(&folder).and_then(|summary| TrashDb::open_checked(&folder, &summary));
     opened.err().filter(|error| error.kind() == ErrorKind::Damaged)
 }

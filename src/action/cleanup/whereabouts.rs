@@ -3,14 +3,14 @@
 use std::fs::File;
 
 use super::presence::{Presence, Rows, messages_before_split, stored_messages};
-use super::restore::Restorer;
+use super::put_back::Restorer;
 use super::side_files;
 use super::trash::Summary;
-use super::vault::{Names, State, Unit, Vault};
+use super::trash_db::{Names, State, TrashDb, Unit};
 use crate::error::OnPath;
 use crate::platform::disk;
 use crate::store::incomplete::{self, Mark, Rest};
-use crate::store::{Visit, Writer};
+use crate::store::{ReadTransaction, Writer};
 use crate::{Result, files};
 
 /// Where a unit is, by what the store holds.
@@ -29,14 +29,14 @@ enum Place {
 
 /// Brings the state of each unit up to date. Those left as `Split` or `Restoring` are to be put back.
 pub(super) fn sort_out(restorer: &mut Restorer) -> Result<()> {
-    let (writer, vault, id) = (restorer.writer, restorer.vault, restorer.report.trash_id.clone());
-    let (units, is_counted) = (vault.units()?, Summary::read(&restorer.trash.join(&id))?.marks_store);
-    let places = writer.reader().visit(|visit| {
-        let mut marks = incomplete::marks(visit)?;
+    let (writer, trash_db, id) = (restorer.writer, restorer.trash_db, restorer.report.trash_id.clone());
+    let (units, is_counted) = (trash_db.units()?, Summary::read(&restorer.trash.join(&id))?.marks_store);
+    let places = writer.reader().read(|db| {
+        let mut marks = incomplete::marks(db)?;
         marks.retain(|mark| mark.rest.entry() == Some(&id));
         // Only a mark reopens a unit that is known to be here alone.
         let open = units.iter().filter(|unit| unit.state != State::Removed || !marks.is_empty());
-        open.map(|unit| Ok((unit, place_of(visit, vault, unit, &marks, is_counted)?)))
+        open.map(|unit| Ok((unit, place_of(db, trash_db, unit, &marks, is_counted)?)))
             .collect::<Result<Vec<_>>>()
     })?;
     let (mut removed, mut stored) = (Vec::new(), Vec::new());
@@ -44,17 +44,22 @@ pub(super) fn sort_out(restorer: &mut Restorer) -> Result<()> {
         match place {
             Place::Trash { has_left_store } => {
                 if has_left_store {
-                    let names = vault.names(unit.number, Names::Files)?;
-                    side_files::move_all(&names, &side_files::folder(writer.home()), &vault.files_folder())?;
+                    let names = trash_db.names(unit.number, Names::Files)?;
+                    side_files::move_all(
+                        &names,
+                        &side_files::folder(writer.home()),
+                        &trash_db.files_folder(),
+                    )?;
                 }
                 let whole = || {
                     Ok::<_, crate::Error>(messages_before_split(
-                        &vault.rows(unit.number, "sessions")?,
+                        &trash_db.rows(unit.number, "sessions")?,
                         is_counted,
                     ))
                 };
-                if unit.state == State::Split && (vault.message_ids(unit.number)?.len() as u64) < whole()? {
-                    vault.keep_as_partial(unit.number)?;
+                if unit.state == State::Split && (trash_db.message_ids(unit.number)?.len() as u64) < whole()?
+                {
+                    trash_db.keep_as_partial(unit.number)?;
                 }
                 removed.push(unit.number);
             }
@@ -64,37 +69,43 @@ pub(super) fn sort_out(restorer: &mut Restorer) -> Result<()> {
             }
             Place::Both { shift } => {
                 let state = if unit.state == State::Split { State::Split } else { State::Restoring };
-                vault.durably(|| vault.put(&Unit { state, shift, ..unit.clone() }))?;
+                trash_db.durably(|| trash_db.put(&Unit { state, shift, ..unit.clone() }))?;
             }
         }
     }
     if !stored.is_empty() {
         sync_store(writer)?;
     }
-    vault.mark(removed, State::Removed)?;
-    vault.mark(stored, State::Stored)
+    trash_db.mark(removed, State::Removed)?;
+    trash_db.mark(stored, State::Stored)
 }
 
-fn place_of(visit: &Visit, vault: &Vault, unit: &Unit, marks: &[Mark], is_counted: bool) -> Result<Place> {
-    let sessions = vault.rows(unit.number, "sessions")?;
+fn place_of(
+    db: &ReadTransaction,
+    trash_db: &TrashDb,
+    unit: &Unit,
+    marks: &[Mark],
+    is_counted: bool,
+) -> Result<Place> {
+    let sessions = trash_db.rows(unit.number, "sessions")?;
     let mark =
         marks.iter().find(|mark| sessions.iter().any(|it| it.text("id").as_ref() == Some(&mark.session)));
     let (stays, unfinished) = (Place::Trash { has_left_store: false }, Place::Both { shift: unit.shift });
-    Ok(match (Presence::of(visit, &sessions)?, mark.map(|mark| &mark.rest), unit.state) {
+    Ok(match (Presence::of(db, &sessions)?, mark.map(|mark| &mark.rest), unit.state) {
         (Presence::Absent, _, State::Copied | State::Split) => Place::Trash { has_left_store: true },
         (Presence::Absent | Presence::Other(_), ..) => stays,
         (Presence::Same(_), Some(Rest::InTrash { shift, .. }), _) => Place::Both { shift: *shift },
         (Presence::Same(_), _, State::Removed) => stays,
-        (Presence::Same(_), _, state) => match (Rows::of_unit(visit, vault, unit, &sessions)?, state) {
+        (Presence::Same(_), _, state) => match (Rows::of_unit(db, trash_db, unit, &sessions)?, state) {
             // Its links and pins may still be to do.
             ((Rows::Same, _), State::Restoring) => unfinished,
             ((Rows::Same, _), _) => Place::Store,
             // The mark is lost, or was never made. With an older state of the store there would be a gap, and
             // with an imported copy some messages twice.
             ((Rows::Missing, missing), State::Split | State::Restoring) => {
-                let together = stored_messages(visit, &sessions)? + missing;
+                let together = stored_messages(db, &sessions)? + missing;
                 let whole = messages_before_split(&sessions, is_counted)
-                    .max(vault.message_ids(unit.number)?.len() as u64);
+                    .max(trash_db.message_ids(unit.number)?.len() as u64);
                 let is_only_a_bound = !is_counted && state == State::Split;
                 if together == whole || is_only_a_bound && together > whole { unfinished } else { stays }
             }

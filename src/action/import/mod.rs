@@ -66,7 +66,7 @@ impl Imported {
 }
 
 /// The sessions found in some input, checked and ready for [`import`].
-pub struct Intake {
+pub struct Parsed {
     files: Vec<(String, File)>,
     /// Oldest first.
     found: Vec<Found>,
@@ -75,6 +75,8 @@ pub struct Intake {
     warnings: Vec<Error>,
     takes_any_id: bool,
 }
+
+pub use Parsed as Intake;
 
 /// A sound record, known by its place.
 struct Found {
@@ -88,10 +90,10 @@ struct Found {
     messages: u64,
 }
 
-impl Intake {
+impl Parsed {
     /// Reads through the inputs, and touches no store. A file that cannot be read is an error.
     pub fn read(inputs: Vec<Input>, cancel: &Cancel, progress: &mut dyn FnMut(Progress)) -> Result<Self> {
-        let mut intake = Self {
+        let mut parsed = Self {
             files: Vec::new(),
             found: Vec::new(),
             refused: Vec::new(),
@@ -101,7 +103,7 @@ impl Intake {
         };
         for input in inputs {
             let (name, file) = encoding::as_utf8_file(input, cancel)?;
-            let (path, before) = (Path::new(&name), (intake.found.len(), intake.refused_count));
+            let (path, before) = (Path::new(&name), (parsed.found.len(), parsed.refused_count));
             let length = file.metadata().on_path("read", path)?.len();
             let mut splitter = Splitter::new(BufReader::with_capacity(1 << 18, &file));
             while let Some(piece) = splitter.next_piece().on_path("read", path)? {
@@ -111,7 +113,7 @@ impl Intake {
                     let session = Incoming::parse(&read_range(&file, path, &bytes)?, piece.line)?;
                     let may_continue_parent = session.may_continue_parent();
                     let Incoming { id, parent, started_at, messages, .. } = session;
-                    let (file, messages) = (intake.files.len(), messages.len() as u64);
+                    let (file, messages) = (parsed.files.len(), messages.len() as u64);
                     Ok(Found {
                         file,
                         line: piece.line,
@@ -124,39 +126,39 @@ impl Intake {
                     })
                 });
                 match checked {
-                    Ok(found) => intake.found.push(found),
+                    Ok(found) => parsed.found.push(found),
                     Err(error) => {
-                        intake.refused_count += 1;
-                        if intake.refused.len() < MOST_REFUSALS_KEPT {
-                            intake.refused.push(at_line(error, &name, piece.line));
+                        parsed.refused_count += 1;
+                        if parsed.refused.len() < MOST_REFUSALS_KEPT {
+                            parsed.refused.push(at_line(error, &name, piece.line));
                         }
                     }
                 }
-                if intake.found.is_empty() && intake.refused_count >= HOPELESS_AFTER {
-                    return Err(intake
+                if parsed.found.is_empty() && parsed.refused_count >= HOPELESS_AFTER {
+                    return Err(parsed
                         .refused
                         .swap_remove(0)
                         .context(format!("{name} is not an export of sessions")));
                 }
             }
             drop(splitter);
-            if (intake.found.len(), intake.refused_count) == before {
+            if (parsed.found.len(), parsed.refused_count) == before {
                 let empty = Error::new(ErrorKind::NotFound, format!("{name} holds no session"));
-                intake.warnings.push(empty.with_hint("check that the export which made it succeeded"));
+                parsed.warnings.push(empty.with_hint("check that the export which made it succeeded"));
             }
-            intake.files.push((name, file));
+            parsed.files.push((name, file));
         }
-        intake.found.sort_by(|one, other| one.started_at.total_cmp(&other.started_at));
-        Ok(intake)
+        parsed.found.sort_by(|one, other| one.started_at.total_cmp(&other.started_at));
+        Ok(parsed)
     }
 
     /// What [`import`] would report, short of clashes of titles.
     pub fn preview(&self, reader: &Reader) -> Result<Imported> {
-        reader.visit(|visit| {
+        reader.read(|db| {
             let (mut report, mut seen) = (self.report(), HashSet::new());
             for found in &self.found {
                 let is_known =
-                    visit.first("SELECT 1 FROM sessions WHERE id = ?", [&found.id], |_| ())?.is_some();
+                    db.first("SELECT 1 FROM sessions WHERE id = ?", [&found.id], |_| ())?.is_some();
                 if is_known || !seen.insert(&found.id) {
                     report.skipped += 1;
                 } else if let Err(error) = self.check_id(&found.id) {
@@ -216,18 +218,18 @@ impl Intake {
 
 /// Adds the sessions that the store lacks, each in whole or not at all, and makes the store if need be.
 /// An error means that none was added.
-pub fn import(writer: &Writer, intake: &Intake, progress: &mut dyn FnMut(Progress)) -> Result<Imported> {
-    let mut report = intake.report();
-    if intake.found.is_empty() {
+pub fn import(writer: &Writer, parsed: &Parsed, progress: &mut dyn FnMut(Progress)) -> Result<Imported> {
+    let mut report = parsed.report();
+    if parsed.found.is_empty() {
         return Ok(report);
     }
-    if intake.found.iter().all(|found| intake.check_id(&found.id).is_err()) {
-        return intake.preview(writer.reader());
+    if parsed.found.iter().all(|found| parsed.check_id(&found.id).is_err()) {
+        return parsed.preview(writer.reader());
     }
-    store::create(writer.home(), writer.reader().patience())?;
-    let ids: Vec<_> = intake.found.iter().map(|found| found.id.clone()).collect();
+    store::create(writer.home(), writer.reader().wait_policy())?;
+    let ids: Vec<_> = parsed.found.iter().map(|found| found.id.clone()).collect();
     report.warnings.extend(super::cleanup::settle(writer, &ids, progress)?);
-    match storing::store_all(writer, intake, &mut report, progress) {
+    match storing::store_all(writer, parsed, &mut report, progress) {
         Err(error) if report.imported == 0 => Err(error),
         outcome => Ok(Imported { stopped: outcome.err(), ..report }),
     }

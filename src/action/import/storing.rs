@@ -5,16 +5,16 @@ use std::slice;
 use std::time::{Duration, Instant};
 
 use super::record::Incoming;
-use super::{Found, Imported, Intake};
+use super::{Found, Imported, Parsed};
 use crate::action::cleanup::arrival;
-use crate::action::cleanup::pace::{self, Pace};
-use crate::action::cleanup::record::{self, Cell, Shape, TitlesTried};
 use crate::query::expiry;
+use crate::store::batch_size::{self, BatchSize};
 use crate::store::cell::Cells;
 use crate::store::features::Feature;
 use crate::store::incomplete::{self, Rest};
 use crate::store::message_writes::{MessageWrites, NewMessage};
 use crate::store::pins::Pins;
+use crate::store::record::{self, Cell, TableShape, TitlesTried};
 use crate::store::writer::Transaction;
 use crate::store::{Writer, holders};
 use crate::{Error, ErrorKind, Progress, Result, files};
@@ -28,33 +28,34 @@ const GROWTH: u64 = 5;
 
 pub(super) fn store_all(
     writer: &Writer,
-    intake: &Intake,
+    parsed: &Parsed,
     report: &mut Imported,
     progress: &mut dyn FnMut(Progress),
 ) -> Result<()> {
-    let (children, mut pace, mut misfits) = (intake.children_by_parent(), Pace::new(), BTreeSet::new());
+    let (children, mut batches, mut misfits) =
+        (parsed.children_by_parent(), BatchSize::new(), BTreeSet::new());
     let size = |found: &Found| found.bytes.end - found.bytes.start;
-    let (total, mut done, mut rest) = (intake.found.iter().map(size).sum(), 0, intake.found.as_slice());
+    let (total, mut done, mut rest) = (parsed.found.iter().map(size).sum(), 0, parsed.found.as_slice());
     let (mut orphans, mut added, mut titles) = (Vec::new(), Vec::new(), TitlesTried::default());
     while !rest.is_empty() {
         progress(Progress::of("importing", done, total));
-        let (batch, bytes) = take_up_to(&mut rest, pace.budget, size);
+        let (batch, bytes) = take_up_to(&mut rest, batches.budget, size);
         done += bytes;
-        let sessions = batch.iter().map(|found| intake.load(found)).collect::<Result<Vec<_>>>()?;
+        let sessions = batch.iter().map(|found| parsed.load(found)).collect::<Result<Vec<_>>>()?;
         let hint = "free some space, then import again; nothing will be doubled";
         files::require_room(&writer.home().store_path(), 2 * GROWTH * bytes, "to import", hint)?;
-        let stored = pace.batch(writer, |transaction, _| {
+        let stored = batches.batch(writer, |transaction, _| {
             let mut step = Step::new(writer, transaction, &children)?;
             for (found, session) in batch.iter().zip(&sessions) {
-                if let Err(error) = intake.check_id(&session.id)
+                if let Err(error) = parsed.check_id(&session.id)
                     && !step.exists(&session.id)?
                 {
-                    step.tally.refused.push(intake.locate(found, error));
+                    step.tally.refused.push(parsed.locate(found, error));
                     continue;
                 }
                 let remarks = step.store(session, &mut titles)?;
                 step.update_marks(session)?;
-                step.tally.warnings.extend(remarks.into_iter().map(|remark| intake.locate(found, remark)));
+                step.tally.warnings.extend(remarks.into_iter().map(|remark| parsed.locate(found, remark)));
             }
             step.finish()
         });
@@ -73,7 +74,7 @@ pub(super) fn store_all(
                 let busy = Error::new(ErrorKind::Busy, error.message())
                     .because(error.cause().unwrap_or_default())
                     .with_hint("stop Hermes and its gateway, then import again; nothing will be doubled");
-                batch.iter().for_each(|found| report.refuse(intake.locate(found, busy.clone())));
+                batch.iter().for_each(|found| report.refuse(parsed.locate(found, busy.clone())));
             }
             Err(error) => return Err(error),
         }
@@ -87,7 +88,7 @@ pub(super) fn store_all(
                 .with_hint("keep the file, or import it into the store of a newer Hermes"),
         );
     }
-    let ids: HashSet<_> = intake.found.iter().map(|found| &found.id).collect();
+    let ids: HashSet<_> = parsed.found.iter().map(|found| &found.id).collect();
     let is_missing = |parent: &&String| !ids.contains(parent);
     if let count @ 1.. = orphans.iter().filter(is_missing).count() {
         report.warnings.push(
@@ -129,8 +130,8 @@ struct Step<'a> {
     writer: &'a Writer,
     transaction: &'a Transaction<'a>,
     writes: MessageWrites<'a>,
-    sessions: Shape,
-    messages: Shape,
+    sessions: TableShape,
+    messages: TableShape,
     children: &'a HashMap<&'a str, Vec<&'a Found>>,
     started: Instant,
     tally: Tally,
@@ -146,8 +147,8 @@ impl<'a> Step<'a> {
             writer,
             transaction,
             writes: transaction.messages()?,
-            sessions: Shape::of(transaction, "sessions")?,
-            messages: Shape::of(transaction, "messages")?,
+            sessions: TableShape::of(transaction, "sessions")?,
+            messages: TableShape::of(transaction, "messages")?,
             children,
             started: Instant::now(),
             tally: Tally::default(),
@@ -246,7 +247,7 @@ impl<'a> Step<'a> {
         let mut rest = incoming.messages.as_slice();
         while !rest.is_empty() {
             let (stride, bytes) =
-                take_up_to(&mut rest, SPEED / 2, |message| message.bytes() + pace::ROW_COST);
+                take_up_to(&mut rest, SPEED / 2, |message| message.bytes() + batch_size::ROW_COST);
             self.check_in(Duration::from_secs(bytes / SPEED))?;
             let mut rows = Vec::new();
             for message in stride {
@@ -269,7 +270,7 @@ impl<'a> Step<'a> {
     /// Gives up if the user has, or if work that lasts for `expected` would hold up a Hermes for too long.
     fn check_in(&self, expected: Duration) -> Result<()> {
         let reader = self.writer.reader();
-        reader.patience().cancel.check()?;
+        reader.wait_policy().cancel.check()?;
         let is_late = self.started.elapsed() + expected > LONGEST_HOLD;
         let holders = reader.location().filter(|_| is_late).map(|store| holders::here(&store));
         match holders.filter(|holders| !holders.is_free()) {

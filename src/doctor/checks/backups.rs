@@ -7,8 +7,8 @@ use crate::Result;
 use crate::doctor::backup::count_rows;
 use crate::doctor::examine::LARGE_BYTES;
 use crate::doctor::finding::{Finding, counted};
-use crate::doctor::watch::Watch;
-use crate::doctor::{Depth, Doctor, shelf};
+use crate::doctor::progress::Reporter;
+use crate::doctor::{Depth, Doctor, backup_folder};
 use crate::store::location;
 use crate::store::schema::Schema;
 
@@ -16,10 +16,14 @@ const CHECK: &str = "backups";
 /// A standard run reads at most this many bytes of backups.
 const BUDGET_BYTES: u64 = 2 * LARGE_BYTES;
 
-pub(in crate::doctor) fn check(doctor: &Doctor, depth: Depth, watch: &Watch) -> Result<Option<Finding>> {
+pub(in crate::doctor) fn check(
+    doctor: &Doctor,
+    depth: Depth,
+    reporter: &Reporter,
+) -> Result<Option<Finding>> {
     let (mut budget, mut unchecked, mut unusable) = (BUDGET_BYTES, 0, 0);
-    for path in shelf::candidates(doctor.reader.home()) {
-        watch.step("checking the backups")?;
+    for path in backup_folder::candidates(doctor.reader.home()) {
+        reporter.step("checking the backups")?;
         match budget.checked_sub(location::bytes(&path)) {
             Some(left) => budget = left,
             None if depth == Depth::Deep => {}

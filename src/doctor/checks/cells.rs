@@ -4,10 +4,11 @@ use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 
 use crate::Result;
-use crate::doctor::finding::{Finding, Mend, counted, some_of};
-use crate::doctor::patient::{Ask, Patient, Reach};
+use crate::doctor::check_context::{CheckContext, Reach};
+use crate::doctor::finding::{Finding, Fix, counted, some_of};
 use crate::model::time::LATEST_PLAUSIBLE;
 use crate::store::cell::Cells;
+use crate::store::queries::Queries;
 use crate::store::schema::Columns;
 
 const CHECK: &str = "cells";
@@ -16,11 +17,11 @@ const MOST_ROWS: usize = 1_000;
 /// Hermes' listing fails on any such row.
 pub(in crate::doctor) const BAD_SETTINGS: &str = "model_config IS NOT NULL AND NOT json_valid(model_config)";
 
-pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
-    patient.watch.step("looking for bad cells")?;
-    patient.look(|store| {
-        let sessions = newest(store, "sessions", patient.reach.newest_sessions())?;
-        let messages = newest(store, "messages", patient.reach.newest_messages())?;
+pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
+    context.reporter.step("looking for bad cells")?;
+    context.look(|store| {
+        let sessions = newest(store, "sessions", context.reach.newest_sessions())?;
+        let messages = newest(store, "messages", context.reach.newest_messages())?;
         let named = |rows: &str, label: &str, condition: &str| {
             store.texts(&format!("SELECT '{label} ' || id FROM {rows} ({condition}) LIMIT {MOST_ROWS}"), [])
         };
@@ -35,13 +36,13 @@ pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
             let message =
                 format!("Hermes cannot list conversations, because of the settings of {}", number(&rows));
             let cause = format!("model_config is not JSON in {}; no message is lost", some_of(&rows));
-            findings.push(Finding::error(CHECK, message).because(cause).mended_by(Mend::WrapSettings));
+            findings.push(Finding::error(CHECK, message).because(cause).mended_by(Fix::WrapSettings));
         }
         let mut rows =
             named(&sessions, "session", &format!("{} OR {}", bad_time("started_at"), bad_time("ended_at")))?;
         rows.extend(named(&messages, "message", &bad_time("timestamp"))?);
         findings.extend(odd_cells("a time that is not a plausible number", &rows));
-        if patient.reach == Reach::Thorough {
+        if context.reach == Reach::Thorough {
             let mut rows = not_utf8(store, "SELECT 'session ' || id, title FROM sessions")?;
             rows.extend(not_utf8(store, "SELECT 'message ' || id, content FROM messages")?);
             findings.extend(odd_cells("text that is not UTF-8", &rows));

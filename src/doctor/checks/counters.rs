@@ -4,18 +4,19 @@ use rusqlite::Connection;
 
 use crate::Result;
 use crate::doctor::backup::marks_in;
-use crate::doctor::finding::{Finding, Mend, counted, some_of};
-use crate::doctor::patient::{Ask, Patient, Reach};
+use crate::doctor::check_context::{CheckContext, Reach};
+use crate::doctor::finding::{Finding, Fix, counted, some_of};
+use crate::store::queries::Queries;
 use crate::store::schema::Columns;
 
 const CHECK: &str = "counters";
 
-pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
-    if patient.reach == Reach::Glance {
+pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
+    if context.reach == Reach::Quick {
         return Ok(Vec::new());
     }
-    patient.look(|store| {
-        let ids = miscounted(store, store.floor("sessions", patient.reach.newest_sessions())?)?;
+    context.look(|store| {
+        let ids = miscounted(store, store.floor("sessions", context.reach.newest_sessions())?)?;
         Ok(vec![if ids.is_empty() {
             Finding::ok(CHECK, "the counts of messages agree with the rows")
         } else {
@@ -24,7 +25,7 @@ pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
                 format!("the count of messages is wrong for {}", counted(ids.len() as u64, "session")),
             )
             .because(format!("Hermes' own list and prune go by that count, for {}", some_of(&ids)))
-            .mended_by(Mend::Recount)
+            .mended_by(Fix::Recount)
         }])
     })
 }

@@ -5,13 +5,13 @@ use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use super::{schema, structure};
-use crate::doctor::finding::{Finding, Mend, sqlite_says};
+use crate::doctor::check_context::CheckContext;
+use crate::doctor::finding::{Finding, Fix, sqlite_says};
 use crate::doctor::is_about_content;
-use crate::doctor::patient::{Ask, Patient};
 use crate::doctor::salvage::Header;
 use crate::error::OnPath;
-use crate::store::gate::Gate;
 use crate::store::location::{self, Location};
+use crate::store::queries::Queries;
 use crate::{Error, ErrorKind, Result};
 
 const CHECK: &str = "file";
@@ -51,23 +51,23 @@ pub(in crate::doctor) fn unreadable(error: &Error) -> Finding {
     Finding::error(CHECK, "the store could not be opened, so it was not checked").explained_by(error)
 }
 
-pub(in crate::doctor) fn check(patient: &Patient) -> Result<Opening> {
-    match diagnose(patient) {
+pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Opening> {
+    match diagnose(context) {
         Ok(Some(fault)) => Ok(Opening::Fails(fault)),
-        Ok(None) => Ok(Opening::Works(Finding::ok(CHECK, format!("{} opens", patient.name())))),
-        Err(error) if patient.is_stopped_by(&error) => Err(error),
+        Ok(None) => Ok(Opening::Works(Finding::ok(CHECK, format!("{} opens", context.name())))),
+        Err(error) if context.is_stopped_by(&error) => Err(error),
         Err(error) => Ok(Opening::Fails(unreadable(&error))),
     }
 }
 
-fn diagnose(patient: &Patient) -> Result<Option<Finding>> {
-    let (location, name) = (patient.location, patient.name());
+fn diagnose(context: &CheckContext) -> Result<Option<Finding>> {
+    let (location, name) = (context.location, context.name());
     match location.is_empty() {
         Ok(true) => return Ok(Some(empty(&name))),
         Err(error) if error.kind() == ErrorKind::Damaged => return Ok(Some(emptied(&name))),
         other => drop(other?),
     }
-    let failure = match patient.look(|store| store.has("sessions")) {
+    let failure = match context.look(|store| store.has("sessions")) {
         Err(error) if !is_about_content(&error) => return Err(error),
         opened => opened.err(),
     };
@@ -77,7 +77,7 @@ fn diagnose(patient: &Patient) -> Result<Option<Finding>> {
         return Ok(None);
     }
     let _shared =
-        patient.live.map(|it| it.patience().retry(|| Gate::of(&location.database).share())).transpose()?;
+        context.live.map(|it| it.wait_policy().retry(|| location.state().lock.share())).transpose()?;
     let file = File::open(&location.database).on_path("open", &location.database)?;
     let Some(header) = Header::parse(&block(&file, location, 0)?) else {
         return without_header(&file, location, &name).map(Some);
@@ -87,7 +87,7 @@ fn diagnose(patient: &Patient) -> Result<Option<Finding>> {
     if bytes < expected && (failure.is_some() || bytes % page_size != 0 && is_alone()) {
         let finding = Finding::error(CHECK, "the file ends early")
             .because(format!("{name} has {bytes} bytes, and its header counts on {expected}"));
-        return Ok(Some(finding.endangering().mended_by(Mend::Salvage)));
+        return Ok(Some(finding.endangering().mended_by(Fix::Salvage)));
     }
     Ok(failure
         .map(|error| schema::duplicate(&error).unwrap_or_else(|| structure::damaged(sqlite_says(&error)))))
@@ -106,12 +106,12 @@ fn without_header(file: &File, location: &Location, name: &str) -> Result<Findin
         if block(file, location, at)?.iter().any(|byte| *byte != 0) {
             let finding = Finding::error(CHECK, "the file's header is damaged")
                 .because(format!("{name} does not start as a SQLite database does"));
-            return Ok(finding.endangering().mended_by(Mend::Salvage));
+            return Ok(finding.endangering().mended_by(Fix::Salvage));
         }
     }
     let finding = Finding::error(CHECK, format!("{name} was overwritten with zeros"))
         .endangering()
-        .mended_by(Mend::Salvage);
+        .mended_by(Fix::Salvage);
     Ok(if location::bytes(&location.wal) > 0 {
         finding.because("only what its log holds can be saved")
     } else {
@@ -132,5 +132,5 @@ fn emptied(name: &str) -> Finding {
     Finding::error(CHECK, format!("{name} was emptied, but its log survives; do not start Hermes"))
         .because("SQLite deletes the log that it finds beside an empty file")
         .endangering()
-        .mended_by(Mend::RefillFromLog)
+        .mended_by(Fix::RefillFromLog)
 }

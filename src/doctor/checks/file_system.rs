@@ -1,10 +1,9 @@
 //! The file system and the journal mode, and whether the two go together.
 
 use crate::Home;
-use crate::doctor::finding::{Finding, Mend, sqlite_says};
+use crate::doctor::finding::{Finding, Fix, sqlite_says};
 use crate::platform::mount::{Locks, Mount};
 use crate::store::JournalMode;
-use crate::store::gate::Gate;
 use crate::store::location::Location;
 use crate::store::network::{self, Sign};
 use crate::store::read_lock::mode_of;
@@ -18,7 +17,7 @@ pub(in crate::doctor) fn check(location: &Location) -> Finding {
 }
 
 fn network_fault(location: &Location) -> Option<Finding> {
-    let (mount, _shared) = (location.mount(), Gate::of(&location.database).share().ok()?);
+    let (mount, _shared) = (location.mount(), location.state().lock.share().ok()?);
     if let Err(error) = network::check_locks_work(mount, &location.database) {
         let finding = Finding::error(CHECK, format!("{}, so Hermes cannot save", error.message()));
         return Some(finding.because(sqlite_says(&error)).with_hint(error.hint()?));
@@ -26,7 +25,7 @@ fn network_fault(location: &Location) -> Option<Finding> {
     location.refresh();
     let sign = Sign::find(location)?;
     let finding = Finding::warning(CHECK, "the store is probably open on another machine");
-    let mend = if sign == Sign::Wal { Mend::Checkpoint } else { Mend::RollBack };
+    let mend = if sign == Sign::Wal { Fix::Checkpoint } else { Fix::RollBack };
     Some(
         finding.because(sign.cause(mount)).endangering().mended_by(mend).with_hint(network::remedy(location)),
     )
@@ -59,7 +58,7 @@ fn judge(mount: &Mount, mode: Option<JournalMode>) -> Finding {
 
 /// The fault that reading the database has met, if it has met one.
 pub(super) fn known_fault(location: &Location) -> Option<Finding> {
-    let fault = Gate::of(&location.database).shm_verdict.lock().flatten()?;
+    let fault = location.state().shm_verdict.lock().flatten()?;
     (fault == WalFault::NoLocks || mode_of(location) == Some(JournalMode::Wal))
         .then(|| describe(fault, location))
 }
@@ -77,7 +76,7 @@ pub(in crate::doctor) fn describe(fault: WalFault, location: &Location) -> Findi
     }
     Finding::error(CHECK, format!("this file system ({kind}) cannot do WAL locking, so Hermes cannot save"))
         .because(cause)
-        .mended_by(Mend::LeaveWal)
+        .mended_by(Fix::LeaveWal)
         .with_hint(format!(
             "run `petasos repair` to convert to DELETE mode; to make that last, {}",
             lasting_remedies()

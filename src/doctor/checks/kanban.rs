@@ -5,9 +5,9 @@ use std::path::Path;
 use super::{file_system, structure};
 use crate::doctor::Depth;
 use crate::doctor::finding::{Finding, sqlite_says};
-use crate::doctor::patient::Ask;
-use crate::doctor::watch::Watch;
+use crate::doctor::progress::Reporter;
 use crate::store::network::Sign;
+use crate::store::queries::Queries;
 use crate::store::{Reader, snapshot};
 use crate::{ErrorKind, Result};
 
@@ -19,9 +19,9 @@ pub(in crate::doctor) fn check(
     store: &Reader,
     path: &Path,
     depth: Depth,
-    watch: &Watch,
+    reporter: &Reporter,
 ) -> Result<Vec<Finding>> {
-    watch.step("checking the kanban boards")?;
+    reporter.step("checking the kanban boards")?;
     let (reader, name) = (store.of_file(path), path.display());
     let Some(location) = reader.location() else { return Ok(Vec::new()) };
     let in_full =

@@ -5,17 +5,18 @@ use std::collections::{HashMap, HashSet};
 use rusqlite::Connection;
 
 use crate::Result;
-use crate::doctor::finding::{Finding, Mend, counted, some_of};
-use crate::doctor::patient::{Ask, Patient, Reach};
+use crate::doctor::check_context::{CheckContext, Reach};
+use crate::doctor::finding::{Finding, Fix, counted, some_of};
 use crate::store::cell::Cells;
+use crate::store::queries::Queries;
 
 const CHECK: &str = "lineage";
 
-pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
-    if patient.reach == Reach::Glance {
+pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
+    if context.reach == Reach::Quick {
         return Ok(Vec::new());
     }
-    patient.look(|store| {
+    context.look(|store| {
         let mut ids = Vec::new();
         for rowid in broken_links(store)? {
             ids.extend(store.texts("SELECT id FROM sessions WHERE rowid = ?", [rowid])?);
@@ -31,7 +32,7 @@ pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
                 "the parent is gone, or is its own descendant, for {}; no message is lost",
                 some_of(&ids)
             ))
-            .mended_by(Mend::DetachChildren)
+            .mended_by(Fix::DetachChildren)
         }])
     })
 }

@@ -1,17 +1,18 @@
 //! Messages whose session is gone. No list leads to them.
 
 use crate::Result;
-use crate::doctor::finding::{Finding, Mend, counted, some_of};
-use crate::doctor::patient::{Ask, Patient, Reach};
+use crate::doctor::check_context::{CheckContext, Reach};
+use crate::doctor::finding::{Finding, Fix, counted, some_of};
 use crate::doctor::placeholders::WITHOUT_SESSION;
+use crate::store::queries::Queries;
 
 const CHECK: &str = "orphans";
 
-pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
-    patient.watch.step("looking for messages without a session")?;
-    patient.look(|store| {
-        let missing = if patient.reach == Reach::Glance {
-            let floor = store.floor("messages", patient.reach.newest_messages())?;
+pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
+    context.reporter.step("looking for messages without a session")?;
+    context.look(|store| {
+        let missing = if context.reach == Reach::Quick {
+            let floor = store.floor("messages", context.reach.newest_messages())?;
             &format!(
                 "SELECT DISTINCT session_id FROM messages NOT INDEXED
                  WHERE id > {floor} AND NOT EXISTS (SELECT 1 FROM sessions WHERE sessions.id = session_id)"
@@ -32,7 +33,7 @@ pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
                     "the messages are intact, but hidden, since these rows are gone: {}",
                     some_of(&sessions)
                 ))
-                .mended_by(Mend::AddPlaceholders),
+                .mended_by(Fix::AddPlaceholders),
         ])
     })
 }

@@ -3,17 +3,18 @@
 use rusqlite::Connection;
 
 use crate::Result;
-use crate::doctor::finding::{Finding, Mend, counted, some_of};
-use crate::doctor::patient::{Ask, Patient};
+use crate::doctor::check_context::CheckContext;
+use crate::doctor::finding::{Finding, Fix, counted, some_of};
 use crate::store::column_roles::{Role, columns_with};
 use crate::store::prompts::TABLE;
+use crate::store::queries::Queries;
 use crate::store::schema::Columns;
 
 const CHECK: &str = "prompts";
 
-pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
-    patient.look(|store| {
-        let (floor, mut ids) = (store.floor("sessions", patient.reach.newest_sessions())?, Vec::new());
+pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
+    context.look(|store| {
+        let (floor, mut ids) = (store.floor("sessions", context.reach.newest_sessions())?, Vec::new());
         for (_, is_dangling) in dangling(store)? {
             ids.extend(
                 store
@@ -31,7 +32,7 @@ pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
                 .because(format!(
                     "a key that leads nowhere makes writes fail for {names}, until it is cleared"
                 ));
-        Ok(vec![finding.mended_by(Mend::ClearPromptKeys)])
+        Ok(vec![finding.mended_by(Fix::ClearPromptKeys)])
     })
 }
 

@@ -3,20 +3,21 @@
 use rusqlite::Connection;
 
 use crate::Result;
-use crate::doctor::finding::{Finding, Mend, counted, some_of};
-use crate::doctor::patient::{Ask, Patient, Reach};
+use crate::doctor::check_context::{CheckContext, Reach};
+use crate::doctor::finding::{Finding, Fix, counted, some_of};
 use crate::store::cell::Cells;
+use crate::store::queries::Queries;
 use crate::store::schema::quote;
 
 const CHECK: &str = "foreign-keys";
 const KEYS: &str = "FROM sqlite_master t, pragma_foreign_key_list(t.name) k
     WHERE t.type = 'table' AND t.rootpage AND t.name NOT IN ('sessions', 'messages')";
 
-pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
-    if patient.reach == Reach::Glance {
+pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
+    if context.reach == Reach::Quick {
         return Ok(Vec::new());
     }
-    patient.look(|store| {
+    context.look(|store| {
         let (mut tables, mut rows) = (Vec::new(), 0);
         for table in store.texts(&format!("SELECT DISTINCT t.name {KEYS}"), [])? {
             let broken = store.count("SELECT count(*) FROM pragma_foreign_key_check(?)", [&table])?;
@@ -33,7 +34,7 @@ pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
         .because(format!("what they refer to is gone, in {}", some_of(&tables)));
         for stray in strays(store)? {
             if store.count(&format!("SELECT count(*) {stray}"), [])? > 0 {
-                return Ok(vec![finding.mended_by(Mend::DropStrayRows)]);
+                return Ok(vec![finding.mended_by(Fix::DropStrayRows)]);
             }
         }
         Ok(vec![finding.with_hint("only Hermes may retire these rows; restore a backup if it fails on them")])

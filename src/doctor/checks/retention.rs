@@ -12,9 +12,8 @@ pub(in crate::doctor) const CHECK: &str = "retention";
 /// Whatever keeps the store from being read is for the other checks to report.
 pub(in crate::doctor) fn check(doctor: &Doctor) -> Vec<Finding> {
     let reader = doctor.reader.with_clock(doctor.clock.clone());
-    let facts = reader.visit(|visit| {
-        Ok((expiry::outlook(visit)?, visit.own_pins().present_in(visit)?, visit.schema.has(Feature::Pins)))
-    });
+    let facts = reader
+        .read(|db| Ok((expiry::outlook(db)?, db.own_pins().present_in(db)?, db.schema.has(Feature::Pins))));
     let Ok((outlook, pins, has_column)) = facts else { return Vec::new() };
     let told = outlook.describe(reader.home(), &doctor.clock);
     let finding = match outlook.pruning {

@@ -5,20 +5,21 @@ use rusqlite::Connection;
 
 use super::structure::{self, CHECK};
 use crate::Result;
-use crate::doctor::finding::{Finding, Mend, sqlite_says};
-use crate::doctor::patient::{Ask, Patient};
+use crate::doctor::check_context::CheckContext;
+use crate::doctor::finding::{Finding, Fix, sqlite_says};
 use crate::doctor::verdict;
 use crate::store::cell::Cells;
+use crate::store::queries::Queries;
 use crate::store::schema::quote;
 
-pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
-    patient.watch.step("checking a sample of the pages")?;
-    let reach = patient.reach;
+pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
+    context.reporter.step("checking a sample of the pages")?;
+    let reach = context.reach;
     let samples = [
         ("sessions", reach.newest_sessions().unwrap_or(0)),
         ("messages", reach.newest_messages().unwrap_or(0)),
     ];
-    patient.look(|store| {
+    context.look(|store| {
         let tables = "SELECT name FROM sqlite_master WHERE type = 'table' AND rootpage > 0 AND sql NOT LIKE '%WITHOUT ROWID%'
                       ORDER BY name NOT IN ('sessions', 'messages')";
         let tables = store.texts(tables, [])?;
@@ -50,7 +51,7 @@ fn unreadable(name: &str, detail: &str) -> Finding {
     Finding::error(CHECK, "a part of the store is damaged")
         .because(cause)
         .endangering()
-        .mended_by(Mend::Salvage)
+        .mended_by(Fix::Salvage)
 }
 
 /// Reads the `newest` rows whole, and finds a tenth as many at even steps through the table.

@@ -1,9 +1,10 @@
 //! Whether the definitions parse, and have what every Hermes release has.
 
-use crate::doctor::finding::{Finding, Mend, sqlite_says};
-use crate::doctor::patient::{Ask, Patient};
+use crate::doctor::check_context::CheckContext;
+use crate::doctor::finding::{Finding, Fix, sqlite_says};
 use crate::doctor::search_index::is_of_unknown_version;
 use crate::store::features::NEWEST_KNOWN_VERSION;
+use crate::store::queries::Queries;
 use crate::store::schema::Schema;
 use crate::{Error, ErrorKind, Result};
 
@@ -19,12 +20,12 @@ pub(super) fn duplicate(error: &Error) -> Option<Finding> {
             format!("{name} is defined twice, so the store will not open; conversations are intact"),
         )
         .because(text)
-        .mended_by(Mend::DropDuplicates)
+        .mended_by(Fix::DropDuplicates)
     })
 }
 
-pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
-    patient.look(|store| {
+pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
+    context.look(|store| {
         Ok(vec![match Schema::probe(store) {
             Ok(Some(_)) if is_of_unknown_version(store)? => {
                 let version = store.count("SELECT version FROM schema_version", [])?;

@@ -2,10 +2,11 @@
 
 use rusqlite::Connection;
 
-use crate::doctor::finding::{Finding, Mend, counted, sqlite_says};
-use crate::doctor::patient::{Ask, Patient, Reach};
+use crate::doctor::check_context::{CheckContext, Reach};
+use crate::doctor::finding::{Finding, Fix, counted, sqlite_says};
 use crate::doctor::search_index::{self, Awaited};
 use crate::doctor::verdict;
+use crate::store::queries::Queries;
 use crate::store::search_layout::{SearchIndex, TRIGRAMS, WORDS};
 use crate::{Error, Result};
 
@@ -15,12 +16,12 @@ const START_HERMES: &str = "start Hermes, and it builds the index";
 pub(super) fn damaged(index: &str, error: &Error) -> Finding {
     Finding::error(CHECK, "the search index is damaged; conversations are intact")
         .because(format!("{index}: {}", sqlite_says(error)))
-        .mended_by(Mend::RebuildSearch)
+        .mended_by(Fix::RebuildSearch)
 }
 
-pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
-    patient.watch.step("comparing the search indexes with the messages")?;
-    patient.look(|store| {
+pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
+    context.reporter.step("comparing the search indexes with the messages")?;
+    context.look(|store| {
         let (indexes, awaits_hermes) = (SearchIndex::all(store)?, search_index::awaits_hermes(store)?);
         for name in [WORDS, TRIGRAMS] {
             if indexes.iter().all(|index| index.name != name)
@@ -31,7 +32,7 @@ pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
                 return Ok(vec![
                     finding
                         .because(format!("triggers write to {name}, which is gone"))
-                        .mended_by(Mend::RebuildSearch),
+                        .mended_by(Fix::RebuildSearch),
                 ]);
             }
         }
@@ -48,9 +49,9 @@ pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
                 Finding::warning(CHECK, "Hermes' search may miss messages; conversations are intact");
             return Ok(vec![finding.because(cause).with_hint(hint)]);
         }
-        let floor = store.floor("messages", patient.reach.newest_messages())?;
+        let floor = store.floor("messages", context.reach.newest_messages())?;
         for index in &indexes {
-            if let Some(fault) = verdict(compare(store, index, floor, patient.reach))?
+            if let Some(fault) = verdict(compare(store, index, floor, context.reach))?
                 .unwrap_or_else(|error| Some(damaged(index.name, &error)))
             {
                 return Ok(vec![fault]);
@@ -104,5 +105,5 @@ fn compare(store: &Connection, index: &SearchIndex, floor: i64, reach: Reach) ->
             ),
         ));
     }
-    Ok(Some(finding.mended_by(Mend::RebuildSearch)))
+    Ok(Some(finding.mended_by(Fix::RebuildSearch)))
 }

@@ -3,21 +3,22 @@
 use rusqlite::Connection;
 
 use super::search;
+use crate::doctor::check_context::{CheckContext, Reach};
 use crate::doctor::finding::{Finding, counted};
-use crate::doctor::patient::{Ask, Patient, Reach};
 use crate::doctor::search_index;
 use crate::doctor::verdict;
+use crate::store::queries::Queries;
 use crate::store::search_layout::{Layout, SearchIndex, TRIGRAMS};
 use crate::store::trigram::{AtNul, Trigram};
 use crate::{Error, ErrorKind, Result};
 
 const CHECK: &str = "search-words";
 
-pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
-    if patient.reach < Reach::Thorough {
+pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
+    if context.reach < Reach::Thorough {
         return Ok(Vec::new());
     }
-    patient.look(|copy| {
+    context.look(|copy| {
         let trigram = Trigram::install(copy)?;
         let indexes = SearchIndex::all(copy)?;
         if indexes.is_empty() || search_index::awaits_hermes(copy)?.is_some() {
@@ -26,8 +27,8 @@ pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
         for index in &indexes {
             let name = index.name;
             if name == TRIGRAMS {
-                patient.watch.step("checking the trigram index")?;
-                let habits = search_index::habits(copy, patient.home)?;
+                context.reporter.step("checking the trigram index")?;
+                let habits = search_index::habits(copy, context.home)?;
                 if habits.len() > 1 {
                     return Ok(vec![Finding::info(CHECK, "not checked: the words in the trigram index").because(
                         "two versions of SQLite indexed messages with images in different ways, and no check can follow both",
@@ -35,7 +36,7 @@ pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
                 }
                 trigram.set(habits.first().copied().unwrap_or(AtNul::Stop));
             } else {
-                patient.watch.step("checking the word index")?;
+                context.reporter.step("checking the word index")?;
             }
             if let Err(error) = verdict(compare(copy, index))? {
                 return Ok(vec![search::damaged(name, &error)]);

@@ -6,7 +6,7 @@ use crate::query::index_saving::{OPTIMIZE_STORAGE, index_saving};
 use crate::store::Reader;
 
 pub(in crate::doctor) fn check(reader: &Reader) -> Option<Finding> {
-    let bytes = reader.visit(index_saving).ok()??;
+    let bytes = reader.read(index_saving).ok()??;
     Some(
         Finding::info("storage", format!("the store could be about {} smaller", size(bytes)))
             .because("its search indexes have the older layout, with two more copies of every message")

@@ -5,10 +5,11 @@ use std::collections::{BTreeMap, BTreeSet};
 use rusqlite::Connection;
 
 use crate::Result;
-use crate::doctor::finding::{Finding, Mend, counted, some_of, sqlite_says};
-use crate::doctor::patient::{Ask, Patient};
+use crate::doctor::check_context::CheckContext;
+use crate::doctor::finding::{Finding, Fix, counted, some_of, sqlite_says};
 use crate::doctor::{tolerate, verdict};
 use crate::store::cell::Cells;
+use crate::store::queries::Queries;
 use crate::store::trigram;
 
 pub(super) const CHECK: &str = "structure";
@@ -18,7 +19,7 @@ pub(in crate::doctor) fn damaged(cause: &str) -> Finding {
     Finding::error(CHECK, "stored conversations are damaged")
         .because(cause)
         .endangering()
-        .mended_by(Mend::Salvage)
+        .mended_by(Fix::Salvage)
 }
 
 /// The finding for broken pages in the named tables and indexes.
@@ -38,7 +39,7 @@ pub(super) fn damaged_objects(store: &Connection, names: &[String], detail: &str
     };
     Ok(Finding::error(CHECK, format!("{what}; conversations are intact"))
         .because(cause)
-        .mended_by(Mend::Salvage))
+        .mended_by(Fix::Salvage))
 }
 
 pub(super) fn stale_index(hidden_rows: u64, is_all: bool, indexes: &[String]) -> Finding {
@@ -50,12 +51,12 @@ pub(super) fn stale_index(hidden_rows: u64, is_all: bool, indexes: &[String]) ->
     };
     Finding::error(CHECK, format!("{message}; conversations are intact"))
         .because(format!("out of step with its table: {}", some_of(indexes)))
-        .mended_by(Mend::Reindex)
+        .mended_by(Fix::Reindex)
 }
 
-pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
-    patient.watch.step("checking every page")?;
-    patient.look(|store| {
+pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
+    context.reporter.step("checking every page")?;
+    context.look(|store| {
         let complaints = complaints(store, "integrity_check", &MOST_COMPLAINTS.to_string())?;
         Ok(vec![match complaints.first() {
             None => Finding::ok(CHECK, "every page and index is sound"),
@@ -112,7 +113,7 @@ fn judge(store: &Connection, lines: &[String]) -> Result<Finding> {
     if lines.iter().all(is_bookkeeping) && store.has("messages")? && !has_lost_messages(store)? {
         let finding =
             Finding::error(CHECK, "the list of free pages is wrong, so a write could damage conversations");
-        return Ok(finding.because(&lines[0]).endangering().mended_by(Mend::Salvage));
+        return Ok(finding.because(&lines[0]).endangering().mended_by(Fix::Salvage));
     }
     Ok(damaged(lines.iter().find(|line| !is_bookkeeping(line)).unwrap_or(&lines[0])))
 }

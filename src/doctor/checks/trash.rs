@@ -2,8 +2,8 @@
 
 use crate::action::cleanup::{self, TrashEntry};
 use crate::doctor::Depth;
-use crate::doctor::finding::{Finding, Mend, counted, sqlite_says};
-use crate::doctor::watch::Watch;
+use crate::doctor::finding::{Finding, Fix, counted, sqlite_says};
+use crate::doctor::progress::Reporter;
 use crate::store::incomplete::Rest;
 use crate::store::{Reader, incomplete};
 use crate::{Error, ErrorKind, Result};
@@ -12,8 +12,8 @@ pub(in crate::doctor) const CHECK: &str = "trash";
 /// A standard run reads every page of the entries up to this size.
 const LARGE_BYTES: u64 = 100_000_000;
 
-pub(in crate::doctor) fn check(reader: &Reader, depth: Depth, watch: &Watch) -> Result<Vec<Finding>> {
-    watch.step("checking the trash")?;
+pub(in crate::doctor) fn check(reader: &Reader, depth: Depth, reporter: &Reporter) -> Result<Vec<Finding>> {
+    reporter.step("checking the trash")?;
     let entries = match cleanup::trash(reader.home()) {
         Ok(entries) => entries,
         Err(error) => {
@@ -21,7 +21,7 @@ pub(in crate::doctor) fn check(reader: &Reader, depth: Depth, watch: &Watch) -> 
         }
     };
     // Whatever keeps the store from being read is for the other checks to report.
-    let mut marks = reader.visit(incomplete::marks).unwrap_or_default();
+    let mut marks = reader.read(incomplete::marks).unwrap_or_default();
     for mark in marks
         .iter_mut()
         .filter(|it| it.rest.entry().is_some_and(|id| entries.iter().all(|entry| entry.id != id)))
@@ -32,7 +32,7 @@ pub(in crate::doctor) fn check(reader: &Reader, depth: Depth, watch: &Watch) -> 
     let (mut findings, mut damaged) = (Vec::new(), Vec::new());
     for entry in &entries {
         if let Some(problem) = problem(reader, entry, depth) {
-            watch.cancel().check()?;
+            reporter.cancel().check()?;
             findings.push(error(&problem));
             damaged.push(entry.id.as_str());
         } else if entry.unfinished && split.iter().all(|mark| mark.rest.entry() != Some(&entry.id)) {
@@ -41,12 +41,12 @@ pub(in crate::doctor) fn check(reader: &Reader, depth: Depth, watch: &Watch) -> 
                 format!("the {} {} has not finished", entry.action, entry.id),
             )
             .because("it is still running, or was interrupted, and may have left a conversation incomplete");
-            findings.push(finding.mended_by(Mend::FinishInterrupted));
+            findings.push(finding.mended_by(Fix::FinishInterrupted));
         }
     }
     let can_finish = split.iter().filter_map(|mark| mark.rest.entry()).any(|entry| !damaged.contains(&entry));
     findings.extend(incomplete::describe(&split).map(|it| match can_finish {
-        true => error(&it).mended_by(Mend::FinishInterrupted),
+        true => error(&it).mended_by(Fix::FinishInterrupted),
         false => error(&it).with_hint("mend that entry of the trash first"),
     }));
     findings.extend(incomplete::describe(&partial).as_ref().map(error));

@@ -2,8 +2,8 @@
 
 use rusqlite::Connection;
 
-use crate::doctor::finding::{Finding, Mend, sqlite_says};
-use crate::doctor::patient::Patient;
+use crate::doctor::check_context::CheckContext;
+use crate::doctor::finding::{Finding, Fix, sqlite_says};
 use crate::doctor::search_index::{self, CJK};
 use crate::doctor::verdict;
 use crate::store::search_layout::SearchIndex;
@@ -23,13 +23,13 @@ pub(in crate::doctor) fn no_snapshot(error: &Error) -> Finding {
     }
 }
 
-pub(in crate::doctor) fn check(patient: &Patient) -> Result<Vec<Finding>> {
-    patient.watch.step("trying a write on the copy")?;
-    Ok(vec![match verdict(patient.look(save_a_message))? {
+pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
+    context.reporter.step("trying a write on the copy")?;
+    Ok(vec![match verdict(context.look(save_a_message))? {
         Ok(()) => Finding::ok(CHECK, "the store's content lets a new message be saved"),
         Err(error) => Finding::error(CHECK, "Hermes cannot save new messages; conversations are intact")
             .because(sqlite_says(&error))
-            .mended_by(Mend::RebuildSearch),
+            .mended_by(Fix::RebuildSearch),
     }])
 }
 

@@ -15,7 +15,7 @@ use crate::store::trigram::{AtNul, Trigram};
 
 impl Salvage<'_> {
     pub(super) fn create_indexes(&self) -> Result<()> {
-        self.watch.step("building the indexes")?;
+        self.reporter.step("building the indexes")?;
         for index in self.catalog.all(Sort::Index) {
             if !index.create(self.draft)? && index.name == "idx_sessions_title_unique" {
                 // An older copy of a row can have a title that has since moved on.
@@ -79,7 +79,7 @@ impl Salvage<'_> {
     /// Whether a page that is not free holds a message that was left out, as if it had been deleted.
     fn has_rejected_messages(&self) -> Result<bool> {
         for number in &self.stray_messages {
-            self.watch.cancel().check()?;
+            self.reporter.cancel().check()?;
             let rows = Leaf::at(self.image, *number)?.into_iter().flat_map(|leaf| leaf.rows);
             for row in rows.filter(|row| looks_like_a_message(&row.record)) {
                 if !self.tables[self.messages].has_row(self.draft, row.id)? {
@@ -115,7 +115,7 @@ impl Salvage<'_> {
             Ok(())
         };
         let root = self.catalog.find("sqlite_sequence").map_or(0, |entry| entry.root);
-        walk::table(self.image, root, self.watch.cancel(), |leaf, _| {
+        walk::table(self.image, root, self.reporter.cancel(), |leaf, _| {
             let pairs = leaf.rows.iter().filter_map(|row| row.record.text(0).zip(row.record.integer(1)));
             pairs.into_iter().try_for_each(|(name, reached)| raise(name, reached)).map(|()| true)
         })?;
@@ -135,7 +135,7 @@ impl Salvage<'_> {
             trigger.create(self.draft)?;
         }
         trigram.set(self.trigram_habit()?.unwrap_or(at_nul));
-        search_index::fill_all(self.draft, self.watch)
+        search_index::fill_all(self.draft, self.reporter)
     }
 
     /// How the old index treated the newest message that starts with a NUL: it counted no trigrams for
@@ -148,7 +148,7 @@ impl Salvage<'_> {
             return Ok(None);
         };
         let mut habit = None;
-        walk::table(self.image, sizes.root, self.watch.cancel(), |leaf, _| {
+        walk::table(self.image, sizes.root, self.reporter.cancel(), |leaf, _| {
             let size = leaf.rows.iter().find(|row| row.id == newest).and_then(|row| row.record.value(1));
             if let Some(count) = size.and_then(|size| size.as_blob().ok()?.first()) {
                 habit = Some(if *count == 0 { AtNul::Stop } else { AtNul::ReadOn });

@@ -49,7 +49,7 @@ impl Salvage<'_> {
         let mut pages = 0;
         for (at, table) in self.tables.iter().enumerate() {
             if !table.has_row_ids {
-                let is_sound = walk::index(self.image, table.root, self.watch.cancel(), |record| {
+                let is_sound = walk::index(self.image, table.root, self.reporter.cancel(), |record| {
                     Ok(table.layout_of(record).is_some()
                         && table.insert(self.draft, None, table.values(record))?)
                 })?;
@@ -57,10 +57,10 @@ impl Salvage<'_> {
                 continue;
             }
             let mut claimed = std::mem::take(&mut self.claimed);
-            let gaps = walk::table(self.image, table.root, self.watch.cancel(), |leaf, is_complete| {
+            let gaps = walk::table(self.image, table.root, self.reporter.cancel(), |leaf, is_complete| {
                 pages += 1;
                 if pages % 1_024 == 0 {
-                    self.watch.show(Progress::at("reading the rows that can be reached"));
+                    self.reporter.show(Progress::at("reading the rows that can be reached"));
                 }
                 let fitting: Vec<_> =
                     leaf.rows.iter().filter(|row| table.layout_of(&row.record).is_some()).collect();
@@ -88,7 +88,7 @@ impl Salvage<'_> {
 
     /// Notes which rows the indexes name and the new file lacks, and what they say about them.
     pub(super) fn ask_indexes(&mut self) -> Result<()> {
-        self.watch.step("reading the indexes")?;
+        self.reporter.step("reading the indexes")?;
         let schema = Connection::open_in_memory()?;
         for entry in self.catalog.tables().chain(self.catalog.all(Sort::Index)) {
             entry.create(&schema)?;
@@ -97,7 +97,7 @@ impl Salvage<'_> {
             for index in table.indexes(&schema)? {
                 let root = self.catalog.find(&index.name).map_or(0, |entry| entry.root);
                 let (mut has_entries, mut has_wanted) = (false, false);
-                let is_sound = walk::index(self.image, root, self.watch.cancel(), |entry| {
+                let is_sound = walk::index(self.image, root, self.reporter.cancel(), |entry| {
                     let Some(id) = table.row_of(&index, entry) else { return Ok(false) };
                     has_entries = true;
                     if table.has_row(self.draft, id)? {
@@ -127,7 +127,11 @@ impl Salvage<'_> {
         for on_free_list in [false].into_iter().chain(lacks_rows.then_some(true)) {
             for number in 1..=total {
                 if number % 1_024 == 0 && !on_free_list {
-                    self.watch.advance(Progress::of("searching every page", number.into(), total.into()))?;
+                    self.reporter.advance(Progress::of(
+                        "searching every page",
+                        number.into(),
+                        total.into(),
+                    ))?;
                 }
                 if self.claimed.contains(number) || self.free.contains(number) != on_free_list {
                     continue;

@@ -5,8 +5,8 @@ use std::io;
 use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
-use super::log::Log;
 use super::page::{FILE_HEADER_BYTES, MAGIC, Page, PageSet, be16, be32};
+use super::wal::Log;
 use crate::Result;
 use crate::error::OnPath;
 use crate::platform::disk;

@@ -10,13 +10,13 @@ mod fuzz;
 mod gather;
 mod image;
 mod layout;
-mod log;
 mod notes;
 mod page;
 mod record;
 mod table;
 mod text;
 mod torn;
+mod wal;
 mod walk;
 
 use std::cell::Cell;
@@ -30,8 +30,8 @@ pub(super) use self::image::{Header, Image};
 use self::notes::Notes;
 use self::page::PageSet;
 use self::table::Table;
-use super::tally::Tally;
-use super::watch::Watch;
+use super::losses::Losses;
+use super::progress::Reporter;
 use crate::store::snapshot;
 use crate::store::trigram::{AtNul, Trigram};
 use crate::{Error, ErrorKind, Result};
@@ -39,7 +39,7 @@ use crate::{Error, ErrorKind, Result};
 struct Salvage<'a> {
     image: &'a Image,
     draft: &'a Connection,
-    watch: &'a Watch,
+    reporter: &'a Reporter,
     notes: Notes,
     catalog: Catalog,
     tables: Vec<Table>,
@@ -57,21 +57,21 @@ struct Salvage<'a> {
     has_unknown_messages: bool,
     /// Whether a row was taken from a stray page with no index to confirm it.
     has_unconfirmed: Cell<bool>,
-    tally: Tally,
+    tally: Losses,
 }
 
 /// Writes all that `image` still holds to a new store at `path`, which must not exist. `at_nul` is how to
 /// index messages with images, unless the old index still tells.
-pub(super) fn salvage(image: &Image, path: &Path, at_nul: AtNul, watch: &Watch) -> Result<Tally> {
-    watch.step("reading the definitions of the tables")?;
+pub(super) fn salvage(image: &Image, path: &Path, at_nul: AtNul, reporter: &Reporter) -> Result<Losses> {
+    reporter.step("reading the definitions of the tables")?;
     let free = image.free_pages()?;
-    let mut catalog = Catalog::read(image, &free, watch.cancel())?;
+    let mut catalog = Catalog::read(image, &free, reporter.cancel())?;
     let has_no_definitions = catalog.is_empty();
     catalog.drop_unusable_tables()?;
-    if catalog.is_damaged && !catalog.is_of_unknown_version(image, watch.cancel())? {
-        catalog.fill_in(image, &free, watch.cancel())?;
+    if catalog.is_damaged && !catalog.is_of_unknown_version(image, reporter.cancel())? {
+        catalog.fill_in(image, &free, reporter.cancel())?;
     }
-    let draft = snapshot::create(path, watch.cancel())?;
+    let draft = snapshot::create(path, reporter.cancel())?;
     let trigram = Trigram::install(&draft)?;
     let (user_version, application_id) =
         image.header().map_or((0, 0), |it| (it.user_version, it.application_id));
@@ -89,8 +89,8 @@ pub(super) fn salvage(image: &Image, path: &Path, at_nul: AtNul, watch: &Watch) 
     let mut salvage = Salvage {
         image,
         draft: &draft,
-        watch,
-        notes: Notes::create(&path.with_extension("notes"), watch.cancel())?,
+        reporter,
+        notes: Notes::create(&path.with_extension("notes"), reporter.cancel())?,
         needs: tables.iter().map(|_| Need::default()).collect(),
         sessions: place("sessions")?,
         messages: place("messages")?,
@@ -98,7 +98,7 @@ pub(super) fn salvage(image: &Image, path: &Path, at_nul: AtNul, watch: &Watch) 
         stray_messages: Vec::new(),
         has_unknown_messages: false,
         has_unconfirmed: Cell::new(false),
-        tally: Tally::default(),
+        tally: Losses::default(),
         catalog,
         tables,
         free,

@@ -72,7 +72,7 @@ impl Salvage<'_> {
         if self.needs[at].is_none() && !is_torn {
             return Ok(());
         }
-        self.watch.step("reading the search index's copy of the text")?;
+        self.reporter.step("reading the search index's copy of the text")?;
         let note = |leaf: &Leaf| -> Result<bool> {
             for row in leaf.rows.iter().filter(|row| is_copy(&row.record) && row.record.is_whole) {
                 let is_wanted = !self.tables[at].has_row(self.draft, row.id)?
@@ -87,7 +87,7 @@ impl Salvage<'_> {
         let mut has_strays = self.catalog.is_damaged;
         for name in ["messages_fts_content", "messages_fts_trigram_content"] {
             let Some(entry) = self.catalog.find(name) else { continue };
-            let gaps = walk::table(self.image, entry.root, self.watch.cancel(), |leaf, is_complete| {
+            let gaps = walk::table(self.image, entry.root, self.reporter.cancel(), |leaf, is_complete| {
                 Ok(note(leaf)? && is_complete)
             })?;
             has_strays |= !gaps.is_empty();
@@ -95,7 +95,7 @@ impl Salvage<'_> {
         let strays = (1..=self.image.page_count())
             .filter(|it| !self.free.contains(*it) && !self.claimed.contains(*it));
         for number in strays.take_while(|_| has_strays) {
-            self.watch.cancel().check()?;
+            self.reporter.cancel().check()?;
             Leaf::at(self.image, number)?.as_ref().map(note).transpose()?;
         }
         Ok(())

@@ -4,12 +4,12 @@ use std::collections::HashMap;
 
 use serde::Serialize;
 
-use super::ledger::Entry;
+use super::session_usage::Entry;
 use super::usage::Usage;
 use crate::Result;
 use crate::model::Conversation;
 use crate::query::sessions::Sessions;
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 
 const SHOWN: usize = 10;
 
@@ -34,7 +34,7 @@ pub(super) fn keep_top(rows: &mut Vec<Costly>) {
 
 /// Following every chain would cost more than all the sums. So sessions are first grouped with a
 /// compressed parent, which can only overstate a conversation, and the costliest groups are followed.
-pub(super) fn find(visit: &Visit, entries: &[Entry]) -> Result<Vec<Costly>> {
+pub(super) fn find(db: &ReadTransaction, entries: &[Entry]) -> Result<Vec<Costly>> {
     let by_id: HashMap<_, _> = entries.iter().map(|entry| (entry.id.as_str(), entry)).collect();
     let mut groups = HashMap::<&str, (f64, Vec<&str>)>::new();
     for entry in entries.iter().filter(|entry| cost(&entry.usage) > 0.0) {
@@ -51,7 +51,7 @@ pub(super) fn find(visit: &Visit, entries: &[Entry]) -> Result<Vec<Costly>> {
     let mut groups: Vec<_> = groups.into_iter().collect();
     groups.sort_by(|(id, (sum, _)), (other_id, (other, _))| other.total_cmp(sum).then(other_id.cmp(id)));
 
-    let (sessions, mut top) = (Sessions::new(visit), Vec::<Costly>::new());
+    let (sessions, mut top) = (Sessions::new(db), Vec::<Costly>::new());
     for (_, (at_most, members)) in groups {
         if top.get(SHOWN - 1).is_some_and(|last| cost(&last.usage) >= at_most) {
             break;

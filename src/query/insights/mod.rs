@@ -1,7 +1,7 @@
 //! Use and cost over time. The totals are counted as `hermes insights` counts them.
 
 mod costliest;
-mod ledger;
+mod session_usage;
 mod tools;
 mod usage;
 
@@ -16,9 +16,9 @@ pub use usage::Usage;
 
 use crate::model::time::DAY;
 use crate::model::{Bounds, Filter, id};
-use crate::store::{Reader, Visit};
+use crate::store::{ReadTransaction, Reader};
 use crate::{Clock, Progress, Result};
-use ledger::Entry;
+use session_usage::Entry;
 
 /// What the sessions that began in a period used.
 #[derive(Clone, Debug, Default, PartialEq)]
@@ -78,7 +78,7 @@ pub fn insights(
 ) -> Result<Insights> {
     let since = (days > 0).then(|| clock.now() - f64::from(days) * DAY);
     progress(Progress::at("adding up sessions"));
-    let (mut insights, entries) = reader.visit(|visit| of_sessions(visit, since, filter, clock))?;
+    let (mut insights, entries) = reader.read(|db| of_sessions(db, since, filter, clock))?;
     let counts = tools::count(reader, entries.iter().map(|entry| entry.id.as_str()), progress)?;
     (insights.tools, insights.roles) = (most_used_first(counts.tools()), counts.roles());
     Ok(insights)
@@ -116,13 +116,13 @@ impl Insights {
 }
 
 fn of_sessions(
-    visit: &Visit,
+    db: &ReadTransaction,
     since: Option<f64>,
     filter: &Filter,
     clock: &Clock,
 ) -> Result<(Insights, Vec<Entry>)> {
     let (mut entries, mut models) = (Vec::new(), BTreeMap::<_, Usage>::new());
-    for (entry, shares) in ledger::read(visit, since, filter)? {
+    for (entry, shares) in session_usage::read(db, since, filter)? {
         shares.into_iter().for_each(|(model, usage)| models.entry(model).or_default().add(&usage));
         entries.push(entry);
     }
@@ -145,7 +145,7 @@ fn of_sessions(
         by_workspace: groups(named(|it| it.workspace.as_deref()), &base, |it, top| {
             it.here = Some(top.into())
         }),
-        costliest: costliest::find(visit, &entries)?,
+        costliest: costliest::find(db, &entries)?,
         ..Insights::default()
     };
     Ok((insights, entries))

@@ -8,10 +8,10 @@ use serde::Deserialize;
 
 use crate::model::content;
 use crate::store::cell::Cells;
-use crate::store::{Reader, Visit};
+use crate::store::{ReadTransaction, Reader};
 use crate::{Progress, Result};
 
-/// A visit reads this many pieces, each of this many message ids.
+/// A read reads this many pieces, each of this many message ids.
 const PIECES: usize = 64;
 const IDS_PER_PIECE: i64 = 2_048;
 
@@ -79,13 +79,13 @@ pub(super) fn count<'a>(
     progress: &mut dyn FnMut(Progress),
 ) -> Result<Counts> {
     let sessions: SessionIds = sessions.map(str::as_bytes).collect();
-    let Some((first, last)) = reader.visit(|visit| span(visit, &sessions))? else {
+    let Some((first, last)) = reader.read(|db| span(db, &sessions))? else {
         return Ok(Counts::default());
     };
     let (mut counts, mut next) = (Counts::default(), Some(first));
     while let Some(from) = next {
         progress(Progress::of("counting tool calls", from.abs_diff(first), last.abs_diff(first)));
-        let (parts, rest) = reader.visit(|visit| count_batch(visit, &sessions, from, last))?;
+        let (parts, rest) = reader.read(|db| count_batch(db, &sessions, from, last))?;
         parts.iter().for_each(|part| counts.add(part));
         next = rest;
     }
@@ -93,24 +93,24 @@ pub(super) fn count<'a>(
 }
 
 /// The ids between which the messages of `sessions` lie.
-fn span(visit: &Visit, sessions: &SessionIds) -> Result<Option<(i64, i64)>> {
+fn span(db: &ReadTransaction, sessions: &SessionIds) -> Result<Option<(i64, i64)>> {
     let ends = |row: &rusqlite::Row| row.integer(0).zip(row.integer(1));
-    let all = visit.first("SELECT count(*) FROM sessions", [], |row| row.count(0))?.unwrap_or(0);
+    let all = db.first("SELECT count(*) FROM sessions", [], |row| row.count(0))?.unwrap_or(0);
     if sessions.len() as u64 > all / 2 {
         let sql = "SELECT (SELECT min(id) FROM messages), (SELECT max(id) FROM messages)";
-        return Ok(visit.first(sql, [], ends)?.flatten());
+        return Ok(db.first(sql, [], ends)?.flatten());
     }
     let mut spans = Vec::new();
     for id in sessions {
         let sql = "SELECT min(id), max(id) FROM messages WHERE session_id = ?";
-        spans.extend(visit.first(sql, [String::from_utf8_lossy(id)], ends)?.flatten());
+        spans.extend(db.first(sql, [String::from_utf8_lossy(id)], ends)?.flatten());
     }
     Ok(spans.into_iter().reduce(|one, other| (one.0.min(other.0), one.1.max(other.1))))
 }
 
 /// Also returns where the next batch starts.
 fn count_batch(
-    visit: &Visit,
+    db: &ReadTransaction,
     sessions: &SessionIds,
     from: i64,
     last: i64,
@@ -119,22 +119,22 @@ fn count_batch(
     while let Some(start) = next.filter(|_| pieces.len() < PIECES) {
         let end = start.saturating_add(IDS_PER_PIECE - 1).min(last);
         pieces.push([start, end]);
-        let after = visit.first("SELECT min(id) FROM messages WHERE id > ?", [end], |row| row.integer(0))?;
+        let after = db.first("SELECT min(id) FROM messages WHERE id > ?", [end], |row| row.integer(0))?;
         // Damage can put ids out of order, which must not lead back.
         next = after.flatten().filter(|after| end < *after && *after <= last);
     }
-    let counts = visit.share_out(&pieces, pieces.len() > 2, |visit, turns| {
-        turns.map(|piece| count_piece(visit, sessions, *piece)).collect()
+    let counts = db.share_out(&pieces, pieces.len() > 2, |db, turns| {
+        turns.map(|piece| count_piece(db, sessions, *piece)).collect()
     })?;
     Ok((counts, next))
 }
 
-fn count_piece(visit: &Visit, sessions: &SessionIds, ids: [i64; 2]) -> Result<Counts> {
+fn count_piece(db: &ReadTransaction, sessions: &SessionIds, ids: [i64; 2]) -> Result<Counts> {
     let sql =
         "SELECT session_id, role, CASE role WHEN 'tool' THEN tool_name WHEN 'assistant' THEN tool_calls END
                FROM messages WHERE id BETWEEN ? AND ?";
     let mut counts = Counts::default();
-    visit.all(sql, ids, |row| {
+    db.all(sql, ids, |row| {
         let bytes = |column| row.cell(column).as_bytes().unwrap_or_default();
         // An id that is not sound text is known by what it reads as.
         if !sessions.contains(bytes(0)) && !row.str(0).is_some_and(|id| sessions.contains(id.as_bytes())) {

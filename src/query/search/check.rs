@@ -13,13 +13,13 @@ use super::rank::{Evidence, Sort};
 use super::request::Query;
 use super::text::Readable;
 use crate::Result;
-use crate::model::copies::Fingerprint;
+use crate::model::compression_copies::Fingerprint;
 use crate::model::lineage::Chain;
 use crate::model::session::Session;
 use crate::model::{Archived, Filter, Message};
 use crate::query::sessions::Sessions;
 use crate::query::transcript;
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 use crate::store::cell::Cells;
 use crate::store::features::READS_SHARED_PROMPTS_FROM;
 
@@ -78,12 +78,12 @@ pub(super) struct Checker<'a> {
 }
 
 impl<'a> Checker<'a> {
-    pub(super) fn new(visit: &Visit, query: &'a Query, sort: Sort, earlier: &'a Owners) -> Self {
-        let select = transcript::select_by_id(visit) + " AND (?2 IS NULL OR role = ?2)";
+    pub(super) fn new(db: &ReadTransaction, query: &'a Query, sort: Sort, earlier: &'a Owners) -> Self {
+        let select = transcript::select_by_id(db) + " AND (?2 IS NULL OR role = ?2)";
         // Outlines step over the prompt in a row. Later stores have none there, and a heartbeat that ranking needs.
         let outlines_serve = sort == Sort::Relevance
             && query.filter == Filter { archived: Archived::Include, ..Filter::default() }
-            && visit.version().is_ok_and(|version| version < Some(READS_SHARED_PROMPTS_FROM));
+            && db.version().is_ok_and(|version| version < Some(READS_SHARED_PROMPTS_FROM));
         Self { query, select, outlines_serve, earlier, owners: Mutex::default(), work: AtomicUsize::new(0) }
     }
 
@@ -94,7 +94,7 @@ impl<'a> Checker<'a> {
     pub(super) fn check(&self, sessions: &Sessions, id: i64) -> Result<Verdict> {
         let Query { matcher, role, .. } = self.query;
         self.spend(ROW_BYTES);
-        let likely = sessions.visit.first(&self.select, (id, role), |row| {
+        let likely = sessions.db.first(&self.select, (id, role), |row| {
             let is_refused = matches!(self.known_owner(&row.str(transcript::SESSION_COLUMN)?), Some(None));
             let cells = transcript::INDEXED_COLUMNS.map(|column| row.str(column).unwrap_or_default());
             self.spend(cells.iter().map(|cell| cell.len()).sum());
@@ -187,8 +187,8 @@ pub(super) struct Stored {
 }
 
 impl Stored {
-    pub(super) fn read(visit: &Visit, id: i64) -> Result<Option<Self>> {
-        Ok(visit.first(&transcript::select_by_id(visit), [id], Self::from_row)?.flatten())
+    pub(super) fn read(db: &ReadTransaction, id: i64) -> Result<Option<Self>> {
+        Ok(db.first(&transcript::select_by_id(db), [id], Self::from_row)?.flatten())
     }
 
     fn from_row(row: &Row) -> Option<Self> {

@@ -10,7 +10,7 @@ use super::rank::{self, Evidence, HITS_THAT_COUNT, Sort, Standing};
 use super::request::Query;
 use crate::Result;
 use crate::query::sessions::Sessions;
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 
 /// A window has at least this many hits, and goes on until enough of them are varied.
 pub(super) const WINDOW: usize = 1_000;
@@ -65,7 +65,7 @@ impl Fill {
 
 /// What has been found, in a whole search or in one step of it.
 #[derive(Debug, Default)]
-pub(super) struct Haul {
+pub(super) struct Gathered {
     owners: Owners,
     /// By root id.
     pub(super) candidates: HashMap<String, Candidate>,
@@ -73,7 +73,7 @@ pub(super) struct Haul {
     pub(super) fill: Fill,
 }
 
-impl Haul {
+impl Gathered {
     /// The best `limit` conversations, in order.
     pub(super) fn best(&self, sort: Sort, limit: Option<usize>) -> Vec<(Standing, &Candidate)> {
         let all = self.candidates.values().map(|candidate| (candidate.standing(), candidate)).collect();
@@ -119,29 +119,29 @@ impl Haul {
     }
 }
 
-/// One step's work. It is kept apart from the earlier haul, since a visit may be dropped and run again.
+/// One step's work. It is kept apart from the earlier results, since a read may be dropped and run again.
 pub(super) struct Gatherer<'a> {
-    visit: &'a Visit<'a>,
+    db: &'a ReadTransaction<'a>,
     checker: Checker<'a>,
-    earlier: &'a Haul,
+    earlier: &'a Gathered,
     windows: usize,
-    haul: Haul,
+    gathered: Gathered,
 }
 
 impl<'a> Gatherer<'a> {
     pub(super) fn new(
-        visit: &'a Visit<'a>,
+        db: &'a ReadTransaction<'a>,
         query: &'a Query,
         sort: Sort,
-        earlier: &'a Haul,
+        earlier: &'a Gathered,
         windows: usize,
     ) -> Self {
-        let haul = Haul { fill: earlier.fill, ..Haul::default() };
-        Self { visit, checker: Checker::new(visit, query, sort, &earlier.owners), earlier, windows, haul }
+        let gathered = Gathered { fill: earlier.fill, ..Gathered::default() };
+        Self { db, checker: Checker::new(db, query, sort, &earlier.owners), earlier, windows, gathered }
     }
 
-    pub(super) fn into_haul(self) -> Haul {
-        Haul { owners: self.checker.owners.into_inner(), ..self.haul }
+    pub(super) fn finish(self) -> Gathered {
+        Gathered { owners: self.checker.owners.into_inner(), ..self.gathered }
     }
 
     pub(super) fn is_spent(&self) -> bool {
@@ -149,20 +149,20 @@ impl<'a> Gatherer<'a> {
     }
 
     pub(super) fn has_all_hits(&self) -> bool {
-        self.haul.fill.has_all_hits(self.windows)
+        self.gathered.fill.has_all_hits(self.windows)
     }
 
     /// Takes names until the window is full or the step is spent. Returns how many it took.
     pub(super) fn take_names(&mut self, named: &[Named]) -> Result<usize> {
-        let sessions = Sessions::new(self.visit);
+        let sessions = Sessions::new(self.db);
         for (taken, name) in named.iter().enumerate() {
-            if self.haul.fill.has_all_names(self.windows) || self.is_spent() {
+            if self.gathered.fill.has_all_names(self.windows) || self.is_spent() {
                 return Ok(taken);
             }
             let Some(session) = sessions.by_rowid(name.rowid)? else { continue };
             let Some(owner) = self.checker.owner_of(&sessions, session)? else { continue };
-            self.haul.candidate(&owner).name.get_or_insert((name.evidence, name.whole_words));
-            self.haul.fill.names += 1;
+            self.gathered.candidate(&owner).name.get_or_insert((name.evidence, name.whole_words));
+            self.gathered.fill.names += 1;
         }
         Ok(named.len())
     }
@@ -173,13 +173,13 @@ impl<'a> Gatherer<'a> {
     pub(super) fn take_messages(&mut self, ids: &[i64]) -> Result<usize> {
         let mut taken = 0;
         while taken < ids.len() && (taken == 0 || !self.is_spent()) {
-            let room = WINDOW.saturating_mul(self.windows).saturating_sub(self.haul.fill.hits);
+            let room = WINDOW.saturating_mul(self.windows).saturating_sub(self.gathered.fill.hits);
             let batch = &ids[taken..][..room.max(SHORTEST_BATCH).min(ids.len() - taken)];
             for verdict in self.check(batch)? {
                 taken += 1;
                 if let Some((owner, found)) = verdict {
                     let earlier = self.earlier.candidates.get(&owner.chain.root().id);
-                    self.haul.keep(&owner, found, earlier.map_or(0, |it| it.matches.len()), self.windows);
+                    self.gathered.keep(&owner, found, earlier.map_or(0, |it| it.matches.len()), self.windows);
                 }
                 if self.has_all_hits() {
                     return Ok(taken);
@@ -191,11 +191,11 @@ impl<'a> Gatherer<'a> {
 
     /// The verdicts on the first of `ids`: on one at least, and on all unless the step is spent first.
     fn check(&self, ids: &[i64]) -> Result<Vec<Verdict>> {
-        let (checker, known) = (&self.checker, [&self.earlier.matched, &self.haul.matched]);
+        let (checker, known) = (&self.checker, [&self.earlier.matched, &self.gathered.matched]);
         let is_new = |id: &i64| !known.iter().any(|matched| matched.contains(id));
         let worth_two = ids.iter().filter(|id| is_new(id)).nth(CHECKS_FOR_TWO).is_some();
-        self.visit.share_out(ids, worth_two, |visit, turns| {
-            let (sessions, mut verdicts) = (Sessions::new(visit), Vec::new());
+        self.db.share_out(ids, worth_two, |db, turns| {
+            let (sessions, mut verdicts) = (Sessions::new(db), Vec::new());
             for id in turns {
                 verdicts.push(if is_new(id) { checker.check(&sessions, *id)? } else { None });
                 if checker.is_spent() {

@@ -6,7 +6,7 @@ use rusqlite::types::ValueRef;
 
 use super::matcher::Matcher;
 use super::results::Gap;
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 use crate::store::cell::Cells;
 use crate::store::schema::Columns;
 use crate::store::search_layout::{Layout, SearchIndex, TRIGRAMS, WORDS};
@@ -63,24 +63,25 @@ pub(super) type Reply = std::result::Result<Vec<i64>, Gap>;
 
 impl Question {
     /// An index is quicker to read forwards, which serves as well if the word `is_rare` enough to get all.
-    pub(super) fn ask(&self, visit: &Visit, is_rare: bool) -> Result<Reply> {
+    pub(super) fn ask(&self, db: &ReadTransaction, is_rare: bool) -> Result<Reply> {
         let Self { lookup, below, most } = self;
         let table = if let Lookup::Match(index, _) = lookup { index.table() } else { Index::Words.table() };
-        if !visit.schema.has_table(table) {
+        if !db.schema.has_table(table) {
             return Ok(Err(Gap::MissingIndex));
         }
         let order = if is_rare { "ASC" } else { "DESC" };
         let sql = format!(
             "SELECT rowid FROM {table} WHERE {table} MATCH ? AND rowid < ? ORDER BY rowid {order} LIMIT {most}"
         );
-        let matching = |expression: &str| visit.all(&sql, (expression, below), |row| row.integer(0));
+        let matching = |expression: &str| db.all(&sql, (expression, below), |row| row.integer(0));
         let found = match lookup {
             Lookup::Match(_, expression) => matching(expression),
-            Lookup::EscapedAccents => has_escapes(visit)
-                .and_then(|any| if any { matching(ACCENT_PREFIXES) } else { Ok(Vec::new()) }),
+            Lookup::EscapedAccents => {
+                has_escapes(db).and_then(|any| if any { matching(ACCENT_PREFIXES) } else { Ok(Vec::new()) })
+            }
         };
         match unless_damaged(found)? {
-            Some(found) if is_rare && found.len() == *most => self.ask(visit, false),
+            Some(found) if is_rare && found.len() == *most => self.ask(db, false),
             Some(found) => Ok(Ok(found.into_iter().flatten().filter(|id| id < below).collect())),
             None => Ok(Err(Gap::DamagedIndex)),
         }
@@ -89,11 +90,11 @@ impl Question {
 
 /// A seek passes through all entries of the word before the one sought, which may be a common one. Where
 /// there are no escapes, this does so once, and the prefixes would each do it again.
-fn has_escapes(visit: &Visit) -> Result<bool> {
+fn has_escapes(db: &ReadTransaction) -> Result<bool> {
     // A view of the index, which lasts as long as the connection and stores nothing.
     let view = "CREATE VIRTUAL TABLE IF NOT EXISTS temp.words USING fts5vocab(main, messages_fts, instance)";
-    visit.connection.execute_batch(view)?;
-    Ok(visit.first("SELECT 1 FROM temp.words WHERE term >= 'u00c' AND term < 'u1f'", [], |_| ())?.is_some())
+    db.connection.execute_batch(view)?;
+    Ok(db.first("SELECT 1 FROM temp.words WHERE term >= 'u00c' AND term < 'u1f'", [], |_| ())?.is_some())
 }
 
 /// The newest `most` ids of all `replies`. The gap is that of an index that did not answer.
@@ -108,23 +109,23 @@ pub(super) fn merge(replies: Vec<Reply>, most: usize) -> (Suggested, Option<Gap>
 }
 
 /// Why the indexes cannot be relied on to hold all text, if they cannot.
-pub(super) fn audit(visit: &Visit) -> Result<Option<Gap>> {
+pub(super) fn audit(db: &ReadTransaction) -> Result<Option<Gap>> {
     let span = "SELECT (SELECT max(id) FROM messages) - (SELECT min(id) FROM messages) + 1";
-    let span = visit.first(span, [], |row| row.count(0))?.unwrap_or(0);
+    let span = db.first(span, [], |row| row.count(0))?.unwrap_or(0);
     let mut counted = None;
-    let indexes = SearchIndex::all(visit.connection)?;
+    let indexes = SearchIndex::all(db.connection)?;
     for table in [WORDS, TRIGRAMS] {
         let Some(index) = indexes.iter().find(|index| index.name == table) else {
             return Ok(Some(Gap::MissingIndex));
         };
-        let facts = Columns::of(visit.connection, table).and_then(|_| indexed_rows(visit, table));
+        let facts = Columns::of(db.connection, table).and_then(|_| indexed_rows(db, table));
         let Some(indexed) = unless_damaged(facts)? else { return Ok(Some(Gap::DamagedIndex)) };
         if index.layout != Layout::Inline {
             return Ok(Some(Gap::Layout));
         }
         // Counting takes a walk through an index, and is needless where no message was ever deleted.
         if indexed != span && counted.is_none() {
-            counted = visit.first("SELECT count(*) FROM messages", [], |row| row.count(0))?;
+            counted = db.first("SELECT count(*) FROM messages", [], |row| row.count(0))?;
         }
         if indexed != counted.unwrap_or(span) {
             return Ok(Some(Gap::IncompleteIndex));
@@ -134,8 +135,8 @@ pub(super) fn audit(visit: &Visit) -> Result<Option<Gap>> {
 }
 
 /// FTS5 keeps its number of rows as the first varint of its record 1.
-fn indexed_rows(visit: &Visit, table: &str) -> Result<u64> {
-    let rows = visit.first(&format!("SELECT block FROM {table}_data WHERE id = 1"), [], |row| {
+fn indexed_rows(db: &ReadTransaction, table: &str) -> Result<u64> {
+    let rows = db.first(&format!("SELECT block FROM {table}_data WHERE id = 1"), [], |row| {
         let ValueRef::Blob(record) = row.cell(0) else { return 0 };
         let length = record.iter().position(|byte| byte & 0x80 == 0).map_or(0, |last| last + 1);
         record[..length].iter().fold(0, |rows, byte| rows << 7 | u64::from(byte & 0x7f))
@@ -152,10 +153,10 @@ fn unless_damaged<T>(outcome: Result<T>) -> Result<Option<T>> {
 }
 
 /// Reads on from under the id `below`, until it has `most` suggestions or has done one step's work.
-pub(super) fn scan(visit: &Visit, matcher: &Matcher, below: i64, most: usize) -> Result<Suggested> {
+pub(super) fn scan(db: &ReadTransaction, matcher: &Matcher, below: i64, most: usize) -> Result<Suggested> {
     let (mut ids, mut bytes) = (Vec::new(), 0);
     let sql = "SELECT id, content, tool_name, tool_calls FROM messages WHERE id < ? ORDER BY id DESC";
-    let reached = visit.each(sql, [below], |row| {
+    let reached = db.each(sql, [below], |row| {
         let id = row.integer(0).unwrap_or(0);
         let cells = [1, 2, 3].map(|column| row.str(column).unwrap_or_default());
         if matcher.may_match(cells.each_ref().map(|cell| &**cell)) {
@@ -172,8 +173,8 @@ pub(super) fn scan(visit: &Visit, matcher: &Matcher, below: i64, most: usize) ->
 }
 
 /// How many ids lie under `below`, of how many in all.
-pub(super) fn remaining(visit: &Visit, below: i64) -> Result<(u64, u64)> {
+pub(super) fn remaining(db: &ReadTransaction, below: i64) -> Result<(u64, u64)> {
     let sql = "SELECT (SELECT min(id) FROM messages), (SELECT max(id) FROM messages)";
-    let (first, last) = visit.first(sql, [], |row| (row.count(0), row.count(1)))?.unwrap_or_default();
+    let (first, last) = db.first(sql, [], |row| (row.count(0), row.count(1)))?.unwrap_or_default();
     Ok((u64::try_from(below).unwrap_or(0).min(last).saturating_sub(first), last.saturating_sub(first)))
 }

@@ -28,9 +28,9 @@ pub use results::{Found, Gap, Hit, Partial, Results};
 use super::sessions::Sessions;
 use super::{ListRequest, list_all, tally};
 use crate::store::twin::Help;
-use crate::store::{Reader, Visit};
+use crate::store::{ReadTransaction, Reader};
 use crate::{Progress, Result};
-use gather::{Gatherer, Haul};
+use gather::{Gathered, Gatherer};
 use plan::Pass;
 use position::Position;
 use present::{Layout, Presenter};
@@ -47,7 +47,7 @@ pub struct Search {
     /// How many of the matching names have been taken. `None` once all have.
     names: Option<usize>,
     position: Position,
-    haul: Haul,
+    gathered: Gathered,
     presenter: Presenter,
 }
 
@@ -61,7 +61,7 @@ impl Search {
             sort,
             hits,
             windows: 1,
-            haul: Haul::default(),
+            gathered: Gathered::default(),
             presenter: Presenter::default(),
         }
     }
@@ -93,7 +93,7 @@ impl Search {
         self.query.check_length()?;
         while !self.query.matcher.is_empty() {
             let enough =
-                self.hits.is_some() && limit.is_some_and(|limit| self.haul.candidates.len() >= limit);
+                self.hits.is_some() && limit.is_some_and(|limit| self.gathered.candidates.len() >= limit);
             match self.partial() {
                 Some(Partial::Window { .. }) if !enough => self.widen(),
                 Some(Partial::Searching) => progress(Progress::at("searching")),
@@ -113,7 +113,7 @@ impl Search {
     }
 
     fn partial(&self) -> Option<Partial> {
-        let Self { position, windows, haul: Haul { fill, .. }, .. } = self;
+        let Self { position, windows, gathered: Gathered { fill, .. }, .. } = self;
         match position.passes.front().filter(|_| !fill.has_all_hits(*windows)) {
             Some(Pass::Scan(gap)) => Some(Partial::Scanning { gap: *gap, percent: position.percent }),
             Some(_) => Some(Partial::Searching),
@@ -133,44 +133,44 @@ impl Search {
             return Ok(());
         }
         let help = if self.position.is_at_start() { Help::AtOnce } else { Help::OnDemand };
-        let (haul, rows);
-        ((self.names, self.position, haul), rows) = reader.visit_with(help, |visit| {
-            let (names, position, haul) = self.go_on(visit, run_on)?;
+        let (gathered, rows);
+        ((self.names, self.position, gathered), rows) = reader.visit_with(help, |db| {
+            let (names, position, gathered) = self.go_on(db, run_on)?;
             // A search that is over in one step need not open the store again for its rows.
             let mut rows = Vec::new();
             if self.position.is_at_start() && names.is_none() && position.passes.is_empty() {
                 let layout = Layout { matcher: &self.query.matcher, hits: self.hits, floor: position.floor };
-                rows = self.presenter.make_plain(visit, &haul.best(self.sort, limit), layout)?;
+                rows = self.presenter.make_plain(db, &gathered.best(self.sort, limit), layout)?;
             }
-            Ok(((names, position, haul), rows))
+            Ok(((names, position, gathered), rows))
         })?;
-        self.haul.absorb(haul);
+        self.gathered.absorb(gathered);
         self.presenter.keep(rows);
         Ok(())
     }
 
-    fn go_on(&self, visit: &Visit, run_on: bool) -> Result<(Option<usize>, Position, Haul)> {
+    fn go_on(&self, db: &ReadTransaction, run_on: bool) -> Result<(Option<usize>, Position, Gathered)> {
         let (matcher, mut names, mut position) = (&self.query.matcher, self.names, self.position.clone());
-        let taken = names.filter(|_| !self.haul.fill.has_all_names(self.windows));
-        let (named, mut replies) = Replies::ahead(visit, matcher, &position, run_on, taken.is_some())?;
-        let mut gatherer = Gatherer::new(visit, &self.query, self.sort, &self.haul, self.windows);
+        let taken = names.filter(|_| !self.gathered.fill.has_all_names(self.windows));
+        let (named, mut replies) = Replies::ahead(db, matcher, &position, run_on, taken.is_some())?;
+        let mut gatherer = Gatherer::new(db, &self.query, self.sort, &self.gathered, self.windows);
         if let Some(taken) = taken {
             let taken = taken + gatherer.take_names(named.get(taken..).unwrap_or_default())?;
             names = Some(taken).filter(|taken| *taken < named.len());
         }
         while !position.passes.is_empty() && !gatherer.has_all_hits() {
-            position.go_on(visit, matcher, &mut replies, &mut gatherer)?;
+            position.go_on(db, matcher, &mut replies, &mut gatherer)?;
             if !run_on || gatherer.is_spent() || matches!(position.passes.front(), Some(Pass::Scan(_))) {
                 break;
             }
         }
-        Ok((names, position, gatherer.into_haul()))
+        Ok((names, position, gatherer.finish()))
     }
 
     fn results(&mut self, reader: &Reader, limit: Option<usize>) -> Result<Results> {
         let layout = Layout { matcher: &self.query.matcher, hits: self.hits, floor: self.position.floor };
-        let rows = self.presenter.rows(reader, self.haul.best(self.sort, limit), layout)?;
-        Ok(Results { rows, total: self.haul.candidates.len(), partial: self.partial() })
+        let rows = self.presenter.rows(reader, self.gathered.best(self.sort, limit), layout)?;
+        Ok(Results { rows, total: self.gathered.candidates.len(), partial: self.partial() })
     }
 
     /// With filter words alone, a search is a list.
@@ -179,12 +179,12 @@ impl Search {
         let listed = list_all(reader, &request, limit)?;
         let total = match limit {
             Some(limit @ 1..) if listed.len() == limit => {
-                reader.visit(|visit| tally(visit, &request))?.conversations
+                reader.read(|db| tally(db, &request))?.conversations
             }
             _ => 0,
         };
-        let rows = reader.visit(|visit| {
-            let (sessions, mut rows) = (Sessions::new(visit), Vec::new());
+        let rows = reader.read(|db| {
+            let (sessions, mut rows) = (Sessions::new(db), Vec::new());
             for conversation in &listed {
                 rows.extend(sessions.chain_by_id(&conversation.id)?.map(|chain| Found {
                     standing: Standing::new(&chain, conversation.last_active, (Evidence::Name, false), 0),

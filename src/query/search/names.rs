@@ -13,7 +13,7 @@ use super::rank::{Evidence, RUNS_PER_JOB};
 use super::term::{TRIGRAM, Term};
 use crate::Result;
 use crate::model::preview::Opening;
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 use crate::store::cell::Cells;
 
 /// Fewer characters than this turn up in ids by chance.
@@ -21,7 +21,7 @@ const TELLING_PART_OF_ID: usize = 6;
 /// For words too short for the indexes, this many of the latest first prompts are read.
 const RECENT_PROMPTS: usize = 200;
 
-/// A session whose name matches. Its row id is good within one visit.
+/// A session whose name matches. Its row id is good within one read.
 pub(super) struct Named {
     pub(super) rowid: i64,
     pub(super) evidence: Evidence,
@@ -31,11 +31,11 @@ pub(super) struct Named {
 }
 
 /// All of them, the best and newest first. Titles and ids come from their indexes.
-pub(super) fn matching(visit: &Visit, matcher: &Matcher) -> Result<Vec<Named>> {
-    let mut named = by_title(visit, matcher)?;
-    named.extend(by_id(visit, matcher)?);
+pub(super) fn matching(db: &ReadTransaction, matcher: &Matcher) -> Result<Vec<Named>> {
+    let mut named = by_title(db, matcher)?;
+    named.extend(by_id(db, matcher)?);
     if matcher.terms().all(Term::is_short) {
-        named.extend(by_recent_prompt(visit, matcher)?);
+        named.extend(by_recent_prompt(db, matcher)?);
     }
     named.sort_by_key(|it| (it.repeats, it.evidence, !it.whole_words, Reverse(it.rowid)));
     Ok(named)
@@ -53,10 +53,10 @@ pub(super) fn judge(matcher: &Matcher, name: &Folded) -> Option<(Evidence, bool)
     })
 }
 
-fn by_title(visit: &Visit, matcher: &Matcher) -> Result<Vec<Named>> {
+fn by_title(db: &ReadTransaction, matcher: &Matcher) -> Result<Vec<Named>> {
     let mut typos: Vec<_> = matcher.terms().filter_map(Typos::of).collect();
     let mut found = Vec::new();
-    visit.each("SELECT rowid, title FROM sessions WHERE title IS NOT NULL", [], |row| {
+    db.each("SELECT rowid, title FROM sessions WHERE title IS NOT NULL", [], |row| {
         if let Some(title) = row.cell(1).as_bytes().ok().filter(|title| is_latin(title)) {
             let may_have = |term: &Term| typos.iter().all(|it| it.word != term.folded || it.may_be_in(title));
             if !matcher.accepts(&[], may_have) {
@@ -144,7 +144,7 @@ fn is_latin(title: &[u8]) -> bool {
     title.is_ascii() || title.iter().all(|byte| byte.is_ascii() || "·".as_bytes().contains(byte))
 }
 
-fn by_id(visit: &Visit, matcher: &Matcher) -> Result<Vec<Named>> {
+fn by_id(db: &ReadTransaction, matcher: &Matcher) -> Result<Vec<Named>> {
     let mut named = Vec::new();
     for alternative in matcher.alternatives() {
         let longest = alternative.wanted.iter().map(|term| &term.typed).max_by_key(|typed| typed.len());
@@ -159,7 +159,7 @@ fn by_id(visit: &Visit, matcher: &Matcher) -> Result<Vec<Named>> {
             "SELECT rowid, id FROM sessions WHERE id LIKE ?1"
         };
         // A wildcard in `part` only lets more rows through to the matcher.
-        visit.all(sql, [format!("%{part}%")], |row| {
+        db.all(sql, [format!("%{part}%")], |row| {
             let id = row.str(1).unwrap_or_default();
             if judge(matcher, &Folded::new(&id)).is_some() {
                 let (rowid, whole_words) = (row.integer(0).unwrap_or(0), id == *part);
@@ -171,13 +171,13 @@ fn by_id(visit: &Visit, matcher: &Matcher) -> Result<Vec<Named>> {
     Ok(named)
 }
 
-fn by_recent_prompt(visit: &Visit, matcher: &Matcher) -> Result<Vec<Named>> {
+fn by_recent_prompt(db: &ReadTransaction, matcher: &Matcher) -> Result<Vec<Named>> {
     let sql = format!(
         "SELECT rowid, (SELECT content FROM messages WHERE session_id = sessions.id AND role = 'user'
                         ORDER BY timestamp, id LIMIT 1)
          FROM sessions ORDER BY rowid DESC LIMIT {RECENT_PROMPTS}"
     );
-    let named = visit.all(&sql, [], |row| {
+    let named = db.all(&sql, [], |row| {
         let opening = Opening::from_prompt(row.text(1)?)?;
         let (evidence, whole_words) = judge(matcher, &Folded::new(&opening.text))?;
         Some(Named {

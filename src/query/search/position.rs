@@ -9,7 +9,7 @@ use super::plan::{self, Pass};
 use super::replies::Replies;
 use super::results::Gap;
 use crate::Result;
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 
 /// Ids asked of an index or a scan at a time. Each request asks for more, since one by prefix pays in
 /// full every time.
@@ -51,13 +51,13 @@ impl Position {
     /// Does one piece of the pass that is under way.
     pub(super) fn go_on(
         &mut self,
-        visit: &Visit,
+        db: &ReadTransaction,
         matcher: &Matcher,
         replies: &mut Replies,
         gatherer: &mut Gatherer,
     ) -> Result<()> {
         if let Some(below) = self.below.filter(|_| self.pending.is_empty()) {
-            self.suggest(visit, matcher, replies, below)?;
+            self.suggest(db, matcher, replies, below)?;
         }
         let checked = gatherer.take_messages(&self.pending)?;
         let last = self.pending.drain(..checked).next_back();
@@ -72,19 +72,25 @@ impl Position {
         Ok(())
     }
 
-    fn suggest(&mut self, visit: &Visit, matcher: &Matcher, replies: &mut Replies, below: i64) -> Result<()> {
+    fn suggest(
+        &mut self,
+        db: &ReadTransaction,
+        matcher: &Matcher,
+        replies: &mut Replies,
+        below: i64,
+    ) -> Result<()> {
         let (suggested, gap) = match self.passes.front() {
             Some(Pass::Indexed(lookups)) => {
-                let replies = questions(lookups, below, self.suggestions).map(|it| replies.to(visit, &it));
+                let replies = questions(lookups, below, self.suggestions).map(|it| replies.to(db, &it));
                 indexes::merge(replies.collect::<Result<_>>()?, self.suggestions)
             }
             Some(Pass::Scan(_)) => {
-                let suggested = indexes::scan(visit, matcher, below, FIRST_SUGGESTIONS)?;
-                let (left, all) = indexes::remaining(visit, suggested.reached.unwrap_or(0))?;
+                let suggested = indexes::scan(db, matcher, below, FIRST_SUGGESTIONS)?;
+                let (left, all) = indexes::remaining(db, suggested.reached.unwrap_or(0))?;
                 self.percent = (100.0 - 100.0 * left as f64 / all.max(1) as f64) as u8;
                 (suggested, None)
             }
-            Some(Pass::Audit) | None => (Suggested { ids: Vec::new(), reached: None }, replies.audit(visit)?),
+            Some(Pass::Audit) | None => (Suggested { ids: Vec::new(), reached: None }, replies.audit(db)?),
         };
         (self.pending, self.below, self.gap) = (suggested.ids, suggested.reached, self.gap.max(gap));
         self.suggestions = more(self.suggestions);

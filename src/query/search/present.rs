@@ -12,9 +12,9 @@ use crate::Result;
 use crate::query::sessions::Sessions;
 use crate::query::transcript::{self, Extent};
 use crate::store::cell::Cells;
-use crate::store::{Reader, Visit};
+use crate::store::{ReadTransaction, Reader};
 
-/// Conversations presented in one visit.
+/// Conversations presented in one read.
 const BATCH: usize = 500;
 /// Fewer rows than this are not worth a second thread.
 const ROWS_FOR_TWO: usize = 16;
@@ -78,10 +78,10 @@ impl Presenter {
         let doubtful: Vec<_> = (batch.iter().map(|(_, candidate)| *candidate))
             .filter(|it| !self.copies.contains_key(root(it)) && (layout.floor > i64::MIN || has_repeats(it)))
             .collect();
-        let measure = |visit: &Visit| -> Result<Vec<_>> {
-            doubtful.iter().map(|it| length_if_in_doubt(visit, it, layout.floor)).collect()
+        let measure = |db: &ReadTransaction| -> Result<Vec<_>> {
+            doubtful.iter().map(|it| length_if_in_doubt(db, it, layout.floor)).collect()
         };
-        let lengths = if doubtful.is_empty() { Vec::new() } else { reader.visit(measure)? };
+        let lengths = if doubtful.is_empty() { Vec::new() } else { reader.read(measure)? };
         for (candidate, length) in doubtful.into_iter().zip(lengths) {
             let copies = match length {
                 None => continue,
@@ -92,7 +92,7 @@ impl Presenter {
             };
             self.copies.insert(root(candidate).to_owned(), copies);
         }
-        let rows = reader.visit(|visit| self.make(visit, batch, layout))?;
+        let rows = reader.read(|db| self.make(db, batch, layout))?;
         self.keep(rows);
         Ok(())
     }
@@ -100,26 +100,31 @@ impl Presenter {
     /// The rows of a search that is over, where they can be made with no look for copies.
     pub(super) fn make_plain(
         &self,
-        visit: &Visit,
+        db: &ReadTransaction,
         chosen: &[(Standing, &Candidate)],
         layout: Layout,
     ) -> Result<Vec<Made>> {
         let plain = chosen.iter().filter(|(_, candidate)| !has_repeats(candidate));
-        self.make(visit, &plain.take(BATCH).collect::<Vec<_>>(), layout)
+        self.make(db, &plain.take(BATCH).collect::<Vec<_>>(), layout)
     }
 
     pub(super) fn keep(&mut self, rows: Vec<Made>) {
         self.rows.extend(rows.into_iter().map(|made| (made.root.clone(), made)));
     }
 
-    fn make(&self, visit: &Visit, batch: &[&(Standing, &Candidate)], layout: Layout) -> Result<Vec<Made>> {
-        let made = visit.share_out(batch, batch.len() >= ROWS_FOR_TWO, |visit, turns| {
-            let sessions = Sessions::new(visit);
+    fn make(
+        &self,
+        db: &ReadTransaction,
+        batch: &[&(Standing, &Candidate)],
+        layout: Layout,
+    ) -> Result<Vec<Made>> {
+        let made = db.share_out(batch, batch.len() >= ROWS_FOR_TWO, |db, turns| {
+            let sessions = Sessions::new(db);
             let rows = turns.map(|(standing, candidate)| {
                 let Some(chain) = candidate.owner.whole_chain(&sessions)? else { return Ok(None) };
                 let matches = logical(&candidate.matches, self.copies.get(root(candidate)));
                 let shown = matches.iter().take(layout.hits.unwrap_or(usize::MAX));
-                let hits = shown.filter_map(|it| hit(visit, it.id, layout.matcher).transpose());
+                let hits = shown.filter_map(|it| hit(db, it.id, layout.matcher).transpose());
                 let row = Found {
                     conversation: sessions.conversation(&chain)?,
                     hits: hits.collect::<Result<_>>()?,
@@ -144,14 +149,14 @@ fn segments(candidate: &Candidate) -> Vec<String> {
 
 /// The rows of a compressed conversation in which a match may be a copy: because another says the same,
 /// or because its first copy may lie where the search has not been.
-fn length_if_in_doubt(visit: &Visit, candidate: &Candidate, floor: i64) -> Result<Option<u64>> {
+fn length_if_in_doubt(db: &ReadTransaction, candidate: &Candidate, floor: i64) -> Result<Option<u64>> {
     let segments = segments(candidate);
-    if candidate.matches.is_empty() || !transcript::was_compressed(visit, &segments)? {
+    if candidate.matches.is_empty() || !transcript::was_compressed(db, &segments)? {
         return Ok(None);
     }
     let (mut length, mut straddles) = (0, false);
     for segment in &segments {
-        visit.first("SELECT count(*), min(id) FROM messages WHERE session_id = ?", [segment], |row| {
+        db.first("SELECT count(*), min(id) FROM messages WHERE session_id = ?", [segment], |row| {
             length += row.count(0);
             straddles |= row.integer(1).is_some_and(|first| first < floor);
         })?;
@@ -186,8 +191,8 @@ fn logical(matches: &[Match], copies: Option<&Copies>) -> Vec<Match> {
     matches
 }
 
-fn hit(visit: &Visit, id: i64, matcher: &Matcher) -> Result<Option<Hit>> {
-    Ok(Stored::read(visit, id)?.map(|row| {
+fn hit(db: &ReadTransaction, id: i64, matcher: &Matcher) -> Result<Option<Hit>> {
+    Ok(Stored::read(db, id)?.map(|row| {
         let (snippet, marks) = Readable::of(&row.message).snippet(matcher, &row.cells());
         Hit { message_id: id, session_id: row.message.session_id, role: row.message.role, snippet, marks }
     }))

@@ -10,9 +10,9 @@ use super::plan::{self, Pass};
 use super::position::{Position, more, questions};
 use super::results::Gap;
 use crate::Result;
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 
-/// What the indexes have answered in this visit, and the search has not come to yet.
+/// What the indexes have answered in this read, and the search has not come to yet.
 pub(super) struct Replies {
     asked: Vec<(Question, Reply)>,
     audit: Option<Option<Gap>>,
@@ -40,11 +40,11 @@ struct Rarity {
 }
 
 impl Rarity {
-    fn is_rare(&self, visit: &Visit) -> Result<bool> {
+    fn is_rare(&self, db: &ReadTransaction) -> Result<bool> {
         let Some(question) = &self.question else { return Ok(false) };
         let mut reply = self.reply.lock();
         if reply.is_none() {
-            *reply = Some(question.ask(visit, false)?);
+            *reply = Some(question.ask(db, false)?);
         }
         Ok(matches!(&*reply, Some(Ok(ids)) if (1..WINDOW).contains(&ids.len())))
     }
@@ -67,14 +67,14 @@ impl Errand {
         errands
     }
 
-    fn run(&self, visit: &Visit, matcher: &Matcher, rarity: &Rarity) -> Result<Done> {
+    fn run(&self, db: &ReadTransaction, matcher: &Matcher, rarity: &Rarity) -> Result<Done> {
         Ok(match self {
-            Self::Names => Done::Names(names::matching(visit, matcher)?),
-            Self::AskIfRare(_) | Self::AuditIfRare if !rarity.is_rare(visit)? => Done::Nothing,
+            Self::Names => Done::Names(names::matching(db, matcher)?),
+            Self::AskIfRare(_) | Self::AuditIfRare if !rarity.is_rare(db)? => Done::Nothing,
             Self::Ask(question) | Self::AskIfRare(question) => {
-                Done::Asked(question.clone(), question.ask(visit, rarity.is_rare(visit)?)?)
+                Done::Asked(question.clone(), question.ask(db, rarity.is_rare(db)?)?)
             }
-            Self::AuditIfRare => Done::Audited(indexes::audit(visit)?),
+            Self::AuditIfRare => Done::Audited(indexes::audit(db)?),
         })
     }
 }
@@ -82,7 +82,7 @@ impl Errand {
 impl Replies {
     /// Finds the matching names if they are `wanted`, and at the start of a search asks the indexes meanwhile.
     pub(super) fn ahead(
-        visit: &Visit,
+        db: &ReadTransaction,
         matcher: &Matcher,
         position: &Position,
         run_on: bool,
@@ -96,8 +96,8 @@ impl Replies {
             errands.extend(Errand::at_start(position, run_on));
             errands.retain(|it| !matches!(it, Errand::Ask(asked) if Some(asked) == rarity.question.as_ref()));
         }
-        let done = visit.share_out(&errands, errands.len() > 1, |visit, turns| {
-            turns.map(|errand| errand.run(visit, matcher, &rarity)).collect()
+        let done = db.share_out(&errands, errands.len() > 1, |db, turns| {
+            turns.map(|errand| errand.run(db, matcher, &rarity)).collect()
         })?;
         let asked = Vec::from_iter(rarity.question.zip(rarity.reply.into_inner()));
         let (mut named, mut replies) = (Vec::new(), Self { asked, audit: None });
@@ -112,14 +112,14 @@ impl Replies {
         Ok((named, replies))
     }
 
-    pub(super) fn to(&mut self, visit: &Visit, question: &Question) -> Result<Reply> {
+    pub(super) fn to(&mut self, db: &ReadTransaction, question: &Question) -> Result<Reply> {
         match self.asked.iter().position(|(asked, _)| asked == question) {
             Some(at) => Ok(self.asked.swap_remove(at).1),
-            None => question.ask(visit, false),
+            None => question.ask(db, false),
         }
     }
 
-    pub(super) fn audit(&self, visit: &Visit) -> Result<Option<Gap>> {
-        self.audit.map_or_else(|| indexes::audit(visit), Ok)
+    pub(super) fn audit(&self, db: &ReadTransaction) -> Result<Option<Gap>> {
+        self.audit.map_or_else(|| indexes::audit(db), Ok)
     }
 }

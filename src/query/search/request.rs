@@ -6,7 +6,7 @@ use std::ops::Range;
 use super::matcher::Matcher;
 use super::syntax;
 use crate::model::{Archived, Filter, parse_moment};
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 use crate::store::cell::Cells;
 use crate::{Clock, Environment, Error, ErrorKind, Result};
 
@@ -138,12 +138,8 @@ impl Query {
 }
 
 /// The sources that the sessions of a store have.
-pub fn stored_sources(visit: &Visit) -> Result<Vec<String>> {
-    Ok(visit
-        .all("SELECT DISTINCT source FROM sessions", [], |row| row.name(0))?
-        .into_iter()
-        .flatten()
-        .collect())
+pub fn stored_sources(db: &ReadTransaction) -> Result<Vec<String>> {
+    Ok(db.all("SELECT DISTINCT source FROM sessions", [], |row| row.name(0))?.into_iter().flatten().collect())
 }
 
 /// The source that `typed` stands for, in any case, among those that are stored and those of Hermes.
@@ -200,15 +196,15 @@ pub struct Vocabulary {
 
 impl Vocabulary {
     /// Adds the values of one store. It reads an index and a few hundred rows.
-    pub fn with_store(&self, visit: &Visit) -> Result<Self> {
+    pub fn with_store(&self, db: &ReadTransaction) -> Result<Self> {
         let mut known = self.clone();
         let add = |values: &mut Vec<String>, value: Option<String>| {
             values.extend(value.filter(|value| !values.contains(value) && !value.contains('"')));
         };
-        stored_sources(visit)?.into_iter().for_each(|source| add(&mut known.sources, Some(source)));
-        let columns = visit.schema.sessions.select("model git_repo_root cwd git_branch");
+        stored_sources(db)?.into_iter().for_each(|source| add(&mut known.sources, Some(source)));
+        let columns = db.schema.sessions.select("model git_repo_root cwd git_branch");
         let recent = format!("SELECT {columns} FROM sessions ORDER BY rowid DESC LIMIT {RECENT_SESSIONS}");
-        visit.all(&recent, [], |row| {
+        db.all(&recent, [], |row| {
             add(&mut known.models, row.name(0).and_then(|model| model.rsplit('/').next().map(Into::into)));
             add(&mut known.folders, row.name(1).or_else(|| row.name(2)));
             add(&mut known.branches, row.name(3));

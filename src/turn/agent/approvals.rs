@@ -12,7 +12,7 @@ use crate::hermes::Launch;
 use crate::hermes::ask::{Answer, LONGEST_ANSWER, ask};
 use crate::model::Conversation;
 use crate::query::gateway_chats::Receipts;
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 use crate::store::features::Feature;
 use crate::turn::engine::{Deadline, excerpt};
 use crate::{Environment, Error, ErrorKind, Home, Result};
@@ -89,12 +89,11 @@ pub(super) fn check_out_of_reach(launch: &Launch, home: &Home, asks_a_model: boo
 }
 
 /// With upstream's gateway runtime, `hermes chat` is only a client. The gateway's own settings decide there.
-pub(super) fn check_runs_in_its_own_process(visit: &Visit, conversation: &Conversation) -> Result<()> {
-    let is_client = match visit.home.install().source() {
+pub(super) fn check_runs_in_its_own_process(db: &ReadTransaction, conversation: &Conversation) -> Result<()> {
+    let is_client = match db.home.install().source() {
         Some(source) => source.chats_through_gateway(),
         None => {
-            visit.schema.has(Feature::GatewayRuntime)
-                && Receipts::read(visit)?.chat_of(&conversation.id).is_some()
+            db.schema.has(Feature::GatewayRuntime) && Receipts::read(db)?.chat_of(&conversation.id).is_some()
         }
     };
     if is_client {

@@ -61,11 +61,11 @@ impl<'a> JobWatch<'a> {
         if stamp == self.looked.1 {
             return;
         }
-        let seen = reader.visit(|visit| {
+        let seen = reader.read(|db| {
             // Only the lease tells the end of a turn from a pause in it.
-            let is_idle = visit.schema.has(Feature::TurnLeases)
-                && held_by_hermes(visit, &self.conversation.segments, now)?.is_none();
-            Ok((is_idle, Record::read(visit, self.conversation, self.before)?))
+            let is_idle = db.schema.has(Feature::TurnLeases)
+                && held_by_hermes(db, &self.conversation.segments, now)?.is_none();
+            Ok((is_idle, Record::read(db, self.conversation, self.before)?))
         });
         let Ok((is_idle, record)) = seen else {
             self.looked.1 = stamp;

@@ -19,8 +19,8 @@ use self::process::{Ended, Running};
 use self::record::{Before, Record};
 use self::stage::Stage;
 use self::suspended::Suspended;
+use super::claim::{self, Claim};
 use super::engine::{Account, Deadline, Engine, after_asking, empty_reply, excerpt, failed};
-use super::seat::{self, Seat};
 use super::{HermesOptions, Request};
 use crate::config::{self, Node, Variables};
 use crate::hermes::{Launch, run_and_close, secure_pins, tolerated_fault};
@@ -57,14 +57,14 @@ impl<'a> Agent<'a> {
     /// Runs Hermes once. A status of `Ok` says that it ended by itself, or was stopped only after its reply.
     fn run_hermes(
         &self,
-        seat: &Seat,
+        claim: &Claim,
         stage: &Stage,
         route: &Route,
         before: &Before,
         deadline: &Deadline,
         account: &mut Account,
     ) -> Result<Ended> {
-        let (conversation, store_home) = (&seat.conversation, seat.writer.home());
+        let (conversation, store_home) = (&claim.conversation, claim.writer.home());
         let mut command = command::build(
             stage.launch.clone(),
             route,
@@ -73,7 +73,7 @@ impl<'a> Agent<'a> {
             self.options,
             store_home,
         )?;
-        process::bequeath(&mut command, &seat.lock)?;
+        claim.lock.pass_to(&mut command)?;
         stage.equip(&mut command)?;
         let (stdout, stderr) =
             (command::unnamed_file(store_home, b"")?, command::unnamed_file(store_home, b"")?);
@@ -81,12 +81,12 @@ impl<'a> Agent<'a> {
         account.step("waiting for Hermes");
         let running = Running::start(command, stdout, stderr).map_err(|error| self.launch.failure(&error))?;
 
-        let mut watch = JobWatch::new(seat.writer, conversation, before, &self.request.overrides);
+        let mut watch = JobWatch::new(claim.writer, conversation, before, &self.request.overrides);
         let go_on = || if watch.has_waited_enough() { Err(jobs::stopped()) } else { deadline.check() };
         let mut ended = run_and_close(store_home, || running.wait(go_on));
         if ended.status.is_err()
             && watch.was_answered()
-            && !seat.writer.reader().patience().cancel.is_cancelled()
+            && !claim.writer.reader().wait_policy().cancel.is_cancelled()
         {
             account.warn(jobs::stopped());
             ended.status = Ok(ExitStatus::default());
@@ -97,23 +97,23 @@ impl<'a> Agent<'a> {
     /// Runs the turn with the session's row as it needs it, and puts the row back.
     fn run_turn(
         &self,
-        seat: &Seat,
+        claim: &Claim,
         stage: &Stage,
         before: &Before,
         deadline: &Deadline,
         account: &mut Account,
     ) -> Result<Ended> {
         let suspended = &before.note.suspended;
-        before.note.write(&seat.lock)?;
+        before.note.write(&claim.lock)?;
         let mut run = || {
             if !suspended.is_empty() {
-                seat.writer.transaction(|transaction| suspended.take_away(transaction))?;
+                claim.writer.transaction(|transaction| suspended.take_away(transaction))?;
             }
-            let ended = self.run_hermes(seat, stage, &stage.route, before, deadline, account)?;
+            let ended = self.run_hermes(claim, stage, &stage.route, before, deadline, account)?;
             // A wrapper such as `docker run` without `-i` does not pass stdin on.
             match stage.route {
                 Route::QueryFile if ended.stderr.contains("--query-file - is empty") => {
-                    self.run_hermes(seat, stage, &Route::Argument, before, deadline, account)
+                    self.run_hermes(claim, stage, &Route::Argument, before, deadline, account)
                 }
                 _ => Ok(ended),
             }
@@ -122,13 +122,13 @@ impl<'a> Agent<'a> {
         if !suspended.is_empty() {
             // If this fails, the note stays, and the next turn does it.
             let put_back =
-                seat.writer_to_finish().transaction(|it| suspended.put_back(it, &seat.conversation));
+                claim.writer_to_finish().transaction(|it| suspended.put_back(it, &claim.conversation));
             put_back.map_err(|error| {
                 after_asking(error, "the conversation's directory or /yolo was not put back")
             })?;
         }
-        let ended = ended.and_then(|ended| refusal(&ended, &seat.conversation.id).map_or(Ok(ended), Err));
-        ended.inspect_err(|_| Note::clear(&seat.lock))
+        let ended = ended.and_then(|ended| refusal(&ended, &claim.conversation.id).map_or(Ok(ended), Err));
+        ended.inspect_err(|_| Note::clear(&claim.lock))
     }
 
     fn configured_model(&self) -> Option<String> {
@@ -152,30 +152,30 @@ impl Engine for Agent<'_> {
         })
     }
 
-    fn answer(&self, seat: &Seat, deadline: &Deadline, account: &mut Account) -> Result<String> {
-        let (conversation, prompt) = (&seat.conversation, &self.request.prompt);
-        if seat.writer.home() == self.home {
-            secure_pins(&self.launch, seat.writer)?;
+    fn answer(&self, claim: &Claim, deadline: &Deadline, account: &mut Account) -> Result<String> {
+        let (conversation, prompt) = (&claim.conversation, &self.request.prompt);
+        if claim.writer.home() == self.home {
+            secure_pins(&self.launch, claim.writer)?;
         }
-        let stage = Stage::set(self, seat, deadline, account)?;
-        let before = seat.writer.reader().visit(|visit| {
-            let mut before = Before::read(visit, conversation, prompt)?;
+        let stage = Stage::set(self, claim, deadline, account)?;
+        let before = claim.writer.reader().read(|db| {
+            let mut before = Before::read(db, conversation, prompt)?;
             let stay_in = Some(self.environment.cwd()).filter(|_| !self.options.restore_cwd);
             before.note.suspended =
-                Suspended::needed(visit, &conversation.id, command::is_yolo(self.options), stay_in)?;
+                Suspended::needed(db, &conversation.id, command::is_yolo(self.options), stay_in)?;
             Ok(before)
         })?;
         if before.ends_unanswered() {
             account.warn(super::engine::unanswered_prompt());
         }
-        let ended = self.run_turn(seat, &stage, &before, deadline, account);
+        let ended = self.run_turn(claim, &stage, &before, deadline, account);
         stage.close().into_iter().for_each(|warning| account.warn(warning));
         let ended = ended?;
 
-        let writer = seat.writer_to_finish();
-        let read = writer.reader().visit(|visit| {
-            let record = Record::read(visit, conversation, &before)?;
-            Ok((record.warnings(visit, &ended.stdout)?, record))
+        let writer = claim.writer_to_finish();
+        let read = writer.reader().read(|db| {
+            let record = Record::read(db, conversation, &before)?;
+            Ok((record.warnings(db, &ended.stdout)?, record))
         });
         let (warnings, record) = read.map_err(|error| match &ended.status {
             Ok(_) => after_asking(error, "cannot tell whether Hermes saved the turn"),
@@ -207,7 +207,7 @@ impl Engine for Agent<'_> {
                 return outcome;
             }
         }
-        Note::clear(&seat.lock);
+        Note::clear(&claim.lock);
         outcome
     }
 }
@@ -217,9 +217,9 @@ fn refusal(ended: &Ended, id: &str) -> Option<Error> {
     let reason = ended.stderr.lines().find_map(|line| line.strip_prefix("hermes-refusal-reason: "));
     match reason.map(str::trim) {
         // A chat was opened since petasos looked, or runs where its process cannot be seen.
-        Some("SESSION_NOT_OWNED") => Some(seat::busy(id).because("it is open in a Hermes chat")),
+        Some("SESSION_NOT_OWNED") => Some(claim::busy(id).because("it is open in a Hermes chat")),
         Some("MAX_CONCURRENT_SESSIONS") => {
-            Some(seat::busy(id).because("Hermes has as many chats open as max_concurrent_sessions allows"))
+            Some(claim::busy(id).because("Hermes has as many chats open as max_concurrent_sessions allows"))
         }
         _ => approvals::missed_by_start_script(ended),
     }

@@ -11,7 +11,7 @@ use crate::error::OnPath;
 use crate::model::{Conversation, Message, MessageKind, ToolCall};
 use crate::platform::disk;
 use crate::query;
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 use crate::store::turn_lock::Lock;
 use crate::store::writer::Transaction;
 use crate::{Error, ErrorKind, Result};
@@ -64,10 +64,10 @@ impl Note {
     }
 
     /// The live rows that the session has gained since the note was made.
-    pub(super) fn rows_since(&self, visit: &Visit, session_id: &str) -> Result<Vec<Message>> {
-        let mut entries = query::live_entries(visit, session_id)?;
+    pub(super) fn rows_since(&self, db: &ReadTransaction, session_id: &str) -> Result<Vec<Message>> {
+        let mut entries = query::live_entries(db, session_id)?;
         entries.retain(|entry| entry.id() > self.after);
-        let mut rows = query::messages(visit, &entries)?;
+        let mut rows = query::messages(db, &entries)?;
         rows.retain(|row| row.role != "session_meta");
         Ok(rows)
     }

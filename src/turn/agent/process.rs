@@ -10,21 +10,13 @@ use std::time::{Duration, Instant};
 use nix::sys::signal::{Signal, kill, killpg};
 use nix::unistd::Pid;
 
-use crate::error::OnPath;
 use crate::hermes::ask::tail;
 use crate::platform::{children, processes};
-use crate::store::turn_lock::Lock;
 use crate::{Error, Result};
 
 const POLL: Duration = Duration::from_millis(5);
 /// Hermes takes 1.5 s to stop its tools, and then saves what it has.
 const GRACE: Duration = Duration::from_secs(3);
-
-/// Lets the command's process inherit `lock`, which is then held until both processes are gone.
-pub(in crate::turn) fn bequeath(command: &mut Command, lock: &Lock) -> Result<()> {
-    children::keep_open(command, lock.file.try_clone().on_path("share", &lock.path)?);
-    Ok(())
-}
 
 /// A running Hermes. It writes to unnamed files, which cannot fill up or break if petasos is killed.
 pub(super) struct Running {

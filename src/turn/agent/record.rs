@@ -5,11 +5,11 @@ use super::spent::Spent;
 use crate::model::message::{JOB_ENDED, STEP_LIMIT};
 use crate::model::{Conversation, Message, MessageKind, content};
 use crate::query;
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 use crate::store::cell::Cells;
 use crate::store::writer::Transaction;
 use crate::turn::engine::{cut_off, empty_reply, excerpt, failed};
-use crate::turn::{Usage, seat};
+use crate::turn::{Usage, claim};
 use crate::{Error, ErrorKind, Result};
 
 /// Hermes' stand-in for a reply with no text.
@@ -27,12 +27,12 @@ pub(super) struct Before {
 }
 
 impl Before {
-    pub(super) fn read(visit: &Visit, conversation: &Conversation, prompt: &str) -> Result<Self> {
-        let entries = query::live_entries(visit, &conversation.id)?;
-        let mut recent = query::messages(visit, &entries[entries.len().saturating_sub(3)..])?;
+    pub(super) fn read(db: &ReadTransaction, conversation: &Conversation, prompt: &str) -> Result<Self> {
+        let entries = query::live_entries(db, &conversation.id)?;
+        let mut recent = query::messages(db, &entries[entries.len().saturating_sub(3)..])?;
         recent.retain(|row| row.role != "session_meta");
-        let note = Note::new(seat::newest_message(visit)?, prompt);
-        Ok(Self { note, last: recent.pop(), spent: Spent::read(visit, &conversation.id)? })
+        let note = Note::new(claim::newest_message(db)?, prompt);
+        Ok(Self { note, last: recent.pop(), spent: Spent::read(db, &conversation.id)? })
     }
 
     pub(super) fn ends_unanswered(&self) -> bool {
@@ -53,12 +53,12 @@ pub(super) struct Record {
 }
 
 impl Record {
-    pub(super) fn read(visit: &Visit, conversation: &Conversation, before: &Before) -> Result<Self> {
-        let session_id = seat::live_end(visit, conversation)?;
-        let live = query::live_entries(visit, &session_id)?;
+    pub(super) fn read(db: &ReadTransaction, conversation: &Conversation, before: &Before) -> Result<Self> {
+        let session_id = claim::live_end(db, conversation)?;
+        let live = query::live_entries(db, &session_id)?;
         let compressed = before.last.as_ref().is_some_and(|last| live.iter().all(|it| it.id() != last.id))
             || session_id != conversation.id;
-        let mut rows = before.note.rows_since(visit, &session_id)?;
+        let mut rows = before.note.rows_since(db, &session_id)?;
         let prompt_at = rows.iter().rposition(|row| before.note.is_prompt(row));
         // Hermes rewords some prompts, such as one that starts with the path of an image.
         let reworded_at = || rows.iter().rposition(|row| row.role == "user" && !is_nudge(row));
@@ -67,13 +67,13 @@ impl Record {
         rows.drain(..start.unwrap_or(if compressed { rows.len() } else { 0 }));
         let sql = format!(
             "SELECT 1 FROM messages WHERE id = ? AND {} IN ('length', 'incomplete', 'content_filter')",
-            visit.schema.messages.select("finish_reason")
+            db.schema.messages.select("finish_reason")
         );
         let mut truncated = Vec::new();
         for row in &rows {
-            truncated.extend(visit.first(&sql, [row.id], |_| row.id)?);
+            truncated.extend(db.first(&sql, [row.id], |_| row.id)?);
         }
-        let spent = Spent::read(visit, &session_id)?;
+        let spent = Spent::read(db, &session_id)?;
         Ok(Self { session_id, rows, has_prompt: start.is_some(), compressed, truncated, spent })
     }
 
@@ -200,13 +200,13 @@ impl Record {
     }
 
     /// Why a turn that succeeded may not have done its work.
-    pub(super) fn warnings(&self, visit: &Visit, stdout: &str) -> Result<Vec<Error>> {
+    pub(super) fn warnings(&self, db: &ReadTransaction, stdout: &str) -> Result<Vec<Error>> {
         let mut results: Vec<_> =
             self.rows.iter().filter(|row| row.role == "tool").filter_map(|row| row.text.clone()).collect();
         if let Some(first) = self.rows.first() {
             let of_subagents = "SELECT content FROM messages WHERE id > ?1 AND role = 'tool'
                 AND session_id IN (SELECT id FROM sessions WHERE parent_session_id = ?2)";
-            let delegated = visit.all(of_subagents, (first.id, &self.session_id), |row| row.text(0))?;
+            let delegated = db.all(of_subagents, (first.id, &self.session_id), |row| row.text(0))?;
             results.extend(delegated.into_iter().flatten());
         }
         let mut warnings: Vec<_> = results.iter().filter_map(|result| self.denial(result)).collect();

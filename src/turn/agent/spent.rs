@@ -2,7 +2,7 @@
 
 use crate::Result;
 use crate::query::sessions::Sessions;
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 use crate::store::cell::Cells;
 use crate::turn::Usage;
 
@@ -18,25 +18,25 @@ pub(super) struct Spent {
 }
 
 impl Spent {
-    pub(super) fn read(visit: &Visit, session_id: &str) -> Result<Self> {
+    pub(super) fn read(db: &ReadTransaction, session_id: &str) -> Result<Self> {
         let names =
             Usage::COUNTERS.join(" ") + " estimated_cost_usd cost_status cost_source billing_provider";
-        let sql = format!("SELECT {} FROM sessions WHERE id = ?", visit.schema.sessions.select(&names));
+        let sql = format!("SELECT {} FROM sessions WHERE id = ?", db.schema.sessions.select(&names));
         let mut spent = Self::default();
-        let chain = Sessions::new(visit).chain_by_id(session_id)?;
+        let chain = Sessions::new(db).chain_by_id(session_id)?;
         for segment in chain.iter().flat_map(|chain| chain.segments()) {
-            visit.first(&sql, [&segment.id], |row| {
+            db.first(&sql, [&segment.id], |row| {
                 spent.counts = std::array::from_fn(|at| spent.counts[at].saturating_add(row.count(at)));
                 spent.cost = row.real(6).map(|cost| cost + spent.cost.unwrap_or(0.0)).or(spent.cost);
                 (spent.cost_status, spent.cost_source, spent.provider) =
                     (row.name(7), row.name(8), row.name(9));
             })?;
         }
-        if crate::turn::usage::has_usage_by_model(visit)? {
+        if crate::turn::usage::has_usage_by_model(db)? {
             let sql = "SELECT model, billing_provider, last_seen FROM session_model_usage
                 WHERE session_id = ? AND task = '' ORDER BY last_seen DESC";
             let route = |row: &rusqlite::Row| (row.text(0).unwrap_or_default(), row.name(1), row.real(2));
-            spent.latest_route = visit.first(sql, [session_id], route)?;
+            spent.latest_route = db.first(sql, [session_id], route)?;
         }
         Ok(spent)
     }

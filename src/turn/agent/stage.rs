@@ -7,8 +7,8 @@ use super::approvals::{self, Inquiry};
 use super::command::{self, Route};
 use crate::hermes::{Folder, Launch};
 use crate::turn::Overlay;
+use crate::turn::claim::Claim;
 use crate::turn::engine::{Account, Deadline};
-use crate::turn::seat::Seat;
 use crate::{Error, Result};
 
 /// A start of Hermes that denies dangerous commands, unless the user has allowed them.
@@ -31,22 +31,20 @@ enum Change {
 impl Stage {
     pub(super) fn set(
         agent: &Agent,
-        seat: &Seat,
+        claim: &Claim,
         deadline: &Deadline,
         account: &mut Account,
     ) -> Result<Self> {
         let route = Route::of(&agent.launch, || deadline.check())?;
         command::check_prompt_fits(&route, &agent.launch, &agent.request.prompt)?;
-        Folder::of(&seat.conversation, agent.options.restore_cwd)
+        Folder::of(&claim.conversation, agent.options.restore_cwd)
             .warning()
             .into_iter()
             .for_each(|it| account.warn(it));
         if command::is_yolo(agent.options) {
-            return Self::with(agent, seat, route, Change::Nothing);
+            return Self::with(agent, claim, route, Change::Nothing);
         }
-        seat.writer
-            .reader()
-            .visit(|visit| approvals::check_runs_in_its_own_process(visit, &seat.conversation))?;
+        claim.writer.reader().read(|db| approvals::check_runs_in_its_own_process(db, &claim.conversation))?;
         let allows =
             agent.config.as_ref().is_ok_and(|settings| approvals::allowing_setting(settings).is_some());
         let mut change = match route {
@@ -58,13 +56,13 @@ impl Stage {
             Route::QueryFile | Route::StartScript(_) => Change::Nothing,
         };
         if matches!(route, Route::StartScript(_)) {
-            return Self::with(agent, seat, route, change);
+            return Self::with(agent, claim, route, change);
         }
         approvals::check_out_of_reach(&agent.launch, agent.home, matches!(route, Route::Argument))?;
         account.step("checking that Hermes denies dangerous commands");
 
         loop {
-            let stage = Self::with(agent, seat, route.clone(), change)?;
+            let stage = Self::with(agent, claim, route.clone(), change)?;
             let overlay =
                 stage.overlay.as_ref().map(Overlay::path).filter(|_| change == Change::SettingsAndVariables);
             match (Inquiry { launch: &stage.launch, deadline }).doubt(overlay)? {
@@ -78,10 +76,10 @@ impl Stage {
         }
     }
 
-    fn with(agent: &Agent, seat: &Seat, route: Route, change: Change) -> Result<Self> {
-        let (home, store_home) = (agent.home, seat.writer.home());
+    fn with(agent: &Agent, claim: &Claim, route: Route, change: Change) -> Result<Self> {
+        let (home, store_home) = (agent.home, claim.writer.home());
         let mut launch = agent.launch.clone();
-        launch.folder = Folder::of(&seat.conversation, agent.options.restore_cwd);
+        launch.folder = Folder::of(&claim.conversation, agent.options.restore_cwd);
         if change == Change::Nothing && agent.request.overrides.is_empty() && store_home == home {
             return Ok(Self { launch, route, overlay: None, unasked_settings: None });
         }

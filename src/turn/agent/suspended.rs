@@ -8,7 +8,7 @@ use crate::action::session_settings;
 use crate::model::Conversation;
 use crate::model::session::Markers;
 use crate::query::sessions::Sessions;
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 use crate::store::cell::Cells;
 use crate::store::writer::Transaction;
 
@@ -33,7 +33,7 @@ struct Directory {
 impl Suspended {
     /// `stay_in` is the directory to work in, if that is not to be the session's own.
     pub(super) fn needed(
-        visit: &Visit,
+        db: &ReadTransaction,
         id: &str,
         yolo: bool,
         stay_in: Option<&std::path::Path>,
@@ -43,14 +43,14 @@ impl Suspended {
         let family = "WITH RECURSIVE family(id) AS (
             SELECT ? UNION SELECT sessions.id FROM sessions JOIN family ON parent_session_id = family.id) SELECT id FROM family";
         let mut yolo_in = Vec::new();
-        for id in visit.all(family, [id], |row| row.text(0))?.into_iter().flatten().filter(|_| !yolo) {
-            let stored = session_settings::get(visit, &id, YOLO)?;
-            let is_branch = !session_settings::get(visit, &id, Markers::BRANCH_KEY)?.is_null();
+        for id in db.all(family, [id], |row| row.text(0))?.into_iter().flatten().filter(|_| !yolo) {
+            let stored = session_settings::get(db, &id, YOLO)?;
+            let is_branch = !session_settings::get(db, &id, Markers::BRANCH_KEY)?.is_null();
             if !stored.is_null() && stored != false && (id == named || !is_branch) {
                 yolo_in.push(id);
             }
         }
-        let own = Sessions::new(visit).by_id(id)?.and_then(|session| session.cwd);
+        let own = Sessions::new(db).by_id(id)?.and_then(|session| session.cwd);
         let directory = own.zip(stay_in).filter(|(own, here)| *here != own).map(|(own, here)| Directory {
             of: id.to_owned(),
             own,

@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use crate::model::{Message, ToolCall, content};
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 use crate::store::cell::Cells;
 use crate::store::features::Feature;
 use crate::{Result, query};
@@ -23,11 +23,11 @@ pub(super) struct Sent {
 }
 
 /// Hermes' system prompt is left out, as it describes tools that this engine does not offer.
-pub(super) fn read(visit: &Visit, session_id: &str) -> Result<Vec<Sent>> {
-    let mut rows = query::messages(visit, &query::live_entries(visit, session_id)?)?;
-    if visit.schema.has(Feature::TextAsSent) {
+pub(super) fn read(db: &ReadTransaction, session_id: &str) -> Result<Vec<Sent>> {
+    let mut rows = query::messages(db, &query::live_entries(db, session_id)?)?;
+    if db.schema.has(Feature::TextAsSent) {
         let sql = "SELECT id, api_content FROM messages WHERE session_id = ? AND api_content != ''";
-        let as_sent = visit.all(sql, [session_id], |row| (row.integer(0).unwrap_or(0), row.text(1)))?;
+        let as_sent = db.all(sql, [session_id], |row| (row.integer(0).unwrap_or(0), row.text(1)))?;
         let mut as_sent: HashMap<_, _> = as_sent.into_iter().collect();
         rows.iter_mut().for_each(|row| row.text = as_sent.remove(&row.id).flatten().or(row.text.take()));
     }

@@ -7,7 +7,7 @@ use crate::Result;
 use crate::platform::processes;
 use crate::store::features::Feature;
 use crate::store::writer::Transaction;
-use crate::turn::seat::{self, Seat};
+use crate::turn::claim::{self, Claim};
 
 /// As long as Hermes' own. It also gives up a lease whose process has died.
 const LASTS_SECONDS: f64 = 300.0;
@@ -19,8 +19,8 @@ pub(super) struct Lease {
 
 impl Lease {
     /// `None` for a store whose Hermes knows no leases.
-    pub(super) fn take(seat: &Seat) -> Result<Option<Self>> {
-        if !seat.writer.reader().visit(|visit| Ok(visit.schema.has(Feature::TurnLeases)))? {
+    pub(super) fn take(claim: &Claim) -> Result<Option<Self>> {
+        if !claim.writer.reader().read(|db| Ok(db.schema.has(Feature::TurnLeases)))? {
             return Ok(None);
         }
         let namespace = processes::pid_namespace().map(|id| format!(":pidns={id}")).unwrap_or_default();
@@ -29,9 +29,9 @@ impl Lease {
             std::process::id(),
             fastrand::u64(..)
         );
-        seat.writer.transaction(|transaction| {
-            let (conversation, now) = (&seat.conversation, transaction.now);
-            seat::check_unused(transaction, conversation)?;
+        claim.writer.transaction(|transaction| {
+            let (conversation, now) = (&claim.conversation, transaction.now);
+            claim::check_unused(transaction, conversation)?;
             let sql = "REPLACE INTO session_turn_leases (conversation_id, holder, acquired_at, expires_at) VALUES (?, ?, ?, ?)";
             transaction.execute(sql, (&conversation.root_id, &holder, now, now + LASTS_SECONDS))
         })?;
@@ -39,8 +39,8 @@ impl Lease {
     }
 
     /// Runs `work`, and renews the lease meanwhile.
-    pub(super) fn kept_during<T>(&self, seat: &Seat, work: impl FnOnce() -> T) -> T {
-        let (writer, (done, is_done)) = (seat.writer, mpsc::channel::<()>());
+    pub(super) fn kept_during<T>(&self, claim: &Claim, work: impl FnOnce() -> T) -> T {
+        let (writer, (done, is_done)) = (claim.writer, mpsc::channel::<()>());
         std::thread::scope(|scope| {
             scope.spawn(move || {
                 while is_done.recv_timeout(RENEW_EVERY) == Err(RecvTimeoutError::Timeout) {

@@ -11,8 +11,8 @@ use rusqlite::ToSql;
 use self::completion::Completion;
 use self::endpoint::Endpoint;
 use self::lease::Lease;
+use super::claim::{self, Claim};
 use super::engine::{Account, Deadline, Engine, after_asking, unanswered_prompt};
-use super::seat::{self, Seat};
 use super::{DirectOptions, Request, Usage, usage};
 use crate::store::Reader;
 use crate::store::writer::Transaction;
@@ -113,12 +113,14 @@ impl Engine for Direct<'_> {
         Ok(())
     }
 
-    fn answer(&self, seat: &Seat, deadline: &Deadline, account: &mut Account) -> Result<String> {
-        let Some(lease) = Lease::take(seat)? else { return self.ask_and_save(seat, None, deadline, account) };
-        let outcome = lease.kept_during(seat, || self.ask_and_save(seat, Some(&lease), deadline, account));
+    fn answer(&self, claim: &Claim, deadline: &Deadline, account: &mut Account) -> Result<String> {
+        let Some(lease) = Lease::take(claim)? else {
+            return self.ask_and_save(claim, None, deadline, account);
+        };
+        let outcome = lease.kept_during(claim, || self.ask_and_save(claim, Some(&lease), deadline, account));
         if outcome.is_err() {
             // A lease that stays ends with this process, or expires.
-            let _ = seat.writer_to_finish().transaction(|transaction| lease.release(transaction));
+            let _ = claim.writer_to_finish().transaction(|transaction| lease.release(transaction));
         }
         outcome
     }
@@ -127,19 +129,19 @@ impl Engine for Direct<'_> {
 impl Direct<'_> {
     fn ask_and_save(
         &self,
-        seat: &Seat,
+        claim: &Claim,
         lease: Option<&Lease>,
         deadline: &Deadline,
         account: &mut Account,
     ) -> Result<String> {
-        let (writer, conversation) = (seat.writer, &seat.conversation);
+        let (writer, conversation) = (claim.writer, &claim.conversation);
         (account.model, account.provider) =
             (Some(self.endpoint.model.clone()), Some(self.endpoint.provider.clone()));
-        if !seat.takes_our_messages {
+        if !claim.takes_our_messages {
             // This names the search index that is in the way.
             writer.transaction(|transaction| transaction.messages().map(drop))?;
         }
-        let mut messages = writer.reader().visit(|visit| history::read(visit, &conversation.id))?;
+        let mut messages = writer.reader().read(|db| history::read(db, &conversation.id))?;
         if messages.last().is_some_and(|last| last.role == "user") {
             account.warn(unanswered_prompt());
         }
@@ -154,7 +156,7 @@ impl Direct<'_> {
         outcome.and_then(|()| completion.conclude())?;
 
         let save = |transaction: &Transaction| {
-            let id = seat::live_end(transaction, conversation)?;
+            let id = claim::live_end(transaction, conversation)?;
             lease.iter().try_for_each(|lease| lease.release(transaction))?;
             self.save(transaction, &id, asked_at, &completion).map(|()| id)
         };

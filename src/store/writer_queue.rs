@@ -10,7 +10,7 @@ use std::time::Duration;
 use super::failure;
 use super::location::Location;
 use crate::platform::locks;
-use crate::{Cancel, Patience, Result};
+use crate::{Cancel, Result, WaitPolicy};
 
 /// A byte of the database that no file reaches, and that SQLite never locks.
 const FRONT_BYTE: Range<i64> = 1 << 60..(1 << 60) + 1;
@@ -21,12 +21,12 @@ pub(super) struct Front {
 }
 
 impl Front {
-    /// The caller has the gate alone. After `wait` it is a busy error. The line is only a courtesy, so
+    /// The caller has the process lock alone. After `wait` it is a busy error. The line is only a courtesy, so
     /// where it cannot be formed the answer is `None`, and the write goes on.
     pub(super) fn reach(location: &Location, wait: Duration) -> Result<Option<Self>> {
         let Ok(file) = OpenOptions::new().write(true).open(&location.database) else { return Ok(None) };
         let is_ours =
-            Patience::new(wait, Cancel::default()).retry(|| match locks::try_own(&file, FRONT_BYTE) {
+            WaitPolicy::new(wait, Cancel::default()).retry(|| match locks::try_own(&file, FRONT_BYTE) {
                 Ok(false) => Err(failure::locked()),
                 taken => Ok(taken.is_ok()),
             })?;

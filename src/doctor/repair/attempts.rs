@@ -1,46 +1,48 @@
 //! Mending a copy until it passes the checks: the gentlest way first, and salvage if that is not enough.
 
-use super::mends;
+use super::fixes;
+use crate::doctor::check_context::Reach;
 use crate::doctor::examine::examine_copy;
-use crate::doctor::finding::{Mend, Report};
-use crate::doctor::patient::{Ask, Reach};
+use crate::doctor::finding::{Fix, Report};
+use crate::doctor::losses::Losses;
+use crate::doctor::progress::Reporter;
+use crate::doctor::replace_store::Replacement;
 use crate::doctor::salvage::{self, Image};
-use crate::doctor::tally::Tally;
-use crate::doctor::watch::Watch;
-use crate::doctor::workshop::Workshop;
 use crate::doctor::{tolerate, verdict};
 use crate::store::location::{self, Location};
+use crate::store::queries::Queries;
 use crate::store::trigram::AtNul;
 use crate::store::{failure, snapshot};
 use crate::{Error, ErrorKind, Home, Result};
 
-struct Bench<'a> {
+struct Attempts<'a> {
     /// The damaged files, which stay as they are.
     original: &'a Location,
     home: &'a Home,
-    watch: &'a Watch,
+    reporter: &'a Reporter,
     draft: Location,
-    done: Vec<Mend>,
-    tally: Tally,
+    done: Vec<Fix>,
+    tally: Losses,
 }
 
 /// Mends the store, starting with `wanted`, and returns the steps that it took.
 pub(super) fn mend(
-    workshop: &Workshop,
+    replacement: &Replacement,
     home: &Home,
-    wanted: &[Mend],
-    watch: &Watch,
-) -> Result<(Vec<Mend>, Tally)> {
-    let draft = workshop.place("state.db");
-    let mended = verdict(mend_copy(&workshop.backup, &draft, home, wanted, watch))?.map_err(|error| {
-        let kept = workshop.backup.database.display();
-        Error::new(ErrorKind::Damaged, "the repair failed, and the store was left as it is")
-            .because(error)
-            .with_hint(format!(
-                "restore a backup with `petasos restore FILE`; the damaged files are also kept at {kept}"
-            ))
-    })?;
-    workshop.write_back(&draft)?;
+    wanted: &[Fix],
+    reporter: &Reporter,
+) -> Result<(Vec<Fix>, Losses)> {
+    let draft = replacement.place("state.db");
+    let mended =
+        verdict(mend_copy(&replacement.backup, &draft, home, wanted, reporter))?.map_err(|error| {
+            let kept = replacement.backup.database.display();
+            Error::new(ErrorKind::Damaged, "the repair failed, and the store was left as it is")
+                .because(error)
+                .with_hint(format!(
+                    "restore a backup with `petasos restore FILE`; the damaged files are also kept at {kept}"
+                ))
+        })?;
+    replacement.write_back(&draft)?;
     Ok(mended)
 }
 
@@ -49,26 +51,32 @@ pub(in crate::doctor) fn mend_copy(
     original: &Location,
     draft: &Location,
     home: &Home,
-    wanted: &[Mend],
-    watch: &Watch,
-) -> Result<(Vec<Mend>, Tally)> {
-    let mut bench =
-        Bench { original, home, watch, draft: draft.clone(), done: Vec::new(), tally: Tally::default() };
-    if wanted.contains(&Mend::Salvage) || tolerate(bench.gently(wanted))?.is_none() {
-        bench.by_salvage()?;
+    wanted: &[Fix],
+    reporter: &Reporter,
+) -> Result<(Vec<Fix>, Losses)> {
+    let mut attempts = Attempts {
+        original,
+        home,
+        reporter,
+        draft: draft.clone(),
+        done: Vec::new(),
+        tally: Losses::default(),
+    };
+    if wanted.contains(&Fix::Salvage) || tolerate(attempts.gently(wanted))?.is_none() {
+        attempts.by_salvage()?;
     }
-    Ok((bench.done, bench.tally))
+    Ok((attempts.done, attempts.tally))
 }
 
-impl Bench<'_> {
-    fn gently(&mut self, wanted: &[Mend]) -> Result<()> {
-        self.watch.step("making a copy to mend")?;
-        snapshot::copy_raw(self.original, &self.draft, self.watch.cancel())?;
+impl Attempts<'_> {
+    fn gently(&mut self, wanted: &[Fix]) -> Result<()> {
+        self.reporter.step("making a copy to mend")?;
+        snapshot::copy_raw(self.original, &self.draft, self.reporter.cancel())?;
         self.until_sound(wanted.to_vec())
     }
 
     fn by_salvage(&mut self) -> Result<()> {
-        let (backup, cancel) = (self.original, self.watch.cancel());
+        let (backup, cancel) = (self.original, self.reporter.cancel());
         snapshot::remove(&self.draft)?;
         let source = if location::bytes(&backup.journal) > 0 && backup.bytes() > 0 {
             // The pages of an interrupted write belong to no state of the store.
@@ -83,33 +91,33 @@ impl Bench<'_> {
             &Image::open(&source)?,
             &self.draft.database,
             AtNul::of_hermes_in(self.home),
-            self.watch,
+            self.reporter,
         )
         .map_err(|error| failure::explain_disk(error, &self.draft.database))?;
-        self.done = vec![Mend::Salvage];
+        self.done = vec![Fix::Salvage];
         self.until_sound(Vec::new())
     }
 
     /// Each mend gets one try, so this ends.
-    fn until_sound(&mut self, mut wanted: Vec<Mend>) -> Result<()> {
+    fn until_sound(&mut self, mut wanted: Vec<Fix>) -> Result<()> {
         loop {
             for mend in wanted {
-                self.watch.step(mend.describe())?;
-                mends::apply(mend, &self.draft, self.home, &mut self.tally, self.watch)
+                self.reporter.step(mend.describe())?;
+                fixes::apply(mend, &self.draft, self.home, &mut self.tally, self.reporter)
                     .map_err(|error| failure::explain_disk(error, &self.draft.database))?;
                 self.done.push(mend);
             }
             // The words of an index that was just built from the text need no comparing with it.
-            let is_fresh = matches!(self.done.last(), Some(Mend::Salvage | Mend::RebuildSearch));
+            let is_fresh = matches!(self.done.last(), Some(Fix::Salvage | Fix::RebuildSearch));
             let report = examine_copy(
                 &self.draft,
                 self.home,
                 if is_fresh { Reach::Whole } else { Reach::Thorough },
-                self.watch,
+                self.reporter,
             )?;
             wanted = report.mends();
             if wanted.is_empty()
-                || wanted.iter().any(|mend| *mend == Mend::Salvage || self.done.contains(mend))
+                || wanted.iter().any(|mend| *mend == Fix::Salvage || self.done.contains(mend))
             {
                 return refuse_if_unsound(&report);
             }

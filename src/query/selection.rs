@@ -9,7 +9,7 @@ use crate::model::lineage::Chain;
 use crate::model::session::Markers;
 use crate::model::{Archived, Filter, Kinship, content};
 use crate::query::sessions::Sessions;
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 use crate::store::cell::Cells;
 use crate::store::features::Feature;
 
@@ -33,11 +33,11 @@ pub struct LeftOut {
 ///
 /// A subagent stays with its parent, unless it has none or is asked for by its source. One without
 /// Hermes' mark does not follow its parent either, so it is taken if both meet the filter.
-pub(crate) fn select(visit: &Visit, filter: &Filter) -> Result<(Vec<Chain>, LeftOut)> {
+pub(crate) fn select(db: &ReadTransaction, filter: &Filter) -> Result<(Vec<Chain>, LeftOut)> {
     let archived = if filter.archived == Archived::Exclude { Archived::Include } else { filter.archived };
     let (wider, mut left_out) =
         (Filter { ended_only: false, archived, ..filter.clone() }, LeftOut::default());
-    let (sessions, mut chains, mut unmarked) = (Sessions::new(visit), Vec::new(), Vec::new());
+    let (sessions, mut chains, mut unmarked) = (Sessions::new(db), Vec::new(), Vec::new());
     sessions.scan(|root, chain| {
         let Some(chain) = chain else { return Ok(()) };
         let stands_alone = chain.kinship != Kinship::Subagent
@@ -76,13 +76,13 @@ pub(crate) fn select(visit: &Visit, filter: &Filter) -> Result<(Vec<Chain>, Left
 pub(crate) struct Delegates(HashMap<String, Vec<String>>);
 
 impl Delegates {
-    pub(crate) fn find(visit: &Visit) -> Result<Self> {
+    pub(crate) fn find(db: &ReadTransaction) -> Result<Self> {
         let mut under = HashMap::<_, Vec<_>>::new();
-        if !visit.schema.has(Feature::SessionSettings) {
+        if !db.schema.has(Feature::SessionSettings) {
             return Ok(Self(under));
         }
         let sql = "SELECT id, parent_session_id, model_config FROM sessions WHERE instr(model_config, ?)";
-        let rows = visit.all(sql, [Markers::DELEGATE_KEY], |row| (row.text(0), row.name(1), row.text(2)))?;
+        let rows = db.all(sql, [Markers::DELEGATE_KEY], |row| (row.text(0), row.name(1), row.text(2)))?;
         for (id, parent, config) in rows {
             let config = config.as_deref().and_then(content::parse_json).unwrap_or_default();
             let (Some(id), marker) = (id, &config[Markers::DELEGATE_KEY]) else { continue };

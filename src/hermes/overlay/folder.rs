@@ -4,34 +4,34 @@ use std::collections::BTreeSet;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::rescue::Rescue;
+use super::merge_back::MergeBack;
 use super::traces;
 use crate::error::OnPath;
 use crate::hermes::root_link;
 use crate::store::turn_lock::Lock;
-use crate::{Error, ErrorKind, Home, Patience, Result, files};
+use crate::{Error, ErrorKind, Home, Result, WaitPolicy, files};
 
 const PREFIX: &str = "run-";
 const DIGITS: usize = 16;
-pub(super) const THROW_AWAY: &str = ".throw-away";
+pub(crate) const THROW_AWAY: &str = ".throw-away";
 
 /// Removed when dropped, once what Hermes made in it has been moved to the real home.
 #[derive(Debug)]
-pub(in crate::turn) struct RunFolder {
-    pub(super) path: PathBuf,
-    pub(super) lock: Lock,
-    pub(super) home: Home,
+pub(crate) struct RunFolder {
+    pub(crate) path: PathBuf,
+    pub(crate) lock: Lock,
+    pub(crate) home: Home,
     closed: bool,
 }
 
 impl RunFolder {
     /// Hermes keeps to a home whose parent is named `profiles`, whatever profile is active. Inside the
     /// real home, it is also on the file system where Hermes' atomic writes must land.
-    pub(super) fn parent(home: &Home) -> PathBuf {
+    pub(crate) fn parent(home: &Home) -> PathBuf {
         home.own_path("profiles")
     }
 
-    pub(in crate::turn) fn create(home: &Home) -> Result<Self> {
+    pub(crate) fn create(home: &Home) -> Result<Self> {
         Self::sweep(home);
         loop {
             if let Some(folder) = Self::claim(home, &format!("{PREFIX}{:0DIGITS$x}", fastrand::u64(..)))? {
@@ -41,7 +41,7 @@ impl RunFolder {
     }
 
     /// A place for a store that must not reach the real home.
-    pub(in crate::turn) fn throw_away_home(&self) -> PathBuf {
+    pub(crate) fn throw_away_home(&self) -> PathBuf {
         self.path.join(THROW_AWAY)
     }
 
@@ -65,7 +65,7 @@ impl RunFolder {
     }
 
     /// Returns what the user should know. A folder whose files could not all be moved is kept.
-    pub(super) fn close(&mut self) -> Vec<Error> {
+    pub(crate) fn close(&mut self) -> Vec<Error> {
         let mut warnings = Vec::new();
         if !std::mem::replace(&mut self.closed, true)
             && let Err(error) = self.empty_and_remove(&mut warnings)
@@ -90,12 +90,12 @@ impl RunFolder {
                 );
                 // Two runs that end together may both have made the same file.
                 let closing = Self::parent(&self.home).join("closing.lock");
-                let _alone = Patience::default().retry(|| {
+                let _alone = WaitPolicy::default().retry(|| {
                     Lock::try_take(&closing)?
                         .ok_or_else(|| Error::new(ErrorKind::Busy, "another run is ending"))
                 })?;
                 let aside = self.home.own_path("rescued").join(path.file_name().unwrap_or_default());
-                Rescue { overlay: path, home: self.home.path(), aside: &aside, began, warnings }.run()?;
+                MergeBack { overlay: path, home: self.home.path(), aside: &aside, began, warnings }.run()?;
                 // This removes links, and never follows one.
                 fs::remove_dir_all(path).on_path("remove", path)
             }

@@ -29,12 +29,12 @@ impl Cancel {
 /// The longest wait for a busy store, and the flag that ends any wait or query.
 #[derive(Clone, Debug)]
 #[non_exhaustive]
-pub struct Patience {
+pub struct WaitPolicy {
     pub wait: Duration,
     pub cancel: Cancel,
 }
 
-impl Patience {
+impl WaitPolicy {
     pub const DEFAULT_WAIT: Duration = Duration::from_secs(20);
 
     pub fn new(wait: Duration, cancel: Cancel) -> Self {
@@ -58,7 +58,7 @@ impl Patience {
     }
 }
 
-impl Default for Patience {
+impl Default for WaitPolicy {
     fn default() -> Self {
         Self::new(Self::DEFAULT_WAIT, Cancel::default())
     }

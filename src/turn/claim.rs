@@ -4,7 +4,7 @@ use std::time::Duration;
 
 use super::agent::pending;
 use super::engine::Account;
-use super::{Event, Request, Target, health};
+use super::{Event, Request, Target, preflight};
 use crate::action::reopen::reopen_in;
 use crate::action::{Reversal, cleanup, one_turn_model, title};
 use crate::model::title::as_seen;
@@ -12,14 +12,14 @@ use crate::model::{Conversation, Running, id};
 use crate::query::{self, Naming};
 use crate::store::cell::Cells;
 use crate::store::turn_lock::{self, Lock};
-use crate::store::{self, Visit, Writer, incomplete};
-use crate::{Cancel, Environment, Error, ErrorKind, Patience, Result};
+use crate::store::{self, ReadTransaction, Writer, incomplete};
+use crate::{Cancel, Environment, Error, ErrorKind, Result, WaitPolicy};
 
 /// The cells that Hermes sets even in a turn that fails.
 const SET_BY_ANY_TURN: [&str; 4] = ["ended_at", "end_reason", "last_activity_at", "model"];
 
 /// A conversation that is ours until this is dropped.
-pub(super) struct Seat<'a> {
+pub(super) struct Claim<'a> {
     pub(super) writer: &'a Writer,
     pub(super) conversation: Conversation,
     pub(super) lock: Lock,
@@ -39,13 +39,13 @@ pub(super) enum Place {
 
 impl Place {
     pub(super) fn find(
-        visit: &Visit,
+        db: &ReadTransaction,
         target: &Target,
         environment: &Environment,
         fresh_id: &str,
     ) -> Result<Self> {
         let named =
-            |name| query::resolve(visit, name, Naming::Turn).map(|it| Self::Existing(it.conversation.into()));
+            |name| query::resolve(db, name, Naming::Turn).map(|it| Self::Existing(it.conversation.into()));
         let is_unknown = |error: &Error| error.kind() == ErrorKind::NotFound;
         match target {
             Target::New => Ok(Self::Vacant(fresh_id.to_owned())),
@@ -61,7 +61,7 @@ impl Place {
                 }
                 found => found,
             },
-            Target::Continue(None) => query::latest_in_terminal(visit, environment.workspace())?
+            Target::Continue(None) => query::latest_in_terminal(db, environment.workspace())?
                 .map(|latest| Self::Existing(latest.into()))
                 .ok_or_else(|| nothing_to_continue("no conversation has been held in a terminal")),
         }
@@ -79,7 +79,7 @@ fn nothing_to_continue(cause: &str) -> Error {
     Error::usage("there is nothing to continue").because(cause).with_hint("start one with --resume ID")
 }
 
-impl<'a> Seat<'a> {
+impl<'a> Claim<'a> {
     pub(super) fn take(
         writer: &'a Writer,
         environment: &Environment,
@@ -90,16 +90,16 @@ impl<'a> Seat<'a> {
         let (reader, home) = (writer.reader(), writer.home());
         let fresh_id = if *target == Target::New { id::fresh(writer.clock()) } else { String::new() };
         writer.check_may_write()?;
-        health::check_tables(reader)?;
+        preflight::check_tables(reader)?;
         loop {
-            let place = reader.visit(|visit| {
-                let place = Place::find(visit, target, environment, &fresh_id)?;
+            let place = reader.read(|db| {
+                let place = Place::find(db, target, environment, &fresh_id)?;
                 if let Place::Existing(conversation) = &place {
-                    health::check_history(visit, &conversation.id)?;
+                    preflight::check_history(db, &conversation.id)?;
                 }
                 Ok(place)
             })?;
-            store::create(home, reader.patience())?;
+            store::create(home, reader.wait_policy())?;
             let root_id = place.root_id();
             let lock = queue(writer, root_id, request.queue_wait, account)?;
             cleanup::settle(writer, &[root_id.to_owned()], &mut |step| {
@@ -135,7 +135,7 @@ impl<'a> Seat<'a> {
                     Some(wanted) => title::set_in(transaction, &conversation.id, Some(wanted))?,
                     None => Reversal::default(),
                 };
-                let takes_our_messages = health::check_saving(transaction, &conversation.id)?;
+                let takes_our_messages = preflight::check_saving(transaction, &conversation.id)?;
                 let mut reopened = reopen_in(transaction, &conversation.id)?;
                 reopened.append(Reversal::remember(transaction, &conversation.id, &SET_BY_ANY_TURN)?);
                 if conversation.title.is_none() && request.title.is_none() {
@@ -171,12 +171,12 @@ impl<'a> Seat<'a> {
 
     /// For what must be done even after a cancellation, or with no wait for a busy store.
     pub(super) fn writer_to_finish(&self) -> Writer {
-        let patience = self.writer.reader().patience();
+        let policy = self.writer.reader().wait_policy();
         let brief = Duration::from_secs(3);
-        let wait = if patience.cancel.is_cancelled() { brief } else { patience.wait.max(brief) };
+        let wait = if policy.cancel.is_cancelled() { brief } else { policy.wait.max(brief) };
         Writer::new(
             self.writer.home().clone(),
-            Patience::new(wait, Cancel::default()),
+            WaitPolicy::new(wait, Cancel::default()),
             self.writer.clock().clone(),
         )
     }
@@ -184,9 +184,8 @@ impl<'a> Seat<'a> {
     /// After a turn with a model of its own, marks that model if it has become the session's.
     pub(super) fn mark_one_turn_model(&self) -> Result<()> {
         let (writer, conversation) = (self.writer_to_finish(), &self.conversation);
-        let stored = writer
-            .reader()
-            .visit(|visit| one_turn_model::stored_model(visit, &live_end(visit, conversation)?))?;
+        let stored =
+            writer.reader().read(|db| one_turn_model::stored_model(db, &live_end(db, conversation)?))?;
         if stored == self.model_before {
             return Ok(());
         }
@@ -209,25 +208,24 @@ impl<'a> Seat<'a> {
     /// If the turn saved nothing, removes the session it made or ends the one it reopened.
     fn close_if_unused(&self) -> Result<()> {
         let (writer, id) = (self.writer_to_finish(), &self.conversation.id);
-        let is_used = |visit: &Visit| {
+        let is_used = |db: &ReadTransaction| {
             let sql = "SELECT 1 FROM messages WHERE session_id = ?1 AND id > ?2
                 UNION ALL SELECT 1 FROM sessions WHERE id = ?1 AND end_reason = 'compression'";
-            Ok(visit.first(sql, (id, self.newest_before), |_| ())?.is_some())
+            Ok(db.first(sql, (id, self.newest_before), |_| ())?.is_some())
         };
         if !self.created {
-            return if writer.reader().visit(is_used)? { Ok(()) } else { self.reopened.revert(&writer) };
+            return if writer.reader().read(is_used)? { Ok(()) } else { self.reopened.revert(&writer) };
         }
-        crate::action::withdraw(&writer, id)
+        crate::action::remove_unused_session(&writer, id)
     }
 }
 
 /// A warning if the name is none of the conversation's own, and so was followed to a numbered successor.
-fn detour(visit: &Visit, target: &Target, conversation: &Conversation) -> Result<Option<Error>> {
+fn detour(db: &ReadTransaction, target: &Target, conversation: &Conversation) -> Result<Option<Error>> {
     let (Target::Resume { name, .. } | Target::Continue(Some(name))) = target else { return Ok(None) };
     let mut is_own = conversation.segments.contains(name);
     for id in &conversation.segments {
-        let title =
-            visit.first("SELECT title FROM sessions WHERE id = ?", [id], |row| row.text(0))?.flatten();
+        let title = db.first("SELECT title FROM sessions WHERE id = ?", [id], |row| row.text(0))?.flatten();
         is_own |= title.is_some_and(|title| as_seen(&title) == as_seen(name));
     }
     if is_own {
@@ -241,13 +239,13 @@ fn detour(visit: &Visit, target: &Target, conversation: &Conversation) -> Result
 }
 
 /// The highest message id in the store. Every later message gets a higher one.
-pub(super) fn newest_message(visit: &Visit) -> Result<i64> {
-    Ok(visit.first("SELECT max(id) FROM messages", [], |row| row.integer(0))?.flatten().unwrap_or(0))
+pub(super) fn newest_message(db: &ReadTransaction) -> Result<i64> {
+    Ok(db.first("SELECT max(id) FROM messages", [], |row| row.integer(0))?.flatten().unwrap_or(0))
 }
 
 /// The live end of the conversation as it is now, since Hermes may have compressed it.
-pub(super) fn live_end(visit: &Visit, conversation: &Conversation) -> Result<String> {
-    let chain = query::sessions::Sessions::new(visit).chain_by_id(&conversation.id)?;
+pub(super) fn live_end(db: &ReadTransaction, conversation: &Conversation) -> Result<String> {
+    let chain = query::sessions::Sessions::new(db).chain_by_id(&conversation.id)?;
     chain.map(|chain| chain.tip().id.clone()).ok_or_else(|| {
         Error::new(ErrorKind::NotFound, "the conversation was deleted during the turn")
             .with_hint("`petasos trash list` shows what can be brought back")
@@ -260,15 +258,15 @@ fn queue(writer: &Writer, root_id: &str, wait: Option<Duration>, account: &mut A
         return Ok(lock);
     }
     account.step("waiting for another turn in this conversation");
-    let patience = Patience::new(wait.unwrap_or(Duration::MAX), writer.reader().patience().cancel.clone());
-    patience.retry(|| Lock::try_take(&path)?.ok_or_else(|| busy(root_id).because(Running::OurTurn)))
+    let policy = WaitPolicy::new(wait.unwrap_or(Duration::MAX), writer.reader().wait_policy().cancel.clone());
+    policy.retry(|| Lock::try_take(&path)?.ok_or_else(|| busy(root_id).because(Running::OurTurn)))
 }
 
 /// Waits without writing, which could hold up the very Hermes that is waited for.
 fn wait_for_hermes(writer: &Writer, conversation: &Conversation, account: &mut Account) -> Result<()> {
     let (reader, mut has_told) = (writer.reader(), false);
-    reader.patience().retry(|| {
-        let unused = reader.visit(|visit| Ok(check_unused(visit, conversation)))?;
+    reader.wait_policy().retry(|| {
+        let unused = reader.read(|db| Ok(check_unused(db, conversation)))?;
         if unused.is_err() && !std::mem::replace(&mut has_told, true) {
             account.step("waiting for Hermes to leave this conversation");
         }
@@ -277,8 +275,8 @@ fn wait_for_hermes(writer: &Writer, conversation: &Conversation, account: &mut A
 }
 
 /// Up to 0.19, a Hermes that was started by hand shows itself only while it compresses.
-pub(super) fn check_unused(visit: &Visit, conversation: &Conversation) -> Result<()> {
-    match query::running::used_by_hermes(visit, &conversation.segments, visit.now)? {
+pub(super) fn check_unused(db: &ReadTransaction, conversation: &Conversation) -> Result<()> {
+    match query::running::used_by_hermes(db, &conversation.segments, db.now)? {
         Some(open @ Running::OpenChat { .. }) => Err(busy(&conversation.id)
             .because(open)
             .with_hint("end that chat, or wait longer with --wait SECONDS")),

@@ -6,20 +6,20 @@ use std::time::{Duration, SystemTime};
 
 use crate::hermes::root_link;
 use crate::store::cell::Cells;
-use crate::store::{Visit, Writer, prompts};
-use crate::{Cancel, Clock, ErrorKind, Home, Patience, Result};
+use crate::store::{ReadTransaction, Writer, prompts};
+use crate::{Cancel, Clock, ErrorKind, Home, Result, WaitPolicy};
 
 /// File times and Hermes' clock need not agree exactly.
 const SLACK_SECONDS: f64 = 5.0;
 const WAIT: Duration = Duration::from_secs(5);
 
 /// Makes the sessions that were used since `began` name `home` in place of `overlay`.
-pub(super) fn remove(home: &Home, overlay: &Path, began: SystemTime) -> Result<()> {
+pub(crate) fn remove(home: &Home, overlay: &Path, began: SystemTime) -> Result<()> {
     let since =
         began.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs_f64() - SLACK_SECONDS;
-    let writer = Writer::new(home.clone(), Patience::new(WAIT, Cancel::default()), Clock::system());
-    let traces = |visit: &Visit| find(visit, overlay, since);
-    match writer.reader().visit(traces) {
+    let writer = Writer::new(home.clone(), WaitPolicy::new(WAIT, Cancel::default()), Clock::system());
+    let traces = |db: &ReadTransaction| find(db, overlay, since);
+    match writer.reader().read(traces) {
         // A run on a damaged store saved nothing in it.
         Err(error) if matches!(error.kind(), ErrorKind::Damaged | ErrorKind::NeedsMigration) => return Ok(()),
         found if found.as_ref().is_ok_and(Vec::is_empty) => return Ok(()),
@@ -43,8 +43,8 @@ struct Trace {
     has_wrong_profile: bool,
 }
 
-fn find(visit: &Visit, overlay: &Path, since: f64) -> Result<Vec<Trace>> {
-    let home = visit.home;
+fn find(db: &ReadTransaction, overlay: &Path, since: f64) -> Result<Vec<Trace>> {
+    let home = db.home;
     let spellings =
         [Some(root_link::path(home, overlay)), Some(overlay.to_owned()), overlay.canonicalize().ok()];
     let spellings: Vec<_> = spellings.iter().flatten().map(|path| path.to_string_lossy()).collect();
@@ -53,10 +53,10 @@ fn find(visit: &Visit, overlay: &Path, since: f64) -> Result<Vec<Trace>> {
         "SELECT id, {}, {} FROM sessions WHERE rowid IN (
              SELECT rowid FROM sessions WHERE started_at >= ?1 UNION SELECT rowid FROM sessions AS used
              WHERE EXISTS (SELECT 1 FROM messages WHERE session_id = used.id AND timestamp >= ?1))",
-        prompts::text_of(visit, "system_prompt"),
-        visit.schema.sessions.select("profile_name"),
+        prompts::text_of(db, "system_prompt"),
+        db.schema.sessions.select("profile_name"),
     );
-    let mut traces = visit.all(&sql, [since], |row| {
+    let mut traces = db.all(&sql, [since], |row| {
         let real = home.path().to_string_lossy();
         let prompt = row.text(1).filter(|prompt| spellings.iter().any(|path| prompt.contains(&**path)));
         let is_made_up = |name: String| name == run || name == "custom" && home.is_reached_by_profile();

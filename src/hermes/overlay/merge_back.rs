@@ -10,17 +10,17 @@ use super::{BACKUPS, database_of, holds_settings};
 use crate::error::OnPath;
 use crate::{Error, ErrorKind, Result, files};
 
-pub(super) struct Rescue<'a> {
-    pub(super) overlay: &'a Path,
-    pub(super) home: &'a Path,
+pub(crate) struct MergeBack<'a> {
+    pub(crate) overlay: &'a Path,
+    pub(crate) home: &'a Path,
     /// Where the loser of a clash goes.
-    pub(super) aside: &'a Path,
-    pub(super) began: SystemTime,
-    pub(super) warnings: &'a mut Vec<Error>,
+    pub(crate) aside: &'a Path,
+    pub(crate) began: SystemTime,
+    pub(crate) warnings: &'a mut Vec<Error>,
 }
 
-impl Rescue<'_> {
-    pub(super) fn run(mut self) -> Result<()> {
+impl MergeBack<'_> {
+    pub(crate) fn run(mut self) -> Result<()> {
         self.save_all_in(Path::new(""))
     }
 

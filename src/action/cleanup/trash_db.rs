@@ -11,14 +11,15 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Params, Row};
 
 use super::links::Link;
-use super::pace::ROW_COST;
-use super::record::{self, Cell, Record};
 use super::trash::{self, ROWS_FILE, Summary};
 use crate::error::OnPath;
 use crate::platform::disk;
+use crate::store::batch_size::ROW_COST;
 use crate::store::cell::Cells;
 use crate::store::incomplete::Rest;
 use crate::store::location::Location;
+use crate::store::queries::Queries;
+use crate::store::record::{self, Cell, Record};
 use crate::store::schema::{Columns, quote};
 use crate::store::{Reader, connect, failure, snapshot};
 use crate::{Cancel, Error, ErrorKind, Result, files};
@@ -102,34 +103,34 @@ impl Names {
     }
 }
 
-pub(super) struct Vault {
+pub(super) struct TrashDb {
     connection: Connection,
     entry: PathBuf,
 }
 
-impl Vault {
+impl TrashDb {
     pub(super) fn create(entry: &Path) -> Result<()> {
         // SQLite would make it readable by all, and gives its journal the same mode and owner.
         drop(files::open_lock_file(&entry.join(ROWS_FILE))?);
-        let vault = Self::open(entry)?;
-        vault.explained(|| Ok(vault.connection.execute_batch(SCHEMA)?))
+        let trash_db = Self::open(entry)?;
+        trash_db.explained(|| Ok(trash_db.connection.execute_batch(SCHEMA)?))
     }
 
     /// The file must exist.
     pub(super) fn open(entry: &Path) -> Result<Self> {
         let connection = connect::writable(&entry.join(ROWS_FILE)).map_err(|error| explain(error, entry))?;
-        let vault = Self { connection, entry: entry.to_owned() };
-        vault.explained(|| Ok(vault.connection.execute_batch(SETTINGS)?))?;
-        Ok(vault)
+        let trash_db = Self { connection, entry: entry.to_owned() };
+        trash_db.explained(|| Ok(trash_db.connection.execute_batch(SETTINGS)?))?;
+        Ok(trash_db)
     }
 
     /// Opens an entry that an earlier command made, if it is sound.
     pub(super) fn open_checked(entry: &Path, summary: &Summary) -> Result<Self> {
         trash::check_rows_file(entry)?;
-        let vault = Self::open(entry)?;
-        match vault.explained(|| fault(&vault.connection, summary))? {
+        let trash_db = Self::open(entry)?;
+        match trash_db.explained(|| fault(&trash_db.connection, summary))? {
             Some(fault) => Err(trash::damaged(entry, fault)),
-            None => Ok(vault),
+            None => Ok(trash_db),
         }
     }
 
@@ -321,11 +322,7 @@ impl Vault {
     }
 
     fn all<T>(&self, sql: &str, parameters: impl Params, read: impl Fn(&Row) -> T) -> Result<Vec<T>> {
-        self.explained(|| {
-            let mut statement = self.connection.prepare_cached(sql)?;
-            let rows = statement.query_map(parameters, |row| Ok(read(row)))?;
-            Ok(rows.collect::<Result<_, _>>()?)
-        })
+        self.explained(|| self.connection.all(sql, parameters, read))
     }
 
     fn explained<T>(&self, work: impl FnOnce() -> Result<T>) -> Result<T> {

@@ -7,12 +7,12 @@ use crate::{Cancel, Progress, Result};
 
 const HEARTBEAT: Duration = Duration::from_millis(150);
 
-pub(super) struct Watch {
+pub(super) struct Reporter {
     cancel: Cancel,
     steps: Sender<Progress>,
 }
 
-impl Watch {
+impl Reporter {
     /// Runs `work` on a thread of its own. `progress` is called on this one, and hears the last step again
     /// whenever the work is silent, so that a display stays alive.
     pub(super) fn over<T: Send>(
@@ -21,9 +21,9 @@ impl Watch {
         work: impl FnOnce(&Self) -> T + Send,
     ) -> T {
         let (steps, heard) = mpsc::channel();
-        let watch = Self { cancel: cancel.clone(), steps };
+        let reporter = Self { cancel: cancel.clone(), steps };
         std::thread::scope(|scope| {
-            let worker = scope.spawn(move || work(&watch));
+            let worker = scope.spawn(move || work(&reporter));
             let mut last = None;
             loop {
                 match heard.recv_timeout(HEARTBEAT) {

@@ -7,19 +7,19 @@ use rusqlite::types::ValueRef;
 use serde::Serialize;
 
 use super::links::{self, Link};
-use super::pace::{Pace, ROW_COST};
 use super::presence::{Presence, Rows, shifted};
-use super::record::{self, Cell, Record, Shape, TitlesTried};
-use super::vault::{KEY, Names, OURS, READ_ON, State, Unit, Vault};
+use super::trash_db::{KEY, Names, OURS, READ_ON, State, TrashDb, Unit};
 use super::{arrival, plan, side_files};
+use crate::store::batch_size::{BatchSize, ROW_COST};
 use crate::store::features::Feature;
 use crate::store::incomplete::{self, Mark, Rest};
 use crate::store::message_writes::{MessageWrites, NewMessage};
 use crate::store::pins::Pins;
 use crate::store::prompts::TABLE as PROMPTS;
+use crate::store::record::{self, Cell, Record, TableShape, TitlesTried};
 use crate::store::trigram::AtNul;
 use crate::store::writer::Transaction;
-use crate::store::{Visit, Writer};
+use crate::store::{ReadTransaction, Writer};
 use crate::{Error, ErrorKind, Progress, Result, files};
 
 /// What an undo did.
@@ -74,23 +74,23 @@ struct Batch {
 
 pub(super) struct Restorer<'a> {
     pub(super) writer: &'a Writer,
-    pub(super) vault: &'a Vault,
+    pub(super) trash_db: &'a TrashDb,
     pub(super) trash: &'a Path,
     pub(super) report: &'a mut Restored,
 }
 
 impl Restorer<'_> {
     pub(super) fn restore(&mut self, units: &[Unit], progress: &mut dyn FnMut(Progress)) -> Result<()> {
-        let counts = units.iter().map(|unit| Ok(self.vault.message_ids(unit.number)?.len() as u64));
+        let counts = units.iter().map(|unit| Ok(self.trash_db.message_ids(unit.number)?.len() as u64));
         let (total, before) = (counts.sum::<Result<u64>>()?, self.report.messages);
-        let (mut pace, mut cursor, mut misfits) = (Pace::new(), Cursor::default(), BTreeSet::new());
+        let (mut batches, mut cursor, mut misfits) = (BatchSize::new(), Cursor::default(), BTreeSet::new());
         let mut waiting = links::read_waiting(self.trash)?;
         let mut most_units = units.len();
         while cursor.place < units.len() {
             progress(Progress::of("putting back", self.report.messages - before, total));
             let within_reach = &units[..units.len().min(cursor.place + most_units)];
-            let batch = match pace.batch(self.writer, |transaction, budget| {
-                self.vault.durably(|| self.restore_some(transaction, within_reach, cursor, budget))
+            let batch = match batches.batch(self.writer, |transaction, budget| {
+                self.trash_db.durably(|| self.restore_some(transaction, within_reach, cursor, budget))
             }) {
                 Ok(batch) => batch,
                 Err(error) if !is_about_one_unit(&error) => return Err(error),
@@ -112,7 +112,7 @@ impl Restorer<'_> {
             self.report.warnings.extend(batch.warnings);
             misfits.extend(batch.misfits.into_iter().filter(|name| !name.starts_with(OURS)));
             if !misfits.is_empty() {
-                self.vault.copy_to(&self.rescued_path())?;
+                self.trash_db.copy_to(&self.rescued_path())?;
             }
             if !batch.loose.is_empty() {
                 waiting.extend(batch.loose);
@@ -122,7 +122,7 @@ impl Restorer<'_> {
                 self.restore_files(unit)?;
                 self.report.restored.push(Returned { id: unit.id.clone(), label: unit.label.clone() });
             }
-            self.vault.mark(batch.finished.iter().map(|place| units[*place].number), State::Stored)?;
+            self.trash_db.mark(batch.finished.iter().map(|place| units[*place].number), State::Stored)?;
         }
         if !misfits.is_empty() {
             let names = Vec::from_iter(misfits).join(", ");
@@ -151,7 +151,7 @@ impl Restorer<'_> {
         cursor: Cursor,
         mut budget: u64,
     ) -> Result<Batch> {
-        let (writes, shape) = (transaction.messages()?, Shape::of(transaction, "messages")?);
+        let (writes, shape) = (transaction.messages()?, TableShape::of(transaction, "messages")?);
         let (mut batch, mut records) = (Batch { cursor, ..Batch::default() }, Vec::new());
         while let Some(unit) = units.get(batch.cursor.place).filter(|_| budget > 0) {
             let next = Cursor { place: batch.cursor.place + 1, within: None };
@@ -173,7 +173,7 @@ impl Restorer<'_> {
                 )
                 .with_hint("run the undo again"));
             }
-            for record in self.vault.messages(unit.number, last, &mut budget)? {
+            for record in self.trash_db.messages(unit.number, last, &mut budget)? {
                 last = record.integer(KEY).unwrap_or(last);
                 let record = shifted(record, shift);
                 match Rows::of_message(transaction, &record)? {
@@ -216,22 +216,22 @@ impl Restorer<'_> {
 
     fn session_ids(&self, unit: &Unit) -> Result<Vec<String>> {
         Ok(self
-            .vault
+            .trash_db
             .rows(unit.number, "sessions")?
             .iter()
             .filter_map(|session| session.text("id"))
             .collect())
     }
 
-    fn is_marked(&self, visit: &Visit, ids: &[String]) -> Result<bool> {
+    fn is_marked(&self, db: &ReadTransaction, ids: &[String]) -> Result<bool> {
         let is_ours =
             |mark: &Mark| mark.rest.entry() == Some(&self.report.trash_id) && ids.contains(&mark.session);
-        Ok(!visit.schema.has(Feature::Meta) || incomplete::marks(visit)?.iter().any(is_ours))
+        Ok(!db.schema.has(Feature::Meta) || incomplete::marks(db)?.iter().any(is_ours))
     }
 
-    fn is_own_session(&self, visit: &Visit, message: &Record) -> Result<bool> {
+    fn is_own_session(&self, db: &ReadTransaction, message: &Record) -> Result<bool> {
         let key = (message.get("id").value(), message.get("session_id").value());
-        Ok(visit.first("SELECT 1 FROM messages WHERE id = ? AND session_id = ?", key, |_| ())?.is_some())
+        Ok(db.first("SELECT 1 FROM messages WHERE id = ? AND session_id = ?", key, |_| ())?.is_some())
     }
 
     /// Puts back all of a unit but its messages. Returns its shift, or `None` if it must stay in the trash.
@@ -242,7 +242,7 @@ impl Restorer<'_> {
         batch: &mut Batch,
         budget: &mut u64,
     ) -> Result<Option<i64>> {
-        let sessions = self.vault.rows(unit.number, "sessions")?;
+        let sessions = self.trash_db.rows(unit.number, "sessions")?;
         let cost = sessions.iter().map(|session| session.bytes() + ROW_COST).sum();
         *budget = budget.saturating_sub(cost);
         let presence = Presence::of(transaction, &sessions)?;
@@ -260,7 +260,7 @@ impl Restorer<'_> {
             }
             Presence::Absent
                 if !transaction.schema.has(Feature::InactiveRows)
-                    && self.vault.has_inactive_messages(unit.number)? =>
+                    && self.trash_db.has_inactive_messages(unit.number)? =>
             {
                 batch.kept.push(
                     refusal(ErrorKind::NeedsMigration)
@@ -270,8 +270,8 @@ impl Restorer<'_> {
                 return Ok(None);
             }
             Presence::Absent => {
-                let shift = reserve_ids(transaction, &self.vault.message_ids(unit.number)?)?;
-                self.vault.put(&Unit { state: State::Restoring, shift, ..unit.clone() })?;
+                let shift = reserve_ids(transaction, &self.trash_db.message_ids(unit.number)?)?;
+                self.trash_db.put(&Unit { state: State::Restoring, shift, ..unit.clone() })?;
                 self.insert_sessions(transaction, unit, &sessions, batch)?;
                 shift
             }
@@ -279,55 +279,55 @@ impl Restorer<'_> {
         let own = sessions
             .iter()
             .filter_map(|it| Some(Link { child: it.text("id")?, parent: it.text("parent_session_id")? }));
-        batch.loose.extend(tie_all(transaction, own.chain(self.vault.links(unit.number)?))?);
+        batch.loose.extend(tie_all(transaction, own.chain(self.trash_db.links(unit.number)?))?);
         if unit.state != State::Split {
-            batch.pinned.extend(self.vault.names(unit.number, Names::Pins)?);
+            batch.pinned.extend(self.trash_db.names(unit.number, Names::Pins)?);
         }
         Ok(Some(shift))
     }
 
     fn insert_sessions(
         &self,
-        visit: &Transaction,
+        db: &Transaction,
         unit: &Unit,
         sessions: &[Record],
         batch: &mut Batch,
     ) -> Result<()> {
-        let mut tables = self.vault.tables()?;
+        let mut tables = self.trash_db.tables()?;
         let prompts = if tables.iter().any(|table| table == PROMPTS) {
-            self.vault.rows(unit.number, PROMPTS)?
+            self.trash_db.rows(unit.number, PROMPTS)?
         } else {
             Vec::new()
         };
-        let shape = Shape::of(visit, "sessions")?;
+        let shape = TableShape::of(db, "sessions")?;
         for mut session in sessions.iter().cloned() {
             // Its parent may come later, so it is tied afterwards.
             session.set("parent_session_id", Cell::Null);
             let text_under = |key: &Cell| {
                 prompts.iter().find(|it| it.get("hash") == key).map(|it| it.get("prompt").clone())
             };
-            arrival::prepare(visit, &mut session, text_under)?;
-            if let Some((old, new)) = session.free_title(visit, "restored", &mut batch.titles)? {
+            arrival::prepare(db, &mut session, text_under)?;
+            if let Some((old, new)) = session.free_title(db, "restored", &mut batch.titles)? {
                 let warning = Error::new(ErrorKind::Conflict, format!("“{old}” came back as “{new}”"));
                 batch.warnings.push(warning.because("another session has taken its title"));
             }
             let (mut cells, rowid) = (shape.fit(&session), session.get(KEY).value());
             if rowid != ValueRef::Null
-                && visit.first("SELECT 1 FROM sessions WHERE rowid = ?", [rowid], |_| ())?.is_none()
+                && db.first("SELECT 1 FROM sessions WHERE rowid = ?", [rowid], |_| ())?.is_none()
             {
                 cells.push(("rowid", rowid));
             }
-            record::insert(visit.connection, "INSERT", "sessions", &cells)?;
+            record::insert(db.connection, "INSERT", "sessions", &cells)?;
             batch.misfits.extend(shape.misfits(&session).map(Into::into));
             batch.sessions += 1;
         }
         tables.retain(|table| !["sessions", "messages", PROMPTS].contains(&table.as_str()));
         for table in tables {
-            let (shape, rows) = (Shape::of(visit, &table)?, self.vault.rows(unit.number, &table)?);
+            let (shape, rows) = (TableShape::of(db, &table)?, self.trash_db.rows(unit.number, &table)?);
             for row in &rows {
-                if !visit.schema.has_table(&table) {
+                if !db.schema.has_table(&table) {
                     batch.misfits.insert(format!("the table {table}"));
-                } else if !shape.offer(visit, row)? {
+                } else if !shape.offer(db, row)? {
                     batch.misfits.insert(format!("a row of {table}, whose place a newer one has taken"));
                 }
             }
@@ -336,8 +336,8 @@ impl Restorer<'_> {
     }
 
     pub(super) fn restore_files(&mut self, unit: &Unit) -> Result<()> {
-        let (from, to) = (self.vault.files_folder(), side_files::folder(self.writer.home()));
-        let mut names = self.vault.names(unit.number, Names::Files)?;
+        let (from, to) = (self.trash_db.files_folder(), side_files::folder(self.writer.home()));
+        let mut names = self.trash_db.names(unit.number, Names::Files)?;
         names.retain(|name| !name.contains('/'));
         for name in names.extract_if(.., |name| !side_files::exists(&from.join(name))) {
             if !side_files::exists(&to.join(&name)) {
@@ -368,7 +368,7 @@ fn is_about_one_unit(error: &Error) -> bool {
 }
 
 /// Moves the messages in hand into the store, and counts them.
-fn insert(writes: &MessageWrites, shape: &Shape, records: &mut Vec<Record>) -> Result<u64> {
+fn insert(writes: &MessageWrites, shape: &TableShape, records: &mut Vec<Record>) -> Result<u64> {
     let habit = |read_on| if read_on == 0 { AtNul::Stop } else { AtNul::ReadOn };
     let messages =
         records.iter().map(|it| NewMessage { cells: shape.fit(it), at_nul: it.integer(READ_ON).map(habit) });

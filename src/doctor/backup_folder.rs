@@ -19,7 +19,7 @@ pub(super) fn folder(home: &Home) -> PathBuf {
     home.own_path("backups")
 }
 
-/// A name on the shelf that is not taken, made of the local time and `ending`.
+/// A name in the backup folder that is not taken, made of the local time and `ending`.
 pub(super) fn new_path(home: &Home, clock: &Clock, ending: &str) -> PathBuf {
     let time = clock.local(clock.now()).strftime("%Y%m%d-%H%M%S").to_string();
     let mut path = folder(home).join(format!("{time}{ending}"));
@@ -42,8 +42,8 @@ pub(super) fn candidates(home: &Home) -> Vec<PathBuf> {
     let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let is_sidecar =
         |path: &Path| ["-wal", "-shm", "-journal", ".lock"].iter().any(|it| name(path).ends_with(it));
-    let shelved = entries(&folder(home)).chain(entries(&home.path().join("state-snapshots")));
-    let mut paths: Vec<_> = (shelved.map(|path| if path.is_dir() { path.join(STORE) } else { path }))
+    let kept = entries(&folder(home)).chain(entries(&home.path().join("state-snapshots")));
+    let mut paths: Vec<_> = (kept.map(|path| if path.is_dir() { path.join(STORE) } else { path }))
         .chain(entries(home.path()).filter(|path| name(path).starts_with("state.db.")))
         .filter(|path| path.is_file() && !is_sidecar(path))
         .collect();
@@ -53,8 +53,8 @@ pub(super) fn candidates(home: &Home) -> Vec<PathBuf> {
     paths
 }
 
-/// A raw copy on the shelf that has exactly the bytes of `store`.
-pub(super) fn twin_of(home: &Home, store: &Location, cancel: &Cancel) -> Option<Location> {
+/// A raw copy in the backup folder that has exactly the bytes of `store`.
+pub(super) fn same_as(home: &Home, store: &Location, cancel: &Cancel) -> Option<Location> {
     entries(&folder(home))
         .filter(|path| path.join(STORE).is_file())
         .map(|path| Location::of(path.join(STORE)))
@@ -82,7 +82,7 @@ fn are_equal(one: &Path, other: &Path, cancel: &Cancel) -> io::Result<bool> {
     Ok(false)
 }
 
-/// Puts the files that `fill` writes in a new folder on the shelf, durably, and all or none of them.
+/// Puts the files that `fill` writes in a new folder in the backup folder, durably, and all or none of them.
 /// The caller holds the repair lock.
 pub(super) fn put(
     home: &Home,

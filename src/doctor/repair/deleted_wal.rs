@@ -1,16 +1,15 @@
 //! Saving a log that was deleted under its writer. It exists only for as long as that process does.
 
 use crate::doctor::checks::holders::SAVE_FROM_WITHIN;
-use crate::doctor::watch::Watch;
-use crate::doctor::{Doctor, shelf, workshop};
-use crate::store::gate::Gate;
+use crate::doctor::progress::Reporter;
+use crate::doctor::{Doctor, backup_folder, replace_store};
 use crate::store::location::{self, Location};
 use crate::store::{holders, snapshot};
 use crate::{Error, ErrorKind, Result};
 
-/// If a process holds such a log, copies it to the shelf with the database, and says what to do next in a
+/// If a process holds such a log, copies it to the backup folder with the database, and says what to do next in a
 /// busy error.
-pub(super) fn copy_out_deleted_log(doctor: &Doctor, store: &Location, watch: &Watch) -> Result<()> {
+pub(super) fn copy_out_deleted_log(doctor: &Doctor, store: &Location, reporter: &Reporter) -> Result<()> {
     let holders = holders::here(store);
     let Some((holder, log)) =
         holders.seen.iter().find_map(|holder| Some((holder, holder.deleted_log.as_ref()?)))
@@ -21,17 +20,17 @@ pub(super) fn copy_out_deleted_log(doctor: &Doctor, store: &Location, watch: &Wa
     let Some(log) = &log.handle else {
         return Err(busy.because("the store was left as it is").with_hint(SAVE_FROM_WITHIN));
     };
-    watch.step("copying the deleted log")?;
+    reporter.step("copying the deleted log")?;
     let home = doctor.reader.home();
-    let _repair_lock = workshop::lock_for_repair(home)?;
-    let _alone = doctor.reader.patience().retry(|| Gate::of(&store.database).take())?;
+    let _repair_lock = replace_store::lock_for_repair(home)?;
+    let _alone = doctor.reader.wait_policy().retry(|| store.state().lock.take())?;
     let together = Location { wal: log.to_owned(), ..store.clone() };
-    let copy = match shelf::twin_of(home, &together, watch.cancel()) {
-        Some(twin) => twin,
+    let copy = match backup_folder::same_as(home, &together, reporter.cancel()) {
+        Some(same) => same,
         None => {
             snapshot::require_room(home.path(), store.bytes() + location::bytes(log))?;
-            shelf::put(home, &doctor.clock, "deleted-log", |copy| {
-                snapshot::copy_raw(&together, copy, watch.cancel())
+            backup_folder::put(home, &doctor.clock, "deleted-log", |copy| {
+                snapshot::copy_raw(&together, copy, reporter.cancel())
             })?
         }
     };

@@ -4,7 +4,7 @@ use std::time::{Duration, Instant};
 
 use crate::store::Writer;
 use crate::store::writer::Transaction;
-use crate::{Patience, Result};
+use crate::{Result, WaitPolicy};
 
 /// With its checkpoint and its pause. Hermes waits about 16 seconds before it gives up a write.
 const AIM: Duration = Duration::from_millis(900);
@@ -19,12 +19,12 @@ pub(crate) const ROW_COST: u64 = 300;
 const WAL_ROOM: u64 = 64 << 20;
 
 /// A budget in bytes that follows the speed of the machine.
-pub(crate) struct Pace {
+pub(crate) struct BatchSize {
     pub(crate) budget: u64,
     is_under_way: bool,
 }
 
-impl Pace {
+impl BatchSize {
     pub(crate) fn new() -> Self {
         Self { budget: 2 * LEAST_BYTES, is_under_way: false }
     }
@@ -35,10 +35,10 @@ impl Pace {
         writer: &Writer,
         mut change: impl FnMut(&Transaction, u64) -> Result<T>,
     ) -> Result<T> {
-        let (mut started, patience) = (Instant::now(), writer.reader().patience());
-        let is_patient = self.is_under_way && patience.wait >= Patience::DEFAULT_WAIT;
+        let (mut started, policy) = (Instant::now(), writer.reader().wait_policy());
+        let is_patient = self.is_under_way && policy.wait >= WaitPolicy::DEFAULT_WAIT;
         let wait = if is_patient { MIDWAY_WAIT } else { Duration::ZERO };
-        let outcome = Patience::new(wait, patience.cancel.clone()).retry(|| {
+        let outcome = WaitPolicy::new(wait, policy.cancel.clone()).retry(|| {
             writer.batch(|transaction| {
                 started = Instant::now();
                 change(transaction, self.budget)

@@ -4,7 +4,7 @@ use rusqlite::ffi;
 
 use crate::store::cell::Cells;
 use crate::store::writer::Transaction;
-use crate::store::{Reader, Visit, create, failure};
+use crate::store::{ReadTransaction, Reader, create, failure};
 use crate::{Error, ErrorKind, Result};
 
 /// Up to this size, checking both tables whole takes a few milliseconds.
@@ -17,12 +17,12 @@ pub(super) fn check_tables(reader: &Reader) -> Result<()> {
     create::check_no_stranded_log(reader.home())?;
     let Some(store) = reader.location() else { return Ok(()) };
     if store.bytes() > SMALL_STORE_BYTES {
-        return reader.visit(check_newest_are_indexed);
+        return reader.read(check_newest_are_indexed);
     }
-    reader.visit(|visit| {
+    reader.read(|db| {
         for table in ["sessions", "messages"] {
             let sql = format!("PRAGMA integrity_check({table})");
-            let findings = visit.all(&sql, [], |row| row.text(0).unwrap_or_default())?;
+            let findings = db.all(&sql, [], |row| row.text(0).unwrap_or_default())?;
             // A cell that breaks a constraint reads well enough.
             let is_harmless = |finding: &str| finding == "ok" || finding.contains(" value in ");
             if let Some(finding) = findings.iter().find(|finding| !is_harmless(finding)) {
@@ -41,13 +41,13 @@ struct Index {
 }
 
 impl Index {
-    fn all_of(visit: &Visit, table: &str) -> Result<Vec<Self>> {
+    fn all_of(db: &ReadTransaction, table: &str) -> Result<Vec<Self>> {
         let quoted = |name: &str| format!("\"{}\"", name.replace('"', "\"\""));
         let whole = "SELECT name FROM pragma_index_list(?) WHERE NOT partial";
         let mut indexes = Vec::new();
-        for name in visit.all(whole, [table], |row| row.text(0))?.into_iter().flatten() {
+        for name in db.all(whole, [table], |row| row.text(0))?.into_iter().flatten() {
             let sql = "SELECT name FROM pragma_index_info(?) ORDER BY seqno";
-            let columns = visit.all(sql, [&name], |row| row.text(0).as_deref().map(quoted))?;
+            let columns = db.all(sql, [&name], |row| row.text(0).as_deref().map(quoted))?;
             let columns: Option<_> = columns.into_iter().collect();
             indexes.extend(columns.map(|columns| Self { name: quoted(&name), columns }));
         }
@@ -63,9 +63,9 @@ impl Index {
 }
 
 /// An index that fell behind its table reads without an error, and lacks the newest rows.
-fn check_newest_are_indexed(visit: &Visit) -> Result<()> {
+fn check_newest_are_indexed(db: &ReadTransaction) -> Result<()> {
     for (table, newest) in NEWEST_ROWS {
-        for index in Index::all_of(visit, table)? {
+        for index in Index::all_of(db, table)? {
             let same: String =
                 index.columns.iter().map(|it| format!("entry.{it} IS stored.{it} AND ")).collect();
             let unlisted = format!(
@@ -74,7 +74,7 @@ fn check_newest_are_indexed(visit: &Visit) -> Result<()> {
                      (SELECT 1 FROM {table} AS entry INDEXED BY {} WHERE {same} entry.rowid = stored.rowid)",
                 index.name
             );
-            if visit.first(&unlisted, [], |_| ())?.is_some() {
+            if db.first(&unlisted, [], |_| ())?.is_some() {
                 return Err(index.is_stale());
             }
         }
@@ -83,12 +83,11 @@ fn check_newest_are_indexed(visit: &Visit) -> Result<()> {
 }
 
 /// The session's counter can be wrong by itself, so it only decides whether to read the whole table.
-fn check_session_is_indexed(visit: &Visit, session_id: &str) -> Result<()> {
-    let number =
-        |sql: &str| visit.first(sql, [session_id], |row| row.count(0)).map(Option::unwrap_or_default);
+fn check_session_is_indexed(db: &ReadTransaction, session_id: &str) -> Result<()> {
+    let number = |sql: &str| db.first(sql, [session_id], |row| row.count(0)).map(Option::unwrap_or_default);
     let rows = |way: &str| number(&format!("SELECT count(*) FROM messages {way} WHERE session_id = ?"));
     let mut listed = Vec::new();
-    for index in Index::all_of(visit, "messages")? {
+    for index in Index::all_of(db, "messages")? {
         if index.columns.first().is_some_and(|column| column == "\"session_id\"") {
             listed.push((rows(&format!("INDEXED BY {}", index.name))?, index));
         }
@@ -103,10 +102,10 @@ fn check_session_is_indexed(visit: &Visit, session_id: &str) -> Result<()> {
 }
 
 /// Reads every page that a replay of the session needs, and makes sure that it would miss no row.
-pub(super) fn check_history(visit: &Visit, session_id: &str) -> Result<()> {
-    let replay = format!("SELECT * FROM messages WHERE session_id = ? AND {}", visit.schema.live());
-    visit.all(&replay, [session_id], |_| ())?;
-    check_session_is_indexed(visit, session_id)
+pub(super) fn check_history(db: &ReadTransaction, session_id: &str) -> Result<()> {
+    let replay = format!("SELECT * FROM messages WHERE session_id = ? AND {}", db.schema.live());
+    db.all(&replay, [session_id], |_| ())?;
+    check_session_is_indexed(db, session_id)
 }
 
 /// Saves a message and takes it back, which shows whether the search indexes would let a real one in.

@@ -9,7 +9,7 @@ use rusqlite::{Connection, Params, params_from_iter};
 
 use crate::Result;
 use crate::model::title;
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 use crate::store::cell::Cells;
 use crate::store::schema::quote;
 
@@ -118,12 +118,12 @@ impl Record {
     /// The new one ends in `(mark)`. A number, as in `name #2`, would make Hermes resume it for `name`.
     pub(crate) fn free_title(
         &mut self,
-        visit: &Visit,
+        db: &ReadTransaction,
         mark: &str,
         tried: &mut TitlesTried,
     ) -> Result<Option<(String, String)>> {
         let is_taken = |title: ValueRef| -> Result<bool> {
-            Ok(visit.first("SELECT 1 FROM sessions WHERE title = ?", [title], |_| ())?.is_some())
+            Ok(db.first("SELECT 1 FROM sessions WHERE title = ?", [title], |_| ())?.is_some())
         };
         if !is_taken(self.get("title").value())? {
             return Ok(None);
@@ -147,16 +147,16 @@ impl Record {
 pub(crate) struct TitlesTried(HashMap<String, u64>);
 
 /// The columns of a table that is to take records, which may come from another schema.
-pub(crate) struct Shape {
+pub(crate) struct TableShape {
     table: String,
     /// Each with whether it refuses NULL.
     columns: Vec<(String, bool)>,
 }
 
-impl Shape {
-    pub(crate) fn of(visit: &Visit, table: &str) -> Result<Self> {
+impl TableShape {
+    pub(crate) fn of(db: &ReadTransaction, table: &str) -> Result<Self> {
         let sql = "SELECT name, \"notnull\" FROM pragma_table_info(?)";
-        let columns = visit.all(sql, [table], |row| (row.text(0).unwrap_or_default(), row.flag(1)))?;
+        let columns = db.all(sql, [table], |row| (row.text(0).unwrap_or_default(), row.flag(1)))?;
         Ok(Self { table: table.to_owned(), columns })
     }
 
@@ -177,8 +177,8 @@ impl Shape {
     }
 
     /// Inserts a record, unless it clashes with a row that is there. Returns whether it went in.
-    pub(crate) fn offer(&self, visit: &Visit, record: &Record) -> Result<bool> {
-        Ok(insert(visit.connection, "INSERT OR IGNORE", &self.table, &self.fit(record))? == 1)
+    pub(crate) fn offer(&self, db: &ReadTransaction, record: &Record) -> Result<bool> {
+        Ok(insert(db.connection, "INSERT OR IGNORE", &self.table, &self.fit(record))? == 1)
     }
 }
 

@@ -8,7 +8,7 @@ use super::usage::Usage;
 use crate::Result;
 use crate::model::{Archived, Filter};
 use crate::query::sessions::Sessions;
-use crate::store::Visit;
+use crate::store::ReadTransaction;
 use crate::store::cell::Cells;
 use crate::store::features::Feature;
 use crate::store::schema::Columns;
@@ -36,12 +36,16 @@ pub(super) struct Entry {
 pub(super) type Shares = Vec<(Option<String>, Usage)>;
 
 /// Each session that began at or after `since`, and whose conversation `filter` admits.
-pub(super) fn read(visit: &Visit, since: Option<f64>, filter: &Filter) -> Result<Vec<(Entry, Shares)>> {
-    let (admitted, by_model) = (admitted(visit, filter)?, recorded_by_model(visit)?);
+pub(super) fn read(
+    db: &ReadTransaction,
+    since: Option<f64>,
+    filter: &Filter,
+) -> Result<Vec<(Entry, Shares)>> {
+    let (admitted, by_model) = (admitted(db, filter)?, recorded_by_model(db)?);
     // A time that is stored as text passes this condition, and is tested below.
     let sql = "SELECT rowid FROM sessions WHERE started_at >= ?";
-    let rowids = visit.all(sql, [since.unwrap_or(f64::NEG_INFINITY)], |row| row.integer(0))?;
-    let columns = visit.schema.sessions.select(&format!("{SPENDING} {FACTS}"));
+    let rowids = db.all(sql, [since.unwrap_or(f64::NEG_INFINITY)], |row| row.integer(0))?;
+    let columns = db.schema.sessions.select(&format!("{SPENDING} {FACTS}"));
     let sql = format!("SELECT {columns} FROM sessions WHERE rowid = ?");
     let entry = |row: &Row| {
         let (id, started_at) = (row.text(8).unwrap_or_default(), row.time(9));
@@ -61,19 +65,19 @@ pub(super) fn read(visit: &Visit, since: Option<f64>, filter: &Filter) -> Result
         })
     };
     let pieces: Vec<_> = rowids.chunks(SESSIONS_PER_PIECE).collect();
-    let entries = visit.share_out(&pieces, pieces.len() > 2, |visit, turns| {
-        let read = |rowid: &Option<i64>| visit.first(&sql, [rowid], entry).map(Option::flatten).transpose();
+    let entries = db.share_out(&pieces, pieces.len() > 2, |db, turns| {
+        let read = |rowid: &Option<i64>| db.first(&sql, [rowid], entry).map(Option::flatten).transpose();
         turns.map(|piece| piece.iter().filter_map(read).collect::<Result<Vec<_>>>()).collect()
     })?;
     Ok(entries.into_iter().flatten().collect())
 }
 
 /// The ids of the sessions whose conversations the filter admits, or `None` for all.
-fn admitted(visit: &Visit, filter: &Filter) -> Result<Option<HashSet<String>>> {
+fn admitted(db: &ReadTransaction, filter: &Filter) -> Result<Option<HashSet<String>>> {
     if *filter == (Filter { archived: Archived::Include, ..Filter::default() }) {
         return Ok(None);
     }
-    let (sessions, mut ids) = (Sessions::new(visit), HashSet::new());
+    let (sessions, mut ids) = (Sessions::new(db), HashSet::new());
     sessions.scan(|_, chain| {
         if let Some(chain) = chain
             && filter.admits_even_unlisted(chain, sessions.is_pinned(chain))
@@ -86,13 +90,13 @@ fn admitted(visit: &Visit, filter: &Filter) -> Result<Option<HashSet<String>>> {
     Ok(Some(ids))
 }
 
-fn recorded_by_model(visit: &Visit) -> Result<HashMap<String, Shares>> {
+fn recorded_by_model(db: &ReadTransaction) -> Result<HashMap<String, Shares>> {
     let mut shares = HashMap::<_, Shares>::new();
-    if visit.schema.has(Feature::UsageByModel) {
-        let columns = Columns::of(visit.connection, "session_model_usage")?;
+    if db.schema.has(Feature::UsageByModel) {
+        let columns = Columns::of(db.connection, "session_model_usage")?;
         let sql =
             format!("SELECT {} FROM session_model_usage", columns.select(&format!("{SPENDING} session_id")));
-        visit.all(&sql, [], |row| {
+        db.all(&sql, [], |row| {
             let (model, usage) = spending(row);
             share_of(shares.entry(row.text(8).unwrap_or_default()).or_default(), model).add(&usage);
         })?;

@@ -1,7 +1,7 @@
 //! The overlay home: a private `config.yaml`, and links to everything else in the real home.
 
 mod folder;
-mod rescue;
+mod merge_back;
 mod traces;
 
 use std::collections::BTreeSet;
@@ -11,13 +11,12 @@ use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-pub(super) use folder::RunFolder;
+pub(crate) use folder::RunFolder;
 
-use super::Overrides;
-use super::agent::process;
+use crate::config::Overrides;
 use crate::error::OnPath;
 use crate::hermes::{Launch, option_meant, root_link};
-use crate::{Environment, Error, ErrorKind, Home, Patience, Result, config, files, store};
+use crate::{Environment, Error, ErrorKind, Home, Result, WaitPolicy, config, files, store};
 
 const CONFIG: &str = config::FILE_NAME;
 /// Hermes copies its settings into `config` in here, and falls back on the newest copy if they break.
@@ -92,15 +91,15 @@ impl Overlay {
         home: &Home,
         overrides: &Overrides,
         environment: &Environment,
-        patience: &Patience,
+        policy: &WaitPolicy,
     ) -> Result<Self> {
         let config = overrides.applied_to(home)?;
-        store::create(home, patience)?;
+        store::create(home, policy)?;
         Self::build(home, home, &config.to_string(), environment)
     }
 
     /// The sessions come from `store_home`, which must have a store, and all else from `home`.
-    pub(super) fn build(
+    pub(crate) fn build(
         home: &Home,
         store_home: &Home,
         config: &str,
@@ -123,7 +122,7 @@ impl Overlay {
     }
 
     /// Gives the overlay a `.env` of its own: the real one, and then these lines, which win.
-    pub(super) fn override_variables(&self, lines: &str) -> Result<()> {
+    pub(crate) fn override_variables(&self, lines: &str) -> Result<()> {
         let (link, private) = (self.path().join(".env"), self.path().join(folder::THROW_AWAY).join(".env"));
         let real = config::read_settings_file(&link)?.unwrap_or_default();
         files::make_private_folder(files::folder_of(&private))?;
@@ -132,14 +131,14 @@ impl Overlay {
     }
 
     /// Its `config.yaml` and `.env`, where those are not the real ones, each with its text.
-    pub(super) fn own_settings(&self) -> Vec<(&'static str, Vec<u8>)> {
+    pub(crate) fn own_settings(&self) -> Vec<(&'static str, Vec<u8>)> {
         let files =
             [(CONFIG, self.path().join(CONFIG)), (".env", self.path().join(folder::THROW_AWAY).join(".env"))];
         files.into_iter().filter_map(|(name, path)| Some((name, fs::read(path).ok()?))).collect()
     }
 
     /// Keeps those of [`Self::own_settings`] that are no longer as they were `before`. Returns a warning for each.
-    pub(super) fn keep_changed_settings(&self, before: &[(&str, Vec<u8>)]) -> Vec<Error> {
+    pub(crate) fn keep_changed_settings(&self, before: &[(&str, Vec<u8>)]) -> Vec<Error> {
         let aside = self.folder.home.own_path("rescued").join(self.path().file_name().unwrap_or_default());
         let keep = |(name, text): (&str, Vec<u8>)| {
             let place = aside.join(name);
@@ -176,15 +175,15 @@ impl Overlay {
         Ok(command)
     }
 
-    pub(super) fn aim(&self, mut launch: Launch) -> Result<Launch> {
+    pub(crate) fn aim(&self, mut launch: Launch) -> Result<Launch> {
         (launch.home, launch.profile) =
             (root_link::make(&launch.program, &self.folder.home, self.path())?, None);
         Ok(launch)
     }
 
-    pub(super) fn equip(&self, command: &mut Command) -> Result<()> {
+    pub(crate) fn equip(&self, command: &mut Command) -> Result<()> {
         command.envs(self.kanban_home.iter().map(|folder| ("HERMES_KANBAN_HOME", folder)));
-        process::bequeath(command, &self.folder.lock)
+        self.folder.lock.pass_to(command)
     }
 
     /// Moves the files that Hermes made to the real home and removes the overlay. Returns any warnings.

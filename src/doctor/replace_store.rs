@@ -6,13 +6,13 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_WRITABLE_SCHEMA;
 
-use super::patient::Ask;
+use super::progress::Reporter;
 use super::salvage::Image;
-use super::watch::Watch;
-use super::{Doctor, is_about_content, shelf};
+use super::{Doctor, backup_folder, is_about_content};
 use crate::error::OnPath;
 use crate::store::exclusive::{Exclusive, UnknownHolders};
 use crate::store::location::{self, Location, Stamp};
+use crate::store::queries::Queries;
 use crate::store::wal_fault::WalFault;
 use crate::store::{JournalMode, connect, failure, holders, snapshot};
 use crate::{Error, ErrorKind, Home, Result, files};
@@ -20,13 +20,13 @@ use crate::{Error, ErrorKind, Home, Result, files};
 /// Beside the store, so that a file can be renamed over it. A killed run leaves it, and the next clears it.
 const FOLDER: &str = ".petasos-mending";
 
-/// The store, held against every other writer, with its files as they were found safe on the shelf.
-pub(super) struct Workshop<'a> {
+/// The store, held against every other writer, with its files as they were found safe in the backup folder.
+pub(super) struct Replacement<'a> {
     pub(super) store: Exclusive,
     pub(super) backup: Location,
     folder: PathBuf,
     found: Stamp,
-    watch: &'a Watch,
+    reporter: &'a Reporter,
     _repair_lock: File,
 }
 
@@ -47,44 +47,44 @@ pub(super) fn unknown_holders(force: bool) -> UnknownHolders {
     if force { UnknownHolders::Ignore } else { UnknownHolders::Refuse }
 }
 
-impl<'a> Workshop<'a> {
+impl<'a> Replacement<'a> {
     /// `room` is how many bytes the work will write beside the store. `reason` names the backup.
     pub(super) fn open(
         doctor: &Doctor,
         store: Exclusive,
         room: u64,
         reason: &str,
-        watch: &'a Watch,
+        reporter: &'a Reporter,
     ) -> Result<Self> {
         let (home, location) = (doctor.reader.home(), &store.location);
         let repair_lock = lock_for_repair(home)?;
         let (beside, found) = (files::folder_of(&location.database), location.stamp());
         let folder = beside.join(FOLDER);
         files::if_present(fs::remove_dir_all(&folder)).on_path("remove", &folder)?;
-        watch.step("backing up the store as it is")?;
+        reporter.step("backing up the store as it is")?;
         // A file of 0 bytes with no log needs no copy.
-        let twin = match snapshot::bytes(location) {
+        let same = match snapshot::bytes(location) {
             0 => Some(location.clone()),
-            _ => shelf::twin_of(home, location, watch.cancel()),
+            _ => backup_folder::same_as(home, location, reporter.cancel()),
         };
-        let backup_bytes = if twin.is_some() { 0 } else { snapshot::bytes(location) };
+        let backup_bytes = if same.is_some() { 0 } else { snapshot::bytes(location) };
         let device = |path: &Path| fs::metadata(path).map(|folder| folder.dev()).ok();
         snapshot::require_room(home.path(), backup_bytes)?;
         snapshot::require_room(
             beside,
             room + if device(beside) == device(home.path()) { backup_bytes } else { 0 },
         )?;
-        let backup = match twin {
-            Some(twin) => twin,
-            None => shelf::put(home, &doctor.clock, reason, |copy| {
-                snapshot::copy_raw(location, copy, watch.cancel())
+        let backup = match same {
+            Some(same) => same,
+            None => backup_folder::put(home, &doctor.clock, reason, |copy| {
+                snapshot::copy_raw(location, copy, reporter.cancel())
             })?,
         };
         files::make_private_folder(&folder)?;
-        Ok(Self { store, backup, folder, found, watch, _repair_lock: repair_lock })
+        Ok(Self { store, backup, folder, found, reporter, _repair_lock: repair_lock })
     }
 
-    /// A place for a database that is gone when the workshop is.
+    /// A place for a database that is gone when this is.
     pub(super) fn place(&self, name: &str) -> Location {
         Location::of(self.folder.join(name))
     }
@@ -92,9 +92,9 @@ impl<'a> Workshop<'a> {
     /// Makes the store's content that of `draft`, in one step. `draft` is spent afterwards.
     pub(super) fn write_back(&self, draft: &Location) -> Result<()> {
         let location = &self.store.location;
-        self.watch.step("writing the store back")?;
+        self.reporter.step("writing the store back")?;
         // The copy takes the journal mode along, unless the store's own is WAL.
-        set_mode(draft, JournalMode::Delete, self.watch)?;
+        set_mode(draft, JournalMode::Delete, self.reporter)?;
         if location.stamp() != self.found {
             return Err(changed(location));
         }
@@ -131,7 +131,7 @@ impl<'a> Workshop<'a> {
             // Otherwise a copy that is stopped would leave its uncommitted frames behind.
             connect::fold_log_on_close(&store)?;
         }
-        let source = snapshot::open(&draft.database, self.watch.cancel())?;
+        let source = snapshot::open(&draft.database, self.reporter.cancel())?;
         if source.count("PRAGMA page_size", [])? != store.count("PRAGMA page_size", [])? {
             return Ok(false);
         }
@@ -139,8 +139,8 @@ impl<'a> Workshop<'a> {
             &source,
             &mut store,
             "writing the store back",
-            self.watch.cancel(),
-            &mut |step| self.watch.show(step),
+            self.reporter.cancel(),
+            &mut |step| self.reporter.show(step),
         )?;
         let _ = fs::remove_file(&location.shm);
         connect::fold_log_on_close(&store).map(|()| true)
@@ -150,9 +150,9 @@ impl<'a> Workshop<'a> {
     fn rename_over(&self, draft: &Location, mode: JournalMode) -> Result<()> {
         let (location, path) = (&self.store.location, &self.store.location.database);
         if mode == JournalMode::Wal && WalFault::of_folder(files::folder_of(path))?.is_none() {
-            set_mode(draft, JournalMode::Wal, self.watch)?;
+            set_mode(draft, JournalMode::Wal, self.reporter)?;
         }
-        shelf::make_durable(&draft.database)?;
+        backup_folder::make_durable(&draft.database)?;
         let old = fs::metadata(path).on_path("read", path)?;
         fs::set_permissions(&draft.database, old.permissions()).on_path("write", &draft.database)?;
         // Only root can give a file away, and anybody else who gets here owns the store or shares its group.
@@ -160,7 +160,7 @@ impl<'a> Workshop<'a> {
         if !holders::here(location).seen.is_empty() {
             return Err(changed(location));
         }
-        self.watch.cancel().check()?;
+        self.reporter.cancel().check()?;
         // The old log must be gone before the new file appears, and a kill in between must lose nothing.
         Image::open(location)?.fold_log_into(path)?;
         for sidecar in [&location.wal, &location.shm, &location.journal] {
@@ -172,16 +172,16 @@ impl<'a> Workshop<'a> {
     }
 }
 
-impl Drop for Workshop<'_> {
+impl Drop for Replacement<'_> {
     fn drop(&mut self) {
         let _ = fs::remove_dir_all(&self.folder);
     }
 }
 
 /// Converts a private copy, which is a single file afterwards.
-pub(super) fn set_mode(copy: &Location, mode: JournalMode, watch: &Watch) -> Result<()> {
+pub(super) fn set_mode(copy: &Location, mode: JournalMode, reporter: &Reporter) -> Result<()> {
     let pragma = format!("PRAGMA journal_mode = {}", mode.name());
-    let converted = snapshot::open(&copy.database, watch.cancel()).and_then(|it| it.texts(&pragma, []));
+    let converted = snapshot::open(&copy.database, reporter.cancel()).and_then(|it| it.texts(&pragma, []));
     converted.map(drop).map_err(|error| failure::explain_disk(error, &copy.database))
 }
 

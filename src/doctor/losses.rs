@@ -51,7 +51,7 @@ impl Lost {
 /// What a repair saved only in part, or not at all.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
 #[non_exhaustive]
-pub struct Tally {
+pub struct Losses {
     /// Messages whose row is gone, and whose text came from the search index.
     pub as_text: Messages,
     /// Messages whose row is there up to a broken overflow page.

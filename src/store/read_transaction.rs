@@ -5,38 +5,40 @@ use std::ops::ControlFlow;
 use rusqlite::{Connection, Params, Row};
 
 use super::cell::Cells;
-use super::gate::{Gate, Topic};
+use super::database_state::DatabaseState;
 use super::pins::Pins;
+use super::queries::Queries;
 use super::schema::Schema;
 use super::twin::Twin;
+use super::warnings::Topic;
 use crate::{Clock, Home, Result};
 
 /// What a [`Reader`](super::Reader) or a write transaction lends to a query. All that is read through
-/// one visit comes from the same moment.
-pub struct Visit<'a> {
+/// one read comes from the same moment.
+pub struct ReadTransaction<'a> {
     pub(crate) connection: &'a Connection,
     pub(crate) schema: &'a Schema,
     pub(crate) home: &'a Home,
     /// `None` where there is no store.
-    pub(crate) gate: Option<&'static Gate>,
+    pub(crate) state: Option<&'static DatabaseState>,
     /// Unix seconds.
     pub(crate) now: f64,
     pub(super) twin: Option<&'a Twin<'a>>,
 }
 
-impl<'a> Visit<'a> {
-    /// A visit on a connection that the caller has opened.
+impl<'a> ReadTransaction<'a> {
+    /// A read on a connection that the caller has opened.
     pub(crate) fn on(
         connection: &'a Connection,
         schema: &'a Schema,
         home: &'a Home,
-        gate: Option<&'static Gate>,
+        state: Option<&'static DatabaseState>,
     ) -> Self {
-        Self { connection, schema, home, gate, now: Clock::system().now(), twin: None }
+        Self { connection, schema, home, state, now: Clock::system().now(), twin: None }
     }
 }
 
-impl Visit<'_> {
+impl ReadTransaction<'_> {
     /// Calls `look` on each row until it breaks. It may run further queries meanwhile.
     pub(crate) fn each<T>(
         &self,
@@ -58,11 +60,9 @@ impl Visit<'_> {
         &self,
         sql: &str,
         parameters: impl Params,
-        mut read: impl FnMut(&Row) -> T,
+        read: impl FnMut(&Row) -> T,
     ) -> Result<Vec<T>> {
-        let mut statement = self.connection.prepare_cached(sql)?;
-        let rows = statement.query_map(parameters, |row| Ok(read(row)))?;
-        Ok(rows.collect::<Result<_, _>>()?)
+        self.connection.all(sql, parameters, read)
     }
 
     pub(crate) fn first<T>(
@@ -85,12 +85,9 @@ impl Visit<'_> {
 
     /// The pins in our own folder. A file that cannot be read is a warning: it must not hide the list.
     pub(crate) fn own_pins(&self) -> Pins {
-        let Some(gate) = self.gate else { return Pins::default() };
+        let Some(state) = self.state else { return Pins::default() };
         let pins = Pins::read(self.home);
-        match &pins {
-            Ok(_) => gate.clear(Topic::Pins),
-            Err(error) => gate.warn(Topic::Pins, error.clone()),
-        }
+        state.warnings.set(Topic::Pins, pins.as_ref().err().cloned());
         pins.unwrap_or_default()
     }
 }
