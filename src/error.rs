@@ -5,6 +5,9 @@ use std::{fmt, io};
 
 use serde::Serialize;
 
+use crate::hint::hint;
+use crate::{Hint, NextStep};
+
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, in the terms that a script can act on.
@@ -43,7 +46,10 @@ pub struct Error {
     kind: ErrorKind,
     message: String,
     cause: Option<String>,
+    /// `advice` in the words of the command line.
     hint: Option<String>,
+    #[serde(skip)]
+    advice: Hint,
     #[serde(skip)]
     sqlite_code: Option<i32>,
     #[serde(skip)]
@@ -52,7 +58,15 @@ pub struct Error {
 
 impl Error {
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self { kind, message: message.into(), cause: None, hint: None, sqlite_code: None, is_lasting: false }
+        Self {
+            kind,
+            message: message.into(),
+            cause: None,
+            hint: None,
+            advice: Hint::default(),
+            sqlite_code: None,
+            is_lasting: false,
+        }
     }
 
     /// The request itself is wrong, whatever the store holds.
@@ -62,19 +76,18 @@ impl Error {
 
     /// A failed system call. `message` says what could not be done.
     pub fn io(message: impl Into<String>, error: &io::Error) -> Self {
-        let (kind, hint) = match error.kind() {
-            io::ErrorKind::PermissionDenied => {
-                (ErrorKind::Permission, Some("check its owner and mode, or run petasos as Hermes' user"))
-            }
+        let failure = |kind| Self::new(kind, message).because(error);
+        match error.kind() {
+            io::ErrorKind::PermissionDenied => failure(ErrorKind::Permission)
+                .with_hint("check its owner and mode, or run petasos as Hermes' user"),
             io::ErrorKind::ReadOnlyFilesystem => {
-                (ErrorKind::Permission, Some("mount the file system for writing"))
+                failure(ErrorKind::Permission).with_hint("mount the file system for writing")
             }
             io::ErrorKind::StorageFull | io::ErrorKind::QuotaExceeded => {
-                (ErrorKind::Io, Some("free some space on that disk, then try again"))
+                failure(ErrorKind::Io).with_hint(NextStep::FreeSpace)
             }
-            _ => (ErrorKind::Io, None),
-        };
-        Self { hint: hint.map(Into::into), ..Self::new(kind, message).because(error) }
+            _ => failure(ErrorKind::Io),
+        }
     }
 
     /// Adds the next link to the chain of causes.
@@ -89,9 +102,16 @@ impl Error {
 
     /// Says what to do next, in place of any earlier hint.
     #[must_use]
-    pub fn with_hint(mut self, hint: impl Into<String>) -> Self {
-        self.hint = Some(hint.into());
+    pub fn with_hint(mut self, hint: impl Into<Hint>) -> Self {
+        self.advice = hint.into();
+        self.hint = Some(self.advice.worded(NextStep::in_shell)).filter(|hint| !hint.is_empty());
         self
+    }
+
+    /// Says more after the hint that it has.
+    pub(crate) fn with_further_hint(self, more: &str) -> Self {
+        let hint = hint![self.advice.clone(), if self.hint.is_some() { "; " } else { "" }, more];
+        self.with_hint(hint)
     }
 
     /// Puts `message` on top, and makes the present message the first cause.
@@ -114,6 +134,12 @@ impl Error {
         self.cause.as_deref()
     }
 
+    /// What to do next, for a face to word. It is empty where [`Self::hint`] is `None`.
+    pub fn advice(&self) -> &Hint {
+        &self.advice
+    }
+
+    /// The advice in the words of the command line.
     pub fn hint(&self) -> Option<&str> {
         self.hint.as_deref()
     }

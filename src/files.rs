@@ -1,12 +1,16 @@
 //! Making files and folders in a Hermes home: private, whole or absent, and owned by the home's user.
 
-use std::fs::{self, DirBuilder, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, Write};
-use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
 use std::path::Path;
 
+use tempfile::{NamedTempFile, TempPath};
+
+use crate::Hint;
 use crate::error::OnPath;
+use crate::platform;
 use crate::platform::disk;
+use crate::platform::files::User;
 use crate::{Error, ErrorKind, Result};
 
 /// Makes `folder` and its missing parents, each with mode 0700.
@@ -18,7 +22,7 @@ pub(crate) fn make_private_folder(folder: &Path) -> Result<()> {
         make_private_folder(parent)?;
     }
     check_not_a_stranger(folder)?;
-    match DirBuilder::new().mode(0o700).create(folder) {
+    match platform::files::create_private_folder(folder) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists && folder.is_dir() => Ok(()),
         made => {
             made.on_path("create", folder)?;
@@ -30,22 +34,25 @@ pub(crate) fn make_private_folder(folder: &Path) -> Result<()> {
 
 /// Under root, hands `path` to the owner of its folder, who could not write to it otherwise.
 pub(crate) fn give_to_folder_owner(path: &Path) -> Result<()> {
-    let Some(folder) = path.parent().filter(|_| nix::unistd::geteuid().is_root()) else {
-        return Ok(());
-    };
-    let owner = fs::metadata(folder).on_path("read", folder)?;
-    // A mounted volume often belongs to root, while its store belongs to the user who runs Hermes.
-    let Some(owner) = Some(owner).filter(|owner| owner.uid() != 0).or_else(|| users_store_in(folder)) else {
-        return Ok(());
-    };
-    if fs::symlink_metadata(path).is_ok_and(|file| (file.uid(), file.gid()) == (owner.uid(), owner.gid())) {
+    path.parent().map_or(Ok(()), |folder| give_to_owner_of(folder, path))
+}
+
+fn give_to_owner_of(folder: &Path, path: &Path) -> Result<()> {
+    if !User::current().is_root() {
         return Ok(());
     }
-    let given = std::os::unix::fs::lchown(path, Some(owner.uid()), Some(owner.gid()));
+    let owner = fs::metadata(folder).on_path("read", folder)?;
+    // A mounted volume often belongs to root, while its store belongs to the user who runs Hermes.
+    let Some(owner) =
+        Some(owner).filter(|owner| !User::owning(owner).is_root()).or_else(|| users_store_in(folder))
+    else {
+        return Ok(());
+    };
+    let given = platform::files::give_like(path, &owner);
     given.on_path("change the owner of", path).map_err(|error| match error.kind() {
         ErrorKind::Permission => error.with_hint(format!(
             "run petasos as {}; root has no special rights on NFS with root_squash",
-            user_name(owner.uid())
+            User::owning(&owner)
         )),
         _ => error,
     })
@@ -55,10 +62,10 @@ pub(crate) fn give_to_folder_owner(path: &Path) -> Result<()> {
 /// hand it over.
 fn check_not_a_stranger(path: &Path) -> Result<()> {
     let in_home = path.ancestors().find(|place| place.ends_with(".petasos")).unwrap_or(path);
-    let us = nix::unistd::geteuid();
-    let is_foreign = |store: &fs::Metadata| !us.is_root() && store.uid() != us.as_raw();
+    let us = User::current();
+    let is_foreign = |store: &fs::Metadata| !us.is_root() && User::owning(store) != us;
     let Some(store) = users_store_in(folder_of(in_home)).filter(is_foreign) else { return Ok(()) };
-    let owner = user_name(store.uid());
+    let owner = User::owning(&store);
     Err(Error::new(ErrorKind::Permission, format!("cannot create {}", path.display()))
         .because(format!("the store there belongs to {owner}, who could not use it"))
         .with_hint(format!("run petasos as {owner}")))
@@ -66,31 +73,63 @@ fn check_not_a_stranger(path: &Path) -> Result<()> {
 
 /// The store in `folder`, unless it is root's.
 fn users_store_in(folder: &Path) -> Option<fs::Metadata> {
-    fs::metadata(folder.join("state.db")).ok().filter(|store| store.uid() != 0)
-}
-
-pub(crate) fn user_name(uid: u32) -> String {
-    let user = nix::unistd::User::from_uid(uid.into());
-    user.ok().flatten().map_or_else(|| uid.to_string(), |user| user.name)
+    fs::metadata(folder.join("state.db")).ok().filter(|store| !User::owning(store).is_root())
 }
 
 /// Replaces `path` with `bytes` durably. A crash leaves the old content or the new.
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
     check_not_a_stranger(path)?;
-    let folder = folder_of(path);
-    let mut draft = tempfile::Builder::new().prefix(".draft-").tempfile_in(folder).on_path("write", path)?;
-    draft.write_all(bytes).and_then(|()| disk::sync(draft.as_file())).on_path("write", path)?;
-    give_to_folder_owner(draft.path())?;
-    draft.persist(path).map_err(|failure| failure.error).on_path("write", path)?;
-    sync_folder(folder)
+    let mut draft = draft_beside(path).on_path("write", path)?;
+    draft.write_all(bytes).on_path("write", path)?;
+    put_in_place(draft, path, Existing::Replace).map(drop)
+}
+
+/// A private file that can take the name `path` once it is whole. Dropping it removes it otherwise.
+pub(crate) fn draft_beside(path: &Path) -> io::Result<NamedTempFile> {
+    tempfile::Builder::new().prefix(".petasos-draft-").tempfile_in(folder_of(path))
+}
+
+/// What becomes of a file that has the name already.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Existing {
+    Replace,
+    Keep,
+}
+
+/// Takes a file that was made in another way as a draft. It must be on the disk where it is to go.
+pub(crate) fn draft_at(path: &Path) -> Result<NamedTempFile> {
+    let parts = File::open(path).and_then(|file| Ok((file, TempPath::try_from_path(path)?)));
+    parts.map(|(file, path)| NamedTempFile::from_parts(file, path)).on_path("open", path)
+}
+
+/// Makes a whole draft durable and the folder's owner's, and then does [`name`].
+pub(crate) fn put_in_place(draft: NamedTempFile, path: &Path, existing: Existing) -> Result<bool> {
+    disk::sync(draft.as_file()).on_path("write", path)?;
+    give_to_owner_of(folder_of(path), draft.path())?;
+    name(draft.into_temp_path(), path, existing)
+}
+
+/// Gives a draft its name, durably and in one step. Returns `false` if another file keeps that name.
+pub(crate) fn name(draft: TempPath, path: &Path, existing: Existing) -> Result<bool> {
+    match if existing == Existing::Keep { draft.persist_noclobber(path) } else { draft.persist(path) } {
+        Err(lost) if lost.error.kind() == io::ErrorKind::AlreadyExists => return Ok(false),
+        named => named.map_err(|failure| failure.error).on_path("write", path)?,
+    }
+    sync_folder(folder_of(path)).map(|()| true)
+}
+
+/// For a file that gets its name together with others.
+pub(crate) fn make_durable(path: &Path) -> Result<()> {
+    give_to_folder_owner(path)?;
+    File::open(path).and_then(|file| disk::sync(&file)).on_path("write", path)
 }
 
 /// Opens a file that exists only to be locked, making it if need be.
 pub(crate) fn open_lock_file(path: &Path) -> Result<File> {
     make_private_folder(folder_of(path))?;
     check_not_a_stranger(path)?;
-    let mut options = OpenOptions::new();
-    options.read(true).write(true).create(true).truncate(false).mode(0o600).custom_flags(libc::O_NOFOLLOW);
+    let mut options = platform::files::private_and_direct();
+    options.read(true).write(true).create(true).truncate(false);
     let is_new = !path.exists();
     let file = options.open(path).on_path("open", path)?;
     if let Err(error) = give_to_folder_owner(path) {
@@ -113,7 +152,7 @@ pub(crate) fn sync_folder(folder: &Path) -> Result<()> {
 }
 
 /// Refuses work that would fill the disk that holds `path` or would hold it. Hermes must go on writing there.
-pub(crate) fn require_room(path: &Path, needed: u64, purpose: &str, hint: &str) -> Result<()> {
+pub(crate) fn require_room(path: &Path, needed: u64, purpose: &str, hint: impl Into<Hint>) -> Result<()> {
     match path.ancestors().find_map(|place| disk::free_bytes(place).ok()) {
         Some(free) if free < needed => {
             let (needed, free) = (needed.div_ceil(1_000_000), free / 1_000_000);

@@ -26,14 +26,17 @@ mod config;
 mod environment;
 mod error;
 mod files;
+mod hint;
 mod home;
 mod install;
 mod platform;
+mod text_file;
 mod versioned;
 mod wait_policy;
 
 pub use clock::Clock;
 pub use environment::Environment;
 pub use error::{Error, ErrorKind, Result};
+pub use hint::{Hint, NextStep};
 pub use home::Home;
 pub use wait_policy::{Cancel, Progress, WaitPolicy, WaitPolicy as Patience};

@@ -17,6 +17,7 @@ use std::process::ExitCode;
 use petasos::Environment;
 
 fn main() -> ExitCode {
+    petasos::store::tune_process();
     let cancel = signals::watch();
     log::start();
     let user_home = directories::BaseDirs::new().map(|folders| folders.home_dir().to_owned());

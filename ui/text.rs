@@ -15,7 +15,8 @@ pub fn harmless(text: &str) -> Cow<'_, str> {
         return text.into();
     }
     let mut safe = String::with_capacity(text.len());
-    let (mut rest, mut column_start) = (text, 0);
+    let text = petasos::model::without_colours(text);
+    let (mut rest, mut column_start) = (&*text, 0);
     while let Some(c) = rest.chars().next() {
         rest = &rest[c.len_utf8()..];
         match c {
@@ -28,7 +29,6 @@ pub fn harmless(text: &str) -> Cow<'_, str> {
                 safe.extend(std::iter::repeat_n(' ', TAB_STOP - width(&safe[column_start..]) % TAB_STOP));
                 column_start = safe.len();
             }
-            '\x1b' if let Some(after) = after_colour_code(rest) => rest = after,
             '\0'..='\x1f' => safe.extend(char::from_u32(0x2400 + u32::from(c))),
             _ if is_active(c) => safe.push(char::REPLACEMENT_CHARACTER),
             _ => safe.push(c),
@@ -40,14 +40,6 @@ pub fn harmless(text: &str) -> Cow<'_, str> {
 /// Controls, and the marks that reorder the text around them.
 fn is_active(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
-}
-
-/// What follows a code for colour or for erasing a line, which is what tools leave in their output.
-fn after_colour_code(after_escape: &str) -> Option<&str> {
-    after_escape
-        .strip_prefix('[')?
-        .trim_start_matches(|c: char| c.is_ascii_digit() || c == ';')
-        .strip_prefix(['m', 'K'])
 }
 
 /// Harmless text with no line break and no tab.

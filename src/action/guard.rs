@@ -1,9 +1,9 @@
 //! Giving way to Hermes' own locks and leases.
 
+use crate::hint::hint;
 use crate::model::Running;
 use crate::model::lineage::Chain;
-use crate::query::running::held_by_hermes;
-use crate::store::turn_lock;
+use crate::query::running::{held_by_hermes, is_in_our_turn};
 use crate::store::writer::Transaction;
 use crate::{Error, ErrorKind, Result};
 
@@ -15,7 +15,7 @@ pub(super) fn not_compressing(transaction: &Transaction, chain: &Chain) -> Resul
 
 /// Busy while any lock or lease shows that the transcript is half written.
 pub(super) fn not_in_a_turn(transaction: &Transaction, chain: &Chain) -> Result<()> {
-    let ours = || turn_lock::is_held(transaction.home, &chain.root().id).then_some(Running::OurTurn);
+    let ours = || is_in_our_turn(transaction.home, &chain.root().id).then_some(Running::OurTurn);
     refuse(chain, held_by_hermes(transaction, &chain.ids(), transaction.now)?.or_else(ours))
 }
 
@@ -23,5 +23,5 @@ fn refuse(chain: &Chain, running: Option<Running>) -> Result<()> {
     let Some(running) = running else { return Ok(()) };
     Err(Error::new(ErrorKind::Busy, format!("the conversation {} is busy", chain.tip().id))
         .because(running)
-        .with_hint("try again when that has finished, or wait longer with --wait SECONDS"))
+        .with_hint(hint!["try again when that has finished", WaitLonger]))
 }

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use serde::Serialize;
 
 use crate::config::{self, Node};
+use crate::hint::hint;
 use crate::platform::mount::{Locks, Mount};
 use crate::store::exclusive::{Exclusive, UnknownHolders};
 use crate::store::location::Location;
@@ -128,9 +129,7 @@ fn setting_warning(home: &Home, mode: JournalMode) -> Option<Error> {
         (JournalMode::Delete, _) if home.install().release().is_some_and(|release| release < 20) => Some(
             conflict("this Hermes switches the store back to WAL when it next opens it")
                 .because("only Hermes 0.20 and later have the setting database.journal_mode")
-                .with_hint(
-                    "upgrade Hermes, or use the home from one machine only, or run `petasos relocate DIR`",
-                ),
+                .with_hint(hint!["upgrade Hermes, or use the home from one machine only, or run ", Relocate]),
         ),
         (JournalMode::Delete, false) => Some(
             conflict("Hermes may switch the store back to WAL when it next opens it").with_hint(format!(

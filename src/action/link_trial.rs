@@ -4,13 +4,15 @@ use std::fs;
 use std::path::Path;
 
 use crate::error::OnPath;
+use crate::hint::hint;
+use crate::platform::files::symlink;
 use crate::platform::mount::Mount;
 use crate::store::scratch::Scratch;
 use crate::{Error, ErrorKind, Result, files};
 
 /// One rename, so that `path` is never missing.
 pub(super) fn replace_with_link(path: &Path, target: &Path) -> Result<()> {
-    let make = |draft: &Path| std::os::unix::fs::symlink(target, draft);
+    let make = |draft: &Path| symlink(target, draft);
     let link = tempfile::Builder::new()
         .prefix(".petasos-link-")
         .make_in(files::folder_of(path), make)
@@ -47,5 +49,5 @@ pub(super) fn try_link(home: &Path, destination: &Path) -> Result<()> {
         format!("a link cannot take a database's place on {}, so nothing was moved", mount.kind),
     )
     .because(cause)
-    .with_hint(format!("{remedy}, or keep the store where it is with `petasos set-journal-mode delete`")))
+    .with_hint(hint![remedy, ", or keep the store where it is with ", UseDeleteMode]))
 }

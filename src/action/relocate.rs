@@ -4,7 +4,6 @@
 //! home leads to a whole database, and the one that it led to before is kept.
 
 use std::fs::{self, File};
-use std::os::unix::fs::{FileExt, MetadataExt};
 use std::path::{Path, PathBuf};
 
 use rusqlite::Connection;
@@ -15,7 +14,11 @@ use tempfile::{NamedTempFile, TempPath};
 use super::journal_mode::{acquire_databases, database_paths};
 use super::link_trial::{replace_with_link, try_link};
 use crate::error::OnPath;
+use crate::files::Existing;
+use crate::platform;
 use crate::platform::disk;
+use crate::platform::files::FileExt;
+use crate::platform::files::User;
 use crate::platform::mount::Mount;
 use crate::store::connect::{self, Access};
 use crate::store::exclusive::Exclusive;
@@ -120,7 +123,7 @@ pub fn local_folder(home: &Home, places: &[PathBuf]) -> Option<PathBuf> {
     let name = format!("{:.12x}", Sha256::digest(home.root().as_os_str().as_encoded_bytes()));
     let is_ours = |place: &&PathBuf| {
         fs::symlink_metadata(place)
-            .map_or(true, |found| found.is_dir() && found.uid() == nix::unistd::geteuid().as_raw())
+            .map_or(true, |found| found.is_dir() && User::owning(&found) == User::current())
     };
     places.iter().filter(is_ours).map(|place| place.join(&name)).find(|folder| require_sound(folder).is_ok())
 }
@@ -261,8 +264,9 @@ impl Move {
         if self.to.symlink_metadata().is_err() {
             files::make_private_folder(folder)?;
             let draft = copier.copy(source, &self.to)?;
-            draft.file.persist_noclobber(&self.to).map_err(|it| it.error).on_path("write", &self.to)?;
-            return files::sync_folder(folder);
+            if files::name(draft.file, &self.to, Existing::Keep)? {
+                return Ok(());
+            }
         }
         if copier.are_equal(source, &self.to)? {
             return Ok(());
@@ -280,7 +284,7 @@ struct Draft {
 
 impl Draft {
     fn put_at(self, path: &Path) -> Result<()> {
-        self.file.persist(path).map_err(|failure| failure.error).on_path("write", path)
+        files::name(self.file, path, Existing::Replace).map(drop)
     }
 }
 
@@ -298,9 +302,8 @@ impl Copier<'_> {
             draft.as_file().write_all_at(chunk, at).on_path("write", to)
         })?;
         let original = source.metadata().on_path("copy to", to)?;
-        if nix::unistd::geteuid().is_root() {
-            std::os::unix::fs::fchown(&draft, Some(original.uid()), Some(original.gid()))
-                .on_path("write", to)?;
+        if User::current().is_root() {
+            platform::files::give_like(draft.path(), &original).on_path("write", to)?;
         }
         let file = draft.as_file();
         file.set_permissions(original.permissions()).and_then(|()| disk::sync(file)).on_path("write", to)?;

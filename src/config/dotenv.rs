@@ -18,7 +18,10 @@ impl<'a> Variables<'a> {
     }
 
     pub(crate) fn in_folder(folder: &Path, environment: &'a Environment) -> Result<Self> {
-        Ok(Self::parse(&super::read_settings_file(&folder.join(".env"))?.unwrap_or_default(), environment))
+        Ok(Self::parse(
+            &crate::text_file::read_settings_file(&folder.join(".env"))?.unwrap_or_default(),
+            environment,
+        ))
     }
 
     /// Whether the file has a line for `name`, even one with no value.

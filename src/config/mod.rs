@@ -2,18 +2,16 @@
 
 mod dotenv;
 pub(crate) mod edit;
-mod file;
 mod overrides;
 mod yaml;
 
 use std::path::{Path, PathBuf};
 
 pub(crate) use dotenv::Variables;
-use file::Decoded;
-pub use file::read_settings_file;
 pub use overrides::Overrides;
 pub(crate) use yaml::Node;
 
+use crate::text_file::{self, Decoded};
 use crate::{Environment, Error, ErrorKind, Result};
 
 pub(crate) const FILE_NAME: &str = "config.yaml";
@@ -54,7 +52,7 @@ fn read_yaml(path: &Path, kind: ErrorKind) -> Result<Option<Node>> {
 }
 
 fn read_with_repeated_key(path: &Path, kind: ErrorKind) -> Result<Option<(Node, Option<String>)>> {
-    let Some(Decoded { text, is_lossy }) = file::read(path)? else { return Ok(None) };
+    let Some(Decoded { text, is_lossy }) = text_file::read(path)? else { return Ok(None) };
     let (node, repeated_key) = parse_file(&text, path, kind)?;
     // In a comment such bytes do no harm. In a value, Hermes would get a garbled one.
     if is_lossy && node.to_string().contains(char::REPLACEMENT_CHARACTER) {

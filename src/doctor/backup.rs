@@ -1,7 +1,6 @@
 //! A verified copy of the store in one file, made while Hermes runs.
 
 use std::fs;
-use std::io;
 use std::path::{Path, PathBuf};
 
 use serde::{Serialize, Serializer};
@@ -14,6 +13,8 @@ use super::progress::Reporter;
 use super::{Doctor, backup_folder, replace_store};
 use crate::action::cleanup;
 use crate::error::OnPath;
+use crate::files::Existing;
+use crate::hint::hint;
 use crate::store::incomplete::Mark;
 use crate::store::location::Location;
 use crate::store::queries::Queries;
@@ -77,19 +78,12 @@ impl Doctor {
             let mut backup = self.verify(&copy, &path, reporter).map_err(|error| match error.kind() {
                 ErrorKind::Damaged => error
                     .with_message("no backup was made, since the store is damaged")
-                    .with_hint("run `petasos repair`, which first keeps the damaged files as they are"),
+                    .with_hint(hint!["run ", Repair, ", which first keeps the damaged files as they are"]),
                 _ => error,
             })?;
             backup.warnings.extend(only_in_part(&cleanup::unmarked_halves(&self.reader)));
-            backup_folder::make_durable(&copy.database)?;
-            let finished = tempfile::TempPath::try_from_path(&copy.database).on_path("create", &path)?;
-            match finished.persist_noclobber(&path) {
-                Err(lost) if lost.error.kind() == io::ErrorKind::AlreadyExists => {
-                    return Err(name_is_taken(&path));
-                }
-                named => named.map_err(|failure| failure.error).on_path("create", &path)?,
-            }
-            files::sync_folder(folder).map(|()| backup)
+            let is_named = files::put_in_place(files::draft_at(&copy.database)?, &path, Existing::Keep)?;
+            if is_named { Ok(backup) } else { Err(name_is_taken(&path)) }
         })
     }
 
@@ -152,7 +146,7 @@ fn cannot_save(fault: Finding) -> Error {
         ErrorKind::Damaged,
         "the backup has its conversations, but is of a store in which Hermes cannot save new messages",
     );
-    let hint = "run `petasos repair` on the store, and after any restore of this backup";
+    let hint = hint!["run ", Repair, " on the store, and after any restore of this backup"];
     fault.cause.into_iter().fold(warning, Error::because).with_hint(hint)
 }
 

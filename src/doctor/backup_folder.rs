@@ -6,7 +6,6 @@ use std::io::{self, Read};
 use std::path::{Path, PathBuf};
 
 use crate::error::OnPath;
-use crate::platform::disk;
 use crate::store::location::{self, Location};
 use crate::store::snapshot;
 use crate::{Cancel, Clock, Home, Result, files};
@@ -94,7 +93,7 @@ pub(super) fn put(
     files::make_private_folder(&draft)?;
     let copy = Location::of(draft.join(STORE));
     let kept = snapshot::remove(&copy).and_then(|()| fill(&copy)).and_then(|()| {
-        copy.all().into_iter().filter(|path| path.exists()).try_for_each(make_durable)?;
+        copy.all().into_iter().filter(|path| path.exists()).try_for_each(files::make_durable)?;
         files::sync_folder(&draft)?;
         let path = new_path(home, clock, &format!("-{reason}"));
         fs::rename(&draft, &path).on_path("create", &path)?;
@@ -104,9 +103,4 @@ pub(super) fn put(
         let _ = fs::remove_dir_all(&draft);
     }
     kept
-}
-
-pub(super) fn make_durable(path: &Path) -> Result<()> {
-    files::give_to_folder_owner(path)?;
-    File::open(path).and_then(|file| disk::sync(&file)).on_path("write", path)
 }

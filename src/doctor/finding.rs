@@ -2,7 +2,8 @@
 
 use serde::Serialize;
 
-use crate::Error;
+use crate::hint::hint;
+use crate::{Error, ErrorKind, Hint, NextStep};
 
 /// How grave a finding is, the mildest first.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
@@ -82,11 +83,24 @@ pub struct Finding {
     /// Whether conversations are lost, or could be.
     pub at_risk: bool,
     pub mend: Option<Fix>,
+    /// `hint`, for a face to word.
+    #[serde(skip)]
+    pub advice: Hint,
 }
 
 impl Finding {
     fn new(check: &'static str, severity: Severity, message: String) -> Self {
-        Self { check, severity, message, cause: None, hint: None, fixable: false, at_risk: false, mend: None }
+        Self {
+            check,
+            severity,
+            message,
+            cause: None,
+            hint: None,
+            fixable: false,
+            at_risk: false,
+            mend: None,
+            advice: Hint::default(),
+        }
     }
 
     pub(super) fn ok(check: &'static str, message: impl Into<String>) -> Self {
@@ -109,23 +123,36 @@ impl Finding {
         Self { cause: Some(cause.into()), ..self }
     }
 
-    pub(super) fn with_hint(self, hint: impl Into<String>) -> Self {
-        Self { hint: Some(hint.into()), ..self }
+    pub(super) fn with_hint(self, hint: impl Into<Hint>) -> Self {
+        let advice = hint.into();
+        Self { hint: Some(advice.worded(NextStep::in_shell)).filter(|it| !it.is_empty()), advice, ..self }
     }
 
     /// Takes the error as the cause, and its hint too unless that only leads back here.
     pub(super) fn explained_by(self, error: &Error) -> Self {
-        let hint = error.hint().filter(|hint| !hint.contains("petasos doctor")).map(Into::into);
-        Self { hint, ..self.because(error.to_string()) }
+        let advice = Some(error.advice().clone()).filter(|advice| !advice.offers(NextStep::Doctor));
+        self.because(error.to_string()).with_hint(advice.unwrap_or_default())
     }
 
     pub(super) fn mended_by(self, mend: Fix) -> Self {
-        let hint = format!("run `petasos repair`, which will {}", mend.describe());
+        let hint = hint!["run ", Repair, ", which will ", mend.describe()];
         Self { fixable: true, mend: Some(mend), ..self.with_hint(hint) }
     }
 
     pub(super) fn endangering(self) -> Self {
         Self { at_risk: true, ..self }
+    }
+
+    /// The error with which a command ends that leaves this in the store. It has no cause yet.
+    pub fn to_error(&self) -> Error {
+        let kind = match self.check {
+            "file-system" => ErrorKind::WalUnsupported,
+            "owners" => ErrorKind::Permission,
+            "schema" if !self.fixable => ErrorKind::NeedsMigration,
+            "file" | "space" if !self.fixable => ErrorKind::Io,
+            _ => ErrorKind::Damaged,
+        };
+        Error::new(kind, &self.message).with_hint(self.advice.clone())
     }
 
     /// Whether it is a warning or an error.

@@ -1,7 +1,7 @@
 //! Building a sound database from a damaged one at any path, which stays as it is.
 
-use std::fs::{self, File};
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use serde::Serialize;
 
@@ -14,7 +14,7 @@ use super::progress::Reporter;
 use super::repair::attempts::mend_copy;
 use super::{Doctor, verdict};
 use crate::error::OnPath;
-use crate::platform::disk;
+use crate::files::Existing;
 use crate::store::location::Location;
 use crate::store::scratch::Scratch;
 use crate::store::{check_output_path, snapshot};
@@ -132,13 +132,9 @@ impl Doctor {
 
 /// The output appears whole or not at all, even from another disk.
 fn put_in_place(draft: &Path, output: &Path) -> Result<()> {
-    let folder = files::folder_of(output);
-    let scratch = Scratch::new(folder, ".petasos-recover-")?;
-    files::give_to_folder_owner(scratch.path())?;
-    let near = tempfile::TempPath::try_from_path(scratch.path().join("output")).on_path("write", output)?;
-    let moved = fs::rename(draft, &near).or_else(|_| fs::copy(draft, &near).map(drop));
-    moved.and_then(|()| disk::sync(&File::open(&near)?)).on_path("write", output)?;
-    files::give_to_folder_owner(&near)?;
-    near.persist_noclobber(output).map_err(|failure| failure.error).on_path("write", output)?;
-    files::sync_folder(folder)
+    let scratch = Scratch::new(files::folder_of(output), ".petasos-recover-")?;
+    let near = scratch.path().join("output");
+    fs::rename(draft, &near).or_else(|_| fs::copy(draft, &near).map(drop)).on_path("write", output)?;
+    let is_named = files::put_in_place(files::draft_at(&near)?, output, Existing::Keep)?;
+    is_named.then_some(()).ok_or(io::ErrorKind::AlreadyExists.into()).on_path("write", output)
 }

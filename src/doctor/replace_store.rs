@@ -1,7 +1,6 @@
 //! Replacing a store safely: the locks, the raw backup, a place to work beside it, and the write-back.
 
-use std::fs::{self, File, TryLockError};
-use std::os::unix::fs::MetadataExt;
+use std::fs;
 use std::path::{Path, PathBuf};
 
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_WRITABLE_SCHEMA;
@@ -10,7 +9,11 @@ use super::progress::Reporter;
 use super::salvage::Image;
 use super::{Doctor, backup_folder, is_about_content};
 use crate::error::OnPath;
+use crate::platform;
+use crate::platform::files::Identity;
 use crate::store::exclusive::{Exclusive, UnknownHolders};
+use crate::store::file_lock::FileLock;
+use crate::store::file_lock::IfUnsupported;
 use crate::store::location::{self, Location, Stamp};
 use crate::store::queries::Queries;
 use crate::store::wal_fault::WalFault;
@@ -27,20 +30,18 @@ pub(super) struct Replacement<'a> {
     folder: PathBuf,
     found: Stamp,
     reporter: &'a Reporter,
-    _repair_lock: File,
+    _repair_lock: FileLock,
 }
 
 /// The lock that Hermes' own repair takes too.
-pub(super) fn lock_for_repair(home: &Home) -> Result<File> {
+pub(super) fn lock_for_repair(home: &Home) -> Result<FileLock> {
     let path = home.path().join("state.db.repair.lock");
-    let file = files::open_lock_file(&path)?;
-    match file.try_lock() {
-        Err(TryLockError::WouldBlock) => Err(Error::new(ErrorKind::Busy, "another repair is running")
+    // Where `flock` does not work, SQLite's own lock still guards the write-back.
+    FileLock::try_take(&path, IfUnsupported::GoOn)?.ok_or_else(|| {
+        Error::new(ErrorKind::Busy, "another repair is running")
             .because(format!("{} is locked", path.display()))
-            .with_hint("try again when it has finished")),
-        // Where `flock` does not work, SQLite's own lock still guards the write-back.
-        _ => Ok(file),
-    }
+            .with_hint("try again when it has finished")
+    })
 }
 
 pub(super) fn unknown_holders(force: bool) -> UnknownHolders {
@@ -68,7 +69,7 @@ impl<'a> Replacement<'a> {
             _ => backup_folder::same_as(home, location, reporter.cancel()),
         };
         let backup_bytes = if same.is_some() { 0 } else { snapshot::bytes(location) };
-        let device = |path: &Path| fs::metadata(path).map(|folder| folder.dev()).ok();
+        let device = |path: &Path| Identity::at(path).map(|folder| folder.device);
         snapshot::require_room(home.path(), backup_bytes)?;
         snapshot::require_room(
             beside,
@@ -152,11 +153,11 @@ impl<'a> Replacement<'a> {
         if mode == JournalMode::Wal && WalFault::of_folder(files::folder_of(path))?.is_none() {
             set_mode(draft, JournalMode::Wal, self.reporter)?;
         }
-        backup_folder::make_durable(&draft.database)?;
+        files::make_durable(&draft.database)?;
         let old = fs::metadata(path).on_path("read", path)?;
         fs::set_permissions(&draft.database, old.permissions()).on_path("write", &draft.database)?;
         // Only root can give a file away, and anybody else who gets here owns the store or shares its group.
-        let _ = std::os::unix::fs::chown(&draft.database, Some(old.uid()), Some(old.gid()));
+        let _ = platform::files::give_like(&draft.database, &old);
         if !holders::here(location).seen.is_empty() {
             return Err(changed(location));
         }

@@ -189,18 +189,8 @@ fn without_controls(text: &str) -> std::borrow::Cow<'_, str> {
     if !text.contains(is_control) {
         return text.into();
     }
-    let (mut plain, mut rest) = (String::new(), text);
-    while let Some(at) = rest.find(is_control) {
-        plain += &rest[..at];
-        let code = rest[at..]
-            .strip_prefix("\x1b[")
-            .map(|it| it.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';'));
-        rest = code.and_then(|it| it.strip_prefix(['m', 'K'])).unwrap_or_else(|| {
-            plain.extend(char::from_u32(0x2400 + u32::from(rest.as_bytes()[at])));
-            &rest[at + 1..]
-        });
-    }
-    (plain + rest).into()
+    let symbol = |c: char| char::from_u32(0x2400 + u32::from(c)).filter(|_| is_control(c)).unwrap_or(c);
+    crate::model::without_colours(text).chars().map(symbol).collect()
 }
 
 /// Stored text, which displays escaped.
@@ -208,20 +198,6 @@ struct Text<'a>(&'a str);
 
 impl Display for Text<'_> {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
-        let text = without_controls(self.0);
-        let mut copied = 0;
-        for (at, byte) in text.bytes().enumerate() {
-            let entity = match byte {
-                b'&' => "&amp;",
-                b'<' => "&lt;",
-                b'>' => "&gt;",
-                b'"' => "&quot;",
-                _ => continue,
-            };
-            out.write_str(&text[copied..at])?;
-            out.write_str(entity)?;
-            copied = at + 1;
-        }
-        out.write_str(&text[copied..])
+        pulldown_cmark_escape::escape_html(pulldown_cmark_escape::FmtWriter(out), &without_controls(self.0))
     }
 }

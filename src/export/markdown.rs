@@ -1,9 +1,8 @@
 //! Markdown and Quarto: front matter, every turn once, and a checksum that Hermes can verify too.
 
 use std::fmt::Write as _;
-use std::fs::{self, OpenOptions};
+use std::fs;
 use std::io::Write as _;
-use std::os::unix::fs::OpenOptionsExt;
 use std::path::Path;
 
 use serde_json::{Value, json};
@@ -14,6 +13,7 @@ use super::transcript::{self, Heading, utc};
 use super::{Document, Format, Job, json};
 use crate::error::OnPath;
 use crate::model::{Message, content};
+use crate::platform;
 use crate::{Error, ErrorKind, Result, files};
 
 /// The file's last line starts this way. The checksum is that of the file with `pending` in its place.
@@ -168,7 +168,7 @@ pub(super) fn add_to_manifest(job: &Job, document: &Document, written: &Written,
     }));
     let path = file.with_file_name("manifest.jsonl");
     super::output::check_path(job.reader, &path)?;
-    let manifest = OpenOptions::new().append(true).create(true).mode(0o600).open(&path);
+    let manifest = platform::files::private().append(true).create(true).open(&path);
     manifest.and_then(|mut manifest| manifest.write_all((line + "\n").as_bytes())).on_path("write", &path)?;
     files::give_to_folder_owner(&path)
 }

@@ -1,7 +1,6 @@
 //! Writing conversations out, in the formats of `hermes sessions export`. `docs/export.md` describes them.
 //!
-//! Everything streams, and a file appears under its name only once it is whole. [`transfer`] takes them to
-//! another store instead.
+//! Everything streams, and a file appears under its name only once it is whole.
 
 mod choice;
 mod html;
@@ -14,7 +13,6 @@ mod redact;
 mod rows;
 mod trace;
 mod transcript;
-mod transfer;
 
 use std::io::Write;
 use std::path::{Path, PathBuf};
@@ -24,10 +22,10 @@ use serde::Serialize;
 pub use choice::{Chosen, Document, Selection, check_covers, choose};
 pub use markdown::verify;
 use output::Output;
-pub use transfer::{check_transfer, transfer};
 
-use crate::action::cleanup::why_incomplete;
-use crate::store::Reader;
+pub use crate::action::cleanup::check_move as check_transfer;
+use crate::action::cleanup::{self, Plan, Removal, why_incomplete};
+use crate::store::{Reader, Writer};
 use crate::{Clock, Error, ErrorKind, Progress, Result};
 
 /// The formats that `docs/export.md` describes.
@@ -290,4 +288,15 @@ fn rewritten(session: &str) -> Error {
     Error::new(ErrorKind::Conflict, format!("{session} changed while it was exported"))
         .because("some of its messages were removed or replaced")
         .with_hint("export it again")
+}
+
+/// The earlier form of [`cleanup::move_to`].
+pub fn transfer(
+    from: &Writer,
+    to: &Writer,
+    plan: &Plan,
+    _: &Clock,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Removal> {
+    cleanup::move_to(from, to, plan, progress)
 }

@@ -9,6 +9,7 @@ use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
 use crate::error::OnPath;
+use crate::files::Existing;
 use crate::platform::disk;
 use crate::store::{Reader, check_output_path};
 use crate::{Error, ErrorKind, Result, files};
@@ -58,9 +59,7 @@ impl<'a> Output<'a> {
                 } else {
                     path.into()
                 };
-                let draft =
-                    tempfile::Builder::new().prefix(".petasos-draft-").tempfile_in(files::folder_of(&path));
-                let file = draft.map_err(|error| {
+                let file = files::draft_beside(&path).map_err(|error| {
                     let failure = Error::io(format!("cannot write {}", path.display()), &error.kind().into());
                     match error.kind() {
                         io::ErrorKind::NotFound => failure.with_hint("make its folder first"),
@@ -106,13 +105,8 @@ impl<'a> Output<'a> {
     pub(super) fn finish(mut self) -> Result<Option<PathBuf>> {
         self.flush()?;
         let Sink::Draft { file, path, overwrite, .. } = self.sink else { return Ok(None) };
-        disk::sync(file.as_file()).on_path("write", &path)?;
-        files::give_to_folder_owner(file.path())?;
-        match if overwrite { file.persist(&path) } else { file.persist_noclobber(&path) } {
-            Err(lost) if lost.error.kind() == io::ErrorKind::AlreadyExists => return Err(exists(&path)),
-            named => drop(named.map_err(|failure| failure.error).on_path("write", &path)?),
-        }
-        files::sync_folder(files::folder_of(&path)).map(|()| Some(path))
+        let existing = if overwrite { Existing::Replace } else { Existing::Keep };
+        if files::put_in_place(file, &path, existing)? { Ok(Some(path)) } else { Err(exists(&path)) }
     }
 }
 

@@ -5,9 +5,6 @@ use std::io::{self, Read, Seek, SeekFrom};
 use std::process::{Command, Stdio};
 use std::time::{Duration, Instant};
 
-use nix::sys::signal::{Signal, killpg};
-use nix::unistd::Pid;
-
 use super::Launch;
 use crate::Result;
 use crate::platform::children;
@@ -57,8 +54,7 @@ pub(crate) fn ask(
         }
         let wanted = go_on();
         if wanted.is_err() || started.elapsed() > limit {
-            let _ = killpg(Pid::from_raw(child.id() as i32), Signal::SIGKILL);
-            let _ = child.wait();
+            children::kill_group(&mut child);
             break wanted.map(|()| None)?;
         }
         std::thread::sleep(Duration::from_millis(5));

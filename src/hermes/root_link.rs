@@ -10,6 +10,7 @@ use std::path::{Path, PathBuf};
 
 use super::Program;
 use crate::error::OnPath;
+use crate::platform::files::symlink;
 use crate::{Home, Result, files};
 
 /// The path that `HERMES_HOME` should give for `folder`, a temporary home with a name of its own.
@@ -21,7 +22,7 @@ pub(crate) fn make(program: &Program, home: &Home, folder: &Path) -> Result<Path
     let link = path(home, folder);
     if !link.is_symlink() {
         files::make_private_folder(files::folder_of(&link))?;
-        std::os::unix::fs::symlink(folder, &link).on_path("create", &link)?;
+        symlink(folder, &link).on_path("create", &link)?;
     }
     Ok(link)
 }

@@ -13,6 +13,7 @@ use super::{Launch, root_link};
 use crate::action::has_delete_setting;
 use crate::config::{self, Overrides};
 use crate::error::OnPath;
+use crate::hint::hint;
 use crate::store::connect::{self, Access};
 use crate::store::new_store::{self, NewSearch};
 use crate::store::wal_fault::{WalFault, lasting_remedies};
@@ -43,9 +44,12 @@ pub(crate) fn tolerated_fault(
     }
     let remedy = match fault {
         WalFault::NoLocks => "mount the file system with locking, or move the home to a local disk".into(),
-        _ if has_delete_setting(reader.home()) => "this Hermes does not keep to database.journal_mode, so upgrade it to 0.20 or \
-            later, or stop it everywhere and move the databases to a local disk with `petasos relocate DIR`, adding --force if asked"
-            .into(),
+        _ if has_delete_setting(reader.home()) => hint![
+            "this Hermes does not keep to database.journal_mode, so upgrade it to 0.20 or \
+            later, or stop it everywhere and move the databases to a local disk with ",
+            Relocate,
+            ", adding --force if asked"
+        ],
         _ => lasting_remedies(),
     };
     Err(fault

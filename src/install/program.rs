@@ -4,10 +4,9 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use nix::unistd::{AccessFlags, access};
-
 use super::launcher::{self, Entry, MOST_HOPS};
 use super::{PythonStart, Source};
+use crate::platform;
 use crate::{Environment, Error, ErrorKind, Result};
 
 /// The `hermes` command, or a wrapper that stands in for it.
@@ -148,5 +147,5 @@ fn editable_checkout(record: &Path) -> Option<PathBuf> {
 }
 
 fn is_executable(path: &Path) -> bool {
-    path.is_file() && access(path, AccessFlags::X_OK).is_ok()
+    path.is_file() && platform::files::is_executable(path)
 }

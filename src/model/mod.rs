@@ -1,5 +1,6 @@
 //! Plain data and pure rules. Nothing here touches a database.
 
+mod colours;
 pub(crate) mod compression_copies;
 pub(crate) mod content;
 mod conversation;
@@ -14,6 +15,7 @@ pub(crate) mod session;
 pub(crate) mod time;
 pub(crate) mod title;
 
+pub use colours::without_colours;
 pub use conversation::{Conversation, Running};
 pub use filter::{Archived, Bounds, Filter};
 pub use lineage::Kinship;

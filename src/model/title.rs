@@ -28,13 +28,7 @@ pub(crate) fn as_seen(text: &str) -> String {
 
 /// For a title from a file. It keeps its length and its invisible letters, which Hermes may have stored.
 pub(crate) fn without_controls(text: &str) -> String {
-    let mut pieces = text.split("\x1b[");
-    let first = pieces.next().unwrap_or_default();
-    let after_code = |piece: &'_ str| {
-        let end = piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';');
-        end.strip_prefix(|c: char| c.is_ascii_alphabetic()).unwrap_or(piece).to_owned()
-    };
-    let plain = pieces.fold(first.to_owned(), |plain, piece| plain + &after_code(piece));
+    let plain = super::without_colours(text);
     plain.replace(['\t', '\n', '\r'], " ").replace(char::is_control, "")
 }
 

@@ -5,9 +5,8 @@
 
 pub(crate) mod children;
 pub(crate) mod disk;
-pub(crate) mod helper;
+pub(crate) mod files;
 pub(crate) mod locks;
-pub(crate) mod memory;
 pub(crate) mod mount;
 pub(crate) mod processes;
 

@@ -8,7 +8,6 @@ use crate::model::session::Session;
 use crate::model::time::{self, LATEST_PLAUSIBLE};
 use crate::store::ReadTransaction;
 use crate::store::cell::Cells;
-use crate::store::twin::Turns;
 
 const SESSIONS_PER_PIECE: usize = 128;
 /// With fewer, the work is done by the time that a second connection is open.
@@ -34,9 +33,7 @@ pub(super) fn last_active(db: &ReadTransaction, session: &Session) -> Result<Opt
 /// because a long prompt lies between its id and most other columns.
 pub(super) fn of_every_session(db: &ReadTransaction) -> Result<Vec<Candidate>> {
     let (mut candidates, mut times) = (Vec::new(), Vec::new());
-    let pieces = pieces(db)?;
-    let read = |db: &ReadTransaction, turns: &mut Turns<Piece>| turns.map(|piece| piece.read(db)).collect();
-    for answer in db.share_out(&pieces, pieces.len() >= PIECES_FOR_TWO, read)? {
+    for answer in db.map_pieces(&pieces(db)?, PIECES_FOR_TWO, |db, piece| piece.read(db))? {
         match answer {
             Answer::Sessions(found) => candidates.extend(found),
             Answer::Times(found) => times.extend(found),

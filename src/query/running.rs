@@ -1,17 +1,23 @@
 //! Whether something is at work in a conversation.
 
+use std::path::PathBuf;
+
+use sha2::{Digest, Sha256};
+
 use super::open_chats;
+use crate::Home;
 use crate::Result;
 use crate::model::{Conversation, Running};
 use crate::platform::processes;
+use crate::store::ReadTransaction;
 use crate::store::cell::Cells;
 use crate::store::features::Feature;
-use crate::store::{ReadTransaction, turn_lock};
+use crate::store::file_lock::FileLock;
 
 /// The strongest sign that the conversation is running, if there is any.
 pub fn running(db: &ReadTransaction, conversation: &Conversation, now: f64) -> Result<Option<Running>> {
     // Our own turn also takes a lease, or starts a Hermes that does.
-    if turn_lock::is_held(db.home, &conversation.root_id) {
+    if is_in_our_turn(db.home, &conversation.root_id) {
         return Ok(Some(Running::OurTurn));
     }
     Ok(used_by_hermes(db, &conversation.segments, now)?
@@ -62,4 +68,14 @@ fn has_died(holder: &str) -> bool {
     let ours = field("pidns=")
         .is_none_or(|namespace| namespace.parse().ok() == Some(processes::pid_namespace().unwrap_or(0)));
     ours && field("pid=").and_then(|pid| pid.parse().ok()).is_some_and(|pid| !processes::is_alive(pid))
+}
+
+/// The file that petasos locks while it runs a turn in the conversation that begins with `root_id`. Ids are any
+/// text, so it is named by a hash.
+pub(crate) fn turn_lock(home: &Home, root_id: &str) -> PathBuf {
+    home.own_path("locks").join(format!("{:x}.lock", Sha256::digest(root_id)))
+}
+
+pub(crate) fn is_in_our_turn(home: &Home, root_id: &str) -> bool {
+    FileLock::is_held(&turn_lock(home, root_id)) == Some(true)
 }

@@ -69,16 +69,12 @@ fn count(
 ) -> Result<(Stats, i64)> {
     let mut pieces = vec![Piece::Messages];
     pieces.extend(ranges.into_iter().map(|(first, last)| Piece::Sessions(first, last)));
-    let parts = db.share_out(&pieces, pieces.len() > 2, |db, turns| {
-        let sessions = Sessions::new(db);
-        let count = |piece: &Piece| match *piece {
-            Piece::Sessions(first, last) => count_sessions(&sessions, first, last, entangled),
-            Piece::Messages => {
-                let messages = db.first("SELECT count(*) FROM messages", [], |row| row.count(0))?;
-                Ok((Stats { messages: messages.unwrap_or(0), ..Stats::default() }, 0))
-            }
-        };
-        turns.map(count).collect()
+    let parts = db.map_pieces(&pieces, 3, |db, piece| match *piece {
+        Piece::Sessions(first, last) => count_sessions(&Sessions::new(db), first, last, entangled),
+        Piece::Messages => {
+            let messages = db.first("SELECT count(*) FROM messages", [], |row| row.count(0))?;
+            Ok((Stats { messages: messages.unwrap_or(0), ..Stats::default() }, 0))
+        }
     })?;
     let (parts, rows): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
     let bytes = location::bytes(&db.home.store_path());

@@ -1,6 +1,5 @@
 //! The ways to open a connection. SQLite's defaults would create the file, or leave sidecars behind.
 
-use std::os::unix::ffi::OsStrExt;
 use std::path::Path;
 use std::time::Duration;
 
@@ -76,8 +75,8 @@ pub(crate) fn fold_log_on_close(connection: &Connection) -> Result<()> {
 }
 
 fn open(path: &Path, options: &str, flags: OpenFlags) -> Result<Connection> {
-    super::tuning::apply();
-    let uri = format!("file:{}?{options}", percent_encode(path.as_os_str().as_bytes(), SPECIAL_IN_URI));
+    let uri =
+        format!("file:{}?{options}", percent_encode(path.as_os_str().as_encoded_bytes(), SPECIAL_IN_URI));
     let connection = Connection::open_with_flags(
         uri,
         flags | OpenFlags::SQLITE_OPEN_URI | OpenFlags::SQLITE_OPEN_NO_MUTEX,

@@ -1,15 +1,15 @@
 //! Making a store where there is none.
 
-use std::fs::{self, File};
-use std::io;
+use std::fs;
 use std::path::Path;
 
 use super::location::{self, Location};
 use super::new_store::{NewSearch, definitions};
-use super::wal_fault::{KEEP_DELETE_MODE, WalFault};
+use super::wal_fault::{WalFault, keep_delete_mode};
 use super::{connect, failure, network};
 use crate::error::OnPath;
-use crate::platform::disk;
+use crate::files::Existing;
+use crate::hint::hint;
 use crate::platform::mount::Mount;
 use crate::{Error, ErrorKind, Home, Result, WaitPolicy, files};
 
@@ -40,7 +40,7 @@ pub(crate) fn check_no_stranded_log(home: &Home) -> Result<()> {
         (None, Some(log)) => {
             Err(Error::new(ErrorKind::Damaged, format!("{} is gone", files.database.display()))
                 .because(format!("{} survives, and a new store would destroy what it holds", log.display()))
-                .with_hint("do not start Hermes; put the file back, or run `petasos doctor`"))
+                .with_hint(hint!["do not start Hermes; put the file back, or run ", Doctor]))
         }
     }
 }
@@ -48,27 +48,22 @@ pub(crate) fn check_no_stranded_log(home: &Home) -> Result<()> {
 fn build_and_link(path: &Path, home: &Home) -> Result<bool> {
     let folder = files::folder_of(path);
     let fault = usable_fault(path)?;
-    let draft =
-        tempfile::Builder::new().prefix(".petasos-new-").tempfile_in(folder).on_path("create", path)?;
-    let draft = draft.into_temp_path();
+    let draft = files::draft_beside(path).on_path("create", path)?.into_temp_path();
     network::check_locks_work(&Mount::of(folder), &draft)?;
     let connection = connect::private(&draft)?;
     connection.execute_batch(&format!("BEGIN; {} COMMIT;", definitions(NewSearch::for_hermes_of(home))))?;
     drop(connection);
-    File::open(&draft).and_then(|file| disk::sync(&file)).on_path("create", path)?;
-    files::give_to_folder_owner(&draft)?;
-    match draft.persist_noclobber(path) {
-        Err(lost) if lost.error.kind() == io::ErrorKind::AlreadyExists => return Ok(false),
-        linked => linked.map_err(|failure| failure.error).on_path("create", path)?,
+    if !files::put_in_place(files::draft_at(&draft)?, path, Existing::Keep)? {
+        return Ok(false);
     }
     if let Some(fault) = fault {
         let location = Location::of(fs::canonicalize(path).on_path("create", path)?);
         fault.report(
             &location,
-            &format!("the new store is in DELETE mode, which works there; to keep it so, {KEEP_DELETE_MODE}"),
+            hint!["the new store is in DELETE mode, which works there; to keep it so, ", keep_delete_mode()],
         );
     }
-    files::sync_folder(folder).map(|()| true)
+    Ok(true)
 }
 
 /// A file of 0 bytes may be open in a Hermes that is starting, so it is filled in place, not replaced.

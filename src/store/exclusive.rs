@@ -12,6 +12,7 @@ use super::process_lock::Alone;
 use super::read_lock::{JournalMode, ReadLock};
 use super::wal_fault::{WalFault, lasting_remedies};
 use super::{connect, failure, holders, network};
+use crate::hint::hint;
 use crate::{Error, ErrorKind, Result, WaitPolicy, files};
 
 /// A holder is usually a Hermes that will stay, so only a passing reader is waited for.
@@ -120,7 +121,7 @@ pub(super) fn set_journal_mode(location: &Location, mode: JournalMode) -> Result
             format!("cannot convert {}", location.database.display()),
         )
         .because(format!("SQLite kept the journal mode {now}"))
-        .with_hint("run `petasos doctor`"));
+        .with_hint(hint!["run ", Doctor]));
     }
     if mode == JournalMode::Delete {
         // It only indexed the WAL that is now gone, and our lock still keeps everyone out.

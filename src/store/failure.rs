@@ -1,21 +1,22 @@
 //! From SQLite's result codes to errors that name a cause and a next step.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
+use std::io::ErrorKind::{NotFound, ReadOnlyFilesystem, StaleNetworkFileHandle};
 use std::path::Path;
 
-use nix::unistd::{AccessFlags, access, geteuid};
 use rusqlite::ffi;
 
 use super::holders;
 use super::location::Location;
 use super::network::how_to_share;
-use crate::files::{self, user_name};
+use crate::NextStep;
+use crate::files;
+use crate::hint::hint;
+use crate::platform;
 use crate::platform::disk;
+use crate::platform::files::User;
 use crate::platform::mount::Mount;
 use crate::{Error, ErrorKind};
-
-const FREE_SPACE: &str = "free some space on that disk, then try again";
 
 /// SQLite's own text always stays, as the cause. This serves our own `?`, and is no promise to others.
 #[doc(hidden)]
@@ -36,22 +37,22 @@ impl From<rusqlite::Error> for Error {
 }
 
 pub(crate) fn from_code(code: i32, text: &str) -> Error {
-    const DOCTOR: &str = "run `petasos doctor`";
+    let doctor = hint!["run ", Doctor];
     let (kind, hint) = match code & 0xff {
-        ffi::SQLITE_BUSY | ffi::SQLITE_LOCKED => {
-            (ErrorKind::Busy, "try again, or wait longer with --wait SECONDS")
-        }
-        ffi::SQLITE_CORRUPT | ffi::SQLITE_NOTADB => (ErrorKind::Damaged, DOCTOR),
-        ffi::SQLITE_PROTOCOL => (ErrorKind::WalUnsupported, DOCTOR),
+        ffi::SQLITE_BUSY | ffi::SQLITE_LOCKED => (ErrorKind::Busy, hint!["try again", WaitLonger]),
+        ffi::SQLITE_CORRUPT | ffi::SQLITE_NOTADB => (ErrorKind::Damaged, doctor),
+        ffi::SQLITE_PROTOCOL => (ErrorKind::WalUnsupported, doctor),
         ffi::SQLITE_INTERRUPT => return Error::new(ErrorKind::Interrupted, "interrupted"),
-        ffi::SQLITE_FULL => (ErrorKind::Io, FREE_SPACE),
+        ffi::SQLITE_FULL => (ErrorKind::Io, hint![FreeSpace]),
         ffi::SQLITE_IOERR | ffi::SQLITE_CANTOPEN => {
-            (ErrorKind::Io, "check the disk, then run `petasos doctor`")
+            (ErrorKind::Io, hint!["check the disk, then run ", Doctor])
         }
-        ffi::SQLITE_READONLY | ffi::SQLITE_PERM => (ErrorKind::Permission, "run petasos as Hermes' user"),
-        ffi::SQLITE_CONSTRAINT => (ErrorKind::Conflict, DOCTOR),
-        ffi::SQLITE_TOOBIG => (ErrorKind::TooLarge, DOCTOR),
-        _ => (ErrorKind::Database, DOCTOR),
+        ffi::SQLITE_READONLY | ffi::SQLITE_PERM => {
+            (ErrorKind::Permission, "run petasos as Hermes' user".into())
+        }
+        ffi::SQLITE_CONSTRAINT => (ErrorKind::Conflict, doctor),
+        ffi::SQLITE_TOOBIG => (ErrorKind::TooLarge, doctor),
+        _ => (ErrorKind::Database, doctor),
     };
     Error::new(kind, "SQLite failed").because(text).with_hint(hint).with_sqlite_code(code)
 }
@@ -84,7 +85,7 @@ pub(crate) fn explain(error: Error, verb: &str, path: &Path) -> Error {
 /// On a network file system, these errors seldom mean a bad disk.
 fn name_network(error: Error, path: &Path) -> Error {
     let mount = Mount::of(path);
-    let is_typical = error.hint() != Some(FREE_SPACE)
+    let is_typical = !error.advice().offers(NextStep::FreeSpace)
         && error
             .sqlite_code()
             .is_some_and(|code| matches!(code & 0xff, ffi::SQLITE_PROTOCOL | ffi::SQLITE_IOERR));
@@ -96,7 +97,7 @@ fn name_network(error: Error, path: &Path) -> Error {
             "it is on {}, where that most often means that another machine has it open",
             mount.kind
         ))
-        .with_hint(format!("{}; otherwise check the mount and its server", how_to_share(&mount)))
+        .with_hint(hint![how_to_share(&mount), "; otherwise check the mount and its server"])
 }
 
 /// For work on a private copy at `path`. What is wrong with its content is not about that file, and passes.
@@ -111,7 +112,7 @@ pub(crate) fn name_full_disk(error: Error, path: &Path) -> Error {
         .is_some_and(|code| matches!(code & 0xff, ffi::SQLITE_IOERR | ffi::SQLITE_CANTOPEN));
     let folder = path.canonicalize().unwrap_or_else(|_| files::folder_of(path).to_owned());
     if is_vague && disk::free_bytes(&folder).is_ok_and(|free| free < 1 << 20) {
-        error.because("the disk is full").with_hint(FREE_SPACE)
+        error.because("the disk is full").with_hint(hint![FreeSpace])
     } else {
         error
     }
@@ -138,8 +139,8 @@ pub(crate) fn check_no_deleted_log(location: &Location) -> Result<(), Error> {
         return Ok(());
     };
     let hint = match holder.deleted_log {
-        Some(_) => "leave it running, and run `petasos repair` to copy that log out",
-        None => "stop that process, then try again",
+        Some(_) => hint!["leave it running, and run ", Repair, " to copy that log out"],
+        None => "stop that process, then try again".into(),
     };
     Err(Error::new(ErrorKind::Busy, format!("cannot write to {}", location.database.display()))
         .because(format!(
@@ -154,31 +155,33 @@ pub(crate) fn check_writable(location: &Location) -> Result<(), Error> {
     let refusal =
         || Error::new(ErrorKind::Permission, format!("cannot write to {}", location.database.display()));
     let Ok(store) = fs::metadata(&location.database) else { return Ok(()) };
-    let owner = user_name(store.uid());
+    let owner = User::owning(&store);
     let needs_sidecars = !location.wal.exists();
     let folder = location.database.parent().filter(|_| needs_sidecars);
     for path in location.all().into_iter().chain(folder) {
-        let (Ok(file), Err(errno)) = (fs::metadata(path), access(path, AccessFlags::W_OK)) else { continue };
-        if matches!(errno, nix::errno::Errno::ENOENT | nix::errno::Errno::ESTALE) {
+        let (Ok(file), Err(reason)) = (fs::metadata(path), platform::files::check_writable(path)) else {
+            continue;
+        };
+        if matches!(reason.kind(), NotFound | StaleNetworkFileHandle) {
             // In DELETE mode, another writer's journal comes and goes with each commit.
             continue;
         }
         let quoted = shell_words::quote(&path.to_string_lossy()).into_owned();
-        let hint = if errno == nix::errno::Errno::EROFS {
+        let hint = if reason.kind() == ReadOnlyFilesystem {
             "mount the file system for writing".to_owned()
-        } else if file.uid() != store.uid() {
+        } else if User::owning(&file) != owner {
             format!("run `sudo chown {owner} {quoted}`; never delete the WAL, which holds saved messages")
-        } else if file.uid() == geteuid().as_raw() {
+        } else if User::owning(&file) == User::current() {
             format!("run `chmod u+w {quoted}`")
         } else {
             format!("run petasos as {owner}")
         };
-        let (file_owner, mode) = (user_name(file.uid()), file.mode() & 0o7777);
+        let (file_owner, mode) = (User::owning(&file), platform::files::mode(&file));
         let cause = format!("{} belongs to {file_owner} and has mode {mode:04o}", path.display());
-        return Err(refusal().because(cause).because(errno.desc()).with_hint(hint));
+        return Err(refusal().because(cause).because(reason).with_hint(hint));
     }
     // SQLite gives new sidecars to the store's owner only when it runs as root.
-    let foreign = !geteuid().is_root() && geteuid().as_raw() != store.uid();
+    let foreign = !User::current().is_root() && User::current() != owner;
     if foreign && needs_sidecars {
         return Err(refusal()
             .because(format!(

@@ -9,6 +9,7 @@ use super::cell::Cells;
 use super::features::Feature;
 
 use super::writer::Transaction;
+use crate::hint::hint;
 use crate::{Error, ErrorKind, Result};
 
 /// With a colon and a session's id, the key of a mark whose value is the entry of the trash that has the rest.
@@ -134,20 +135,19 @@ pub(crate) fn describe(marks: &[Mark]) -> Option<Error> {
             format!(
                 "a delete or an undo is still running or was interrupted, and the rest is in the trash entry {entry}"
             ),
-            "wait for that command, or run `petasos repair` to make it whole",
+            hint!["wait for that command, or run ", Repair, " to make it whole"],
         ),
         Rest::NotImported => (
-            "an import or a move is still running or was interrupted, and its later segments are missing"
-                .into(),
-            "run that import or move again",
+            "an import is still running or was interrupted, and its later segments are missing".into(),
+            "run that import again".into(),
         ),
         Rest::Deleted => (
             "a delete with --no-trash is still running or was interrupted".into(),
-            "delete it again to remove the rest, or export what is left",
+            "delete it again to remove the rest, or export what is left".into(),
         ),
         Rest::Lost => (
             "a delete or an undo did not finish in this store, and the trash no longer has the rest".into(),
-            "look for it in another backup, or export what is left and delete it",
+            "look for it in another backup, or export what is left and delete it".into(),
         ),
     };
     Some(Error::new(ErrorKind::Incomplete, message).because(cause).with_hint(hint))

@@ -2,12 +2,14 @@
 
 use std::fs::{self, Metadata};
 use std::io::Read;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use super::database_state::DatabaseState;
 use crate::error::OnPath;
 use crate::files::{folder_of, if_present};
+use crate::hint::hint;
+use crate::platform;
+use crate::platform::files::Identity;
 use crate::platform::mount::Mount;
 use crate::{Error, ErrorKind, Result};
 
@@ -120,7 +122,7 @@ impl Location {
         if empty && has_frames {
             return Err(Error::new(ErrorKind::Damaged, format!("{} is damaged", self.database.display()))
                 .because("the file was emptied, but its log survives")
-                .with_hint("do not start Hermes, which would delete the log; run `petasos doctor`"));
+                .with_hint(hint!["do not start Hermes, which would delete the log; run ", Doctor]));
         }
         Ok(empty)
     }
@@ -174,9 +176,9 @@ impl FileStamp {
 
     pub(crate) fn of(path: &Path) -> Option<Self> {
         let stamp = |file: Metadata| Self {
-            inode: file.ino(),
+            inode: Identity::of(&file).inode,
             bytes: file.len(),
-            modified: (file.mtime(), file.mtime_nsec()),
+            modified: platform::files::modified(&file),
         };
         fs::metadata(path).ok().map(stamp)
     }

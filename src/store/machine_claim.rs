@@ -5,7 +5,6 @@
 
 use std::fs::{self, File};
 use std::io::{ErrorKind::AlreadyExists, Write};
-use std::os::unix::fs::MetadataExt;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
@@ -13,6 +12,8 @@ use super::file_state::FileState;
 use super::location::Location;
 use super::network::{ONE_AT_A_TIME, Sign, in_use_elsewhere, is_open_here};
 use crate::error::OnPath;
+use crate::platform::files::Identity;
+use crate::platform::files::modified;
 use crate::platform::mount::Locks;
 use crate::platform::processes;
 use crate::{Cancel, Error, Result, files};
@@ -42,7 +43,7 @@ impl Claim {
         let _ = fs::read_dir(files::folder_of(&note)).map(Iterator::count);
         let noted = fs::read_to_string(&note).unwrap_or_default();
         let is_recent =
-            fs::metadata(&note).is_ok_and(|file| claim.servers_time - file.mtime() < LEASE_SECONDS);
+            fs::metadata(&note).is_ok_and(|file| claim.servers_time - modified(&file).0 < LEASE_SECONDS);
         if is_recent && noted.lines().next().is_some_and(|machine| machine != claim.machine) {
             let cause =
                 format!("petasos on another machine has written to it in the last {LEASE_SECONDS} seconds");
@@ -80,7 +81,7 @@ impl Claim {
         };
         let mut claim = Self { file, machine, servers_time: 0 };
         let written = made.write_all(claim.machine.as_bytes()).and_then(|()| made.metadata());
-        claim.servers_time = written.on_path("write", &claim.file)?.mtime();
+        claim.servers_time = modified(&written.on_path("write", &claim.file)?).0;
         Ok(claim)
     }
 
@@ -145,7 +146,7 @@ fn refusal(location: &Location, cause: &str) -> Error {
 
 /// Two mounts of one share have separate locks and caches, and so count as two machines.
 fn this_machine(location: &Location) -> String {
-    let mount = fs::metadata(files::folder_of(&location.database)).map_or(0, |folder| folder.dev());
+    let mount = Identity::at(files::folder_of(&location.database)).map_or(0, |folder| folder.device);
     format!("{} {mount}", processes::machine())
 }
 

@@ -4,6 +4,7 @@
 //! `Exclusive` can be had only while no other process holds the file. None of them keeps a descriptor
 //! between calls. `docs/safety.md` gives the reasons behind each step.
 
+pub(crate) mod annotations;
 pub(crate) mod batch_size;
 pub(crate) mod cell;
 pub(crate) mod column_roles;
@@ -13,6 +14,7 @@ mod database_state;
 pub(crate) mod exclusive;
 pub(crate) mod failure;
 pub(crate) mod features;
+pub(crate) mod file_lock;
 mod file_state;
 pub(crate) mod holders;
 mod hot_journal;
@@ -24,6 +26,7 @@ pub(crate) mod message_writes;
 pub(crate) mod network;
 pub(crate) mod new_store;
 mod output_guard;
+mod parallel;
 pub(crate) mod pins;
 mod process_lock;
 pub(crate) mod prompts;
@@ -38,8 +41,6 @@ pub(crate) mod search_layout;
 pub(crate) mod snapshot;
 pub(crate) mod trigram;
 mod tuning;
-pub(crate) mod turn_lock;
-pub(crate) mod twin;
 pub(crate) mod wal_fault;
 mod warnings;
 pub(crate) mod writer;
@@ -52,4 +53,6 @@ pub use output_guard::check_output_path;
 pub use read_lock::JournalMode;
 pub use read_transaction::{ReadTransaction, ReadTransaction as Visit};
 pub use reader::Reader;
+#[doc(hidden)]
+pub use tuning::tune_process;
 pub use writer::Writer;

@@ -14,6 +14,8 @@ use super::read_lock::{self, JournalMode, SHARED_BYTES};
 use super::writer_queue::Front;
 use super::{exclusive, holders};
 
+use crate::Hint;
+use crate::hint::hint;
 use crate::platform::mount::{Locks, Mount};
 use crate::platform::{locks, processes};
 use crate::{Cancel, Error, ErrorKind, Result, WaitPolicy, files};
@@ -84,19 +86,19 @@ pub(super) fn written_elsewhere(location: &Location) -> Error {
 }
 
 /// What to do about a [`Sign`].
-pub(crate) fn remedy(location: &Location) -> String {
+pub(crate) fn remedy(location: &Location) -> Hint {
     // A move can meet the store of another profile than the command's own.
     let home = files::folder_of(&location.database);
     let profile = home.file_name().filter(|_| files::folder_of(home).ends_with("profiles"));
     let profile = profile.map(|name| format!(" (with -p {})", name.display())).unwrap_or_default();
     let share = how_to_share(location.mount());
-    format!("{share}; if Hermes only crashed or ended here, run `petasos repair --force`{profile}")
+    hint![share, "; if Hermes only crashed or ended here, run ", ForcedRepair, profile]
 }
 
-pub(super) fn how_to_share(mount: &Mount) -> &'static str {
+pub(super) fn how_to_share(mount: &Mount) -> Hint {
     match mount.network {
-        Some(Locks::AllMachines) => "stop Hermes on every machine and run `petasos set-journal-mode delete`",
-        _ => ONE_AT_A_TIME,
+        Some(Locks::AllMachines) => hint!["stop Hermes on every machine and run ", UseDeleteMode],
+        _ => ONE_AT_A_TIME.into(),
     }
 }
 
@@ -105,8 +107,8 @@ pub(crate) fn wal_risk(mount: &Mount) -> Error {
     let message = format!("the store is in WAL mode on {}", mount.kind);
     let warning = Error::new(ErrorKind::WalUnsupported, message).because("a second machine would corrupt it");
     warning.with_hint(match mount.network {
-        Some(Locks::AllMachines) => "to share it safely, run `petasos set-journal-mode delete`",
-        _ => "locks stay on one machine with this mount, so use it from one machine at a time",
+        Some(Locks::AllMachines) => hint!["to share it safely, run ", UseDeleteMode],
+        _ => "locks stay on one machine with this mount, so use it from one machine at a time".into(),
     })
 }
 

@@ -1,10 +1,10 @@
 //! Keeping what petasos writes for the user off every database.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Component, Path, PathBuf};
 
 use super::location::Location;
+use crate::platform::files::Identity;
 use crate::{Error, Home, Result};
 
 /// The system gives up on a path after this many links.
@@ -18,10 +18,9 @@ const SIDECAR_ENDINGS: [&str; 3] = ["-wal", "-shm", "-journal"];
 pub fn check_output_path(home: &Home, path: &Path) -> Result<()> {
     let resolved = |path: &Path| destination(path, &mut { MOST_LINKS });
     let output = resolved(&home.install().environment.absolute(path));
-    let identity = |path: &Path| fs::metadata(path).ok().map(|file| (file.dev(), file.ino()));
-    let output_identity = identity(&output);
+    let output_identity = Identity::at(&output);
     let is_hit = |file: &Path| {
-        output.starts_with(file) || output_identity.is_some() && identity(file) == output_identity
+        output.starts_with(file) || output_identity.is_some() && Identity::at(file) == output_identity
     };
     for database in databases(home, &output) {
         let places = [Location::of(database.clone()), Location::of(resolved(&database))];

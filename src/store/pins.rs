@@ -63,17 +63,6 @@ impl Pins {
         db.all(sql, [serde_json::json!(self.sessions).to_string()], |row| row.text(0).unwrap_or_default())
     }
 
-    /// Pins sessions that have just come into the store: in its column if it has one, or else here.
-    pub(crate) fn add(transaction: &Transaction, ids: &[String]) -> Result<()> {
-        if ids.is_empty() {
-            return Ok(());
-        }
-        if transaction.schema.has(Feature::Pins) {
-            return Self::set_column(transaction, ids);
-        }
-        Self::add_to_file(transaction.home, ids)
-    }
-
     pub(crate) fn add_to_file(home: &Home, ids: &[String]) -> Result<()> {
         let mut pins = Self::read(home)?;
         pins.sessions.extend(ids.iter().cloned());

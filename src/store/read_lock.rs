@@ -3,7 +3,6 @@
 use std::fs::File;
 use std::io;
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 
 use serde::Serialize;
 
@@ -11,6 +10,7 @@ use super::failure;
 use super::location::Location;
 use crate::Result;
 use crate::error::OnPath;
+use crate::platform::files::FileExt;
 use crate::platform::locks::{self, Owner};
 
 const PENDING_BYTE: Range<i64> = 0x4000_0000..0x4000_0001;

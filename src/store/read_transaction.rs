@@ -6,10 +6,10 @@ use rusqlite::{Connection, Params, Row};
 
 use super::cell::Cells;
 use super::database_state::DatabaseState;
+use super::parallel::SecondConnection;
 use super::pins::Pins;
 use super::queries::Queries;
 use super::schema::Schema;
-use super::twin::Twin;
 use super::warnings::Topic;
 use crate::{Clock, Home, Result};
 
@@ -23,7 +23,8 @@ pub struct ReadTransaction<'a> {
     pub(crate) state: Option<&'static DatabaseState>,
     /// Unix seconds.
     pub(crate) now: f64,
-    pub(super) twin: Option<&'a Twin<'a>>,
+
+    pub(super) second: Option<&'a SecondConnection<'a>>,
 }
 
 impl<'a> ReadTransaction<'a> {
@@ -34,7 +35,7 @@ impl<'a> ReadTransaction<'a> {
         home: &'a Home,
         state: Option<&'static DatabaseState>,
     ) -> Self {
-        Self { connection, schema, home, state, now: Clock::system().now(), twin: None }
+        Self { connection, schema, home, state, now: Clock::system().now(), second: None }
     }
 }
 

@@ -13,13 +13,15 @@ use super::file_state::FileState;
 use super::hot_journal::{self, RolledBack};
 use super::location::{FileStamp, Location, Stamp};
 use super::network::{self, Sign};
+use super::parallel::SecondConnection;
 use super::pins::Pins;
 use super::read_lock::{self, JournalMode, ReadLock};
 use super::schema::Schema;
-use super::twin::{Help, Twin};
 use super::wal_fault::WalFault;
 use super::warnings::Topic;
 use super::{Holder, ReadTransaction, failure, holders, incomplete};
+use crate::Hint;
+use crate::hint::hint;
 use crate::platform::mount::Locks;
 use crate::{Cancel, Clock, Error, ErrorKind, Home, Result, WaitPolicy};
 
@@ -30,7 +32,14 @@ const SHORTEST_WAIT: Duration = Duration::from_millis(250);
 const WAIT_FOR_A_PAUSE: Duration = Duration::from_secs(3);
 const NETWORK_TRIES: u32 = 8;
 const NETWORK_PAUSE: Duration = Duration::from_millis(50);
-const READING_WITHOUT_LOCKS: &str = "petasos reads it without locks; `petasos doctor` gives the remedies, such as Hermes' database.journal_mode";
+
+fn reading_without_locks() -> Hint {
+    hint![
+        "petasos reads it without locks; ",
+        Doctor,
+        " gives the remedies, such as Hermes' database.journal_mode"
+    ]
+}
 
 /// A handle on a store that cannot write, and that holds no descriptor between queries.
 #[derive(Clone, Debug)]
@@ -43,9 +52,19 @@ pub struct Reader {
 }
 
 /// What is run on an open store.
-trait Query<T>: FnMut(&Connection, &'static DatabaseState, Option<&Twin>) -> Result<T> {}
+trait Query<T>: FnMut(&Connection, &'static DatabaseState, Option<&SecondConnection>) -> Result<T> {}
 
-impl<T, F: FnMut(&Connection, &'static DatabaseState, Option<&Twin>) -> Result<T>> Query<T> for F {}
+impl<T, F: FnMut(&Connection, &'static DatabaseState, Option<&SecondConnection>) -> Result<T>> Query<T>
+    for F
+{
+}
+
+/// A check gets one connection, and never a read that another machine has disturbed.
+#[derive(Clone, Copy, PartialEq)]
+enum Purpose {
+    Query,
+    Check,
+}
 
 /// What the attempts at one read have learned so far.
 #[derive(Default)]
@@ -120,25 +139,12 @@ impl Reader {
     ///
     /// If a writer got in the way, the answer is dropped and `query` runs again. So it must return
     /// what it found, and have no other effect.
-    pub fn read<T>(&self, query: impl FnMut(&ReadTransaction) -> Result<T>) -> Result<T> {
-        self.visit_with(Help::OnDemand, query)
-    }
-
-    /// The earlier name of [`Self::read`].
-    pub fn visit<T>(&self, query: impl FnMut(&ReadTransaction) -> Result<T>) -> Result<T> {
-        self.read(query)
-    }
-
-    pub(crate) fn visit_with<T>(
-        &self,
-        help: Help,
-        mut query: impl FnMut(&ReadTransaction) -> Result<T>,
-    ) -> Result<T> {
+    pub fn read<T>(&self, mut query: impl FnMut(&ReadTransaction) -> Result<T>) -> Result<T> {
         let home = &self.home;
-        let answer = self.lend(help, |connection, state, twin| {
+        let answer = self.lend(Purpose::Query, |connection, state, second| {
             let Some(schema) = Schema::probe(connection)? else { return Ok(None) };
             let db = ReadTransaction {
-                twin,
+                second,
                 now: self.clock.now(),
                 ..ReadTransaction::on(connection, &schema, home, Some(state))
             };
@@ -154,18 +160,23 @@ impl Reader {
         )
     }
 
+    /// The earlier name of [`Self::read`].
+    pub fn visit<T>(&self, query: impl FnMut(&ReadTransaction) -> Result<T>) -> Result<T> {
+        self.read(query)
+    }
+
     /// Like [`Self::read`], with no demands on the schema. `None` if the file is missing or has 0 bytes.
     pub(crate) fn connect<T>(
         &self,
         mut query: impl FnMut(&Connection, &'static DatabaseState) -> Result<T>,
     ) -> Result<Option<T>> {
-        self.lend(Help::Never, |connection, state, _| query(connection, state))
+        self.lend(Purpose::Check, |connection, state, _| query(connection, state))
     }
 
-    fn lend<T>(&self, help: Help, mut query: impl Query<T>) -> Result<Option<T>> {
+    fn lend<T>(&self, purpose: Purpose, mut query: impl Query<T>) -> Result<Option<T>> {
         let policy = WaitPolicy::new(self.policy.wait.max(SHORTEST_WAIT), self.policy.cancel.clone());
         let mut lessons = Lessons::default();
-        policy.retry(|| self.attempt(help, &mut lessons, &mut query)).map_err(|error| {
+        policy.retry(|| self.attempt(purpose, &mut lessons, &mut query)).map_err(|error| {
             let error = failure::explain(error, "read", &self.path);
             // These kinds answer a question, and can quote what the user typed.
             use ErrorKind::{Ambiguous, Conflict, Interrupted, NotFound, TooLarge, Usage};
@@ -217,7 +228,12 @@ impl Reader {
     }
 
     /// One try. A busy error asks for another.
-    fn attempt<T>(&self, help: Help, lessons: &mut Lessons, query: &mut impl Query<T>) -> Result<Option<T>> {
+    fn attempt<T>(
+        &self,
+        purpose: Purpose,
+        lessons: &mut Lessons,
+        query: &mut impl Query<T>,
+    ) -> Result<Option<T>> {
         let Some(location) = Location::find(&self.path)? else { return Ok(None) };
         let state = location.state();
         if location.is_empty()? {
@@ -246,7 +262,7 @@ impl Reader {
             access == Access::FileOnly && lock.mode == JournalMode::Delete && lock.unavailable.is_none();
         // The doctor's checks would take a torn read for damage.
         let may_be_disturbed =
-            is_file_alone && help != Help::Never && lessons.gives_up_on_a_pause(&location, state);
+            is_file_alone && purpose != Purpose::Check && lessons.gives_up_on_a_pause(&location, state);
         if is_file_alone && !may_be_disturbed && location.has_journal() {
             // A commit has begun since the way to read was chosen.
             return Err(failure::locked());
@@ -254,20 +270,18 @@ impl Reader {
         let blocks_commits = access == Access::Rollback || is_file_alone && !lessons.too_long_to_lock;
         let limit = blocks_commits.then(|| Instant::now() + LONGEST_BLOCK);
         let open = || self.open(&location.database, access, limit);
-        let twin = match access {
-            _ if help == Help::Never => None,
-            Access::Rollback | Access::FileOnly => Some(Twin::of_still_store(&open)),
-            Access::SharedLog if lock.other_process().is_some() => Twin::beside_writer(&open).ok(),
+        let second = match access {
+            _ if purpose == Purpose::Check => None,
+            Access::Rollback | Access::FileOnly => Some(SecondConnection::of_still_store(&open)),
+            Access::SharedLog if lock.other_process().is_some() => {
+                SecondConnection::beside_writer(&open).ok()
+            }
             // With no writer, each connection would read the whole WAL to build an index of its own.
             Access::SharedLog | Access::PrivateLog => None,
         };
-        let mut run = || open().and_then(|connection| query(&connection, state, twin.as_ref()));
-        let outcome = match &twin {
-            Some(twin) if help == Help::AtOnce => twin.get_ready_during(run),
-            _ => run(),
-        };
+        let outcome = open().and_then(|connection| query(&connection, state, second.as_ref()));
         // Both connections are closed now, so before the raw descriptor.
-        drop(twin);
+        drop(second);
         self.policy.cancel.check()?;
         let log_appeared = access == Access::FileOnly && lock.mode == JournalMode::Wal && location.has_wal();
         let has_changed = before != Evidence::gather(&location, access) || log_appeared;
@@ -293,7 +307,7 @@ impl Reader {
         if error.kind() == ErrorKind::Interrupted && limit.is_some() {
             lessons.too_long_to_lock = true;
         } else if let Some(fault) = WalFault::behind(&error).filter(|_| access == Access::SharedLog) {
-            fault.report(&location, READING_WITHOUT_LOCKS);
+            fault.report(&location, reading_without_locks());
         } else if access == Access::SharedLog && needs_writable_shm(&error) {
             lessons.shm_is_unusable = true;
         } else if lessons.allows_another_try(&location, &error) {
@@ -302,7 +316,7 @@ impl Reader {
             return Err(error);
         }
         drop((lock, shared));
-        self.attempt(help, lessons, query)
+        self.attempt(purpose, lessons, query)
     }
 
     fn open(&self, path: &Path, access: Access, limit: Option<Instant>) -> Result<Connection> {
@@ -359,7 +373,7 @@ fn choose_access(location: &Location, lock: &ReadLock, lessons: &mut Lessons) ->
         return if waited { Ok(Access::PrivateLog) } else { Err(failure::locked()) };
     }
     if let Some(fault) = WalFault::of_store(location) {
-        fault.report(location, READING_WITHOUT_LOCKS);
+        fault.report(location, reading_without_locks());
         return Ok(Access::PrivateLog);
     }
     Ok(if lessons.shm_is_unusable { Access::PrivateLog } else { Access::SharedLog })
@@ -404,7 +418,7 @@ impl Evidence {
 fn empty_file(path: &Path) -> Error {
     Error::new(ErrorKind::Damaged, format!("{} is empty", path.display()))
         .because("it has 0 bytes, so either Hermes has not used it yet or its content was lost")
-        .with_hint("if you had conversations here, run `petasos doctor` before starting Hermes")
+        .with_hint(hint!["if you had conversations here, run ", Doctor, " before starting Hermes"])
 }
 
 fn interrupted_write(path: &Path) -> Error {

@@ -49,7 +49,6 @@ impl Schema {
 
     /// A store with nothing in it, on which every query gives its empty answer.
     pub(crate) fn empty_store() -> Result<(Connection, Self)> {
-        super::tuning::apply();
         let connection = Connection::open_in_memory()?;
         let (sessions, messages) = (SESSION_BASICS.join(", "), MESSAGE_BASICS.join(", "));
         connection.execute_batch(&format!(

@@ -1,8 +1,7 @@
 //! Private copies of a store, taken while Hermes may be writing to it.
 
-use std::fs::{self, File, OpenOptions};
+use std::fs::{self, File};
 use std::io::{self, Read, Seek, SeekFrom};
-use std::os::unix::fs::{FileExt, OpenOptionsExt};
 use std::path::Path;
 use std::time::{Duration, Instant};
 
@@ -14,6 +13,9 @@ use super::location::{self, Location};
 use super::read_lock::ReadLock;
 use super::{Reader, connect, failure, holders, network};
 use crate::error::OnPath;
+use crate::hint::hint;
+use crate::platform;
+use crate::platform::files::FileExt;
 use crate::{Cancel, Error, ErrorKind, Progress, Result, files};
 
 /// In rollback mode this much is copied under one lock, and then Hermes gets its turn.
@@ -194,7 +196,7 @@ fn pour(file: &File, from: &Path, to: &Path, cancel: &Cancel) -> Result<()> {
 }
 
 fn new_file(path: &Path) -> Result<File> {
-    OpenOptions::new().read(true).write(true).create_new(true).mode(0o600).open(path).on_path("create", path)
+    platform::files::private().read(true).write(true).create_new(true).open(path).on_path("create", path)
 }
 
 pub(crate) fn remove(copy: &Location) -> Result<()> {
@@ -227,7 +229,7 @@ pub(crate) fn bytes(location: &Location) -> u64 {
 
 /// Fails unless the disk that holds `folder`, or would hold it, has room for `bytes`.
 pub(crate) fn require_room(folder: &Path, bytes: u64) -> Result<()> {
-    let hint = "free some space on that disk, then try again";
+    let hint = hint![FreeSpace];
     files::require_room(folder, bytes.saturating_add(SPARE_BYTES), "for a copy", hint)
 }
 

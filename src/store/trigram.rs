@@ -156,7 +156,8 @@ unsafe extern "C" fn tokenize(
         let instance = &*instance.cast::<Instance>();
         let Some(tokenize) = instance.wrapped.inner.xTokenize else { return ffi::SQLITE_ERROR };
         if instance.wrapped.stop_at_nul.load(Ordering::Relaxed) && !text.is_null() && length > 0 {
-            length = libc::strnlen(text, length as usize) as c_int;
+            let bytes = std::slice::from_raw_parts(text.cast::<u8>(), length as usize);
+            length = memchr::memchr(0, bytes).map_or(length, |at| at as c_int);
         }
         tokenize(instance.inner, context, flags, text, length, emit)
     }

@@ -12,17 +12,26 @@ use rusqlite::ffi;
 
 use super::location::Location;
 use super::warnings::Topic;
+use crate::Hint;
 use crate::error::OnPath;
+use crate::hint::hint;
 use crate::platform::{disk, locks};
 use crate::{Error, ErrorKind, Result, files};
 
 /// The first remedy for any trouble with WAL. Without it, Hermes switches a store back when it opens it.
-pub(crate) const KEEP_DELETE_MODE: &str = "run `petasos set-journal-mode delete`, which offers to set Hermes' database.journal_mode too (Hermes 0.20 and later)";
+pub(crate) fn keep_delete_mode() -> Hint {
+    hint![
+        "run ",
+        UseDeleteMode,
+        ", which offers to set Hermes' database.journal_mode too (Hermes 0.20 and later)"
+    ]
+}
+
 /// The lock of the first read mark in a `-shm` file. Any reader may take it for a moment.
 const READ_MARK: Range<i64> = 123..124;
 
-pub(crate) fn lasting_remedies() -> String {
-    format!("{KEEP_DELETE_MODE}, or move the databases to a local disk with `petasos relocate DIR`")
+pub(crate) fn lasting_remedies() -> Hint {
+    hint![keep_delete_mode(), ", or move the databases to a local disk with ", Relocate]
 }
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -79,7 +88,7 @@ impl WalFault {
     }
 
     /// Remembers the fault, and raises the one warning that this process gives for it.
-    pub(crate) fn report(self, location: &Location, consequence: &str) {
+    pub(crate) fn report(self, location: &Location, consequence: impl Into<Hint>) {
         let state = location.state();
         *state.shm_verdict.lock() = Some(Some(self));
         state.warnings.set(Topic::Locking, Some(self.describe(&location.database).with_hint(consequence)));

@@ -17,6 +17,7 @@ use super::wal_fault::{WalFault, lasting_remedies};
 use super::warnings::Topic;
 use super::writer_queue::Front;
 use super::{ReadTransaction, Reader, connect, exclusive, failure, holders, incomplete};
+use crate::hint::hint;
 use crate::{Clock, Error, ErrorKind, Home, Result, WaitPolicy, files};
 
 /// How long one attempt waits inside the process lock. Longer waits are spent outside it.
@@ -233,13 +234,12 @@ fn leave_wal_if_it_fails(location: &Location) -> Result<JournalMode> {
     let Some(fault) = fault else { return Ok(JournalMode::Wal) };
     let switched = exclusive::set_journal_mode(location, JournalMode::Delete);
     let consequence = match switched {
-        Ok(()) => format!("petasos switched it to DELETE mode, which works there; {}", lasting_remedies()),
-        Err(_) => format!(
-            "petasos must switch it to DELETE mode before it can write, and cannot while it is in use; {}",
-            lasting_remedies()
-        ),
+        Ok(()) => "petasos switched it to DELETE mode, which works there; ",
+        Err(_) => {
+            "petasos must switch it to DELETE mode before it can write, and cannot while it is in use; "
+        }
     };
-    fault.report(location, &consequence);
+    fault.report(location, hint![consequence, lasting_remedies()]);
     switched.map(|()| JournalMode::Delete)
 }
 

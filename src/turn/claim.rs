@@ -7,11 +7,12 @@ use super::engine::Account;
 use super::{Event, Request, Target, preflight};
 use crate::action::reopen::reopen_in;
 use crate::action::{Reversal, cleanup, one_turn_model, title};
+use crate::hint::hint;
 use crate::model::title::as_seen;
 use crate::model::{Conversation, Running, id};
 use crate::query::{self, Naming};
 use crate::store::cell::Cells;
-use crate::store::turn_lock::{self, Lock};
+use crate::store::file_lock::FileLock;
 use crate::store::{self, ReadTransaction, Writer, incomplete};
 use crate::{Cancel, Environment, Error, ErrorKind, Result, WaitPolicy};
 
@@ -22,7 +23,7 @@ const SET_BY_ANY_TURN: [&str; 4] = ["ended_at", "end_reason", "last_activity_at"
 pub(super) struct Claim<'a> {
     pub(super) writer: &'a Writer,
     pub(super) conversation: Conversation,
-    pub(super) lock: Lock,
+    pub(super) lock: FileLock,
     pub(super) created: bool,
     pub(super) takes_our_messages: bool,
     reopened: Reversal,
@@ -57,7 +58,7 @@ impl Place {
             },
             Target::Continue(Some(name)) => match named(name) {
                 Err(error) if is_unknown(&error) => {
-                    Err(nothing_to_continue(error.message()).with_hint(error.hint().unwrap_or_default()))
+                    Err(nothing_to_continue(error.message()).with_hint(error.advice().clone()))
                 }
                 found => found,
             },
@@ -252,14 +253,15 @@ pub(super) fn live_end(db: &ReadTransaction, conversation: &Conversation) -> Res
     })
 }
 
-fn queue(writer: &Writer, root_id: &str, wait: Option<Duration>, account: &mut Account) -> Result<Lock> {
-    let path = turn_lock::path(writer.home(), root_id);
-    if let Some(lock) = Lock::try_take(&path)? {
+fn queue(writer: &Writer, root_id: &str, wait: Option<Duration>, account: &mut Account) -> Result<FileLock> {
+    let path = query::running::turn_lock(writer.home(), root_id);
+    if let Some(lock) = FileLock::try_take_temporary(&path)? {
         return Ok(lock);
     }
     account.step("waiting for another turn in this conversation");
     let policy = WaitPolicy::new(wait.unwrap_or(Duration::MAX), writer.reader().wait_policy().cancel.clone());
-    policy.retry(|| Lock::try_take(&path)?.ok_or_else(|| busy(root_id).because(Running::OurTurn)))
+    policy
+        .retry(|| FileLock::try_take_temporary(&path)?.ok_or_else(|| busy(root_id).because(Running::OurTurn)))
 }
 
 /// Waits without writing, which could hold up the very Hermes that is waited for.
@@ -277,9 +279,9 @@ fn wait_for_hermes(writer: &Writer, conversation: &Conversation, account: &mut A
 /// Up to 0.19, a Hermes that was started by hand shows itself only while it compresses.
 pub(super) fn check_unused(db: &ReadTransaction, conversation: &Conversation) -> Result<()> {
     match query::running::used_by_hermes(db, &conversation.segments, db.now)? {
-        Some(open @ Running::OpenChat { .. }) => Err(busy(&conversation.id)
-            .because(open)
-            .with_hint("end that chat, or wait longer with --wait SECONDS")),
+        Some(open @ Running::OpenChat { .. }) => {
+            Err(busy(&conversation.id).because(open).with_hint(hint!["end that chat", WaitLonger]))
+        }
         Some(running) => Err(busy(&conversation.id).because(running)),
         None => Ok(()),
     }
@@ -287,5 +289,5 @@ pub(super) fn check_unused(db: &ReadTransaction, conversation: &Conversation) ->
 
 pub(super) fn busy(id: &str) -> Error {
     Error::new(ErrorKind::Busy, format!("the conversation {id} is busy"))
-        .with_hint("try again, or wait longer with --wait SECONDS")
+        .with_hint(hint!["try again", WaitLonger])
 }

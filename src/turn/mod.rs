@@ -12,8 +12,9 @@ mod request;
 mod run;
 mod usage;
 
-pub use crate::config::{Overrides, read_settings_file};
+pub use crate::config::Overrides;
 pub use crate::hermes::overlay::{Overlay, OverlayPlan};
+pub use crate::text_file::read_settings_file;
 pub use request::{
     DirectOptions, EngineChoice, Event, HermesOptions, MAX_PROMPT_BYTES, Reply, Request, Target,
 };

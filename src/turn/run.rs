@@ -8,6 +8,7 @@ use super::direct::Direct;
 use super::engine::{Account, Deadline, Engine};
 use super::{EngineChoice, Event, Reply, Request, Target, usage};
 use crate::hermes::overlay::RunFolder;
+use crate::hint::hint;
 use crate::model::id;
 use crate::store::{Reader, Writer};
 use crate::{Environment, Error, ErrorKind, Home, Result};
@@ -128,6 +129,6 @@ fn answer_in(
 }
 
 fn with_way_round(damage: Error) -> Error {
-    let repair = damage.hint().unwrap_or("run `petasos doctor`").to_owned();
-    damage.with_hint(format!("{repair}; --best-effort would answer without the history, and save nothing"))
+    let damage = if damage.hint().is_some() { damage } else { damage.with_hint(hint!["run ", Doctor]) };
+    damage.with_further_hint("--best-effort would answer without the history, and save nothing")
 }

@@ -1,10 +1,9 @@
 //! The options that every command takes, and the groups of commands.
 
-use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use clap::{Args, CommandFactory, FromArgMatches, Parser, Subcommand};
+use clap::{Args, Parser, Subcommand};
 
 use super::{browse, cleanup, doctor, edit, examples, files, find, own, turn};
 
@@ -20,25 +19,6 @@ pub struct Cli {
     pub turn: turn::TurnArgs,
     #[command(flatten)]
     pub global: Global,
-}
-
-impl Cli {
-    /// clap copies the global options into every command, which is a twentieth of a short query's time. So the
-    /// commands that the line names are tried alone first. Help and errors come from the whole.
-    pub fn read(arguments: &[OsString]) -> Result<Self, clap::Error> {
-        let whole = Self::command();
-        let is_given = |name: &str| arguments.iter().any(|argument| argument == name);
-        let named = whole
-            .get_subcommands()
-            .filter(|it| is_given(it.get_name()) || it.get_all_aliases().any(is_given));
-        let part = clap::Command::new("petasos")
-            .args(whole.get_arguments())
-            .groups(whole.get_groups())
-            .subcommands(named);
-        let quick =
-            part.try_get_matches_from(arguments).and_then(|mut it| Self::from_arg_matches_mut(&mut it));
-        quick.or_else(|_| Self::try_parse_from(arguments))
-    }
 }
 
 #[derive(Args, Clone)]

@@ -27,6 +27,7 @@ mod turn;
 use std::ffi::OsString;
 use std::process::ExitCode;
 
+use clap::Parser;
 use petasos::{Cancel, Environment, Home, Result};
 
 use args::{Cli, Command, Top};
@@ -34,7 +35,7 @@ use context::Context;
 use report::Exit;
 
 pub fn run(arguments: Vec<OsString>, environment: Environment, cancel: Cancel) -> ExitCode {
-    let exit = match Cli::read(&arguments) {
+    let exit = match Cli::try_parse_from(&arguments) {
         Ok(cli) => {
             let json = cli.global.json;
             report::finish(execute(cli, environment, cancel), json)

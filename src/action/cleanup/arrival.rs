@@ -1,18 +1,92 @@
-//! Making a row of `sessions` fit for the store that it is about to enter, from the trash or from a file.
+//! Putting a row of `sessions` into a store, from the trash, from a file or from another profile.
 
-use crate::Result;
+use std::collections::BTreeSet;
+
+use rusqlite::types::ValueRef;
+
+use super::trash_db::KEY;
 use crate::query::gateway_chats::RETIRED;
+use crate::store::annotations::Annotations;
 use crate::store::features::Feature;
-use crate::store::record::{Cell, Record};
+use crate::store::record::{self, Cell, Record, TableShape, TitlesTried};
 use crate::store::writer::Transaction;
 use crate::store::{incomplete, prompts};
+use crate::{Error, ErrorKind, Home, Result};
 
 /// Each column that can hold a key, with the column for the text itself.
 const KEY_AND_TEXT: [(&str, &str); 2] =
     [("system_prompt_hash", "system_prompt"), ("tool_names", "tool_names")];
 
-/// `text_under` gives the text that came along for a key into `system_prompts`, if any did.
-pub(crate) fn prepare(
+/// Where sessions come from.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub(crate) enum Origin {
+    Trash,
+    File,
+    OtherProfile,
+}
+
+/// What is left to do or to tell once the sessions of one transaction are in.
+#[derive(Default)]
+pub(crate) struct Arrivals {
+    /// What the store has no place for.
+    pub(crate) misfits: BTreeSet<String>,
+    pub(crate) annotations: Annotations,
+}
+
+impl Arrivals {
+    /// Returns a warning if it got another title. `text_under` gives the text that came along for a key into
+    /// `system_prompts`, if any did.
+    pub(crate) fn insert(
+        &mut self,
+        transaction: &Transaction,
+        shape: &TableShape,
+        (origin, mut session): (Origin, Record),
+        titles: &mut TitlesTried,
+        text_under: impl Fn(&Cell) -> Option<Cell>,
+    ) -> Result<Option<Error>> {
+        let (mark, came) =
+            if origin == Origin::Trash { ("restored", "came back") } else { ("imported", "is imported") };
+        let renamed = session.free_title(transaction, mark, titles)?;
+        prepare(transaction, &mut session, text_under)?;
+        if origin != Origin::Trash {
+            share_prompts(transaction, &mut session)?;
+            give_to_profile(transaction.home, origin, &mut session);
+        }
+        let (mut cells, rowid) = (shape.fit(&session), session.get(KEY).value());
+        let is_taken = || transaction.first("SELECT 1 FROM sessions WHERE rowid = ?", [rowid], |_| ());
+        if origin == Origin::Trash && rowid != ValueRef::Null && is_taken()?.is_none() {
+            cells.push(("rowid", rowid));
+        }
+        record::insert(transaction.connection, "INSERT", "sessions", &cells)?;
+        for name in shape.misfits(&session) {
+            match name {
+                "pinned" => self.annotations.pinned.extend(session.text("id")),
+                _ => drop(self.misfits.insert(name.to_owned())),
+            }
+        }
+        let warning = |(old, new)| Error::new(ErrorKind::Conflict, format!("“{old}” {came} as “{new}”"));
+        Ok(renamed.map(|titles| warning(titles).because("another session has its title")))
+    }
+}
+
+fn give_to_profile(home: &Home, origin: Origin, session: &mut Record) {
+    // Hermes' dashboard does not show a session that names another profile as its owner.
+    if session.get("profile_name") != &Cell::Null && home.is_reached_by_profile() {
+        session.set("profile_name", Cell::text(home.profile()));
+    }
+    // The gateway routes by a key that reads `agent:PROFILE:PLATFORM:...`.
+    let key = session.text("session_key").filter(|_| origin == Origin::OtherProfile);
+    if let Some((_, chat)) = key.as_deref().and_then(|key| key.strip_prefix("agent:")?.split_once(':')) {
+        let namespace = match home.profile() {
+            "default" => "main",
+            "main" => "main~",
+            profile => profile,
+        };
+        session.set("session_key", Cell::text(format!("agent:{namespace}:{chat}")));
+    }
+}
+
+fn prepare(
     transaction: &Transaction,
     session: &mut Record,
     text_under: impl Fn(&Cell) -> Option<Cell>,
@@ -44,7 +118,7 @@ pub(crate) fn prepare(
 }
 
 /// Moves a session's own texts into `system_prompts`, where this store's Hermes keeps them.
-pub(crate) fn share_prompts(transaction: &Transaction, session: &mut Record) -> Result<()> {
+fn share_prompts(transaction: &Transaction, session: &mut Record) -> Result<()> {
     let shared = prompts::shared_keys(transaction)?;
     for (key, inline) in KEY_AND_TEXT {
         let text = session.text(inline).filter(|text| key != inline || !prompts::is_key(text));

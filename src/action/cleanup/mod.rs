@@ -4,8 +4,10 @@
 //! `docs/cleanup.md` describes the trash, and the order of steps that makes a crash harmless.
 
 pub(crate) mod arrival;
+mod copy_out;
 pub(crate) mod dependents;
 mod links;
+mod move_to;
 mod optimize;
 mod plan;
 mod presence;
@@ -20,6 +22,7 @@ mod whereabouts;
 
 pub use self::{Disposal as Keep, SkipReason as Why, Skipped as Spared, ToDelete as Doomed};
 pub use crate::query::selection::LeftOut;
+pub use move_to::{check_move, move_to};
 pub use optimize::{Footprint, Optimized, footprint, optimize};
 pub use plan::{Plan, PruneRequest, Reach, SkipReason, Skipped, ToDelete, plan_delete, plan_prune};
 pub use put_back::{Restored, Returned};

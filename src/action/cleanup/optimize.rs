@@ -2,10 +2,10 @@
 
 use std::path::PathBuf;
 
-use nix::unistd::{AccessFlags, access};
 use rusqlite::Connection;
 use serde::Serialize;
 
+use crate::platform::files::{check_writable, is_executable};
 use crate::query::index_saving::index_saving;
 use crate::store::cell::Cells;
 use crate::store::exclusive::{Exclusive, UnknownHolders};
@@ -108,7 +108,7 @@ fn temporary_folder(environment: &Environment) -> PathBuf {
     let usual = ["/var/tmp", "/usr/tmp", "/tmp"].map(PathBuf::from);
     let mut folders = named.map(|folder| environment.cwd().join(folder)).chain(usual);
     folders
-        .find(|folder| folder.is_dir() && access(folder, AccessFlags::W_OK | AccessFlags::X_OK).is_ok())
+        .find(|folder| folder.is_dir() && is_executable(folder) && check_writable(folder).is_ok())
         .unwrap_or_else(|| environment.cwd().to_owned())
 }
 

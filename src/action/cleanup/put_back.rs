@@ -1,22 +1,22 @@
-//! Putting units from the trash back into the store, in batches. Any step can be done twice.
+//! The second half of copying a conversation between databases: from a [`TrashDb`] into a store, in batches. Any
+//! step can be done twice.
 
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use rusqlite::types::ValueRef;
 use serde::Serialize;
 
+use super::arrival::{Arrivals, Origin};
 use super::links::{self, Link};
 use super::presence::{Presence, Rows, shifted};
-use super::trash_db::{KEY, Names, OURS, READ_ON, State, TrashDb, Unit};
-use super::{arrival, plan, side_files};
+use super::trash_db::{KEY, OURS, READ_ON, State, TrashDb, Unit};
+use super::{KEPT_DAYS, plan, side_files};
 use crate::store::batch_size::{BatchSize, ROW_COST};
 use crate::store::features::Feature;
 use crate::store::incomplete::{self, Mark, Rest};
 use crate::store::message_writes::{MessageWrites, NewMessage};
-use crate::store::pins::Pins;
 use crate::store::prompts::TABLE as PROMPTS;
-use crate::store::record::{self, Cell, Record, TableShape, TitlesTried};
+use crate::store::record::{Cell, Record, TableShape, TitlesTried};
 use crate::store::trigram::AtNul;
 use crate::store::writer::Transaction;
 use crate::store::{ReadTransaction, Writer};
@@ -67,8 +67,7 @@ struct Batch {
     kept: Vec<Error>,
     warnings: Vec<Error>,
     loose: BTreeSet<Link>,
-    misfits: BTreeSet<String>,
-    pinned: Vec<String>,
+    arrivals: Arrivals,
     titles: TitlesTried,
 }
 
@@ -76,6 +75,7 @@ pub(super) struct Restorer<'a> {
     pub(super) writer: &'a Writer,
     pub(super) trash_db: &'a TrashDb,
     pub(super) trash: &'a Path,
+    pub(super) origin: Origin,
     pub(super) report: &'a mut Restored,
 }
 
@@ -110,8 +110,8 @@ impl Restorer<'_> {
             self.report.messages += batch.messages;
             self.report.kept.extend(batch.kept);
             self.report.warnings.extend(batch.warnings);
-            misfits.extend(batch.misfits.into_iter().filter(|name| !name.starts_with(OURS)));
-            if !misfits.is_empty() {
+            misfits.extend(batch.arrivals.misfits.into_iter().filter(|name| !name.starts_with(OURS)));
+            if !misfits.is_empty() && self.origin == Origin::Trash {
                 self.trash_db.copy_to(&self.rescued_path())?;
             }
             if !batch.loose.is_empty() {
@@ -126,11 +126,18 @@ impl Restorer<'_> {
         }
         if !misfits.is_empty() {
             let names = Vec::from_iter(misfits).join(", ");
-            let warning = Error::new(ErrorKind::Unsupported, "some values could not come back");
-            let hint = format!("the rows as they were deleted are kept in {}", self.rescued_path().display());
-            self.report
-                .warnings
-                .push(warning.because(format!("this store has no place for {names}")).with_hint(hint));
+            let (message, hint) = match self.origin {
+                Origin::Trash => (
+                    "some values could not come back",
+                    format!("the rows as they were deleted are kept in {}", self.rescued_path().display()),
+                ),
+                _ => (
+                    "some values were left out",
+                    format!("the originals are in the trash for {KEPT_DAYS} days"),
+                ),
+            };
+            let warning = Error::new(ErrorKind::Unsupported, message).with_hint(hint);
+            self.report.warnings.push(warning.because(format!("this store has no place for {names}")));
         }
         if units.is_empty() || waiting.is_empty() {
             return Ok(());
@@ -175,17 +182,26 @@ impl Restorer<'_> {
             }
             for record in self.trash_db.messages(unit.number, last, &mut budget)? {
                 last = record.integer(KEY).unwrap_or(last);
-                let record = shifted(record, shift);
+                let mut record = shifted(record, shift);
+                if self.origin != Origin::Trash {
+                    // It is indexed in this store's way, and Hermes replays only rows that say 1.
+                    record.set(READ_ON, Cell::Null);
+                    record.set("active", Cell::Integer(record.integer("active").unwrap_or(1)));
+                }
                 match Rows::of_message(transaction, &record)? {
                     Rows::Same => {}
                     Rows::Missing => {
                         batch
+                            .arrivals
                             .misfits
                             .extend(shape.misfits(&record).filter(|name| *name != "active").map(Into::into));
                         records.push(record);
                     }
                     Rows::Different if self.is_own_session(transaction, &record)? => {
-                        batch.misfits.insert("the earlier form of messages that Hermes has rewritten".into());
+                        batch
+                            .arrivals
+                            .misfits
+                            .insert("the earlier form of messages that Hermes has rewritten".into());
                     }
                     Rows::Different => {
                         return Err(Error::new(
@@ -210,7 +226,7 @@ impl Restorer<'_> {
             }
         }
         batch.messages += insert(&writes, &shape, &mut records)?;
-        Pins::add(transaction, &batch.pinned)?;
+        batch.arrivals.annotations.attach(transaction)?;
         Ok(batch)
     }
 
@@ -270,7 +286,7 @@ impl Restorer<'_> {
                 return Ok(None);
             }
             Presence::Absent => {
-                let shift = reserve_ids(transaction, &self.trash_db.message_ids(unit.number)?)?;
+                let shift = reserve_ids(transaction, &self.trash_db.message_ids(unit.number)?, self.origin)?;
                 self.trash_db.put(&Unit { state: State::Restoring, shift, ..unit.clone() })?;
                 self.insert_sessions(transaction, unit, &sessions, batch)?;
                 shift
@@ -281,7 +297,7 @@ impl Restorer<'_> {
             .filter_map(|it| Some(Link { child: it.text("id")?, parent: it.text("parent_session_id")? }));
         batch.loose.extend(tie_all(transaction, own.chain(self.trash_db.links(unit.number)?))?);
         if unit.state != State::Split {
-            batch.pinned.extend(self.trash_db.names(unit.number, Names::Pins)?);
+            self.trash_db.add_annotations(unit.number, &mut batch.arrivals.annotations)?;
         }
         Ok(Some(shift))
     }
@@ -306,19 +322,13 @@ impl Restorer<'_> {
             let text_under = |key: &Cell| {
                 prompts.iter().find(|it| it.get("hash") == key).map(|it| it.get("prompt").clone())
             };
-            arrival::prepare(db, &mut session, text_under)?;
-            if let Some((old, new)) = session.free_title(db, "restored", &mut batch.titles)? {
-                let warning = Error::new(ErrorKind::Conflict, format!("“{old}” came back as “{new}”"));
-                batch.warnings.push(warning.because("another session has taken its title"));
-            }
-            let (mut cells, rowid) = (shape.fit(&session), session.get(KEY).value());
-            if rowid != ValueRef::Null
-                && db.first("SELECT 1 FROM sessions WHERE rowid = ?", [rowid], |_| ())?.is_none()
-            {
-                cells.push(("rowid", rowid));
-            }
-            record::insert(db.connection, "INSERT", "sessions", &cells)?;
-            batch.misfits.extend(shape.misfits(&session).map(Into::into));
+            batch.warnings.extend(batch.arrivals.insert(
+                db,
+                &shape,
+                (self.origin, session),
+                &mut batch.titles,
+                text_under,
+            )?);
             batch.sessions += 1;
         }
         tables.retain(|table| !["sessions", "messages", PROMPTS].contains(&table.as_str()));
@@ -326,9 +336,12 @@ impl Restorer<'_> {
             let (shape, rows) = (TableShape::of(db, &table)?, self.trash_db.rows(unit.number, &table)?);
             for row in &rows {
                 if !db.schema.has_table(&table) {
-                    batch.misfits.insert(format!("the table {table}"));
+                    batch.arrivals.misfits.insert(format!("the table {table}"));
                 } else if !shape.offer(db, row)? {
-                    batch.misfits.insert(format!("a row of {table}, whose place a newer one has taken"));
+                    batch
+                        .arrivals
+                        .misfits
+                        .insert(format!("a row of {table}, whose place a newer one has taken"));
                 }
             }
         }
@@ -337,7 +350,7 @@ impl Restorer<'_> {
 
     pub(super) fn restore_files(&mut self, unit: &Unit) -> Result<()> {
         let (from, to) = (self.trash_db.files_folder(), side_files::folder(self.writer.home()));
-        let mut names = self.trash_db.names(unit.number, Names::Files)?;
+        let mut names = self.trash_db.names("files", unit.number)?;
         names.retain(|name| !name.contains('/'));
         for name in names.extract_if(.., |name| !side_files::exists(&from.join(name))) {
             if !side_files::exists(&to.join(&name)) {
@@ -383,13 +396,17 @@ fn tie_all(transaction: &Transaction, links: impl Iterator<Item = Link>) -> Resu
 
 /// Keeps Hermes from using the ascending `ids`, and returns what must be added to them to make them free.
 ///
-/// Hermes never reuses an id, so that is 0 unless the store was replaced since.
-fn reserve_ids(transaction: &Transaction, ids: &[i64]) -> Result<i64> {
+/// Hermes never reuses an id, so for its own messages that is 0 unless the store was replaced since.
+fn reserve_ids(transaction: &Transaction, ids: &[i64], origin: Origin) -> Result<i64> {
     let (Some(first), Some(last)) = (ids.first(), ids.last()) else { return Ok(0) };
     let highest = plan::highest_message_id(transaction)?;
     let taken = "SELECT 1 FROM json_each(?) JOIN messages ON messages.id = value";
     let is_taken = transaction.first(taken, [serde_json::json!(ids).to_string()], |_| ())?.is_some();
-    let shift = if is_taken { highest.saturating_sub(*first).saturating_add(1) } else { 0 };
+    let shift = if is_taken || origin != Origin::Trash && *first <= highest {
+        highest.saturating_sub(*first).saturating_add(1)
+    } else {
+        0
+    };
     let end = last.saturating_add(shift);
     if end > highest && transaction.schema.has_table("sqlite_sequence") {
         transaction.execute("DELETE FROM sqlite_sequence WHERE name = 'messages'", [])?;

@@ -7,21 +7,17 @@ use std::fs;
 use serde::Serialize;
 
 use super::dependents;
-use super::links::Link;
 use super::plan::{Judge, Plan, Skipped, ToDelete};
 use super::trash::{Summary, Trash};
-use super::trash_db::{KEY, MESSAGES, Names, READ_ON, State, TrashDb, Unit};
-use super::{settle, side_files, undo};
+use super::trash_db::{State, TrashDb, Unit};
+use super::{copy_out, settle, side_files, undo};
 use crate::error::OnPath;
 use crate::query::space::Size;
+use crate::store::annotations::Annotations;
 use crate::store::batch_size::{self, BatchSize, ROW_COST};
 use crate::store::cell::Cells;
 use crate::store::features::{Feature, ORDERS_BY_TRIGGER_FROM};
 use crate::store::incomplete::{self, Rest};
-use crate::store::message_writes::indexed_as;
-use crate::store::pins::Pins;
-use crate::store::record::{Cell, Record};
-use crate::store::trigram::AtNul;
 use crate::store::writer::Transaction;
 use crate::store::{ReadTransaction, Writer};
 use crate::{Error, ErrorKind, Progress, Result, files};
@@ -160,7 +156,7 @@ impl Job<'_> {
     fn remove_some(&self, transaction: &Transaction, mut budget: u64) -> Result<Batch> {
         let (judge, writes) =
             (Judge::new(transaction, &self.plan.rule, transaction.now)?, transaction.messages()?);
-        let (pins, full_budget) = (transaction.own_pins(), budget);
+        let (annotations, full_budget) = (Annotations::read(transaction), budget);
         let mut batch = Batch { next: self.next, begun: self.begun, ..Batch::default() };
         let mut message_ids = Vec::new();
         while let Some(target) = self.plan.doomed.get(batch.next).filter(|_| budget > 0) {
@@ -180,9 +176,11 @@ impl Job<'_> {
                 let id = target.id().to_owned();
                 let unit = Unit { number: batch.next as i64, id, label: label(target), state, shift: 0 };
                 trash_db.put(&unit)?;
-                keep_messages(transaction, trash_db, unit.number, &ids)?;
+                copy_out::messages(transaction, trash_db, unit.number, &ids)?;
                 if is_last || batch.begun == 0 {
-                    keep_sessions(transaction, trash_db, unit.number, target, &judge, &pins, is_last)?;
+                    let rest = (&judge.dependents, &annotations);
+                    copy_out::sessions(transaction, trash_db, unit.number, &target.sessions, rest, is_last)?;
+                    trash_db.keep_files(unit.number, &target.files)?;
                 }
             }
             if !is_last {
@@ -232,14 +230,7 @@ impl Job<'_> {
         if let Some(trash_db) = &self.trash_db {
             trash_db.mark(batch.removed.iter().map(|(place, _)| *place as i64), State::Removed)?;
         }
-        if Pins::read(home).is_ok_and(|pins| ids.iter().any(|id| pins.sessions.contains(*id))) {
-            self.writer.transaction(|_| {
-                let mut pins = Pins::read(home)?;
-                pins.sessions.retain(|id| !ids.contains(id));
-                pins.write(home)
-            })?;
-        }
-        Ok(())
+        Annotations::forget(self.writer, &ids)
     }
 
     fn warn_of_half(&mut self, place: usize) {
@@ -256,7 +247,7 @@ impl Job<'_> {
     }
 }
 
-fn label(target: &ToDelete) -> String {
+pub(super) fn label(target: &ToDelete) -> String {
     let label = target.conversation.label();
     if label.is_empty() { &target.conversation.id } else { label }.to_owned()
 }
@@ -298,49 +289,4 @@ fn next_messages(
     }
     *budget = 0;
     Ok((ids, true))
-}
-
-fn keep_messages(db: &ReadTransaction, trash_db: &TrashDb, unit: i64, ids: &[i64]) -> Result<()> {
-    let sql = format!("SELECT id AS {KEY}, * FROM messages WHERE id IN (SELECT value FROM json_each(?))");
-    let mut records = Record::all(db.connection, &sql, [serde_json::json!(ids).to_string()])?;
-    for record in &mut records {
-        if record.get("content").value().as_bytes().is_ok_and(|content| content.contains(&0))
-            && let Some(at_nul) = indexed_as(db, record.integer("id").unwrap_or(0))?
-        {
-            record.set(READ_ON, Cell::Integer((at_nul == AtNul::ReadOn).into()));
-        }
-    }
-    trash_db.keep(unit, "messages", &records)
-}
-
-fn keep_sessions(
-    db: &ReadTransaction,
-    trash_db: &TrashDb,
-    unit: i64,
-    target: &ToDelete,
-    judge: &Judge,
-    pins: &Pins,
-    has_all_messages: bool,
-) -> Result<()> {
-    let (ids, among) =
-        (serde_json::json!(target.sessions).to_string(), "IN (SELECT value FROM json_each(?))");
-    let count = if has_all_messages {
-        "NULL"
-    } else {
-        "(SELECT count(*) FROM messages WHERE session_id = sessions.id)"
-    };
-    let sessions = format!("SELECT rowid AS {KEY}, {count} AS {MESSAGES}, * FROM sessions WHERE id {among}");
-    trash_db.keep(unit, "sessions", &Record::all(db.connection, &sessions, [&ids])?)?;
-    for (table, records) in judge.dependents.rows(db, &target.sessions)? {
-        trash_db.keep(unit, table, &records)?;
-    }
-    let children = format!("SELECT id, parent_session_id FROM sessions WHERE parent_session_id {among}");
-    for (child, parent) in
-        db.all(&children, [&ids], |row| row.text(0).zip(row.text(1)))?.into_iter().flatten()
-    {
-        trash_db.keep_link(unit, &Link { child, parent })?;
-    }
-    let pinned: Vec<_> = target.sessions.iter().filter(|id| pins.sessions.contains(*id)).cloned().collect();
-    trash_db.keep_names(unit, Names::Pins, &pinned)?;
-    trash_db.keep_names(unit, Names::Files, &target.files)
 }

@@ -9,9 +9,11 @@ use std::time::{Duration, Instant};
 
 use super::put_back::{Restored, Restorer};
 
+use super::arrival::Origin;
 use super::trash::{self, Summary, Trash};
 use super::trash_db::{self, State, TrashDb};
 use super::whereabouts::sort_out;
+use crate::hint::hint;
 use crate::query::resolve;
 use crate::query::sessions::Sessions;
 use crate::store::incomplete::{self, Mark, Rest};
@@ -124,7 +126,7 @@ fn wait_for(db: &ReadTransaction, touched: &[String]) -> Result<()> {
         if sessions.marks().iter().any(|mark| mark.rest.entry().is_some() && chain.contains(&mark.session)) {
             return Err(Error::new(ErrorKind::Busy, format!("the conversation {} is busy", chain.tip().id))
                 .because("another petasos is deleting it or bringing it back")
-                .with_hint("try again when that has finished, or wait longer with --wait SECONDS"));
+                .with_hint(hint!["try again when that has finished", WaitLonger]));
         }
     }
     Ok(())
@@ -210,7 +212,9 @@ fn put_halves_back(
     progress: &mut dyn FnMut(Progress),
 ) -> Result<()> {
     let mut report = Restored { trash_id: id.to_owned(), ..Restored::default() };
-    let mut restorer = Restorer { writer, trash_db: &trash_db, trash: &trash.folder, report: &mut report };
+    let origin = Summary::read(&trash.folder.join(id))?.origin();
+    let mut restorer =
+        Restorer { writer, trash_db: &trash_db, trash: &trash.folder, origin, report: &mut report };
     let outcome = sort_out(&mut restorer).and_then(|()| {
         let mut halves = trash_db.units()?;
         halves.retain(|unit| matches!(unit.state, State::Split | State::Restoring));
@@ -220,7 +224,16 @@ fn put_halves_back(
     report.kept.into_iter().next().map_or(Ok(()), Err)
 }
 
-/// Forgets the units that the store has, and the entry if that is all of them.
+/// Forgets the units that the store has, and the entry if that is all of them. The entry of a move holds only
+/// copies, so it goes as soon as the store needs nothing more from it.
 pub(super) fn close(writer: &Writer, trash: &Trash, trash_db: TrashDb, id: &str) -> Result<()> {
-    if trash_db.close()? { Ok(()) } else { trash.discard(writer.home(), [id]) }
+    let is_spent = Summary::read(&trash.folder.join(id))?.origin() == Origin::OtherProfile
+        && trash_db.units()?.iter().all(|unit| unit.state != State::Restoring);
+    let is_needed = if is_spent {
+        drop(trash_db);
+        false
+    } else {
+        trash_db.close()?
+    };
+    if is_needed { Ok(()) } else { trash.discard(writer.home(), [id]) }
 }

@@ -9,6 +9,7 @@ use std::path::{Path, PathBuf};
 
 use crate::error::OnPath;
 use crate::platform::disk;
+use crate::platform::files::symlink;
 use crate::store::Reader;
 use crate::store::cell::Cells;
 use crate::{Home, Result, files};
@@ -71,7 +72,7 @@ pub(super) fn move_file(from: &Path, to: &Path) -> Result<()> {
     match fs::rename(from, to) {
         Err(error) if error.kind() == io::ErrorKind::CrossesDevices => {
             let copied = match fs::read_link(from) {
-                Ok(target) => std::os::unix::fs::symlink(target, to),
+                Ok(target) => symlink(target, to),
                 Err(_) => fs::copy(from, to).and_then(|_| disk::sync(&File::open(to)?)),
             };
             copied.on_path("copy", from)?;

@@ -1,17 +1,20 @@
 //! `.petasos/trash`: a folder for each delete or prune, described by its `entry.json`.
 
-use std::fs::{self, File, TryLockError};
+use std::fs::{self, File};
 use std::io::Read;
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
+use super::arrival::Origin;
 use super::links;
 use super::trash_db::TrashDb;
 use crate::error::OnPath;
+use crate::hint::hint;
 use crate::model::time::DAY;
 use crate::query::space::bytes_below;
+use crate::store::file_lock::FileLock;
+use crate::store::file_lock::IfUnsupported;
 use crate::store::{Writer, location};
 use crate::{Error, ErrorKind, Home, Result, files, versioned};
 
@@ -28,7 +31,7 @@ const DISCARDED: &str = "discarded";
 #[non_exhaustive]
 pub struct TrashEntry {
     pub id: String,
-    /// `delete` or `prune`.
+    /// `delete` or `prune`; or `move`, while conversations of another profile are on their way in.
     pub action: String,
     pub deleted_at: f64,
     /// The first delete or prune after this time removes it for good.
@@ -67,6 +70,12 @@ pub(super) struct Summary {
 
 impl Summary {
     pub(super) const LABELS: usize = 3;
+    /// The `action` of an entry through which another profile's conversations come in.
+    pub(super) const MOVE: &str = "move";
+
+    pub(super) fn origin(&self) -> Origin {
+        if self.action == Self::MOVE { Origin::OtherProfile } else { Origin::Trash }
+    }
 
     pub(super) fn read(entry: &Path) -> Result<Self> {
         let path = entry.join(SUMMARY_FILE);
@@ -193,13 +202,14 @@ fn describe(path: &Path) -> Option<TrashEntry> {
 
 fn written_at(entry: &Path) -> f64 {
     let file = fs::metadata(entry.join(ROWS_FILE)).or_else(|_| fs::metadata(entry));
-    file.map_or(0.0, |file| file.mtime() as f64 + file.mtime_nsec() as f64 / 1e9)
+    let age = file.ok().and_then(|file| file.modified().ok()?.duration_since(std::time::UNIX_EPOCH).ok());
+    age.unwrap_or_default().as_secs_f64()
 }
 
 /// The right to change a home's trash. One process has it at a time.
 pub(super) struct Trash {
     pub(super) folder: PathBuf,
-    _lock: File,
+    _lock: FileLock,
 }
 
 impl Trash {
@@ -208,7 +218,7 @@ impl Trash {
             Self::try_lock(writer.home())?.ok_or_else(|| {
                 Error::new(ErrorKind::Busy, "the trash is busy")
                     .because("another petasos is deleting or restoring in this home")
-                    .with_hint("try again when it has finished, or wait longer with --wait SECONDS")
+                    .with_hint(hint!["try again when it has finished", WaitLonger])
             })
         })
     }
@@ -216,13 +226,9 @@ impl Trash {
     /// `None` while another process has it.
     pub(super) fn try_lock(home: &Home) -> Result<Option<Self>> {
         let folder = folder(home);
-        let path = folder.join("lock");
-        let lock = files::open_lock_file(&path)?;
-        match lock.try_lock() {
-            Err(TryLockError::WouldBlock) => return Ok(None),
-            Err(TryLockError::Error(error)) => return Err(error).on_path("lock", &path),
-            Ok(()) => {}
-        }
+        let Some(lock) = FileLock::try_take(&folder.join("lock"), IfUnsupported::Refuse)? else {
+            return Ok(None);
+        };
         for leftover in
             folders(home)?.iter().filter(|path| path.extension().is_some_and(|it| it == DISCARDED))
         {

@@ -3,7 +3,6 @@
 //! A table `rows_NAME` mirrors the store's table `NAME`. Its columns have no type, so SQLite converts
 //! nothing. A *unit* is one conversation with its subagents, which goes and comes back as a whole.
 
-use std::fs::{self, File};
 use std::ops::ControlFlow;
 use std::path::{Path, PathBuf};
 
@@ -12,8 +11,8 @@ use rusqlite::{Connection, Params, Row};
 
 use super::links::Link;
 use super::trash::{self, ROWS_FILE, Summary};
-use crate::error::OnPath;
-use crate::platform::disk;
+use crate::files::Existing;
+use crate::store::annotations::Annotations;
 use crate::store::batch_size::ROW_COST;
 use crate::store::cell::Cells;
 use crate::store::incomplete::Rest;
@@ -86,23 +85,6 @@ pub(super) struct Unit {
     pub(super) shift: i64,
 }
 
-/// The lists of names that a unit has.
-#[derive(Clone, Copy)]
-pub(super) enum Names {
-    /// Its sessions that were in `pins.json`.
-    Pins,
-    Files,
-}
-
-impl Names {
-    fn table(self) -> &'static str {
-        match self {
-            Self::Pins => "pins",
-            Self::Files => "files",
-        }
-    }
-}
-
 pub(super) struct TrashDb {
     connection: Connection,
     entry: PathBuf,
@@ -142,10 +124,7 @@ impl TrashDb {
         files::make_private_folder(files::folder_of(path))?;
         let draft = Location::of(path.with_extension("draft"));
         snapshot::copy_raw(&Location::of(self.entry.join(ROWS_FILE)), &draft, &Cancel::default())?;
-        files::give_to_folder_owner(&draft.database)?;
-        let kept = File::open(&draft.database).and_then(|file| disk::sync(&file));
-        kept.and_then(|()| fs::rename(&draft.database, path)).on_path("write", path)?;
-        files::sync_folder(files::folder_of(path))
+        files::put_in_place(files::draft_at(&draft.database)?, path, Existing::Keep).map(drop)
     }
 
     pub(super) fn files_folder(&self) -> PathBuf {
@@ -180,14 +159,24 @@ impl TrashDb {
         self.durably(|| units.into_iter().try_for_each(|unit| self.execute(sql, (state.name(), unit))))
     }
 
-    pub(super) fn keep_names(&self, unit: i64, list: Names, names: &[String]) -> Result<()> {
-        let sql = format!("REPLACE INTO {} VALUES (?, ?)", list.table());
-        names.iter().try_for_each(|name| self.execute(&sql, (unit, name)))
+    pub(super) fn keep_annotations(&self, unit: i64, annotations: &Annotations) -> Result<()> {
+        annotations
+            .pinned
+            .iter()
+            .try_for_each(|id| self.execute("REPLACE INTO pins VALUES (?, ?)", (unit, id)))
     }
 
-    pub(super) fn names(&self, unit: i64, list: Names) -> Result<Vec<String>> {
-        let sql = format!("SELECT name FROM {} WHERE unit = ?", list.table());
-        self.all(&sql, [unit], |row| row.text(0).unwrap_or_default())
+    pub(super) fn add_annotations(&self, unit: i64, annotations: &mut Annotations) -> Result<()> {
+        self.names("pins", unit).map(|pinned| annotations.pinned.extend(pinned))
+    }
+
+    pub(super) fn keep_files(&self, unit: i64, names: &[String]) -> Result<()> {
+        names.iter().try_for_each(|name| self.execute("REPLACE INTO files VALUES (?, ?)", (unit, name)))
+    }
+
+    /// What the table `pins` or `files` lists.
+    pub(super) fn names(&self, table: &str, unit: i64) -> Result<Vec<String>> {
+        self.explained(|| self.connection.texts(&format!("SELECT name FROM {table} WHERE unit = ?"), [unit]))
     }
 
     pub(super) fn keep_link(&self, unit: i64, link: &Link) -> Result<()> {

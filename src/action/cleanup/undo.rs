@@ -6,6 +6,7 @@ use super::put_back::{Restored, Restorer};
 use super::trash::{self, Summary, Trash, TrashEntry, trash_entry};
 use super::trash_db::{State, TrashDb};
 use super::{settle, whereabouts};
+use crate::hint::hint;
 use crate::query::expiry;
 use crate::store::batch_size;
 use crate::store::{self, Writer};
@@ -31,7 +32,7 @@ pub fn undo(writer: &Writer, name: Option<&str>, progress: &mut dyn FnMut(Progre
     summary.write(&folder)?;
     store::create(writer.home(), writer.reader().wait_policy())?;
     report.warnings = settle::settle_others(writer, &trash, Some(&report.trash_id), progress)?;
-    let hint = "free some space on that disk, then try again";
+    let hint = hint![FreeSpace];
     // The rows come back with their search indexes, into free pages first.
     let growth = (3 * entry.bytes).saturating_sub(super::footprint(writer.reader())?.free_bytes);
     files::require_room(
@@ -41,8 +42,14 @@ pub fn undo(writer: &Writer, name: Option<&str>, progress: &mut dyn FnMut(Progre
         hint,
     )?;
 
-    Summary { unfinished: true, ..summary }.write(&folder)?;
-    let mut restorer = Restorer { writer, trash_db: &trash_db, trash: &trash.folder, report: &mut report };
+    Summary { unfinished: true, ..summary.clone() }.write(&folder)?;
+    let mut restorer = Restorer {
+        writer,
+        trash_db: &trash_db,
+        trash: &trash.folder,
+        origin: summary.origin(),
+        report: &mut report,
+    };
     let outcome = whereabouts::sort_out(&mut restorer).and_then(|()| {
         let mut units = trash_db.units()?;
         units.retain(|unit| unit.state != State::Stored);

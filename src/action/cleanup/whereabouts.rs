@@ -6,7 +6,7 @@ use super::presence::{Presence, Rows, messages_before_split, stored_messages};
 use super::put_back::Restorer;
 use super::side_files;
 use super::trash::Summary;
-use super::trash_db::{Names, State, TrashDb, Unit};
+use super::trash_db::{State, TrashDb, Unit};
 use crate::error::OnPath;
 use crate::platform::disk;
 use crate::store::incomplete::{self, Mark, Rest};
@@ -44,7 +44,7 @@ pub(super) fn sort_out(restorer: &mut Restorer) -> Result<()> {
         match place {
             Place::Trash { has_left_store } => {
                 if has_left_store {
-                    let names = trash_db.names(unit.number, Names::Files)?;
+                    let names = trash_db.names("files", unit.number)?;
                     side_files::move_all(
                         &names,
                         &side_files::folder(writer.home()),

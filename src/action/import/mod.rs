@@ -3,7 +3,7 @@
 //! A first pass finds and checks every record. The second stores them oldest first, so that parents
 //! mostly precede their children although exports have the newest first.
 
-mod encoding;
+mod input;
 mod record;
 mod split;
 mod storing;
@@ -12,13 +12,13 @@ use std::collections::{HashMap, HashSet};
 use std::fs::File;
 use std::io::{BufReader, Read};
 use std::ops::Range;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use serde::Serialize;
 
 use crate::error::OnPath;
 use crate::model::id;
+use crate::platform::files::FileExt;
 use crate::store::{self, Reader, Writer};
 use crate::{Cancel, Error, ErrorKind, Progress, Result};
 use record::Incoming;
@@ -73,7 +73,6 @@ pub struct Parsed {
     refused: Vec<Error>,
     refused_count: u64,
     warnings: Vec<Error>,
-    takes_any_id: bool,
 }
 
 pub use Parsed as Intake;
@@ -99,10 +98,9 @@ impl Parsed {
             refused: Vec::new(),
             refused_count: 0,
             warnings: Vec::new(),
-            takes_any_id: false,
         };
         for input in inputs {
-            let (name, file) = encoding::as_utf8_file(input, cancel)?;
+            let (name, file) = input::as_utf8_file(input, cancel)?;
             let (path, before) = (Path::new(&name), (parsed.found.len(), parsed.refused_count));
             let length = file.metadata().on_path("read", path)?.len();
             let mut splitter = Splitter::new(BufReader::with_capacity(1 << 18, &file));
@@ -172,13 +170,8 @@ impl Parsed {
         })
     }
 
-    /// For records from another store of this user, whose ids exist and so are not judged as new ones.
-    pub(crate) fn keep_any_id(self) -> Self {
-        Self { takes_any_id: true, ..self }
-    }
-
     fn check_id(&self, id: &str) -> Result<()> {
-        let Some(problem) = id::problem(id).filter(|_| !self.takes_any_id) else { return Ok(()) };
+        let Some(problem) = id::problem(id) else { return Ok(()) };
         let kind = if id.len() > id::MAX_BYTES { ErrorKind::TooLarge } else { ErrorKind::Usage };
         Err(Error::new(kind, format!("its id {:?} is not safe", &id[..id.floor_char_boundary(60)]))
             .because(problem)

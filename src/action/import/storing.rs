@@ -6,15 +6,14 @@ use std::time::{Duration, Instant};
 
 use super::record::Incoming;
 use super::{Found, Imported, Parsed};
-use crate::action::cleanup::arrival;
+use crate::action::cleanup::arrival::{Arrivals, Origin};
 use crate::query::expiry;
 use crate::store::batch_size::{self, BatchSize};
 use crate::store::cell::Cells;
 use crate::store::features::Feature;
 use crate::store::incomplete::{self, Rest};
 use crate::store::message_writes::{MessageWrites, NewMessage};
-use crate::store::pins::Pins;
-use crate::store::record::{self, Cell, TableShape, TitlesTried};
+use crate::store::record::{Cell, TableShape, TitlesTried};
 use crate::store::writer::Transaction;
 use crate::store::{Writer, holders};
 use crate::{Error, ErrorKind, Progress, Result, files};
@@ -66,7 +65,7 @@ pub(super) fn store_all(
                 report.skipped += tally.skipped;
                 report.messages += tally.messages;
                 report.warnings.extend(tally.warnings);
-                misfits.extend(tally.misfits);
+                misfits.extend(tally.arrivals.misfits);
                 orphans.extend(tally.orphans);
                 tally.refused.into_iter().for_each(|error| report.refuse(error));
             }
@@ -119,10 +118,9 @@ struct Tally {
     messages: u64,
     refused: Vec<Error>,
     warnings: Vec<Error>,
-    misfits: BTreeSet<String>,
+    arrivals: Arrivals,
     /// The parents that were not there when their child came.
     orphans: Vec<String>,
-    pinned: Vec<String>,
 }
 
 /// One transaction.
@@ -209,30 +207,19 @@ impl<'a> Step<'a> {
         }
         let mut remarks: Vec<_> = incoming.remarks.iter().map(|text| remark(text)).collect();
         let mut session = incoming.session.clone();
-        if let Some((old, new)) = session.free_title(transaction, "imported", titles)? {
-            remarks.push(
-                remark(&format!("“{old}” is imported as “{new}”")).because("another session has its title"),
-            );
-        }
         if let Some(parent) = &incoming.parent {
             match transaction.first("SELECT 1 FROM sessions WHERE id = ?", [parent], |_| ())? {
                 Some(()) => session.set("parent_session_id", Cell::text(parent)),
                 None => self.tally.orphans.push(parent.clone()),
             }
         }
-        arrival::prepare(transaction, &mut session, |_| None)?;
-        arrival::share_prompts(transaction, &mut session)?;
-        // Hermes' dashboard does not show a session that names another profile as its owner.
-        if session.get("profile_name") != &Cell::Null && transaction.home.is_reached_by_profile() {
-            session.set("profile_name", Cell::text(transaction.home.profile()));
-        }
-        record::insert(transaction.connection, "INSERT", "sessions", &self.sessions.fit(&session))?;
-        for name in self.sessions.misfits(&session) {
-            match name {
-                "pinned" => self.tally.pinned.push(id.clone()),
-                _ => drop(self.tally.misfits.insert(name.to_owned())),
-            }
-        }
+        remarks.extend(self.tally.arrivals.insert(
+            transaction,
+            &self.sessions,
+            (Origin::File, session),
+            titles,
+            |_| None,
+        )?);
         for child in self.children.get(id.as_str()).into_iter().flatten() {
             let sql = "UPDATE sessions SET parent_session_id = ? WHERE id = ? AND started_at = ? AND parent_session_id IS NULL";
             transaction.execute(sql, (id, &child.id, child.started_at))?;
@@ -253,12 +240,12 @@ impl<'a> Step<'a> {
             for message in stride {
                 // A store that cannot mark them would replay them.
                 if has_flag || message.integer("active") != Some(0) {
-                    self.tally.misfits.extend(
+                    self.tally.arrivals.misfits.extend(
                         self.messages.misfits(message).filter(|name| *name != "active").map(Into::into),
                     );
                     rows.push(NewMessage { cells: self.messages.fit(message), at_nul: None });
                 } else {
-                    self.tally.misfits.insert("rewound and summarised messages".into());
+                    self.tally.arrivals.misfits.insert("rewound and summarised messages".into());
                 }
             }
             self.writes.insert_all(&rows)?;
@@ -284,7 +271,6 @@ impl<'a> Step<'a> {
     }
 
     fn finish(self) -> Result<Tally> {
-        Pins::add(self.transaction, &self.tally.pinned)?;
-        Ok(self.tally)
+        self.tally.arrivals.annotations.attach(self.transaction).map(|()| self.tally)
     }
 }

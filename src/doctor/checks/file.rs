@@ -1,7 +1,6 @@
 //! Whether SQLite can open the file, and if not, what its bytes say about why.
 
 use std::fs::File;
-use std::os::unix::fs::FileExt;
 use std::path::Path;
 
 use super::{schema, structure};
@@ -10,6 +9,8 @@ use crate::doctor::finding::{Finding, Fix, sqlite_says};
 use crate::doctor::is_about_content;
 use crate::doctor::salvage::Header;
 use crate::error::OnPath;
+use crate::hint::hint;
+use crate::platform::files::FileExt;
 use crate::store::location::{self, Location};
 use crate::store::queries::Queries;
 use crate::{Error, ErrorKind, Result};
@@ -29,9 +30,7 @@ pub(in crate::doctor) fn missing(path: &Path) -> Finding {
         let quoted = shell_words::quote(&path.to_string_lossy()).into_owned();
         return Finding::error(CHECK, "state.db is gone, but its log survives; do not start Hermes")
             .because("SQLite deletes the log that it finds beside a new file")
-            .with_hint(format!(
-                "put the file back; if it is lost, run `touch {quoted}` and then `petasos repair`"
-            ))
+            .with_hint(hint!["put the file back; if it is lost, run `touch ", quoted, "` and then ", Repair])
             .endangering();
     }
     if location::bytes(&Location::of(path.to_owned()).journal) > 0 {
@@ -115,9 +114,11 @@ fn without_header(file: &File, location: &Location, name: &str) -> Result<Findin
     Ok(if location::bytes(&location.wal) > 0 {
         finding.because("only what its log holds can be saved")
     } else {
-        finding.because("nothing in it can be saved").with_hint(
-            "restore a backup if you have one; otherwise `petasos repair` sets the file aside and starts an empty store",
-        )
+        finding.because("nothing in it can be saved").with_hint(hint![
+            "restore a backup if you have one; otherwise ",
+            Repair,
+            " sets the file aside and starts an empty store"
+        ])
     })
 }
 

@@ -2,6 +2,7 @@
 
 use crate::Home;
 use crate::doctor::finding::{Finding, Fix, sqlite_says};
+use crate::hint::hint;
 use crate::platform::mount::{Locks, Mount};
 use crate::store::JournalMode;
 use crate::store::location::Location;
@@ -20,7 +21,7 @@ fn network_fault(location: &Location) -> Option<Finding> {
     let (mount, _shared) = (location.mount(), location.state().lock.share().ok()?);
     if let Err(error) = network::check_locks_work(mount, &location.database) {
         let finding = Finding::error(CHECK, format!("{}, so Hermes cannot save", error.message()));
-        return Some(finding.because(sqlite_says(&error)).with_hint(error.hint()?));
+        return Some(finding.because(sqlite_says(&error)).with_hint(error.advice().clone()));
     }
     location.refresh();
     let sign = Sign::find(location)?;
@@ -37,10 +38,7 @@ fn judge(mount: &Mount, mode: Option<JournalMode>) -> Finding {
         (Some(JournalMode::Wal), Some(_)) => {
             let risk = network::wal_risk(mount);
             let finding = Finding::warning(CHECK, risk.message()).because(sqlite_says(&risk)).endangering();
-            finding.with_hint(format!(
-                "{}; `petasos relocate DIR` moves it to a local disk",
-                risk.hint().unwrap_or_default()
-            ))
+            finding.with_hint(hint![risk.advice().clone(), "; ", Relocate, " moves it to a local disk"])
         }
         (Some(_), Some(Locks::ThisMachine)) => {
             Finding::info(CHECK, format!("the store is in DELETE mode on {kind}"))
@@ -77,10 +75,12 @@ pub(in crate::doctor) fn describe(fault: WalFault, location: &Location) -> Findi
     Finding::error(CHECK, format!("this file system ({kind}) cannot do WAL locking, so Hermes cannot save"))
         .because(cause)
         .mended_by(Fix::LeaveWal)
-        .with_hint(format!(
-            "run `petasos repair` to convert to DELETE mode; to make that last, {}",
+        .with_hint(hint![
+            "run ",
+            Repair,
+            " to convert to DELETE mode; to make that last, ",
             lasting_remedies()
-        ))
+        ])
 }
 
 /// What is left to say once the databases are converted.

@@ -1,6 +1,7 @@
 //! The processes that have the store open, and any that still writes to a log which was deleted.
 
 use crate::doctor::finding::Finding;
+use crate::hint::hint;
 use crate::store::Holders;
 
 const CHECK: &str = "holders";
@@ -10,8 +11,8 @@ pub(in crate::doctor) const SAVE_FROM_WITHIN: &str =
 pub(in crate::doctor) fn check(holders: &Holders) -> Vec<Finding> {
     let stranded = holders.seen.iter().filter_map(|holder| {
         let hint = match holder.deleted_log.as_ref()?.handle {
-            Some(_) => "leave it running, and run `petasos repair` to copy that log out",
-            None => SAVE_FROM_WITHIN,
+            Some(_) => hint!["leave it running, and run ", Repair, " to copy that log out"],
+            None => SAVE_FROM_WITHIN.into(),
         };
         let finding = Finding::error(CHECK, format!("{holder} is writing to a deleted log"))
             .because("what it has saved since then is seen by nobody else, and may be lost when it ends")

@@ -1,10 +1,10 @@
 //! Files that the store's owner, who runs Hermes, cannot write.
 
 use std::fs;
-use std::os::unix::fs::MetadataExt;
 
 use crate::doctor::finding::Finding;
-use crate::files::user_name;
+use crate::platform;
+use crate::platform::files::User;
 use crate::store::location::Location;
 
 const CHECK: &str = "owners";
@@ -13,19 +13,19 @@ pub(in crate::doctor) fn check(location: &Location) -> Vec<Finding> {
     let Ok(store) = fs::metadata(&location.database) else { return Vec::new() };
     let faults = location.all().into_iter().chain(location.database.parent()).filter_map(|path| {
         let file = fs::metadata(path).ok()?;
-        let (name, mode) = (path.file_name()?.display(), file.mode() & 0o7777);
+        let (name, mode) = (path.file_name()?.display(), platform::files::mode(&file));
         let quoted = shell_words::quote(&path.to_string_lossy()).into_owned();
-        let (message, remedy) = if file.uid() == store.uid() {
+        let (message, remedy) = if User::owning(&file) == User::owning(&store) {
             (mode & 0o200 == 0).then(|| (format!("{name} is read-only"), format!("chmod u+w {quoted}")))?
         } else {
             // Who is in a folder's group cannot be told from here, and root writes anywhere.
-            let is_shared =
-                mode & 0o002 != 0 || mode & 0o020 != 0 && (file.is_dir() || file.gid() == store.gid());
-            let chown = format!("sudo chown {} {quoted}", user_name(store.uid()));
-            (!is_shared && store.uid() != 0)
-                .then(|| (format!("{} owns {name}", user_name(file.uid())), chown))?
+            let is_shared = mode & 0o002 != 0
+                || mode & 0o020 != 0 && (file.is_dir() || platform::files::have_same_group(&file, &store));
+            let chown = format!("sudo chown {} {quoted}", User::owning(&store));
+            (!is_shared && !User::owning(&store).is_root())
+                .then(|| (format!("{} owns {name}", User::owning(&file)), chown))?
         };
-        let cause = format!("it has mode {mode:04o}, and the store belongs to {}", user_name(store.uid()));
+        let cause = format!("it has mode {mode:04o}, and the store belongs to {}", User::owning(&store));
         let finding = Finding::error(CHECK, format!("{message}, so Hermes cannot write")).because(cause);
         Some(finding.with_hint(format!("run `{remedy}`; never delete the WAL, which holds saved messages")))
     });

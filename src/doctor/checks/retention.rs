@@ -2,6 +2,7 @@
 
 use crate::doctor::Doctor;
 use crate::doctor::finding::{Finding, counted, some_of};
+use crate::hint::hint;
 use crate::model::Pruning;
 use crate::query::expiry;
 use crate::store::features::Feature;
@@ -22,14 +23,17 @@ pub(in crate::doctor) fn check(doctor: &Doctor) -> Vec<Finding> {
         _ => Finding::info(CHECK, told.message()),
     };
     let mut findings =
-        vec![Finding { cause: told.cause().map(Into::into), hint: told.hint().map(Into::into), ..finding }];
+        vec![Finding { cause: told.cause().map(Into::into), ..finding.with_hint(told.advice().clone()) }];
     if let Some(id) = pins.first().filter(|_| outlook.pruning == Pruning::On && outlook.spares_pins) {
         let upgrade = reader.home().hermes_command(&format!("sessions pin {}", shell_words::quote(id)));
         let hint = match has_column {
-            true => "run `petasos repair`; any action of petasos hands them over".into(),
-            false => format!(
-                "before any chat, run `{upgrade}`, which only upgrades the store, and then `petasos repair`"
-            ),
+            true => hint!["run ", Repair, "; any action of petasos hands them over"],
+            false => hint![
+                "before any chat, run `",
+                upgrade,
+                "`, which only upgrades the store, and then ",
+                Repair
+            ],
         };
         findings.push(
             Finding::warning(

@@ -67,5 +67,5 @@ fn problem(reader: &Reader, entry: &TrashEntry, depth: Depth) -> Option<Error> {
 
 fn error(error: &Error) -> Finding {
     let finding = Finding::error(CHECK, error.message()).because(sqlite_says(error));
-    Finding { hint: error.hint().map(Into::into), ..finding }
+    finding.with_hint(error.advice().clone())
 }

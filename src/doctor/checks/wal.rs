@@ -2,6 +2,7 @@
 
 use super::space::size;
 use crate::doctor::finding::{Finding, Fix};
+use crate::hint::hint;
 use crate::store::Holders;
 use crate::store::location::{self, Location};
 use crate::{Error, ErrorKind};
@@ -31,6 +32,6 @@ pub(in crate::doctor) fn check(
     Some(if holders.seen.is_empty() {
         finding
     } else {
-        finding.with_hint("stop what holds the store, then run `petasos repair`")
+        finding.with_hint(hint!["stop what holds the store, then run ", Repair])
     })
 }

@@ -2,7 +2,6 @@
 
 use std::fs::{File, OpenOptions};
 use std::io;
-use std::os::unix::fs::FileExt;
 use std::path::{Path, PathBuf};
 
 use super::page::{FILE_HEADER_BYTES, MAGIC, Page, PageSet, be16, be32};
@@ -10,6 +9,7 @@ use super::wal::Log;
 use crate::Result;
 use crate::error::OnPath;
 use crate::platform::disk;
+use crate::platform::files::FileExt;
 use crate::store::JournalMode;
 use crate::store::location::Location;
 

@@ -8,7 +8,7 @@ use super::merge_back::MergeBack;
 use super::traces;
 use crate::error::OnPath;
 use crate::hermes::root_link;
-use crate::store::turn_lock::Lock;
+use crate::store::file_lock::FileLock;
 use crate::{Error, ErrorKind, Home, Result, WaitPolicy, files};
 
 const PREFIX: &str = "run-";
@@ -19,7 +19,7 @@ pub(crate) const THROW_AWAY: &str = ".throw-away";
 #[derive(Debug)]
 pub(crate) struct RunFolder {
     pub(crate) path: PathBuf,
-    pub(crate) lock: Lock,
+    pub(crate) lock: FileLock,
     pub(crate) home: Home,
     closed: bool,
 }
@@ -47,7 +47,7 @@ impl RunFolder {
 
     fn claim(home: &Home, name: &str) -> Result<Option<Self>> {
         let path = Self::parent(home).join(name);
-        let lock = Lock::try_take(&path.with_extension("lock"))?;
+        let lock = FileLock::try_take_temporary(&path.with_extension("lock"))?;
         Ok(lock.map(|lock| Self { path, lock, home: home.clone(), closed: false }))
     }
 
@@ -91,7 +91,7 @@ impl RunFolder {
                 // Two runs that end together may both have made the same file.
                 let closing = Self::parent(&self.home).join("closing.lock");
                 let _alone = WaitPolicy::default().retry(|| {
-                    Lock::try_take(&closing)?
+                    FileLock::try_take_temporary(&closing)?
                         .ok_or_else(|| Error::new(ErrorKind::Busy, "another run is ending"))
                 })?;
                 let aside = self.home.own_path("rescued").join(path.file_name().unwrap_or_default());

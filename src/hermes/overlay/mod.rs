@@ -7,7 +7,6 @@ mod traces;
 use std::collections::BTreeSet;
 use std::ffi::OsString;
 use std::fs;
-use std::os::unix::fs::symlink;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
@@ -16,6 +15,7 @@ pub(crate) use folder::RunFolder;
 use crate::config::Overrides;
 use crate::error::OnPath;
 use crate::hermes::{Launch, option_meant, root_link};
+use crate::platform::files::symlink;
 use crate::{Environment, Error, ErrorKind, Home, Result, WaitPolicy, config, files, store};
 
 const CONFIG: &str = config::FILE_NAME;
@@ -124,7 +124,7 @@ impl Overlay {
     /// Gives the overlay a `.env` of its own: the real one, and then these lines, which win.
     pub(crate) fn override_variables(&self, lines: &str) -> Result<()> {
         let (link, private) = (self.path().join(".env"), self.path().join(folder::THROW_AWAY).join(".env"));
-        let real = config::read_settings_file(&link)?.unwrap_or_default();
+        let real = crate::text_file::read_settings_file(&link)?.unwrap_or_default();
         files::make_private_folder(files::folder_of(&private))?;
         files::replace(&private, format!("{real}\n{lines}").as_bytes())?;
         fs::remove_file(&link).and_then(|()| symlink(&private, &link)).on_path("replace", &link)

@@ -65,9 +65,9 @@ pub(super) fn read(
         })
     };
     let pieces: Vec<_> = rowids.chunks(SESSIONS_PER_PIECE).collect();
-    let entries = db.share_out(&pieces, pieces.len() > 2, |db, turns| {
+    let entries = db.map_pieces(&pieces, 3, |db, piece| {
         let read = |rowid: &Option<i64>| db.first(&sql, [rowid], entry).map(Option::flatten).transpose();
-        turns.map(|piece| piece.iter().filter_map(read).collect::<Result<Vec<_>>>()).collect()
+        piece.iter().filter_map(read).collect::<Result<Vec<_>>>()
     })?;
     Ok(entries.into_iter().flatten().collect())
 }

@@ -123,10 +123,7 @@ fn count_batch(
         // Damage can put ids out of order, which must not lead back.
         next = after.flatten().filter(|after| end < *after && *after <= last);
     }
-    let counts = db.share_out(&pieces, pieces.len() > 2, |db, turns| {
-        turns.map(|piece| count_piece(db, sessions, *piece)).collect()
-    })?;
-    Ok((counts, next))
+    Ok((db.map_pieces(&pieces, 3, |db, piece| count_piece(db, sessions, *piece))?, next))
 }
 
 fn count_piece(db: &ReadTransaction, sessions: &SessionIds, ids: [i64; 2]) -> Result<Counts> {

@@ -1,10 +1,9 @@
 //! Checking a suggested message against the query, and its conversation against the filter.
 
+use std::cell::{Cell, RefCell};
 use std::sync::Arc;
-use std::sync::atomic::{AtomicUsize, Ordering};
 
 use foldhash::HashMap;
-use parking_lot::Mutex;
 use rusqlite::Row;
 
 use super::fold::Folded;
@@ -66,15 +65,15 @@ pub(super) struct Match {
 /// `None` if the message does not count.
 pub(super) type Verdict = Option<(Arc<Owner>, Match)>;
 
-/// The checks of one step, which two threads can make side by side.
+/// The checks of one step.
 pub(super) struct Checker<'a> {
     query: &'a Query,
     select: String,
     /// Most conversations are ranked and never shown, so their rows are read in full only if need be.
     outlines_serve: bool,
     earlier: &'a Owners,
-    pub(super) owners: Mutex<Owners>,
-    work: AtomicUsize,
+    pub(super) owners: RefCell<Owners>,
+    work: Cell<usize>,
 }
 
 impl<'a> Checker<'a> {
@@ -84,11 +83,11 @@ impl<'a> Checker<'a> {
         let outlines_serve = sort == Sort::Relevance
             && query.filter == Filter { archived: Archived::Include, ..Filter::default() }
             && db.version().is_ok_and(|version| version < Some(READS_SHARED_PROMPTS_FROM));
-        Self { query, select, outlines_serve, earlier, owners: Mutex::default(), work: AtomicUsize::new(0) }
+        Self { query, select, outlines_serve, earlier, owners: RefCell::default(), work: Cell::new(0) }
     }
 
     pub(super) fn is_spent(&self) -> bool {
-        self.work.load(Ordering::Relaxed) >= STEP_BYTES
+        self.work.get() >= STEP_BYTES
     }
 
     pub(super) fn check(&self, sessions: &Sessions, id: i64) -> Result<Verdict> {
@@ -127,7 +126,7 @@ impl<'a> Checker<'a> {
                 .admits_activity(last_active)
                 .then(|| Arc::new(Owner { chain, last_active, is_outline: false }));
         }
-        self.owners.lock().extend(ids.into_iter().map(|id| (id, owner.clone())));
+        self.owners.borrow_mut().extend(ids.into_iter().map(|id| (id, owner.clone())));
         Ok(owner)
     }
 
@@ -141,7 +140,7 @@ impl<'a> Checker<'a> {
                 sessions.by_id(id)?.map(|session| self.owner_of(sessions, session)).transpose()?.flatten()
             }
         };
-        self.owners.lock().insert(id.to_owned(), owner.clone());
+        self.owners.borrow_mut().insert(id.to_owned(), owner.clone());
         Ok(owner)
     }
 
@@ -156,7 +155,7 @@ impl<'a> Checker<'a> {
     }
 
     fn known_owner(&self, session: &str) -> Option<Option<Arc<Owner>>> {
-        self.earlier.get(session).cloned().or_else(|| self.owners.lock().get(session).cloned())
+        self.earlier.get(session).cloned().or_else(|| self.owners.borrow_mut().get(session).cloned())
     }
 
     /// The start of the first prompt names a conversation, so any part of it matches, as of a title.
@@ -176,7 +175,7 @@ impl<'a> Checker<'a> {
     }
 
     fn spend(&self, bytes: usize) {
-        self.work.fetch_add(bytes, Ordering::Relaxed);
+        self.work.update(|work| work + bytes);
     }
 }
 

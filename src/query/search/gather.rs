@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::check::{Checker, Match, Owner, Owners, Verdict};
+use super::check::{Checker, Match, Owner, Owners};
 use super::names::Named;
 use super::rank::{self, Evidence, HITS_THAT_COUNT, Sort, Standing};
 use super::request::Query;
@@ -19,10 +19,6 @@ const VARIED_UNATTENDED_HITS: usize = 80;
 const WIDEST_WINDOW: usize = 20_000;
 /// The names in a window.
 const NAMES: usize = 100;
-/// Fewer checks than this are not worth a second thread.
-const CHECKS_FOR_TWO: usize = 12;
-/// The checks made ahead when any of them may be the one that fills the window.
-const SHORTEST_BATCH: usize = 100;
 
 /// All that was found in one conversation.
 #[derive(Debug)]
@@ -168,41 +164,18 @@ impl<'a> Gatherer<'a> {
     }
 
     /// Checks messages until the window is full or the step is spent. Returns how many it checked.
-    ///
-    /// Hits are counted in the order of `ids`, so the result does not depend on which thread found them.
     pub(super) fn take_messages(&mut self, ids: &[i64]) -> Result<usize> {
-        let mut taken = 0;
-        while taken < ids.len() && (taken == 0 || !self.is_spent()) {
-            let room = WINDOW.saturating_mul(self.windows).saturating_sub(self.gathered.fill.hits);
-            let batch = &ids[taken..][..room.max(SHORTEST_BATCH).min(ids.len() - taken)];
-            for verdict in self.check(batch)? {
-                taken += 1;
-                if let Some((owner, found)) = verdict {
-                    let earlier = self.earlier.candidates.get(&owner.chain.root().id);
-                    self.gathered.keep(&owner, found, earlier.map_or(0, |it| it.matches.len()), self.windows);
-                }
-                if self.has_all_hits() {
-                    return Ok(taken);
-                }
+        let sessions = Sessions::new(self.db);
+        for (taken, id) in ids.iter().enumerate() {
+            if taken > 0 && (self.is_spent() || self.has_all_hits()) {
+                return Ok(taken);
+            }
+            let is_new = !self.earlier.matched.contains(id) && !self.gathered.matched.contains(id);
+            if is_new && let Some((owner, found)) = self.checker.check(&sessions, *id)? {
+                let earlier = self.earlier.candidates.get(&owner.chain.root().id);
+                self.gathered.keep(&owner, found, earlier.map_or(0, |it| it.matches.len()), self.windows);
             }
         }
-        Ok(taken)
-    }
-
-    /// The verdicts on the first of `ids`: on one at least, and on all unless the step is spent first.
-    fn check(&self, ids: &[i64]) -> Result<Vec<Verdict>> {
-        let (checker, known) = (&self.checker, [&self.earlier.matched, &self.gathered.matched]);
-        let is_new = |id: &i64| !known.iter().any(|matched| matched.contains(id));
-        let worth_two = ids.iter().filter(|id| is_new(id)).nth(CHECKS_FOR_TWO).is_some();
-        self.db.share_out(ids, worth_two, |db, turns| {
-            let (sessions, mut verdicts) = (Sessions::new(db), Vec::new());
-            for id in turns {
-                verdicts.push(if is_new(id) { checker.check(&sessions, *id)? } else { None });
-                if checker.is_spent() {
-                    break;
-                }
-            }
-            Ok(verdicts)
-        })
+        Ok(ids.len())
     }
 }

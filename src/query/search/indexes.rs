@@ -51,9 +51,8 @@ pub(super) struct Suggested {
 }
 
 /// A lookup of the newest `most` messages under the id `below`.
-#[derive(Clone, PartialEq)]
-pub(super) struct Question {
-    pub(super) lookup: Lookup,
+pub(super) struct Question<'a> {
+    pub(super) lookup: &'a Lookup,
     pub(super) below: i64,
     pub(super) most: usize,
 }
@@ -61,7 +60,7 @@ pub(super) struct Question {
 /// The ids in any order, or why the index did not answer.
 pub(super) type Reply = std::result::Result<Vec<i64>, Gap>;
 
-impl Question {
+impl Question<'_> {
     /// An index is quicker to read forwards, which serves as well if the word `is_rare` enough to get all.
     pub(super) fn ask(&self, db: &ReadTransaction, is_rare: bool) -> Result<Reply> {
         let Self { lookup, below, most } = self;

@@ -13,7 +13,6 @@ mod plan;
 mod position;
 mod present;
 mod rank;
-mod replies;
 mod request;
 mod results;
 mod syntax;
@@ -27,7 +26,6 @@ pub use results::{Found, Gap, Hit, Partial, Results};
 
 use super::sessions::Sessions;
 use super::{ListRequest, list_all, tally};
-use crate::store::twin::Help;
 use crate::store::{ReadTransaction, Reader};
 use crate::{Progress, Result};
 use gather::{Gathered, Gatherer};
@@ -35,7 +33,6 @@ use plan::Pass;
 use position::Position;
 use present::{Layout, Presenter};
 use rank::{Evidence, Standing};
-use replies::Replies;
 
 /// A search of one store, as far as it has come. A step that fails or is cancelled can be tried again.
 #[derive(Debug)]
@@ -132,9 +129,9 @@ impl Search {
         if !self.partial().is_some_and(Partial::is_under_way) {
             return Ok(());
         }
-        let help = if self.position.is_at_start() { Help::AtOnce } else { Help::OnDemand };
+
         let (gathered, rows);
-        ((self.names, self.position, gathered), rows) = reader.visit_with(help, |db| {
+        ((self.names, self.position, gathered), rows) = reader.read(|db| {
             let (names, position, gathered) = self.go_on(db, run_on)?;
             // A search that is over in one step need not open the store again for its rows.
             let mut rows = Vec::new();
@@ -152,14 +149,15 @@ impl Search {
     fn go_on(&self, db: &ReadTransaction, run_on: bool) -> Result<(Option<usize>, Position, Gathered)> {
         let (matcher, mut names, mut position) = (&self.query.matcher, self.names, self.position.clone());
         let taken = names.filter(|_| !self.gathered.fill.has_all_names(self.windows));
-        let (named, mut replies) = Replies::ahead(db, matcher, &position, run_on, taken.is_some())?;
+
         let mut gatherer = Gatherer::new(db, &self.query, self.sort, &self.gathered, self.windows);
         if let Some(taken) = taken {
+            let named = names::matching(db, matcher)?;
             let taken = taken + gatherer.take_names(named.get(taken..).unwrap_or_default())?;
             names = Some(taken).filter(|taken| *taken < named.len());
         }
         while !position.passes.is_empty() && !gatherer.has_all_hits() {
-            position.go_on(db, matcher, &mut replies, &mut gatherer)?;
+            position.go_on(db, matcher, &mut gatherer)?;
             if !run_on || gatherer.is_spent() || matches!(position.passes.front(), Some(Pass::Scan(_))) {
                 break;
             }

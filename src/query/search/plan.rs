@@ -44,7 +44,7 @@ pub(super) fn passes(matcher: &Matcher) -> Vec<Pass> {
 }
 
 /// The cheapest lookup, which suggests most of what is found.
-pub(super) fn whole_words(matcher: &Matcher) -> Option<Lookup> {
+fn whole_words(matcher: &Matcher) -> Option<Lookup> {
     lookup(matcher, Index::Words, by_whole_words)
 }
 

@@ -3,10 +3,9 @@
 use std::collections::VecDeque;
 
 use super::gather::Gatherer;
-use super::indexes::{self, Lookup, Question, Suggested};
+use super::indexes::{self, Question, Suggested};
 use super::matcher::Matcher;
 use super::plan::{self, Pass};
-use super::replies::Replies;
 use super::results::Gap;
 use crate::Result;
 use crate::store::ReadTransaction;
@@ -24,7 +23,7 @@ pub(super) struct Position {
     pending: Vec<i64>,
     /// Where the pass goes on after those. `None` if it ends with them.
     below: Option<i64>,
-    pub(super) suggestions: usize,
+    suggestions: usize,
     /// The last message that was checked, while the first pass lasts.
     pub(super) floor: i64,
     pub(super) percent: u8,
@@ -53,11 +52,11 @@ impl Position {
         &mut self,
         db: &ReadTransaction,
         matcher: &Matcher,
-        replies: &mut Replies,
+
         gatherer: &mut Gatherer,
     ) -> Result<()> {
         if let Some(below) = self.below.filter(|_| self.pending.is_empty()) {
-            self.suggest(db, matcher, replies, below)?;
+            self.suggest(db, matcher, below)?;
         }
         let checked = gatherer.take_messages(&self.pending)?;
         let last = self.pending.drain(..checked).next_back();
@@ -72,17 +71,13 @@ impl Position {
         Ok(())
     }
 
-    fn suggest(
-        &mut self,
-        db: &ReadTransaction,
-        matcher: &Matcher,
-        replies: &mut Replies,
-        below: i64,
-    ) -> Result<()> {
+    fn suggest(&mut self, db: &ReadTransaction, matcher: &Matcher, below: i64) -> Result<()> {
         let (suggested, gap) = match self.passes.front() {
             Some(Pass::Indexed(lookups)) => {
-                let replies = questions(lookups, below, self.suggestions).map(|it| replies.to(db, &it));
-                indexes::merge(replies.collect::<Result<_>>()?, self.suggestions)
+                // Only a rare word leaves room in the window for a later pass.
+                let (is_rare, most) = (self.floor == i64::MIN && below == i64::MAX, self.suggestions);
+                let replies = lookups.iter().map(|lookup| Question { lookup, below, most }.ask(db, is_rare));
+                indexes::merge(replies.collect::<Result<_>>()?, most)
             }
             Some(Pass::Scan(_)) => {
                 let suggested = indexes::scan(db, matcher, below, FIRST_SUGGESTIONS)?;
@@ -90,18 +85,10 @@ impl Position {
                 self.percent = (100.0 - 100.0 * left as f64 / all.max(1) as f64) as u8;
                 (suggested, None)
             }
-            Some(Pass::Audit) | None => (Suggested { ids: Vec::new(), reached: None }, replies.audit(db)?),
+            Some(Pass::Audit) | None => (Suggested { ids: Vec::new(), reached: None }, indexes::audit(db)?),
         };
         (self.pending, self.below, self.gap) = (suggested.ids, suggested.reached, self.gap.max(gap));
-        self.suggestions = more(self.suggestions);
+        self.suggestions = (self.suggestions * 4).min(MOST_SUGGESTIONS);
         Ok(())
     }
-}
-
-pub(super) fn more(suggestions: usize) -> usize {
-    (suggestions * 4).min(MOST_SUGGESTIONS)
-}
-
-pub(super) fn questions(lookups: &[Lookup], below: i64, most: usize) -> impl Iterator<Item = Question> {
-    lookups.iter().map(move |lookup| Question { lookup: lookup.clone(), below, most })
 }

@@ -16,8 +16,6 @@ use crate::store::{ReadTransaction, Reader};
 
 /// Conversations presented in one read.
 const BATCH: usize = 500;
-/// Fewer rows than this are not worth a second thread.
-const ROWS_FOR_TWO: usize = 16;
 /// A longer conversation is not read through to tell its copies from repeats: the same words count once.
 const LONGEST_OUTLINE: u64 = 5_000;
 
@@ -118,24 +116,21 @@ impl Presenter {
         batch: &[&(Standing, &Candidate)],
         layout: Layout,
     ) -> Result<Vec<Made>> {
-        let made = db.share_out(batch, batch.len() >= ROWS_FOR_TWO, |db, turns| {
-            let sessions = Sessions::new(db);
-            let rows = turns.map(|(standing, candidate)| {
-                let Some(chain) = candidate.owner.whole_chain(&sessions)? else { return Ok(None) };
-                let matches = logical(&candidate.matches, self.copies.get(root(candidate)));
-                let shown = matches.iter().take(layout.hits.unwrap_or(usize::MAX));
-                let hits = shown.filter_map(|it| hit(db, it.id, layout.matcher).transpose());
-                let row = Found {
-                    conversation: sessions.conversation(&chain)?,
-                    hits: hits.collect::<Result<_>>()?,
-                    hit_count: matches.len(),
-                    standing: standing.clone(),
-                };
-                Ok(Some(Made { root: root(candidate).to_owned(), row, from: candidate.matches.len() }))
-            });
-            rows.collect()
-        })?;
-        Ok(made.into_iter().flatten().collect())
+        let sessions = Sessions::new(db);
+        let rows = batch.iter().map(|(standing, candidate)| {
+            let Some(chain) = candidate.owner.whole_chain(&sessions)? else { return Ok(None) };
+            let matches = logical(&candidate.matches, self.copies.get(root(candidate)));
+            let shown = matches.iter().take(layout.hits.unwrap_or(usize::MAX));
+            let hits = shown.filter_map(|it| hit(db, it.id, layout.matcher).transpose());
+            let row = Found {
+                conversation: sessions.conversation(&chain)?,
+                hits: hits.collect::<Result<_>>()?,
+                hit_count: matches.len(),
+                standing: standing.clone(),
+            };
+            Ok(Some(Made { root: root(candidate).to_owned(), row, from: candidate.matches.len() }))
+        });
+        rows.filter_map(Result::transpose).collect()
     }
 }
 

@@ -7,8 +7,7 @@ use super::fold::Folded;
 use super::matcher::Matcher;
 use super::rank::Evidence;
 use super::term::Term;
-use crate::model::Message;
-use crate::model::secrets;
+use crate::model::{Message, secrets, without_colours};
 
 /// What a snippet has before its first mark. It is in bytes, so that wide characters take no more room.
 const LEAD: usize = 30;
@@ -39,7 +38,7 @@ impl Readable {
         }
         work.extend(message.tool_name.iter().flat_map(|name| ["\n", name]));
         let speech = if is_speech { text.to_owned() } else { String::new() };
-        Self { speech: without_colours(speech), work: without_colours(work) }
+        Self { speech: without_colours(&speech).into(), work: without_colours(&work).into() }
     }
 
     /// How the message matches, and whether with whole words. `stored` is its text as Hermes indexes it.
@@ -112,20 +111,6 @@ fn unescape(json: &str) -> Cow<'_, str> {
         rest = &rest[length..];
     }
     (text + rest).into()
-}
-
-fn without_colours(text: String) -> String {
-    if !text.contains('\x1b') {
-        return text;
-    }
-    let mut pieces = text.split("\x1b[");
-    let first = pieces.next().unwrap_or_default().to_owned();
-    pieces.fold(first, |plain, piece| {
-        match piece.trim_start_matches(|c: char| c.is_ascii_digit() || c == ';').strip_prefix(['m', 'K']) {
-            Some(rest) => plain + rest,
-            None => plain + "\x1b[" + piece,
-        }
-    })
 }
 
 #[cfg(test)]

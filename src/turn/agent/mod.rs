@@ -22,11 +22,13 @@ use self::suspended::Suspended;
 use super::claim::{self, Claim};
 use super::engine::{Account, Deadline, Engine, after_asking, empty_reply, excerpt, failed};
 use super::{HermesOptions, Request};
+use crate::NextStep;
 use crate::config::{self, Node, Variables};
 use crate::hermes::{Launch, run_and_close, secure_pins, tolerated_fault};
+use crate::hint::hint;
+use crate::platform;
 use crate::store::Reader;
 use crate::{Environment, Error, Home, Result, files};
-use std::os::unix::process::ExitStatusExt;
 
 pub(super) struct Agent<'a> {
     home: &'a Home,
@@ -144,11 +146,11 @@ impl Engine for Agent<'_> {
         if is_new {
             let _ = std::fs::remove_dir(self.home.path());
         }
-        checked.map_err(|error| match error.hint().filter(|hint| hint.contains("relocate")) {
-            Some(hint) => {
-                error.clone().with_hint(format!("{hint}, or use --engine direct, which works there"))
+        checked.map_err(|error| match error.advice().clone() {
+            advice if advice.offers(NextStep::Relocate) => {
+                error.with_hint(hint![advice, ", or use --engine direct, which works there"])
             }
-            None => error,
+            _ => error,
         })
     }
 
@@ -233,8 +235,8 @@ fn judge(ended: &Ended, record: &Record, account: &mut Account) -> Result<String
     // From 0.22, Hermes exits with 1 at its limit of steps, although it has saved a summary.
     let has_summed_up = status.code() == Some(1) && record.reached_step_limit(&ended.stdout);
     // Python now and then crashes as it shuts down. The session's id is the last thing that a turn prints.
-    let has_crashed_after = matches!(status.signal(), Some(libc::SIGSEGV | libc::SIGBUS | libc::SIGABRT))
-        && ended.stderr.contains("\nsession_id: ");
+    let has_crashed_after =
+        platform::children::has_crashed(status) && ended.stderr.contains("\nsession_id: ");
     if has_reply && has_crashed_after {
         account.warn(
             failed(format!("Hermes crashed after its turn, with {status}"))

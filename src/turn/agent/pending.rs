@@ -1,7 +1,6 @@
 //! The note by which the next turn cleans up after one that was killed. It lies in the lock file.
 
 use std::io::Read;
-use std::os::unix::fs::FileExt;
 
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
@@ -10,9 +9,10 @@ use super::suspended::Suspended;
 use crate::error::OnPath;
 use crate::model::{Conversation, Message, MessageKind, ToolCall};
 use crate::platform::disk;
+use crate::platform::files::FileExt;
 use crate::query;
 use crate::store::ReadTransaction;
-use crate::store::turn_lock::Lock;
+use crate::store::file_lock::FileLock;
 use crate::store::writer::Transaction;
 use crate::{Error, ErrorKind, Result};
 
@@ -33,7 +33,7 @@ impl Note {
         Self { version: VERSION, after, prompt_sha256: hash(prompt), suspended: Suspended::default() }
     }
 
-    pub(super) fn write(&self, lock: &Lock) -> Result<()> {
+    pub(super) fn write(&self, lock: &FileLock) -> Result<()> {
         let write = || {
             lock.file.write_all_at(&serde_json::to_vec(self)?, 0)?;
             disk::sync(&lock.file)
@@ -42,7 +42,7 @@ impl Note {
     }
 
     /// A note that was not written whole is none, since its Hermes never started.
-    pub(in crate::turn) fn read(lock: &Lock) -> Result<Option<Self>> {
+    pub(in crate::turn) fn read(lock: &FileLock) -> Result<Option<Self>> {
         let mut bytes = Vec::new();
         (&lock.file).take(1 << 16).read_to_end(&mut bytes).on_path("read", &lock.path)?;
         let note: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
@@ -55,7 +55,7 @@ impl Note {
     }
 
     /// A note that stays does no harm: it names a row that is gone or answered.
-    pub(in crate::turn) fn clear(lock: &Lock) {
+    pub(in crate::turn) fn clear(lock: &FileLock) {
         let _ = lock.file.set_len(0);
     }
 

@@ -1,17 +1,13 @@
 //! Running Hermes out of sight, and ending it together with all that it started.
 
-use std::collections::HashSet;
 use std::fs::File;
 use std::io;
 use std::process::{Child, Command, ExitStatus};
 use std::thread::sleep;
-use std::time::{Duration, Instant};
-
-use nix::sys::signal::{Signal, kill, killpg};
-use nix::unistd::Pid;
+use std::time::Duration;
 
 use crate::hermes::ask::tail;
-use crate::platform::{children, processes};
+use crate::platform::children;
 use crate::{Error, Result};
 
 const POLL: Duration = Duration::from_millis(5);
@@ -57,33 +53,9 @@ impl Running {
         };
         // A Hermes that was killed has had no chance to stop its tools.
         if !status.as_ref().is_ok_and(|status| status.code().is_some()) {
-            self.end_all();
+            // Hermes gives each command a session of its own, so a signal to its group does not reach them.
+            children::end_with_relatives(&mut self.child, &self.mark, GRACE);
         }
         Ended { status, stdout: tail(&mut self.stdout), stderr: tail(&mut self.stderr) }
-    }
-
-    /// Hermes gives each command a session of its own, so a signal to its group does not reach them.
-    fn end_all(&mut self) {
-        let leader = Pid::from_raw(self.child.id() as i32);
-        let mut family = HashSet::from([leader]);
-        let mut signal_all = |signal, child: &mut Child| {
-            if !matches!(child.try_wait(), Ok(None)) {
-                family.remove(&leader);
-            }
-            family = processes::relatives(&family, &self.mark);
-            family.iter().for_each(|pid| _ = kill(*pid, signal));
-            !family.is_empty()
-        };
-        signal_all(Some(Signal::SIGTERM), &mut self.child);
-        let asked = Instant::now();
-        while asked.elapsed() < GRACE && matches!(self.child.try_wait(), Ok(None)) {
-            signal_all(None, &mut self.child);
-            sleep(10 * POLL);
-        }
-        let _ = killpg(leader, Signal::SIGKILL);
-        while signal_all(Some(Signal::SIGKILL), &mut self.child) && asked.elapsed() < 2 * GRACE {
-            sleep(POLL);
-        }
-        let _ = self.child.wait();
     }
 }

@@ -2,6 +2,7 @@
 
 use super::pending::{self, Note};
 use super::spent::Spent;
+use crate::hint::hint;
 use crate::model::message::{JOB_ENDED, STEP_LIMIT};
 use crate::model::{Conversation, Message, MessageKind, content};
 use crate::query;
@@ -270,7 +271,7 @@ impl Record {
 }
 
 pub(super) fn not_saved() -> Error {
-    failed("Hermes did not save the turn").with_hint("check that it uses this home, and run `petasos doctor`")
+    failed("Hermes did not save the turn").with_hint(hint!["check that it uses this home, and run ", Doctor])
 }
 
 fn speech(row: &Message) -> &str {

@@ -1,0 +1,216 @@
+//! Moving conversations to another profile: a copy, a check of that copy, and only then a delete.
+//!
+//! The copy goes through an entry in the other profile's trash, and comes out of it as an undo would. So one that
+//! is cut short is finished by the next action there.
+
+use std::collections::HashSet;
+
+use sha2::{Digest, Sha256};
+
+use super::arrival::Origin;
+use super::dependents::Dependents;
+use super::put_back::{Restored, Restorer};
+use super::trash::{Summary, Trash};
+use super::trash_db::{State, TrashDb, Unit};
+use super::{Disposal, Plan, Removal, copy_out, remove, settle};
+use crate::NextStep;
+use crate::action::{Flag, set_flag};
+use crate::platform::files::Identity;
+use crate::query::{self, Entry, expiry};
+use crate::store::annotations::Annotations;
+use crate::store::cell::Cells;
+use crate::store::{self, ReadTransaction, Reader, Writer, batch_size, incomplete};
+use crate::{Error, ErrorKind, Progress, Result, files};
+
+/// The times of a copy that was imported have passed through JSON, which may cost them their last digits.
+const SAME_MOMENT: f64 = 0.001;
+/// One can have several megabytes.
+const MESSAGES_PER_READ: usize = 64;
+
+/// Fails unless [`move_to`] could start: `to` is another store, with no other version of these sessions.
+pub fn check_move(from: &Reader, to: &Reader, plan: &Plan) -> Result<()> {
+    missing_sessions(from, to, plan).map(drop)
+}
+
+fn missing_sessions<'a>(from: &Reader, to: &Reader, plan: &'a Plan) -> Result<HashSet<&'a str>> {
+    let (identity, profile) =
+        (|store: &Reader| Identity::at(&store.home().store_path()), to.home().profile());
+    // Through a link, the copy would be the original, and the delete would take both.
+    if identity(from) == identity(to) {
+        return Err(Error::usage(format!("that is in the store of the profile {profile} already"))
+            .with_hint("name another profile"));
+    }
+    let ids: Vec<_> = plan.doomed.iter().flat_map(|it| it.sessions.clone()).collect();
+    from.read(|db| incomplete::require_whole(db, &ids))?;
+    let copies = compare(from, to, plan)?;
+    if let Some((id, _)) = copies.iter().find(|(_, copy)| *copy == Counterpart::Different) {
+        let refusal =
+            Error::new(ErrorKind::Conflict, format!("the profile {profile} has another version of {id}"));
+        return Err(refusal.with_hint("delete the one that you do not want"));
+    }
+    Ok(copies.into_iter().filter(|(_, copy)| *copy == Counterpart::Missing).map(|(id, _)| id).collect())
+}
+
+/// Copies what `plan` names into `to`, and moves the originals to the trash of `from`.
+///
+/// An error means that all originals are in place. Copies that were made stay, and another call goes on from them.
+pub fn move_to(
+    from: &Writer,
+    to: &Writer,
+    plan: &Plan,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Removal> {
+    let ids: Vec<_> = plan.doomed.iter().map(|it| it.id().to_owned()).collect();
+    for store in [from, to] {
+        store.check_may_write()?;
+        settle::settle(store, &ids, progress)?;
+    }
+    let (missing, mut copied) = (missing_sessions(from.reader(), to.reader(), plan)?, Restored::default());
+    if let Err(error) = copy(from.reader(), to, plan, &missing, &mut copied, progress) {
+        let stay = "the originals stay where they are";
+        return Err(match copied.sessions {
+            0 => error.context(stay),
+            count => error.after_a_change(format!("{count} of the sessions were copied, and {stay}")),
+        });
+    }
+    finish(from, to, plan, copied.warnings, progress).map_err(|error| {
+        let profile = to.home().profile();
+        let state = format!("the profile {profile} has a copy now, and the originals stay where they are");
+        error.after_a_change(state).with_further_hint("another move goes on from the copy")
+    })
+}
+
+fn copy(
+    from: &Reader,
+    to: &Writer,
+    plan: &Plan,
+    missing: &HashSet<&str>,
+    report: &mut Restored,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<()> {
+    if missing.is_empty() {
+        return Ok(());
+    }
+    store::create(to.home(), to.reader().wait_policy())?;
+    let (trash, stored) = (Trash::lock(to)?, plan.size.stored_bytes);
+    let needed = stored + plan.size.bytes + batch_size::wal_room(stored);
+    files::require_room(&trash.folder, needed, "for the copy", NextStep::FreeSpace)?;
+    let labels = plan.doomed.iter().take(Summary::LABELS).map(remove::label).collect();
+    report.trash_id = trash.begin(to, Summary::MOVE, labels)?;
+    let trash_db = TrashDb::open(&trash.folder.join(&report.trash_id))?;
+    let outcome = trash_db.durably(|| fill(&trash_db, from, plan, missing, progress)).and_then(|()| {
+        let origin = Origin::OtherProfile;
+        Restorer { writer: to, trash_db: &trash_db, trash: &trash.folder, origin, report }
+            .restore(&trash_db.units()?, progress)
+    });
+    drop(trash_db);
+    outcome.and(settle::settle_own(to, &trash, &report.trash_id, progress))?;
+    report.kept.first().map_or(Ok(()), |refusal| {
+        Err(Error::new(ErrorKind::Conflict, "the copy is not complete")
+            .because(refusal.cause().unwrap_or_default())
+            .with_hint("if that store is of an older Hermes, run a newer one there once; then move it again"))
+    })
+}
+
+fn fill(
+    trash_db: &TrashDb,
+    from: &Reader,
+    plan: &Plan,
+    missing: &HashSet<&str>,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<()> {
+    let (dependents, annotations) = from.read(|db| Ok((Dependents::probe(db)?, Annotations::read(db))))?;
+    for (number, target) in (0..).zip(&plan.doomed) {
+        progress(Progress::of("copying", number as u64, plan.doomed.len() as u64));
+        let sessions: Vec<_> =
+            target.sessions.iter().filter(|id| missing.contains(id.as_str())).cloned().collect();
+        if sessions.is_empty() {
+            continue;
+        }
+        let (id, label) = (target.id().to_owned(), remove::label(target));
+        trash_db.put(&Unit { number, id, label, state: State::Removed, shift: 0 })?;
+        let messages = from.read(|db| {
+            copy_out::sessions(db, trash_db, number, &sessions, (&dependents, &annotations), true)?;
+            let sql = "SELECT id FROM messages WHERE session_id IN (SELECT value FROM json_each(?))";
+            db.all(sql, [serde_json::json!(sessions).to_string()], |row| row.integer(0).unwrap_or(0))
+        })?;
+        for ids in messages.chunks(MESSAGES_PER_READ) {
+            from.read(|db| copy_out::messages(db, trash_db, number, ids))?;
+        }
+    }
+    Ok(())
+}
+
+/// Checks the copies, and removes the originals.
+fn finish(
+    from: &Writer,
+    to: &Writer,
+    plan: &Plan,
+    mut warnings: Vec<Error>,
+    progress: &mut dyn FnMut(Progress),
+) -> Result<Removal> {
+    let copies = compare(from.reader(), to.reader(), plan)?;
+    if let Some((id, _)) = copies.iter().find(|(_, copy)| *copy != Counterpart::Same) {
+        return Err(Error::new(ErrorKind::Conflict, format!("the copy of {id} is not complete"))
+            .with_hint("it may have been in use; delete the copy there"));
+    }
+    // A copy that was there already may lack the pin.
+    let rows = || plan.doomed.iter().map(|it| &it.conversation);
+    let pinned: Vec<_> = rows().filter(|row| row.pinned).map(|row| row.id.clone()).collect();
+    if !pinned.is_empty() {
+        set_flag(to, &pinned, Flag::Pinned(true), None, progress)?.stopped.map_or(Ok(()), Err)?;
+    }
+    let parents = serde_json::json!(Vec::from_iter(rows().flat_map(|row| &row.parent_id))).to_string();
+    let absent =
+        "SELECT 1 FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM sessions WHERE sessions.id = value)";
+    if to.reader().read(|db| db.first(absent, [&parents], |_| ()))?.is_some() {
+        let alone = Error::new(ErrorKind::NotFound, "a branch or a subagent stands alone now");
+        warnings.push(alone.because("its parent was not moved with it"));
+    }
+    let ids: Vec<_> = plan.doomed.iter().map(|it| it.id().to_owned()).collect();
+    warnings.extend(expiry::warning(to, &ids, "moved"));
+    let mut removal = remove::remove(from, plan, Disposal::InTrash, progress)?;
+    removal.warnings.extend(warnings);
+    Ok(removal)
+}
+
+#[derive(PartialEq)]
+enum Counterpart {
+    Missing,
+    Same,
+    Different,
+}
+
+/// What `to` has of each session, judged by what its messages say and the time of the last.
+fn compare<'a>(from: &Reader, to: &Reader, plan: &'a Plan) -> Result<Vec<(&'a str, Counterpart)>> {
+    let ids: Vec<_> = plan.doomed.iter().flat_map(|it| &it.sessions).collect();
+    let extents =
+        |store: &Reader| store.read(|db| ids.iter().map(|id| extent(db, id)).collect::<Result<Vec<_>>>());
+    let judged = extents(from)?.into_iter().zip(extents(to)?).map(|pair| match pair {
+        (_, None) => Counterpart::Missing,
+        (Some(ours), Some(theirs)) if ours.0 == theirs.0 && (ours.1 - theirs.1).abs() < SAME_MOMENT => {
+            Counterpart::Same
+        }
+        _ => Counterpart::Different,
+    });
+    Ok(ids.iter().map(|id| id.as_str()).zip(judged).collect())
+}
+
+/// A digest of a session's messages, and the time of the last. It is of the text as it is shown, since
+/// an import changes how some cells are spelled.
+fn extent(db: &ReadTransaction, id: &str) -> Result<Option<(Vec<u8>, f64)>> {
+    if db.first("SELECT 1 FROM sessions WHERE id = ?", [id], |_| ())?.is_none() {
+        return Ok(None);
+    }
+    let sql = "SELECT id, timestamp FROM messages WHERE session_id = ? ORDER BY id";
+    let rows =
+        db.all(sql, [id], |row| (Entry::whole(row.integer(0).unwrap_or(0)), row.real(1).unwrap_or(0.0)))?;
+    let mut digest = Sha256::new();
+    for (entry, _) in &rows {
+        for message in query::messages(db, &[*entry])? {
+            let calls: Vec<_> = message.tool_calls.iter().map(|call| (&call.name, &call.arguments)).collect();
+            digest.update(serde_json::json!([message.text, calls]).to_string());
+        }
+    }
+    Ok(Some((digest.finalize().to_vec(), rows.iter().map(|(_, at)| *at).fold(0.0, f64::max))))
+}
