@@ -3,15 +3,14 @@
 use std::path::Path;
 use std::{fmt, io};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::hint::hint;
 use crate::{Hint, NextStep};
 
 pub type Result<T, E = Error> = std::result::Result<T, E>;
 
 /// What went wrong, in the terms that a script can act on.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum ErrorKind {
@@ -41,22 +40,32 @@ pub enum ErrorKind {
 }
 
 /// A failure or a warning: what happened, why, and what to do next.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Error {
     kind: ErrorKind,
     message: String,
     cause: Option<String>,
     /// `advice` in the words of the command line.
     hint: Option<String>,
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
     advice: Hint,
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
     sqlite_code: Option<i32>,
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
     is_lasting: bool,
 }
 
+/// A short form of [`Error::new`] for each of the usual kinds.
+macro_rules! constructors {
+    ($($name:ident: $kind:ident),*) => {$(
+        #[doc(hidden)]
+        pub fn $name(message: impl Into<String>) -> Self { Self::new(ErrorKind::$kind, message) }
+    )*};
+}
+
 impl Error {
+    constructors!(busy: Busy, conflict: Conflict, damaged: Damaged, not_found: NotFound, unsupported: Unsupported);
+
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
         Self {
             kind,

@@ -1,17 +1,15 @@
 //! Making files and folders in a Hermes home: private, whole or absent, and owned by the home's user.
 
-use std::fs::{self, File};
-use std::io::{self, Write};
+use std::fs::File;
+use std::io::Write;
 use std::path::Path;
+use std::{fs, io};
 
 use tempfile::{NamedTempFile, TempPath};
 
-use crate::Hint;
-use crate::error::OnPath;
-use crate::platform;
 use crate::platform::disk;
 use crate::platform::files::User;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Hint, OnPath, Result, platform};
 
 /// Makes `folder` and its missing parents, each with mode 0700.
 pub(crate) fn make_private_folder(folder: &Path) -> Result<()> {

@@ -71,4 +71,3 @@ macro_rules! hint {
         $crate::Hint::join([$($crate::Hint::from($part)),+])
     }};
 }
-pub(crate) use hint;

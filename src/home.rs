@@ -4,10 +4,9 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
-use crate::config::{self, Node};
-use crate::error::OnPath;
+use crate::config::Node;
 use crate::install::Install;
-use crate::{Environment, Error, ErrorKind, Result, files};
+use crate::{Environment, Error, OnPath, Result, config, files};
 
 const DEFAULT_PROFILE: &str = "default";
 
@@ -33,7 +32,7 @@ impl Home {
     pub fn find(environment: &Environment, profile: Option<&str>) -> Result<Self> {
         let named = environment.get("HERMES_HOME").map(|path| environment.absolute(path));
         let path = named.or_else(|| platform_default(environment)).ok_or_else(|| {
-            Error::new(ErrorKind::NotFound, "cannot find the Hermes home")
+            Error::not_found("cannot find the Hermes home")
                 .because("this user has no home folder")
                 .with_hint("pass --home, or set HERMES_HOME")
         })?;
@@ -82,7 +81,7 @@ impl Home {
             return Ok(home);
         }
         let known: Vec<_> = self.profiles()?.iter().map(|home| home.profile().to_owned()).collect();
-        Err(Error::new(ErrorKind::NotFound, format!("there is no profile {name:?}"))
+        Err(Error::not_found(format!("there is no profile {name:?}"))
             .because(format!("{} does not exist", home.path.display()))
             .with_hint(format!("choose one with -p: {}", known.join(", "))))
     }

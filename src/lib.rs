@@ -6,10 +6,14 @@
 //!
 //! Times are Unix seconds. A call that takes `progress` can be long, and stops when its [`Cancel`] is set.
 //! Text from a store is untrusted. The only types of another crate in this interface are `jiff`'s, and
-//! `serde`'s `Serialize`, which gives the JSON of the command line.
+//! `serde`'s, whose `Serialize` gives the JSON of the command line. What this documentation does not show serves the
+//! binary alone, and can change in any release.
 
 // What is exported is a promise: it is exported on purpose, and can grow without breaking its users.
 #![warn(unreachable_pub, unnameable_types, clippy::exhaustive_enums, clippy::exhaustive_structs)]
+
+#[macro_use]
+mod hint;
 
 pub mod action;
 pub mod demo;
@@ -18,6 +22,8 @@ pub mod export;
 pub mod hermes;
 pub mod model;
 pub mod query;
+#[doc(hidden)]
+pub mod service;
 pub mod store;
 pub mod turn;
 
@@ -26,17 +32,18 @@ mod config;
 mod environment;
 mod error;
 mod files;
-mod hint;
 mod home;
 mod install;
 mod platform;
 mod text_file;
 mod versioned;
 mod wait_policy;
+mod wire;
 
 pub use clock::Clock;
 pub use environment::Environment;
+pub(crate) use error::OnPath;
 pub use error::{Error, ErrorKind, Result};
 pub use hint::{Hint, NextStep};
 pub use home::Home;
-pub use wait_policy::{Cancel, Progress, WaitPolicy, WaitPolicy as Patience};
+pub use wait_policy::{Cancel, OnProgress, Progress, WaitPolicy, WaitPolicy as Patience};

@@ -7,8 +7,7 @@ use std::path::Path;
 use encoding_rs::{Encoding, UTF_16BE, UTF_16LE};
 use encoding_rs_io::DecodeReaderBytesBuilder;
 
-use crate::error::OnPath;
-use crate::{Error, ErrorKind, Result, files};
+use crate::{Error, ErrorKind, OnPath, Result, files};
 
 const MAX_BYTES: u64 = 4 << 20;
 
@@ -54,7 +53,7 @@ pub(crate) fn utf16_in(start: &[u8]) -> Option<&'static Encoding> {
 /// Reads `source`, which begins with `start`, as UTF-8. Bytes that make no sense pass, for the caller to name.
 pub(crate) fn as_utf8<R: Read>(start: &[u8], source: R, path: &Path) -> Result<impl Read + use<R>> {
     if let [0xff, 0xfe, 0, 0, ..] | [0, 0, 0xfe, 0xff, ..] = start {
-        let refusal = Error::new(ErrorKind::Unsupported, format!("cannot read {}", path.display()));
+        let refusal = Error::unsupported(format!("cannot read {}", path.display()));
         return Err(refusal.because("it is UTF-32").with_hint("save it as UTF-8"));
     }
     Ok(DecodeReaderBytesBuilder::new()

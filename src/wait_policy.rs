@@ -4,6 +4,8 @@ use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::{Duration, Instant};
 
+use serde::{Deserialize, Serialize};
+
 use crate::{Error, ErrorKind, Result};
 
 /// A flag that another thread raises to stop a running call.
@@ -65,11 +67,12 @@ impl Default for WaitPolicy {
 }
 
 /// How far a long call has come.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Progress {
     /// What it is doing, such as "copying the store".
-    pub step: &'static str,
+    #[serde(deserialize_with = "crate::wire::name")]
+    pub step: crate::wire::Name,
     pub done: u64,
     /// `None` where the amount of work is not known.
     pub total: Option<u64>,
@@ -84,3 +87,6 @@ impl Progress {
         Self { step, done: 0, total: None }
     }
 }
+
+/// What a long call tells how far it has come.
+pub type OnProgress<'a> = &'a mut dyn FnMut(Progress);

@@ -70,21 +70,67 @@ fn imports_run_one_way() {
     assert_eq!(upward, Vec::<String>::new());
 }
 
+/// Each file of `all` that has `pattern` and is in none of `places`, with what it has.
+fn strays(all: &[(PathBuf, String)], pattern: &str, places: &[&str]) -> Vec<String> {
+    let pattern = Regex::new(pattern).unwrap();
+    // The fuzzers and the TUI's driver are tests in files of their own.
+    let is_allowed = |path: &Path| {
+        places.iter().any(|place| path.starts_with(place))
+            || path.ends_with("fuzz.rs")
+            || path.ends_with("tui/driver.rs")
+    };
+    let others = all.iter().filter(|(path, _)| !is_allowed(path));
+    others
+        .filter_map(|(path, code)| Some(format!("{}: {}", path.display(), pattern.find(code)?.as_str())))
+        .collect()
+}
+
 #[test]
 fn each_kind_of_call_stays_in_its_place() {
     let all = [sources("src"), sources("ui")].concat();
-    for (pattern, place) in [
-        (r#""/proc\b|target_os|F_OFD_|\.sync_(all|data)\(|statv?fs"#, "src/platform"),
-        (r"Connection::open(_with_flags)?\(", "src/store"),
-        (r"rusqlite", "src"),
-        (r"\be?print(ln)?!|env::var(s|_os|s_os)?\(|ratatui|crossterm", "ui"),
+    for (pattern, places) in [
+        (r#""/proc\b|target_os|F_OFD_|\.sync_(all|data)\(|statv?fs"#, &["src/platform"][..]),
+        (r"\bos::(unix|fd)\b|\b(libc|nix|signal_hook)::", &["src/platform", "ui/platform"]),
+        (r"Connection::open\w*\(", &["src/store"]),
+        (r"rusqlite", &["src"]),
+        (r"\be?print(ln)?!|env::var(s|_os|s_os)?\(|ratatui|crossterm", &["ui"]),
     ] {
-        let pattern = Regex::new(pattern).unwrap();
-        // The fuzzers are tests in files of their own.
-        let strays: Vec<_> =
-            (all.iter().filter(|(path, _)| !path.starts_with(place) && !path.ends_with("fuzz.rs")))
-                .filter_map(|(path, code)| Some((path, pattern.find(code)?.as_str())))
-                .collect();
-        assert_eq!(strays, [], "these belong in {place}");
+        assert_eq!(strays(&all, pattern, places), [""; 0], "these belong in {places:?}");
+    }
+}
+
+/// All that reads or writes a store in the library takes one of these.
+#[test]
+fn the_faces_name_no_store_handle() {
+    let handles = r"\b(Reader|Writer|ReadTransaction|Visit|Exclusive)\b|\bstore::|\bDoctor::|doctor::Doctor";
+    assert_eq!(strays(&sources("ui"), handles, &[]), [""; 0]);
+}
+
+#[test]
+fn in_the_browser_only_tasks_can_get_at_the_service() {
+    let holders =
+        ["ui/cli", "ui/tui/runtime.rs", "ui/tui/workers.rs", "ui/tui/work/tasks.rs", "ui/tui/work/chat.rs"];
+    assert_eq!(strays(&sources("ui"), r"\bService\b", &holders), [""; 0]);
+}
+
+#[test]
+fn no_code_goes_by_the_words_of_an_error() {
+    let pattern = r#"(\.(hint|message|cause)(\(\))?|\bhint)(\.\w+\((\|\w+\| \w+)?\)?)*\.(contains|starts_with|ends_with|replace)\(""#;
+    let sample = |code: &str| strays(&[("a.rs".into(), code.into())], pattern, &[]).len();
+    assert_eq!(sample(r#"cause.hint().is_some_and(|it| it.contains("relocate"))"#), 1);
+    // These read the errors of SQLite and of the TOML parser, which have no code for what they mean.
+    let foreign = ["src/store/message_writes.rs", "ui/settings/parse.rs"];
+    assert_eq!(strays(&[sources("src"), sources("ui")].concat(), pattern, &foreign), [""; 0]);
+}
+
+#[test]
+fn the_settings_do_not_import_the_browser_nor_its_state_the_screens() {
+    let all = sources("ui");
+    for (folder, pattern) in
+        [("ui/settings", r"\btui\b"), ("ui/commands", r"\b(tui|settings)::"), ("ui/tui/app", r"\bscreens\b")]
+    {
+        let inside: Vec<_> = all.iter().filter(|(path, _)| path.starts_with(folder)).cloned().collect();
+        assert!(!inside.is_empty(), "{folder} is not where it was");
+        assert_eq!(strays(&inside, pattern, &[]), [""; 0]);
     }
 }

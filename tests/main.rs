@@ -16,6 +16,7 @@ mod layers;
 mod manual;
 mod releases;
 mod selection;
+mod service;
 mod terminal;
 mod trust;
 mod turn;

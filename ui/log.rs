@@ -3,7 +3,6 @@
 //! It holds causes of failures. Message text, prompts and keys must never be logged.
 
 use std::io::{self, Write};
-use std::os::unix::fs::{MetadataExt, lchown};
 use std::path::{Path, PathBuf};
 use std::sync::Mutex;
 
@@ -45,26 +44,12 @@ impl Write for LazyLog {
             .build(&folder)
             .map_err(io::Error::other)?
             .write_all(line.as_bytes())?;
-        give_to_user(&folder, existing).map(|()| entry.len())
+        crate::platform::give_to_user(&folder, existing).map(|()| entry.len())
     }
 
     fn flush(&mut self) -> io::Result<()> {
         Ok(())
     }
-}
-
-/// `sudo` can keep the user's HOME. So root hands what it made under `existing` to that folder's owner.
-fn give_to_user(folder: &Path, existing: &Path) -> io::Result<()> {
-    let user = existing.metadata()?;
-    if !nix::unistd::geteuid().is_root() || user.uid() == 0 {
-        return Ok(());
-    }
-    let files = std::fs::read_dir(folder)?.flatten().map(|file| file.path());
-    // A file with a second name could be anybody's.
-    let logs =
-        files.filter(|path| path.symlink_metadata().is_ok_and(|file| file.is_file() && file.nlink() == 1));
-    let folders = folder.ancestors().take_while(|place| *place != existing).map(PathBuf::from);
-    logs.chain(folders).try_for_each(|path| lchown(path, Some(user.uid()), Some(user.gid())))
 }
 
 /// Rotation bounds the number of files, and this bounds their size.

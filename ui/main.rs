@@ -1,12 +1,12 @@
 //! The `petasos` binary: a command line and a TUI over the library.
 
 mod cli;
+mod commands;
 mod format;
-mod handover;
 mod log;
+mod platform;
 mod render;
 mod settings;
-mod signals;
 mod text;
 mod theme;
 mod tui;
@@ -17,8 +17,8 @@ use std::process::ExitCode;
 use petasos::Environment;
 
 fn main() -> ExitCode {
-    petasos::store::tune_process();
-    let cancel = signals::watch();
+    petasos::service::tune_process();
+    let cancel = platform::signals::watch();
     log::start();
     let user_home = directories::BaseDirs::new().map(|folders| folders.home_dir().to_owned());
     let cwd = std::env::current_dir().unwrap_or_else(|_| "/".into());

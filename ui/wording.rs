@@ -1,28 +1,18 @@
-//! Reports that the command line and the TUI give in the same words.
+//! Sentences, and names for things, which the command line and the TUI share.
 
+use petasos::action::Flag;
 use petasos::action::cleanup::{KEPT_DAYS, TrashEntry};
-use petasos::doctor::{Mend, Messages, Plan, Repair, Tally};
-use petasos::model::Filter;
+use petasos::doctor::{Fix, Losses, Messages, Plan, Repair};
+use petasos::hermes::Program;
+use petasos::model::{Conversation, Filter, Pruning};
+use petasos::query::Status;
+use petasos::query::expiry::{Outlook, STOP_PRUNING};
 use petasos::query::index_saving::OPTIMIZE_STORAGE;
-use petasos::query::insights::Usage;
 use petasos::query::tree::Family;
-use petasos::{Clock, Error, ErrorKind, Home, Progress};
+use petasos::service::About;
+use petasos::{Clock, Environment, Error, Hint, NextStep, Progress, Result};
 
 use crate::format::{self, counted};
-
-/// A `+` says that some of the cost is unknown.
-pub fn cost(usage: &Usage) -> String {
-    let more = if usage.unpriced_sessions > 0 { "+" } else { "" };
-    usage.cost_usd.map_or_else(|| "unknown".to_owned(), |cost| format::dollars(cost) + more)
-}
-
-/// `812`, `43.5k`, `1.2M`
-pub fn compact(number: u64) -> String {
-    let units = [(1e12, "T"), (1e9, "B"), (1e6, "M"), (1e3, "k")];
-    let scaled =
-        units.iter().map(|(size, unit)| (number as f64 / size, unit)).find(|(amount, _)| *amount >= 0.99995);
-    scaled.map_or_else(|| number.to_string(), |(amount, unit)| format!("{amount:.1}{unit}"))
-}
 
 pub fn trash_contents(entry: &TrashEntry) -> String {
     let mark = if entry.problem.is_some() {
@@ -41,10 +31,10 @@ pub fn what_a_move_leaves() -> String {
 }
 
 /// For a store whose search indexes Hermes could shrink by about this many bytes.
-pub fn index_saving(home: &Home, bytes: u64) -> String {
+pub fn index_saving(source: &About, bytes: u64) -> String {
     format!(
-        "`{}` would free about {}, by converting the search indexes to Hermes' newer layout.",
-        home.hermes_command(OPTIMIZE_STORAGE),
+        "`{}{OPTIMIZE_STORAGE}` would free about {}, by converting the search indexes to Hermes' newer layout.",
+        source.hermes,
         format::bytes(bytes)
     )
 }
@@ -65,8 +55,8 @@ pub fn progress(progress: &Progress) -> String {
 }
 
 pub fn repair_plan(plan: &Plan) -> Vec<String> {
-    if plan.steps == [Mend::FinishInterrupted] {
-        return vec![format!("A repair would {}.", Mend::FinishInterrupted.describe())];
+    if plan.steps == [Fix::FinishInterrupted] {
+        return vec![format!("A repair would {}.", Fix::FinishInterrupted.describe())];
     }
     let mends = plan.steps.iter().map(|step| step.describe());
     let steps = ["back up the files as they are"]
@@ -92,7 +82,7 @@ pub fn repair_summary(repair: &Repair) -> Vec<String> {
     let steps: Vec<_> = repair.steps.iter().map(|step| step.describe()).collect();
     let mut lines = vec![format!("Done: {}.", steps.join("; "))];
     lines.extend(repaired_contents(repair).map(|contents| format!("The store now has {contents}.")));
-    if repair.steps != [Mend::FinishInterrupted] {
+    if repair.steps != [Fix::FinishInterrupted] {
         lines.extend(losses(&repair.tally));
     }
     lines.extend(repair.backup.iter().map(|path| format!("The original is kept at {}", path.display())));
@@ -100,7 +90,7 @@ pub fn repair_summary(repair: &Repair) -> Vec<String> {
 }
 
 /// What a salvage could not save whole.
-pub fn losses(tally: &Tally) -> Vec<String> {
+pub fn losses(tally: &Losses) -> Vec<String> {
     let (lost, mut lines) = (&tally.lost, Vec::new());
     let sessions = |count: u64| (count > 0).then(|| counted(count, "session"));
     let tables = (!lost.other_tables.is_empty()).then(|| format!("rows of {}", lost.other_tables.join(", ")));
@@ -148,7 +138,7 @@ fn messages(messages: &Messages) -> Option<String> {
 
 /// What is odd about a family.
 pub fn family_warnings(family: &Family) -> Vec<Error> {
-    let odd = |message: String| Error::new(ErrorKind::Damaged, message);
+    let odd = |message: String| Error::damaged(message);
     let gone = family
         .missing_parent
         .as_ref()
@@ -158,3 +148,142 @@ pub fn family_warnings(family: &Family) -> Vec<Error> {
         .then(|| odd("the parents lead round in a circle, which is cut above the oldest session".into()));
     gone.into_iter().chain(circle).collect()
 }
+
+/// The lines of `status`, as names and values.
+pub fn status(
+    status: &Status,
+    hermes: &Result<(Program, Option<String>)>,
+    source: &About,
+    environment: &Environment,
+    clock: &Clock,
+) -> Vec<(String, String)> {
+    let unknown = || "unknown".to_owned();
+    let size = match status.wal_bytes {
+        _ if !status.exists => "does not exist".to_owned(),
+        0 => format::bytes(status.bytes),
+        wal => format!("{}, and {} in its WAL", format::bytes(status.bytes), format::bytes(wal)),
+    };
+    let target = status.link_target.as_ref().map(|target| format!(" → {target}")).unwrap_or_default();
+    let hermes = match hermes {
+        Ok((program, version)) => {
+            format!("{} (version {})", program.path().display(), version.clone().unwrap_or_else(unknown))
+        }
+        Err(error) => format!("not found: {}", error.cause().unwrap_or_default()),
+    };
+    let pairs = [
+        ("Home", status.home.clone()),
+        ("Profile", status.profile.clone()),
+        ("Store", format!("{}{target}", status.store)),
+        ("Size", size),
+        ("Schema", status.schema.map_or_else(unknown, |version| version.to_string())),
+        ("Journal mode", status.journal_mode.map_or_else(unknown, |mode| mode.name().to_owned())),
+        ("File system", status.file_system.clone().unwrap_or_else(unknown)),
+        ("In use", status.holders.to_string()),
+        ("Hermes", hermes),
+        (
+            "Auto-prune",
+            status.retention.as_ref().map_or_else(unknown, |outlook| retention(outlook, source, clock)),
+        ),
+        (
+            "Settings",
+            crate::settings::path(environment).map_or_else(unknown, |path| path.display().to_string()),
+        ),
+        ("Log", crate::log::folder().map_or_else(unknown, |folder| folder.display().to_string())),
+    ];
+    pairs.map(|(name, value)| (name.to_owned(), value)).into()
+}
+
+/// What Hermes will delete by itself, and how to stop it, in one line.
+pub fn retention(outlook: &Outlook, source: &About, clock: &Clock) -> String {
+    match outlook.pruning {
+        Pruning::Off => outlook.forecast(clock),
+        _ if let Some(error) = &outlook.settings_error => format!("{}: {error}", outlook.forecast(clock)),
+        _ => format!("{}. To stop that, run `{}{STOP_PRUNING}`", outlook.forecast(clock), source.hermes),
+    }
+}
+
+/// `cli · hermes-4 · $0.42`
+pub fn facts(row: &Conversation) -> String {
+    let facts = [
+        Some(row.source.clone()),
+        row.model.as_deref().map(|name| format::model(name).to_owned()),
+        row.cost_usd.map(format::dollars),
+        row.incomplete.then(|| "incomplete".to_owned()),
+    ];
+    facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+}
+
+/// `pinned`, `unarchived`
+pub fn flag(flag: Flag) -> &'static str {
+    match flag {
+        Flag::Pinned(true) => "pinned",
+        Flag::Pinned(false) => "unpinned",
+        Flag::Archived(true) => "archived",
+        Flag::Archived(false) => "unarchived",
+        _ => "changed",
+    }
+}
+
+/// A conversation in a sentence: its title or how it began, in quotes, or else its id.
+pub fn quoted(row: &Conversation) -> String {
+    match row.label() {
+        "" => row.id.clone(),
+        label => format!("“{}”", crate::text::cut(label, 60)),
+    }
+}
+
+/// One or two conversations by name, or more by their number.
+pub fn which(rows: &[Conversation]) -> String {
+    match rows {
+        [only] => quoted(only),
+        [one, other] => format!("{} and {}", quoted(one), quoted(other)),
+        _ => counted(rows.len() as u64, "conversation"),
+    }
+}
+
+/// Hermes titles a cron run `JOB NAME · Jun 09 06:00`.
+pub fn job_name(run: &Conversation) -> String {
+    let name = run.title.as_deref().map(|title| title.rsplit_once(" · ").map_or(title, |(name, _)| name));
+    name.or(Some(run.label()).filter(|label| !label.is_empty()))
+        .or(run.cron_job())
+        .unwrap_or_default()
+        .to_owned()
+}
+
+pub fn capitalised(text: &str) -> String {
+    let mut letters = text.chars();
+    letters.next().map(|first| first.to_uppercase().chain(letters).collect()).unwrap_or_default()
+}
+
+/// A clause of ours as a sentence. A file's name, a filter word or our name keeps its small letter.
+pub fn sentence(clause: &str) -> String {
+    let first_word = clause.split(' ').next().unwrap_or_default();
+    let text = if first_word.trim_end_matches(':').contains(['.', '/', ':']) || first_word == "petasos" {
+        clause.to_owned()
+    } else {
+        capitalised(clause)
+    };
+    if text.ends_with(['.', '?']) { text } else { text + "." }
+}
+
+/// An error with its cause and its hint, as running text.
+pub fn sentences(error: &Error) -> String {
+    let hint = advice(error.advice()).map(|hint| format!(" {hint}"));
+    sentence(&error.to_string()) + &hint.unwrap_or_default()
+}
+
+/// A hint as a sentence for the TUI, in which its commands are spelled with a slash.
+pub fn advice(hint: &Hint) -> Option<String> {
+    let clause = hint.worded(|step| match step {
+        NextStep::Doctor => "/doctor",
+        NextStep::Repair | NextStep::ForcedRepair => "/repair",
+        NextStep::UseDeleteMode => "/journal-mode",
+        NextStep::Relocate => "/relocate DIR",
+        NextStep::WaitLonger => "",
+        other => other.in_shell(),
+    });
+    (!clause.is_empty()).then(|| sentence(&clause))
+}
+
+pub const PINS_ARE_OURS: &str = "This store has no pins, so petasos keeps them, and Hermes' own prune does not know them. \
+     Start the first chat of Hermes 0.21 or later with `petasos launch`, which hands them over.";

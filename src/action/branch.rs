@@ -1,19 +1,12 @@
 //! Branching: a new conversation that starts with a copy of another's history.
 
-use rusqlite::types::Value;
-
 use super::{cleanup, guard, title};
-use crate::model::lineage::{self, Chain};
-use crate::model::session::{Markers, Session};
-use crate::model::{self, Conversation, Kinship, content, id};
-use crate::query::sessions::Sessions;
-use crate::query::{resolve, transcript};
-use crate::store::cell::Cells;
-use crate::store::column_roles::{Role, columns_with};
-use crate::store::features::Feature;
-use crate::store::writer::Transaction;
-use crate::store::{ReadTransaction, Writer, holders, incomplete};
-use crate::{Clock, Error, ErrorKind, Result};
+use crate::model::{Chain, Conversation, Kinship, Markers, Session, content, id, lineage};
+use crate::query::{Sessions, resolve, transcript};
+use crate::store::{
+    Cell, Cells, Feature, ReadTransaction, Role, Transaction, Writer, columns_with, holders, incomplete,
+};
+use crate::{Clock, Error, Result, model};
 
 /// Indexing runs at a few MB a second, and Hermes gives up a write after about 16 s. Each row counts
 /// as 500 bytes more, for its fixed cost.
@@ -74,15 +67,10 @@ fn refuse_to_stall_hermes(writer: &Writer, session: &str, at: Option<i64>) -> Re
     })?;
     let location = writer.reader().location().filter(|_| bytes > MOST_BYTES_BESIDE_HERMES);
     match location.map(|location| holders::here(&location)).filter(|holders| !holders.is_free()) {
-        Some(holders) => {
-            Err(Error::new(ErrorKind::Busy, "this history is too long to copy while the store is in use")
-                .because(format!(
-                    "copying {} MB in one transaction could cost Hermes a write",
-                    bytes / 1_000_000
-                ))
-                .because(holders)
-                .with_hint("stop Hermes first, or branch at an earlier message"))
-        }
+        Some(holders) => Err(Error::busy("this history is too long to copy while the store is in use")
+            .because(format!("copying {} MB in one transaction could cost Hermes a write", bytes / 1_000_000))
+            .because(holders)
+            .with_hint("stop Hermes first, or branch at an earlier message")),
         None => Ok(()),
     }
 }
@@ -110,7 +98,7 @@ fn history(db: &ReadTransaction, chain: &Chain, at: Option<i64>) -> Result<Vec<R
     let parent_is_empty =
         !db.schema.has(Feature::InPlaceCompaction) && rows_of(db, &chain.tip().id)?.is_empty();
     if rows.is_empty() || parent_is_empty {
-        return Err(Error::new(ErrorKind::Conflict, "there is nothing to branch")
+        return Err(Error::conflict("there is nothing to branch")
             .because(format!("session {} has no messages", chain.tip().id))
             .with_hint("resume it and say something first"));
     }
@@ -162,7 +150,7 @@ fn segment_holding(db: &ReadTransaction, chain: &Chain, message: i64) -> Result<
 }
 
 fn no_such_message(id: i64, cause: &str) -> Error {
-    Error::new(ErrorKind::NotFound, format!("cannot branch at message {id}"))
+    Error::not_found(format!("cannot branch at message {id}"))
         .because(cause)
         .with_hint("`petasos show SESSION --json` gives the ids of its messages")
 }
@@ -200,7 +188,7 @@ fn insert_session(
     let inherited = transaction.schema.sessions.select(&names.join(" "));
     let sql = format!("SELECT model_config, {inherited} FROM sessions WHERE id = ?");
     let read = |row: &rusqlite::Row| {
-        (row.text(0), (1..=names.len()).map(|column| row.owned(column)).collect::<Vec<Value>>())
+        (row.text(0), (1..=names.len()).map(|column| Cell::of(row.cell(column))).collect::<Vec<_>>())
     };
     let (config, values) = transaction.first(&sql, [&parent.id], read)?.unwrap_or_default();
 
@@ -211,9 +199,10 @@ fn insert_session(
     let config = serde_json::Value::Object(config).to_string();
 
     let mut id = id::fresh(clock);
-    while transaction.first("SELECT 1 FROM sessions WHERE id = ?", [&id], |_| ())?.is_some() {
+    while transaction.has_session(&id)? {
         id = id::fresh(clock);
     }
+    let values: Vec<_> = values.iter().map(Cell::value).collect();
     let mut cells: Vec<(&str, &dyn rusqlite::ToSql)> = vec![
         ("id", &id),
         ("source", &"cli"),

@@ -1,21 +1,18 @@
 //! Pinning and archiving, one conversation or many.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Reversal, cleanup, guard};
-use crate::model::lineage::Chain;
-use crate::model::{Conversation, Filter};
-use crate::query::sessions::Sessions;
-use crate::query::{expiry, resolve};
-use crate::store::features::Feature;
-use crate::store::pins::Pins;
-use crate::store::writer::Transaction;
-use crate::store::{ReadTransaction, Writer};
-use crate::{Error, ErrorKind, Progress, Result};
+use crate::model::{Chain, Conversation, Filter};
+use crate::query::{Sessions, expiry, resolve};
+use crate::store::{Feature, Pins, ReadTransaction, Transaction, Writer};
+use crate::{Error, ErrorKind, OnProgress, Progress, Result};
 
 /// Conversations changed in one transaction.
 const BATCH: usize = 100;
 
 /// A flag, and the value to give it.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Flag {
     Pinned(bool),
@@ -23,7 +20,7 @@ pub enum Flag {
 }
 
 /// What [`set_flag`] did.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Flagged {
     /// The conversations that now have the flag as asked.
@@ -43,7 +40,7 @@ pub fn set_flag(
     ids: &[String],
     flag: Flag,
     still: Option<&Filter>,
-    progress: &mut dyn FnMut(Progress),
+    progress: OnProgress,
 ) -> Result<Flagged> {
     let mut done = Flagged { warnings: cleanup::settle(writer, ids, progress)?, ..Flagged::default() };
     if matches!(flag, Flag::Pinned(_)) {

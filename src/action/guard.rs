@@ -1,11 +1,9 @@
 //! Giving way to Hermes' own locks and leases.
 
-use crate::hint::hint;
-use crate::model::Running;
-use crate::model::lineage::Chain;
+use crate::model::{Chain, Running};
 use crate::query::running::{held_by_hermes, is_in_our_turn};
-use crate::store::writer::Transaction;
-use crate::{Error, ErrorKind, Result};
+use crate::store::Transaction;
+use crate::{Error, Result};
 
 /// Busy while Hermes compresses the conversation: the new segment would miss a change made now.
 pub(super) fn not_compressing(transaction: &Transaction, chain: &Chain) -> Result<()> {
@@ -21,7 +19,7 @@ pub(super) fn not_in_a_turn(transaction: &Transaction, chain: &Chain) -> Result<
 
 fn refuse(chain: &Chain, running: Option<Running>) -> Result<()> {
     let Some(running) = running else { return Ok(()) };
-    Err(Error::new(ErrorKind::Busy, format!("the conversation {} is busy", chain.tip().id))
+    Err(Error::busy(format!("the conversation {} is busy", chain.tip().id))
         .because(running)
         .with_hint(hint!["try again when that has finished", WaitLonger]))
 }

@@ -2,19 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::config::{self, Node};
-use crate::hint::hint;
+use crate::config::Node;
 use crate::platform::mount::{Locks, Mount};
-use crate::store::exclusive::{Exclusive, UnknownHolders};
-use crate::store::location::Location;
-use crate::store::wal_fault::WalFault;
-use crate::store::{JournalMode, Writer, network, read_lock};
-use crate::{Environment, Error, ErrorKind, Home, Result, files};
+use crate::store::{Exclusive, JournalMode, Location, UnknownHolders, WalFault, Writer, network, read_lock};
+use crate::{Environment, Error, Home, Result, config, files};
 
 /// One database's journal mode, before and after [`set_journal_mode`].
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Converted {
     pub path: String,
@@ -95,7 +91,7 @@ pub fn write_delete_setting(home: &Home) -> Result<()> {
 /// What is still to do after a switch to `mode`, and what remains a risk.
 pub fn journal_mode_warnings(home: &Home, mode: JournalMode) -> Vec<Error> {
     let (mount, mut warnings) = (Mount::of(&home.store_path()), Vec::from_iter(setting_warning(home, mode)));
-    let conflict = |message: String| Error::new(ErrorKind::Conflict, message);
+    let conflict = |message: String| Error::conflict(message);
     match (mode, mount.network) {
         (_, None) => {}
         (JournalMode::Wal, _) => warnings.push(network::wal_risk(&mount)),
@@ -124,7 +120,7 @@ pub fn journal_mode_warnings(home: &Home, mode: JournalMode) -> Vec<Error> {
 }
 
 fn setting_warning(home: &Home, mode: JournalMode) -> Option<Error> {
-    let conflict = |message: &str| Error::new(ErrorKind::Conflict, message);
+    let conflict = |message: &str| Error::conflict(message);
     match (mode, has_delete_setting(home)) {
         (JournalMode::Delete, _) if home.install().release().is_some_and(|release| release < 20) => Some(
             conflict("this Hermes switches the store back to WAL when it next opens it")
@@ -149,7 +145,7 @@ fn check_wal_is_safe(home: &Home) -> Result<()> {
     let Some(sqlite) = home.install().sqlite().filter(|sqlite| sqlite.has_wal_reset_bug()) else {
         return Ok(());
     };
-    Err(Error::new(ErrorKind::Unsupported, "WAL mode is not safe with this Hermes")
+    Err(Error::unsupported("WAL mode is not safe with this Hermes")
         .because(format!("its SQLite {sqlite} has the WAL-reset bug, which can corrupt a store"))
         .with_hint(
             "leave database.journal_mode at delete, or give Hermes a Python with SQLite 3.51.3 or later",

@@ -3,12 +3,10 @@
 use std::fs;
 use std::path::Path;
 
-use crate::error::OnPath;
-use crate::hint::hint;
 use crate::platform::files::symlink;
 use crate::platform::mount::Mount;
-use crate::store::scratch::Scratch;
-use crate::{Error, ErrorKind, Result, files};
+use crate::store::Scratch;
+use crate::{Error, OnPath, Result, files};
 
 /// One rename, so that `path` is never missing.
 pub(super) fn replace_with_link(path: &Path, target: &Path) -> Result<()> {
@@ -44,10 +42,10 @@ pub(super) fn try_link(home: &Path, destination: &Path) -> Result<()> {
         _ if mount.is_smb() => "mount the share with the option mfsymlinks",
         _ => "move the whole home to a local disk",
     };
-    Err(Error::new(
-        ErrorKind::Unsupported,
-        format!("a link cannot take a database's place on {}, so nothing was moved", mount.kind),
-    )
+    Err(Error::unsupported(format!(
+        "a link cannot take a database's place on {}, so nothing was moved",
+        mount.kind
+    ))
     .because(cause)
     .with_hint(hint![remedy, ", or keep the store where it is with ", UseDeleteMode]))
 }

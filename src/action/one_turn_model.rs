@@ -3,9 +3,7 @@
 
 use super::session_settings;
 use crate::Result;
-use crate::store::ReadTransaction;
-use crate::store::cell::Cells;
-use crate::store::writer::Transaction;
+use crate::store::{Cells, ReadTransaction, Transaction};
 
 const KEY: &str = "_one_turn_model";
 

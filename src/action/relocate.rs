@@ -7,26 +7,20 @@ use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 
 use rusqlite::Connection;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 use tempfile::{NamedTempFile, TempPath};
 
 use super::journal_mode::{acquire_databases, database_paths};
 use super::link_trial::{replace_with_link, try_link};
-use crate::error::OnPath;
 use crate::files::Existing;
-use crate::platform;
 use crate::platform::disk;
-use crate::platform::files::FileExt;
-use crate::platform::files::User;
+use crate::platform::files::{FileExt, User};
 use crate::platform::mount::Mount;
-use crate::store::connect::{self, Access};
-use crate::store::exclusive::Exclusive;
-use crate::store::location::Location;
-use crate::store::scratch::Scratch;
-use crate::store::wal_fault::WalFault;
-use crate::store::{JournalMode, Writer, failure};
-use crate::{Cancel, Environment, Error, ErrorKind, Home, Progress, Result, files};
+use crate::store::{Access, Exclusive, JournalMode, Location, Scratch, WalFault, Writer, connect, failure};
+use crate::{
+    Cancel, Environment, Error, ErrorKind, Home, OnPath, OnProgress, Progress, Result, files, platform,
+};
 
 /// What anyone who relocates must be told.
 pub const NOT_SHARED: &str =
@@ -46,7 +40,7 @@ pub enum Destination<'a> {
 }
 
 /// One database that [`relocate`] moved, or would move.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Moved {
     /// The path by which Hermes knows the database.
@@ -74,7 +68,7 @@ pub fn relocate(
     destination: Destination,
     force: bool,
     dry_run: bool,
-    progress: &mut dyn FnMut(Progress),
+    progress: OnProgress,
 ) -> Result<Vec<Moved>> {
     let (home, clock) = (writer.home(), writer.clock());
     match destination {
@@ -180,7 +174,7 @@ impl Move {
     /// Refuses before anything has changed. A run that was killed may have left this very copy.
     fn check_destination(&self, copier: &mut Copier) -> Result<()> {
         let taken = |path: &Path, cause: &str| {
-            Err(Error::new(ErrorKind::Conflict, format!("{} already exists", path.display()))
+            Err(Error::conflict(format!("{} already exists", path.display()))
                 .because(cause)
                 .with_hint("move it away, or choose an empty folder"))
         };
@@ -271,7 +265,7 @@ impl Move {
         if copier.are_equal(source, &self.to)? {
             return Ok(());
         }
-        Err(Error::new(ErrorKind::Conflict, format!("{} is an outdated copy", self.to.display()))
+        Err(Error::conflict(format!("{} is an outdated copy", self.to.display()))
             .with_hint("move it away, or choose an empty folder"))
     }
 }

@@ -4,14 +4,9 @@ use rusqlite::types::Null;
 
 use super::{Reversal, session_settings};
 use crate::Result;
-use crate::model::lineage::Chain;
-use crate::model::session::{Markers, Session};
-use crate::model::{Kinship, lineage};
-use crate::query::resolve;
-use crate::query::sessions::Sessions;
-use crate::store::Writer;
-use crate::store::cell::Cells;
-use crate::store::writer::Transaction;
+use crate::model::{Chain, Kinship, Markers, Session, lineage};
+use crate::query::{Sessions, resolve};
+use crate::store::{Cells, Transaction, Writer};
 
 /// Clears the end of the conversation's live segment.
 pub(crate) fn reopen(writer: &Writer, session: &str) -> Result<Reversal> {

@@ -1,27 +1,25 @@
 //! Taking back a small change.
 
 use rusqlite::ToSql;
-use rusqlite::types::Value;
+use serde::{Deserialize, Serialize};
 
-use crate::store::cell::Cells;
-use crate::store::pins::Pins;
-use crate::store::writer::Transaction;
-use crate::store::{ReadTransaction, Writer};
+use crate::store::{Cell, Cells, Pins, ReadTransaction, Transaction, Writer};
 use crate::{Error, ErrorKind, Result};
 
 /// The former values of the cells and pins that an action changed.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub struct Reversal {
     cells: Vec<Former>,
     /// Sessions in our own pins, and whether each was there before.
     pins: Vec<(String, bool)>,
 }
 
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 struct Former {
     session_id: String,
-    column: &'static str,
-    value: Value,
+    #[serde(deserialize_with = "crate::wire::name")]
+    column: crate::wire::Name,
+    value: Cell,
 }
 
 impl Reversal {
@@ -40,7 +38,7 @@ impl Reversal {
         writer.transaction(|transaction| {
             for cell in self.cells.iter().rev() {
                 transaction
-                    .update_session(&cell.session_id, &[(cell.column, &cell.value)])
+                    .update_session(&cell.session_id, &[(cell.column, &cell.value.value())])
                     .map_err(explain_clash)?;
             }
             let former = self.pins.iter().rev().map(|(id, pinned)| (id.as_str(), *pinned));
@@ -65,7 +63,9 @@ impl Reversal {
             return Ok(());
         }
         let sql = format!("SELECT {column} FROM sessions WHERE id = ? AND {column} IS NOT ?");
-        let Some(former) = transaction.first(&sql, (id, value), |row| row.owned(0))? else { return Ok(()) };
+        let Some(former) = transaction.first(&sql, (id, value), |row| Cell::of(row.cell(0)))? else {
+            return Ok(());
+        };
         self.cells.push(Former { session_id: id.to_owned(), column, value: former });
         transaction.update_session(id, &[(column, value)])
     }
@@ -78,7 +78,7 @@ impl Reversal {
             let former = |(at, column): (usize, &&'static str)| Former {
                 session_id: id.to_owned(),
                 column,
-                value: row.owned(at),
+                value: Cell::of(row.cell(at)),
             };
             columns.iter().enumerate().map(former).collect()
         })?;
@@ -108,7 +108,7 @@ impl Reversal {
 /// Titles are the only cells with a constraint.
 fn explain_clash(error: Error) -> Error {
     match error.kind() {
-        ErrorKind::Conflict => Error::new(ErrorKind::Conflict, "cannot bring the old title back")
+        ErrorKind::Conflict => Error::conflict("cannot bring the old title back")
             .because("another conversation has taken it since")
             .with_hint("rename that one first"),
         _ => error,

@@ -1,10 +1,7 @@
 //! Single keys of `sessions.model_config`, a JSON object in which Hermes keeps a session's settings.
 
 use crate::Result;
-use crate::store::ReadTransaction;
-use crate::store::cell::Cells;
-use crate::store::features::Feature;
-use crate::store::writer::Transaction;
+use crate::store::{Cells, Feature, ReadTransaction, Transaction};
 
 /// Hermes takes anything but an object for no settings.
 const AS_OBJECT: &str = "CASE WHEN NOT json_valid(model_config) THEN '{}'

@@ -2,10 +2,9 @@
 
 use super::title;
 use crate::model::{Conversation, id};
-use crate::query::{self, Naming};
-use crate::store::writer::Transaction;
-use crate::store::{self, Writer, incomplete};
-use crate::{Environment, Result};
+use crate::query::Naming;
+use crate::store::{Transaction, Writer, incomplete};
+use crate::{Environment, Result, query, store};
 
 /// Makes an empty conversation in the current directory for Hermes to resume, and a store if there is none.
 pub fn start(writer: &Writer, title: &str, environment: &Environment) -> Result<Conversation> {

@@ -3,15 +3,10 @@
 use rusqlite::types::Null;
 
 use super::{Reversal, cleanup, guard};
-use crate::model::lineage::Chain;
-use crate::model::session::Session;
-use crate::model::{Conversation, Kinship, title};
-use crate::query::resolve;
-use crate::query::sessions::Sessions;
-use crate::store::features::FREES_EMPTY_TITLES_FROM;
-use crate::store::writer::Transaction;
-use crate::store::{ReadTransaction, Writer};
-use crate::{Error, ErrorKind, Result};
+use crate::model::{Chain, Conversation, Kinship, Session, title};
+use crate::query::{Sessions, resolve};
+use crate::store::{FREES_EMPTY_TITLES_FROM, ReadTransaction, Transaction, Writer};
+use crate::{Error, Result};
 
 /// Sets the title of the conversation's live end. One that is empty after cleaning clears it.
 pub fn set_title(writer: &Writer, session: &str, title: &str) -> Result<(Conversation, Reversal)> {
@@ -54,7 +49,7 @@ pub(crate) fn set_in(transaction: &Transaction, session_id: &str, title: Option<
 /// The earlier segments and abandoned chats that must give `title` up. Any other holder is a refusal.
 fn former_holders(sessions: &Sessions, chain: &Chain, title: Option<&str>) -> Result<Vec<Session>> {
     if chain.tip().is_bot_chat() {
-        return Err(Error::new(ErrorKind::Conflict, "the hidden Bot Chat cannot be renamed")
+        return Err(Error::conflict("the hidden Bot Chat cannot be renamed")
             .because("Hermes finds it by that title")
             .with_hint("branch it, and give the branch a title"));
     }
@@ -81,7 +76,7 @@ fn require_abandoned(sessions: &Sessions, holder: &Session) -> Result<()> {
         && !holder.archived
         && holder.message_count == 0
         && chain.segments().len() == 1
-        && db.first("SELECT 1 FROM messages WHERE session_id = ?", [&holder.id], |_| ())?.is_none();
+        && !db.exists("SELECT 1 FROM messages WHERE session_id = ?", [&holder.id])?;
     if is_abandoned { Ok(()) } else { Err(clash(holder, &chain)) }
 }
 
@@ -99,14 +94,11 @@ fn clash(holder: &Session, chain: &Chain) -> Error {
     } else {
         String::new()
     };
-    Error::new(
-        ErrorKind::Conflict,
-        format!("the title {:?} is taken", holder.title.as_deref().unwrap_or_default()),
-    )
-    .because(format!("session {} has it{unlisted}", holder.id))
-    .with_hint(if holder.id == chain.tip().id {
-        "choose another, or rename that one first"
-    } else {
-        "choose another"
-    })
+    Error::conflict(format!("the title {:?} is taken", holder.title.as_deref().unwrap_or_default()))
+        .because(format!("session {} has it{unlisted}", holder.id))
+        .with_hint(if holder.id == chain.tip().id {
+            "choose another, or rename that one first"
+        } else {
+            "choose another"
+        })
 }

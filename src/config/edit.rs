@@ -4,8 +4,7 @@ use std::fs;
 use std::path::Path;
 
 use super::{FILE_NAME, Node, read_strictly};
-use crate::error::OnPath;
-use crate::{Error, ErrorKind, Result, files};
+use crate::{Error, ErrorKind, OnPath, Result, files};
 
 /// Sets `section.key` to a plain word. The file is replaced only if it then reads as intended.
 pub(crate) fn set(folder: &Path, section: &str, key: &str, word: &str) -> Result<()> {
@@ -26,7 +25,7 @@ pub(crate) fn set(folder: &Path, section: &str, key: &str, word: &str) -> Result
         |text: &String| Node::parse(text.trim_start_matches('\u{feff}')).is_ok_and(|it| sorted(it) == wanted);
     let edited = String::from_utf8(bytes).ok().map(|text| with_setting(&text, section, key, word));
     let edited = edited.filter(reads_as_wanted).ok_or_else(|| {
-        Error::new(ErrorKind::Unsupported, format!("cannot change {}", path.display())).because(format!(
+        Error::unsupported(format!("cannot change {}", path.display())).because(format!(
             "petasos edits only a plain UTF-8 file, in which `{section}` is absent or an indented block"
         ))
     })?;

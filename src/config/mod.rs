@@ -7,12 +7,12 @@ mod yaml;
 
 use std::path::{Path, PathBuf};
 
+use crate::text_file::Decoded;
+use crate::{Environment, Error, ErrorKind, Result, text_file};
+
 pub(crate) use dotenv::Variables;
 pub use overrides::Overrides;
 pub(crate) use yaml::Node;
-
-use crate::text_file::{self, Decoded};
-use crate::{Environment, Error, ErrorKind, Result};
 
 pub(crate) const FILE_NAME: &str = "config.yaml";
 
@@ -31,11 +31,8 @@ pub(crate) fn read(folder: &Path) -> Result<Node> {
 pub(crate) fn read_strictly(folder: &Path) -> Result<Node> {
     let path = folder.join(FILE_NAME);
     match read_with_repeated_key(&path, ErrorKind::Unsupported)? {
-        Some((_, Some(key))) => {
-            Err(Error::new(ErrorKind::Unsupported, format!("cannot use {}", path.display())).because(
-                format!("it has the key `{key}` twice, so Hermes 0.22 uses earlier settings instead"),
-            ))
-        }
+        Some((_, Some(key))) => Err(Error::unsupported(format!("cannot use {}", path.display()))
+            .because(format!("it has the key `{key}` twice, so Hermes 0.22 uses earlier settings instead"))),
         found => Ok(found.map_or(Node::Map(Vec::new()), |(node, _)| node)),
     }
 }

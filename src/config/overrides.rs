@@ -3,11 +3,13 @@
 use std::fmt;
 use std::path::Path;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Node, read_yaml, yaml};
 use crate::{Error, ErrorKind, Home, Result};
 
 /// Changes to Hermes' settings for one run. Later ones win.
-#[derive(Clone, Default, PartialEq, Eq)]
+#[derive(Clone, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Overrides {
     changes: Vec<Change>,
 }
@@ -19,7 +21,7 @@ impl fmt::Debug for Overrides {
     }
 }
 
-#[derive(Clone, PartialEq, Eq)]
+#[derive(Clone, PartialEq, Eq, Serialize, Deserialize)]
 enum Change {
     Merge(Node),
     Set { key: String, value: Node },

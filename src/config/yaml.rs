@@ -6,6 +6,7 @@
 use std::collections::{HashMap, HashSet};
 use std::fmt::{self, Write};
 
+use serde::{Deserialize, Serialize};
 use serde_saphyr::granit_parser::{Event, Parser, ScalarStyle};
 
 pub(super) const MAX_DEPTH: usize = 64;
@@ -13,7 +14,7 @@ pub(super) const MAX_DEPTH: usize = 64;
 const MAX_WEIGHT: usize = 32 << 20;
 const NODE_WEIGHT: usize = 32;
 
-#[derive(Clone, PartialEq, Eq, Hash)]
+#[derive(Clone, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub(crate) enum Node {
     Plain(String),
     Quoted(String),

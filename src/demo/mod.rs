@@ -5,12 +5,9 @@ mod write;
 
 use std::path::Path;
 
-use crate::action::{self, Flag};
-use crate::config;
-use crate::error::OnPath;
-use crate::store::scratch::Scratch;
-use crate::store::{self, Writer};
-use crate::{Clock, Environment, Error, ErrorKind, Home, Result, WaitPolicy};
+use crate::action::Flag;
+use crate::store::{Scratch, Writer};
+use crate::{Clock, Environment, Error, Home, OnPath, Result, WaitPolicy, action, config, store};
 
 const DEFAULT_PROFILE: &str = include_str!("../../assets/demo/default.yaml");
 const LAB_PROFILE: &str = include_str!("../../assets/demo/lab.yaml");
@@ -45,9 +42,8 @@ impl Demo {
 }
 
 fn fill(home: &Home, script: &str, workspaces: &Path, clock: &Clock) -> Result<()> {
-    let stories: Vec<script::Story> = serde_saphyr::from_str(script).map_err(|error| {
-        Error::new(ErrorKind::Damaged, "cannot read the demo's conversations").because(error)
-    })?;
+    let stories: Vec<script::Story> = serde_saphyr::from_str(script)
+        .map_err(|error| Error::damaged("cannot read the demo's conversations").because(error))?;
     store::create(home, &WaitPolicy::default())?;
     // Some of the conversations are old enough for a Hermes to delete them.
     let settings = home.path().join(config::FILE_NAME);

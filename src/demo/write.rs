@@ -6,12 +6,9 @@ use std::path::Path;
 use serde_json::json;
 
 use super::script::{Story, Turn, vary};
-use crate::model::content::{JSON_PREFIX, as_summary};
-use crate::model::session::Markers;
-use crate::model::time::DAY;
-use crate::model::{parse_moment, title};
-use crate::store::message_writes::MessageWrites;
-use crate::store::writer::Transaction;
+use crate::model::content::as_summary;
+use crate::model::{DAY, JSON_PREFIX, Markers, parse_moment, title};
+use crate::store::{MessageWrites, Transaction};
 use crate::{Clock, Result, files};
 
 const DEFAULT_MODEL: &str = "nousresearch/hermes-4-405b";

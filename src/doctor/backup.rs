@@ -3,27 +3,18 @@
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
-use super::check_context::{CheckContext, Reach};
-use super::checks::file::Opening;
-use super::checks::{file, schema, structure, trial};
-use super::finding::{Finding, Severity};
-use super::progress::Reporter;
-use super::{Doctor, backup_folder, replace_store};
+use super::checks::{Opening, file, schema, structure, trial};
+use super::{CheckContext, Doctor, Finding, Reach, Reporter, Severity, backup_folder, replace_store};
 use crate::action::cleanup;
-use crate::error::OnPath;
 use crate::files::Existing;
-use crate::hint::hint;
 use crate::store::incomplete::Mark;
-use crate::store::location::Location;
-use crate::store::queries::Queries;
-use crate::store::scratch::Scratch;
-use crate::store::{JournalMode, check_output_path, incomplete, snapshot};
-use crate::{Error, ErrorKind, Progress, Result, files};
+use crate::store::{JournalMode, Location, Queries, Scratch, check_output_path, incomplete, snapshot};
+use crate::{Error, ErrorKind, OnPath, OnProgress, Result, files};
 
 /// A file whose every page has been checked, and what it holds.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Backup {
     #[serde(serialize_with = "lossy")]
@@ -65,7 +56,7 @@ impl Doctor {
     }
 
     /// Copies one consistent state of the store, and checks the copy before it gets its name.
-    pub fn backup(&self, named: Option<&Path>, progress: &mut dyn FnMut(Progress)) -> Result<Backup> {
+    pub fn backup(&self, named: Option<&Path>, progress: OnProgress) -> Result<Backup> {
         let (store, path) = (self.existing_store()?, self.backup_path(named)?);
         let folder = files::folder_of(&path);
         snapshot::require_room(folder, snapshot::bytes(&store))?;
@@ -102,8 +93,8 @@ impl Doctor {
             Opening::Works(_) => [structure::check(&context)?, schema::check(&context)?].concat(),
         };
         if let Some(fault) = findings.into_iter().find(|finding| finding.severity != Severity::Ok) {
-            let error = Error::new(ErrorKind::Damaged, format!("{} is not a sound store", path.display()))
-                .because(fault.message);
+            let error =
+                Error::damaged(format!("{} is not a sound store", path.display())).because(fault.message);
             return Err(fault.cause.into_iter().fold(error, Error::because));
         }
         let faults = trial::check(&context)?.into_iter().filter(Finding::is_problem);
@@ -118,12 +109,9 @@ impl Doctor {
         let home = self.reader.home();
         match Location::find(&home.store_path())? {
             Some(store) if !store.is_empty()? => Ok(store),
-            _ => Err(Error::new(
-                ErrorKind::NotFound,
-                format!("there is nothing to back up in {}", home.path().display()),
-            )
-            .because("its state.db is missing or empty")
-            .with_hint("choose another home with --home or -p")),
+            _ => Err(Error::not_found(format!("there is nothing to back up in {}", home.path().display()))
+                .because("its state.db is missing or empty")
+                .with_hint("choose another home with --home or -p")),
         }
     }
 }
@@ -142,8 +130,7 @@ pub(super) fn only_in_part(marks: &[Mark]) -> Option<Error> {
 }
 
 fn cannot_save(fault: Finding) -> Error {
-    let warning = Error::new(
-        ErrorKind::Damaged,
+    let warning = Error::damaged(
         "the backup has its conversations, but is of a store in which Hermes cannot save new messages",
     );
     let hint = hint!["run ", Repair, " on the store, and after any restore of this backup"];
@@ -151,7 +138,7 @@ fn cannot_save(fault: Finding) -> Error {
 }
 
 fn name_is_taken(path: &Path) -> Error {
-    Error::new(ErrorKind::Conflict, format!("the name {} is taken", path.display()))
+    Error::conflict(format!("the name {} is taken", path.display()))
         .because("a backup never replaces a file, or shares a name with a database's side files")
         .with_hint("choose another name, or leave it out")
 }

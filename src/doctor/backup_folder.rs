@@ -1,14 +1,13 @@
 //! The folder of backups, `.petasos/backups`: single files from `backup`, and folders of raw files that a
 //! repair or a restore set aside.
 
-use std::fs::{self, File};
-use std::io::{self, Read};
+use std::fs::File;
+use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use crate::error::OnPath;
-use crate::store::location::{self, Location};
-use crate::store::snapshot;
-use crate::{Cancel, Clock, Home, Result, files};
+use crate::store::{Location, location, snapshot};
+use crate::{Cancel, Clock, Home, OnPath, Result, files};
 
 const STORE: &str = "state.db";
 /// Raw files gather here first. A killed run leaves it, and the next one clears it.

@@ -2,9 +2,8 @@
 
 use rusqlite::Connection;
 
-use super::progress::Reporter;
-use crate::store::location::Location;
-use crate::store::{Reader, failure, snapshot};
+use super::Reporter;
+use crate::store::{Location, Reader, failure, snapshot};
 use crate::{Error, ErrorKind, Home, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
@@ -48,9 +47,9 @@ impl CheckContext<'_> {
     /// Runs `query` on a connection of its own. It may run more than once.
     pub(super) fn look<T>(&self, mut query: impl FnMut(&Connection) -> Result<T>) -> Result<T> {
         match self.live {
-            Some(reader) => reader.connect(|connection, _| query(connection))?.ok_or_else(|| {
-                Error::new(ErrorKind::NotFound, format!("{} is gone", self.location.database.display()))
-            }),
+            Some(reader) => reader
+                .connect(|connection, _| query(connection))?
+                .ok_or_else(|| Error::not_found(format!("{} is gone", self.location.database.display()))),
             None => snapshot::open(&self.location.database, self.reporter.cancel())
                 .and_then(|copy| query(&copy))
                 .map_err(|error| failure::explain_disk(error, &self.location.database)),

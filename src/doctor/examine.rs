@@ -1,13 +1,11 @@
 //! Which checks run, in which order, and on what: the store itself or a snapshot of it.
 
-use super::Doctor;
-use super::check_context::{CheckContext, Reach};
-use super::checks::{self, file::Opening};
-use super::finding::{Finding, Report, Severity, sqlite_says};
-use super::progress::Reporter;
-use crate::store::location::Location;
-use crate::store::{Holders, JournalMode, holders, read_lock, snapshot};
-use crate::{Error, ErrorKind, Home, Progress, Result};
+use serde::{Deserialize, Serialize};
+
+use super::checks::Opening;
+use super::{CheckContext, Doctor, Finding, Reach, Report, Reporter, Severity, checks, sqlite_says};
+use crate::store::{Holders, JournalMode, Location, holders, read_lock, snapshot};
+use crate::{Error, ErrorKind, Home, OnProgress, Result};
 
 /// Up to this size a standard run checks every word of the search indexes too.
 const SMALL_BYTES: u64 = 16_000_000;
@@ -32,7 +30,7 @@ const WRITING: &[Check] =
     &[("trial-write", checks::trial::check), ("search-words", checks::search_words::check)];
 
 /// How much of the store an examination reads.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Depth {
     /// A few hundred pages whatever the size, and no snapshot. For a badge that is always shown.
@@ -57,7 +55,7 @@ impl Depth {
 impl Doctor {
     /// Checks the store and its surroundings, and changes nothing in the home. Whatever is wrong, or could
     /// not be looked at, is a finding: the only errors are an interruption, and a store that stays busy.
-    pub fn examine(&self, depth: Depth, progress: &mut dyn FnMut(Progress)) -> Result<Report> {
+    pub fn examine(&self, depth: Depth, progress: OnProgress) -> Result<Report> {
         Reporter::over(&self.reader.wait_policy().cancel, progress, |reporter| self.report(depth, reporter))
     }
 
@@ -98,7 +96,7 @@ impl Doctor {
             Opening::Fails(finding) => return Ok(vec![finding]),
             Opening::Works(finding) => vec![finding],
         };
-        let take_snapshot = |progress: &mut dyn FnMut(Progress)| {
+        let take_snapshot = |progress: OnProgress| {
             let (folder, copy) = self.scratch()?;
             snapshot::take(&self.reader, location, &copy, progress).map(|()| (folder, copy))
         };

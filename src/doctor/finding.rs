@@ -1,12 +1,11 @@
 //! What a check reports, and the mends that it can ask for.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::hint::hint;
 use crate::{Error, ErrorKind, Hint, NextStep};
 
 /// How grave a finding is, the mildest first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[allow(clippy::exhaustive_enums, reason = "scripts and screens rely on this scale")]
 pub enum Severity {
@@ -18,7 +17,7 @@ pub enum Severity {
 }
 
 /// One step of a repair. They are made in this order.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Fix {
@@ -68,11 +67,12 @@ impl Fix {
 }
 
 /// One thing that a check found, good or bad.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Finding {
     /// The check that made it, such as `structure`. `docs/repair.md` lists them.
-    pub check: &'static str,
+    #[serde(deserialize_with = "crate::wire::name")]
+    pub check: crate::wire::Name,
     pub severity: Severity,
     pub message: String,
     pub cause: Option<String>,
@@ -84,7 +84,7 @@ pub struct Finding {
     pub at_risk: bool,
     pub mend: Option<Fix>,
     /// `hint`, for a face to word.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
     pub advice: Hint,
 }
 
@@ -162,7 +162,7 @@ impl Finding {
 }
 
 /// The findings of one examination, the gravest first.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Report {
     pub findings: Vec<Finding>,

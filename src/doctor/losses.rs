@@ -1,12 +1,12 @@
 //! What a repair saved only in part, and what it could not save.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// Beyond this many runs of ids, messages are only counted.
 const MOST_RUNS: usize = 1_000;
 
 /// Some messages, by id.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Messages {
     pub count: u64,
@@ -28,7 +28,7 @@ impl Messages {
 }
 
 /// What a repair could not save.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Lost {
     pub messages: Messages,
@@ -49,7 +49,7 @@ impl Lost {
 }
 
 /// What a repair saved only in part, or not at all.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Losses {
     /// Messages whose row is gone, and whose text came from the search index.

@@ -18,6 +18,17 @@ mod search_index;
 
 use std::path::PathBuf;
 
+use crate::hermes::Program;
+use crate::store::{Location, Reader, Scratch, Writer};
+use crate::{Clock, Environment, ErrorKind, Result};
+use check_context::{CheckContext, Reach};
+use examine::LARGE_BYTES;
+use finding::{counted, some_of, sqlite_says};
+use placeholders::{Known, WITHOUT_SESSION};
+use progress::Reporter;
+use replace_store::Replacement;
+use search_index::{Awaited, CJK};
+
 pub use self::backup::Backup;
 pub use self::examine::Depth;
 pub use self::finding::{Finding, Fix, Fix as Mend, Report, Severity};
@@ -25,11 +36,6 @@ pub use self::losses::{Losses, Losses as Tally, Lost, Messages};
 pub use self::recover::{RecoverRequest, Recovery};
 pub use self::repair::{Plan, Repair};
 pub use self::restore::Restored;
-use crate::hermes::Program;
-use crate::store::location::Location;
-use crate::store::scratch::Scratch;
-use crate::store::{Reader, Writer};
-use crate::{Clock, Environment, ErrorKind, Result};
 
 /// Examines, repairs, backs up and restores the store of one home. Its reader's wait and
 /// cancellation hold for every call.

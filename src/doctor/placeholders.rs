@@ -4,8 +4,7 @@ use rusqlite::Connection;
 use rusqlite::types::Value;
 
 use crate::Result;
-use crate::store::cell::Cells;
-use crate::store::queries::Queries;
+use crate::store::{Cells, Queries};
 
 /// In `model_config`, it tells a placeholder from a session that Hermes made.
 const MARK: &str = r#"{"_recovered": "placeholder"}"#;

@@ -3,7 +3,7 @@
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::Duration;
 
-use crate::{Cancel, Progress, Result};
+use crate::{Cancel, OnProgress, Progress, Result};
 
 const HEARTBEAT: Duration = Duration::from_millis(150);
 
@@ -17,7 +17,7 @@ impl Reporter {
     /// whenever the work is silent, so that a display stays alive.
     pub(super) fn over<T: Send>(
         cancel: &Cancel,
-        progress: &mut dyn FnMut(Progress),
+        progress: OnProgress,
         work: impl FnOnce(&Self) -> T + Send,
     ) -> T {
         let (steps, heard) = mpsc::channel();

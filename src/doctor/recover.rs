@@ -3,25 +3,18 @@
 use std::path::{Path, PathBuf};
 use std::{fs, io};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::backup::{count_rows, lossy_option, marks_in, only_in_part};
-use super::check_context::Reach;
 use super::examine::examine_copy;
-use super::finding::{Finding, Fix};
-use super::losses::Losses;
-use super::progress::Reporter;
 use super::repair::attempts::mend_copy;
-use super::{Doctor, verdict};
-use crate::error::OnPath;
+use super::{Doctor, Finding, Fix, Losses, Reach, Reporter, verdict};
 use crate::files::Existing;
-use crate::store::location::Location;
-use crate::store::scratch::Scratch;
-use crate::store::{check_output_path, snapshot};
-use crate::{Error, ErrorKind, Progress, Result, files};
+use crate::store::{Location, Scratch, check_output_path, snapshot};
+use crate::{Error, OnPath, OnProgress, Result, files};
 
 /// What [`Doctor::recover`] is to do.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct RecoverRequest {
     pub source: PathBuf,
@@ -40,7 +33,7 @@ impl RecoverRequest {
 }
 
 /// What was saved, or could be.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Recovery {
     /// The new database, if one was written.
@@ -62,11 +55,11 @@ pub struct Recovery {
 impl Doctor {
     /// Mends a copy of the source as a repair would. The output is written only once it has passed every
     /// check, and only if it is complete or the request allows otherwise. No store is ever replaced.
-    pub fn recover(&self, request: &RecoverRequest, progress: &mut dyn FnMut(Progress)) -> Result<Recovery> {
+    pub fn recover(&self, request: &RecoverRequest, progress: OnProgress) -> Result<Recovery> {
         let absolute = |path: &PathBuf| self.environment.absolute(path);
         let (path, output) = (absolute(&request.source), request.output.as_ref().map(absolute));
         let source = Location::find(&path)?.ok_or_else(|| {
-            Error::new(ErrorKind::NotFound, format!("{} does not exist", path.display()))
+            Error::not_found(format!("{} does not exist", path.display()))
                 .with_hint("name a state.db, or a backup of one")
         })?;
         output.iter().try_for_each(|output| self.check_is_free(output, &source))?;
@@ -113,8 +106,8 @@ impl Doctor {
     }
 
     fn check_is_free(&self, output: &Path, source: &Location) -> Result<()> {
-        let refusal = Error::new(ErrorKind::Conflict, format!("cannot write {}", output.display()))
-            .with_hint("name a new file");
+        let refusal =
+            Error::conflict(format!("cannot write {}", output.display())).with_hint("name a new file");
         let real = files::folder_of(output)
             .canonicalize()
             .on_path("write in", files::folder_of(output))?

@@ -5,20 +5,14 @@ use std::path::{Path, PathBuf};
 
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_WRITABLE_SCHEMA;
 
-use super::progress::Reporter;
 use super::salvage::Image;
-use super::{Doctor, backup_folder, is_about_content};
-use crate::error::OnPath;
-use crate::platform;
+use super::{Doctor, Reporter, backup_folder, is_about_content};
 use crate::platform::files::Identity;
-use crate::store::exclusive::{Exclusive, UnknownHolders};
-use crate::store::file_lock::FileLock;
-use crate::store::file_lock::IfUnsupported;
-use crate::store::location::{self, Location, Stamp};
-use crate::store::queries::Queries;
-use crate::store::wal_fault::WalFault;
-use crate::store::{JournalMode, connect, failure, holders, snapshot};
-use crate::{Error, ErrorKind, Home, Result, files};
+use crate::store::{
+    Exclusive, FileLock, IfUnsupported, JournalMode, Location, Queries, Stamp, UnknownHolders, WalFault,
+    connect, failure, holders, location, snapshot,
+};
+use crate::{Error, Home, OnPath, Result, files, platform};
 
 /// Beside the store, so that a file can be renamed over it. A killed run leaves it, and the next clears it.
 const FOLDER: &str = ".petasos-mending";
@@ -38,7 +32,7 @@ pub(super) fn lock_for_repair(home: &Home) -> Result<FileLock> {
     let path = home.path().join("state.db.repair.lock");
     // Where `flock` does not work, SQLite's own lock still guards the write-back.
     FileLock::try_take(&path, IfUnsupported::GoOn)?.ok_or_else(|| {
-        Error::new(ErrorKind::Busy, "another repair is running")
+        Error::busy("another repair is running")
             .because(format!("{} is locked", path.display()))
             .with_hint("try again when it has finished")
     })
@@ -188,10 +182,10 @@ pub(super) fn set_mode(copy: &Location, mode: JournalMode, reporter: &Reporter) 
 
 fn changed(location: &Location) -> Error {
     let holders = holders::here(location);
-    let error = Error::new(
-        ErrorKind::Busy,
-        format!("{} came into use meanwhile, and was left as it is", location.database.display()),
-    )
+    let error = Error::busy(format!(
+        "{} came into use meanwhile, and was left as it is",
+        location.database.display()
+    ))
     .with_hint("stop Hermes and its gateway, then try again");
     if holders.seen.is_empty() { error } else { error.because(holders) }
 }

@@ -2,25 +2,17 @@
 
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::Doctor;
-use super::backup::{Backup, lossy_option, marks_in};
+use super::backup::{lossy_option, marks_in};
 use super::checks::structure;
-use super::progress::Reporter;
-use super::replace_store::{self, Replacement};
+use super::{Backup, Doctor, Replacement, Reporter, replace_store};
 use crate::action::cleanup::TrashHold;
-use crate::store::cell::Cells;
-use crate::store::exclusive::Exclusive;
-use crate::store::location::Location;
-use crate::store::pins::Pins;
-use crate::store::schema::Columns;
-use crate::store::scratch::Scratch;
-use crate::store::{Writer, incomplete, snapshot};
-use crate::{Error, ErrorKind, Progress, Result, files};
+use crate::store::{Cells, Columns, Exclusive, Location, Pins, Scratch, Writer, incomplete, snapshot};
+use crate::{Error, ErrorKind, OnProgress, Result, files};
 
 /// What putting a backup in place of the store did.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Restored {
     /// The file that is the store now.
@@ -33,7 +25,7 @@ pub struct Restored {
 
 impl Doctor {
     /// Checks every page of a backup, and changes neither it nor the home.
-    pub fn check_backup(&self, file: &Path, progress: &mut dyn FnMut(Progress)) -> Result<Backup> {
+    pub fn check_backup(&self, file: &Path, progress: OnProgress) -> Result<Backup> {
         Reporter::over(&self.reader.wait_policy().cancel, progress, |reporter| {
             let (_folder, copy) = self.scratch()?;
             self.copy_and_verify(file, &copy, reporter)
@@ -42,7 +34,7 @@ impl Doctor {
 
     /// Replaces the store with a checked copy of `file`, and keeps the old one. `force` goes ahead where
     /// holders could not be looked for.
-    pub fn restore(&self, file: &Path, force: bool, progress: &mut dyn FnMut(Progress)) -> Result<Restored> {
+    pub fn restore(&self, file: &Path, force: bool, progress: OnProgress) -> Result<Restored> {
         let (home, policy) = (self.reader.home(), self.reader.wait_policy());
         Reporter::over(&policy.cancel, progress, |reporter| {
             let acquire =
@@ -125,7 +117,7 @@ impl Doctor {
         let path = self.environment.absolute(file);
         let path = if path.join("state.db").is_file() { path.join("state.db") } else { path };
         let source = Location::find(&path)?.ok_or_else(|| {
-            Error::new(ErrorKind::NotFound, format!("{} does not exist", path.display())).with_hint(format!(
+            Error::not_found(format!("{} does not exist", path.display())).with_hint(format!(
                 "backups are in {}",
                 super::backup_folder::folder(self.reader.home()).display()
             ))

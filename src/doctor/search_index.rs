@@ -3,17 +3,13 @@
 use rusqlite::Connection;
 use rusqlite::config::DbConfig::SQLITE_DBCONFIG_WRITABLE_SCHEMA;
 
-use super::progress::Reporter;
-use super::tolerate;
-use crate::store::cell::Cells;
-use crate::store::features::NEWEST_KNOWN_VERSION;
+use super::{Reporter, tolerate};
 use crate::store::new_store::inline_triggers;
-use crate::store::queries::Queries;
-use crate::store::schema::{Schema, quote};
-use crate::store::search_layout::{EVENTS, SearchIndex, TRIGRAMS, WORDS};
-use crate::store::trigram::{AtNul, Trigram};
-use crate::store::{ReadTransaction, message_writes};
-use crate::{Error, ErrorKind, Home, Progress, Result};
+use crate::store::{
+    AtNul, Cells, EVENTS, NEWEST_KNOWN_VERSION, Queries, ReadTransaction, Schema, SearchIndex, TRIGRAMS,
+    Trigram, WORDS, message_writes, quote,
+};
+use crate::{Error, Home, Progress, Result};
 
 /// Its tokenizer is an extension that only Hermes loads.
 pub(super) const CJK: &str = "messages_fts_cjk";
@@ -55,9 +51,9 @@ fn fill(index: &SearchIndex, store: &Connection, by_its_trigger: bool, reporter:
 /// Runs the index's own trigger for every message, as if each were new. So the index holds just what the
 /// other triggers will one day take out of it, whatever its layout.
 pub(super) fn replay_trigger(index: &SearchIndex, store: &Connection) -> Result<()> {
-    let rule = index.rule_for_new_rows().ok_or_else(|| {
-        Error::new(ErrorKind::Damaged, format!("the trigger that fills {} cannot be read", index.name))
-    })?;
+    let rule = index
+        .rule_for_new_rows()
+        .ok_or_else(|| Error::damaged(format!("the trigger that fills {} cannot be read", index.name)))?;
     store.execute("CREATE TEMP VIEW replayed AS SELECT * FROM main.messages", [])?;
     // Unlike a batch, this refuses a second statement hidden in the stored text.
     store.execute(&format!("CREATE TEMP TRIGGER replay INSTEAD OF INSERT ON replayed {rule}"), [])?;

@@ -2,19 +2,17 @@
 
 use std::collections::HashSet;
 
+use serde::{Deserialize, Serialize};
+
 use super::{ExportRequest, Format};
 use crate::action::cleanup::Plan;
-use crate::model::Filter;
-use crate::model::lineage::Chain;
-use crate::query::selection::{self, Delegates};
-use crate::query::sessions::Sessions;
-use crate::query::{self, ListRequest, Naming, resolve};
-use crate::store::cell::Cells;
-use crate::store::{ReadTransaction, Reader};
-use crate::{Error, ErrorKind, Result};
+use crate::model::{Chain, Filter};
+use crate::query::{Delegates, ListRequest, Naming, Sessions, resolve, selection};
+use crate::store::{Cells, ReadTransaction, Reader};
+use crate::{Error, Result, query};
 
 /// Which sessions to export.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Selection {
     /// Open, archived and unlisted sessions too, the latest first.
@@ -28,7 +26,7 @@ pub enum Selection {
 }
 
 /// Sessions that are read as one: a conversation, or one segment of it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Document {
     /// The last of `sessions`.
@@ -37,7 +35,7 @@ pub struct Document {
 }
 
 /// What an export would hold.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Chosen {
     pub documents: Vec<Document>,
@@ -98,7 +96,7 @@ pub fn check_covers(reader: &Reader, request: &ExportRequest, plan: &Plan) -> Re
                 Some(count @ 1..) => format!("{id} has rewound messages ({count}), which a transcript leaves out"),
                 _ => continue,
             };
-            return Err(Error::new(ErrorKind::Conflict, "the export would not hold all that is deleted")
+            return Err(Error::conflict("the export would not hold all that is deleted")
                 .because(cause)
                 .with_hint("export it as JSONL with --lineage logical --include-inactive, then run `petasos delete`"));
         }
@@ -121,7 +119,7 @@ fn groups(
         Selection::Latest => match query::list(db, &ListRequest::default(), None, 1)?.rows.pop() {
             Some(row) => vec![row.conversation.id],
             None => {
-                return Err(Error::new(ErrorKind::NotFound, "there is no conversation to export")
+                return Err(Error::not_found("there is no conversation to export")
                     .with_hint("name one with --session-id, or choose another profile with -p"));
             }
         },

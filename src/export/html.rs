@@ -6,9 +6,7 @@ use std::fmt::{self, Display, Write as _};
 
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
-use super::output::Output;
-use super::transcript::{self, Heading};
-use super::{Document, Job, markdown};
+use super::{Document, Heading, Job, Output, markdown, transcript};
 use crate::model::{Message, ToolCall, content};
 use crate::{Clock, Result};
 

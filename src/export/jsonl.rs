@@ -3,15 +3,11 @@
 use rusqlite::types::ValueRef;
 use serde::de::IgnoredAny;
 
-use super::output::Output;
-use super::rows::{self, Column, Piece, Row, Rows};
-use super::{Document, ExportRequest, Job, json, redact};
-use crate::model::content::{self, JSON_PREFIX};
+use super::{Column, Document, ExportRequest, Job, Output, Piece, Row, Rows, json, redact, rows};
+use crate::model::{JSON_PREFIX, content};
 use crate::query::transcript::was_compressed;
-use crate::store::ReadTransaction;
-use crate::store::cell::Cells;
-use crate::store::features::EXPORTS_EVERY_ROW_FROM;
-use crate::{Error, ErrorKind, Result};
+use crate::store::{Cells, EXPORTS_EVERY_ROW_FROM, ReadTransaction};
+use crate::{Error, Result};
 
 /// These tie records together, so they are never masked.
 const LINKS: [&str; 3] = ["id", "session_id", "parent_session_id"];
@@ -20,7 +16,7 @@ pub(super) fn write(job: &mut Job, documents: &[Document], output: &mut Output) 
     let (masking, mut messages, mut is_first) = (job.request.redact, 0, true);
     let (rows, summarised) = job.reader.read(|db| choose_rows(db, job.request, documents))?;
     job.report.warnings.extend((summarised > 0).then(|| {
-        Error::new(ErrorKind::Unsupported, format!("the export leaves out earlier turns of {summarised} of the sessions"))
+        Error::unsupported(format!("the export leaves out earlier turns of {summarised} of the sessions"))
             .because("Hermes has replaced them by a summary, and before 0.22 its own export has only the live messages")
             .with_hint("add --include-inactive to keep every message, or export as md or html")
     }));

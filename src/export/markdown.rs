@@ -8,13 +8,10 @@ use std::path::Path;
 use serde_json::{Value, json};
 use sha2::{Digest, Sha256};
 
-use super::output::Output;
-use super::transcript::{self, Heading, utc};
-use super::{Document, Format, Job, json};
-use crate::error::OnPath;
+use super::transcript::utc;
+use super::{Document, Format, Heading, Job, Output, json, transcript};
 use crate::model::{Message, content};
-use crate::platform;
-use crate::{Error, ErrorKind, Result, files};
+use crate::{Error, OnPath, Result, files, platform};
 
 /// The file's last line starts this way. The checksum is that of the file with `pending` in its place.
 const CHECKSUM_LINE: &str = "- SHA256 of exported body: `";
@@ -68,8 +65,7 @@ pub fn verify(path: &Path) -> Result<()> {
                 Sha256::new().chain_update(body).chain_update(CHECKSUM_LINE).chain_update(PENDING).finalize()
             )
     });
-    let failure =
-        || Error::new(ErrorKind::Damaged, format!("{} does not match its checksum", path.display()));
+    let failure = || Error::damaged(format!("{} does not match its checksum", path.display()));
     sound.then_some(()).ok_or_else(|| failure().with_hint("check that disk, and export again with --force"))
 }
 

@@ -17,19 +17,22 @@ mod transcript;
 use std::io::Write;
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+
+use crate::action::cleanup::{self, Plan, Removal, why_incomplete};
+use crate::store::{Reader, Writer};
+use crate::{Clock, Error, ErrorKind, OnProgress, Progress, Result};
+use output::Output;
+use rows::{Column, Piece, Row, Rows};
+use transcript::Heading;
 
 pub use choice::{Chosen, Document, Selection, check_covers, choose};
 pub use markdown::verify;
-use output::Output;
 
 pub use crate::action::cleanup::check_move as check_transfer;
-use crate::action::cleanup::{self, Plan, Removal, why_incomplete};
-use crate::store::{Reader, Writer};
-use crate::{Clock, Error, ErrorKind, Progress, Result};
 
 /// The formats that `docs/export.md` describes.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Format {
     #[default]
@@ -83,7 +86,7 @@ impl Format {
 }
 
 /// What to export, and how.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ExportRequest {
     pub selection: Selection,
@@ -137,7 +140,7 @@ pub enum Destination<'a> {
 }
 
 /// What [`export`] wrote.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Exported {
     pub sessions: u64,
@@ -147,7 +150,7 @@ pub struct Exported {
     pub files: Vec<PathBuf>,
     pub warnings: Vec<Error>,
     /// Why some of several files are missing, or why a conversation in them is incomplete.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
     pub stopped: Option<Error>,
 }
 
@@ -178,7 +181,7 @@ pub fn export(
     clock: &Clock,
     request: &ExportRequest,
     destination: Destination,
-    progress: &mut dyn FnMut(Progress),
+    progress: OnProgress,
 ) -> Result<Exported> {
     let Chosen { documents, left_out } = choose(reader, request)?;
     let total = documents.iter().map(|document| document.sessions.len() as u64).sum();
@@ -285,18 +288,12 @@ fn to_own_file(job: &mut Job, document: &Document, folder: &Path) -> Result<Opti
 
 /// The error for messages that went while their session was being read in several reads.
 fn rewritten(session: &str) -> Error {
-    Error::new(ErrorKind::Conflict, format!("{session} changed while it was exported"))
+    Error::conflict(format!("{session} changed while it was exported"))
         .because("some of its messages were removed or replaced")
         .with_hint("export it again")
 }
 
 /// The earlier form of [`cleanup::move_to`].
-pub fn transfer(
-    from: &Writer,
-    to: &Writer,
-    plan: &Plan,
-    _: &Clock,
-    progress: &mut dyn FnMut(Progress),
-) -> Result<Removal> {
+pub fn transfer(from: &Writer, to: &Writer, plan: &Plan, _: &Clock, progress: OnProgress) -> Result<Removal> {
     cleanup::move_to(from, to, plan, progress)
 }

@@ -1,18 +1,17 @@
 //! Where an export's bytes go: a stream, or a draft that takes the file's name once it is whole.
 
-use std::fs::{self, File, OpenOptions};
-use std::io::{self, Write};
-
+use std::fs::{File, OpenOptions};
+use std::io::Write;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use sha2::{Digest, Sha256};
 use tempfile::NamedTempFile;
 
-use crate::error::OnPath;
 use crate::files::Existing;
 use crate::platform::disk;
 use crate::store::{Reader, check_output_path};
-use crate::{Error, ErrorKind, Result, files};
+use crate::{Error, OnPath, Result, files};
 
 const BUFFER_BYTES: usize = 256 << 10;
 /// A draft is sent to the disk in steps of this size, so that little is left to wait for at its end.
@@ -116,7 +115,7 @@ pub(super) fn make_folder(reader: &Reader, folder: &Path) -> Result<()> {
 }
 
 fn exists(path: &Path) -> Error {
-    Error::new(ErrorKind::Conflict, format!("{} exists", path.display()))
+    Error::conflict(format!("{} exists", path.display()))
         .with_hint("choose another name, or pass --force to overwrite it")
 }
 

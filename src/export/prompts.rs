@@ -5,15 +5,12 @@ use std::collections::HashSet;
 use serde_json::{Value, json};
 
 use super::markdown::{closed, one_line};
-use super::output::Output;
-use super::rows::{self, Piece, Row, Rows};
-use super::transcript::{self, utc};
-use super::{Document, Format, Job, json, redact};
+use super::transcript::utc;
+use super::{Document, Format, Job, Output, Piece, Row, Rows, json, redact, rows, transcript};
 use crate::Result;
-use crate::model::content::{self, JSON_PREFIX};
-use crate::model::{Message, MessageKind};
+use crate::model::{JSON_PREFIX, Message, MessageKind, content};
 use crate::query::Entry;
-use crate::store::cell::Cells;
+use crate::store::Cells;
 
 pub(super) fn write(job: &mut Job, documents: &[Document], output: &mut Output) -> Result<()> {
     let (as_markdown, masking) = (job.request.format == Format::Markdown, job.request.redact);

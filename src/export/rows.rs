@@ -9,11 +9,8 @@ use std::sync::{Arc, mpsc};
 use rusqlite::types::ValueRef;
 
 use super::{Document, Job, Selection, json};
-use crate::store::cell::Cells;
-use crate::store::column_roles::{Role, columns_with};
-use crate::store::schema::quote;
-use crate::store::{ReadTransaction, Reader, prompts};
-use crate::{Error, ErrorKind, Result};
+use crate::store::{Cells, ReadTransaction, Reader, Role, columns_with, prompts, quote};
+use crate::{Error, Result};
 
 /// A chunk ends with the session that takes it past this size.
 const ENOUGH_BYTES: usize = 2 << 20;
@@ -170,7 +167,7 @@ pub(super) fn stream(
     })?;
     if let missing @ 1.. = ids.len() as u64 - job.report.sessions {
         job.report.warnings.push(
-            Error::new(ErrorKind::NotFound, format!("{missing} of the sessions are not in the export"))
+            Error::not_found(format!("{missing} of the sessions are not in the export"))
                 .because("they were deleted meanwhile, or their ids are not text"),
         );
     }

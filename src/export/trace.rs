@@ -2,9 +2,8 @@
 
 use serde_json::{Value, json};
 
-use super::output::Output;
-use super::transcript::{self, Heading, utc};
-use super::{Document, Job, json};
+use super::transcript::utc;
+use super::{Document, Heading, Job, Output, json, transcript};
 use crate::Result;
 use crate::model::{Message, ToolCall, content};
 

@@ -1,13 +1,10 @@
 //! A document as people read it: its heading, and its decoded messages a few at a time.
 
 use super::{Document, Job, redact};
-use crate::model::lineage::Chain;
-use crate::model::{Conversation, Kinship, Message};
-use crate::query::sessions::Sessions;
-use crate::query::{self, Entry, Extent};
-use crate::store::cell::Cells;
-use crate::store::{ReadTransaction, prompts};
-use crate::{Error, ErrorKind, Result};
+use crate::model::{Chain, Conversation, Kinship, Message};
+use crate::query::{Entry, Extent, Sessions};
+use crate::store::{Cells, ReadTransaction, prompts};
+use crate::{Error, Result, query};
 
 /// Messages read in one read. One can have several megabytes.
 const BATCH: usize = 200;
@@ -34,8 +31,7 @@ impl Heading {
         let sessions = Sessions::new(db);
         let segments = document.sessions.iter().filter_map(|id| sessions.by_id(id).transpose());
         let mut segments = segments.collect::<Result<Vec<_>>>()?.into_iter();
-        let gone =
-            || Error::new(ErrorKind::NotFound, format!("{} was deleted during the export", document.id));
+        let gone = || Error::not_found(format!("{} was deleted during the export", document.id));
         let mut chain = Chain::new(segments.next().ok_or_else(gone)?, Kinship::Root);
         segments.for_each(|segment| chain.push(segment));
         let row = sessions.conversation(&chain)?;

@@ -4,12 +4,14 @@ use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
+use serde::{Deserialize, Serialize};
+
 use super::{Program, takes_option};
 use crate::model::Conversation;
 use crate::{Error, ErrorKind, Home, Result};
 
 /// Where Hermes is to start.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Folder {
     /// Where petasos runs.
@@ -37,14 +39,13 @@ impl Folder {
     /// What to tell the user, if Hermes will not start where the conversation was held.
     pub fn warning(&self) -> Option<Error> {
         let Self::Missing(folder) = self else { return None };
-        let gone =
-            Error::new(ErrorKind::NotFound, format!("its directory {} no longer exists", folder.display()));
+        let gone = Error::not_found(format!("its directory {} no longer exists", folder.display()));
         Some(gone.with_hint("Hermes starts in the current directory instead"))
     }
 }
 
 /// A start of Hermes that has not happened yet.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Launch {
     pub program: Program,
@@ -62,15 +63,12 @@ impl Launch {
         let profile = home.is_reached_by_profile().then(|| home.profile().to_owned());
         if let Some(active) = home.active_profile().filter(|_| profile.is_none() && !home.is_named_profile())
         {
-            return Err(Error::new(
-                ErrorKind::Conflict,
-                format!("cannot aim Hermes at {}", home.path().display()),
-            )
-            .because(format!(
-                "it lies inside {}, where Hermes would switch to the profile {active}",
-                home.root().display()
-            ))
-            .with_hint("run `hermes profile use default`, or move this home elsewhere"));
+            return Err(Error::conflict(format!("cannot aim Hermes at {}", home.path().display()))
+                .because(format!(
+                    "it lies inside {}, where Hermes would switch to the profile {active}",
+                    home.root().display()
+                ))
+                .with_hint("run `hermes profile use default`, or move this home elsewhere"));
         }
         Ok(Self {
             program,

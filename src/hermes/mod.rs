@@ -10,6 +10,7 @@ pub(crate) mod root_link;
 mod wal_trial;
 
 pub use crate::install::Program;
+pub(crate) use ask::{Answer, LONGEST_ANSWER};
 pub use launch::{Folder, Launch};
 pub(crate) use launch::{naming_option, option_meant};
 pub(crate) use options::takes_option;

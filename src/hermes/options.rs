@@ -2,8 +2,8 @@
 
 use std::process::Command;
 
-use super::Launch;
-use super::ask::{LONGEST_ANSWER, ask};
+use super::ask::ask;
+use super::{LONGEST_ANSWER, Launch};
 use crate::{Error, Result};
 
 /// Whether `hermes chat` takes `option`. Its parser's code answers at once. Where that cannot be read, as

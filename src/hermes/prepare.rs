@@ -7,10 +7,7 @@ use super::{Launch, wal_trial};
 use crate::action::cleanup;
 use crate::config::Overrides;
 use crate::query::expiry;
-use crate::store::features::Feature;
-
-use crate::store::pins::Pins;
-use crate::store::{ReadTransaction, Writer, create, network};
+use crate::store::{Feature, Pins, ReadTransaction, Writer, create, network};
 use crate::{Error, ErrorKind, Home, Result};
 
 /// The exit code of Hermes' parser for a command that it does not have.

@@ -1,21 +1,23 @@
 //! Resuming a conversation in Hermes: all but the terminal, which the caller hands over.
 
+use serde::{Deserialize, Serialize};
+
 use super::{Launch, Program};
-use crate::action::{self, Reversal, one_turn_model};
-use crate::config::{self, Overrides, Variables};
+use crate::action::{Reversal, one_turn_model};
+use crate::config::{Overrides, Variables};
 use crate::model::{Conversation, Running};
-use crate::query::{self, Naming, open_chats};
+use crate::query::{Naming, open_chats};
 use crate::store::{Reader, Writer, incomplete};
-use crate::{Error, ErrorKind, Home, Result};
+use crate::{Error, Home, Result, action, config, query};
 
 /// A resume that has been worked out, and has changed nothing yet.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Resume {
     pub conversation: Conversation,
     pub launch: Launch,
     pub running: Option<Running>,
-    overrides: Overrides,
+    pub(crate) overrides: Overrides,
 }
 
 impl Resume {
@@ -60,11 +62,9 @@ impl Resume {
     pub fn warnings(&self) -> Vec<Error> {
         let running = self.running.as_ref().map(|running| match running {
             Running::OpenChat { .. } => open_elsewhere(running),
-            _ => Error::new(ErrorKind::Busy, "this conversation may be running elsewhere")
-                .because(running)
-                .with_hint(
-                    "two Hermes in one conversation do not see each other's turns; a branch avoids that",
-                ),
+            _ => Error::busy("this conversation may be running elsewhere").because(running).with_hint(
+                "two Hermes in one conversation do not see each other's turns; a branch avoids that",
+            ),
         });
         running.into_iter().chain(self.launch.folder.warning()).collect()
     }
@@ -101,7 +101,7 @@ impl Resume {
 }
 
 fn open_elsewhere(owner: &Running) -> Error {
-    Error::new(ErrorKind::Busy, "this conversation is running elsewhere")
+    Error::busy("this conversation is running elsewhere")
         .because(owner)
         .with_hint("go on in that chat or end it, or make a branch and resume that")
 }

@@ -9,9 +9,8 @@ use std::fs;
 use std::path::{Path, PathBuf};
 
 use super::Program;
-use crate::error::OnPath;
 use crate::platform::files::symlink;
-use crate::{Home, Result, files};
+use crate::{Home, OnPath, Result, files};
 
 /// The path that `HERMES_HOME` should give for `folder`, a temporary home with a name of its own.
 pub(crate) fn make(program: &Program, home: &Home, folder: &Path) -> Result<PathBuf> {

@@ -8,17 +8,14 @@ use std::fs::File;
 use std::path::Path;
 use std::process::Command;
 
-use super::ask::{LONGEST_ANSWER, ask};
-use super::{Launch, root_link};
+use super::ask::ask;
+use super::{LONGEST_ANSWER, Launch, root_link};
 use crate::action::has_delete_setting;
-use crate::config::{self, Overrides};
-use crate::error::OnPath;
-use crate::hint::hint;
-use crate::store::connect::{self, Access};
-use crate::store::new_store::{self, NewSearch};
-use crate::store::wal_fault::{WalFault, lasting_remedies};
-use crate::store::{JournalMode, Reader, create, read_lock};
-use crate::{Error, ErrorKind, Result, files};
+use crate::config::Overrides;
+use crate::store::{
+    Access, JournalMode, NewSearch, Reader, WalFault, connect, create, lasting_remedies, new_store, read_lock,
+};
+use crate::{Error, ErrorKind, OnPath, Result, config, files};
 
 /// Fails with [`WalUnsupported`](crate::ErrorKind::WalUnsupported) if this Hermes would lose the history
 /// of `reader`'s store. On a sound file system it costs one temporary file, and Hermes is not run.

@@ -9,12 +9,12 @@ mod sqlite;
 use std::path::PathBuf;
 use std::sync::OnceLock;
 
+use crate::{Environment, Result};
+
 pub(crate) use launcher::{Entry, PythonStart};
 pub use program::Program;
 pub(crate) use source::Source;
 pub(crate) use sqlite::SqliteVersion;
-
-use crate::Environment;
 
 /// The Hermes that uses a home. Each fact is looked up once, when it is first needed.
 #[derive(Debug)]
@@ -32,20 +32,20 @@ impl Install {
 
     /// `None` where there is no Hermes, or a wrapper hides where its code lies.
     pub(crate) fn source(&self) -> Option<&Source> {
-        self.source.get_or_init(|| self.program()?.source()).as_ref()
+        self.source.get_or_init(|| self.program().ok()?.source()).as_ref()
     }
 
     /// The SQLite that Hermes runs on. This starts its Python, so it is for actions only.
     pub(crate) fn sqlite(&self) -> Option<SqliteVersion> {
-        *self.sqlite.get_or_init(|| SqliteVersion::of_python(&self.program()?.python()?))
+        *self.sqlite.get_or_init(|| SqliteVersion::of_python(&self.program().ok()?.python()?))
     }
 
     /// The minor number of its release 0.N.
     pub(crate) fn release(&self) -> Option<u32> {
-        self.program()?.release()
+        self.program().ok()?.release()
     }
 
-    fn program(&self) -> Option<Program> {
-        Program::find(self.named.as_deref(), &self.environment).ok()
+    pub(crate) fn program(&self) -> Result<Program> {
+        Program::find(self.named.as_deref(), &self.environment)
     }
 }

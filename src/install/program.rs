@@ -4,13 +4,14 @@ use std::ffi::OsStr;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::launcher::{self, Entry, MOST_HOPS};
-use super::{PythonStart, Source};
-use crate::platform;
-use crate::{Environment, Error, ErrorKind, Result};
+use serde::{Deserialize, Serialize};
+
+use super::launcher::{Entry, MOST_HOPS};
+use super::{PythonStart, Source, launcher};
+use crate::{Environment, Error, ErrorKind, Result, platform};
 
 /// The `hermes` command, or a wrapper that stands in for it.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Program {
     path: PathBuf,
 }

@@ -5,7 +5,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use super::message::{Attachment, ToolCall};
+use super::{Attachment, ToolCall};
 
 /// Content that starts this way is JSON, usually a list of parts.
 pub(crate) const JSON_PREFIX: &str = "\0json:";

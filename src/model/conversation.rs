@@ -2,16 +2,38 @@
 
 use std::fmt;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::lineage::{Chain, Kinship};
-use super::preview::Opening;
+use super::{Chain, Kinship, Opening};
+use crate::Home;
 
 /// A conversation that is open and was active this recently counts as running.
 const RECENT_SECONDS: f64 = 600.0;
 
+/// Tells one source of conversations from every other, which its name need not.
+#[doc(hidden)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
+pub struct SourceId(String);
+
+impl SourceId {
+    pub(crate) fn of(home: &Home) -> Self {
+        Self(format!("hermes:{}", home.path().display()))
+    }
+}
+
+impl From<String> for SourceId {
+    fn from(id: String) -> Self {
+        Self(id)
+    }
+}
+
+/// What a conversation is known by: its source, and the id of its first segment.
+#[doc(hidden)]
+#[derive(Clone, Debug, PartialEq, Eq, Hash)]
+pub struct Key(SourceId, String);
+
 /// One conversation, shown by its newest segment. This is the `row` of the JSON output.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Conversation {
     /// The live end: the id to resume.
@@ -46,17 +68,20 @@ pub struct Conversation {
     pub expires_at: Option<f64>,
     /// The store holds only a part of it, because a delete, an undo or an import has not finished.
     pub incomplete: bool,
-    #[serde(skip)]
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
+    pub origin: SourceId,
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
     label: String,
     /// `last_active`, unless it holds only the older messages that it was branched with.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
     last_used: Option<f64>,
 }
 
 impl Conversation {
     pub(crate) fn new(
         chain: &Chain,
-        profile: &str,
+        home: &Home,
         last_used: Option<f64>,
         pinned: bool,
         opening: Opening,
@@ -66,7 +91,7 @@ impl Conversation {
         Self {
             id: tip.id.clone(),
             root_id: root.id.clone(),
-            profile: profile.to_owned(),
+            profile: home.profile().to_owned(),
             title: tip.title.clone(),
             preview: opening.preview,
             source: root.source.clone(),
@@ -87,6 +112,7 @@ impl Conversation {
             workspace: chain.newest(|segment| &segment.git_repo_root).or(cwd).map(Into::into),
             expires_at: None,
             incomplete: false,
+            origin: SourceId::of(home),
             label: tip
                 .title
                 .as_deref()
@@ -97,6 +123,11 @@ impl Conversation {
     /// What to call it: the title, or else how it began. Empty if it has neither. Keys are masked.
     pub fn label(&self) -> &str {
         &self.label
+    }
+
+    #[doc(hidden)]
+    pub fn key(&self) -> Key {
+        Key(self.origin.clone(), self.root_id.clone())
     }
 
     /// The cron job that this is a run of.
@@ -112,7 +143,7 @@ impl Conversation {
 }
 
 /// Why a conversation counts as running.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Running {
     /// Hermes holds the turn lease.

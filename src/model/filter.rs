@@ -2,13 +2,15 @@
 
 use std::path::{Path, PathBuf};
 
-use super::lineage::{Chain, Kinship};
+use serde::{Deserialize, Serialize};
+
+use super::{Chain, Kinship};
 use crate::{Clock, Error, Result};
 
 const TERMINAL_SOURCES: [&str; 4] = ["cli", "tui", "oneshot", "local"];
 
 /// How archived conversations are treated.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Archived {
     #[default]
@@ -18,7 +20,7 @@ pub enum Archived {
 }
 
 /// Inclusive limits on a quantity.
-#[derive(Clone, Copy, Debug, Default, PartialEq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[allow(clippy::exhaustive_structs, reason = "a range has two ends")]
 pub struct Bounds<T> {
     pub min: Option<T>,
@@ -39,7 +41,7 @@ impl<T: PartialOrd + Copy> Bounds<T> {
 ///
 /// Each is tested on the whole conversation: counters are summed over its segments, and times are
 /// compared with its last activity.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Filter {
     /// Exclusive.

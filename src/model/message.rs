@@ -1,10 +1,10 @@
 //! One message, decoded.
 
-use serde::Serialize;
 use serde::ser::SerializeMap;
+use serde::{Deserialize, Serialize};
 
 /// A message with its text, tool calls and reasoning decoded. Its text is untrusted.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Message {
     pub id: i64,
@@ -14,7 +14,7 @@ pub struct Message {
     pub kind: MessageKind,
     /// The text parts, joined. `None` where the row has no content.
     pub text: Option<String>,
-    #[serde(serialize_with = "null_if_empty")]
+    #[serde(serialize_with = "null_if_empty", deserialize_with = "read_calls")]
     pub tool_calls: Vec<ToolCall>,
     pub tool_call_id: Option<String>,
     pub tool_name: Option<String>,
@@ -24,7 +24,7 @@ pub struct Message {
     /// Hermes replaced this message by a summary, and no longer sends it to the model.
     pub compacted: bool,
     /// Hermes does not show this row to people.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
     pub hidden: bool,
 }
 
@@ -46,7 +46,7 @@ pub(crate) const STEP_LIMIT: &str = "You've reached the maximum number of tool-c
 pub(crate) const JOB_ENDED: &str = "[IMPORTANT: Background process ";
 
 /// What a stored row is.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum MessageKind {
@@ -90,7 +90,7 @@ impl MessageKind {
 }
 
 /// A part of a message that is not text.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Attachment {
     /// `image`, or the part's own type.
@@ -127,4 +127,8 @@ impl Serialize for ToolCall {
 
 fn null_if_empty<S: serde::Serializer>(calls: &[ToolCall], serializer: S) -> Result<S::Ok, S::Error> {
     Some(calls).filter(|calls| !calls.is_empty()).serialize(serializer)
+}
+
+fn read_calls<'de, D: serde::Deserializer<'de>>(input: D) -> Result<Vec<ToolCall>, D::Error> {
+    Ok(super::content::tool_calls(&serde_json::Value::deserialize(input)?.to_string()))
 }

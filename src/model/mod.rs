@@ -16,9 +16,17 @@ pub(crate) mod time;
 pub(crate) mod title;
 
 pub use colours::without_colours;
-pub use conversation::{Conversation, Running};
+pub(crate) use compression_copies::Fingerprint;
+pub(crate) use content::JSON_PREFIX;
+pub use conversation::{Conversation, Key, Running, SourceId};
 pub use filter::{Archived, Bounds, Filter};
 pub use lineage::Kinship;
+pub(crate) use lineage::{Chain, Succession};
 pub use message::{Attachment, Message, MessageKind, ToolCall};
+pub(crate) use message::{JOB_ENDED, STEP_LIMIT};
+pub(crate) use preview::Opening;
 pub use retention::Pruning;
+pub(crate) use retention::{Retention, Rule};
+pub(crate) use session::{Markers, Session};
+pub(crate) use time::{DAY, LATEST_PLAUSIBLE};
 pub use time::{minutes_warning, parse_moment};

@@ -1,7 +1,6 @@
 //! How a conversation began, in one line.
 
-use super::content::{self, JSON_PREFIX};
-use super::secrets;
+use super::{JSON_PREFIX, content, secrets};
 
 /// The gateway puts a group's earlier chatter before this line.
 const NEW_MESSAGE: &str = "\n\n[New message]\n";

@@ -1,9 +1,8 @@
 //! When Hermes deletes a conversation by itself: `sessions.auto_prune`, which is on by default from 0.21.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::session::Session;
-use super::time::DAY;
+use super::{DAY, Session};
 use crate::Error;
 
 /// Hermes ends a session from these sources that was left open for a whole period, and deletes it a period later.
@@ -12,7 +11,7 @@ const ENDED_WHEN_STALE: [&str; 8] =
 const ENDED_AS_STALE: &str = "startup_orphan_reap";
 
 /// Whether Hermes deletes old conversations when a chat or its gateway starts.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 #[non_exhaustive]
 pub enum Pruning {

@@ -1,13 +1,14 @@
 //! Files as the system has them: their identity, their owners and their modes.
 
-use std::fs::{self, DirBuilder, File, Metadata, OpenOptions};
-use std::io;
+use std::fs::{DirBuilder, File, Metadata, OpenOptions};
 use std::os::unix::fs::{DirBuilderExt, MetadataExt, OpenOptionsExt};
-/// Reading and writing at an offset, and making a link to a path.
-pub(crate) use std::os::unix::fs::{FileExt, symlink};
 use std::path::Path;
+use std::{fs, io};
 
 use nix::unistd::{AccessFlags, access, geteuid};
+
+/// Reading and writing at an offset, and making a link to a path.
+pub(crate) use std::os::unix::fs::{FileExt, symlink};
 
 /// What tells a file from every other that exists now.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

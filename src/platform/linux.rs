@@ -1,9 +1,9 @@
 //! Linux, where `/proc` tells nearly everything.
 
-use std::fs::{self, File};
-use std::io;
+use std::fs::File;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use nix::fcntl::{PosixFadviseAdvice, posix_fadvise};
 use nix::unistd::{Pid, SysconfVar, sysconf};

@@ -1,10 +1,9 @@
 //! Other processes: whether they live, what they are, and which files they have open.
 
 use std::collections::HashSet;
-use std::fs;
-use std::io;
 use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
 use nix::errno::Errno;
 use nix::unistd::Pid;

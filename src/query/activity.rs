@@ -4,10 +4,8 @@ use rusqlite::types::ValueRef;
 use rusqlite::{Row, params_from_iter};
 
 use crate::Result;
-use crate::model::session::Session;
-use crate::model::time::{self, LATEST_PLAUSIBLE};
-use crate::store::ReadTransaction;
-use crate::store::cell::Cells;
+use crate::model::{LATEST_PLAUSIBLE, Session, time};
+use crate::store::{Cells, ReadTransaction};
 
 const SESSIONS_PER_PIECE: usize = 128;
 /// With fewer, the work is done by the time that a second connection is open.

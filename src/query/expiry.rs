@@ -1,15 +1,15 @@
 //! Which conversations Hermes will delete by itself, and when.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::sessions::Sessions;
+use super::Sessions;
 use crate::config::{Node, Variables};
-use crate::model::retention::{Retention, Rule};
-use crate::model::{Kinship, Pruning};
-use crate::store::features::{Feature, KEEPS_LINEAGES_FROM, KNOWS_PINS_FROM, PRUNES_FROM};
-use crate::store::{ReadTransaction, Writer};
+use crate::model::{Kinship, Pruning, Retention, Rule};
+use crate::store::{Feature, KEEPS_LINEAGES_FROM, KNOWS_PINS_FROM, PRUNES_FROM, ReadTransaction, Writer};
 use crate::{Clock, Error, ErrorKind, Home, Result};
 
+/// The arguments of [`stop_command`].
+pub const STOP_PRUNING: &str = "config set sessions.auto_prune false";
 const DEFAULT_DAYS: u32 = 90;
 /// A thousand years, which keeps every date within the calendar.
 const MOST_DAYS: f64 = 365_000.0;
@@ -64,7 +64,7 @@ fn days_in(period: &Node, home: &Home) -> Option<u32> {
 }
 
 /// What Hermes' pruning will do to some conversations, or would do after an upgrade.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Outlook {
     #[serde(rename = "auto_prune")]
@@ -79,15 +79,15 @@ pub struct Outlook {
     /// Why `config.yaml` counts for nothing, if it does.
     pub settings_error: Option<Error>,
     /// Whether `config.yaml` itself says anything about pruning.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
     pub is_chosen: bool,
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
     pub(crate) spares_pins: bool,
 }
 
 /// The command that switches pruning off. Typed into `config.yaml` as it is, the dotted key would do nothing.
 pub fn stop_command(home: &Home) -> String {
-    home.hermes_command("config set sessions.auto_prune false")
+    home.hermes_command(STOP_PRUNING)
 }
 
 /// Whether this home's Hermes prunes. Unlike [`outlook`], it reads no session.

@@ -4,9 +4,7 @@
 use std::collections::HashMap;
 
 use crate::Result;
-use crate::store::ReadTransaction;
-use crate::store::cell::Cells;
-use crate::store::features::Feature;
+use crate::store::{Cells, Feature, ReadTransaction};
 
 const RECEIPT: &str = "gateway.local_policy.v1:";
 /// Followed by an id, it keeps the gateway from using a session of that id again.

@@ -1,11 +1,8 @@
 //! What Hermes' newer layout of the search indexes would save. Only Hermes can convert a store to it.
 
-use super::space::{TRIGRAM_BYTES, WORD_BYTES};
+use super::{TRIGRAM_BYTES, WORD_BYTES};
 use crate::Result;
-use crate::store::ReadTransaction;
-use crate::store::cell::Cells;
-use crate::store::features::CONVERTS_SEARCH_FROM;
-use crate::store::search_layout::{SearchIndex, WORDS};
+use crate::store::{CONVERTS_SEARCH_FROM, Cells, ReadTransaction, SearchIndex, WORDS};
 
 /// The arguments with which Hermes converts a store.
 pub const OPTIMIZE_STORAGE: &str = "sessions optimize-storage";

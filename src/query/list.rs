@@ -3,19 +3,19 @@
 use std::cmp::Ordering;
 use std::collections::{HashMap, HashSet};
 
-use super::activity::{self, Candidate};
-use super::sessions::Sessions;
+use serde::{Deserialize, Serialize};
+
+use super::activity::Candidate;
+use super::{Sessions, activity};
 use crate::Result;
-use crate::model::lineage::Chain;
-use crate::model::{Conversation, Filter, id};
-use crate::store::cell::Cells;
-use crate::store::{ReadTransaction, Reader};
+use crate::model::{Chain, Conversation, Filter, id};
+use crate::store::{Cells, ReadTransaction, Reader};
 
 /// Rows read in one read of a long list.
 const BATCH: usize = 4_000;
 
 /// What lists are sorted by, newest first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Order {
     /// The last activity in any segment.
@@ -25,7 +25,7 @@ pub enum Order {
 }
 
 /// Which conversations to list, and in what order.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ListRequest {
     pub filter: Filter,
@@ -43,7 +43,7 @@ impl From<Filter> for ListRequest {
 }
 
 /// One row of a list.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Listed {
     pub conversation: Conversation,
@@ -164,7 +164,7 @@ pub(super) fn in_batches(
 }
 
 /// How many conversations a request has, with none folded.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Tally {
     pub conversations: u64,

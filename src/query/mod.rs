@@ -1,14 +1,14 @@
 //! Questions about a store. Each takes a [`ReadTransaction`](crate::store::ReadTransaction), or a
 //! [`Reader`](crate::store::Reader) where it needs several.
 
+pub(crate) mod across;
 mod activity;
 pub mod expiry;
 pub(crate) mod gateway_chats;
 pub mod index_saving;
 pub mod insights;
-mod list;
+pub(crate) mod list;
 pub(crate) mod open_chats;
-mod profiles;
 pub(crate) mod resolve;
 pub(crate) mod running;
 pub mod search;
@@ -20,10 +20,17 @@ mod status;
 pub(crate) mod transcript;
 pub mod tree;
 
+pub use across::{Across, Listing, across, list_across, resolve_across};
+pub(crate) use gateway_chats::{RETIRED, Receipts};
+pub(crate) use index_saving::OPTIMIZE_STORAGE;
 pub use list::{Cursor, ListRequest, Listed, Order, Page, Tally, list, list_all, tally};
-pub use profiles::{Across, Listing, across, list_across, resolve_across};
 pub use resolve::{Named, Naming, latest_in_terminal, resolve, starting_with};
 pub use running::running;
+pub(crate) use selection::{Delegates, LeftOut};
+use sessions::OUTLINE;
+pub(crate) use sessions::Sessions;
+pub(crate) use space::{Scale, Size};
+use space::{TRIGRAM_BYTES, WORD_BYTES};
 pub use stats::{Stats, stats};
 pub use status::{Status, status};
 pub use transcript::{Entry, Extent, Outline, live_entries, messages, outline};

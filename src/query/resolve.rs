@@ -3,13 +3,12 @@
 use std::collections::HashSet;
 use std::path::{Path, PathBuf};
 
-use super::list::{ListRequest, list};
-use super::sessions::Sessions;
-use crate::model::lineage::Chain;
-use crate::model::session::Session;
-use crate::model::{Archived, Conversation, Filter, Kinship, title};
-use crate::store::ReadTransaction;
-use crate::store::cell::Cells;
+use serde::{Deserialize, Serialize};
+
+use super::list::list;
+use super::{ListRequest, Sessions};
+use crate::model::{Archived, Chain, Conversation, Filter, Kinship, Session, title};
+use crate::store::{Cells, ReadTransaction};
 use crate::{Error, ErrorKind, Result};
 
 const CANDIDATES_SHOWN: usize = 6;
@@ -17,7 +16,7 @@ const CANDIDATES_SHOWN: usize = 6;
 const LONGEST_CHAIN: usize = 1_000;
 
 /// Which names a command accepts. An exact id always comes first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Naming {
     /// An exact title, else a unique id prefix.
@@ -29,7 +28,7 @@ pub enum Naming {
 }
 
 /// A conversation, and the segment of it that a name matched.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Named {
     pub conversation: Conversation,
@@ -189,7 +188,7 @@ fn not_found(sessions: &Sessions, name: &str) -> Result<Error> {
         format!("did you mean {}?", describe(sessions, candidates)?)
     };
     let home = sessions.db.home;
-    Ok(Error::new(ErrorKind::NotFound, format!("no session is named {name:?}"))
+    Ok(Error::not_found(format!("no session is named {name:?}"))
         .because(format!("no id or title in {} matches", home.store_path().display()))
         .with_hint(hint))
 }

@@ -5,14 +5,10 @@ use std::path::PathBuf;
 use sha2::{Digest, Sha256};
 
 use super::open_chats;
-use crate::Home;
-use crate::Result;
 use crate::model::{Conversation, Running};
 use crate::platform::processes;
-use crate::store::ReadTransaction;
-use crate::store::cell::Cells;
-use crate::store::features::Feature;
-use crate::store::file_lock::FileLock;
+use crate::store::{Cells, Feature, FileLock, ReadTransaction};
+use crate::{Home, Result};
 
 /// The strongest sign that the conversation is running, if there is any.
 pub fn running(db: &ReadTransaction, conversation: &Conversation, now: f64) -> Result<Option<Running>> {
@@ -46,7 +42,7 @@ pub(crate) fn held_by_hermes(db: &ReadTransaction, segments: &[String], now: f64
             [("session_admissions", "target_session_id"), ("worker_executions", "session_id")]
         {
             let sql = format!("SELECT 1 FROM {table} WHERE {column} = ? AND status != 'terminal'");
-            if db.schema.has_table(table) && db.first(&sql, [id], |_| ())?.is_some() {
+            if db.schema.has_table(table) && db.exists(&sql, [id])? {
                 return Ok(Some(Running::QueuedWork));
             }
         }

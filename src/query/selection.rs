@@ -2,16 +2,12 @@
 
 use std::collections::{HashMap, HashSet};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use super::Sessions;
 use crate::Result;
-use crate::model::lineage::Chain;
-use crate::model::session::Markers;
-use crate::model::{Archived, Filter, Kinship, content};
-use crate::query::sessions::Sessions;
-use crate::store::ReadTransaction;
-use crate::store::cell::Cells;
-use crate::store::features::Feature;
+use crate::model::{Archived, Chain, Filter, Kinship, Markers, content};
+use crate::store::{Cells, Feature, ReadTransaction};
 
 /// Whether the conversation meets the filter, listed or not. Hidden ones, such as `Bot Chat`, never do.
 pub(crate) fn meets(sessions: &Sessions, filter: &Filter, chain: &Chain) -> Result<bool> {
@@ -21,7 +17,7 @@ pub(crate) fn meets(sessions: &Sessions, filter: &Filter, chain: &Chain) -> Resu
 }
 
 /// How many conversations meet a filter's conditions, and are passed over for their state.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct LeftOut {
     /// They were never ended.

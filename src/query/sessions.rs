@@ -6,19 +6,14 @@ use std::ops::ControlFlow;
 
 use rusqlite::Row;
 
-use super::gateway_chats::Receipts;
-use super::{activity, expiry, running};
+use super::{Receipts, activity, expiry, running};
 use crate::Result;
-use crate::model::lineage::{self, Chain, Succession};
-use crate::model::preview::Opening;
-use crate::model::retention::Retention;
-use crate::model::session::{Markers, Session};
-use crate::model::{Conversation, Filter, Kinship, MessageKind, Pruning, time};
-use crate::store::ReadTransaction;
-use crate::store::cell::Cells;
-use crate::store::features::Feature;
-use crate::store::incomplete::{self, Mark};
-use crate::store::pins::Pins;
+use crate::model::{
+    Chain, Conversation, Filter, Kinship, Markers, MessageKind, Opening, Pruning, Retention, Session,
+    Succession, lineage, time,
+};
+use crate::store::incomplete::Mark;
+use crate::store::{Cells, Feature, Pins, ReadTransaction, incomplete};
 
 const COLUMNS: &str =
     "id parent_session_id model_config source title model billing_provider user_id chat_id chat_type
@@ -230,7 +225,7 @@ impl<'a> Sessions<'a> {
             let (sql, mut rows) =
                 (format!("SELECT count(*) FROM messages WHERE session_id = ? AND {counted}"), 0);
             for segment in chain.segments() {
-                rows += self.db.first(&sql, [&segment.id], |row| row.count(0))?.unwrap_or(0);
+                rows += self.db.count(&sql, [&segment.id])?;
             }
             if rows > most {
                 return Ok(false);
@@ -281,8 +276,9 @@ impl<'a> Sessions<'a> {
     }
 
     pub(crate) fn conversation(&self, chain: &Chain) -> Result<Conversation> {
-        let (profile, pinned) = (self.db.home.profile(), self.is_pinned(chain));
-        let mut row = Conversation::new(chain, profile, self.last_used(chain)?, pinned, self.opening(chain)?);
+        let pinned = self.is_pinned(chain);
+        let mut row =
+            Conversation::new(chain, self.db.home, self.last_used(chain)?, pinned, self.opening(chain)?);
         row.incomplete = self.marks().iter().any(|mark| chain.contains(&mark.session));
         if self.retention()?.pruning == Pruning::On {
             row.expires_at = self.expiry(chain)?;

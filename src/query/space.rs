@@ -5,16 +5,13 @@ use std::fs;
 use std::ops::AddAssign;
 use std::path::Path;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use super::Sessions;
 use super::index_saving::index_saving;
-use super::sessions::Sessions;
 use crate::model::{Filter, Kinship, id};
-use crate::store::cell::Cells;
-use crate::store::schema::quote;
-use crate::store::search_layout::{TRIGRAMS, WORDS};
-use crate::store::{ReadTransaction, Reader, location};
-use crate::{Progress, Result};
+use crate::store::{Cells, ReadTransaction, Reader, TRIGRAMS, WORDS, location, quote};
+use crate::{OnProgress, Progress, Result};
 
 /// Messages measured in one read.
 const BATCH: u64 = 50_000;
@@ -26,7 +23,7 @@ pub(super) const TRIGRAM_BYTES: f64 = 2.8;
 const SEARCH_INDEXES: [(&str, f64); 2] = [(WORDS, WORD_BYTES), (TRIGRAMS, TRIGRAM_BYTES)];
 
 /// How much some sessions hold.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Size {
     pub sessions: u64,
@@ -47,7 +44,7 @@ impl AddAssign for Size {
 }
 
 /// The cleanup that a row of [`Space`] leads to.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Remedy {
     /// Prune with this filter. One with no conditions stands for the default age.
@@ -58,19 +55,20 @@ pub enum Remedy {
 }
 
 /// A table, an index, or a search index with the tables behind it.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Part {
     pub name: String,
     /// `table`, `index` or `search index`.
-    pub kind: &'static str,
+    #[serde(deserialize_with = "crate::wire::name")]
+    pub kind: crate::wire::Name,
     pub bytes: u64,
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
     pub remedy: Remedy,
 }
 
 /// A source, a cron job or a conversation. Subagents count with the conversation that started them.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Share {
     /// The source, the job's id or the conversation's id.
@@ -81,12 +79,12 @@ pub struct Share {
     pub conversations: u64,
     #[serde(flatten)]
     pub size: Size,
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
     pub remedy: Remedy,
 }
 
 /// All lists have the largest first.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Space {
     /// `state.db`, without its WAL.
@@ -108,7 +106,7 @@ pub struct Space {
 }
 
 /// Measures the home, and names its `largest` conversations. This reads the whole store.
-pub fn space(reader: &Reader, largest: usize, progress: &mut dyn FnMut(Progress)) -> Result<Space> {
+pub fn space(reader: &Reader, largest: usize, progress: OnProgress) -> Result<Space> {
     let home = reader.home();
     let beside = fs::read_dir(home.path()).into_iter().flatten().flatten();
     let copies = beside.filter(|file| file.file_name().as_encoded_bytes().starts_with(b"state.db."));
@@ -207,12 +205,12 @@ impl Scale {
     }
 }
 
-fn session_sizes(reader: &Reader, progress: &mut dyn FnMut(Progress)) -> Result<HashMap<String, Size>> {
+fn session_sizes(reader: &Reader, progress: OnProgress) -> Result<HashMap<String, Size>> {
     let (rows, total) = reader.read(|db| {
         let sql = format!("SELECT id, {} FROM sessions", Scale::of(db).session);
         let rows =
             db.all(&sql, [], |row| (row.text(0).unwrap_or_default(), Scale::session_row(row.count(1))))?;
-        Ok((rows, db.first("SELECT count(*) FROM messages", [], |row| row.count(0))?.unwrap_or(0)))
+        Ok((rows, db.count("SELECT count(*) FROM messages", [])?))
     })?;
     let mut sizes: HashMap<_, _> = rows.into_iter().collect();
     let (mut after, mut done) = (i64::MIN, 0);
@@ -309,12 +307,12 @@ fn named(db: &ReadTransaction, conversations: &[Measured]) -> Result<Vec<Share>>
 }
 
 /// The pages of each table and index, counted in a read each, and the bytes in free pages.
-fn parts(reader: &Reader, progress: &mut dyn FnMut(Progress)) -> Result<(Vec<Part>, u64)> {
+fn parts(reader: &Reader, progress: OnProgress) -> Result<(Vec<Part>, u64)> {
     let (objects, free_bytes) = reader.read(|db| {
         let sql = "SELECT name, type = 'index', rootpage FROM sqlite_master WHERE type IN ('table', 'index')";
         let objects = db.all(sql, [], |row| (row.text(0).unwrap_or_default(), row.flag(1), row.flag(2)))?;
         let free = "SELECT freelist_count * page_size FROM pragma_freelist_count, pragma_page_size";
-        let free = db.first(free, [], |row| row.count(0))?.unwrap_or(0);
+        let free = db.count(free, [])?;
         Ok(if db.state.is_some() { (objects, free) } else { (Vec::new(), 0) })
     })?;
     let mut parts = Vec::<Part>::new();

@@ -3,15 +3,13 @@
 use std::collections::{BTreeMap, HashSet};
 use std::ops::ControlFlow;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::gateway_chats::Receipts;
-use super::sessions::{OUTLINE, Sessions, read_markers, read_outline};
+use super::sessions::{read_markers, read_outline};
+use super::{OUTLINE, Receipts, Sessions};
 use crate::Result;
-use crate::model::session::Session;
-use crate::model::{Archived, Filter};
-use crate::store::cell::Cells;
-use crate::store::{ReadTransaction, location};
+use crate::model::{Archived, Filter, Session};
+use crate::store::{Cells, ReadTransaction, location};
 
 /// The sessions are counted in about this many pieces.
 const PIECES: i64 = 32;
@@ -19,7 +17,7 @@ const PIECES: i64 = 32;
 const SESSIONS_FOR_TWO: i64 = 500;
 
 /// What a store holds.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Stats {
     /// Rows of `sessions` that are not archived, as Hermes counts them: segments and subagents too.

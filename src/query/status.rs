@@ -1,17 +1,14 @@
 //! Where a store is, and what state it is in.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::expiry::{self, Outlook};
 use crate::Error;
 use crate::platform::disk;
-
-use crate::store::location;
-use crate::store::read_lock;
-use crate::store::{Holders, JournalMode, Reader, holders};
+use crate::store::{Holders, JournalMode, Reader, holders, location, read_lock};
 
 /// The state of a store and its home.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Status {
     pub home: String,
@@ -28,7 +25,8 @@ pub struct Status {
     pub file_system: Option<String>,
     pub holders: Holders,
     /// The version of the SQLite inside petasos.
-    pub sqlite: &'static str,
+    #[serde(deserialize_with = "crate::wire::name")]
+    pub sqlite: crate::wire::Name,
     /// What Hermes will delete by itself.
     pub retention: Option<Outlook>,
     /// Why the store cannot be read.

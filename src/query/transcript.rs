@@ -3,13 +3,11 @@
 use std::collections::{HashMap, HashSet};
 
 use rusqlite::Row;
+use serde::{Deserialize, Serialize};
 
 use crate::Result;
-use crate::model::compression_copies::{self, Fingerprint};
-use crate::model::{Message, MessageKind, content};
-use crate::store::cell::Cells;
-use crate::store::features::Feature;
-use crate::store::{ReadTransaction, Reader};
+use crate::model::{Fingerprint, Message, MessageKind, compression_copies, content};
+use crate::store::{Cells, Feature, ReadTransaction, Reader};
 
 /// Rows read in one read while looking for copies.
 const BATCH: usize = 2_000;
@@ -24,7 +22,7 @@ pub(super) const SESSION_COLUMN: usize = 1;
 pub(super) const INDEXED_COLUMNS: [usize; 3] = [3, 6, 4];
 
 /// One message of a transcript, not yet read.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, Serialize, Deserialize)]
 pub struct Entry {
     id: i64,
     /// The row holds a summary and the copy of a turn that was already shown.
@@ -46,7 +44,7 @@ impl Entry {
 }
 
 /// How much of a compressed conversation to outline. One that was never compressed is always whole.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Extent {
     /// Enough to fill the first screens at once.
@@ -55,11 +53,12 @@ pub enum Extent {
 }
 
 /// The messages of a conversation in order, each turn once, without rewound rows.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 pub struct Outline {
     entries: Vec<Entry>,
     partial: bool,
     /// Kept so that following a live conversation reads only its new rows. `None` is a row not to show.
+    #[serde(skip)]
     prints: HashMap<Slot, Option<Fingerprint>>,
 }
 
@@ -83,6 +82,11 @@ impl Outline {
             }
         }
         copies
+    }
+
+    /// Without what only serves the next outline.
+    pub(crate) fn entries_alone(&self) -> Self {
+        Self { entries: self.entries.clone(), partial: self.partial, prints: HashMap::new() }
     }
 
     pub fn is_partial(&self) -> bool {
@@ -227,7 +231,7 @@ pub(crate) fn was_compressed(db: &ReadTransaction, segments: &[String]) -> Resul
     match segments {
         [only] if db.schema.has(Feature::InPlaceCompaction) && db.schema.has(Feature::InactiveRows) => {
             let sql = "SELECT 1 FROM messages WHERE session_id = ? AND active = 0 AND compacted";
-            Ok(db.first(sql, [only], |_| ())?.is_some())
+            Ok(db.exists(sql, [only])?)
         }
         _ => Ok(segments.len() > 1),
     }

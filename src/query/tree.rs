@@ -2,21 +2,18 @@
 
 use std::collections::HashSet;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::sessions::Sessions;
-use super::{activity, resolve};
+use super::{Sessions, activity, resolve};
 use crate::Result;
-use crate::model::Kinship;
-use crate::model::lineage::Chain;
-use crate::model::session::Session;
+use crate::model::{Chain, Kinship, Session};
 use crate::store::ReadTransaction;
 
 /// Deeper guide lines are cut, so that the text keeps its room.
 const DEEPEST_GUIDE: usize = 8;
 
 /// Every session that shares an ancestor with the one that was named.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Family {
     /// In the order of drawing: each node is followed by its descendants. There is at least one.
@@ -30,7 +27,7 @@ pub struct Family {
 }
 
 /// One session.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Node {
     pub id: String,
@@ -43,13 +40,13 @@ pub struct Node {
     pub started_at: Option<f64>,
     pub last_active: Option<f64>,
     /// The title, or else how it began. Empty if it has neither.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
     pub label: String,
     /// The number of its ancestors.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
     pub depth: usize,
     /// The lines to draw before it. A continuation or a reset stands under its parent, not further in.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
     pub guide: String,
 }
 

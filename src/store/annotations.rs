@@ -5,10 +5,7 @@
 
 use std::collections::{BTreeSet, HashSet};
 
-use super::features::Feature;
-use super::pins::Pins;
-use super::writer::Transaction;
-use super::{ReadTransaction, Writer};
+use super::{Feature, Pins, ReadTransaction, Transaction, Writer};
 use crate::Result;
 
 #[derive(Default)]

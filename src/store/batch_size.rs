@@ -2,8 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use crate::store::Writer;
-use crate::store::writer::Transaction;
+use super::{Transaction, Writer};
 use crate::{Result, WaitPolicy};
 
 /// With its checkpoint and its pause. Hermes waits about 16 seconds before it gives up a write.

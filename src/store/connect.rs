@@ -68,6 +68,10 @@ pub(crate) fn private(path: &Path) -> Result<Connection> {
     Ok(connection)
 }
 
+pub(crate) fn in_memory() -> Result<Connection> {
+    Ok(Connection::open_in_memory()?)
+}
+
 /// Lets the connection checkpoint and remove the WAL when it closes. Safe only if nobody else uses the store.
 pub(crate) fn fold_log_on_close(connection: &Connection) -> Result<()> {
     connection.set_db_config(SQLITE_DBCONFIG_NO_CKPT_ON_CLOSE, false)?;

@@ -3,15 +3,12 @@
 use std::fs;
 use std::path::Path;
 
-use super::location::{self, Location};
-use super::new_store::{NewSearch, definitions};
-use super::wal_fault::{WalFault, keep_delete_mode};
-use super::{connect, failure, network};
-use crate::error::OnPath;
+use super::new_store::definitions;
+use super::wal_fault::keep_delete_mode;
+use super::{Location, NewSearch, WalFault, connect, failure, location, network};
 use crate::files::Existing;
-use crate::hint::hint;
 use crate::platform::mount::Mount;
-use crate::{Error, ErrorKind, Home, Result, WaitPolicy, files};
+use crate::{Error, Home, OnPath, Result, WaitPolicy, files};
 
 /// Makes an empty store in `home`, unless it has one. Returns whether this call made it.
 ///
@@ -37,11 +34,9 @@ pub(crate) fn check_no_stranded_log(home: &Home) -> Result<()> {
     match (Location::find(&files.database)?, log) {
         (Some(store), _) => store.is_empty().map(drop),
         (None, None) => Ok(()),
-        (None, Some(log)) => {
-            Err(Error::new(ErrorKind::Damaged, format!("{} is gone", files.database.display()))
-                .because(format!("{} survives, and a new store would destroy what it holds", log.display()))
-                .with_hint(hint!["do not start Hermes; put the file back, or run ", Doctor]))
-        }
+        (None, Some(log)) => Err(Error::damaged(format!("{} is gone", files.database.display()))
+            .because(format!("{} survives, and a new store would destroy what it holds", log.display()))
+            .with_hint(hint!["do not start Hermes; put the file back, or run ", Doctor])),
     }
 }
 

@@ -7,9 +7,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::process_lock::ProcessLock;
-use super::wal_fault::WalFault;
-use super::warnings::Warnings;
+use super::{ProcessLock, WalFault, Warnings};
 use crate::platform::mount::Mount;
 
 static STATES: Mutex<BTreeMap<PathBuf, &'static DatabaseState>> = Mutex::new(BTreeMap::new());

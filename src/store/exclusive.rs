@@ -5,14 +5,10 @@ use std::time::Duration;
 
 use rusqlite::Connection;
 
-use super::cell::Cells;
-use super::location::Location;
-use super::machine_claim::Claim;
-use super::process_lock::Alone;
-use super::read_lock::{JournalMode, ReadLock};
-use super::wal_fault::{WalFault, lasting_remedies};
-use super::{connect, failure, holders, network};
-use crate::hint::hint;
+use super::{
+    Alone, Cells, Claim, JournalMode, Location, ReadLock, WalFault, connect, failure, holders,
+    lasting_remedies, network,
+};
 use crate::{Error, ErrorKind, Result, WaitPolicy, files};
 
 /// A holder is usually a Hermes that will stay, so only a passing reader is waited for.
@@ -37,7 +33,7 @@ pub(crate) struct Exclusive {
 impl Exclusive {
     pub(crate) fn acquire(path: &Path, unknown: UnknownHolders, policy: &WaitPolicy) -> Result<Self> {
         let location = Location::find(path)?.ok_or_else(|| {
-            Error::new(ErrorKind::NotFound, format!("{} does not exist", path.display()))
+            Error::not_found(format!("{} does not exist", path.display()))
                 .with_hint("choose another home with --home or -p")
         })?;
         let alone = policy.retry(|| location.state().lock.take())?;
@@ -54,7 +50,7 @@ impl Exclusive {
                 }
                 _ => return network::check_not_locked_elsewhere(&location),
             };
-            let busy = |state| Error::new(ErrorKind::Busy, format!("{} {state}", path.display())).with_hint(hint);
+            let busy = |state| Error::busy(format!("{} {state}", path.display())).with_hint(hint);
             Err(match &holders.unknown {
                 Some(reason) if holders.seen.is_empty() && location.mount().is_network() => {
                     busy("may be in use on another machine").because(reason)
@@ -97,7 +93,7 @@ impl Exclusive {
 
 pub(super) fn lock(location: &Location) -> Result<Connection> {
     if location.is_empty()? {
-        return Err(Error::new(ErrorKind::NotFound, format!("{} is empty", location.database.display())));
+        return Err(Error::not_found(format!("{} is empty", location.database.display())));
     }
     let connection = connect::locked(&location.database)?;
     connection.execute_batch("BEGIN EXCLUSIVE; COMMIT")?;

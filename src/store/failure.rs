@@ -6,17 +6,12 @@ use std::path::Path;
 
 use rusqlite::ffi;
 
-use super::holders;
-use super::location::Location;
 use super::network::how_to_share;
-use crate::NextStep;
-use crate::files;
-use crate::hint::hint;
-use crate::platform;
+use super::{Location, holders};
 use crate::platform::disk;
 use crate::platform::files::User;
 use crate::platform::mount::Mount;
-use crate::{Error, ErrorKind};
+use crate::{Error, ErrorKind, NextStep, files, platform};
 
 /// SQLite's own text always stays, as the cause. This serves our own `?`, and is no promise to others.
 #[doc(hidden)]
@@ -123,12 +118,13 @@ pub(crate) fn name_full_disk(error: Error, path: &Path) -> Error {
 pub(crate) fn check_not_replaced(location: &Location) -> Result<(), Error> {
     let Some(holder) = holders::of_former_file(location) else { return Ok(()) };
     // Busy, since it is over once that process ends.
-    Err(Error::new(
-        ErrorKind::Busy,
-        format!("{} was replaced while it was in use", location.database.display()),
-    )
-    .because(format!("{holder} still has the old file open, and the WAL beside the new one is the old one's"))
-    .with_hint("put the old file back, stop Hermes, and then replace the store with `petasos restore FILE`"))
+    Err(Error::busy(format!("{} was replaced while it was in use", location.database.display()))
+        .because(format!(
+            "{holder} still has the old file open, and the WAL beside the new one is the old one's"
+        ))
+        .with_hint(
+            "put the old file back, stop Hermes, and then replace the store with `petasos restore FILE`",
+        ))
 }
 
 /// Refuses to write beside a process whose WAL was deleted under it. It would fold that WAL in over our
@@ -142,7 +138,7 @@ pub(crate) fn check_no_deleted_log(location: &Location) -> Result<(), Error> {
         Some(_) => hint!["leave it running, and run ", Repair, " to copy that log out"],
         None => "stop that process, then try again".into(),
     };
-    Err(Error::new(ErrorKind::Busy, format!("cannot write to {}", location.database.display()))
+    Err(Error::busy(format!("cannot write to {}", location.database.display()))
         .because(format!(
             "{holder} uses a WAL or -shm file that was deleted, and a change made now would be lost"
         ))

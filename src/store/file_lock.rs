@@ -5,11 +5,10 @@ use std::fs::{self, File, TryLockError};
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-use super::wal_fault::WalFault;
-use crate::error::OnPath;
+use super::WalFault;
 use crate::platform::files::Identity;
 use crate::platform::{children, locks};
-use crate::{Result, files};
+use crate::{OnPath, Result, files};
 
 /// What to do on a file system that has no locks.
 #[derive(Clone, Copy, PartialEq, Eq)]

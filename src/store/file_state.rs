@@ -2,8 +2,8 @@
 
 use std::fs::File;
 
-use super::location::{FileStamp, Location, Stamp};
 use super::read_lock::change_counter;
+use super::{FileStamp, Location, Stamp};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) struct FileState {

@@ -4,15 +4,14 @@ use std::fmt;
 use std::fs::File;
 use std::io::Read;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::location::Location;
-use super::{network, read_lock};
+use super::{Location, network, read_lock};
 use crate::files;
 use crate::platform::processes::{self, DeletedFile};
 
 /// Another process that has the store open.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Holder {
     pub pid: u32,
@@ -55,7 +54,7 @@ impl fmt::Display for Holder {
 }
 
 /// The outcome of looking for holders. Those on other machines can never be seen, and count as unknown.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Holders {
     pub seen: Vec<Holder>,

@@ -7,10 +7,7 @@ use std::sync::Arc;
 
 use parking_lot::Mutex;
 
-use super::file_state::FileState;
-use super::location::Location;
-use super::{failure, snapshot};
-use crate::store::scratch::Scratch;
+use super::{FileState, Location, Scratch, failure, snapshot};
 use crate::{Cancel, Result};
 
 const JOURNAL_MAGIC: [u8; 8] = [0xd9, 0xd5, 0x05, 0xf9, 0x20, 0xa1, 0x63, 0xd7];

@@ -4,12 +4,7 @@
 //! the store, and every copy of one, says by itself which conversations are not whole. The marks are rows of
 //! `state_meta`, whose other keys Hermes leaves alone.
 
-use super::ReadTransaction;
-use super::cell::Cells;
-use super::features::Feature;
-
-use super::writer::Transaction;
-use crate::hint::hint;
+use super::{Cells, Feature, ReadTransaction, Transaction};
 use crate::{Error, ErrorKind, Result};
 
 /// With a colon and a session's id, the key of a mark whose value is the entry of the trash that has the rest.

@@ -4,14 +4,13 @@ use std::fs::{self, Metadata};
 use std::io::Read;
 use std::path::{Path, PathBuf};
 
-use super::database_state::DatabaseState;
-use crate::error::OnPath;
+use serde::{Deserialize, Serialize};
+
+use super::DatabaseState;
 use crate::files::{folder_of, if_present};
-use crate::hint::hint;
-use crate::platform;
 use crate::platform::files::Identity;
 use crate::platform::mount::Mount;
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, OnPath, Result, platform};
 
 /// A WAL of this size has a header and no frames.
 const WAL_HEADER_BYTES: u64 = 32;
@@ -120,7 +119,7 @@ impl Location {
         let has_frames = bytes(&self.wal) > WAL_HEADER_BYTES;
         let empty = fs::metadata(&self.database).on_path("open", &self.database)?.len() == 0;
         if empty && has_frames {
-            return Err(Error::new(ErrorKind::Damaged, format!("{} is damaged", self.database.display()))
+            return Err(Error::damaged(format!("{} is damaged", self.database.display()))
                 .because("the file was emptied, but its log survives")
                 .with_hint(hint!["do not start Hermes, which would delete the log; run ", Doctor]));
         }
@@ -143,7 +142,7 @@ pub(crate) fn bytes(path: &Path) -> u64 {
 }
 
 /// Changes with every commit. Comparing two is how petasos follows a store without holding it open.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Stamp {
     pub(crate) database: Option<FileStamp>,
     pub(crate) wal: Option<FileStamp>,
@@ -159,7 +158,7 @@ impl Stamp {
     }
 }
 
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub(crate) struct FileStamp {
     inode: u64,
     bytes: u64,

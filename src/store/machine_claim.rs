@@ -4,19 +4,17 @@
 //! on every server. Any other program shows only by its writes, and is watched for.
 
 use std::fs::{self, File};
-use std::io::{ErrorKind::AlreadyExists, Write};
+use std::io::ErrorKind::AlreadyExists;
+use std::io::Write;
 use std::path::PathBuf;
 use std::time::{Duration, Instant};
 
-use super::file_state::FileState;
-use super::location::Location;
-use super::network::{ONE_AT_A_TIME, Sign, in_use_elsewhere, is_open_here};
-use crate::error::OnPath;
-use crate::platform::files::Identity;
-use crate::platform::files::modified;
+use super::network::{Sign, in_use_elsewhere, is_open_here};
+use super::{FileState, Location, ONE_AT_A_TIME};
+use crate::platform::files::{Identity, modified};
 use crate::platform::mount::Locks;
 use crate::platform::processes;
-use crate::{Cancel, Error, Result, files};
+use crate::{Cancel, Error, OnPath, Result, files};
 
 /// A store must have been left alone for this long before it is written.
 const QUIET: Duration = Duration::from_secs(5);

@@ -7,13 +7,8 @@ use std::ops::ControlFlow;
 use rusqlite::types::ValueRef;
 use rusqlite::{ToSql, params_from_iter};
 
-use super::cell::Cells;
-use super::column_roles::{Role, columns_with};
-use super::features::Feature;
-use super::schema::quote;
-use super::trigram::{AtNul, Trigram};
-use super::{ReadTransaction, writer};
-use crate::{Error, ErrorKind, Result};
+use super::{AtNul, Cells, Feature, ReadTransaction, Role, Trigram, columns_with, quote, writer};
+use crate::{Error, Result};
 
 /// FTS5 writes out what it has gathered at the start of each statement, so many rows go into one.
 const ROWS_PER_INSERT: usize = 200;
@@ -168,7 +163,7 @@ fn first_varint(bytes: &[u8]) -> u64 {
 
 fn explain_missing_tokenizer(error: Error) -> Error {
     match error.cause().filter(|cause| cause.contains("no such tokenizer")) {
-        Some(cause) => Error::new(ErrorKind::Unsupported, "cannot change messages in this store")
+        Some(cause) => Error::unsupported("cannot change messages in this store")
             .because("one of its search indexes needs an extension that only Hermes loads")
             .because(cause)
             .with_hint(

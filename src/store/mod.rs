@@ -40,7 +40,7 @@ pub(crate) mod scratch;
 pub(crate) mod search_layout;
 pub(crate) mod snapshot;
 pub(crate) mod trigram;
-mod tuning;
+pub(crate) mod tuning;
 pub(crate) mod wal_fault;
 mod warnings;
 pub(crate) mod writer;
@@ -53,6 +53,39 @@ pub use output_guard::check_output_path;
 pub use read_lock::JournalMode;
 pub use read_transaction::{ReadTransaction, ReadTransaction as Visit};
 pub use reader::Reader;
-#[doc(hidden)]
-pub use tuning::tune_process;
+
+pub(crate) use annotations::Annotations;
+pub(crate) use batch_size::{BatchSize, ROW_COST};
+pub(crate) use cell::Cells;
+pub(crate) use column_roles::{Role, columns_with};
+pub(crate) use connect::Access;
+use database_state::DatabaseState;
+pub(crate) use exclusive::{Exclusive, UnknownHolders};
+pub(crate) use features::{
+    CONVERTS_SEARCH_FROM, EXPORTS_EVERY_ROW_FROM, FREES_EMPTY_TITLES_FROM, Feature, KEEPS_LINEAGES_FROM,
+    KNOWS_PINS_FROM, NEWEST_KNOWN_VERSION, ORDERS_BY_TRIGGER_FROM, PRUNES_FROM, READS_SHARED_PROMPTS_FROM,
+};
+pub(crate) use file_lock::{FileLock, IfUnsupported};
+use file_state::FileState;
+pub(crate) use known_columns::{KnownColumn, MESSAGES, SESSIONS};
+use location::FileStamp;
+pub(crate) use location::Location;
+use machine_claim::Claim;
+pub(crate) use message_writes::{MessageWrites, NewMessage};
+use network::{ONE_AT_A_TIME, WriteCheck};
+pub(crate) use new_store::NewSearch;
+use parallel::SecondConnection;
+pub(crate) use pins::Pins;
+use process_lock::{Alone, ProcessLock};
+pub(crate) use queries::Queries;
+use read_lock::{ReadLock, SHARED_BYTES};
+pub(crate) use record::{Cell, Record, TableShape, TitlesTried};
+pub(crate) use schema::{Columns, Schema, quote};
+pub(crate) use scratch::Scratch;
+pub(crate) use search_layout::{EVENTS, Layout, SearchIndex, TRIGRAMS, WORDS};
+pub(crate) use trigram::{AtNul, Trigram};
+pub(crate) use wal_fault::{WalFault, lasting_remedies};
+use warnings::{Topic, Warnings};
+pub(crate) use writer::Transaction;
 pub use writer::Writer;
+use writer_queue::Front;

@@ -8,17 +8,12 @@ use std::path::Path;
 use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
-use super::location::{self, FileStamp, Location};
-use super::machine_claim::Claim;
-use super::read_lock::{self, JournalMode, SHARED_BYTES};
-use super::writer_queue::Front;
-use super::{exclusive, holders};
-
-use crate::Hint;
-use crate::hint::hint;
+use super::{
+    Claim, FileStamp, Front, JournalMode, Location, SHARED_BYTES, exclusive, holders, location, read_lock,
+};
 use crate::platform::mount::{Locks, Mount};
 use crate::platform::{locks, processes};
-use crate::{Cancel, Error, ErrorKind, Result, WaitPolicy, files};
+use crate::{Cancel, Error, ErrorKind, Hint, Result, WaitPolicy, files};
 
 /// A Hermes of this machine that is starting or ending has its WAL without a lock for a moment.
 const PASSING: Duration = Duration::from_millis(700);
@@ -116,10 +111,7 @@ pub(super) const ONE_AT_A_TIME: &str =
     "stop Hermes and petasos on the other machine, since only one at a time can use this mount";
 
 pub(super) fn in_use_elsewhere(location: &Location) -> Error {
-    Error::new(
-        ErrorKind::Busy,
-        format!("{} is probably open on another machine", location.database.display()),
-    )
+    Error::busy(format!("{} is probably open on another machine", location.database.display()))
 }
 
 /// An empty WAL with no `-shm` belongs to no connection.

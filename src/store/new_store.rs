@@ -3,8 +3,8 @@
 //! It has every known column, so it drops nothing that is put into it, and an older Hermes passes over those
 //! that it does not know. Only the search indexes must suit the Hermes that will use them.
 
-use super::known_columns::{MESSAGES, SESSIONS, create_table};
-use super::search_layout::{TRIGRAMS, WORDS};
+use super::known_columns::create_table;
+use super::{MESSAGES, SESSIONS, TRIGRAMS, WORDS};
 use crate::Home;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]

@@ -3,7 +3,7 @@
 use std::fs;
 use std::path::{Component, Path, PathBuf};
 
-use super::location::Location;
+use super::Location;
 use crate::platform::files::Identity;
 use crate::{Error, Home, Result};
 

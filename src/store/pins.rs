@@ -6,12 +6,8 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::ReadTransaction;
-use super::cell::Cells;
-use super::features::Feature;
-use super::writer::Transaction;
-use crate::error::OnPath;
-use crate::{Home, Result, files, versioned};
+use super::{Cells, Feature, ReadTransaction, Transaction};
+use crate::{Home, OnPath, Result, files, versioned};
 
 const VERSION: u32 = 1;
 /// Each `parent` that was compressed, with the `child` that continues it.

@@ -8,7 +8,7 @@ use std::time::Duration;
 
 use parking_lot::{RwLock, RwLockReadGuard, RwLockWriteGuard};
 
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, Result};
 
 /// Callers wait in slices, so that a deadline or a cancellation is noticed.
 const SLICE: Duration = Duration::from_millis(500);
@@ -33,7 +33,7 @@ impl ProcessLock {
 }
 
 fn occupied() -> Error {
-    Error::new(ErrorKind::Busy, "the store is busy")
+    Error::busy("the store is busy")
         .because("petasos itself is still working on it")
         .with_hint("try again when that has finished")
 }

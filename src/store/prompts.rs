@@ -3,11 +3,7 @@
 use rusqlite::types::ValueRef;
 use sha2::{Digest, Sha256};
 
-use super::ReadTransaction;
-use super::column_roles::{Role, columns_with};
-use super::features::{Feature, READS_SHARED_PROMPTS_FROM};
-use super::schema::quote;
-use super::writer::Transaction;
+use super::{Feature, READS_SHARED_PROMPTS_FROM, ReadTransaction, Role, Transaction, columns_with, quote};
 use crate::Result;
 
 pub(crate) const TABLE: &str = "system_prompts";
@@ -43,7 +39,7 @@ pub(crate) fn is_key(text: &str) -> bool {
 }
 
 pub(crate) fn has(db: &ReadTransaction, key: ValueRef) -> Result<bool> {
-    Ok(db.first(&format!("SELECT 1 FROM {TABLE} WHERE hash = ?"), [key], |_| ())?.is_some())
+    db.exists(&format!("SELECT 1 FROM {TABLE} WHERE hash = ?"), [key])
 }
 
 /// Puts `text` into the table, and returns its key.

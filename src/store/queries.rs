@@ -2,7 +2,7 @@
 
 use rusqlite::{Connection, Params, Row};
 
-use super::cell::Cells;
+use super::Cells;
 use crate::Result;
 
 pub(crate) trait Queries {

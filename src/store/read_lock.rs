@@ -4,20 +4,18 @@ use std::fs::File;
 use std::io;
 use std::ops::Range;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::failure;
-use super::location::Location;
-use crate::Result;
-use crate::error::OnPath;
+use super::{Location, failure};
 use crate::platform::files::FileExt;
 use crate::platform::locks::{self, Owner};
+use crate::{OnPath, Result};
 
 const PENDING_BYTE: Range<i64> = 0x4000_0000..0x4000_0001;
 pub(crate) const SHARED_BYTES: Range<i64> = 0x4000_0002..0x4000_0200;
 
 /// How SQLite makes commits atomic in a database.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "lowercase")]
 #[non_exhaustive]
 pub enum JournalMode {

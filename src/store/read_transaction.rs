@@ -4,13 +4,7 @@ use std::ops::ControlFlow;
 
 use rusqlite::{Connection, Params, Row};
 
-use super::cell::Cells;
-use super::database_state::DatabaseState;
-use super::parallel::SecondConnection;
-use super::pins::Pins;
-use super::queries::Queries;
-use super::schema::Schema;
-use super::warnings::Topic;
+use super::{Cells, DatabaseState, Pins, Queries, Schema, SecondConnection, Topic};
 use crate::{Clock, Home, Result};
 
 /// What a [`Reader`](super::Reader) or a write transaction lends to a query. All that is read through
@@ -73,6 +67,19 @@ impl ReadTransaction<'_> {
         mut read: impl FnMut(&Row) -> T,
     ) -> Result<Option<T>> {
         self.each(sql, parameters, |row| Ok(ControlFlow::Break(read(row))))
+    }
+
+    /// The number in the first cell, or 0.
+    pub(crate) fn count(&self, sql: &str, parameters: impl Params) -> Result<u64> {
+        Ok(self.first(sql, parameters, |row| row.count(0))?.unwrap_or(0))
+    }
+
+    pub(crate) fn exists(&self, sql: &str, parameters: impl Params) -> Result<bool> {
+        Ok(self.connection.prepare_cached(sql)?.exists(parameters)?)
+    }
+
+    pub(crate) fn has_session(&self, id: &str) -> Result<bool> {
+        self.exists("SELECT 1 FROM sessions WHERE id = ?", [id])
     }
 
     /// The number in `schema_version`. It tells which Hermes last migrated the store, but not which

@@ -7,23 +7,15 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use rusqlite::{Connection, ffi};
 
-use super::connect::{self, Access};
-use super::database_state::DatabaseState;
-use super::file_state::FileState;
-use super::hot_journal::{self, RolledBack};
-use super::location::{FileStamp, Location, Stamp};
-use super::network::{self, Sign};
-use super::parallel::SecondConnection;
-use super::pins::Pins;
-use super::read_lock::{self, JournalMode, ReadLock};
-use super::schema::Schema;
-use super::wal_fault::WalFault;
-use super::warnings::Topic;
-use super::{Holder, ReadTransaction, failure, holders, incomplete};
-use crate::Hint;
-use crate::hint::hint;
+use super::hot_journal::RolledBack;
+use super::network::Sign;
+use super::{
+    Access, DatabaseState, FileStamp, FileState, Holder, JournalMode, Location, Pins, ReadLock,
+    ReadTransaction, Schema, SecondConnection, Stamp, Topic, WalFault, connect, failure, holders,
+    hot_journal, incomplete, network, read_lock,
+};
 use crate::platform::mount::Locks;
-use crate::{Cancel, Clock, Error, ErrorKind, Home, Result, WaitPolicy};
+use crate::{Cancel, Clock, Error, ErrorKind, Hint, Home, Result, WaitPolicy};
 
 /// In rollback mode our lock blocks Hermes' commits. A query that needs longer starts again without it.
 const LONGEST_BLOCK: Duration = Duration::from_millis(1_800);
@@ -47,7 +39,7 @@ pub struct Reader {
     home: Home,
     path: PathBuf,
     policy: WaitPolicy,
-    pub(super) clock: Clock,
+    pub(crate) clock: Clock,
     recovered: Arc<Mutex<Option<Arc<RolledBack>>>>,
 }
 
@@ -115,6 +107,11 @@ impl Reader {
     #[must_use]
     pub fn with_clock(&self, clock: Clock) -> Self {
         Self { clock, ..self.clone() }
+    }
+
+    /// A reader of another home, with the same wait and clock.
+    pub(crate) fn of_home(&self, home: Home) -> Self {
+        Self::new(home, self.policy.clone()).with_clock(self.clock.clone())
     }
 
     /// A reader of another database that belongs to this home, such as a kanban board.
@@ -416,13 +413,13 @@ impl Evidence {
 }
 
 fn empty_file(path: &Path) -> Error {
-    Error::new(ErrorKind::Damaged, format!("{} is empty", path.display()))
+    Error::damaged(format!("{} is empty", path.display()))
         .because("it has 0 bytes, so either Hermes has not used it yet or its content was lost")
         .with_hint(hint!["if you had conversations here, run ", Doctor, " before starting Hermes"])
 }
 
 fn interrupted_write(path: &Path) -> Error {
-    Error::new(ErrorKind::Damaged, format!("a write to {} was interrupted", path.display()))
+    Error::damaged(format!("a write to {} was interrupted", path.display()))
         .because("petasos reads a private copy in which that write is undone")
         .with_hint("nothing saved is lost, and the next start of Hermes mends the store")
 }

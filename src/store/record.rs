@@ -6,15 +6,14 @@ use std::rc::Rc;
 
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Params, params_from_iter};
+use serde::{Deserialize, Serialize};
 
+use super::{Cells, ReadTransaction, Transaction, quote};
 use crate::Result;
 use crate::model::title;
-use crate::store::ReadTransaction;
-use crate::store::cell::Cells;
-use crate::store::schema::quote;
 
 /// Unlike rusqlite's own value, this can hold text that is not UTF-8.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(crate) enum Cell {
     Null,
     Integer(i64),
@@ -28,7 +27,7 @@ impl Cell {
         Self::Text(text.into().into_bytes())
     }
 
-    fn of(value: ValueRef) -> Self {
+    pub(crate) fn of(value: ValueRef) -> Self {
         match value {
             ValueRef::Null => Self::Null,
             ValueRef::Integer(number) => Self::Integer(number),
@@ -123,7 +122,7 @@ impl Record {
         tried: &mut TitlesTried,
     ) -> Result<Option<(String, String)>> {
         let is_taken = |title: ValueRef| -> Result<bool> {
-            Ok(db.first("SELECT 1 FROM sessions WHERE title = ?", [title], |_| ())?.is_some())
+            db.exists("SELECT 1 FROM sessions WHERE title = ?", [title])
         };
         if !is_taken(self.get("title").value())? {
             return Ok(None);
@@ -177,7 +176,7 @@ impl TableShape {
     }
 
     /// Inserts a record, unless it clashes with a row that is there. Returns whether it went in.
-    pub(crate) fn offer(&self, db: &ReadTransaction, record: &Record) -> Result<bool> {
+    pub(crate) fn offer(&self, db: &Transaction, record: &Record) -> Result<bool> {
         Ok(insert(db.connection, "INSERT OR IGNORE", &self.table, &self.fit(record))? == 1)
     }
 }

@@ -4,8 +4,7 @@ use std::collections::HashSet;
 
 use rusqlite::Connection;
 
-use super::cell::Cells;
-use super::features::Feature;
+use super::{Cells, Feature};
 use crate::{Error, ErrorKind, Result};
 
 /// What every release from 0.13 has, of the columns that a list or a transcript needs.

@@ -6,11 +6,9 @@ use std::path::Path;
 
 use tempfile::TempDir;
 
-use crate::Result;
-use crate::error::OnPath;
+use super::{FileLock, IfUnsupported};
 use crate::platform::files::User;
-use crate::store::file_lock::FileLock;
-use crate::store::file_lock::IfUnsupported;
+use crate::{OnPath, Result};
 
 const PREFIXES: [&str; 2] = ["petasos-", ".petasos-"];
 /// It is locked for as long as the folder is in use, and gets its content only once it is locked.

@@ -3,8 +3,7 @@
 
 use rusqlite::{Connection, OptionalExtension};
 
-use super::cell::Cells;
-use super::schema::quote;
+use super::{Cells, quote};
 use crate::Result;
 
 pub(crate) const WORDS: &str = "messages_fts";

@@ -1,22 +1,17 @@
 //! Private copies of a store, taken while Hermes may be writing to it.
 
-use std::fs::{self, File};
-use std::io::{self, Read, Seek, SeekFrom};
+use std::fs::File;
+use std::io::{Read, Seek, SeekFrom};
 use std::path::Path;
 use std::time::{Duration, Instant};
+use std::{fs, io};
 
 use rusqlite::Connection;
 use rusqlite::backup::{Backup, StepResult};
 
-use super::file_state::FileState;
-use super::location::{self, Location};
-use super::read_lock::ReadLock;
-use super::{Reader, connect, failure, holders, network};
-use crate::error::OnPath;
-use crate::hint::hint;
-use crate::platform;
+use super::{FileState, Location, ReadLock, Reader, connect, failure, holders, location, network};
 use crate::platform::files::FileExt;
-use crate::{Cancel, Error, ErrorKind, Progress, Result, files};
+use crate::{Cancel, Error, ErrorKind, OnPath, OnProgress, Progress, Result, files, platform};
 
 /// In rollback mode this much is copied under one lock, and then Hermes gets its turn.
 const BYTES_PER_TURN: u64 = 4 << 20;
@@ -31,12 +26,7 @@ const COPYING: &str = "copying the store";
 
 /// Copies one consistent state of the database that `reader` reads to `copy`, with sidecars if need be.
 /// A damaged store is copied with its damage.
-pub(crate) fn take(
-    reader: &Reader,
-    source: &Location,
-    copy: &Location,
-    progress: &mut dyn FnMut(Progress),
-) -> Result<()> {
+pub(crate) fn take(reader: &Reader, source: &Location, copy: &Location, progress: OnProgress) -> Result<()> {
     require_room(files::folder_of(&copy.database), bytes(source))?;
     for _ in 0..=MOST_RESTARTS {
         // A log in use changes all the time, and only SQLite can hold one state of it still.
@@ -56,13 +46,13 @@ pub(crate) fn take(
         }
     }
     let holders = holders::here(source);
-    let busy = Error::new(ErrorKind::Busy, format!("cannot copy {}", source.database.display()))
+    let busy = Error::busy(format!("cannot copy {}", source.database.display()))
         .because("it changed during every attempt, and holding it still would stall Hermes")
         .with_hint("try again when Hermes is idle");
     Err(if holders.seen.is_empty() { busy } else { busy.because(holders) })
 }
 
-fn through_sqlite(reader: &Reader, copy: &Location, progress: &mut dyn FnMut(Progress)) -> Result<()> {
+fn through_sqlite(reader: &Reader, copy: &Location, progress: OnProgress) -> Result<()> {
     let cancel = &reader.wait_policy().cancel;
     let copied = reader.connect(|source, _| {
         // This starts the read transaction without parsing the schema, which may be the damaged part.
@@ -81,7 +71,7 @@ pub(crate) fn copy_pages(
     target: &mut Connection,
     step: &'static str,
     cancel: &Cancel,
-    progress: &mut dyn FnMut(Progress),
+    progress: OnProgress,
 ) -> Result<()> {
     let backup = Backup::new(source, target)?;
     loop {
@@ -105,12 +95,7 @@ enum Copied {
 }
 
 /// Copies the files raw, under a lock that is let go between pieces.
-fn in_turns(
-    reader: &Reader,
-    source: &Location,
-    copy: &Location,
-    progress: &mut dyn FnMut(Progress),
-) -> Result<Copied> {
+fn in_turns(reader: &Reader, source: &Location, copy: &Location, progress: OnProgress) -> Result<Copied> {
     remove(copy)?;
     let (mut target, cancel) = (new_file(&copy.database)?, &reader.wait_policy().cancel);
     let (mut first_seen, mut done) = (None, 0);

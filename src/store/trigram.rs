@@ -10,8 +10,8 @@ use std::ptr;
 use std::sync::Arc;
 use std::sync::atomic::{AtomicBool, Ordering};
 
-use rusqlite::Connection;
-use rusqlite::ffi::{self, Fts5Tokenizer, fts5_api, fts5_tokenizer};
+use rusqlite::ffi::{Fts5Tokenizer, fts5_api, fts5_tokenizer};
+use rusqlite::{Connection, ffi};
 
 use super::failure;
 use crate::{Home, Result};

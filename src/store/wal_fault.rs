@@ -10,13 +10,9 @@ use std::time::Duration;
 
 use rusqlite::ffi;
 
-use super::location::Location;
-use super::warnings::Topic;
-use crate::Hint;
-use crate::error::OnPath;
-use crate::hint::hint;
+use super::{Location, Topic};
 use crate::platform::{disk, locks};
-use crate::{Error, ErrorKind, Result, files};
+use crate::{Error, ErrorKind, Hint, OnPath, Result, files};
 
 /// The first remedy for any trouble with WAL. Without it, Hermes switches a store back when it opens it.
 pub(crate) fn keep_delete_mode() -> Hint {

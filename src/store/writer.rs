@@ -5,19 +5,11 @@ use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, Params, ToSql};
 
-use super::database_state::DatabaseState;
-use super::location::{self, Location};
-use super::message_writes::MessageWrites;
-use super::network::{self, WriteCheck};
-use super::pins::Pins;
-use super::read_lock::{JournalMode, ReadLock};
-use super::schema::{Columns, Schema, quote};
-use super::trigram::Trigram;
-use super::wal_fault::{WalFault, lasting_remedies};
-use super::warnings::Topic;
-use super::writer_queue::Front;
-use super::{ReadTransaction, Reader, connect, exclusive, failure, holders, incomplete};
-use crate::hint::hint;
+use super::{
+    Columns, DatabaseState, Front, JournalMode, Location, MessageWrites, Pins, ReadLock, ReadTransaction,
+    Reader, Schema, Topic, Trigram, WalFault, WriteCheck, connect, exclusive, failure, holders, incomplete,
+    lasting_remedies, location, network, quote,
+};
 use crate::{Clock, Error, ErrorKind, Home, Result, WaitPolicy, files};
 
 /// How long one attempt waits inside the process lock. Longer waits are spent outside it.
@@ -244,7 +236,7 @@ fn leave_wal_if_it_fails(location: &Location) -> Result<JournalMode> {
 }
 
 fn no_store(home: &Home) -> Error {
-    Error::new(ErrorKind::NotFound, format!("there are no conversations in {}", home.path().display()))
+    Error::not_found(format!("there are no conversations in {}", home.path().display()))
         .because("its state.db is missing or empty")
         .with_hint("choose another home with --home or -p, or start a conversation in Hermes")
 }

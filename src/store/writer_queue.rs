@@ -7,8 +7,7 @@ use std::fs::{File, OpenOptions};
 use std::ops::Range;
 use std::time::Duration;
 
-use super::failure;
-use super::location::Location;
+use super::{Location, failure};
 use crate::platform::locks;
 use crate::{Cancel, Result, WaitPolicy};
 

@@ -3,18 +3,14 @@
 use std::time::Duration;
 
 use super::agent::pending;
-use super::engine::Account;
-use super::{Event, Request, Target, preflight};
+use super::{Account, Event, Request, Target, preflight};
 use crate::action::reopen::reopen_in;
 use crate::action::{Reversal, cleanup, one_turn_model, title};
-use crate::hint::hint;
 use crate::model::title::as_seen;
 use crate::model::{Conversation, Running, id};
-use crate::query::{self, Naming};
-use crate::store::cell::Cells;
-use crate::store::file_lock::FileLock;
-use crate::store::{self, ReadTransaction, Writer, incomplete};
-use crate::{Cancel, Environment, Error, ErrorKind, Result, WaitPolicy};
+use crate::query::Naming;
+use crate::store::{Cells, FileLock, ReadTransaction, Writer, incomplete};
+use crate::{Cancel, Environment, Error, ErrorKind, Result, WaitPolicy, query, store};
 
 /// The cells that Hermes sets even in a turn that fails.
 const SET_BY_ANY_TURN: [&str; 4] = ["ended_at", "end_reason", "last_activity_at", "model"];
@@ -212,7 +208,7 @@ impl<'a> Claim<'a> {
         let is_used = |db: &ReadTransaction| {
             let sql = "SELECT 1 FROM messages WHERE session_id = ?1 AND id > ?2
                 UNION ALL SELECT 1 FROM sessions WHERE id = ?1 AND end_reason = 'compression'";
-            Ok(db.first(sql, (id, self.newest_before), |_| ())?.is_some())
+            db.exists(sql, (id, self.newest_before))
         };
         if !self.created {
             return if writer.reader().read(is_used)? { Ok(()) } else { self.reopened.revert(&writer) };
@@ -248,7 +244,7 @@ pub(super) fn newest_message(db: &ReadTransaction) -> Result<i64> {
 pub(super) fn live_end(db: &ReadTransaction, conversation: &Conversation) -> Result<String> {
     let chain = query::sessions::Sessions::new(db).chain_by_id(&conversation.id)?;
     chain.map(|chain| chain.tip().id.clone()).ok_or_else(|| {
-        Error::new(ErrorKind::NotFound, "the conversation was deleted during the turn")
+        Error::not_found("the conversation was deleted during the turn")
             .with_hint("`petasos trash list` shows what can be brought back")
     })
 }
@@ -288,6 +284,5 @@ pub(super) fn check_unused(db: &ReadTransaction, conversation: &Conversation) ->
 }
 
 pub(super) fn busy(id: &str) -> Error {
-    Error::new(ErrorKind::Busy, format!("the conversation {id} is busy"))
-        .with_hint(hint!["try again", WaitLonger])
+    Error::busy(format!("the conversation {id} is busy")).with_hint(hint!["try again", WaitLonger])
 }

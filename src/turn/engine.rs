@@ -2,8 +2,7 @@
 
 use std::time::{Duration, Instant};
 
-use super::claim::Claim;
-use super::{Event, Usage};
+use super::{Claim, Event, Usage};
 use crate::store::Reader;
 use crate::{Cancel, Error, ErrorKind, Progress, Result};
 
@@ -98,6 +97,6 @@ pub(super) fn excerpt(text: &str) -> String {
 }
 
 pub(super) fn unanswered_prompt() -> Error {
-    Error::new(ErrorKind::Conflict, "the conversation ends with a prompt that has no answer")
+    Error::conflict("the conversation ends with a prompt that has no answer")
         .because("the model gets that prompt and this one as a single message")
 }

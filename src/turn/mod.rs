@@ -15,6 +15,8 @@ mod usage;
 pub use crate::config::Overrides;
 pub use crate::hermes::overlay::{Overlay, OverlayPlan};
 pub use crate::text_file::read_settings_file;
+use claim::{Claim, Place};
+use engine::{Account, Deadline, Engine};
 pub use request::{
     DirectOptions, EngineChoice, Event, HermesOptions, MAX_PROMPT_BYTES, Reply, Request, Target,
 };

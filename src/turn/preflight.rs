@@ -2,9 +2,7 @@
 
 use rusqlite::ffi;
 
-use crate::store::cell::Cells;
-use crate::store::writer::Transaction;
-use crate::store::{ReadTransaction, Reader, create, failure};
+use crate::store::{Cells, ReadTransaction, Reader, Transaction, create, failure};
 use crate::{Error, ErrorKind, Result};
 
 /// Up to this size, checking both tables whole takes a few milliseconds.
@@ -74,7 +72,7 @@ fn check_newest_are_indexed(db: &ReadTransaction) -> Result<()> {
                      (SELECT 1 FROM {table} AS entry INDEXED BY {} WHERE {same} entry.rowid = stored.rowid)",
                 index.name
             );
-            if db.first(&unlisted, [], |_| ())?.is_some() {
+            if db.exists(&unlisted, [])? {
                 return Err(index.is_stale());
             }
         }

@@ -4,7 +4,7 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::{Overrides, Usage};
 use crate::hermes::Program;
@@ -15,7 +15,7 @@ use crate::{Error, ErrorKind, Progress, Result};
 pub const MAX_PROMPT_BYTES: usize = 8 << 20;
 
 /// The conversation that gets the turn.
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Target {
     New,
@@ -29,7 +29,7 @@ pub enum Target {
 }
 
 /// Who answers the turn.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum EngineChoice {
     /// The user's real agent, with its tools and memory.
@@ -48,7 +48,7 @@ impl EngineChoice {
 }
 
 /// How Hermes is run for a turn.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct HermesOptions {
     pub program: Program,
@@ -68,7 +68,7 @@ impl HermesOptions {
 }
 
 /// What is not given here comes from Hermes' `config.yaml` and `.env`.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct DirectOptions {
     pub base_url: Option<String>,
@@ -77,7 +77,7 @@ pub struct DirectOptions {
 }
 
 /// One turn, for [`run`](super::run()).
-#[derive(Clone)]
+#[derive(Clone, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Request {
     pub prompt: String,
@@ -177,7 +177,7 @@ pub enum Event<'a> {
 }
 
 /// A turn that succeeded.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Reply {
     /// The live end of the conversation, which compression may have moved.
@@ -187,7 +187,8 @@ pub struct Reply {
     pub saved: bool,
     #[serde(rename = "reply")]
     pub text: String,
-    pub engine: &'static str,
+    #[serde(deserialize_with = "crate::wire::name")]
+    pub engine: crate::wire::Name,
     pub model: Option<String>,
     pub usage: Usage,
     /// Those that were told as events.

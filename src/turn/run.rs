@@ -1,14 +1,11 @@
 //! One turn from start to end, whichever the engine.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::agent::Agent;
-use super::claim::{Claim, Place};
 use super::direct::Direct;
-use super::engine::{Account, Deadline, Engine};
-use super::{EngineChoice, Event, Reply, Request, Target, usage};
+use super::{Account, Claim, Deadline, Engine, EngineChoice, Event, Place, Reply, Request, Target, usage};
 use crate::hermes::overlay::RunFolder;
-use crate::hint::hint;
 use crate::model::id;
 use crate::store::{Reader, Writer};
 use crate::{Environment, Error, ErrorKind, Home, Result};
@@ -36,13 +33,14 @@ pub fn run(
 }
 
 /// Where a turn would go.
-#[derive(Clone, Debug, Serialize)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Plan {
     /// `None` for a new session whose id is still to be chosen.
     pub session_id: Option<String>,
     pub created: bool,
-    pub engine: &'static str,
+    #[serde(deserialize_with = "crate::wire::name")]
+    pub engine: crate::wire::Name,
 }
 
 /// Checks the request and finds its conversation, changing nothing.

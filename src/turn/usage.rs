@@ -1,21 +1,17 @@
 //! What a turn cost, and the report that `--usage-file` asks for.
 
 use std::fs;
-
 use std::path::Path;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::Request;
-use super::engine::Account;
-use crate::error::OnPath;
-use crate::store::schema::Columns;
-use crate::store::{ReadTransaction, check_output_path};
-use crate::{Environment, Error, Home, Result, files};
+use super::{Account, Request};
+use crate::store::{Columns, ReadTransaction, check_output_path};
+use crate::{Environment, Error, Home, OnPath, Result, files};
 
 /// Counted as Hermes counts: cached tokens are not part of the input, and reasoning is part of the output.
 /// `None` is a figure that the provider did not give.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Usage {
     pub estimated_cost_usd: Option<f64>,

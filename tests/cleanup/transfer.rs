@@ -101,3 +101,20 @@ fn the_original_stays_unless_another_store_holds_all_of_it() {
     put(&sandbox, "profiles/old/state.db", fs::read(old.store()).unwrap());
     assert!(refused(COMPACTED, "old", 1, "conflict").contains("not complete"));
 }
+
+#[test]
+fn cells_that_json_cannot_hold_arrive_with_their_types_and_bytes() {
+    let sandbox = with_lab(Sandbox::latest());
+    sandbox
+        .seed()
+        .chat("odd", now() - 9_000.0, "ended_at = 1")
+        .message("odd", "assistant", "x", now() - 8_000.0)
+        .with("reasoning = CAST(x'ff00fe' AS TEXT), finish_reason = x'00ff', token_count = 9e999");
+    let cells = "SELECT typeof(reasoning) || hex(reasoning) || quote(finish_reason) || quote(token_count) FROM messages WHERE session_id = 'odd' AND content = 'x'";
+    let before: String = sandbox.value(cells);
+    assert!(before.starts_with("textFF00FEX'00FF'"), "{before}");
+    sandbox.json(&["move", "odd", "--to", "lab", "-y"]);
+    assert!(!has(&sandbox, "odd"));
+    sandbox.json(&["-p", "lab", "move", "odd", "--to", "default", "-y"]);
+    assert_eq!(sandbox.value::<String>(cells), before);
+}

@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 
-use super::{browse, cleanup, doctor, edit, examples, files, find, own, turn};
+use super::{about, browse, cleanup, doctor, edit, examples, find, network, turn};
 
 /// Find, read, resume, clean up and repair the conversations of Hermes Agent.
 ///
@@ -67,7 +67,7 @@ pub enum Top {
     #[command(flatten)]
     Direct(Command),
     #[command(flatten)]
-    Own(own::Command),
+    About(about::Command),
     /// The same commands, spelled as for `hermes sessions`
     #[command(hide = true)]
     Sessions {
@@ -92,5 +92,5 @@ pub enum Command {
     #[command(flatten)]
     Doctor(doctor::Command),
     #[command(flatten)]
-    Files(files::Command),
+    Network(network::Command),
 }

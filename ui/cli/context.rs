@@ -3,23 +3,29 @@
 use std::cell::RefCell;
 use std::io::{self, IsTerminal, Write};
 
-use petasos::action::cleanup;
+use petasos::action::cleanup::Plan;
 use petasos::demo::Demo;
-use petasos::hermes::Program;
-use petasos::query::{self, Across, Named, Naming};
-use petasos::store::{Reader, Writer};
-use petasos::{Cancel, Clock, Environment, Error, ErrorKind, Home, Patience, Result};
+use petasos::query::{Across, Named, Naming};
+use petasos::service::actions::Action;
+use petasos::service::questions::Question;
+use petasos::service::{Call, Catalog, Choice, Event, Service, Source, Sources, questions};
+use petasos::{Cancel, Clock, Environment, Error, ErrorKind, Home, Result, WaitPolicy};
 
 use super::args::Global;
-use super::progress;
-use super::report::{self, Exit};
-use crate::{signals, text};
+use super::progress::Meter;
+use super::{Exit, output, report};
+use crate::platform::{handover, signals};
+use crate::text;
 
 pub struct Context {
     pub options: Global,
     pub environment: Environment,
     pub clock: Clock,
-    pub reader: Reader,
+    pub cancel: Cancel,
+    pub home: Home,
+    /// The source of `home`.
+    pub source: Source,
+    pub service: Service,
     warned: RefCell<Vec<String>>,
     /// Dropping it removes the demo's home.
     _demo: Option<Demo>,
@@ -42,11 +48,7 @@ impl<T> From<Across<T>> for Answers<T> {
 impl<T> Answers<T> {
     /// How to end once what was found has been printed.
     pub fn exit(&self) -> Result<Exit> {
-        match &self.failure {
-            // Exit 75 would say that nothing was done.
-            Some(error) => Ok(report::fail(&error.clone().context("the result is partial"), Exit::FAILED)),
-            None => Ok(Exit::DONE),
-        }
+        Ok(report::exit_with(self.failure.clone().map(|error| error.context("the result is partial"))))
     }
 }
 
@@ -76,30 +78,15 @@ impl Context {
             Some(program) => home.used_by(program),
             None => home,
         };
-        let reader = Reader::new(home, Patience::new(options.wait.unwrap_or(Patience::DEFAULT_WAIT), cancel));
-        Ok(Self { options, environment, clock, reader, warned: RefCell::default(), _demo: demo })
+        let catalog =
+            Catalog::new(home.clone(), options.wait.unwrap_or(WaitPolicy::DEFAULT_WAIT), clock.clone());
+        let (source, service, warned) = (catalog.current(), Service(catalog), RefCell::default());
+        Ok(Self { options, environment, clock, cancel, home, source, service, warned, _demo: demo })
     }
 
-    pub fn home(&self) -> &Home {
-        self.reader.home()
-    }
-
-    pub fn patience(&self) -> &Patience {
-        self.reader.patience()
-    }
-
-    /// A reader for each profile that the command is about: one, or all with `-A`.
-    pub fn readers(&self) -> Result<Vec<Reader>> {
-        if self.options.all_profiles { self.all_readers() } else { Ok(vec![self.reader.clone()]) }
-    }
-
-    pub fn all_readers(&self) -> Result<Vec<Reader>> {
-        Ok(self
-            .home()
-            .profiles()?
-            .into_iter()
-            .map(|home| Reader::new(home, self.patience().clone()))
-            .collect())
+    /// The sources that the command is about: one, or all with `-A`.
+    pub fn sources(&self) -> Result<Sources> {
+        if self.options.all_profiles { self.service.0.all() } else { Ok(Sources(vec![self.source.clone()])) }
     }
 
     /// For commands that have no meaning across profiles.
@@ -111,28 +98,68 @@ impl Context {
         Ok(())
     }
 
-    /// Asks each profile. With `-A` a broken one is a warning, and does not hide the others.
-    pub fn in_each_profile<T>(&self, ask: impl FnMut(&Reader) -> Result<T>) -> Result<Answers<Vec<T>>> {
-        query::across(&self.readers()?, ask).map(Answers::from)
+    /// Lends `work` a call whose progress and warnings go to stderr.
+    pub fn call<T>(&self, work: impl FnOnce(&mut Call) -> T) -> T {
+        self.call_with(None, work)
     }
 
-    /// The conversation that `name` stands for, and the store that holds it.
-    pub fn locate(&self, name: &str, naming: Naming) -> Result<(Reader, Named)> {
-        query::resolve_across(&self.readers()?, name, naming)
+    /// The same for work that has cleaning up to do if a signal comes, and gets time for that.
+    pub fn careful_call<T>(&self, work: impl FnOnce(&mut Call) -> T) -> T {
+        signals::with_time_to_clean_up(|| self.call_with(Some(Meter::start()), work))
     }
 
-    pub fn hermes(&self) -> Result<Program> {
-        Program::find(self.options.hermes.as_deref(), &self.environment)
+    fn call_with<T>(&self, mut meter: Option<Meter>, work: impl FnOnce(&mut Call) -> T) -> T {
+        let mut call = Call::new(self.cancel.clone(), move |event| match event {
+            Event::Progress(step) => meter.get_or_insert_with(Meter::start).update(step),
+            Event::Warning(warning) => Meter::beside(meter.as_ref(), || report::warn(&warning)),
+            _ => {}
+        });
+        call.input = Some(Box::new(signals::Stdin));
+        call.terminal = Some(handover::run);
+        work(&mut call)
     }
 
-    pub fn act<T>(&self, action: impl FnOnce(&Writer) -> Result<T>) -> Result<T> {
-        self.act_in(&self.reader, action)
+    pub fn ask<Q: Question>(&self, question: Q) -> Result<Q::Answer> {
+        self.ask_in(&self.source, question)
     }
 
-    /// Lends a writer to one action, which gets time to finish its step if a signal comes.
-    pub fn act_in<T>(&self, store: &Reader, action: impl FnOnce(&Writer) -> Result<T>) -> Result<T> {
-        let writer = Writer::new(store.home().clone(), self.patience().clone(), self.clock.clone());
-        signals::with_time_to_clean_up(|| action(&writer))
+    pub fn ask_in<Q: Question>(&self, source: &Source, question: Q) -> Result<Q::Answer> {
+        self.call(|call| source.ask(question, call))
+    }
+
+    /// For a question that works on copies or writes files, which it must get time to remove.
+    pub fn ask_carefully<Q: Question>(&self, question: Q) -> Result<Q::Answer> {
+        self.careful_call(|call| self.source.ask(question, call))
+    }
+
+    /// With `-A` a broken profile is a warning, and does not hide the others.
+    pub fn ask_all<Q: questions::Merge>(&self, question: Q) -> Result<Answers<Q::Answer>> {
+        self.call(|call| self.sources()?.ask(question, call)).map(Answers::from)
+    }
+
+    /// The conversation that `name` stands for, and the source that holds it.
+    pub fn locate(&self, name: &str, naming: Naming) -> Result<(Source, Named)> {
+        self.call(|call| self.sources()?.find(name, naming, call))
+    }
+
+    pub fn act<A: Action>(&self, action: A) -> Result<A::Answer> {
+        self.act_in(&self.source, action)
+    }
+
+    pub fn act_in<A: Action>(&self, source: &Source, action: A) -> Result<A::Answer> {
+        self.careful_call(|call| self.service.act(source, action, call))
+    }
+
+    pub fn plan_removal(&self, choice: Choice) -> Result<Plan> {
+        if self.options.dry_run {
+            return self.ask(questions::PlanRemoval { choice });
+        }
+        self.careful_call(|call| self.service.plan_removal(&self.source, choice, call))
+    }
+
+    /// Prints a result: `json` for `--json`, or else `text`.
+    pub fn print(&self, json: &impl serde::Serialize, text: impl AsRef<str>) -> Result<Exit> {
+        if self.options.json { output::json(json) } else { output::line(text) }.map(|()| Exit::DONE)
     }
 
     /// Whether to colour what goes to stdout.
@@ -149,15 +176,6 @@ impl Context {
         io::stdin().is_terminal() && io::stderr().is_terminal() && !self.options.json
     }
 
-    /// Before a plan is made: finishes what an interrupted delete or undo left, so that its counts are true.
-    pub fn settle(&self, store: &Reader, touched: &[String]) -> Result<()> {
-        if self.options.dry_run {
-            return Ok(());
-        }
-        // What cannot be settled is tried again by the action, which warns of it.
-        self.act_in(store, |writer| progress::show(|step| cleanup::settle(writer, touched, step))).map(drop)
-    }
-
     /// Asks a yes-or-no question, unless `--yes` answered it. With nobody to ask, that is wrong usage.
     pub fn confirm(&self, question: &str) -> Result<bool> {
         if self.options.yes {
@@ -172,22 +190,20 @@ impl Context {
         let _ = write!(io::stderr(), "{} [y/N] ", text::one_line(question));
         let mut answer = String::new();
         io::stdin().read_line(&mut answer).map_err(|error| Error::io("cannot read the answer", &error))?;
-        self.patience().cancel.check()?;
+        self.cancel.check()?;
         Ok(matches!(answer.trim().to_lowercase().as_str(), "y" | "yes"))
     }
 
     /// Prints the store's standing warnings, each once.
     pub fn give_warnings(&self) {
-        self.readers()
-            .iter()
-            .flatten()
-            .flat_map(Reader::warnings)
-            .for_each(|warning| self.warn_once(&warning));
+        let all =
+            self.sources().unwrap_or_default().ask_quietly(questions::Warnings {}, &mut Call::default());
+        all.iter().flat_map(|(_, warnings)| warnings).for_each(|warning| self.warn_once(warning));
     }
 
     /// Keeps back a standing warning that would only repeat the error with which the command ends.
     pub fn leave_to_error(&self, error: &Error) {
-        let repeated = self.reader.warnings().into_iter().filter_map(|warning| {
+        let repeated = self.ask(questions::Warnings {}).into_iter().flatten().filter_map(|warning| {
             warning.cause().filter(|cause| error.to_string().contains(cause)).map(str::to_owned)
         });
         self.warned.borrow_mut().extend(repeated.filter(|_| error.kind() != ErrorKind::WalUnsupported));

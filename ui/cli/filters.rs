@@ -6,10 +6,10 @@ use std::path::PathBuf;
 use clap::Args;
 use petasos::model::{Archived, Bounds, Filter, minutes_warning, parse_moment};
 use petasos::query::search;
+use petasos::service::questions;
 use petasos::{Error, Result};
 
-use super::context::Context;
-use super::report;
+use super::{Context, report};
 use crate::{format, wording};
 
 #[derive(Args, Clone, Default)]
@@ -140,9 +140,8 @@ impl FilterArgs {
 /// The source as the stores spell it. One that none of them knows is probably a mistake.
 pub fn source(context: &Context, typed: &str) -> Result<String> {
     // A store that cannot be read is for the command itself to report.
-    let stored =
-        context.readers()?.into_iter().filter_map(|reader| reader.visit(search::stored_sources).ok());
-    let stored: BTreeSet<_> = stored.flatten().collect();
+    let stored = context.call(|call| context.sources()?.ask(questions::StoredSources {}, call));
+    let stored: BTreeSet<_> = stored.into_iter().flat_map(|it| it.answer).collect();
     Ok(search::source_meant(typed, &stored).unwrap_or_else(|| {
         let known = Vec::from_iter(stored).join(", ");
         let warning = Error::usage(format!("no conversation has the source {typed:?}"));

@@ -1,5 +1,6 @@
-//! The command line: arguments in, one library call, and text or JSON out.
+//! The command line: arguments in, requests to the service, and text or JSON out.
 
+mod about;
 mod args;
 mod browse;
 mod cleanup;
@@ -8,19 +9,16 @@ mod context;
 mod doctor;
 mod edit;
 mod examples;
-mod files;
 mod filters;
 mod find;
 mod man;
+mod network;
 mod only_in_hermes;
 mod output;
-mod own;
 mod progress;
 mod report;
-mod resume;
 mod rows;
 mod settings;
-mod show;
 mod table;
 mod turn;
 
@@ -55,18 +53,18 @@ pub fn run(arguments: Vec<OsString>, environment: Environment, cancel: Cancel) -
 fn execute(cli: Cli, environment: Environment, cancel: Cancel) -> Result<Exit> {
     cli.turn.check(cli.command.is_some())?;
     let command = match cli.command {
-        Some(Top::Own(command)) => return command.run(&cli.global, &environment, cancel),
+        Some(Top::About(command)) => return command.run(&cli.global, &environment, cancel),
         Some(Top::Direct(command)) => Some(command),
         Some(Top::Sessions { command }) => command,
         None => None,
     };
     let context = Context::new(cli.global, environment, cancel)?;
     if context.options.home.is_some() {
-        warn_of_wrong_home(context.home());
+        warn_of_wrong_home(&context.home);
     }
     let outcome = match command {
         None if cli.turn.is_oneshot() => cli.turn.run(&context),
-        None if cli.turn.names_conversation() => resume::by_flag(&context, cli.turn),
+        None if cli.turn.names_conversation() => edit::resume::by_flag(&context, cli.turn),
         command => dispatch(&context, command),
     };
     outcome.as_ref().err().cloned().or_else(report::failure).inspect(|error| context.leave_to_error(error));
@@ -89,7 +87,7 @@ fn dispatch(context: &Context, command: Option<Command>) -> Result<Exit> {
         Some(Command::Browse(command)) => command.run(context),
         Some(Command::Find(command)) => command.run(context),
         Some(Command::Edit(command)) => command.run(context),
-        Some(Command::Files(command)) => command.run(context),
+        Some(Command::Network(command)) => command.run(context),
         Some(Command::Turn(command)) => command.run(context),
         Some(Command::Cleanup(command)) => command.run(context),
         Some(Command::Doctor(command)) => command.run(context),

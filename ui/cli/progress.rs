@@ -16,12 +16,6 @@ const TICK: Duration = Duration::from_millis(120);
 const COUNTED: &str = "{spinner} {msg}  {bar:24} {percent}%  {elapsed}";
 const UNCOUNTED: &str = "{spinner} {msg}  {elapsed}";
 
-/// Runs `work`, which reports its steps through the function that it is given.
-pub fn show<T>(work: impl FnOnce(&mut dyn FnMut(Progress)) -> T) -> T {
-    let meter = Meter::start();
-    work(&mut |progress| meter.update(progress))
-}
-
 /// A line that shows the latest step, until it is dropped.
 pub struct Meter {
     bar: ProgressBar,
@@ -61,8 +55,11 @@ impl Meter {
     }
 
     /// Takes the line away while `print` writes whole lines.
-    pub fn around(&self, print: impl FnOnce()) {
-        self.bar.suspend(print);
+    pub fn beside(meter: Option<&Self>, print: impl FnOnce()) {
+        match meter {
+            Some(meter) => meter.bar.suspend(print),
+            None => print(),
+        }
     }
 }
 

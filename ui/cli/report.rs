@@ -6,7 +6,8 @@ use parking_lot::Mutex;
 use petasos::{Error, ErrorKind, Result};
 
 use super::output;
-use crate::{signals, text};
+use crate::platform::signals;
+use crate::text;
 
 /// Held back until the end, since an error must be the last thing on stderr.
 static FAILURE: Mutex<Option<Error>> = Mutex::new(None);
@@ -68,6 +69,11 @@ pub fn finish(outcome: Result<Exit>, json: bool) -> Exit {
 pub fn fail(error: &Error, exit: Exit) -> Exit {
     *FAILURE.lock() = Some(error.clone());
     exit
+}
+
+/// How to end once what was done has been printed. Exit 75 would say that nothing was.
+pub fn exit_with(error: Option<Error>) -> Exit {
+    error.map_or(Exit::DONE, |error| fail(&error, Exit::FAILED))
 }
 
 /// The error that [`fail`] was given.

@@ -5,9 +5,8 @@ use std::path::Path;
 use petasos::Result;
 use petasos::model::Conversation;
 
-use super::context::Context;
 use super::table::{Fit, Table};
-use super::{output, report};
+use super::{Context, output, report};
 use crate::{format, text};
 
 /// As JSON, as a table, or for a pipe as id, last activity, source, message count, title and profile.
@@ -21,7 +20,7 @@ pub fn print(context: &Context, rows: &[Conversation]) -> Result<()> {
     if output::terminal_width().is_none() {
         return output::raw(&rows.iter().map(tab_separated).collect::<String>());
     }
-    let several_profiles = rows.iter().any(|row| row.profile != context.home().profile());
+    let several_profiles = rows.iter().any(|row| row.origin != context.source.id);
     let mut table = Table::new(&[
         ("Title", Fit::Cut),
         ("Profile", Fit::Optional),

@@ -9,11 +9,10 @@ use petasos::{Environment, Error, ErrorKind, Result};
 use serde_json::json;
 
 use super::args::Global;
-use super::report::{self, Exit};
-use super::{output, table};
-use crate::handover;
+use super::{Exit, output, report, table};
+use crate::commands::Place;
+use crate::platform::handover;
 use crate::settings::{self, Settings, VIEWS};
-use crate::tui::Place;
 
 #[derive(clap::Args)]
 pub struct SettingsArgs {
@@ -31,7 +30,7 @@ impl SettingsArgs {
             return output::document(&settings::template(), options.json).map(|()| Exit::DONE);
         }
         let path = settings::path(environment).ok_or_else(|| {
-            Error::new(ErrorKind::NotFound, "there is no place for the settings")
+            Error::not_found("there is no place for the settings")
                 .because("this user has no home folder")
                 .with_hint("name a file with PETASOS_SETTINGS")
         })?;

@@ -3,7 +3,7 @@
 use petasos::Result;
 
 use super::output;
-use crate::text;
+use crate::{format, text};
 
 const GAP: usize = 2;
 /// A column that can be cut keeps this much before another is dropped.
@@ -115,4 +115,13 @@ pub fn print_pairs(pairs: &[(String, String)]) -> Result<()> {
         None => format!("{}\t{value}\n", name.trim_start()),
     });
     output::raw(&lines.collect::<String>())
+}
+
+/// A size in a table: rounded for a person, exact for a pipe.
+pub fn bytes(number: u64) -> String {
+    if output::terminal_width().is_some() { format::bytes(number) } else { number.to_string() }
+}
+
+pub fn count(number: u64) -> String {
+    if output::terminal_width().is_some() { format::count(number) } else { number.to_string() }
 }

@@ -4,11 +4,11 @@ use std::ops::Range;
 
 use petasos::Result;
 use petasos::model::{Attachment, Message, ToolCall};
-use petasos::query::{self, Entry};
-use petasos::store::Visit;
+use petasos::query::Entry;
+use petasos::service::{Call, Source, questions};
 
-use super::chunks::{self, Chunk};
-use super::tool;
+use super::chunks::Chunk;
+use super::{chunks, tool};
 use crate::format;
 
 /// A result this close behind its call is shown with it. Being fixed, it makes a card the same
@@ -72,9 +72,15 @@ impl Item {
 }
 
 /// The cards of `entries[wanted]`.
-pub fn read_cards(visit: &Visit, entries: &[Entry], wanted: Range<usize>) -> Result<Vec<Card>> {
+pub fn read_cards(
+    source: &Source,
+    entries: &[Entry],
+    wanted: Range<usize>,
+    call: &mut Call,
+) -> Result<Vec<Card>> {
     let start = wanted.start.saturating_sub(REACH).min(entries.len());
-    let messages = query::messages(visit, &entries[start..(wanted.end + REACH).min(entries.len())])?;
+    let entries = entries[start..(wanted.end + REACH).min(entries.len())].to_vec();
+    let messages = source.ask(questions::Messages { entries }, call)?;
     let mut cards: Vec<_> =
         (0..messages.len().min(wanted.end - start)).map(|at| card(&messages, at)).collect();
     let mut after_fold = None;

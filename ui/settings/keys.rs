@@ -2,9 +2,10 @@
 
 use std::collections::HashSet;
 
-use super::document::{Mistake, Setting, quoted};
+use super::document::quoted;
 use super::parse::stray;
-use crate::tui::{Action, Command, Key, Keymap, Place};
+use super::{Mistake, Setting};
+use crate::commands::{Action, Command, Key, Keymap, Place};
 
 /// Without these there is no way to run a command, or to get out of one.
 const ESSENTIAL: [Command; 2] = [Command::Enter, Command::Back];

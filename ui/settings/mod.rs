@@ -10,13 +10,15 @@ mod template;
 
 use std::path::{Path, PathBuf};
 
-use petasos::{Environment, Error, ErrorKind, turn};
+use petasos::{Environment, Error, turn};
+
+use crate::commands::{Keymap, View};
+use crate::theme::{THEMES, Theme};
+use document::{Mistake, Setting};
+use parse::COLOURS;
 
 pub use resume::ResumeCommand;
 pub use template::template;
-
-use crate::theme::{THEMES, Theme};
-use crate::tui::{Keymap, View};
 
 const VARIABLE: &str = "PETASOS_SETTINGS";
 
@@ -92,7 +94,7 @@ impl Settings {
 }
 
 fn missing(path: &Path) -> Error {
-    Error::new(ErrorKind::NotFound, format!("there is no file {}", path.display()))
+    Error::not_found(format!("there is no file {}", path.display()))
         .because(format!("{VARIABLE} names it"))
         .with_hint("`petasos settings --edit` makes it")
 }

@@ -6,8 +6,8 @@ use petasos::Error;
 use ratatui::style::Color;
 use toml::de::DeTable;
 
-use super::document::{self, Mistake, Setting, quoted};
-use super::{ResumeCommand, Settings, VIEWS, keys};
+use super::document::quoted;
+use super::{Mistake, ResumeCommand, Setting, Settings, VIEWS, document, keys};
 use crate::theme::{ROLES, Role, THEMES};
 
 const VERSION: &str = "1";

@@ -7,10 +7,11 @@
 use std::ops::Range;
 
 use petasos::hermes::Launch;
-use petasos::{Environment, Error, ErrorKind, Result};
+use petasos::{Environment, Error, Result};
 
-use super::document::{Mistake, Setting, quoted};
+use super::document::quoted;
 use super::parse::stray;
+use super::{Mistake, Setting};
 use crate::text;
 
 const HERMES: &str = "{hermes}";
@@ -52,7 +53,7 @@ impl ResumeCommand {
         environment: &Environment,
     ) -> Result<Vec<String>> {
         let line = shell_line(launch, environment).ok_or_else(|| {
-            Error::new(ErrorKind::Unsupported, "the resume command cannot be used here")
+            Error::unsupported("the resume command cannot be used here")
                 .because("the path of Hermes, its home or the directory is not UTF-8")
                 .with_hint("`petasos resume` does without it")
         })?;

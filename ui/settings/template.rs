@@ -1,9 +1,8 @@
 //! A settings file that names every setting, each as a comment.
 
-use super::parse::COLOURS;
-use super::{VIEWS, resume};
+use super::{COLOURS, VIEWS, resume};
+use crate::commands::{Action, Keymap, Place};
 use crate::theme::{ROLES, THEMES};
-use crate::tui::{Action, Keymap, Place};
 
 /// The colours of the `terminal` theme, in the order of the roles.
 const USUAL_COLOURS: [&str; ROLES.len()] =

@@ -4,17 +4,15 @@ use std::collections::VecDeque;
 
 use crossterm::event::{Event, KeyCode};
 use petasos::demo::Demo;
-use petasos::store::Reader;
-use petasos::{Cancel, Clock, Environment, Patience};
+use petasos::service::{Catalog, Service, Sources};
+use petasos::{Cancel, Clock, Environment, WaitPolicy};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
 use ratatui::buffer::Buffer;
 use ratatui::layout::Size;
 
 use super::app::App;
-use super::job::{Effect, Job};
-use super::msg::Msg;
-use super::{Purpose, Setup, screens, work};
+use super::{Effect, Job, Msg, Purpose, Setup, screens, work};
 
 /// 14 June 2026, 15:00 UTC.
 const NOW: f64 = 1_781_449_200.0;
@@ -35,13 +33,13 @@ impl Driver {
         );
         let clock = Clock::fixed(NOW, jiff::tz::TimeZone::UTC);
         let demo = Demo::build(&environment, &clock).unwrap();
-        let readers = vec![Reader::new(demo.home().clone(), Patience::default()).with_clock(clock.clone())];
+        let catalog = Catalog::new(demo.home().clone(), WaitPolicy::DEFAULT_WAIT, clock.clone());
         let (filter, query) = Default::default();
         let setup = Setup {
-            readers,
+            sources: Sources(vec![catalog.current()]),
+            catalog,
             environment,
             clock,
-            hermes: None,
             filter,
             query,
             purpose: Purpose::Browse,
@@ -56,13 +54,14 @@ impl Driver {
 
     pub fn run(&mut self, jobs: Vec<Job>) -> &mut Self {
         let (mut queue, mut steps) = (VecDeque::from(jobs), 0);
+        let service = Service(self.setup.catalog.clone());
         while let Some(job) = queue.pop_front() {
             steps += 1;
             assert!(steps < 500, "the app never comes to rest");
             queue.extend(self.app.update(match job {
                 Job::Read(read, _) => work::answer(read, &self.setup, &Cancel::default(), &|_| ()),
-                Job::Run(task) => work::perform(task, &self.setup, Cancel::default(), &|_| ()),
-                Job::Apply(Effect::HandOver(visit)) => Msg::Returned(visit, Ok(0)),
+                Job::Run(task) => work::perform(task, &self.setup, &service, Cancel::default(), &|_| ()),
+                Job::Apply(Effect::HandOver(_, chat)) => Msg::Returned(chat, Ok(0)),
                 Job::Apply(_) => continue,
             }));
         }

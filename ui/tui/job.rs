@@ -4,18 +4,17 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
-use petasos::Error;
 use petasos::action::{Flag, Reversal, cleanup};
 use petasos::doctor;
 use petasos::export::Format;
-use petasos::hermes::{Launch, Resume};
+use petasos::hermes::Resume;
 use petasos::model::{Conversation, Filter};
-use petasos::query::{Extent, ListRequest, Outline};
-use petasos::store::Reader;
+use petasos::query::{ListRequest, Outline};
+use petasos::service::{BySource, Chat, Source, Sources, questions};
 
-use super::app::View;
+use super::Contents;
 use super::reading::Anchor;
-use super::rows::Source;
+use crate::commands::View;
 use crate::render::{Needle, Snippet};
 
 pub enum Job {
@@ -33,141 +32,87 @@ pub enum Pace {
 }
 
 /// A conversation, with the store that holds it.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Target {
-    pub reader: Reader,
+    pub source: Source,
     pub row: Conversation,
 }
 
-/// A question. It is given readers only, so browsing cannot write.
+/// A question. It is given sources and no service, so browsing cannot write.
 pub enum Read {
-    Rows {
-        readers: Vec<Reader>,
-        source: Source,
-        limit: usize,
-    },
-    Tally {
-        readers: Vec<Reader>,
-        request: Box<ListRequest>,
-    },
+    /// Up to this many.
+    Rows(Sources, Contents, usize),
+    Tally(Sources, Box<ListRequest>),
     /// Who holds the stores, and their standing warnings.
-    Glance(Vec<Reader>),
-    Board(View, Subject),
+    Presence(Sources),
+    Report(View, Subject),
     /// The doctor's cheap checks, for the count on its tab.
-    Checkup(Vec<Reader>),
+    QuickCheck(Sources),
     /// What Hermes will delete by itself.
-    Expiry(Vec<Reader>),
+    Expiry(Sources),
     /// The values that complete filter words.
-    Vocabulary(Vec<Reader>),
-    Status(Reader),
-    Profiles(Reader),
+    Vocabulary(Sources),
+    Status(Source),
+    Profiles,
     /// A conversation's outline, and the cards around one place in it.
-    Outline {
-        reader: Reader,
-        segments: Vec<String>,
-        extent: Extent,
-        earlier: Option<Arc<Outline>>,
-        around: Anchor,
-    },
-    Cards {
-        reader: Reader,
-        outline: Arc<Outline>,
-        range: Range<usize>,
-    },
-    Find {
-        reader: Reader,
-        outline: Arc<Outline>,
-        needle: Needle,
-    },
+    Outline(Source, questions::Outline, Anchor),
+    Cards(Source, Arc<Outline>, Range<usize>),
+    Find(Source, Arc<Outline>, Needle),
     Paint(Vec<Snippet>),
-    /// Titles that complete an argument.
-    Complete {
-        readers: Vec<Reader>,
-        typed: String,
-    },
-    PlanResume {
-        readers: Vec<Reader>,
-        name: String,
-    },
+    /// Titles that complete what was typed as an argument.
+    Complete(Sources, String),
+    /// Of the conversation with this name.
+    PlanResume(Sources, String),
 }
 
-/// What a board is to be about.
+/// What a report is to be about.
 pub enum Subject {
-    Stats { readers: Vec<Reader>, days: u32, filter: Box<Filter> },
-    Doctor(Reader),
-    Space(Reader),
-    Trash(Vec<Reader>),
+    Stats { sources: Sources, days: u32, filter: Box<Filter> },
+    Doctor(Source),
+    Space(Source),
+    Trash(Sources),
 }
 
 impl Read {
     /// After a read, its kind rests this many times as long before a refresh.
     pub fn rest_factor(&self) -> u32 {
         match self {
-            Self::Tally { .. } | Self::Expiry(_) | Self::Board(..) => 50,
-            Self::Rows { .. } => 40,
+            Self::Tally(..) | Self::Expiry(_) | Self::Report(..) => 50,
+            Self::Rows(..) => 40,
             _ => 15,
         }
     }
 }
 
 /// An action that the user asked for.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub enum Task {
     Title(Box<Target>, String),
-    Branch {
-        parents: Vec<Target>,
-        at: Option<i64>,
-        title: Option<String>,
-    },
-    Flag(Vec<Target>, Flag),
+    Branch { parents: Vec<Target>, at: Option<i64>, title: Option<String> },
+    Flag(BySource<Vec<String>>, Flag),
     Ask(Box<Target>, String),
-    New(Reader, Option<String>),
-    Export {
-        targets: Vec<Target>,
-        format: Format,
-        path: PathBuf,
-        redact: bool,
-    },
-    PlanMove {
-        from: Reader,
-        ids: Vec<String>,
-        to: Reader,
-    },
-    Move {
-        from: Reader,
-        plan: Box<cleanup::Plan>,
-        to: Reader,
-    },
-    /// Ids, store by store.
-    PlanDelete(Vec<(Reader, Vec<String>)>),
-    PlanPrune(Vec<Reader>, Box<Filter>),
-    Remove(Vec<(Reader, cleanup::Plan)>),
-    PlanUndo(Reader),
+    New(Source, Option<String>),
+    Export { ids: BySource<Vec<String>>, format: Format, path: PathBuf, redact: bool },
+    PlanMove { from: Source, ids: Vec<String>, to: Source },
+    Move { from: Source, plan: Box<cleanup::Plan>, to: Source },
+    PlanDelete(BySource<Vec<String>>),
+    PlanPrune(Sources, Box<Filter>),
+    Remove(BySource<cleanup::Plan>),
+    PlanUndo(Source),
     Revert(Change),
-    PlanOptimize(Reader),
-    Optimize(Reader),
-    PlanRepair(Reader),
-    Repair(Reader, Box<doctor::Plan>),
-    UseDeleteMode(Reader),
-    BeginResume(Reader, Box<Resume>),
-    AbandonResume(Box<Visit>),
-    Relocate {
-        reader: Reader,
-        folder: PathBuf,
-        then: Option<Box<Resume>>,
-    },
+    PlanOptimize(Source),
+    Optimize(Source),
+    PlanRepair(Source),
+    Repair(Source, Box<doctor::Plan>),
+    UseDeleteMode(Source),
+    BeginResume(Source, Box<Resume>),
+
+    Relocate { source: Source, folder: PathBuf, then: Option<Box<Resume>> },
 }
 
 impl Task {
     pub fn is_long(&self) -> bool {
-        !matches!(
-            self,
-            Self::Title(..)
-                | Self::Branch { .. }
-                | Self::Flag(..)
-                | Self::BeginResume(..)
-                | Self::AbandonResume(_)
-        )
+        !matches!(self, Self::Title(..) | Self::Branch { .. } | Self::Flag(..) | Self::BeginResume(..))
     }
 
     /// Whether it can change a store.
@@ -187,13 +132,13 @@ impl Task {
 }
 
 /// Something done here that `/undo` can take back.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Change {
     /// Completes "This takes back ...".
     pub description: String,
-    pub reversals: Vec<(Reader, Reversal)>,
+    pub reversals: BySource<Reversal>,
     /// Entries in the trash.
-    pub trashed: Vec<(Reader, String)>,
+    pub trashed: BySource<String>,
 }
 
 impl Change {
@@ -209,7 +154,7 @@ impl Change {
 }
 
 /// What the user must say yes to before `task` starts.
-#[derive(Clone, Debug)]
+#[derive(Clone)]
 pub struct Question {
     pub title: String,
     /// Paragraphs.
@@ -219,6 +164,12 @@ pub struct Question {
     pub task: Box<Task>,
 }
 
+impl Question {
+    pub fn new(title: impl Into<String>, text: Vec<String>, yes: &'static str, task: Task) -> Self {
+        Self { title: title.into(), text, yes, task: task.into() }
+    }
+}
+
 /// It names what will be taken back, since Hermes' `/undo` means something else.
 impl From<Change> for Question {
     fn from(change: Change) -> Self {
@@ -226,35 +177,18 @@ impl From<Change> for Question {
             format!("This takes back {}.", change.description),
             "It does not remove a turn, as /undo in Hermes does.".into(),
         ];
-        Self { title: "Undo?".into(), text, yes: "undo", task: Task::Revert(change).into() }
+        Self::new("Undo?", text, "undo", Task::Revert(change))
     }
-}
-
-/// A stay in Hermes.
-#[derive(Clone, Debug)]
-pub struct Visit {
-    pub reader: Reader,
-    pub launch: Launch,
-    pub warnings: Vec<Error>,
-    pub prepared: Prepared,
-}
-
-/// What was done for a stay in Hermes, and is undone if Hermes fails to start.
-#[derive(Clone, Debug)]
-pub enum Prepared {
-    Nothing,
-    Reopened(Box<Resume>, Reversal),
-    Started(Box<Conversation>),
 }
 
 /// Something that only the loop can do, since it owns the terminal and the threads.
 pub enum Effect {
-    HandOver(Box<Visit>),
+    HandOver(Source, Box<Chat>),
     Copy(String),
-    Watch(Vec<Reader>),
+    Watch(Sources),
     StopTasks,
-    /// Nobody waits for the board that is being read.
-    StopBoard,
+    /// Nobody waits for the report that is being read.
+    StopReport,
     Repaint,
     Suspend,
     /// With what was picked.

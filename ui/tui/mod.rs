@@ -1,20 +1,16 @@
 //! The full-screen browser.
 //!
-//! What the user asked for is a [`Command`](commands::Command), what happened is a [`Msg`](msg::Msg),
+//! What the user asked for is a [`Command`](crate::commands::Command), what happened is a [`Msg`](msg::Msg),
 //! and what must be done is a [`Job`](job::Job). [`App::update`](app::App::update) takes a message and
 //! returns jobs, and does nothing else. Workers run the jobs, and drawing only reads the state.
 
 mod app;
-mod boards;
-mod commands;
 #[cfg(test)]
 mod driver;
-mod input;
 mod job;
-mod key;
-mod keymap;
 mod msg;
 mod reading;
+mod reports;
 mod rows;
 mod runtime;
 mod screens;
@@ -25,19 +21,17 @@ mod watcher;
 mod work;
 mod workers;
 
-use std::path::PathBuf;
-
 use petasos::model::Filter;
-use petasos::store::Reader;
+use petasos::service::{Catalog, Sources};
 use petasos::{Clock, Environment, Error};
 
-pub use app::View;
-pub use commands::{Command, Place};
-pub use key::Key;
-pub use keymap::{Action, Keymap};
-pub use runtime::run;
-
+use crate::commands::View;
 use crate::settings::Settings;
+use job::{Change, Effect, Job, Pace, Question, Read, Subject, Target, Task};
+use msg::{Msg, Outcome, Summary};
+use rows::{Contents, Row, RowKind, Rows};
+
+pub use runtime::run;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Purpose {
@@ -50,12 +44,12 @@ pub enum Purpose {
 /// What the browser starts from.
 #[derive(Clone)]
 pub struct Setup {
-    /// One for each profile to show. There is at least one.
-    pub readers: Vec<Reader>,
+    /// Those to show. There is at least one.
+    pub sources: Sources,
+    pub catalog: Catalog,
     pub environment: Environment,
     pub clock: Clock,
-    /// The value of `--hermes`.
-    pub hermes: Option<PathBuf>,
+
     pub filter: Filter,
     pub query: String,
     pub purpose: Purpose,

@@ -6,15 +6,15 @@ use petasos::hermes::Resume;
 use petasos::model::Conversation;
 use petasos::query::search::Vocabulary;
 use petasos::query::{Outline, Tally};
-use petasos::store::{Holder, Reader};
+use petasos::service::questions::Present;
+use petasos::service::{BySource, Chat, Source, Sources};
 use petasos::{Error, Progress, Result};
 use ratatui::layout::Size;
 
-use super::app::View;
-use super::boards::Board;
-use super::job::{Change, Question, Visit};
 use super::reading::{Hit, Window};
-use super::rows::Rows;
+use super::reports::Report;
+use super::{Change, Question, Rows};
+use crate::commands::View;
 use crate::render::{Painted, Snippet};
 
 pub enum Msg {
@@ -24,30 +24,27 @@ pub enum Msg {
     Tick,
     StoreChanged,
     Rows(Result<Rows>),
-    /// By profile.
-    Tallied(Vec<(String, Tally)>),
-    Glanced {
-        holder: Option<Holder>,
+    Tallied(BySource<Tally>),
+    Present {
         warnings: Vec<Error>,
-        /// Each store, and whether its file is there.
-        stores: Vec<(std::path::PathBuf, bool)>,
+        stores: BySource<Present>,
     },
-    Board(View, Result<Board>),
-    BoardProgressed(Progress),
-    /// The profiles that have problems, and how many.
-    Checked(Vec<(String, usize)>),
+    Report(View, Result<Report>),
+    ReportProgressed(Progress),
+    /// The sources that have problems, and how many.
+    Checked(BySource<usize>),
     /// The line that tells what Hermes will delete by itself.
     Expiring(Option<String>),
     Vocabulary(Vocabulary),
     Status(Vec<(String, String)>, Option<Error>),
-    Profiles(Result<Vec<Reader>>),
+    Profiles(Result<Sources>),
     Outlined(Result<(Arc<Outline>, Window)>),
     Cards(Arc<Outline>, Result<Window>),
     Found(Arc<Outline>, Result<Vec<Hit>>),
     Painted(Vec<(Snippet, Painted)>),
     Completions(Vec<Conversation>),
     /// With whether another process has the store open.
-    ResumePlanned(Result<(Reader, Box<Resume>, bool)>),
+    ResumePlanned(Result<(Source, Box<Resume>, bool)>),
     Progressed(Progress),
     /// A task has ended.
     Done {
@@ -55,23 +52,22 @@ pub enum Msg {
         outcome: Result<Outcome>,
     },
     /// Hermes has exited with this code, or never started.
-    Returned(Box<Visit>, Result<u8>),
+    Returned(Box<Chat>, Result<u8>),
 }
 
 /// What a task achieved.
 pub enum Outcome {
-    Changed(Box<Report>),
-    ReadyForHermes(Box<Visit>),
+    Changed(Box<Summary>),
+    ReadyForHermes(Source, Box<Chat>),
     Ask(Question),
     /// A turn failed. Its prompt goes back into the input line.
     Unanswered(String, Error),
     /// A title and paragraphs: more than the banner holds.
     Tell(&'static str, Vec<String>),
-    Nothing,
 }
 
 #[derive(Default)]
-pub struct Report {
+pub struct Summary {
     pub text: String,
     /// Why it stopped before all was done.
     pub stopped: Option<Error>,
@@ -82,8 +78,14 @@ pub struct Report {
     pub select: Option<Box<Conversation>>,
 }
 
-impl From<String> for Report {
+impl From<String> for Summary {
     fn from(text: String) -> Self {
         Self { text, ..Self::default() }
+    }
+}
+
+impl From<Summary> for Outcome {
+    fn from(summary: Summary) -> Self {
+        Self::Changed(summary.into())
     }
 }

@@ -1,15 +1,14 @@
 //! What the list pane shows: a list, the results of a search, or a family tree.
 
-use std::collections::HashMap;
-use std::sync::Arc;
-
-use parking_lot::Mutex;
 use petasos::model::Conversation;
-use petasos::query::search::{Hit, Matcher, Partial, Query, Results, Search, Sort};
-use petasos::query::tree::{self, Node};
-use petasos::query::{self, ListRequest, Naming};
-use petasos::store::Reader;
+use petasos::query::ListRequest;
+use petasos::query::search::{Hit, Matcher, Partial, Query, Sort};
+use petasos::query::tree::Node;
+use petasos::service::questions::Step;
+use petasos::service::{Call, Source, Sources, questions};
 use petasos::{Error, Result};
+
+use crate::wording;
 
 #[derive(Clone, Debug)]
 pub struct Row {
@@ -65,99 +64,62 @@ pub struct Rows {
     pub warnings: Vec<Error>,
 }
 
-/// Where the rows come from.
+/// What the list is to show.
 #[derive(Clone)]
-pub enum Source {
+pub enum Contents {
     List(Box<ListRequest>),
-    Search(Searches),
-    /// The family of this session, in the only reader.
-    Family(String),
+    /// Reads with the same `id` go on where the last one stopped.
+    Search {
+        id: u64,
+        query: Box<Query>,
+        step: Step,
+    },
+    /// The family of this session.
+    Family(Source, String),
 }
 
-/// One search in each profile. They go on where they stopped, and only the worker touches them.
-#[derive(Clone)]
-pub struct Searches {
-    query: Arc<Query>,
-    progress: Arc<Mutex<HashMap<String, Search>>>,
-    /// The next step takes in older hits.
-    pub widen: bool,
-}
-
-impl Searches {
-    pub fn new(query: Query) -> Self {
-        Self { query: query.into(), progress: Arc::default(), widen: false }
-    }
-
-    fn advance(&self, readers: &[Reader], limit: usize) -> Result<Rows> {
-        let mut searches = self.progress.lock();
-        let parts = query::across(readers, |reader| {
-            let start = || Search::new(Query::clone(&self.query), Sort::Relevance, Some(1));
-            let search = searches.entry(reader.home().profile().to_owned()).or_insert_with(start);
-            if self.widen {
-                search.widen();
-            }
-            search.advance(reader, Some(limit))
-        })?;
-        let results = Results::merge(parts.answer, Sort::Relevance, Some(limit));
-        let more =
-            results.total > results.rows.len() || matches!(results.partial, Some(Partial::Window { .. }));
-        let rows = results.rows.into_iter().map(|found| Row {
-            kind: found
-                .hits
-                .into_iter()
-                .next()
-                .map_or(RowKind::Plain, |hit| RowKind::Found(hit.into(), found.hit_count)),
-            conversation: found.conversation,
-        });
-        let warnings = [parts.failures, self.query.ignored.clone()].concat();
-        Ok(Rows {
-            rows: rows.collect(),
-            more,
-            total: Some(results.total),
-            partial: results.partial,
-            matcher: Some(self.query.matcher.clone()),
-            warnings,
-        })
-    }
-}
-
-impl Source {
+impl Contents {
     /// Up to `limit` rows. This runs on a worker.
-    pub fn read(&self, readers: &[Reader], limit: usize) -> Result<Rows> {
-        match self {
+    pub fn read(self, sources: &Sources, limit: usize, call: &mut Call) -> Result<Rows> {
+        let limit = Some(limit);
+        Ok(match self {
             Self::List(request) => {
-                let listing = query::list_across(readers, request, Some(limit))?;
+                let listing = sources.ask(questions::List { request: *request, limit }, call)?;
                 let rows = listing.answer.rows.into_iter().map(|listed| Row {
                     kind: if listed.folded { RowKind::Job } else { RowKind::Plain },
                     conversation: listed.conversation,
                 });
-                Ok(Rows {
+                Rows {
                     rows: rows.collect(),
                     more: listing.answer.more,
                     warnings: listing.failures,
                     ..Rows::default()
-                })
-            }
-            Self::Search(searches) => searches.advance(readers, limit),
-            Self::Family(id) => readers[0].visit(|visit| {
-                let family = tree::family(visit, id)?;
-                let (warnings, mut rows, mut conversations) =
-                    (crate::wording::family_warnings(&family), Vec::new(), HashMap::new());
-                for node in family.nodes {
-                    if !conversations.contains_key(&node.conversation_id) {
-                        let named = query::resolve(visit, &node.conversation_id, Naming::Plain)?;
-                        conversations.insert(node.conversation_id.clone(), named.conversation);
-                    }
-                    let entries = query::live_entries(visit, &node.id)?;
-                    let span =
-                        entries.first().zip(entries.last()).map(|(first, last)| (first.id(), last.id()));
-                    rows.push(Row {
-                        conversation: conversations[&node.conversation_id].clone(),
-                        kind: RowKind::Node(node.into(), span),
-                    });
                 }
-                Ok(Rows { total: Some(rows.len()), rows, warnings, ..Rows::default() })
-            }),
-        }
+            }
+            Self::Search { id, query, step } => {
+                let (matcher, ignored, sort) =
+                    (Some(query.matcher.clone()), query.ignored.clone(), Sort::Relevance);
+                let found = sources
+                    .ask(questions::Search { id, query: *query, sort, hits: Some(1), limit, step }, call)?;
+                let (total, partial) = (found.answer.total, found.answer.partial);
+                let more = total > found.answer.rows.len() || matches!(partial, Some(Partial::Window { .. }));
+                let rows = found.answer.rows.into_iter().map(|found| {
+                    let kind =
+                        found.hits.into_iter().next().map(|hit| RowKind::Found(hit.into(), found.hit_count));
+                    Row { kind: kind.unwrap_or(RowKind::Plain), conversation: found.conversation }
+                });
+                let warnings = [found.failures, ignored].concat();
+                Rows { rows: rows.collect(), more, total: Some(total), partial, matcher, warnings }
+            }
+            Self::Family(source, name) => {
+                let (family, details) = source.ask(questions::TreeRows { name }, call)?;
+                let (warnings, total) = (wording::family_warnings(&family), Some(details.len()));
+                let rows = family.nodes.into_iter().zip(details).map(|(node, (conversation, span))| Row {
+                    conversation,
+                    kind: RowKind::Node(node.into(), span),
+                });
+                Rows { rows: rows.collect(), total, warnings, ..Rows::default() }
+            }
+        })
     }
 }

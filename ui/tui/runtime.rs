@@ -5,19 +5,18 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use petasos::model::Conversation;
+use petasos::service::Service;
 use petasos::{Cancel, Error, Result};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
 use super::app::App;
-use super::input::Input;
-use super::job::{Effect, Job};
-use super::msg::Msg;
-use super::terminal::{self, Screen};
+use super::terminal::Screen;
 use super::watcher::Watcher;
 use super::workers::Workers;
-use super::{Setup, screens};
-use crate::signals::{self, SIGHUP, SIGTSTP, SIGWINCH};
-use crate::{handover, text};
+use super::{Effect, Job, Msg, Setup, screens, terminal, work};
+use crate::platform::input::Input;
+use crate::platform::signals::{self, SIGHUP, SIGTSTP, SIGWINCH};
+use crate::text;
 
 const FRAME: Duration = Duration::from_millis(8);
 /// Ages such as "4m" are redrawn this often.
@@ -45,7 +44,7 @@ struct Runtime {
 }
 
 /// Runs until the user leaves, and returns what they picked.
-pub fn run(setup: Setup) -> Result<Vec<Conversation>> {
+pub fn run(setup: Setup, service: Service) -> Result<Vec<Conversation>> {
     terminal::restore_on_panic();
     // The first frame needs the time zone, which can be found while the first rows are read.
     let clock = setup.clock.clone();
@@ -55,7 +54,7 @@ pub fn run(setup: Setup) -> Result<Vec<Conversation>> {
     let _diversion = signals::divert(move |signal| for_signals.send(Event::Signal(signal)).is_ok());
     let deliver = Arc::new(move |msg, cancel| drop(for_workers.send(Event::Msg(Box::new(msg), cancel))));
     let (app, jobs) = App::new(&setup);
-    let workers = Workers::new(setup, deliver);
+    let workers = Workers::new(setup, service, deliver);
     let mut runtime =
         Runtime { app, attached: None, workers, watcher: None, events, finished: false, chosen: Vec::new() };
     let served = tokio::runtime::Builder::new_current_thread().enable_time().build().and_then(|tokio| {
@@ -126,32 +125,31 @@ impl Runtime {
     fn apply(&mut self, effect: Effect) -> io::Result<()> {
         match effect {
             Effect::Quit(chosen) => (self.finished, self.chosen) = (true, chosen),
-            Effect::StopBoard => self.workers.stop_board(),
+            Effect::StopReport => self.workers.stop_report(),
             Effect::StopTasks => self.workers.stop_tasks(),
             Effect::Copy(text) => self.attached.iter_mut().try_for_each(|it| it.screen.copy(&text))?,
             Effect::Repaint => self.attached.iter_mut().try_for_each(|it| it.screen.forget())?,
-            Effect::Watch(readers) => {
+            Effect::Watch(sources) => {
                 let events = self.events.clone();
                 let changed =
                     move || drop(events.send(Event::Msg(Box::new(Msg::StoreChanged), Cancel::default())));
-                self.watcher = Some(Watcher::start(readers, self.app.clock.now(), changed));
+                self.watcher = Some(Watcher::start(sources, self.app.clock.now(), changed));
             }
             Effect::Suspend => {
                 self.attached = None;
                 signals::suspend_job();
                 self.attach()?;
             }
-            Effect::HandOver(visit) => {
+            Effect::HandOver(source, chat) => {
                 (self.attached, self.watcher) = (None, None);
-                for warning in &visit.warnings {
+                for warning in &chat.warnings {
                     let _ = writeln!(io::stderr(), "warning: {}", text::one_line(&warning.to_string()));
                 }
-                let status = handover::run_hermes(&mut visit.launch.command(), visit.reader.home())
-                    .map_err(|error| visit.launch.failure(&error));
+                let code = work::hand_over(&self.workers.service, &source, *chat.clone());
                 self.finished = signals::received().is_some();
                 if !self.finished {
                     self.attach()?;
-                    self.update(Msg::Returned(visit, status.map(handover::exit_code)))?;
+                    self.update(Msg::Returned(chat, code))?;
                 }
             }
         }

@@ -1,22 +1,21 @@
 //! Taking the terminal, and giving it back with every mode as it was.
 
 use std::fs::File;
-use std::io::{self, IsTerminal, Write};
-use std::os::fd::AsFd;
+use std::io::{self, Write};
 
 use crossterm::clipboard::CopyToClipboard;
 use crossterm::cursor::Show;
 use crossterm::event::{DisableBracketedPaste, EnableBracketedPaste};
 use crossterm::style::Print;
 use crossterm::terminal::{
-    self, BeginSynchronizedUpdate, EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen,
+    BeginSynchronizedUpdate, EndSynchronizedUpdate, EnterAlternateScreen, LeaveAlternateScreen,
 };
-use crossterm::{execute, queue};
+use crossterm::{execute, queue, terminal};
 use ratatui::backend::CrosstermBackend;
 use ratatui::layout::Size;
 use ratatui::{Frame, Terminal};
 
-use crate::render;
+use crate::{platform, render};
 
 /// Buttons and the wheel. Crossterm's own command also reports every move of the pointer.
 const MOUSE_ON: &str = "\x1b[?1000h\x1b[?1006h";
@@ -48,18 +47,10 @@ impl Write for Frames {
     }
 }
 
-/// Stdout, or the terminal itself where stdout is captured, as it is in `$(petasos pick)`.
-fn output() -> io::Result<File> {
-    if io::stdout().is_terminal() {
-        return Ok(io::stdout().as_fd().try_clone_to_owned()?.into());
-    }
-    File::options().write(true).open("/dev/tty")
-}
-
 impl Screen {
     pub fn enter() -> io::Result<Self> {
         let screen = Terminal::new(CrosstermBackend::new(Frames {
-            terminal: output()?,
+            terminal: platform::terminal_output()?,
             pending: Vec::new(),
             has_failed: false,
         }))?;
@@ -104,7 +95,7 @@ pub fn restore() {
     if !terminal::is_raw_mode_enabled().unwrap_or(true) {
         return;
     }
-    if let Ok(mut out) = output() {
+    if let Ok(mut out) = platform::terminal_output() {
         let _ = execute!(
             out,
             EndSynchronizedUpdate,
@@ -124,7 +115,7 @@ pub fn restore_on_panic() {
         restore();
         print(panic);
         tracing::error!(place = panic.location().map(ToString::to_string), "petasos panicked");
-        crate::signals::exit_now(101);
+        crate::platform::signals::exit_now(101);
     }));
 }
 

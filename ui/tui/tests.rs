@@ -1,16 +1,15 @@
 //! What the screens show, and where the keys lead.
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
-use petasos::{Cancel, Patience};
+use petasos::Cancel;
+use petasos::service::{Call, Service, actions};
 use proptest::prelude::*;
 use ratatui::style::Color;
 
 use super::app::App;
-use super::commands::{BINDINGS, Place, SLASH_COMMANDS};
 use super::driver::Driver;
-use super::job::{Effect, Job};
-use super::msg::Msg;
-use super::work;
+use super::{Effect, Job, Msg, work};
+use crate::commands::{BINDINGS, Place, SLASH_COMMANDS};
 
 #[test]
 fn two_panes() {
@@ -64,7 +63,7 @@ fn a_warning_repeats_a_filter_word_as_it_was_typed() {
 }
 
 #[test]
-fn a_board_shows_its_progress_and_is_not_read_on_once_left() {
+fn a_report_shows_its_progress_and_is_not_read_on_once_left() {
     let mut driver = Driver::new(80, 24, &[]);
     let jobs = driver.keys("/space").app.update(Msg::Input(Event::Key(KeyCode::Enter.into())));
     let told = std::cell::RefCell::new(Vec::new());
@@ -75,7 +74,7 @@ fn a_board_shows_its_progress_and_is_not_read_on_once_left() {
     }
     driver.send(told.take().remove(0)).sees("Measuring messages… 0%");
     let jobs = driver.app.update(Msg::Input(Event::Key(KeyCode::Esc.into())));
-    assert!(jobs.iter().any(|job| matches!(job, Job::Apply(Effect::StopBoard))));
+    assert!(jobs.iter().any(|job| matches!(job, Job::Apply(Effect::StopReport))));
 }
 
 #[test]
@@ -239,12 +238,10 @@ fn export_understands_redact_anywhere_and_refuses_what_it_does_not_understand() 
 fn a_deletion_that_was_undone_elsewhere_does_not_block_earlier_undos() {
     let mut driver = Driver::new(120, 24, &[]);
     driver.keys("/title Renamed\n").press(KeyCode::Down).keys("/delete\n").sees("all 3 segments").keys("\n");
-    let writer = petasos::store::Writer::new(
-        driver.demo.home().clone(),
-        Patience::default(),
-        driver.setup.clock.clone(),
-    );
-    petasos::action::cleanup::undo(&writer, None, &mut |_| ()).unwrap();
+    let catalog = &driver.setup.catalog;
+    Service(catalog.clone())
+        .act(&catalog.current(), actions::Undo { name: None }, &mut Call::default())
+        .unwrap();
     driver.keys("/undo\n").sees("deletion of “Log parser #3”").keys("\n/undo\n").sees("the new title of");
 }
 

@@ -3,7 +3,7 @@
 use std::sync::mpsc::{self, RecvTimeoutError, Sender};
 use std::time::Duration;
 
-use petasos::store::{Reader, Stamp};
+use petasos::service::{Call, Source, Sources, Stamp, questions};
 
 const INTERVAL: Duration = Duration::from_millis(250);
 /// Where file times are coarse, a later commit in the same tick leaves the stamp as it was. So one more
@@ -17,10 +17,11 @@ pub struct Watcher {
 }
 
 impl Watcher {
-    pub fn start(readers: Vec<Reader>, now: f64, changed: impl Fn() + Send + 'static) -> Self {
+    pub fn start(sources: Sources, now: f64, changed: impl Fn() + Send + 'static) -> Self {
         let (alive, dropped) = mpsc::channel();
         std::thread::spawn(move || {
-            let look = || readers.iter().map(Reader::stamp).collect::<Vec<_>>();
+            let revision = |source: &Source| source.ask(questions::Revision {}, &mut Call::default()).ok();
+            let look = || sources.iter().filter_map(revision).collect::<Vec<_>>();
             let mut last = look();
             // The first reads began before this look, which matters only if a store is being written to.
             let is_fresh =

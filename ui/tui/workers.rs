@@ -2,16 +2,15 @@
 
 use std::collections::HashMap;
 use std::mem::{Discriminant, discriminant};
-use std::sync::Arc;
-use std::sync::mpsc::{self, Receiver, Sender};
+use std::sync::mpsc::{Receiver, Sender};
+use std::sync::{Arc, mpsc};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
 use petasos::Cancel;
+use petasos::service::Service;
 
-use super::job::{Pace, Read, Task};
-use super::msg::Msg;
-use super::{Setup, work};
+use super::{Msg, Pace, Read, Setup, Task, work};
 
 /// However slow a refresh was, the next comes within this time.
 const LONGEST_REST: Duration = Duration::from_secs(10);
@@ -33,32 +32,35 @@ struct Lane {
 
 pub struct Workers {
     setup: Arc<Setup>,
+    /// Only tasks get it.
+    pub service: Service,
     deliver: Deliver,
     lanes: HashMap<Discriminant<Read>, Lane>,
     writes: Option<Sender<(Task, Cancel)>>,
     threads: Vec<JoinHandle<()>>,
     /// Stops the tasks that are running or waiting.
     tasks: Cancel,
-    /// The lane that reads boards, once there is one.
-    boards: Option<Discriminant<Read>>,
+    /// The lane that reads reports, once there is one.
+    reports: Option<Discriminant<Read>>,
 }
 
 impl Workers {
-    pub fn new(setup: Setup, deliver: Deliver) -> Self {
+    pub fn new(setup: Setup, service: Service, deliver: Deliver) -> Self {
         Self {
             setup: setup.into(),
+            service,
             deliver,
             lanes: HashMap::new(),
             writes: None,
             threads: Vec::new(),
             tasks: Cancel::default(),
-            boards: None,
+            reports: None,
         }
     }
 
     pub fn read(&mut self, read: Read, pace: Pace) {
-        if matches!(read, Read::Board(..)) {
-            self.boards = Some(discriminant(&read));
+        if matches!(read, Read::Report(..)) {
+            self.reports = Some(discriminant(&read));
         }
         let lane = self.lanes.entry(discriminant(&read)).or_insert_with(|| {
             let (requests, queue) = mpsc::channel();
@@ -76,9 +78,10 @@ impl Workers {
     /// Short writes run in the order asked. A long task gets a thread of its own.
     pub fn run(&mut self, task: Task) {
         let (setup, deliver, cancel) = (self.setup.clone(), self.deliver.clone(), self.tasks.clone());
+        let service = self.service.clone();
         let perform = move |(task, cancel): (Task, Cancel)| {
-            let report = |msg| deliver(msg, Cancel::default());
-            report(work::perform(task, &setup, cancel, &report));
+            let tell = |msg| deliver(msg, Cancel::default());
+            tell(work::perform(task, &setup, &service, cancel, &tell));
         };
         self.threads.retain(|thread| !thread.is_finished());
         if task.is_long() {
@@ -92,8 +95,8 @@ impl Workers {
         let _ = writes.send((task, cancel));
     }
 
-    pub fn stop_board(&mut self) {
-        if let Some(lane) = self.boards.and_then(|kind| self.lanes.get_mut(&kind)) {
+    pub fn stop_report(&mut self) {
+        if let Some(lane) = self.reports.and_then(|kind| self.lanes.get_mut(&kind)) {
             std::mem::take(&mut lane.cancel).cancel();
         }
     }
@@ -126,13 +129,13 @@ fn serve(queue: &Receiver<Request>, setup: &Setup, deliver: &Deliver) {
             request = Request { pace: request.pace.max(newer.pace), ..newer };
         }
         let (started, factor) = (Instant::now(), request.read.rest_factor());
-        // A refresh keeps the old board on the screen, and needs no progress.
-        let report = |msg| {
+        // A refresh keeps the old report on the screen, and needs no progress.
+        let tell = |msg| {
             if request.pace == Pace::Now {
                 deliver(msg, request.cancel.clone());
             }
         };
-        let answer = work::answer(request.read, setup, &request.cancel, &report);
+        let answer = work::answer(request.read, setup, &request.cancel, &tell);
         rested = Instant::now() + (started.elapsed() * factor).min(LONGEST_REST);
         deliver(answer, request.cancel);
     }

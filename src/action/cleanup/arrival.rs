@@ -4,14 +4,12 @@ use std::collections::BTreeSet;
 
 use rusqlite::types::ValueRef;
 
-use super::trash_db::KEY;
-use crate::query::gateway_chats::RETIRED;
-use crate::store::annotations::Annotations;
-use crate::store::features::Feature;
-use crate::store::record::{self, Cell, Record, TableShape, TitlesTried};
-use crate::store::writer::Transaction;
-use crate::store::{incomplete, prompts};
-use crate::{Error, ErrorKind, Home, Result};
+use super::KEY;
+use crate::query::RETIRED;
+use crate::store::{
+    Annotations, Cell, Feature, Record, TableShape, TitlesTried, Transaction, incomplete, prompts, record,
+};
+use crate::{Error, Home, Result};
 
 /// Each column that can hold a key, with the column for the text itself.
 const KEY_AND_TEXT: [(&str, &str); 2] =
@@ -64,7 +62,7 @@ impl Arrivals {
                 _ => drop(self.misfits.insert(name.to_owned())),
             }
         }
-        let warning = |(old, new)| Error::new(ErrorKind::Conflict, format!("“{old}” {came} as “{new}”"));
+        let warning = |(old, new)| Error::conflict(format!("“{old}” {came} as “{new}”"));
         Ok(renamed.map(|titles| warning(titles).because("another session has its title")))
     }
 }

@@ -1,16 +1,10 @@
 //! The first half of copying a conversation between databases: from a store into a [`TrashDb`], with every
 //! cell as it is. `put_back.rs` is the second half. Doing either twice does no harm.
 
-use super::dependents::Dependents;
-use super::links::Link;
-use super::trash_db::{KEY, MESSAGES, READ_ON, TrashDb};
+use super::{Dependents, KEY, Link, MESSAGES, READ_ON, TrashDb};
 use crate::Result;
-use crate::store::ReadTransaction;
-use crate::store::annotations::Annotations;
-use crate::store::cell::Cells;
 use crate::store::message_writes::indexed_as;
-use crate::store::record::{Cell, Record};
-use crate::store::trigram::AtNul;
+use crate::store::{Annotations, AtNul, Cell, Cells, ReadTransaction, Record};
 
 pub(super) fn messages(db: &ReadTransaction, trash_db: &TrashDb, unit: i64, ids: &[i64]) -> Result<()> {
     let sql = format!("SELECT id AS {KEY}, * FROM messages WHERE id IN (SELECT value FROM json_each(?))");

@@ -2,12 +2,7 @@
 //! of a later Hermes is neither lost in a cascade nor overridden.
 
 use crate::Result;
-use crate::store::cell::Cells;
-use crate::store::features::Feature;
-use crate::store::record::Record;
-use crate::store::schema::quote;
-use crate::store::writer::Transaction;
-use crate::store::{ReadTransaction, incomplete, prompts};
+use crate::store::{Cells, Feature, ReadTransaction, Record, Transaction, incomplete, prompts, quote};
 
 /// `/goal`, `/loop` and `/heartbeat` keep their state in `state_meta`, each under its name and a session's id.
 /// So does our own mark on a session that is not whole.
@@ -39,7 +34,7 @@ impl Dependents {
     pub(super) fn guard(&self, db: &ReadTransaction, id: &str) -> Result<bool> {
         for Reference { table, column, .. } in self.0.iter().filter(|reference| !reference.cascades) {
             let sql = format!("SELECT 1 FROM {} WHERE {} = ?", quote(table), quote(column));
-            if db.first(&sql, [id], |_| ())?.is_some() {
+            if db.exists(&sql, [id])? {
                 return Ok(true);
             }
         }

@@ -9,9 +9,8 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use crate::error::OnPath;
-use crate::store::writer::Transaction;
-use crate::{Result, files, versioned};
+use crate::store::Transaction;
+use crate::{OnPath, Result, files, versioned};
 
 const VERSION: u32 = 1;
 
@@ -25,7 +24,7 @@ impl Link {
     /// Returns whether both ends are in the store. A child that has found another parent keeps it.
     pub(super) fn tie(&self, transaction: &Transaction) -> Result<bool> {
         for id in [&self.child, &self.parent] {
-            if transaction.first("SELECT 1 FROM sessions WHERE id = ?", [id], |_| ())?.is_none() {
+            if !transaction.has_session(id)? {
                 return Ok(false);
             }
         }

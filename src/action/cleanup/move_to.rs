@@ -7,20 +7,15 @@ use std::collections::HashSet;
 
 use sha2::{Digest, Sha256};
 
-use super::arrival::Origin;
-use super::dependents::Dependents;
-use super::put_back::{Restored, Restorer};
-use super::trash::{Summary, Trash};
-use super::trash_db::{State, TrashDb, Unit};
-use super::{Disposal, Plan, Removal, copy_out, remove, settle};
-use crate::NextStep;
+use super::{
+    Dependents, Disposal, Origin, Plan, Removal, Restored, Restorer, State, Summary, Trash, TrashDb, Unit,
+    copy_out, remove, settle,
+};
 use crate::action::{Flag, set_flag};
 use crate::platform::files::Identity;
-use crate::query::{self, Entry, expiry};
-use crate::store::annotations::Annotations;
-use crate::store::cell::Cells;
-use crate::store::{self, ReadTransaction, Reader, Writer, batch_size, incomplete};
-use crate::{Error, ErrorKind, Progress, Result, files};
+use crate::query::{Entry, expiry};
+use crate::store::{Annotations, Cells, ReadTransaction, Reader, Writer, batch_size, incomplete};
+use crate::{Error, NextStep, OnProgress, Progress, Result, files, query, store};
 
 /// The times of a copy that was imported have passed through JSON, which may cost them their last digits.
 const SAME_MOMENT: f64 = 0.001;
@@ -44,8 +39,7 @@ fn missing_sessions<'a>(from: &Reader, to: &Reader, plan: &'a Plan) -> Result<Ha
     from.read(|db| incomplete::require_whole(db, &ids))?;
     let copies = compare(from, to, plan)?;
     if let Some((id, _)) = copies.iter().find(|(_, copy)| *copy == Counterpart::Different) {
-        let refusal =
-            Error::new(ErrorKind::Conflict, format!("the profile {profile} has another version of {id}"));
+        let refusal = Error::conflict(format!("the profile {profile} has another version of {id}"));
         return Err(refusal.with_hint("delete the one that you do not want"));
     }
     Ok(copies.into_iter().filter(|(_, copy)| *copy == Counterpart::Missing).map(|(id, _)| id).collect())
@@ -54,12 +48,7 @@ fn missing_sessions<'a>(from: &Reader, to: &Reader, plan: &'a Plan) -> Result<Ha
 /// Copies what `plan` names into `to`, and moves the originals to the trash of `from`.
 ///
 /// An error means that all originals are in place. Copies that were made stay, and another call goes on from them.
-pub fn move_to(
-    from: &Writer,
-    to: &Writer,
-    plan: &Plan,
-    progress: &mut dyn FnMut(Progress),
-) -> Result<Removal> {
+pub fn move_to(from: &Writer, to: &Writer, plan: &Plan, progress: OnProgress) -> Result<Removal> {
     let ids: Vec<_> = plan.doomed.iter().map(|it| it.id().to_owned()).collect();
     for store in [from, to] {
         store.check_may_write()?;
@@ -86,7 +75,7 @@ fn copy(
     plan: &Plan,
     missing: &HashSet<&str>,
     report: &mut Restored,
-    progress: &mut dyn FnMut(Progress),
+    progress: OnProgress,
 ) -> Result<()> {
     if missing.is_empty() {
         return Ok(());
@@ -106,7 +95,7 @@ fn copy(
     drop(trash_db);
     outcome.and(settle::settle_own(to, &trash, &report.trash_id, progress))?;
     report.kept.first().map_or(Ok(()), |refusal| {
-        Err(Error::new(ErrorKind::Conflict, "the copy is not complete")
+        Err(Error::conflict("the copy is not complete")
             .because(refusal.cause().unwrap_or_default())
             .with_hint("if that store is of an older Hermes, run a newer one there once; then move it again"))
     })
@@ -117,7 +106,7 @@ fn fill(
     from: &Reader,
     plan: &Plan,
     missing: &HashSet<&str>,
-    progress: &mut dyn FnMut(Progress),
+    progress: OnProgress,
 ) -> Result<()> {
     let (dependents, annotations) = from.read(|db| Ok((Dependents::probe(db)?, Annotations::read(db))))?;
     for (number, target) in (0..).zip(&plan.doomed) {
@@ -147,11 +136,11 @@ fn finish(
     to: &Writer,
     plan: &Plan,
     mut warnings: Vec<Error>,
-    progress: &mut dyn FnMut(Progress),
+    progress: OnProgress,
 ) -> Result<Removal> {
     let copies = compare(from.reader(), to.reader(), plan)?;
     if let Some((id, _)) = copies.iter().find(|(_, copy)| *copy != Counterpart::Same) {
-        return Err(Error::new(ErrorKind::Conflict, format!("the copy of {id} is not complete"))
+        return Err(Error::conflict(format!("the copy of {id} is not complete"))
             .with_hint("it may have been in use; delete the copy there"));
     }
     // A copy that was there already may lack the pin.
@@ -164,7 +153,7 @@ fn finish(
     let absent =
         "SELECT 1 FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM sessions WHERE sessions.id = value)";
     if to.reader().read(|db| db.first(absent, [&parents], |_| ()))?.is_some() {
-        let alone = Error::new(ErrorKind::NotFound, "a branch or a subagent stands alone now");
+        let alone = Error::not_found("a branch or a subagent stands alone now");
         warnings.push(alone.because("its parent was not moved with it"));
     }
     let ids: Vec<_> = plan.doomed.iter().map(|it| it.id().to_owned()).collect();
@@ -199,7 +188,7 @@ fn compare<'a>(from: &Reader, to: &Reader, plan: &'a Plan) -> Result<Vec<(&'a st
 /// A digest of a session's messages, and the time of the last. It is of the text as it is shown, since
 /// an import changes how some cells are spelled.
 fn extent(db: &ReadTransaction, id: &str) -> Result<Option<(Vec<u8>, f64)>> {
-    if db.first("SELECT 1 FROM sessions WHERE id = ?", [id], |_| ())?.is_none() {
+    if !db.has_session(id)? {
         return Ok(None);
     }
     let sql = "SELECT id, timestamp FROM messages WHERE session_id = ? ORDER BY id";

@@ -3,22 +3,20 @@
 use std::path::PathBuf;
 
 use rusqlite::Connection;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use crate::platform::files::{check_writable, is_executable};
 use crate::query::index_saving::index_saving;
-use crate::store::cell::Cells;
-use crate::store::exclusive::{Exclusive, UnknownHolders};
-use crate::store::schema::Schema;
-use crate::store::search_layout::{TRIGRAMS, WORDS};
-use crate::store::{Reader, Writer, failure, location};
-use crate::{Environment, Progress, Result, files};
+use crate::store::{
+    Cells, Exclusive, Reader, Schema, TRIGRAMS, UnknownHolders, WORDS, Writer, failure, location,
+};
+use crate::{Environment, OnProgress, Progress, Result, files};
 
 /// A third index, for CJK, needs an extension that only Hermes loads.
 const SEARCH_INDEXES: [&str; 2] = [WORDS, TRIGRAMS];
 
 /// What a store takes on disk.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Footprint {
     /// The file and its WAL.
@@ -32,14 +30,15 @@ pub struct Footprint {
 }
 
 /// What [`optimize`] did.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Optimized {
     /// The file and its WAL.
     pub bytes_before: u64,
     pub bytes_after: u64,
     /// The search indexes that were merged.
-    pub indexes: Vec<&'static str>,
+    #[serde(deserialize_with = "crate::wire::names")]
+    pub indexes: Vec<crate::wire::Name>,
     /// About what `hermes sessions optimize-storage` would free besides, where it would help.
     pub optimize_storage_bytes: Option<u64>,
 }
@@ -68,7 +67,7 @@ pub fn optimize(
     writer: &Writer,
     environment: &Environment,
     force: bool,
-    progress: &mut dyn FnMut(Progress),
+    progress: OnProgress,
 ) -> Result<Optimized> {
     let (path, policy) = (writer.home().store_path(), writer.reader().wait_policy());
     super::settle_if_possible(writer);
@@ -112,7 +111,7 @@ fn temporary_folder(environment: &Environment) -> PathBuf {
         .unwrap_or_else(|| environment.cwd().to_owned())
 }
 
-fn rebuild(connection: &Connection, progress: &mut dyn FnMut(Progress)) -> Result<Vec<&'static str>> {
+fn rebuild(connection: &Connection, progress: OnProgress) -> Result<Vec<&'static str>> {
     let schema = Schema::probe(connection)?;
     let mut indexes = SEARCH_INDEXES.to_vec();
     indexes.retain(|index| schema.as_ref().is_some_and(|schema| schema.has_table(index)));

@@ -3,28 +3,19 @@
 use std::collections::HashSet;
 use std::fmt;
 
-use serde::{Serialize, Serializer};
+use serde::{Deserialize, Serialize, Serializer};
 
-use super::dependents::Dependents;
-use super::side_files;
-use crate::model::lineage::Chain;
-use crate::model::preview::Opening;
-use crate::model::time::DAY;
-use crate::model::{Conversation, Filter, Kinship, Running};
-use crate::query::selection::{self, Delegates, LeftOut};
-use crate::query::sessions::Sessions;
-use crate::query::space::{Scale, Size};
-use crate::query::{self, Naming, resolve};
-use crate::store::cell::Cells;
-use crate::store::pins::Pins;
-use crate::store::{ReadTransaction, Reader};
-use crate::{Home, Progress, Result};
+use super::{Dependents, side_files};
+use crate::model::{Chain, Conversation, DAY, Filter, Kinship, Opening, Running};
+use crate::query::{Delegates, LeftOut, Naming, Scale, Sessions, Size, resolve, selection};
+use crate::store::{Cells, Pins, ReadTransaction, Reader};
+use crate::{Home, OnProgress, Progress, Result, query};
 
 /// Conversations measured in one read.
 const BATCH: usize = 250;
 
 /// How much of a named conversation to take.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Reach {
     Conversation,
@@ -33,7 +24,7 @@ pub enum Reach {
 }
 
 /// Which conversations [`plan_prune`] is to take.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct PruneRequest {
     /// With no conditions, it takes what has been idle for [`Self::DEFAULT_DAYS`].
@@ -54,7 +45,7 @@ impl From<Filter> for PruneRequest {
 }
 
 /// A preview, which [`remove`](super::remove) carries out.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Plan {
     pub doomed: Vec<ToDelete>,
@@ -73,7 +64,7 @@ impl Plan {
 }
 
 /// A conversation that is to go, with its subagents.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ToDelete {
     pub conversation: Conversation,
@@ -96,17 +87,17 @@ impl ToDelete {
 }
 
 /// A conversation that was chosen, and stays all the same.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Skipped {
     #[serde(flatten)]
     pub conversation: Conversation,
-    #[serde(rename = "reason")]
+    #[serde(rename = "reason", serialize_with = "in_words_or_whole")]
     pub why: SkipReason,
 }
 
 /// Why a conversation stays. It displays as a clause: "it is pinned".
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize)]
 #[non_exhaustive]
 pub enum SkipReason {
     Pinned,
@@ -144,8 +135,19 @@ impl Serialize for SkipReason {
     }
 }
 
+fn in_words_or_whole<S: Serializer>(why: &SkipReason, out: S) -> Result<S::Ok, S::Error> {
+    match why {
+        _ if crate::wire::is_internal(why) => why.serialize(out),
+        SkipReason::Running(running) => serde_json::json!({ "Running": running }).serialize(out),
+        SkipReason::Guarded { command } => {
+            serde_json::json!({ "Guarded": { "command": command } }).serialize(out)
+        }
+        plain => out.serialize_str(&format!("{plain:?}")),
+    }
+}
+
 /// What must still hold when a conversation's turn comes.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Rule {
     /// `None` where conversations were named.
     pub(super) filter: Option<Filter>,
@@ -170,12 +172,7 @@ pub fn plan_delete(reader: &Reader, names: &[String], reach: Reach, now: f64) ->
 }
 
 /// Works out which conversations a prune would take, and changes nothing.
-pub fn plan_prune(
-    reader: &Reader,
-    request: &PruneRequest,
-    now: f64,
-    progress: &mut dyn FnMut(Progress),
-) -> Result<Plan> {
+pub fn plan_prune(reader: &Reader, request: &PruneRequest, now: f64, progress: OnProgress) -> Result<Plan> {
     let mut filter = request.filter.clone();
     filter.validate()?;
     if !filter.has_conditions() {
@@ -197,7 +194,7 @@ fn plan(
     mut chosen: Vec<(Chain, Vec<String>)>,
     rule: Rule,
     now: f64,
-    progress: &mut dyn FnMut(Progress),
+    progress: OnProgress,
 ) -> Result<Plan> {
     // A subagent goes with its parent where both were chosen.
     chosen.sort_by_key(|(chain, _)| chain.kinship == Kinship::Subagent);
@@ -300,7 +297,7 @@ impl<'a> Judge<'a> {
         for id in &target.sessions {
             let newer = "SELECT 1 FROM messages WHERE session_id = ? AND +id > ?";
             let children = sessions.matching("parent_session_id = ?", [id])?;
-            changed |= sessions.db.first(newer, (id, target.newest_message), |_| ())?.is_some()
+            changed |= sessions.db.exists(newer, (id, target.newest_message))?
                 || children.iter().any(|child| {
                     child.markers.delegate
                         && !target.subagents.contains(&child.id)
@@ -320,7 +317,7 @@ impl<'a> Judge<'a> {
         let family = || [chain].into_iter().chain(subagents);
         for member in family() {
             let facts =
-                Conversation::new(member, "", sessions.last_active(member)?, false, Opening::default());
+                Conversation::new(member, db.home, sessions.last_active(member)?, false, Opening::default());
             if let Some(running) = query::running(db, &facts, self.now)? {
                 return Ok(Some(SkipReason::Running(running)));
             }

@@ -3,11 +3,9 @@
 
 use rusqlite::types::ValueRef;
 
-use super::trash_db::{KEY, MESSAGES, TrashDb, Unit};
+use super::{KEY, MESSAGES, TrashDb, Unit};
 use crate::Result;
-use crate::store::ReadTransaction;
-use crate::store::cell::Cells;
-use crate::store::record::{Cell, Record};
+use crate::store::{Cell, Cells, ReadTransaction, Record};
 
 /// Messages are compared in pieces of this many bytes.
 const PIECE_BYTES: u64 = 4 << 20;

@@ -4,26 +4,23 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::arrival::{Arrivals, Origin};
-use super::links::{self, Link};
-use super::presence::{Presence, Rows, shifted};
-use super::trash_db::{KEY, OURS, READ_ON, State, TrashDb, Unit};
-use super::{KEPT_DAYS, plan, side_files};
-use crate::store::batch_size::{BatchSize, ROW_COST};
-use crate::store::features::Feature;
-use crate::store::incomplete::{self, Mark, Rest};
-use crate::store::message_writes::{MessageWrites, NewMessage};
+use super::presence::shifted;
+use super::{
+    Arrivals, KEPT_DAYS, KEY, Link, OURS, Origin, Presence, READ_ON, Rows, State, TrashDb, Unit, links, plan,
+    side_files,
+};
+use crate::store::incomplete::{Mark, Rest};
 use crate::store::prompts::TABLE as PROMPTS;
-use crate::store::record::{Cell, Record, TableShape, TitlesTried};
-use crate::store::trigram::AtNul;
-use crate::store::writer::Transaction;
-use crate::store::{ReadTransaction, Writer};
-use crate::{Error, ErrorKind, Progress, Result, files};
+use crate::store::{
+    AtNul, BatchSize, Cell, Feature, MessageWrites, NewMessage, ROW_COST, ReadTransaction, Record,
+    TableShape, TitlesTried, Transaction, Writer, incomplete,
+};
+use crate::{Error, ErrorKind, OnProgress, Progress, Result, files};
 
 /// What an undo did.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Restored {
     pub trash_id: String,
@@ -37,12 +34,12 @@ pub struct Restored {
     /// What came back under another name, or in part.
     pub warnings: Vec<Error>,
     /// Why the work ended early. The rest is still in the trash.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
     pub stopped: Option<Error>,
 }
 
 /// A conversation that came back from the trash.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Returned {
     pub id: String,
@@ -80,7 +77,7 @@ pub(super) struct Restorer<'a> {
 }
 
 impl Restorer<'_> {
-    pub(super) fn restore(&mut self, units: &[Unit], progress: &mut dyn FnMut(Progress)) -> Result<()> {
+    pub(super) fn restore(&mut self, units: &[Unit], progress: OnProgress) -> Result<()> {
         let counts = units.iter().map(|unit| Ok(self.trash_db.message_ids(unit.number)?.len() as u64));
         let (total, before) = (counts.sum::<Result<u64>>()?, self.report.messages);
         let (mut batches, mut cursor, mut misfits) = (BatchSize::new(), Cursor::default(), BTreeSet::new());
@@ -136,7 +133,7 @@ impl Restorer<'_> {
                     format!("the originals are in the trash for {KEPT_DAYS} days"),
                 ),
             };
-            let warning = Error::new(ErrorKind::Unsupported, message).with_hint(hint);
+            let warning = Error::unsupported(message).with_hint(hint);
             self.report.warnings.push(warning.because(format!("this store has no place for {names}")));
         }
         if units.is_empty() || waiting.is_empty() {
@@ -174,11 +171,8 @@ impl Restorer<'_> {
             };
             let ids = self.session_ids(unit)?;
             if batch.cursor.within.is_some() && !self.is_marked(transaction, &ids)? {
-                return Err(Error::new(
-                    ErrorKind::Conflict,
-                    "the store was replaced, or lost it, during the undo",
-                )
-                .with_hint("run the undo again"));
+                return Err(Error::conflict("the store was replaced, or lost it, during the undo")
+                    .with_hint("run the undo again"));
             }
             for record in self.trash_db.messages(unit.number, last, &mut budget)? {
                 last = record.integer(KEY).unwrap_or(last);
@@ -204,10 +198,7 @@ impl Restorer<'_> {
                             .insert("the earlier form of messages that Hermes has rewritten".into());
                     }
                     Rows::Different => {
-                        return Err(Error::new(
-                            ErrorKind::Conflict,
-                            "other messages have taken the ids of its own",
-                        ));
+                        return Err(Error::conflict("other messages have taken the ids of its own"));
                     }
                 }
             }
@@ -247,7 +238,7 @@ impl Restorer<'_> {
 
     fn is_own_session(&self, db: &ReadTransaction, message: &Record) -> Result<bool> {
         let key = (message.get("id").value(), message.get("session_id").value());
-        Ok(db.first("SELECT 1 FROM messages WHERE id = ? AND session_id = ?", key, |_| ())?.is_some())
+        db.exists("SELECT 1 FROM messages WHERE id = ? AND session_id = ?", key)
     }
 
     /// Puts back all of a unit but its messages. Returns its shift, or `None` if it must stay in the trash.
@@ -354,8 +345,7 @@ impl Restorer<'_> {
         names.retain(|name| !name.contains('/'));
         for name in names.extract_if(.., |name| !side_files::exists(&from.join(name))) {
             if !side_files::exists(&to.join(&name)) {
-                let warning =
-                    Error::new(ErrorKind::NotFound, format!("the side file {name} did not come back"));
+                let warning = Error::not_found(format!("the side file {name} did not come back"));
                 self.report.warnings.push(warning.because("it is missing from the trash"));
             }
         }
@@ -364,7 +354,7 @@ impl Restorer<'_> {
             let aside = to.join(format!("{name}.{}", self.report.trash_id));
             side_files::move_file(&from.join(&name), &aside)?;
             files::sync_folder(&to)?;
-            let warning = Error::new(ErrorKind::Conflict, format!("{name} came back as {}", aside.display()));
+            let warning = Error::conflict(format!("{name} came back as {}", aside.display()));
             self.report.warnings.push(warning.because("another file has taken its name"));
         }
         side_files::move_all(&names, &from, &to)
@@ -401,7 +391,7 @@ fn reserve_ids(transaction: &Transaction, ids: &[i64], origin: Origin) -> Result
     let (Some(first), Some(last)) = (ids.first(), ids.last()) else { return Ok(0) };
     let highest = plan::highest_message_id(transaction)?;
     let taken = "SELECT 1 FROM json_each(?) JOIN messages ON messages.id = value";
-    let is_taken = transaction.first(taken, [serde_json::json!(ids).to_string()], |_| ())?.is_some();
+    let is_taken = transaction.exists(taken, [serde_json::json!(ids).to_string()])?;
     let shift = if is_taken || origin != Origin::Trash && *first <= highest {
         highest.saturating_sub(*first).saturating_add(1)
     } else {

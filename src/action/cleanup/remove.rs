@@ -4,26 +4,20 @@ use std::cmp::Reverse;
 use std::collections::HashSet;
 use std::fs;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::dependents;
 use super::plan::{Judge, Plan, Skipped, ToDelete};
-use super::trash::{Summary, Trash};
-use super::trash_db::{State, TrashDb, Unit};
-use super::{copy_out, settle, side_files, undo};
-use crate::error::OnPath;
-use crate::query::space::Size;
-use crate::store::annotations::Annotations;
-use crate::store::batch_size::{self, BatchSize, ROW_COST};
-use crate::store::cell::Cells;
-use crate::store::features::{Feature, ORDERS_BY_TRIGGER_FROM};
-use crate::store::incomplete::{self, Rest};
-use crate::store::writer::Transaction;
-use crate::store::{ReadTransaction, Writer};
-use crate::{Error, ErrorKind, Progress, Result, files};
+use super::{State, Summary, Trash, TrashDb, Unit, copy_out, dependents, settle, side_files, undo};
+use crate::query::Size;
+use crate::store::incomplete::Rest;
+use crate::store::{
+    Annotations, BatchSize, Cells, Feature, ORDERS_BY_TRIGGER_FROM, ROW_COST, ReadTransaction, Transaction,
+    Writer, batch_size, incomplete,
+};
+use crate::{Error, ErrorKind, OnPath, OnProgress, Progress, Result, files};
 
 /// Whether what is removed can be brought back.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Disposal {
     InTrash,
@@ -31,7 +25,7 @@ pub enum Disposal {
 }
 
 /// What [`remove`] did.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Removal {
     pub conversations: u64,
@@ -43,17 +37,12 @@ pub struct Removal {
     pub spared: Vec<Skipped>,
     pub warnings: Vec<Error>,
     /// Why the work ended early. The counts say what was done until then.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
     pub stopped: Option<Error>,
 }
 
 /// Removes what `plan` names and is still fit to go. An error means that nothing was removed.
-pub fn remove(
-    writer: &Writer,
-    plan: &Plan,
-    disposal: Disposal,
-    progress: &mut dyn FnMut(Progress),
-) -> Result<Removal> {
+pub fn remove(writer: &Writer, plan: &Plan, disposal: Disposal, progress: OnProgress) -> Result<Removal> {
     let removal = Removal { spared: plan.spared.clone(), ..Removal::default() };
     let mut job = Job { writer, plan, trash_db: None, rest: Rest::Deleted, next: 0, begun: 0, removal };
     if plan.doomed.is_empty() {
@@ -99,7 +88,7 @@ struct Batch {
 }
 
 impl Job<'_> {
-    fn run_with_trash(&mut self, progress: &mut dyn FnMut(Progress)) -> Result<()> {
+    fn run_with_trash(&mut self, progress: OnProgress) -> Result<()> {
         let (writer, stored) = (self.writer, self.plan.size.stored_bytes);
         let trash = Trash::lock(writer)?;
         self.removal.warnings = settle::settle_others(writer, &trash, None, progress)?;
@@ -132,13 +121,13 @@ impl Job<'_> {
         outcome.and(settled)
     }
 
-    fn run_without_trash(&mut self, progress: &mut dyn FnMut(Progress)) -> Result<()> {
+    fn run_without_trash(&mut self, progress: OnProgress) -> Result<()> {
         let ids: Vec<_> = self.plan.doomed.iter().map(|target| target.conversation.id.clone()).collect();
         self.removal.warnings = settle::settle(self.writer, &ids, progress)?;
         self.run(progress)
     }
 
-    fn run(&mut self, progress: &mut dyn FnMut(Progress)) -> Result<()> {
+    fn run(&mut self, progress: OnProgress) -> Result<()> {
         let (mut batches, plan) = (BatchSize::new(), self.plan);
         let rows = |size: &Size| size.sessions + size.messages;
         while self.next < plan.doomed.len() {
@@ -283,8 +272,7 @@ fn next_messages(
         if *budget == 0 {
             return Ok((ids, false));
         }
-        *budget =
-            budget.saturating_sub(db.first(&measure, [id], |row| row.count(0))?.unwrap_or(0) + ROW_COST);
+        *budget = budget.saturating_sub(db.count(&measure, [id])? + ROW_COST);
         ids.push(*id);
     }
     *budget = 0;

@@ -4,21 +4,14 @@
 //! wholly in one place, and work that still runs is waited for.
 
 use std::collections::BTreeSet;
-
 use std::time::{Duration, Instant};
 
-use super::put_back::{Restored, Restorer};
-
-use super::arrival::Origin;
-use super::trash::{self, Summary, Trash};
-use super::trash_db::{self, State, TrashDb};
 use super::whereabouts::sort_out;
-use crate::hint::hint;
-use crate::query::resolve;
-use crate::query::sessions::Sessions;
-use crate::store::incomplete::{self, Mark, Rest};
-use crate::store::{ReadTransaction, Reader, Writer};
-use crate::{Cancel, Error, ErrorKind, Progress, Result, WaitPolicy};
+use super::{Origin, Restored, Restorer, State, Summary, Trash, TrashDb, trash, trash_db};
+use crate::query::{Sessions, resolve};
+use crate::store::incomplete::{Mark, Rest};
+use crate::store::{ReadTransaction, Reader, Writer, incomplete};
+use crate::{Cancel, Error, ErrorKind, OnProgress, Result, WaitPolicy};
 
 /// How long a cancelled command goes on to put back a conversation that it had half removed.
 const GRACE: Duration = Duration::from_secs(5);
@@ -27,7 +20,7 @@ const GRACE: Duration = Duration::from_secs(5);
 /// has split a conversation that `touched` names. Returns a warning for each entry that could not be settled.
 ///
 /// Every action does this itself. Call it before a plan as well, so that the plan has the true counts.
-pub fn settle(writer: &Writer, touched: &[String], progress: &mut dyn FnMut(Progress)) -> Result<Vec<Error>> {
+pub fn settle(writer: &Writer, touched: &[String], progress: OnProgress) -> Result<Vec<Error>> {
     let outcome = writer.reader().wait_policy().retry(|| {
         let marks = marks(writer);
         if entries_to_settle(writer, &marks).is_empty() {
@@ -90,17 +83,12 @@ impl TrashHold {
         trash::unfinished(writer.home()).unwrap_or_default().into_iter().filter(has_half).collect()
     }
 
-    pub(crate) fn settle_entry(
-        &self,
-        writer: &Writer,
-        id: &str,
-        progress: &mut dyn FnMut(Progress),
-    ) -> Result<()> {
+    pub(crate) fn settle_entry(&self, writer: &Writer, id: &str, progress: OnProgress) -> Result<()> {
         self.0.iter().try_for_each(|trash| settle_entry(writer, trash, id, progress))
     }
 
     /// The store may be damaged, so any failure is only a warning.
-    pub(crate) fn settle(&self, writer: &Writer, progress: &mut dyn FnMut(Progress)) -> Vec<Error> {
+    pub(crate) fn settle(&self, writer: &Writer, progress: OnProgress) -> Vec<Error> {
         let settled = match &self.0 {
             Some(trash) => settle_others(writer, trash, None, progress),
             None => settle(writer, &[], progress),
@@ -124,7 +112,7 @@ fn wait_for(db: &ReadTransaction, touched: &[String]) -> Result<()> {
     let sessions = Sessions::new(db);
     for chain in touched.iter().filter_map(|name| resolve::chain(&sessions, name).ok()) {
         if sessions.marks().iter().any(|mark| mark.rest.entry().is_some() && chain.contains(&mark.session)) {
-            return Err(Error::new(ErrorKind::Busy, format!("the conversation {} is busy", chain.tip().id))
+            return Err(Error::busy(format!("the conversation {} is busy", chain.tip().id))
                 .because("another petasos is deleting it or bringing it back")
                 .with_hint(hint!["try again when that has finished", WaitLonger]));
         }
@@ -137,7 +125,7 @@ pub(super) fn settle_others(
     writer: &Writer,
     trash: &Trash,
     own: Option<&str>,
-    progress: &mut dyn FnMut(Progress),
+    progress: OnProgress,
 ) -> Result<Vec<Error>> {
     let mut warnings = Vec::new();
     for id in entries_to_settle(writer, &marks(writer)).into_iter().filter(|id| Some(id.as_str()) != own) {
@@ -157,12 +145,7 @@ pub(super) fn settle_others(
 }
 
 /// For the command that made the entry. It goes on for a moment after a cancellation.
-pub(super) fn settle_own(
-    writer: &Writer,
-    trash: &Trash,
-    id: &str,
-    progress: &mut dyn FnMut(Progress),
-) -> Result<()> {
+pub(super) fn settle_own(writer: &Writer, trash: &Trash, id: &str, progress: OnProgress) -> Result<()> {
     let (policy, started, overdue) = (writer.reader().wait_policy(), Instant::now(), Cancel::default());
     let wait = if policy.cancel.is_cancelled() { policy.wait.min(GRACE) } else { policy.wait };
     let steady =
@@ -176,7 +159,7 @@ pub(super) fn settle_own(
     })
 }
 
-fn settle_entry(writer: &Writer, trash: &Trash, id: &str, progress: &mut dyn FnMut(Progress)) -> Result<()> {
+fn settle_entry(writer: &Writer, trash: &Trash, id: &str, progress: OnProgress) -> Result<()> {
     // The id may come from the store, so it is never trusted as a path.
     let is_plain =
         !id.is_empty() && id.bytes().all(|byte| byte.is_ascii_alphanumeric() || b"-_".contains(&byte));
@@ -209,7 +192,7 @@ fn put_halves_back(
     trash: &Trash,
     id: &str,
     trash_db: TrashDb,
-    progress: &mut dyn FnMut(Progress),
+    progress: OnProgress,
 ) -> Result<()> {
     let mut report = Restored { trash_id: id.to_owned(), ..Restored::default() };
     let origin = Summary::read(&trash.folder.join(id))?.origin();

@@ -3,16 +3,14 @@
 //! No path is ever built from an id. The folder is listed, and each name is asked whose it is.
 
 use std::collections::HashMap;
-use std::fs::{self, File};
-use std::io;
+use std::fs::File;
 use std::path::{Path, PathBuf};
+use std::{fs, io};
 
-use crate::error::OnPath;
 use crate::platform::disk;
 use crate::platform::files::symlink;
-use crate::store::Reader;
-use crate::store::cell::Cells;
-use crate::{Home, Result, files};
+use crate::store::{Cells, Reader};
+use crate::{Home, OnPath, Result, files};
 
 /// The gateway's routing index, which a session with the id `sessions` does not own.
 const ROUTING_INDEX: &str = "sessions.json";

@@ -6,17 +6,11 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::arrival::Origin;
-use super::links;
-use super::trash_db::TrashDb;
-use crate::error::OnPath;
-use crate::hint::hint;
-use crate::model::time::DAY;
+use super::{Origin, TrashDb, links};
+use crate::model::DAY;
 use crate::query::space::bytes_below;
-use crate::store::file_lock::FileLock;
-use crate::store::file_lock::IfUnsupported;
-use crate::store::{Writer, location};
-use crate::{Error, ErrorKind, Home, Result, files, versioned};
+use crate::store::{FileLock, IfUnsupported, Writer, location};
+use crate::{Error, ErrorKind, Home, OnPath, Result, files, versioned};
 
 /// How long the trash keeps an entry.
 pub const KEPT_DAYS: u32 = 30;
@@ -27,7 +21,7 @@ pub(super) const ROWS_FILE: &str = "rows.db";
 const DISCARDED: &str = "discarded";
 
 /// One delete or prune that can be undone.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct TrashEntry {
     pub id: String,
@@ -99,7 +93,7 @@ impl Summary {
 
 pub(super) fn damaged(entry: &Path, cause: impl std::fmt::Display) -> Error {
     let id = entry.file_name().unwrap_or_default().display();
-    Error::new(ErrorKind::Damaged, format!("the trash entry {id} is damaged, and is left as it is"))
+    Error::damaged(format!("the trash entry {id} is damaged, and is left as it is"))
         .because(cause)
         .with_hint(format!("put its files back from a backup, or give it up by deleting {}", entry.display()))
 }
@@ -153,12 +147,10 @@ fn choose(home: &Home, all: &[TrashEntry], name: Option<&str>) -> Result<TrashEn
     let entries: Vec<_> = all.iter().filter(is_named).collect();
     let list = "`petasos trash` lists what is kept";
     match (name, entries.len()) {
-        (None, 0) => Err(Error::new(ErrorKind::NotFound, "there is nothing to undo")
+        (None, 0) => Err(Error::not_found("there is nothing to undo")
             .because(format!("the trash of {} is empty", home.path().display()))
             .with_hint("each profile has its own trash; choose one with -p")),
-        (Some(name), 0) => {
-            Err(Error::new(ErrorKind::NotFound, format!("the trash has no entry {name:?}")).with_hint(list))
-        }
+        (Some(name), 0) => Err(Error::not_found(format!("the trash has no entry {name:?}")).with_hint(list)),
         (Some(name), 2..) => {
             let ids: Vec<_> = entries.iter().take(6).map(|entry| entry.id.as_str()).collect();
             Err(Error::new(ErrorKind::Ambiguous, format!("{name:?} names more than one entry in the trash"))
@@ -216,7 +208,7 @@ impl Trash {
     pub(super) fn lock(writer: &Writer) -> Result<Self> {
         writer.reader().wait_policy().retry(|| {
             Self::try_lock(writer.home())?.ok_or_else(|| {
-                Error::new(ErrorKind::Busy, "the trash is busy")
+                Error::busy("the trash is busy")
                     .because("another petasos is deleting or restoring in this home")
                     .with_hint(hint!["try again when it has finished", WaitLonger])
             })

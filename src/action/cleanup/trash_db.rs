@@ -9,18 +9,13 @@ use std::path::{Path, PathBuf};
 use rusqlite::types::ValueRef;
 use rusqlite::{Connection, Params, Row};
 
-use super::links::Link;
-use super::trash::{self, ROWS_FILE, Summary};
+use super::{Link, ROWS_FILE, Summary, trash};
 use crate::files::Existing;
-use crate::store::annotations::Annotations;
-use crate::store::batch_size::ROW_COST;
-use crate::store::cell::Cells;
 use crate::store::incomplete::Rest;
-use crate::store::location::Location;
-use crate::store::queries::Queries;
-use crate::store::record::{self, Cell, Record};
-use crate::store::schema::{Columns, quote};
-use crate::store::{Reader, connect, failure, snapshot};
+use crate::store::{
+    Annotations, Cell, Cells, Columns, Location, Queries, ROW_COST, Reader, Record, connect, failure, quote,
+    record, snapshot,
+};
 use crate::{Cancel, Error, ErrorKind, Result, files};
 
 /// Our own columns in a mirror start this way.

@@ -2,18 +2,14 @@
 
 use std::collections::HashSet;
 
-use super::put_back::{Restored, Restorer};
-use super::trash::{self, Summary, Trash, TrashEntry, trash_entry};
-use super::trash_db::{State, TrashDb};
-use super::{settle, whereabouts};
-use crate::hint::hint;
+use super::trash::trash_entry;
+use super::{Restored, Restorer, State, Summary, Trash, TrashDb, TrashEntry, settle, trash, whereabouts};
 use crate::query::expiry;
-use crate::store::batch_size;
-use crate::store::{self, Writer};
-use crate::{Error, ErrorKind, Progress, Result, files};
+use crate::store::{Writer, batch_size};
+use crate::{Error, ErrorKind, OnProgress, Progress, Result, files, store};
 
 /// Brings back the entry whose id is or starts with `name`, or else the latest.
-pub fn undo(writer: &Writer, name: Option<&str>, progress: &mut dyn FnMut(Progress)) -> Result<Restored> {
+pub fn undo(writer: &Writer, name: Option<&str>, progress: OnProgress) -> Result<Restored> {
     // Looked for first, so that a home with no trash does not get one.
     trash_entry(writer.home(), name)?;
     writer.check_may_write()?;
@@ -65,11 +61,7 @@ pub fn undo(writer: &Writer, name: Option<&str>, progress: &mut dyn FnMut(Progre
 
 /// Removes entries for good, and returns those that went. An entry stays if it is damaged, or holds half of a
 /// conversation that cannot be put back. That is an error, which comes after the others have gone.
-pub fn empty_trash(
-    writer: &Writer,
-    ids: &[String],
-    progress: &mut dyn FnMut(Progress),
-) -> Result<Vec<TrashEntry>> {
+pub fn empty_trash(writer: &Writer, ids: &[String], progress: OnProgress) -> Result<Vec<TrashEntry>> {
     if ids.is_empty() {
         return Ok(Vec::new());
     }

@@ -2,16 +2,12 @@
 
 use std::fs::File;
 
-use super::presence::{Presence, Rows, messages_before_split, stored_messages};
-use super::put_back::Restorer;
-use super::side_files;
-use super::trash::Summary;
-use super::trash_db::{State, TrashDb, Unit};
-use crate::error::OnPath;
+use super::presence::{messages_before_split, stored_messages};
+use super::{Presence, Restorer, Rows, State, Summary, TrashDb, Unit, side_files};
 use crate::platform::disk;
-use crate::store::incomplete::{self, Mark, Rest};
-use crate::store::{ReadTransaction, Writer};
-use crate::{Result, files};
+use crate::store::incomplete::{Mark, Rest};
+use crate::store::{ReadTransaction, Writer, incomplete};
+use crate::{OnPath, Result, files};
 
 /// Where a unit is, by what the store holds.
 #[derive(Clone, Copy, PartialEq)]

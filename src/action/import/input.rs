@@ -5,9 +5,8 @@ use std::io::{self, Read, Seek};
 use std::path::Path;
 
 use super::Input;
-use crate::error::OnPath;
 use crate::platform::files::FileExt;
-use crate::{Cancel, Error, ErrorKind, Result, text_file};
+use crate::{Cancel, Error, OnPath, Result, text_file};
 
 /// How other files begin, what they are, and what to do with them.
 const OTHER_FILES: [(&[u8], &str, &str); 3] = [
@@ -41,7 +40,7 @@ pub(super) fn as_utf8_file(input: Input, cancel: &Cancel) -> Result<(String, Fil
     let (file, path, mut start) = (file?, Path::new(&name), [0; 16]);
     let length = file.read_at(&mut start, 0).on_path("read", path)?;
     if let Some((_, what, hint)) = OTHER_FILES.iter().find(|(magic, ..)| start[..length].starts_with(magic)) {
-        let refusal = Error::new(ErrorKind::Unsupported, format!("cannot import {name}"));
+        let refusal = Error::unsupported(format!("cannot import {name}"));
         return Err(refusal.because(format!("it is {what}")).with_hint(*hint));
     }
     let decoded = text_file::as_utf8(&start[..length], &file, path)?;

@@ -14,13 +14,12 @@ use std::io::{BufReader, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use crate::error::OnPath;
 use crate::model::id;
 use crate::platform::files::FileExt;
-use crate::store::{self, Reader, Writer};
-use crate::{Cancel, Error, ErrorKind, Progress, Result};
+use crate::store::{Reader, Writer};
+use crate::{Cancel, Error, ErrorKind, OnPath, OnProgress, Progress, Result, store};
 use record::Incoming;
 use split::Splitter;
 
@@ -40,7 +39,7 @@ pub enum Input {
 }
 
 /// What [`import`] did, or would do.
-#[derive(Clone, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Imported {
     /// Sessions that were added.
@@ -54,7 +53,7 @@ pub struct Imported {
     pub refused_count: u64,
     pub warnings: Vec<Error>,
     /// Why the work ended early. Running it again goes on from there.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
     pub stopped: Option<Error>,
 }
 
@@ -91,7 +90,7 @@ struct Found {
 
 impl Parsed {
     /// Reads through the inputs, and touches no store. A file that cannot be read is an error.
-    pub fn read(inputs: Vec<Input>, cancel: &Cancel, progress: &mut dyn FnMut(Progress)) -> Result<Self> {
+    pub fn read(inputs: Vec<Input>, cancel: &Cancel, progress: OnProgress) -> Result<Self> {
         let mut parsed = Self {
             files: Vec::new(),
             found: Vec::new(),
@@ -141,7 +140,7 @@ impl Parsed {
             }
             drop(splitter);
             if (parsed.found.len(), parsed.refused_count) == before {
-                let empty = Error::new(ErrorKind::NotFound, format!("{name} holds no session"));
+                let empty = Error::not_found(format!("{name} holds no session"));
                 parsed.warnings.push(empty.with_hint("check that the export which made it succeeded"));
             }
             parsed.files.push((name, file));
@@ -155,8 +154,7 @@ impl Parsed {
         reader.read(|db| {
             let (mut report, mut seen) = (self.report(), HashSet::new());
             for found in &self.found {
-                let is_known =
-                    db.first("SELECT 1 FROM sessions WHERE id = ?", [&found.id], |_| ())?.is_some();
+                let is_known = db.has_session(&found.id)?;
                 if is_known || !seen.insert(&found.id) {
                     report.skipped += 1;
                 } else if let Err(error) = self.check_id(&found.id) {
@@ -191,7 +189,7 @@ impl Parsed {
         let (name, file) = &self.files[found.file];
         match Incoming::parse(&read_range(file, Path::new(name), &found.bytes)?, found.line) {
             Ok(session) if session.id == found.id => Ok(session),
-            _ => Err(Error::new(ErrorKind::Conflict, format!("{name} changed during the import"))
+            _ => Err(Error::conflict(format!("{name} changed during the import"))
                 .with_hint("import it again; nothing will be doubled")),
         }
     }
@@ -211,7 +209,7 @@ impl Parsed {
 
 /// Adds the sessions that the store lacks, each in whole or not at all, and makes the store if need be.
 /// An error means that none was added.
-pub fn import(writer: &Writer, parsed: &Parsed, progress: &mut dyn FnMut(Progress)) -> Result<Imported> {
+pub fn import(writer: &Writer, parsed: &Parsed, progress: OnProgress) -> Result<Imported> {
     let mut report = parsed.report();
     if parsed.found.is_empty() {
         return Ok(report);
@@ -239,6 +237,5 @@ fn at_line(error: Error, name: &str, line: u64) -> Error {
 
 /// The error for input that is not what an export holds.
 fn malformed(problem: impl Into<String>) -> Error {
-    Error::new(ErrorKind::Damaged, problem)
-        .with_hint("mend that record and import again; nothing will be doubled")
+    Error::damaged(problem).with_hint("mend that record and import again; nothing will be doubled")
 }

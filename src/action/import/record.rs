@@ -11,11 +11,8 @@ use serde_json::value::RawValue;
 
 use super::malformed;
 use crate::Result;
-use crate::model::content::{self, JSON_PREFIX};
-use crate::model::session::Markers;
-use crate::model::{time, title};
-use crate::store::column_roles::{Role, columns_with};
-use crate::store::record::{Cell, Record};
+use crate::model::{JSON_PREFIX, Markers, content, time, title};
+use crate::store::{Cell, Record, Role, columns_with};
 
 /// SQLite's limit. A record looks its cells up one by one, so their number must be bounded.
 const MOST_KEYS: usize = 2_000;

@@ -6,17 +6,14 @@ use std::time::{Duration, Instant};
 
 use super::record::Incoming;
 use super::{Found, Imported, Parsed};
-use crate::action::cleanup::arrival::{Arrivals, Origin};
+use crate::action::cleanup::{Arrivals, Origin};
 use crate::query::expiry;
-use crate::store::batch_size::{self, BatchSize};
-use crate::store::cell::Cells;
-use crate::store::features::Feature;
-use crate::store::incomplete::{self, Rest};
-use crate::store::message_writes::{MessageWrites, NewMessage};
-use crate::store::record::{Cell, TableShape, TitlesTried};
-use crate::store::writer::Transaction;
-use crate::store::{Writer, holders};
-use crate::{Error, ErrorKind, Progress, Result, files};
+use crate::store::incomplete::Rest;
+use crate::store::{
+    BatchSize, Cell, Cells, Feature, MessageWrites, NewMessage, TableShape, TitlesTried, Transaction, Writer,
+    batch_size, holders, incomplete,
+};
+use crate::{Error, ErrorKind, OnProgress, Progress, Result, files};
 
 /// Hermes gives up a write after about 16 seconds, so a large session must not hold it up for longer than this.
 const LONGEST_HOLD: Duration = Duration::from_secs(5);
@@ -29,7 +26,7 @@ pub(super) fn store_all(
     writer: &Writer,
     parsed: &Parsed,
     report: &mut Imported,
-    progress: &mut dyn FnMut(Progress),
+    progress: OnProgress,
 ) -> Result<()> {
     let (children, mut batches, mut misfits) =
         (parsed.children_by_parent(), BatchSize::new(), BTreeSet::new());
@@ -70,7 +67,7 @@ pub(super) fn store_all(
                 tally.refused.into_iter().for_each(|error| report.refuse(error));
             }
             Err(error) if error.kind() == ErrorKind::TooLarge && error.sqlite_code().is_none() => {
-                let busy = Error::new(ErrorKind::Busy, error.message())
+                let busy = Error::busy(error.message())
                     .because(error.cause().unwrap_or_default())
                     .with_hint("stop Hermes and its gateway, then import again; nothing will be doubled");
                 batch.iter().for_each(|found| report.refuse(parsed.locate(found, busy.clone())));
@@ -82,7 +79,7 @@ pub(super) fn store_all(
     report.warnings.splice(..0, expiry::warning(writer, &added, "imported"));
     if !misfits.is_empty() {
         report.warnings.push(
-            Error::new(ErrorKind::Unsupported, "some values were left out")
+            Error::unsupported("some values were left out")
                 .because(format!("this store has no place for {}", Vec::from_iter(misfits).join(", ")))
                 .with_hint("keep the file, or import it into the store of a newer Hermes"),
         );
@@ -91,7 +88,7 @@ pub(super) fn store_all(
     let is_missing = |parent: &&String| !ids.contains(parent);
     if let count @ 1.. = orphans.iter().filter(is_missing).count() {
         report.warnings.push(
-            Error::new(ErrorKind::NotFound, format!("the parent of {count} of the sessions is missing"))
+            Error::not_found(format!("the parent of {count} of the sessions is missing"))
                 .because("it is in neither the input nor the store, so they stand alone")
                 .with_hint("import both files together to link them"),
         );
@@ -154,7 +151,7 @@ impl<'a> Step<'a> {
     }
 
     fn exists(&self, id: &str) -> Result<bool> {
-        Ok(self.transaction.first("SELECT 1 FROM sessions WHERE id = ?", [id], |_| ())?.is_some())
+        self.transaction.has_session(id)
     }
 
     /// Whether the input has a continuation of `parent`, and the store has none of them.
@@ -188,7 +185,7 @@ impl<'a> Step<'a> {
     /// Returns what the user should know about this session.
     fn store(&mut self, incoming: &Incoming, titles: &mut TitlesTried) -> Result<Vec<Error>> {
         let (transaction, id) = (self.transaction, &incoming.id);
-        let remark = |text: &str| Error::new(ErrorKind::Conflict, text);
+        let remark = |text: &str| Error::conflict(text);
         let sql = format!(
             "SELECT started_at, (SELECT count(*) FROM messages WHERE session_id = ?1 AND {}) FROM sessions WHERE id = ?1",
             transaction.schema.live()

@@ -5,12 +5,8 @@ use std::path::Path;
 use super::structure;
 use crate::Result;
 use crate::doctor::backup::count_rows;
-use crate::doctor::examine::LARGE_BYTES;
-use crate::doctor::finding::{Finding, counted};
-use crate::doctor::progress::Reporter;
-use crate::doctor::{Depth, Doctor, backup_folder};
-use crate::store::location;
-use crate::store::schema::Schema;
+use crate::doctor::{Depth, Doctor, Finding, LARGE_BYTES, Reporter, backup_folder, counted};
+use crate::store::{Schema, location};
 
 const CHECK: &str = "backups";
 /// A standard run reads at most this many bytes of backups.

@@ -4,12 +4,9 @@ use rusqlite::Connection;
 use rusqlite::types::ValueRef;
 
 use crate::Result;
-use crate::doctor::check_context::{CheckContext, Reach};
-use crate::doctor::finding::{Finding, Fix, counted, some_of};
-use crate::model::time::LATEST_PLAUSIBLE;
-use crate::store::cell::Cells;
-use crate::store::queries::Queries;
-use crate::store::schema::Columns;
+use crate::doctor::{CheckContext, Finding, Fix, Reach, counted, some_of};
+use crate::model::LATEST_PLAUSIBLE;
+use crate::store::{Cells, Columns, Queries};
 
 const CHECK: &str = "cells";
 /// Rows beyond this many are not named or counted.

@@ -4,10 +4,8 @@ use rusqlite::Connection;
 
 use crate::Result;
 use crate::doctor::backup::marks_in;
-use crate::doctor::check_context::{CheckContext, Reach};
-use crate::doctor::finding::{Finding, Fix, counted, some_of};
-use crate::store::queries::Queries;
-use crate::store::schema::Columns;
+use crate::doctor::{CheckContext, Finding, Fix, Reach, counted, some_of};
+use crate::store::{Columns, Queries};
 
 const CHECK: &str = "counters";
 

@@ -4,16 +4,11 @@ use std::fs::File;
 use std::path::Path;
 
 use super::{schema, structure};
-use crate::doctor::check_context::CheckContext;
-use crate::doctor::finding::{Finding, Fix, sqlite_says};
-use crate::doctor::is_about_content;
 use crate::doctor::salvage::Header;
-use crate::error::OnPath;
-use crate::hint::hint;
+use crate::doctor::{CheckContext, Finding, Fix, is_about_content, sqlite_says};
 use crate::platform::files::FileExt;
-use crate::store::location::{self, Location};
-use crate::store::queries::Queries;
-use crate::{Error, ErrorKind, Result};
+use crate::store::{Location, Queries, location};
+use crate::{Error, ErrorKind, OnPath, Result};
 
 const CHECK: &str = "file";
 /// A file counts as zeroed if this many blocks, spread over it, are. A repair reads all of it.

@@ -1,14 +1,11 @@
 //! The file system and the journal mode, and whether the two go together.
 
 use crate::Home;
-use crate::doctor::finding::{Finding, Fix, sqlite_says};
-use crate::hint::hint;
+use crate::doctor::{Finding, Fix, sqlite_says};
 use crate::platform::mount::{Locks, Mount};
-use crate::store::JournalMode;
-use crate::store::location::Location;
-use crate::store::network::{self, Sign};
+use crate::store::network::Sign;
 use crate::store::read_lock::mode_of;
-use crate::store::wal_fault::{WalFault, lasting_remedies};
+use crate::store::{JournalMode, Location, WalFault, lasting_remedies, network};
 
 pub(in crate::doctor) const CHECK: &str = "file-system";
 pub(in crate::doctor) fn check(location: &Location) -> Finding {

@@ -1,7 +1,7 @@
 //! The Hermes that was found. It is never run.
 
 use crate::Result;
-use crate::doctor::finding::Finding;
+use crate::doctor::Finding;
 use crate::hermes::Program;
 
 const CHECK: &str = "hermes";

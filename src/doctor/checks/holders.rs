@@ -1,7 +1,6 @@
 //! The processes that have the store open, and any that still writes to a log which was deleted.
 
-use crate::doctor::finding::Finding;
-use crate::hint::hint;
+use crate::doctor::Finding;
 use crate::store::Holders;
 
 const CHECK: &str = "holders";

@@ -3,12 +3,9 @@
 use std::path::Path;
 
 use super::{file_system, structure};
-use crate::doctor::Depth;
-use crate::doctor::finding::{Finding, sqlite_says};
-use crate::doctor::progress::Reporter;
+use crate::doctor::{Depth, Finding, Reporter, sqlite_says};
 use crate::store::network::Sign;
-use crate::store::queries::Queries;
-use crate::store::{Reader, snapshot};
+use crate::store::{Queries, Reader, snapshot};
 use crate::{ErrorKind, Result};
 
 pub(in crate::doctor) const CHECK: &str = "kanban";

@@ -5,10 +5,8 @@ use std::collections::{HashMap, HashSet};
 use rusqlite::Connection;
 
 use crate::Result;
-use crate::doctor::check_context::{CheckContext, Reach};
-use crate::doctor::finding::{Finding, Fix, counted, some_of};
-use crate::store::cell::Cells;
-use crate::store::queries::Queries;
+use crate::doctor::{CheckContext, Finding, Fix, Reach, counted, some_of};
+use crate::store::{Cells, Queries};
 
 const CHECK: &str = "lineage";
 

@@ -24,3 +24,5 @@ pub(super) mod structure;
 pub(super) mod trash;
 pub(super) mod trial;
 pub(super) mod wal;
+
+pub(super) use file::Opening;

@@ -1,10 +1,8 @@
 //! Messages whose session is gone. No list leads to them.
 
 use crate::Result;
-use crate::doctor::check_context::{CheckContext, Reach};
-use crate::doctor::finding::{Finding, Fix, counted, some_of};
-use crate::doctor::placeholders::WITHOUT_SESSION;
-use crate::store::queries::Queries;
+use crate::doctor::{CheckContext, Finding, Fix, Reach, WITHOUT_SESSION, counted, some_of};
+use crate::store::Queries;
 
 const CHECK: &str = "orphans";
 

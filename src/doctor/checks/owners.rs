@@ -2,10 +2,10 @@
 
 use std::fs;
 
-use crate::doctor::finding::Finding;
+use crate::doctor::Finding;
 use crate::platform;
 use crate::platform::files::User;
-use crate::store::location::Location;
+use crate::store::Location;
 
 const CHECK: &str = "owners";
 

@@ -3,12 +3,9 @@
 use rusqlite::Connection;
 
 use crate::Result;
-use crate::doctor::check_context::CheckContext;
-use crate::doctor::finding::{Finding, Fix, counted, some_of};
-use crate::store::column_roles::{Role, columns_with};
+use crate::doctor::{CheckContext, Finding, Fix, counted, some_of};
 use crate::store::prompts::TABLE;
-use crate::store::queries::Queries;
-use crate::store::schema::Columns;
+use crate::store::{Columns, Queries, Role, columns_with};
 
 const CHECK: &str = "prompts";
 

@@ -3,11 +3,8 @@
 use rusqlite::Connection;
 
 use crate::Result;
-use crate::doctor::check_context::{CheckContext, Reach};
-use crate::doctor::finding::{Finding, Fix, counted, some_of};
-use crate::store::cell::Cells;
-use crate::store::queries::Queries;
-use crate::store::schema::quote;
+use crate::doctor::{CheckContext, Finding, Fix, Reach, counted, some_of};
+use crate::store::{Cells, Queries, quote};
 
 const CHECK: &str = "foreign-keys";
 const KEYS: &str = "FROM sqlite_master t, pragma_foreign_key_list(t.name) k

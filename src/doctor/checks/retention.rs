@@ -1,12 +1,9 @@
 //! Whether Hermes deletes old conversations by itself, and whether it knows which are pinned.
 
-use crate::doctor::Doctor;
-use crate::doctor::finding::{Finding, counted, some_of};
-use crate::hint::hint;
+use crate::doctor::{Doctor, Finding, counted, some_of};
 use crate::model::Pruning;
 use crate::query::expiry;
-use crate::store::features::Feature;
-use crate::store::pins::Pins;
+use crate::store::{Feature, Pins};
 
 pub(in crate::doctor) const CHECK: &str = "retention";
 

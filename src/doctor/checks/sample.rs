@@ -5,12 +5,8 @@ use rusqlite::Connection;
 
 use super::structure::{self, CHECK};
 use crate::Result;
-use crate::doctor::check_context::CheckContext;
-use crate::doctor::finding::{Finding, Fix, sqlite_says};
-use crate::doctor::verdict;
-use crate::store::cell::Cells;
-use crate::store::queries::Queries;
-use crate::store::schema::quote;
+use crate::doctor::{CheckContext, Finding, Fix, sqlite_says, verdict};
+use crate::store::{Cells, Queries, quote};
 
 pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
     context.reporter.step("checking a sample of the pages")?;

@@ -1,11 +1,8 @@
 //! Whether the definitions parse, and have what every Hermes release has.
 
-use crate::doctor::check_context::CheckContext;
-use crate::doctor::finding::{Finding, Fix, sqlite_says};
 use crate::doctor::search_index::is_of_unknown_version;
-use crate::store::features::NEWEST_KNOWN_VERSION;
-use crate::store::queries::Queries;
-use crate::store::schema::Schema;
+use crate::doctor::{CheckContext, Finding, Fix, sqlite_says};
+use crate::store::{NEWEST_KNOWN_VERSION, Queries, Schema};
 use crate::{Error, ErrorKind, Result};
 
 const CHECK: &str = "schema";

@@ -2,12 +2,10 @@
 
 use rusqlite::Connection;
 
-use crate::doctor::check_context::{CheckContext, Reach};
-use crate::doctor::finding::{Finding, Fix, counted, sqlite_says};
-use crate::doctor::search_index::{self, Awaited};
-use crate::doctor::verdict;
-use crate::store::queries::Queries;
-use crate::store::search_layout::{SearchIndex, TRIGRAMS, WORDS};
+use crate::doctor::{
+    Awaited, CheckContext, Finding, Fix, Reach, counted, search_index, sqlite_says, verdict,
+};
+use crate::store::{Queries, SearchIndex, TRIGRAMS, WORDS};
 use crate::{Error, Result};
 
 pub(super) const CHECK: &str = "search";

@@ -3,14 +3,9 @@
 use rusqlite::Connection;
 
 use super::search;
-use crate::doctor::check_context::{CheckContext, Reach};
-use crate::doctor::finding::{Finding, counted};
-use crate::doctor::search_index;
-use crate::doctor::verdict;
-use crate::store::queries::Queries;
-use crate::store::search_layout::{Layout, SearchIndex, TRIGRAMS};
-use crate::store::trigram::{AtNul, Trigram};
-use crate::{Error, ErrorKind, Result};
+use crate::doctor::{CheckContext, Finding, Reach, counted, search_index, verdict};
+use crate::store::{AtNul, Layout, Queries, SearchIndex, TRIGRAMS, Trigram};
+use crate::{Error, Result};
 
 const CHECK: &str = "search-words";
 
@@ -70,9 +65,9 @@ fn compare(copy: &Connection, index: &SearchIndex) -> Result<()> {
     copy.execute_batch("ROLLBACK")?;
     match differing {
         0 => Ok(()),
-        _ => Err(Error::new(
-            ErrorKind::Damaged,
-            format!("it holds other words than its triggers expect for {}", counted(differing, "message")),
-        )),
+        _ => Err(Error::damaged(format!(
+            "it holds other words than its triggers expect for {}",
+            counted(differing, "message")
+        ))),
     }
 }

@@ -1,10 +1,9 @@
 //! Room on the disk for Hermes to save, and for a repair if one is ever needed.
 
-use crate::doctor::finding::Finding;
+use crate::doctor::Finding;
 use crate::files;
 use crate::platform::disk;
-use crate::store::location::Location;
-use crate::store::snapshot;
+use crate::store::{Location, snapshot};
 
 const CHECK: &str = "space";
 /// One turn with its index entries can write several megabytes of log.

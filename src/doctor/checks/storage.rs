@@ -1,8 +1,9 @@
 //! Whether Hermes could keep its search indexes in far less space.
 
 use super::space::size;
-use crate::doctor::finding::Finding;
-use crate::query::index_saving::{OPTIMIZE_STORAGE, index_saving};
+use crate::doctor::Finding;
+use crate::query::OPTIMIZE_STORAGE;
+use crate::query::index_saving::index_saving;
 use crate::store::Reader;
 
 pub(in crate::doctor) fn check(reader: &Reader) -> Option<Finding> {

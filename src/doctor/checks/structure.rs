@@ -5,12 +5,8 @@ use std::collections::{BTreeMap, BTreeSet};
 use rusqlite::Connection;
 
 use crate::Result;
-use crate::doctor::check_context::CheckContext;
-use crate::doctor::finding::{Finding, Fix, counted, some_of, sqlite_says};
-use crate::doctor::{tolerate, verdict};
-use crate::store::cell::Cells;
-use crate::store::queries::Queries;
-use crate::store::trigram;
+use crate::doctor::{CheckContext, Finding, Fix, counted, some_of, sqlite_says, tolerate, verdict};
+use crate::store::{Cells, Queries, trigram};
 
 pub(super) const CHECK: &str = "structure";
 const MOST_COMPLAINTS: usize = 10_000;

@@ -1,9 +1,7 @@
 //! Damaged entries of the trash, and work that was left unfinished.
 
 use crate::action::cleanup::{self, TrashEntry};
-use crate::doctor::Depth;
-use crate::doctor::finding::{Finding, Fix, counted, sqlite_says};
-use crate::doctor::progress::Reporter;
+use crate::doctor::{Depth, Finding, Fix, Reporter, counted, sqlite_says};
 use crate::store::incomplete::Rest;
 use crate::store::{Reader, incomplete};
 use crate::{Error, ErrorKind, Result};

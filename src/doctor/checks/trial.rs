@@ -2,11 +2,8 @@
 
 use rusqlite::Connection;
 
-use crate::doctor::check_context::CheckContext;
-use crate::doctor::finding::{Finding, Fix, sqlite_says};
-use crate::doctor::search_index::{self, CJK};
-use crate::doctor::verdict;
-use crate::store::search_layout::SearchIndex;
+use crate::doctor::{CJK, CheckContext, Finding, Fix, search_index, sqlite_says, verdict};
+use crate::store::SearchIndex;
 use crate::{Error, Result};
 
 pub(in crate::doctor) const CHECK: &str = "trial-write";

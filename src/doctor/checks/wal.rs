@@ -1,10 +1,8 @@
 //! A log that keeps growing, and a journal that a killed writer left behind.
 
 use super::space::size;
-use crate::doctor::finding::{Finding, Fix};
-use crate::hint::hint;
-use crate::store::Holders;
-use crate::store::location::{self, Location};
+use crate::doctor::{Finding, Fix};
+use crate::store::{Holders, Location, location};
 use crate::{Error, ErrorKind};
 
 const CHECK: &str = "log";

@@ -1,19 +1,11 @@
 //! Mending a copy until it passes the checks: the gentlest way first, and salvage if that is not enough.
 
 use super::fixes;
-use crate::doctor::check_context::Reach;
 use crate::doctor::examine::examine_copy;
-use crate::doctor::finding::{Fix, Report};
-use crate::doctor::losses::Losses;
-use crate::doctor::progress::Reporter;
-use crate::doctor::replace_store::Replacement;
-use crate::doctor::salvage::{self, Image};
-use crate::doctor::{tolerate, verdict};
-use crate::store::location::{self, Location};
-use crate::store::queries::Queries;
-use crate::store::trigram::AtNul;
-use crate::store::{failure, snapshot};
-use crate::{Error, ErrorKind, Home, Result};
+use crate::doctor::salvage::Image;
+use crate::doctor::{Fix, Losses, Reach, Replacement, Report, Reporter, salvage, tolerate, verdict};
+use crate::store::{AtNul, Location, Queries, failure, location, snapshot};
+use crate::{Error, Home, Result};
 
 struct Attempts<'a> {
     /// The damaged files, which stay as they are.
@@ -36,11 +28,11 @@ pub(super) fn mend(
     let mended =
         verdict(mend_copy(&replacement.backup, &draft, home, wanted, reporter))?.map_err(|error| {
             let kept = replacement.backup.database.display();
-            Error::new(ErrorKind::Damaged, "the repair failed, and the store was left as it is")
-                .because(error)
-                .with_hint(format!(
+            Error::damaged("the repair failed, and the store was left as it is").because(error).with_hint(
+                format!(
                     "restore a backup with `petasos restore FILE`; the damaged files are also kept at {kept}"
-                ))
+                ),
+            )
         })?;
     replacement.write_back(&draft)?;
     Ok(mended)
@@ -129,7 +121,6 @@ fn refuse_if_unsound(report: &Report) -> Result<()> {
     let Some(fault) = report.first_error().or(report.findings.iter().find(|finding| finding.at_risk)) else {
         return Ok(());
     };
-    let error =
-        Error::new(ErrorKind::Damaged, "the mended copy does not pass the checks").because(&fault.message);
+    let error = Error::damaged("the mended copy does not pass the checks").because(&fault.message);
     Err(fault.cause.iter().fold(error, Error::because))
 }

@@ -1,11 +1,9 @@
 //! Saving a log that was deleted under its writer. It exists only for as long as that process does.
 
 use crate::doctor::checks::holders::SAVE_FROM_WITHIN;
-use crate::doctor::progress::Reporter;
-use crate::doctor::{Doctor, backup_folder, replace_store};
-use crate::store::location::{self, Location};
-use crate::store::{holders, snapshot};
-use crate::{Error, ErrorKind, Result};
+use crate::doctor::{Doctor, Reporter, backup_folder, replace_store};
+use crate::store::{Location, holders, location, snapshot};
+use crate::{Error, Result};
 
 /// If a process holds such a log, copies it to the backup folder with the database, and says what to do next in a
 /// busy error.
@@ -16,7 +14,7 @@ pub(super) fn copy_out_deleted_log(doctor: &Doctor, store: &Location, reporter: 
     else {
         return Ok(());
     };
-    let busy = Error::new(ErrorKind::Busy, format!("{holder} is writing to a deleted log"));
+    let busy = Error::busy(format!("{holder} is writing to a deleted log"));
     let Some(log) = &log.handle else {
         return Err(busy.because("the store was left as it is").with_hint(SAVE_FROM_WITHIN));
     };

@@ -5,16 +5,10 @@ use std::fs;
 use rusqlite::Connection;
 
 use crate::doctor::checks::{cells, counters, lineage, prompts, references};
-use crate::doctor::finding::Fix;
-use crate::doctor::losses::Losses;
-use crate::doctor::placeholders::{self, Known};
-use crate::doctor::progress::Reporter;
 use crate::doctor::salvage::Image;
-use crate::doctor::search_index;
-use crate::error::OnPath;
-use crate::store::location::Location;
-use crate::store::snapshot;
-use crate::{Home, Result};
+use crate::doctor::{Fix, Known, Losses, Reporter, placeholders, search_index};
+use crate::store::{Location, snapshot};
+use crate::{Home, OnPath, Result};
 
 pub(super) fn apply(
     mend: Fix,

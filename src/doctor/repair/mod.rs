@@ -6,25 +6,19 @@ mod fixes;
 
 use std::path::PathBuf;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 use super::backup::{count_rows, lossy_option};
 use super::checks::{file_system, kanban, retention, trash};
-use super::finding::{Finding, Fix, Report, Severity};
-use super::losses::Losses;
-use super::progress::Reporter;
-use super::replace_store::{self, Replacement};
-use super::{Depth, Doctor};
+use super::{Depth, Doctor, Finding, Fix, Losses, Replacement, Report, Reporter, Severity, replace_store};
 use crate::action::cleanup::TrashHold;
-use crate::store::exclusive::Exclusive;
-use crate::store::location::{Location, Stamp};
-use crate::store::pins::Pins;
-use crate::store::wal_fault::WalFault;
-use crate::store::{Holders, JournalMode, holders, read_lock, snapshot};
-use crate::{Error, Progress, Result, files};
+use crate::store::{
+    Exclusive, Holders, JournalMode, Location, Pins, Stamp, WalFault, holders, read_lock, snapshot,
+};
+use crate::{Error, OnProgress, Result, files};
 
 /// What a repair would do, from a check of everything.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Plan {
     #[serde(flatten)]
@@ -35,12 +29,12 @@ pub struct Plan {
     pub holders: Holders,
     /// The free space that it needs, the backup included.
     pub needs_bytes: u64,
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
     stamp: Option<Stamp>,
 }
 
 /// What a repair did.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Repair {
     /// Whether anything was changed.
@@ -71,7 +65,7 @@ impl Repair {
 
 impl Doctor {
     /// Checks everything on a snapshot, whoever holds the store, and changes nothing in the home.
-    pub fn plan(&self, progress: &mut dyn FnMut(Progress)) -> Result<Plan> {
+    pub fn plan(&self, progress: OnProgress) -> Result<Plan> {
         Reporter::over(&self.reader.wait_policy().cancel, progress, |reporter| self.make_plan(reporter))
     }
 
@@ -85,7 +79,7 @@ impl Doctor {
     /// could not be looked for.
     ///
     /// Whatever stops it, the store has its old content or the mended one.
-    pub fn repair(&self, plan: &Plan, force: bool, progress: &mut dyn FnMut(Progress)) -> Result<Repair> {
+    pub fn repair(&self, plan: &Plan, force: bool, progress: OnProgress) -> Result<Repair> {
         Reporter::over(&self.reader.wait_policy().cancel, progress, |reporter| {
             let location = self.reader.location();
             if let Some(location) = &location {

@@ -2,15 +2,11 @@
 
 use rusqlite::Connection;
 
-use super::image::Image;
 use super::layout::{History, Shapes};
-use super::page::PageSet;
-use super::record::Record;
-use super::walk::{self, Leaf};
+use super::{Image, Leaf, PageSet, Record, walk};
 use crate::doctor::tolerate;
-use crate::store::features::NEWEST_KNOWN_VERSION;
-use crate::store::known_columns::{MESSAGES, SESSIONS, create_table};
-use crate::store::new_store::{self, NewSearch};
+use crate::store::known_columns::create_table;
+use crate::store::{MESSAGES, NEWEST_KNOWN_VERSION, NewSearch, SESSIONS, connect, new_store};
 use crate::{Cancel, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -159,7 +155,7 @@ impl Catalog {
                 self.entries.push(Entry { earlier_widths: widths, ..entry });
             }
         }
-        let new_store = Connection::open_in_memory()?;
+        let new_store = connect::in_memory()?;
         new_store.execute_batch(&new_store::definitions(NewSearch::Inline))?;
         // A table that the store never had could only draw in the stray rows of another.
         let sessions = self.find("sessions").and_then(|entry| entry.sql.clone()).unwrap_or_default();
@@ -196,7 +192,7 @@ impl Catalog {
 
     /// Forgets the tables whose definitions SQLite does not accept.
     pub(super) fn drop_unusable_tables(&mut self) -> Result<()> {
-        let (trial, mut unusable) = (Connection::open_in_memory()?, Vec::new());
+        let (trial, mut unusable) = (connect::in_memory()?, Vec::new());
         for table in self.tables() {
             if !table.create(&trial)? || !trial.table_exists(None, table.name.as_str())? {
                 unusable.push(table.name.clone());

@@ -4,14 +4,11 @@
 use rusqlite::OptionalExtension;
 use rusqlite::types::Value;
 
-use super::Salvage;
-use super::catalog::Sort;
-use super::gather::{Need, looks_like_a_message};
-use super::walk::{self, Leaf};
+use super::gather::looks_like_a_message;
+use super::{Leaf, Need, Salvage, Sort, walk};
 use crate::Result;
-use crate::doctor::placeholders::{self, Known};
-use crate::doctor::search_index;
-use crate::store::trigram::{AtNul, Trigram};
+use crate::doctor::{Known, placeholders, search_index};
+use crate::store::{AtNul, Trigram};
 
 impl Salvage<'_> {
     pub(super) fn create_indexes(&self) -> Result<()> {

@@ -3,12 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use super::catalog::Catalog;
-use super::image::Image;
-use super::text::Parts;
-use super::walk::{self, Leaf};
+use super::{Catalog, Image, Leaf, Parts, walk};
 use crate::Cancel;
-use crate::store::location::Location;
+use crate::store::Location;
 
 const EDGES: [u8; 10] = [0, 1, 2, 5, 10, 13, 0x7f, 0x80, 0x81, 0xff];
 

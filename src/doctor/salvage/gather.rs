@@ -3,16 +3,10 @@
 //! A stray page can hold rows that the user deleted. So a row is taken from one only if an index still
 //! names it, or if it lies in a gap of its tree and no index is left to ask.
 
-use rusqlite::Connection;
 use rusqlite::types::{Type, ValueRef};
 
-use super::Salvage;
-use super::catalog::Sort;
-use super::notes::Place;
-use super::record::Record;
-use super::table::Table;
-use super::walk::{self, Gaps, Leaf, Row};
-use crate::store::prompts;
+use super::{Gaps, Leaf, Place, Record, Row, Salvage, Sort, Table, walk};
+use crate::store::{connect, prompts};
 use crate::{Progress, Result};
 
 /// No release's `messages` has fewer columns.
@@ -89,7 +83,7 @@ impl Salvage<'_> {
     /// Notes which rows the indexes name and the new file lacks, and what they say about them.
     pub(super) fn ask_indexes(&mut self) -> Result<()> {
         self.reporter.step("reading the indexes")?;
-        let schema = Connection::open_in_memory()?;
+        let schema = connect::in_memory()?;
         for entry in self.catalog.tables().chain(self.catalog.all(Sort::Index)) {
             entry.create(&schema)?;
         }

@@ -4,14 +4,13 @@ use std::fs::{File, OpenOptions};
 use std::io;
 use std::path::{Path, PathBuf};
 
-use super::page::{FILE_HEADER_BYTES, MAGIC, Page, PageSet, be16, be32};
+use super::page::be16;
 use super::wal::Log;
-use crate::Result;
-use crate::error::OnPath;
+use super::{FILE_HEADER_BYTES, MAGIC, Page, PageSet, be32};
 use crate::platform::disk;
 use crate::platform::files::FileExt;
-use crate::store::JournalMode;
-use crate::store::location::Location;
+use crate::store::{JournalMode, Location};
+use crate::{OnPath, Result};
 
 /// How many pages are tried, at each size, when the header cannot be believed.
 const PAGES_TO_TRY: u32 = 64;

@@ -8,11 +8,8 @@ use std::collections::{BTreeSet, HashMap};
 
 use rusqlite::types::Type;
 
-use super::gather::NARROWEST_MESSAGE;
-use super::image::Image;
-use super::page::PageSet;
-use super::walk::Leaf;
-use crate::store::known_columns::KnownColumn;
+use super::{Image, Leaf, NARROWEST_MESSAGE, PageSet};
+use crate::store::KnownColumn;
 use crate::{Cancel, Result};
 
 /// The release to assume where no row tells.

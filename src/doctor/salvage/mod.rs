@@ -26,15 +26,22 @@ use rusqlite::Connection;
 
 use self::catalog::Catalog;
 use self::gather::Need;
-pub(super) use self::image::{Header, Image};
 use self::notes::Notes;
 use self::page::PageSet;
 use self::table::Table;
-use super::losses::Losses;
-use super::progress::Reporter;
-use crate::store::snapshot;
-use crate::store::trigram::{AtNul, Trigram};
-use crate::{Error, ErrorKind, Result};
+use super::{Losses, Reporter};
+use crate::store::{AtNul, Trigram, snapshot};
+use crate::{Error, Result};
+use catalog::{Entry, Sort};
+use gather::NARROWEST_MESSAGE;
+use notes::Place;
+use page::{FILE_HEADER_BYTES, Kind, MAGIC, Page, be32};
+use record::Record;
+use table::Filled;
+use text::Parts;
+use walk::{Gaps, Leaf, Row};
+
+pub(super) use self::image::{Header, Image};
 
 struct Salvage<'a> {
     image: &'a Image,
@@ -146,5 +153,5 @@ fn unknown_layout() -> Error {
 }
 
 fn refusal(cause: &str) -> Error {
-    Error::new(ErrorKind::Damaged, "the store cannot be salvaged").because(cause)
+    Error::damaged("the store cannot be salvaged").because(cause)
 }

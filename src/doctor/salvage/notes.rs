@@ -5,8 +5,7 @@ use std::path::Path;
 use rusqlite::types::{Value, ValueRef};
 use rusqlite::{Connection, OptionalExtension};
 
-use crate::store::cell::Cells;
-use crate::store::snapshot;
+use crate::store::{Cells, snapshot};
 use crate::{Cancel, Result};
 
 /// Tables go by their place in the salvage's list, and columns by their number.

@@ -4,8 +4,8 @@ use std::collections::HashSet;
 
 use rusqlite::types::{Type, ValueRef};
 
-use super::image::Image;
-use super::page::{Cell, be32, varint};
+use super::page::{Cell, varint};
+use super::{Image, be32};
 use crate::Result;
 
 /// SQLite's limit on columns, and one for an index entry's row id.

@@ -3,11 +3,9 @@
 use rusqlite::types::{Type, ValueRef};
 use rusqlite::{Connection, params_from_iter};
 
-use super::catalog::Entry;
-use super::record::Record;
+use super::{Entry, Record};
 use crate::Result;
-use crate::store::cell::Cells;
-use crate::store::schema::quote;
+use crate::store::{Cells, quote};
 
 #[derive(Clone, Copy, PartialEq, Eq)]
 enum Affinity {

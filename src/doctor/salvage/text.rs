@@ -3,14 +3,10 @@
 use rusqlite::OptionalExtension;
 use rusqlite::types::{Type, ValueRef};
 
-use super::Salvage;
-use super::notes::Place;
-use super::record::Record;
-use super::table::Filled;
-use super::walk::{self, Leaf};
+use super::{Filled, Leaf, Place, Record, Salvage, walk};
 use crate::Result;
 use crate::model::content;
-use crate::store::cell::Cells;
+use crate::store::Cells;
 
 /// In `finish_reason`, it marks a message whose role is inferred and whose other cells are lost.
 const MARK: &str = "recovered_text";

@@ -2,11 +2,7 @@
 
 use rusqlite::types::ValueRef;
 
-use super::Salvage;
-use super::notes::Place;
-use super::record::Record;
-use super::table::Filled;
-use super::text::Parts;
+use super::{Filled, Parts, Place, Record, Salvage};
 use crate::Result;
 use crate::doctor::placeholders;
 

@@ -5,8 +5,8 @@ use std::fs::File;
 use std::io::{self, BufReader, Read};
 use std::path::Path;
 
+use super::be32;
 use super::image::is_page_size;
-use super::page::be32;
 use crate::files::if_present;
 use crate::platform::files::FileExt;
 

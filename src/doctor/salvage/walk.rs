@@ -2,9 +2,7 @@
 
 use std::ops::RangeInclusive;
 
-use super::image::Image;
-use super::page::{Kind, Page, PageSet};
-use super::record::Record;
+use super::{Image, Kind, Page, PageSet, Record};
 use crate::{Cancel, Result};
 
 /// SQLite's own trees are at most 20 deep.

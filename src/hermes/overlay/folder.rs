@@ -6,10 +6,9 @@ use std::path::{Path, PathBuf};
 
 use super::merge_back::MergeBack;
 use super::traces;
-use crate::error::OnPath;
 use crate::hermes::root_link;
-use crate::store::file_lock::FileLock;
-use crate::{Error, ErrorKind, Home, Result, WaitPolicy, files};
+use crate::store::FileLock;
+use crate::{Error, Home, OnPath, Result, WaitPolicy, files};
 
 const PREFIX: &str = "run-";
 const DIGITS: usize = 16;
@@ -92,7 +91,7 @@ impl RunFolder {
                 let closing = Self::parent(&self.home).join("closing.lock");
                 let _alone = WaitPolicy::default().retry(|| {
                     FileLock::try_take_temporary(&closing)?
-                        .ok_or_else(|| Error::new(ErrorKind::Busy, "another run is ending"))
+                        .ok_or_else(|| Error::busy("another run is ending"))
                 })?;
                 let aside = self.home.own_path("rescued").join(path.file_name().unwrap_or_default());
                 MergeBack { overlay: path, home: self.home.path(), aside: &aside, began, warnings }.run()?;

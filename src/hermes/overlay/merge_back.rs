@@ -1,14 +1,13 @@
 //! Moving what Hermes made in an overlay to the real home, without losing either side of a clash.
 
-use std::fs::{self, Metadata};
-use std::io;
+use std::fs::Metadata;
 use std::path::{Path, PathBuf};
 use std::time::SystemTime;
+use std::{fs, io};
 
 use super::folder::THROW_AWAY;
 use super::{BACKUPS, database_of, holds_settings};
-use crate::error::OnPath;
-use crate::{Error, ErrorKind, Result, files};
+use crate::{Error, OnPath, Result, files};
 
 pub(crate) struct MergeBack<'a> {
     pub(crate) overlay: &'a Path,
@@ -90,7 +89,7 @@ impl MergeBack<'_> {
         files::make_private_folder(files::folder_of(&place))?;
         relocate(loser, &place)?;
         self.warnings.push(
-            Error::new(ErrorKind::Conflict, format!("there are two versions of {}", name.display()))
+            Error::conflict(format!("there are two versions of {}", name.display()))
                 .because("it was written both in the overlay and in the real home")
                 .with_hint(format!("the one that is not in use is kept as {}", place.display())),
         );

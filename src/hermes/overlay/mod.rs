@@ -10,13 +10,14 @@ use std::fs;
 use std::path::{Path, PathBuf};
 use std::process::Command;
 
-pub(crate) use folder::RunFolder;
+use serde::{Deserialize, Serialize};
 
+use super::{Launch, option_meant, root_link};
 use crate::config::Overrides;
-use crate::error::OnPath;
-use crate::hermes::{Launch, option_meant, root_link};
 use crate::platform::files::symlink;
-use crate::{Environment, Error, ErrorKind, Home, Result, WaitPolicy, config, files, store};
+use crate::{Environment, Error, Home, OnPath, Result, WaitPolicy, config, files, store};
+
+pub(crate) use folder::RunFolder;
 
 const CONFIG: &str = config::FILE_NAME;
 /// Hermes copies its settings into `config` in here, and falls back on the newest copy if they break.
@@ -60,7 +61,7 @@ pub struct Overlay {
 }
 
 /// What making an overlay would do.
-#[derive(Clone, Debug)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct OverlayPlan {
     /// The folder in which the overlay would be made.
@@ -142,9 +143,8 @@ impl Overlay {
         let aside = self.folder.home.own_path("rescued").join(self.path().file_name().unwrap_or_default());
         let keep = |(name, text): (&str, Vec<u8>)| {
             let place = aside.join(name);
-            let warning =
-                Error::new(ErrorKind::Conflict, format!("a change that Hermes made to {name} does not last"))
-                    .because("the turn ran on a copy of it, which denies dangerous commands");
+            let warning = Error::conflict(format!("a change that Hermes made to {name} does not last"))
+                .because("the turn ran on a copy of it, which denies dangerous commands");
             match files::make_private_folder(&aside).and_then(|()| files::replace(&place, &text)) {
                 Ok(()) => warning.with_hint(format!("take what you want from {}", place.display())),
                 Err(error) => warning.because(error),

@@ -5,8 +5,7 @@ use std::path::Path;
 use std::time::{Duration, SystemTime};
 
 use crate::hermes::root_link;
-use crate::store::cell::Cells;
-use crate::store::{ReadTransaction, Writer, prompts};
+use crate::store::{Cells, ReadTransaction, Writer, prompts};
 use crate::{Cancel, Clock, ErrorKind, Home, Result, WaitPolicy};
 
 /// File times and Hermes' clock need not agree exactly.

@@ -2,19 +2,19 @@
 
 use std::collections::HashMap;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
+use super::Usage;
 use super::session_usage::Entry;
-use super::usage::Usage;
 use crate::Result;
 use crate::model::Conversation;
-use crate::query::sessions::Sessions;
+use crate::query::Sessions;
 use crate::store::ReadTransaction;
 
 const SHOWN: usize = 10;
 
 /// One of the conversations that cost the most.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Costly {
     #[serde(flatten)]

@@ -9,19 +9,18 @@ use std::cmp::Reverse;
 use std::collections::BTreeMap;
 
 use jiff::civil::Date;
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
+
+use crate::model::{Bounds, DAY, Filter, id};
+use crate::store::{ReadTransaction, Reader};
+use crate::{Clock, OnProgress, Progress, Result};
+use session_usage::Entry;
 
 pub use costliest::Costly;
 pub use usage::Usage;
 
-use crate::model::time::DAY;
-use crate::model::{Bounds, Filter, id};
-use crate::store::{ReadTransaction, Reader};
-use crate::{Clock, Progress, Result};
-use session_usage::Entry;
-
 /// What the sessions that began in a period used.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Insights {
     /// The start of the period. `None` for all time.
@@ -43,7 +42,7 @@ pub struct Insights {
 }
 
 /// The use on one day of the calendar.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Day {
     pub date: Date,
@@ -53,7 +52,7 @@ pub struct Day {
 }
 
 /// The sessions of one model, source, cron job or workspace.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Group {
     /// The model, the source, the job's id or the folder. `None` for sessions that name no model.
@@ -63,7 +62,7 @@ pub struct Group {
     #[serde(flatten)]
     pub usage: Usage,
     /// Lists the conversations behind this row. No filter picks those that name no model.
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
     pub filter: Option<Filter>,
 }
 
@@ -74,7 +73,7 @@ pub fn insights(
     days: u32,
     filter: &Filter,
     clock: &Clock,
-    progress: &mut dyn FnMut(Progress),
+    progress: OnProgress,
 ) -> Result<Insights> {
     let since = (days > 0).then(|| clock.now() - f64::from(days) * DAY);
     progress(Progress::at("adding up sessions"));

@@ -4,14 +4,11 @@ use std::collections::{HashMap, HashSet};
 
 use rusqlite::Row;
 
-use super::usage::Usage;
+use super::Usage;
 use crate::Result;
 use crate::model::{Archived, Filter};
-use crate::query::sessions::Sessions;
-use crate::store::ReadTransaction;
-use crate::store::cell::Cells;
-use crate::store::features::Feature;
-use crate::store::schema::Columns;
+use crate::query::Sessions;
+use crate::store::{Cells, Columns, Feature, ReadTransaction};
 
 /// `sessions` and `session_model_usage` both have these.
 const SPENDING: &str = "model input_tokens output_tokens cache_read_tokens cache_write_tokens actual_cost_usd estimated_cost_usd cost_status";

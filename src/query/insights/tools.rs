@@ -7,9 +7,8 @@ use foldhash::{HashMap, HashSet};
 use serde::Deserialize;
 
 use crate::model::content;
-use crate::store::cell::Cells;
-use crate::store::{ReadTransaction, Reader};
-use crate::{Progress, Result};
+use crate::store::{Cells, ReadTransaction, Reader};
+use crate::{OnProgress, Progress, Result};
 
 /// A read reads this many pieces, each of this many message ids.
 const PIECES: usize = 64;
@@ -76,7 +75,7 @@ impl Counts {
 pub(super) fn count<'a>(
     reader: &Reader,
     sessions: impl Iterator<Item = &'a str>,
-    progress: &mut dyn FnMut(Progress),
+    progress: OnProgress,
 ) -> Result<Counts> {
     let sessions: SessionIds = sessions.map(str::as_bytes).collect();
     let Some((first, last)) = reader.read(|db| span(db, &sessions))? else {
@@ -95,7 +94,7 @@ pub(super) fn count<'a>(
 /// The ids between which the messages of `sessions` lie.
 fn span(db: &ReadTransaction, sessions: &SessionIds) -> Result<Option<(i64, i64)>> {
     let ends = |row: &rusqlite::Row| row.integer(0).zip(row.integer(1));
-    let all = db.first("SELECT count(*) FROM sessions", [], |row| row.count(0))?.unwrap_or(0);
+    let all = db.count("SELECT count(*) FROM sessions", [])?;
     if sessions.len() as u64 > all / 2 {
         let sql = "SELECT (SELECT min(id) FROM messages), (SELECT max(id) FROM messages)";
         return Ok(db.first(sql, [], ends)?.flatten());

@@ -1,9 +1,9 @@
 //! Amounts that add up.
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
 /// What a set of sessions used.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Usage {
     /// Rows of `sessions`, as Hermes counts them: segments and subagents too.

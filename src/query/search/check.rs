@@ -6,21 +6,11 @@ use std::sync::Arc;
 use foldhash::HashMap;
 use rusqlite::Row;
 
-use super::fold::Folded;
-use super::names;
-use super::rank::{Evidence, Sort};
-use super::request::Query;
-use super::text::Readable;
+use super::{Evidence, Folded, Query, Readable, Sort, names};
 use crate::Result;
-use crate::model::compression_copies::Fingerprint;
-use crate::model::lineage::Chain;
-use crate::model::session::Session;
-use crate::model::{Archived, Filter, Message};
-use crate::query::sessions::Sessions;
-use crate::query::transcript;
-use crate::store::ReadTransaction;
-use crate::store::cell::Cells;
-use crate::store::features::READS_SHARED_PROMPTS_FROM;
+use crate::model::{Archived, Chain, Filter, Fingerprint, Message, Session};
+use crate::query::{Sessions, transcript};
+use crate::store::{Cells, READS_SHARED_PROMPTS_FROM, ReadTransaction};
 
 /// The work of one step, in bytes of text. A row and a session cost about as much as this many.
 const STEP_BYTES: usize = 12 << 20;

@@ -4,12 +4,10 @@ use std::sync::Arc;
 
 use foldhash::{HashMap, HashSet};
 
-use super::check::{Checker, Match, Owner, Owners};
 use super::names::Named;
-use super::rank::{self, Evidence, HITS_THAT_COUNT, Sort, Standing};
-use super::request::Query;
+use super::{Checker, Evidence, HITS_THAT_COUNT, Match, Owner, Owners, Query, Sort, Standing, rank};
 use crate::Result;
-use crate::query::sessions::Sessions;
+use crate::query::Sessions;
 use crate::store::ReadTransaction;
 
 /// A window has at least this many hits, and goes on until enough of them are varied.

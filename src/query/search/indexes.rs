@@ -4,12 +4,8 @@ use std::ops::ControlFlow;
 
 use rusqlite::types::ValueRef;
 
-use super::matcher::Matcher;
-use super::results::Gap;
-use crate::store::ReadTransaction;
-use crate::store::cell::Cells;
-use crate::store::schema::Columns;
-use crate::store::search_layout::{Layout, SearchIndex, TRIGRAMS, WORDS};
+use super::{Gap, Matcher};
+use crate::store::{Cells, Columns, Layout, ReadTransaction, SearchIndex, TRIGRAMS, WORDS};
 use crate::{ErrorKind, Result};
 
 /// The work of one step of a scan. A row counts as its text and a little more.
@@ -93,7 +89,7 @@ fn has_escapes(db: &ReadTransaction) -> Result<bool> {
     // A view of the index, which lasts as long as the connection and stores nothing.
     let view = "CREATE VIRTUAL TABLE IF NOT EXISTS temp.words USING fts5vocab(main, messages_fts, instance)";
     db.connection.execute_batch(view)?;
-    Ok(db.first("SELECT 1 FROM temp.words WHERE term >= 'u00c' AND term < 'u1f'", [], |_| ())?.is_some())
+    db.exists("SELECT 1 FROM temp.words WHERE term >= 'u00c' AND term < 'u1f'", [])
 }
 
 /// The newest `most` ids of all `replies`. The gap is that of an index that did not answer.
@@ -110,7 +106,7 @@ pub(super) fn merge(replies: Vec<Reply>, most: usize) -> (Suggested, Option<Gap>
 /// Why the indexes cannot be relied on to hold all text, if they cannot.
 pub(super) fn audit(db: &ReadTransaction) -> Result<Option<Gap>> {
     let span = "SELECT (SELECT max(id) FROM messages) - (SELECT min(id) FROM messages) + 1";
-    let span = db.first(span, [], |row| row.count(0))?.unwrap_or(0);
+    let span = db.count(span, [])?;
     let mut counted = None;
     let indexes = SearchIndex::all(db.connection)?;
     for table in [WORDS, TRIGRAMS] {

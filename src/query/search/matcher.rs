@@ -3,13 +3,32 @@
 use std::ops::Range;
 use std::sync::Arc;
 
-use super::fold::Folded;
-use super::term::Term;
+use serde::{Deserialize, Serialize};
 
-/// Finds the words of a query in any text. It is cheap to clone.
-#[derive(Clone, Debug, Default)]
+use super::{Folded, Term};
+
+/// Finds the words of a query in any text.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[serde(from = "Words", into = "Words")]
 pub struct Matcher {
+    words: Words,
     alternatives: Arc<[Alternative]>,
+}
+
+/// The words as they were typed, from which a matcher is made again.
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+struct Words(Vec<String>);
+
+impl From<Words> for Matcher {
+    fn from(words: Words) -> Self {
+        super::syntax::parse(&words.0.iter().map(String::as_str).collect::<Vec<_>>())
+    }
+}
+
+impl From<Matcher> for Words {
+    fn from(matcher: Matcher) -> Self {
+        matcher.words
+    }
 }
 
 /// One side of an `OR`.
@@ -21,8 +40,11 @@ pub(super) struct Alternative {
 }
 
 impl Matcher {
-    pub(super) fn new(alternatives: Vec<Alternative>) -> Self {
-        Self { alternatives: alternatives.into() }
+    pub(super) fn new(words: &[&str], alternatives: Vec<Alternative>) -> Self {
+        Self {
+            words: Words(words.iter().map(|word| word.to_string()).collect()),
+            alternatives: alternatives.into(),
+        }
     }
 
     /// Whether there is nothing to look for.

@@ -24,15 +24,20 @@ pub use rank::Sort;
 pub use request::{Completion, Query, Vocabulary, source_meant, stored_sources};
 pub use results::{Found, Gap, Hit, Partial, Results};
 
-use super::sessions::Sessions;
-use super::{ListRequest, list_all, tally};
+use super::{ListRequest, Sessions, list_all, tally};
 use crate::store::{ReadTransaction, Reader};
-use crate::{Progress, Result};
-use gather::{Gathered, Gatherer};
+use crate::{OnProgress, Progress, Result};
+use check::{Checker, Match, Owner, Owners, Stored};
+use fold::{APOSTROPHES, Folded};
+use gather::{Candidate, Gathered, Gatherer};
+use indexes::{Index, Lookup, Question, Suggested};
+use matcher::Alternative;
 use plan::Pass;
 use position::Position;
 use present::{Layout, Presenter};
-use rank::{Evidence, Standing};
+use rank::{Evidence, HITS_THAT_COUNT, RUNS_PER_JOB, Standing};
+use term::{Ending, TRIGRAM, Term};
+use text::Readable;
 
 /// A search of one store, as far as it has come. A step that fails or is cancelled can be tried again.
 #[derive(Debug)]
@@ -81,12 +86,7 @@ impl Search {
 
     /// Takes every step, and widens the window until it holds `limit` conversations. With no limit on
     /// conversations or on hits, it finds everything.
-    pub fn finish(
-        &mut self,
-        reader: &Reader,
-        limit: Option<usize>,
-        progress: &mut dyn FnMut(Progress),
-    ) -> Result<Results> {
+    pub fn finish(&mut self, reader: &Reader, limit: Option<usize>, progress: OnProgress) -> Result<Results> {
         self.query.check_length()?;
         while !self.query.matcher.is_empty() {
             let enough =

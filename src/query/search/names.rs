@@ -7,14 +7,11 @@ use std::slice;
 
 use frizbee::{CaseMatching, Config};
 
-use super::fold::{Folded, tokens};
-use super::matcher::Matcher;
-use super::rank::{Evidence, RUNS_PER_JOB};
-use super::term::{TRIGRAM, Term};
+use super::fold::tokens;
+use super::{Evidence, Folded, Matcher, RUNS_PER_JOB, TRIGRAM, Term};
 use crate::Result;
-use crate::model::preview::Opening;
-use crate::store::ReadTransaction;
-use crate::store::cell::Cells;
+use crate::model::Opening;
+use crate::store::{Cells, ReadTransaction};
 
 /// Fewer characters than this turn up in ids by chance.
 const TELLING_PART_OF_ID: usize = 6;

@@ -1,10 +1,6 @@
 //! Where to look for a query's messages, the quickest way first.
 
-use super::fold::APOSTROPHES;
-use super::indexes::{Index, Lookup};
-use super::matcher::{Alternative, Matcher};
-use super::results::Gap;
-use super::term::{TRIGRAM, Term};
+use super::{APOSTROPHES, Alternative, Gap, Index, Lookup, Matcher, TRIGRAM, Term};
 
 /// More conditions than this narrow a lookup no further. The rest is left to the matcher.
 const MOST_CONDITIONS: usize = 8;

@@ -2,11 +2,8 @@
 
 use std::collections::VecDeque;
 
-use super::gather::Gatherer;
-use super::indexes::{self, Question, Suggested};
-use super::matcher::Matcher;
-use super::plan::{self, Pass};
-use super::results::Gap;
+use super::plan::Pass;
+use super::{Gap, Gatherer, Matcher, Question, Suggested, indexes, plan};
 use crate::Result;
 use crate::store::ReadTransaction;
 

@@ -2,17 +2,10 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::check::{Match, Stored};
-use super::gather::Candidate;
-use super::matcher::Matcher;
-use super::rank::Standing;
-use super::results::{Found, Hit};
-use super::text::Readable;
+use super::{Candidate, Found, Hit, Match, Matcher, Readable, Standing, Stored};
 use crate::Result;
-use crate::query::sessions::Sessions;
-use crate::query::transcript::{self, Extent};
-use crate::store::cell::Cells;
-use crate::store::{ReadTransaction, Reader};
+use crate::query::{Extent, Sessions, transcript};
+use crate::store::{Cells, ReadTransaction, Reader};
 
 /// Conversations presented in one read.
 const BATCH: usize = 500;

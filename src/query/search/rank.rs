@@ -3,10 +3,9 @@
 use std::cmp::{Ordering, Reverse};
 
 use foldhash::{HashMap, HashMapExt};
+use serde::{Deserialize, Serialize};
 
-use crate::model::lineage::Chain;
-use crate::model::time::DAY;
-use crate::model::{Kinship, id};
+use crate::model::{Chain, DAY, Kinship, id};
 
 /// Within one kind of evidence the newer comes first. These make a conversation count as newer.
 const WHOLE_WORDS_BONUS: f64 = 30.0 * DAY;
@@ -19,7 +18,7 @@ const UNATTENDED_PER_SOURCE: usize = 5;
 const TURN: usize = 10;
 
 /// What results are sorted by.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Sort {
     #[default]
@@ -29,7 +28,7 @@ pub enum Sort {
 }
 
 /// Why a conversation was found, the best reason first.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Hash, Serialize, Deserialize)]
 pub(super) enum Evidence {
     /// Words of the title, or a good part of an id.
     Name,
@@ -44,7 +43,7 @@ pub(super) enum Evidence {
 }
 
 /// All that the order of a conversation depends on. It compares across profiles.
-#[derive(Clone, Debug, PartialEq)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Standing {
     evidence: Evidence,
     score: f64,

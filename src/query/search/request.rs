@@ -3,11 +3,11 @@
 use std::collections::BTreeSet;
 use std::ops::Range;
 
-use super::matcher::Matcher;
-use super::syntax;
+use serde::{Deserialize, Serialize};
+
+use super::{Matcher, syntax};
 use crate::model::{Archived, Filter, parse_moment};
-use crate::store::ReadTransaction;
-use crate::store::cell::Cells;
+use crate::store::{Cells, ReadTransaction};
 use crate::{Clock, Environment, Error, ErrorKind, Result};
 
 const LONGEST_QUERY: usize = 2_048;
@@ -34,7 +34,7 @@ const FILTER_WORDS: [(&str, &str); 9] = [
 ];
 
 /// What to search for.
-#[derive(Clone, Debug, Default)]
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Query {
     pub matcher: Matcher,
@@ -186,7 +186,7 @@ pub struct Completion {
 }
 
 /// The values that a store offers for filter words. The default has only the fixed ones.
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 pub struct Vocabulary {
     sources: Vec<String>,
     models: Vec<String>,
@@ -210,6 +210,15 @@ impl Vocabulary {
             add(&mut known.branches, row.name(3));
         })?;
         Ok(known)
+    }
+
+    pub(crate) fn merge(parts: Vec<Self>) -> Self {
+        let all = |values: fn(&Self) -> &Vec<String>| {
+            let mut seen = BTreeSet::new();
+            parts.iter().flat_map(values).filter(|value| seen.insert(*value)).cloned().collect()
+        };
+        let (sources, models) = (all(|it| &it.sources), all(|it| &it.models));
+        Self { sources, models, folders: all(|it| &it.folders), branches: all(|it| &it.branches) }
     }
 
     /// Completions for the last word of `line`, which is what stands before the cursor.

@@ -3,13 +3,13 @@
 use std::fmt;
 use std::ops::Range;
 
-use serde::Serialize;
+use serde::{Deserialize, Serialize};
 
-use super::rank::{self, Sort, Standing};
+use super::{Sort, Standing, rank};
 use crate::model::Conversation;
 
 /// The best conversations found so far, in order.
-#[derive(Clone, Debug, Default, PartialEq)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Results {
     pub rows: Vec<Found>,
@@ -35,7 +35,7 @@ impl Results {
 }
 
 /// A conversation with its matches.
-#[derive(Clone, Debug, PartialEq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Found {
     #[serde(flatten)]
@@ -44,12 +44,12 @@ pub struct Found {
     pub hits: Vec<Hit>,
     /// The matching messages found so far, those beyond the limit included.
     pub hit_count: usize,
-    #[serde(skip)]
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
     pub(super) standing: Standing,
 }
 
 /// A matching message.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Hit {
     /// The row that the transcript shows: the first copy.
@@ -63,7 +63,7 @@ pub struct Hit {
 }
 
 /// Why results are not the whole answer. It displays as a label for people.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Partial {
     /// There is nothing more to fetch.
@@ -99,7 +99,7 @@ impl fmt::Display for Partial {
 }
 
 /// Why the indexes cannot answer a search alone.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
 #[non_exhaustive]
 pub enum Gap {
     Word,

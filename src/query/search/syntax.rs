@@ -1,7 +1,6 @@
 //! From a typed line to words and operators. Every line means something.
 
-use super::matcher::{Alternative, Matcher};
-use super::term::{Ending, Term};
+use super::{Alternative, Ending, Matcher, Term};
 
 /// What stands between spaces, where a pair of quotes holds spaces in.
 #[derive(Clone, Copy, Debug)]
@@ -67,7 +66,7 @@ pub(super) fn parse(words: &[&str]) -> Matcher {
         let wanted: Vec<_> = words.iter().filter_map(|word| Term::new(word, false, Ending::Open)).collect();
         alternatives.extend((!wanted.is_empty()).then(|| Alternative { wanted, unwanted: Vec::new() }));
     }
-    Matcher::new(alternatives)
+    Matcher::new(words, alternatives)
 }
 
 fn term(word: &str, ending: Ending) -> Option<Term> {

@@ -4,7 +4,8 @@ use std::ops::Range;
 
 use memchr::memmem::Finder;
 
-use super::fold::{Folded, fold, is_token_char, is_word_char, tokens};
+use super::Folded;
+use super::fold::{fold, is_token_char, is_word_char, tokens};
 
 /// What Hermes turns into a space before it asks its index.
 const DROPPED_BY_HERMES: [char; 8] = ['+', '{', '}', '(', ')', ':', '^', '"'];

@@ -3,10 +3,7 @@
 use std::borrow::Cow;
 use std::ops::Range;
 
-use super::fold::Folded;
-use super::matcher::Matcher;
-use super::rank::Evidence;
-use super::term::Term;
+use super::{Evidence, Folded, Matcher, Term};
 use crate::model::{Message, secrets, without_colours};
 
 /// What a snippet has before its first mark. It is in bytes, so that wide characters take no more room.

@@ -5,17 +5,17 @@
 
 use std::path::Path;
 
-use super::command::{self, NO_SESSION};
 use super::process::Ended;
-use crate::config::{self, Node, Variables};
-use crate::hermes::Launch;
-use crate::hermes::ask::{Answer, LONGEST_ANSWER, ask};
+use super::{NO_SESSION, command};
+use crate::config::{Node, Variables};
+use crate::hermes::ask::ask;
+use crate::hermes::{Answer, LONGEST_ANSWER, Launch};
 use crate::model::Conversation;
-use crate::query::gateway_chats::Receipts;
-use crate::store::ReadTransaction;
-use crate::store::features::Feature;
-use crate::turn::engine::{Deadline, excerpt};
-use crate::{Environment, Error, ErrorKind, Home, Result};
+use crate::query::Receipts;
+use crate::store::{Feature, ReadTransaction};
+use crate::turn::Deadline;
+use crate::turn::engine::excerpt;
+use crate::{Environment, Error, Home, Result, config};
 
 /// The settings of a turn that nobody watches. With `smart`, a model would decide.
 const DENYING: [(&str, &str); 5] = [
@@ -176,8 +176,7 @@ pub(super) fn missed_by_start_script(ended: &Ended) -> Option<Error> {
 }
 
 pub(super) fn cannot_deny(cause: String) -> Error {
-    Error::new(
-        ErrorKind::Unsupported,
+    Error::unsupported(
         "no turn was run, since petasos cannot make sure that Hermes denies dangerous commands",
     )
     .because(cause)

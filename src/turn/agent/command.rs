@@ -6,12 +6,11 @@ use std::io::{self, Seek, Write};
 use std::ops::RangeInclusive;
 use std::process::{Command, Stdio};
 
-use crate::error::OnPath;
 use crate::hermes::{Launch, naming_option, option_meant, takes_option};
 use crate::install::{Entry, PythonStart};
 use crate::platform::children::LONGEST_ARGUMENT;
 use crate::turn::{HermesOptions, Overlay, Request};
-use crate::{Error, ErrorKind, Home, Result};
+use crate::{Error, ErrorKind, Home, OnPath, Result};
 
 const START_SCRIPT: &str = include_str!("start.py");
 /// The releases that need that script, and on which it is tested.

@@ -7,8 +7,7 @@ use super::record::{Before, Record};
 use crate::config::Overrides;
 use crate::model::Conversation;
 use crate::query::running::held_by_hermes;
-use crate::store::features::Feature;
-use crate::store::{Stamp, Writer};
+use crate::store::{Feature, Stamp, Writer};
 use crate::{Error, ErrorKind};
 
 const WAIT_SETTING: &str = "terminal.oneshot_completion_wait_seconds";

@@ -19,16 +19,13 @@ use self::process::{Ended, Running};
 use self::record::{Before, Record};
 use self::stage::Stage;
 use self::suspended::Suspended;
-use super::claim::{self, Claim};
-use super::engine::{Account, Deadline, Engine, after_asking, empty_reply, excerpt, failed};
-use super::{HermesOptions, Request};
-use crate::NextStep;
-use crate::config::{self, Node, Variables};
+use super::engine::{after_asking, empty_reply, excerpt, failed};
+use super::{Account, Claim, Deadline, Engine, HermesOptions, Request, claim};
+use crate::config::{Node, Variables};
 use crate::hermes::{Launch, run_and_close, secure_pins, tolerated_fault};
-use crate::hint::hint;
-use crate::platform;
 use crate::store::Reader;
-use crate::{Environment, Error, Home, Result, files};
+use crate::{Environment, Error, Home, NextStep, Result, config, files, platform};
+use command::NO_SESSION;
 
 pub(super) struct Agent<'a> {
     home: &'a Home,

@@ -6,15 +6,11 @@ use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
 use super::suspended::Suspended;
-use crate::error::OnPath;
 use crate::model::{Conversation, Message, MessageKind, ToolCall};
 use crate::platform::disk;
 use crate::platform::files::FileExt;
-use crate::query;
-use crate::store::ReadTransaction;
-use crate::store::file_lock::FileLock;
-use crate::store::writer::Transaction;
-use crate::{Error, ErrorKind, Result};
+use crate::store::{FileLock, ReadTransaction, Transaction};
+use crate::{Error, OnPath, Result, query};
 
 const VERSION: u32 = 1;
 
@@ -47,7 +43,7 @@ impl Note {
         (&lock.file).take(1 << 16).read_to_end(&mut bytes).on_path("read", &lock.path)?;
         let note: serde_json::Value = serde_json::from_slice(&bytes).unwrap_or_default();
         if note["version"].as_u64().is_some_and(|version| version > VERSION.into()) {
-            return Err(Error::new(ErrorKind::Unsupported, format!("cannot read {}", lock.path.display()))
+            return Err(Error::unsupported(format!("cannot read {}", lock.path.display()))
                 .because("a newer petasos left it there, after a turn that did not finish")
                 .with_hint("run the next turn with that petasos, or remove the file"));
         }

@@ -2,16 +2,11 @@
 
 use super::pending::{self, Note};
 use super::spent::Spent;
-use crate::hint::hint;
-use crate::model::message::{JOB_ENDED, STEP_LIMIT};
-use crate::model::{Conversation, Message, MessageKind, content};
-use crate::query;
-use crate::store::ReadTransaction;
-use crate::store::cell::Cells;
-use crate::store::writer::Transaction;
+use crate::model::{Conversation, JOB_ENDED, Message, MessageKind, STEP_LIMIT, content};
+use crate::store::{Cells, ReadTransaction, Transaction};
 use crate::turn::engine::{cut_off, empty_reply, excerpt, failed};
 use crate::turn::{Usage, claim};
-use crate::{Error, ErrorKind, Result};
+use crate::{Error, ErrorKind, Result, query};
 
 /// Hermes' stand-in for a reply with no text.
 pub(super) const EMPTY: &str = "(empty)";

@@ -1,9 +1,8 @@
 //! The tokens and the cost that Hermes has booked to a conversation.
 
 use crate::Result;
-use crate::query::sessions::Sessions;
-use crate::store::ReadTransaction;
-use crate::store::cell::Cells;
+use crate::query::Sessions;
+use crate::store::{Cells, ReadTransaction};
 use crate::turn::Usage;
 
 /// Hermes' running totals for a conversation. The cost of a turn is their difference.

@@ -2,13 +2,10 @@
 
 use std::process::Command;
 
-use super::Agent;
-use super::approvals::{self, Inquiry};
-use super::command::{self, Route};
+use super::approvals::Inquiry;
+use super::{Agent, Route, approvals, command};
 use crate::hermes::{Folder, Launch};
-use crate::turn::Overlay;
-use crate::turn::claim::Claim;
-use crate::turn::engine::{Account, Deadline};
+use crate::turn::{Account, Claim, Deadline, Overlay};
 use crate::{Error, Result};
 
 /// A start of Hermes that denies dangerous commands, unless the user has allowed them.

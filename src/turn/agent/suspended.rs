@@ -5,12 +5,9 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::action::session_settings;
-use crate::model::Conversation;
-use crate::model::session::Markers;
-use crate::query::sessions::Sessions;
-use crate::store::ReadTransaction;
-use crate::store::cell::Cells;
-use crate::store::writer::Transaction;
+use crate::model::{Conversation, Markers};
+use crate::query::Sessions;
+use crate::store::{Cells, ReadTransaction, Transaction};
 
 const YOLO: &str = "yolo_mode";
 

@@ -4,7 +4,7 @@ use reqwest::Url;
 
 use crate::config::{Node, Variables};
 use crate::turn::{DirectOptions, Overrides, Request};
-use crate::{Environment, Error, ErrorKind, Home, Result};
+use crate::{Environment, Error, Home, Result};
 
 /// A provider that Hermes knows by name, and that speaks chat completions with a plain key.
 struct Known {
@@ -249,13 +249,13 @@ fn no_key(variable: &str) -> Error {
 }
 
 fn no_endpoint() -> Error {
-    Error::new(ErrorKind::Unsupported, "the direct engine has no endpoint to call")
+    Error::unsupported("the direct engine has no endpoint to call")
         .because("config.yaml has no model.base_url, and names no provider")
         .with_hint(OTHER_WAYS)
 }
 
 fn cannot_speak(to: String) -> Error {
-    Error::new(ErrorKind::Unsupported, format!("the direct engine cannot speak to {to}"))
+    Error::unsupported(format!("the direct engine cannot speak to {to}"))
         .because("it knows only OpenAI's chat completions, with a plain key")
         .with_hint(OTHER_WAYS)
 }

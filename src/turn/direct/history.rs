@@ -5,9 +5,7 @@ use std::collections::HashMap;
 use serde::Serialize;
 
 use crate::model::{Message, ToolCall, content};
-use crate::store::ReadTransaction;
-use crate::store::cell::Cells;
-use crate::store::features::Feature;
+use crate::store::{Cells, Feature, ReadTransaction};
 use crate::{Result, query};
 
 const NO_RESULT: &str = "[No result was recorded for this call.]";

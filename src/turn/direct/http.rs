@@ -14,8 +14,8 @@ use super::completion::{self, Completion, MAX_REPLY_BYTES};
 use super::endpoint::Endpoint;
 use super::history::Sent;
 use crate::model::content;
-use crate::turn::Event;
-use crate::turn::engine::{Account, Deadline, cut_off, excerpt, failed};
+use crate::turn::engine::{cut_off, excerpt, failed};
+use crate::turn::{Account, Deadline, Event};
 use crate::{Clock, Error, Result};
 
 /// The pauses before each further try, where the server names none.

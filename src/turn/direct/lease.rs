@@ -5,9 +5,8 @@ use std::time::Duration;
 
 use crate::Result;
 use crate::platform::processes;
-use crate::store::features::Feature;
-use crate::store::writer::Transaction;
-use crate::turn::claim::{self, Claim};
+use crate::store::{Feature, Transaction};
+use crate::turn::{Claim, claim};
 
 /// As long as Hermes' own. It also gives up a lease whose process has died.
 const LASTS_SECONDS: f64 = 300.0;

@@ -11,11 +11,9 @@ use rusqlite::ToSql;
 use self::completion::Completion;
 use self::endpoint::Endpoint;
 use self::lease::Lease;
-use super::claim::{self, Claim};
-use super::engine::{Account, Deadline, Engine, after_asking, unanswered_prompt};
-use super::{DirectOptions, Request, Usage, usage};
-use crate::store::Reader;
-use crate::store::writer::Transaction;
+use super::engine::{after_asking, unanswered_prompt};
+use super::{Account, Claim, Deadline, DirectOptions, Engine, Request, Usage, claim, usage};
+use crate::store::{Reader, Transaction};
 use crate::{Environment, Home, Result};
 
 pub(super) struct Direct<'a> {

@@ -5,17 +5,15 @@ use std::path::{Path, PathBuf};
 
 use clap::builder::{PossibleValuesParser, TypedValueParser};
 use clap::{Args, ValueEnum};
-use petasos::action::cleanup::{self, Keep, Plan, Reach};
-use petasos::export::{self, Destination, ExportRequest, Exported, Format, Selection};
+use petasos::export::{ExportRequest, Exported, Format, Selection};
 use petasos::model::Archived;
-use petasos::{Error, ErrorKind, Result};
+use petasos::service::{Call, actions, questions};
+use petasos::{Error, Result};
 use serde_json::json;
 
-use crate::cli::context::Context;
-use crate::cli::filters::{self, ArchivedArgs, FilterArgs};
-use crate::cli::report::Exit;
-use crate::cli::{output, progress};
-use crate::{format, signals, text};
+use crate::cli::filters::{ArchivedArgs, FilterArgs};
+use crate::cli::{Context, Exit, filters, output};
+use crate::{format, text};
 
 #[derive(Args)]
 pub struct ExportArgs {
@@ -82,58 +80,53 @@ pub fn export(context: &Context, args: &ExportArgs) -> Result<Exit> {
         return dry_run(context, &request).map(|()| Exit::DONE);
     }
     let path = path(args, &request)?;
-    // Planned first, so that a message which comes during the export spares the conversation.
-    let plan =
-        args.delete_after_verified.then(|| plan_deletion(context, args, &request, path)).transpose()?;
-    let run = |destination, step: &mut dyn FnMut(_)| {
-        export::export(&context.reader, &context.clock, &request, destination, step)
+    let has_checksum = request.format.is_markdown() && !request.prompts_only && path.is_some();
+    if args.delete_after_verified && (!has_checksum || args.session_id.is_empty() || !context.options.yes) {
+        return Err(Error::usage("--delete-after-verified needs an md or qmd file, --session-id and --yes")
+            .with_hint("for other formats, export first and then run `petasos delete`"));
+    }
+    let Some(path) = path else { return to_stdout(context, request) };
+    let (exported, removal) = match args.delete_after_verified {
+        true => context.act(actions::ExportAndDelete { request: request.clone(), path: path.into() })?,
+        false => (
+            context.ask_carefully(questions::Export { request: request.clone(), path: Some(path.into()) })?,
+            None,
+        ),
     };
-    let Some(path) = path else {
-        if context.options.json {
-            return Err(Error::usage("--json and the export would share standard output")
-                .with_hint("name a file, or leave out --json"));
-        }
-        let mut stdout = Stdout { is_terminal: io::stdout().is_terminal(), has_begun: false, failure: None };
-        let outcome = export::export(
-            &context.reader,
-            &context.clock,
-            &request,
-            Destination::Stream(&mut stdout),
-            &mut |_| {},
-        );
-        let failure = |error: Error| match stdout.failure {
-            Some(failure) => failure,
-            None if stdout.has_begun => error.context("the export is incomplete"),
-            None => error,
-        };
-        let exported = outcome.map_err(failure)?;
-        super::warn_of(&exported.warnings);
-        return Ok(super::exit_after(exported.stopped));
-    };
-    let mut exported =
-        signals::with_time_to_clean_up(|| progress::show(|step| run(Destination::Path(path), step)))?;
     super::warn_of(&exported.warnings);
-    let (mut report, mut stopped) = (json!(exported), exported.stopped.take());
+    let mut report = json!(exported);
     if !context.options.json {
         tell(&exported, &request, path)?;
     }
-    if let Some(plan) = plan.filter(|_| stopped.is_none()) {
-        let removal = verify(&exported).and_then(|()| {
-            context.act(|writer| progress::show(|step| cleanup::remove(writer, &plan, Keep::InTrash, step)))
-        });
-        if let Ok(removal) = &removal {
-            super::warn_of(&removal.warnings);
-            report["deleted"] = json!(removal);
-            if !context.options.json {
-                super::remove::tell(removal)?;
-            }
+    if let Some(Ok(removal)) = &removal {
+        super::warn_of(&removal.warnings);
+        report["deleted"] = json!(removal);
+        if !context.options.json {
+            super::remove::tell(removal)?;
         }
-        stopped = removal.map_or_else(Some, |it| super::remove::refusal("delete", &it.spared).or(it.stopped));
     }
     if context.options.json {
         output::json(&report)?;
     }
-    Ok(super::exit_after(stopped))
+    Ok(super::exit_after(removal.map_or(exported.stopped, |it| it.map_or_else(Some, |it| it.stopped))))
+}
+
+fn to_stdout(context: &Context, request: ExportRequest) -> Result<Exit> {
+    if context.options.json {
+        return Err(Error::usage("--json and the export would share standard output")
+            .with_hint("name a file, or leave out --json"));
+    }
+    let mut stdout = Stdout { is_terminal: io::stdout().is_terminal(), has_begun: false, failure: None };
+    let mut call = Call { output: Some(&mut stdout), ..Call::new(context.cancel.clone(), drop) };
+    let outcome = context.source.ask(questions::Export { request, path: None }, &mut call);
+    drop(call);
+    let exported = outcome.map_err(|error| match stdout.failure {
+        Some(failure) => failure,
+        None if stdout.has_begun => error.context("the export is incomplete"),
+        None => error,
+    })?;
+    super::warn_of(&exported.warnings);
+    Ok(super::exit_after(exported.stopped))
 }
 
 fn request(context: &Context, args: &ExportArgs) -> Result<ExportRequest> {
@@ -183,37 +176,8 @@ fn path<'a>(args: &'a ExportArgs, request: &ExportRequest) -> Result<Option<&'a 
     }
 }
 
-fn plan_deletion(
-    context: &Context,
-    args: &ExportArgs,
-    request: &ExportRequest,
-    path: Option<&Path>,
-) -> Result<Plan> {
-    let has_checksum = request.format.is_markdown() && !request.prompts_only && path.is_some();
-    if !has_checksum || args.session_id.is_empty() || !context.options.yes {
-        return Err(Error::usage("--delete-after-verified needs an md or qmd file, --session-id and --yes")
-            .with_hint("for other formats, export first and then run `petasos delete`"));
-    }
-    let reach = if request.join_segments { Reach::Conversation } else { Reach::Segment };
-    context.settle(&context.reader, &args.session_id)?;
-    let plan = cleanup::plan_delete(&context.reader, &args.session_id, reach, context.clock.now())?;
-    export::check_covers(&context.reader, request, &plan).map(|()| plan)
-}
-
-fn verify(exported: &Exported) -> Result<()> {
-    if exported.files.is_empty() {
-        return Err(Error::new(ErrorKind::Unsupported, "nothing is deleted")
-            .because("the export went to no file that could be checked"));
-    }
-    exported
-        .files
-        .iter()
-        .try_for_each(|file| export::verify(file))
-        .map_err(|error| error.context("nothing is deleted"))
-}
-
 fn dry_run(context: &Context, request: &ExportRequest) -> Result<()> {
-    let chosen = export::choose(&context.reader, request)?;
+    let chosen = context.ask(questions::PlanExport { request: request.clone() })?;
     super::warn_of(&chosen.left_out);
     let ids: Vec<_> = chosen.documents.iter().flat_map(|document| &document.sessions).collect();
     let filter = match &request.selection {

@@ -2,40 +2,31 @@
 
 use std::path::PathBuf;
 
-use petasos::action::import::{self, Input, Intake};
+use petasos::service::{actions, questions};
 use petasos::{Error, ErrorKind, Result};
 
-use crate::cli::context::Context;
-use crate::cli::report::{self, Exit};
-use crate::cli::{output, progress};
+use crate::cli::{Context, Exit, report};
 use crate::format;
 
 pub fn import(context: &Context, files: Vec<PathBuf>) -> Result<Exit> {
-    let input = |path: PathBuf| match path.to_str() {
-        Some("-") => Input::Stream { name: "standard input".into(), bytes: Box::new(std::io::stdin()) },
-        _ => Input::File(path),
+    let action = actions::Import {
+        files: files.into_iter().map(|path| Some(path).filter(|it| it.as_os_str() != "-")).collect(),
     };
-    let inputs = files.into_iter().map(input).collect();
-    let intake = progress::show(|step| Intake::read(inputs, &context.patience().cancel, step))?;
     let done = if context.options.dry_run {
-        intake.preview(&context.reader)?
+        context.ask(questions::PreviewImport { action })?
     } else {
-        context.act(|writer| progress::show(|step| import::import(writer, &intake, step)))?
+        context.act(action)?
     };
     super::warn_of(&done.warnings);
     super::warn_of(done.refused.get(usize::from(done.stopped.is_none())..).unwrap_or_default());
-    if context.options.json {
-        output::json(&done)?;
-    } else {
-        let verb = if context.options.dry_run { "This would import" } else { "Imported" };
-        let (sessions, messages) =
-            (format::counted(done.imported, "session"), format::counted(done.messages, "message"));
-        let skipped = match done.skipped {
-            0 => String::new(),
-            count => format!(" The store already had {}.", format::count(count)),
-        };
-        output::line(format!("{verb} {sessions} with {messages}.{skipped}"))?;
-    }
+    let verb = if context.options.dry_run { "This would import" } else { "Imported" };
+    let (sessions, messages) =
+        (format::counted(done.imported, "session"), format::counted(done.messages, "message"));
+    let skipped = match done.skipped {
+        0 => String::new(),
+        count => format!(" The store already had {}.", format::count(count)),
+    };
+    context.print(&done, format!("{verb} {sessions} with {messages}.{skipped}"))?;
     let Some(first) = done.refused.first().filter(|_| done.stopped.is_none()) else {
         return Ok(super::exit_after(done.stopped));
     };

@@ -2,18 +2,16 @@
 
 mod export;
 mod import;
+mod move_to;
 mod remove;
 mod space;
-mod transfer;
 mod trash;
 
 use std::path::PathBuf;
 
 use petasos::{Error, Result};
 
-use super::context::Context;
-use super::examples;
-use super::report::{self, Exit};
+use super::{Context, Exit, examples, report};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -58,7 +56,7 @@ pub enum Command {
     },
     /// Move conversations to another profile
     #[command(after_help = examples::MOVE)]
-    Move(transfer::MoveArgs),
+    Move(move_to::MoveArgs),
 }
 
 impl Command {
@@ -68,12 +66,12 @@ impl Command {
             Self::Space(args) => space::space(context, &args),
             Self::Delete(args) => remove::delete(context, &args),
             Self::Prune(args) => remove::prune(context, &args),
-            Self::Undo { trash_id } => trash::undo(context, trash_id.as_deref()),
+            Self::Undo { trash_id } => trash::undo(context, trash_id),
             Self::Trash { command } => trash::run(context, command),
             Self::Optimize { force } => space::optimize(context, force),
             Self::Export(args) => export::export(context, &args),
             Self::Import { files } => import::import(context, files),
-            Self::Move(args) => transfer::run(context, &args),
+            Self::Move(args) => move_to::run(context, &args),
         }
     }
 }
@@ -87,7 +85,7 @@ fn warn_of(warnings: &[Error]) {
     }
 }
 
-/// How to end once what was done has been printed. Exit 75 would say that nothing was.
+/// How to end work that may have stopped halfway.
 fn exit_after(stopped: Option<Error>) -> Exit {
-    stopped.map_or(Exit::DONE, |error| report::fail(&error.context("the work is not complete"), Exit::FAILED))
+    report::exit_with(stopped.map(|error| error.context("the work is not complete")))
 }

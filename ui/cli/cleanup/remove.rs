@@ -1,19 +1,16 @@
 //! `delete` and `prune`: a preview, a question, and the work.
 
-use std::time::{Duration, Instant};
-
 use clap::Args;
-use petasos::action::cleanup::{self, KEPT_DAYS, Keep, Plan, PruneRequest, Reach, Removal, Spared, Why};
+use petasos::Result;
+use petasos::action::cleanup::{Disposal, KEPT_DAYS, Plan, PruneRequest, Reach, Removal, Skipped};
 use petasos::model::Archived;
 use petasos::query::space::Size;
-use petasos::{Error, ErrorKind, Result};
+use petasos::service::{Choice, Removing, actions};
 use serde_json::json;
 
-use crate::cli::context::Context;
-use crate::cli::filters::{self, ArchivedArgs, FilterArgs};
-use crate::cli::report::{self, Exit};
+use crate::cli::filters::{ArchivedArgs, FilterArgs};
 use crate::cli::table::{Fit, Table};
-use crate::cli::{output, progress, rows};
+use crate::cli::{Context, Exit, filters, output, report, rows, table};
 use crate::{format, text};
 
 /// Conversations named before a question. A dry run names them all.
@@ -61,29 +58,22 @@ struct KeepArgs {
 }
 
 impl KeepArgs {
-    fn choice(&self) -> Keep {
-        if self.no_trash { Keep::Nothing } else { Keep::InTrash }
+    fn choice(&self) -> Disposal {
+        if self.no_trash { Disposal::Nothing } else { Disposal::InTrash }
     }
 }
 
 pub fn delete(context: &Context, args: &DeleteArgs) -> Result<Exit> {
     let reach = if args.segment { Reach::Segment } else { Reach::Conversation };
-    context.settle(&context.reader, &args.sessions)?;
-    let deadline = Instant::now() + context.options.wait.unwrap_or_default();
-    let plan = loop {
-        let plan = cleanup::plan_delete(&context.reader, &args.sessions, reach, context.clock.now())?;
-        if Instant::now() >= deadline || !plan.spared.iter().any(|it| matches!(it.why, Why::Running(_))) {
-            break plan;
-        }
-        std::thread::sleep(Duration::from_millis(150));
-    };
+    let wait = context.options.wait.unwrap_or_default();
+    let plan = context.plan_removal(Choice::Delete { names: args.sessions.clone(), reach, wait })?;
     if plan.doomed.is_empty()
-        && let Some(error) = refusal("delete", &plan.spared)
+        && let Some(error) = Removing::Delete.refusal(&plan.spared)
     {
         return Err(error);
     }
     let Some(removal) = carry_out(context, &plan, args.keep.choice())? else { return Ok(Exit::DONE) };
-    match (refusal("delete", &removal.spared), &removal.stopped) {
+    match (Removing::Delete.refusal(&removal.spared), &removal.stopped) {
         (Some(error), None) if removal.conversations + removal.size.messages == 0 => Err(error),
         (refusal, stopped) => Ok(super::exit_after(stopped.clone().or(refusal))),
     }
@@ -94,9 +84,7 @@ pub fn prune(context: &Context, args: &PruneArgs) -> Result<Exit> {
     request.filter.cron_job.clone_from(&args.cron_job);
     request.filter.archived = args.archived.choice(Archived::Exclude);
     (request.include_pinned, request.include_open) = (args.include_pinned, args.include_open);
-    context.settle(&context.reader, &[])?;
-    let plan =
-        progress::show(|step| cleanup::plan_prune(&context.reader, &request, context.clock.now(), step))?;
+    let plan = context.plan_removal(Choice::Prune(request.clone().into()))?;
     if !request.filter.has_conditions() && !context.options.json {
         report::note(format!(
             "With no filter, prune takes what has been idle for {} days.",
@@ -119,27 +107,8 @@ pub fn prune(context: &Context, args: &PruneArgs) -> Result<Exit> {
     Ok(super::exit_after(removal.and_then(|removal| removal.stopped)))
 }
 
-/// The error for a named conversation that stays.
-pub(super) fn refusal(verb: &str, spared: &[Spared]) -> Option<Error> {
-    let Spared { conversation, why, .. } = spared.first()?;
-    let error = |kind| Error::new(kind, format!("cannot {verb} {}", rows::name(conversation)));
-    Some(match why {
-        Why::Guarded { command, .. } if verb == "move" => error(ErrorKind::Unsupported)
-            .because("it has gateway records that only Hermes may retire, and nothing was copied")
-            .with_hint(format!("copy it with `petasos export` and `import`; only then run `{command}`")),
-        Why::Guarded { command, .. } => error(ErrorKind::Unsupported)
-            .because("it has gateway records that only Hermes may retire")
-            .with_hint(format!("run `{command}`")),
-        Why::Running(_) => error(ErrorKind::Busy)
-            .because(why)
-            .with_hint("end it in Hermes, or wait for it with --wait SECONDS"),
-        Why::Unsettled => error(ErrorKind::Incomplete).because(why).with_hint("run `petasos doctor`"),
-        _ => error(ErrorKind::Busy).because(why).with_hint("look at it, then delete it again"),
-    })
-}
-
 /// `None` after a dry run, or if the user said no.
-fn carry_out(context: &Context, plan: &Plan, keep: Keep) -> Result<Option<Removal>> {
+fn carry_out(context: &Context, plan: &Plan, keep: Disposal) -> Result<Option<Removal>> {
     let options = &context.options;
     if options.dry_run && options.json {
         return output::json(&as_json(plan)).map(|()| None);
@@ -158,14 +127,14 @@ fn carry_out(context: &Context, plan: &Plan, keep: Keep) -> Result<Option<Remova
         note_spared(&plan.spared);
     }
     let question = match keep {
-        Keep::InTrash => format!("Move {what} to the trash, and free {}?", room(&plan.size)),
+        Disposal::InTrash => format!("Move {what} to the trash, and free {}?", room(&plan.size)),
         _ => format!("Delete {what} for good, with no undo?"),
     };
     if !plan.doomed.is_empty() && !context.confirm(&question)? {
         report::note("Nothing was deleted.");
         return if options.json { output::json(&Removal::default()) } else { Ok(()) }.map(|()| None);
     }
-    let removal = context.act(|writer| progress::show(|step| cleanup::remove(writer, plan, keep, step)))?;
+    let removal = context.act(actions::Remove { plan: plan.clone(), disposal: keep })?;
     super::warn_of(&removal.warnings);
     if options.json {
         output::json(&removal)?;
@@ -173,7 +142,7 @@ fn carry_out(context: &Context, plan: &Plan, keep: Keep) -> Result<Option<Remova
         note_spared(&removal.spared[plan.spared.len()..]);
         tell(&removal)?;
     }
-    if keep == Keep::Nothing && removal.conversations > 0 {
+    if keep == Disposal::Nothing && removal.conversations > 0 {
         report::note(
             "This is no secure erase. Copies of the text can remain in state.db, its search indexes and its WAL, \
              even after `optimize`, and in backups, exports, Hermes' logs and memories, and earlier trash.",
@@ -252,17 +221,17 @@ fn table(context: &Context, plan: &Plan) -> Result<()> {
         table.add([
             text::cut(row.label(), 72),
             format::age(row.last_active, context.clock.now()),
-            super::space::bytes(doomed.size.bytes),
+            table::bytes(doomed.size.bytes),
             row.source.clone(),
-            super::space::count(doomed.size.messages),
+            table::count(doomed.size.messages),
             doomed.id().to_owned(),
         ]);
     }
     table.print(context.colour())
 }
 
-fn note_spared(spared: &[Spared]) {
-    for Spared { conversation, why, .. } in spared.iter().take(SHOWN) {
+fn note_spared(spared: &[Skipped]) {
+    for Skipped { conversation, why, .. } in spared.iter().take(SHOWN) {
         report::note(format!("Sparing {}: {why}.", rows::name(conversation)));
     }
     if spared.len() > SHOWN {

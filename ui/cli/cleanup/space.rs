@@ -2,14 +2,12 @@
 
 use clap::Args;
 use petasos::Result;
-use petasos::action::cleanup;
 use petasos::query::space::{Share, Space};
+use petasos::service::{actions, questions};
 
-use crate::cli::context::Context;
-use crate::cli::filters::{self, Limit};
-use crate::cli::report::{self, Exit};
-use crate::cli::table::{self, Fit, Table};
-use crate::cli::{output, progress};
+use crate::cli::filters::Limit;
+use crate::cli::table::{Fit, Table};
+use crate::cli::{Context, Exit, filters, output, report, table};
 use crate::{format, text, wording};
 
 #[derive(Args)]
@@ -21,7 +19,7 @@ pub struct SpaceArgs {
 
 pub fn space(context: &Context, args: &SpaceArgs) -> Result<Exit> {
     let limit = args.limit.0.unwrap_or(usize::MAX);
-    let space = progress::show(|step| petasos::query::space::space(&context.reader, limit, step))?;
+    let space = context.ask(questions::Space { limit })?;
     if context.options.json {
         output::json(&space)?;
     } else if output::terminal_width().is_some() {
@@ -35,7 +33,7 @@ pub fn space(context: &Context, args: &SpaceArgs) -> Result<Exit> {
 
 fn note_saving(context: &Context, bytes: Option<u64>) {
     if let Some(bytes) = bytes.filter(|_| !context.options.json) {
-        report::note(wording::index_saving(context.home(), bytes));
+        report::note(wording::index_saving(&context.source, bytes));
     }
 }
 
@@ -120,35 +118,17 @@ fn bar(part: u64, whole: u64) -> String {
 
 pub fn optimize(context: &Context, force: bool) -> Result<Exit> {
     if context.options.dry_run {
-        let now = cleanup::footprint(&context.reader)?;
+        let now = context.ask(questions::Footprint {})?;
         let [bytes, free, needed] = [now.bytes, now.free_bytes, now.needed_bytes].map(format::bytes);
-        match context.options.json {
-            true => output::json(&now),
-            false => output::line(format!(
-                "The store takes {bytes}. This would give back at least {free}, and need {needed} of free space meanwhile."
-            )),
-        }?;
-        note_saving(context, now.optimize_storage_bytes);
-        return Ok(Exit::DONE);
+        let text = format!(
+            "The store takes {bytes}. This would give back at least {free}, and need {needed} of free space meanwhile."
+        );
+        return context.print(&now, text).inspect(|_| note_saving(context, now.optimize_storage_bytes));
     }
-    let done = context
-        .act(|writer| progress::show(|step| cleanup::optimize(writer, &context.environment, force, step)))?;
+    let done = context.act(actions::Optimize { force })?;
     let [before, after, freed] =
         [done.bytes_before, done.bytes_after, done.bytes_before.saturating_sub(done.bytes_after)]
             .map(format::bytes);
-    match context.options.json {
-        true => output::json(&done),
-        false => output::line(format!("The store went from {before} to {after}, which gave back {freed}.")),
-    }?;
-    note_saving(context, done.optimize_storage_bytes);
-    Ok(Exit::DONE)
-}
-
-/// A size in a table: rounded for a person, exact for a pipe.
-pub(super) fn bytes(number: u64) -> String {
-    if output::terminal_width().is_some() { format::bytes(number) } else { number.to_string() }
-}
-
-pub(super) fn count(number: u64) -> String {
-    if output::terminal_width().is_some() { format::count(number) } else { number.to_string() }
+    let text = format!("The store went from {before} to {after}, which gave back {freed}.");
+    context.print(&done, text).inspect(|_| note_saving(context, done.optimize_storage_bytes))
 }

@@ -1,16 +1,14 @@
 //! `undo` and `trash`.
 
 use clap::Subcommand;
-use petasos::action::cleanup::{self, TrashEntry};
+use petasos::action::cleanup::TrashEntry;
+use petasos::service::{actions, questions};
 use petasos::{Error, Result};
 use serde_json::json;
 
-use crate::cli::context::Context;
-use crate::cli::examples;
-use crate::cli::report::{self, Exit};
 use crate::cli::table::{Fit, Table};
-use crate::cli::{output, progress};
-use crate::format;
+use crate::cli::{Context, Exit, examples, output, report, table};
+use crate::{format, wording};
 
 #[derive(Subcommand)]
 pub enum Command {
@@ -33,38 +31,26 @@ pub fn run(context: &Context, command: Option<Command>) -> Result<Exit> {
     .map(|()| Exit::DONE)
 }
 
-pub fn undo(context: &Context, name: Option<&str>) -> Result<Exit> {
+pub fn undo(context: &Context, name: Option<String>) -> Result<Exit> {
+    let action = actions::Undo { name };
     if context.options.dry_run {
-        let entry = cleanup::trash_entry(context.home(), name)?;
-        entry.problem.clone().map_or(Ok(()), Err)?;
-        let conversations = format::counted(entry.conversations, "conversation");
-        return match context.options.json {
-            true => output::json(&entry),
-            false => output::line(format!(
-                "This would bring back {conversations} from {}: {}",
-                entry.id,
-                crate::wording::trash_contents(&entry)
-            )),
-        }
-        .map(|()| Exit::DONE);
+        let entry = context.ask(questions::PreviewUndo { action })?;
+        let (count, contents) =
+            (format::counted(entry.conversations, "conversation"), wording::trash_contents(&entry));
+        return context.print(&entry, format!("This would bring back {count} from {}: {contents}", entry.id));
     }
-    let restored = context.act(|writer| progress::show(|step| cleanup::undo(writer, name, step)))?;
+    let restored = context.act(action)?;
     super::warn_of(&restored.warnings);
     super::warn_of(restored.kept.get(1..).unwrap_or_default());
-    if context.options.json {
-        output::json(&restored)?;
-    } else if restored.restored.is_empty() && restored.messages == 0 {
-        output::line("Nothing was brought back.")?;
-    } else {
-        let what = match restored.restored.as_slice() {
-            [only] => format!("“{}” ({})", only.label, only.id),
-            all => format::counted(all.len() as u64, "conversation"),
-        };
-        output::line(format!(
-            "Brought back {what}, with {}.",
-            format::counted(restored.messages, "message")
-        ))?;
-    }
+    let what = match restored.restored.as_slice() {
+        [only] => format!("“{}” ({})", only.label, only.id),
+        all => format::counted(all.len() as u64, "conversation"),
+    };
+    let text = match restored.restored.is_empty() && restored.messages == 0 {
+        true => "Nothing was brought back.".into(),
+        false => format!("Brought back {what}, with {}.", format::counted(restored.messages, "message")),
+    };
+    context.print(&restored, text)?;
     Ok(match (restored.stopped, restored.kept.first()) {
         (None, Some(clash)) => report::fail(clash, Exit::FAILED),
         (stopped, _) => super::exit_after(stopped.map(|error| again(error, &restored.trash_id))),
@@ -80,7 +66,7 @@ fn again(error: Error, id: &str) -> Error {
 }
 
 fn list(context: &Context) -> Result<()> {
-    let entries = cleanup::trash(context.home())?;
+    let entries = context.ask(questions::Trash { names: Vec::new() })?;
     entries.iter().filter_map(|entry| entry.problem.as_ref()).for_each(report::warn);
     if context.options.json {
         return output::json(&entries);
@@ -99,11 +85,11 @@ fn list(context: &Context) -> Result<()> {
     ]);
     for entry in &entries {
         table.add([
-            crate::wording::trash_contents(entry),
+            wording::trash_contents(entry),
             format::age(Some(entry.deleted_at).filter(|_| entry.problem.is_none()), context.clock.now()),
-            super::space::bytes(entry.bytes),
-            super::space::count(entry.conversations),
-            super::space::count(entry.messages),
+            table::bytes(entry.bytes),
+            table::count(entry.conversations),
+            table::count(entry.messages),
             entry.id.clone(),
         ]);
     }
@@ -111,11 +97,7 @@ fn list(context: &Context) -> Result<()> {
 }
 
 fn empty(context: &Context, names: &[String]) -> Result<()> {
-    let home = context.home();
-    let mut entries = match names {
-        [] => cleanup::trash(home)?,
-        _ => cleanup::trash_entries(home, names)?,
-    };
+    let mut entries = context.ask(questions::Trash { names: names.to_vec() })?;
     let amount = |entries: &[TrashEntry]| {
         let conversations =
             format::counted(entries.iter().map(|entry| entry.conversations).sum(), "conversation");
@@ -124,7 +106,7 @@ fn empty(context: &Context, names: &[String]) -> Result<()> {
     if !context.options.dry_run && !entries.is_empty() {
         let agreed = context.confirm(&format!("Remove {} from the trash for good?", amount(&entries)))?;
         let ids: Vec<_> = entries.iter().filter(|_| agreed).map(|entry| entry.id.clone()).collect();
-        entries = context.act(|writer| progress::show(|step| cleanup::empty_trash(writer, &ids, step)))?;
+        entries = context.act(actions::EmptyTrash { ids })?;
     }
     if context.options.json {
         return output::json(&json!({"removed": entries, "dry_run": context.options.dry_run}));

@@ -15,8 +15,7 @@ use clap_complete::engine::{self, ArgValueCompleter, CompletionCandidate};
 use petasos::{Cancel, Environment, Result};
 
 use super::args::{Cli, Global};
-use super::output;
-use super::report::Exit;
+use super::{Exit, output};
 use crate::text;
 use line::Line;
 use names::Names;

@@ -5,13 +5,13 @@ use std::time::Duration;
 use clap::{CommandFactory, FromArgMatches};
 use clap_complete::engine::CompletionCandidate;
 use petasos::model::{Archived, Conversation};
-use petasos::query::{self, ListRequest};
-use petasos::store::Reader;
+use petasos::query::ListRequest;
+use petasos::service::{Call, questions};
 use petasos::{Cancel, Environment};
 
 use super::line::Line;
+use crate::cli::Context;
 use crate::cli::args::{Cli, Global};
-use crate::cli::context::Context;
 use crate::{format, text};
 
 /// A bare Tab shows the latest. A start of a name is sought further back.
@@ -48,9 +48,14 @@ impl Names {
     }
 
     pub fn profiles(&self, typed: &str) -> Vec<CompletionCandidate> {
-        let homes = self.context(Some("default".into())).and_then(|context| context.home().profiles().ok());
-        let names = homes.iter().flatten().map(|home| home.profile());
-        names.filter(|name| name.starts_with(typed)).map(CompletionCandidate::new).collect()
+        let all = self
+            .context(Some("default".into()))
+            .and_then(|context| context.service.0.all().ok())
+            .unwrap_or_default();
+        all.iter()
+            .filter(|it| it.name.starts_with(typed))
+            .map(|it| CompletionCandidate::new(&it.name))
+            .collect()
     }
 
     pub fn conversations(&self, typed: &str) -> Vec<CompletionCandidate> {
@@ -61,11 +66,7 @@ impl Names {
             std::thread::sleep(LONGEST_SEARCH);
             cancel.cancel();
         });
-        let readers = context.readers().unwrap_or_default();
-        let mut rows: Vec<_> = readers.iter().flat_map(|reader| rows_like(reader, typed)).collect();
-        rows.sort_by(|one, other| {
-            other.last_active.unwrap_or(0.0).total_cmp(&one.last_active.unwrap_or(0.0))
-        });
+        let rows = rows_like(&context, typed).unwrap_or_default();
         let mut named: Vec<_> = rows.iter().filter_map(|row| Some((name(row, typed)?, row))).collect();
 
         // A shell needs all of them to start alike, so another case counts only if the typed one finds nothing.
@@ -83,13 +84,15 @@ impl Names {
     }
 }
 
-fn rows_like(reader: &Reader, typed: &str) -> Vec<Conversation> {
+fn rows_like(context: &Context, typed: &str) -> petasos::Result<Vec<Conversation>> {
+    let (sources, call) = (context.sources()?, &mut Call::new(context.cancel.clone(), drop));
     if !typed.is_empty() {
-        return reader.visit(|visit| query::starting_with(visit, typed, MOST)).unwrap_or_default();
+        return Ok(sources.ask(questions::StartingWith { start: typed.into(), limit: MOST }, call)?.answer);
     }
     let mut request = ListRequest::default();
     (request.fold_cron, request.filter.archived) = (true, Archived::Include);
-    query::list_all(reader, &request, Some(LATEST)).unwrap_or_default()
+    let listing = sources.ask(questions::List { request, limit: Some(LATEST) }, call)?.answer;
+    Ok(listing.rows.into_iter().map(|row| row.conversation).collect())
 }
 
 /// The title or else the id, if it starts as typed and can stand on a command line as a plain argument.

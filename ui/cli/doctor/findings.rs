@@ -1,56 +1,47 @@
 //! `doctor`, and how findings are shown.
 
 use petasos::doctor::{Depth, Finding, Severity};
-use petasos::{Error, ErrorKind, Result};
+use petasos::service::questions;
+use petasos::{Error, Result};
 use serde_json::json;
 
-use super::{doctor_for, patiently};
-use crate::cli::context::Context;
-use crate::cli::output;
-use crate::cli::report::{self, Exit};
+use crate::cli::context::Answers;
+use crate::cli::{Context, Exit, output, report};
 use crate::{render, text};
 
 const INDENT: &str = "         ";
 
 pub fn run(context: &Context, depth: Depth) -> Result<Exit> {
     let (mut all, mut first_error) = (Vec::new(), None);
-    let answers = context.in_each_profile(|reader| {
-        let report = patiently(|progress| doctor_for(context, reader).examine(depth, progress))?;
-        let profile = reader.home().profile();
-        first_error = first_error.take().or(report.first_error().cloned());
+    let answers = Answers::from(
+        context.careful_call(|call| context.sources()?.ask_each(questions::Examine { depth }, call))?,
+    );
+    for (source, report) in &answers.found {
+        first_error = first_error.or(report.first_error());
         for finding in &report.findings {
             let mut finding = json!(finding);
-            finding["profile"] = profile.into();
+            finding["profile"] = source.name.clone().into();
             all.push(finding);
         }
         if !context.options.json {
             if context.options.all_profiles {
-                output::line(format!("Profile {profile}"))?;
+                output::line(format!("Profile {}", source.name))?;
             }
             print(context, &report.findings)?;
         }
-        Ok(())
-    })?;
+    }
     if context.options.json {
         output::json(&json!({ "findings": all }))?;
     }
-    if first_error.is_some() { Ok(exit(context, first_error.as_ref())) } else { answers.exit() }
+    if first_error.is_some() { Ok(exit(context, first_error)) } else { answers.exit() }
 }
 
 /// How a command ends that leaves this error in the store.
 pub fn exit(context: &Context, error: Option<&Finding>) -> Exit {
     let Some(finding) = error else { return Exit::DONE };
-    let kind = match finding.check {
-        "file-system" => ErrorKind::WalUnsupported,
-        "owners" => ErrorKind::Permission,
-        "schema" if !finding.fixable => ErrorKind::NeedsMigration,
-        "file" | "space" if !finding.fixable => ErrorKind::Io,
-        _ => ErrorKind::Damaged,
-    };
-    let error = finding.hint.iter().fold(Error::new(kind, &finding.message), Error::with_hint);
     // A person has just read the cause, and a script may see only stderr.
     let cause = finding.cause.iter().filter(|_| context.options.json || output::terminal_width().is_none());
-    report::fail(&cause.fold(error, Error::because), Exit::FAILED)
+    report::fail(&cause.fold(finding.to_error(), Error::because), Exit::FAILED)
 }
 
 pub fn print<'a>(context: &Context, findings: impl IntoIterator<Item = &'a Finding>) -> Result<()> {

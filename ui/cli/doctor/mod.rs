@@ -1,21 +1,16 @@
 //! `doctor`, `repair`, `recover`, `backup` and `restore`.
 
-mod copies;
+mod backup;
 mod findings;
 mod recover;
 mod repair;
 
 use std::path::PathBuf;
 
-use petasos::doctor::{Depth, Doctor};
-use petasos::store::Reader;
-use petasos::{Error, Progress, Result};
+use petasos::doctor::Depth;
+use petasos::{Error, Result};
 
-use super::context::Context;
-use super::examples;
-use super::progress;
-use super::report::Exit;
-use crate::signals;
+use super::{Context, Exit, examples};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
@@ -82,18 +77,8 @@ impl Command {
             }
             Self::Repair { check_only, force, .. } => repair::run(context, check_only, force),
             Self::Recover(args) => recover::run(context, args),
-            Self::Backup { file } => copies::backup(context, file.as_deref()),
-            Self::Restore { file, force } => copies::restore(context, &file, force),
+            Self::Backup { file } => backup::backup(context, file.as_deref()),
+            Self::Restore { file, force } => backup::restore(context, &file, force),
         }
     }
-}
-
-fn doctor_for(context: &Context, reader: &Reader) -> Doctor {
-    Doctor::new(reader.clone(), context.environment.clone(), context.clock.clone())
-        .with_hermes(context.hermes())
-}
-
-/// Shows the progress of `work`, which gets time to remove its copies if a signal comes.
-fn patiently<T>(work: impl FnOnce(&mut dyn FnMut(Progress)) -> T) -> T {
-    signals::with_time_to_clean_up(|| progress::show(work))
 }

@@ -1,18 +1,12 @@
 //! `recover`: a sound copy of a damaged database, with the flags of `hermes sessions recover`.
 
-use std::fs::OpenOptions;
-use std::io::Write;
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::{Path, PathBuf};
+use std::path::PathBuf;
 
 use petasos::doctor::{RecoverRequest, Recovery};
-use petasos::store::check_output_path;
-use petasos::{Error, ErrorKind, Result};
+use petasos::service::{actions, questions};
+use petasos::{Error, Result};
 
-use super::{doctor_for, patiently};
-use crate::cli::context::Context;
-use crate::cli::output;
-use crate::cli::report::{self, Exit};
+use crate::cli::{Context, Exit, output, report};
 use crate::format::counted;
 use crate::wording;
 
@@ -47,7 +41,7 @@ pub fn run(context: &Context, args: RecoverArgs) -> Result<Exit> {
     let mut request = RecoverRequest::new(args.source);
     request.output = args.output.filter(|_| !only_looks);
     (request.work_folder, request.allow_partial) = (args.work_dir, args.allow_partial);
-    let recovery = patiently(|progress| doctor_for(context, &context.reader).recover(&request, progress))?;
+    let recovery = context.act(actions::Recover { request })?;
     if context.options.json || args.inspect_only {
         output::json(&recovery)?;
     } else {
@@ -56,7 +50,7 @@ pub fn run(context: &Context, args: RecoverArgs) -> Result<Exit> {
     // A report that nobody asked for must not stand in the way of another try.
     let is_wanted = recovery.output.is_some() || args.report.is_some() && !context.options.dry_run;
     if let Some(path) = report_file.filter(|_| is_wanted) {
-        write_report(&path, &recovery)?;
+        context.act(actions::WriteReport { recovery: recovery.clone(), path: path.clone() })?;
         report::note(format!("The report is in {}", path.display()));
     }
     match &recovery.output {
@@ -66,12 +60,12 @@ pub fn run(context: &Context, args: RecoverArgs) -> Result<Exit> {
         )),
         None if only_looks && (recovery.complete || args.allow_partial) => {}
         None => {
-            return Err(Error::new(ErrorKind::Damaged, "some rows are lost, or may be").with_hint(
+            return Err(Error::damaged("some rows are lost, or may be").with_hint(
                 "no database was written; give --output FILE with --allow-partial to keep what can be saved",
             ));
         }
     }
-    Ok(super::copies::exit_with_warnings(context, &recovery.warnings))
+    Ok(super::backup::exit_with_warnings(context, &recovery.warnings))
 }
 
 fn report_file(context: &Context, args: &RecoverArgs) -> Result<Option<PathBuf>> {
@@ -83,13 +77,7 @@ fn report_file(context: &Context, args: &RecoverArgs) -> Result<Option<PathBuf>>
         return Err(Error::usage(format!("the report would replace {}", path.display()))
             .with_hint("name a new file with --report"));
     }
-    check_output_path(context.home(), &path).map(|()| Some(path))
-}
-
-fn write_report(path: &Path, recovery: &Recovery) -> Result<()> {
-    (OpenOptions::new().write(true).create_new(true).mode(0o600).open(path))
-        .and_then(|mut file| writeln!(file, "{}", output::to_json(recovery, true)))
-        .map_err(|error| Error::io(format!("cannot write the report {}", path.display()), &error))
+    context.ask(questions::CheckOutputPath { path: path.clone() }).map(|()| Some(path))
 }
 
 fn summary(recovery: &Recovery) -> Vec<String> {

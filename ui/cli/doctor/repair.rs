@@ -1,18 +1,16 @@
 //! `repair`, and `doctor --fix`.
 
 use petasos::doctor::{Finding, Plan, Repair};
+use petasos::service::{actions, questions};
 use petasos::{ErrorKind, Result};
 use serde_json::json;
 
-use super::{doctor_for, findings, patiently};
-use crate::cli::context::Context;
-use crate::cli::output;
-use crate::cli::report::Exit;
+use super::findings;
+use crate::cli::{Context, Exit, output};
 use crate::wording;
 
 pub fn run(context: &Context, check_only: bool, force: bool) -> Result<Exit> {
-    let (doctor, json) = (doctor_for(context, &context.reader), context.options.json);
-    let plan = patiently(|progress| doctor.plan(progress))?;
+    let (json, (plan, unchanged)) = (context.options.json, context.ask_carefully(questions::PlanRepair {})?);
     let only_looks = check_only || context.options.dry_run;
     if !json {
         // What Hermes will delete is no fault of the store, and is told afterwards if it still holds.
@@ -23,13 +21,12 @@ pub fn run(context: &Context, check_only: bool, force: bool) -> Result<Exit> {
         findings::print(context, &problems)?;
     }
     if only_looks {
-        let unchanged = doctor.without_repair(&plan);
         if json { print_json(&unchanged, &plan) } else { print_plan(&plan, &unchanged) }?;
         return Ok(findings::exit(context, unchanged.unmended().filter(|_| check_only)));
     }
-    let repair = match patiently(|progress| doctor.repair(&plan, force, progress)) {
+    let repair = match context.act(actions::Repair { plan: plan.clone(), force }) {
         Err(error) if json && error.kind() != ErrorKind::Interrupted => {
-            return print_json(&doctor.without_repair(&plan), &plan).and(Err(error));
+            return print_json(&unchanged, &plan).and(Err(error));
         }
         repair => repair?,
     };

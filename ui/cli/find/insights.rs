@@ -3,16 +3,15 @@
 use clap::Args;
 use petasos::Result;
 use petasos::model::Archived;
-use petasos::query::insights::{self, Group, Insights, Usage};
+use petasos::query::insights::{Group, Insights, Usage};
+use petasos::service::questions;
 use serde_json::{Map, Value, json};
 
 use super::{BOLD, styled};
-use crate::cli::context::Context;
 use crate::cli::filters::{ArchivedArgs, FilterArgs};
-use crate::cli::report::Exit;
-use crate::cli::table::{self, Fit, Table};
-use crate::cli::{output, progress};
-use crate::wording::{compact, cost};
+use crate::cli::table::{Fit, Table};
+use crate::cli::{Context, Exit, output, table};
+use crate::format::{compact, cost};
 use crate::{format, text};
 
 /// A terminal shows this many rows of each table.
@@ -35,18 +34,14 @@ impl InsightsArgs {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let mut filter = self.filters.to_filter(context)?;
         filter.archived = self.archived.choice(Archived::Include);
-        let mut answers = context.in_each_profile(|reader| {
-            progress::show(|progress| {
-                insights::insights(reader, self.days, &filter, &context.clock, progress)
-            })
-        })?;
-        let insights = Insights::merge(answers.found.drain(..));
+        let answers = context.ask_all(questions::Insights { days: self.days, filter })?;
+        let insights = &answers.found;
         if context.options.json {
-            output::json(&as_json(&insights, self.days))?;
+            output::json(&as_json(insights, self.days))?;
         } else if output::terminal_width().is_none() {
-            output::raw(&tab_separated(&insights))?;
+            output::raw(&tab_separated(insights))?;
         } else {
-            draw(context, &insights, self.days)?;
+            draw(context, insights, self.days)?;
         }
         answers.exit()
     }

@@ -8,9 +8,7 @@ mod tree;
 use clap::Subcommand;
 use petasos::Result;
 
-use super::context::Context;
-use super::examples;
-use super::report::Exit;
+use super::{Context, Exit, examples};
 
 #[derive(Subcommand)]
 #[command(defer = true)]

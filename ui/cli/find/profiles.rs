@@ -1,21 +1,20 @@
 //! `profiles`.
 
 use petasos::Result;
-use petasos::query::{self, Status};
-use petasos::store::Reader;
+use petasos::query::Status;
+use petasos::service::questions;
 
-use crate::cli::context::{Answers, Context};
-use crate::cli::output;
-use crate::cli::report::{self, Exit};
+use crate::cli::browse::status::hermes_as_json;
+use crate::cli::context::Answers;
 use crate::cli::table::{Fit, Table};
-use crate::format;
+use crate::cli::{Context, Exit, output, report, table};
 
 pub fn run(context: &Context) -> Result<Exit> {
     let mut answers = Answers { found: Vec::new(), failure: None };
-    for home in context.home().profiles()? {
-        let current = home == *context.home();
-        let status = query::status(&Reader::new(home, context.patience().clone()));
-        context.patience().cancel.check()?;
+    for source in context.service.0.all()?.iter() {
+        let (status, current) =
+            (context.ask_in(source, questions::Status {})?, source.id == context.source.id);
+        context.cancel.check()?;
         if let Some(error) = &status.error {
             let error = error.clone().context(format!("cannot read the profile {}", status.profile));
             report::warn(&error);
@@ -28,11 +27,10 @@ pub fn run(context: &Context) -> Result<Exit> {
 }
 
 fn as_json(context: &Context, profiles: &[(Status, bool)]) -> Result<()> {
-    let hermes = (context.hermes().ok())
-        .map(|it| serde_json::json!({ "path": it.path().to_string_lossy(), "version": it.version() }));
+    let hermes = hermes_as_json(&context.ask(questions::FindHermes {}));
     let rows = profiles.iter().map(|(status, current)| {
         let mut json = serde_json::json!(status);
-        (json["current"], json["hermes"]) = ((*current).into(), hermes.clone().into());
+        (json["current"], json["hermes"]) = ((*current).into(), hermes.clone());
         json
     });
     output::json(&rows.collect::<Vec<_>>())
@@ -57,11 +55,11 @@ fn as_table(context: &Context, profiles: &[(Status, bool)]) -> Result<()> {
             _ => "in use",
         };
         let pointer = if *current { "› " } else { "  " };
-        let size = if piped { status.bytes.to_string() } else { format::bytes(status.bytes) };
+
         table.add([
             format!("{}{}", if piped { "" } else { pointer }, status.profile),
             state.to_owned(),
-            if status.exists { size } else { String::new() },
+            if status.exists { table::bytes(status.bytes) } else { String::new() },
             status.schema.map(|version| version.to_string()).unwrap_or_default(),
             status.journal_mode.map(|mode| mode.name().to_owned()).unwrap_or_default(),
             status.file_system.clone().unwrap_or_default(),

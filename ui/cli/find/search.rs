@@ -1,15 +1,14 @@
 //! `search`.
 
 use clap::{Args, ValueEnum};
+use petasos::Result;
 use petasos::model::Archived;
-use petasos::query::search::{self, Found, Hit, Matcher, Partial, Query, Results, Search};
-use petasos::{Error, ErrorKind, Result};
+use petasos::query::search::{self, Found, Hit, Matcher, Partial, Query, Results};
+use petasos::service::questions::{self, Step};
 
 use super::{BOLD, DIM, styled};
-use crate::cli::context::Context;
-use crate::cli::filters::{self, ArchivedArgs, FilterArgs, Limit};
-use crate::cli::report::{self, Exit};
-use crate::cli::{output, progress};
+use crate::cli::filters::{ArchivedArgs, FilterArgs, Limit};
+use crate::cli::{Context, Exit, filters, output, report};
 use crate::{format, text};
 
 const MARK: &str = "1;33";
@@ -61,20 +60,10 @@ impl SearchArgs {
         let sort = if let Sort::Active = self.sort { search::Sort::Active } else { search::Sort::Relevance };
         // An unset variable in a script must not match everything.
         let limit = if line.trim().is_empty() { Some(0) } else { self.limit.0 };
-        let mut answers = context.in_each_profile(|reader| {
-            let mut search = Search::new(query.clone(), sort, self.hits.0);
-            let results = progress::show(|progress| search.finish(reader, limit, progress))?;
-            if let Some(fault) = search.index_fault() {
-                let message =
-                    format!("every message in {} had to be read", reader.home().store_path().display());
-                report::warn(
-                    &Error::new(ErrorKind::Damaged, message).because(fault).with_hint("run `petasos doctor`"),
-                );
-            }
-            Ok(results)
-        })?;
-        let results = Results::merge(answers.found.drain(..), sort, limit);
-        print(context, &results, &query.matcher)?;
+        let (matcher, hits) = (query.matcher.clone(), self.hits.0);
+        let answers =
+            context.ask_all(questions::Search { id: 0, query, sort, hits, limit, step: Step::All })?;
+        print(context, &answers.found, &matcher)?;
         answers.exit()
     }
 }

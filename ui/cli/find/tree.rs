@@ -1,16 +1,15 @@
 //! `tree`.
 
 use petasos::Result;
-use petasos::query::tree::{self, Family, Node};
+use petasos::query::tree::{Family, Node};
+use petasos::service::questions;
 
-use crate::cli::context::Context;
-use crate::cli::output;
-use crate::cli::report::{self, Exit};
 use crate::cli::table::{Fit, Table};
+use crate::cli::{Context, Exit, output, report, table};
 use crate::{format, text};
 
 pub fn run(context: &Context, name: &str) -> Result<Exit> {
-    let family = context.reader.visit(|visit| tree::family(visit, name))?;
+    let family = context.ask(questions::Tree { name: name.into() })?;
     if context.options.json {
         output::raw(&nested_json(&family.nodes))?;
     } else {
@@ -63,7 +62,7 @@ fn draw(context: &Context, family: &Family) -> Result<()> {
             } else {
                 format::age(node.last_active, now)
             },
-            if piped { node.message_count.to_string() } else { format::count(node.message_count) },
+            table::count(node.message_count),
             node.id.clone(),
         ]);
     }

@@ -2,19 +2,15 @@
 
 use std::ffi::OsString;
 use std::path::PathBuf;
-use std::process::ExitStatus;
 
-use petasos::Home;
 use petasos::Result;
-use petasos::hermes::{self, Launch};
-use petasos::turn::{Overlay, Overrides};
+use petasos::service::{Call, Chat, Source, actions, questions};
+use petasos::turn::Overrides;
 use serde_json::json;
 
 use super::check_one_profile;
-use crate::cli::context::Context;
-use crate::cli::output;
-use crate::cli::report::{self, Exit};
-use crate::{handover, signals};
+use crate::cli::{Context, Exit, output, report};
+use crate::platform::signals;
 
 #[derive(clap::Args, Clone, Default)]
 pub struct OverlayArgs {
@@ -38,31 +34,14 @@ impl OverlayArgs {
         self.set.iter().try_for_each(|setting| overrides.add_setting(setting))?;
         Ok(overrides)
     }
-
-    /// Runs `launch` on the terminal, in an overlay of `home` if any setting was given.
-    /// An error means that Hermes never started.
-    pub fn hand_over(&self, context: &Context, home: &Home, launch: &Launch) -> Result<ExitStatus> {
-        if self.is_empty() {
-            return handover::run_hermes(&mut launch.command(), home).map_err(|error| launch.failure(&error));
-        }
-        run_in_overlay(context, home, &self.overrides(context)?, launch)
-    }
 }
 
-fn run_in_overlay(
-    context: &Context,
-    home: &Home,
-    overrides: &Overrides,
-    launch: &Launch,
-) -> Result<ExitStatus> {
-    Overlay::check_arguments(&launch.arguments)?;
-    signals::with_time_to_clean_up(|| {
-        let overlay = Overlay::create(home, overrides, &context.environment, context.patience())?;
-        context.patience().cancel.check()?;
-        let status = handover::run_hermes(&mut overlay.command(launch)?, home);
-        overlay.close().iter().for_each(report::warn);
-        status.map_err(|error| launch.failure(&error))
-    })
+/// Gives the terminal to Hermes. An error means that it never started.
+pub fn hand_over(context: &Context, source: &Source, chat: Chat) -> Result<Exit> {
+    let run = |call: &mut Call| context.service.act(source, actions::RunChat { chat }, call);
+    let (code, warnings) = signals::with_time_to_clean_up(|| context.call(run))?;
+    warnings.iter().for_each(report::warn);
+    code.map(Exit)
 }
 
 #[derive(clap::Args)]
@@ -77,29 +56,24 @@ pub struct LaunchArgs {
 impl LaunchArgs {
     pub(super) fn run(self, context: &Context) -> Result<Exit> {
         check_one_profile(context)?;
-        let overrides = self.overlay.overrides(context)?;
-        let aimed = Launch::new(context.hermes()?, context.home())?;
-        let mut launch = aimed.clone();
-        (launch.profile, launch.arguments) = (None, self.hermes_args);
+        let action =
+            actions::BeginLaunch { overrides: self.overlay.overrides(context)?, arguments: self.hermes_args };
         if context.options.dry_run {
-            return show_plan(context, &overrides, &launch).map(|()| Exit::DONE);
+            return show_plan(context, action).map(|()| Exit::DONE);
         }
-        context.act(|writer| hermes::prepare(&aimed, &overrides, writer))?;
-        run_in_overlay(context, context.home(), &overrides, &launch)
-            .map(|status| Exit(handover::exit_code(status)))
+        hand_over(context, &context.source, context.act(action)?)
     }
 }
 
-fn show_plan(context: &Context, overrides: &Overrides, launch: &Launch) -> Result<()> {
-    Overlay::check_arguments(&launch.arguments)?;
-    let plan = Overlay::plan(context.home(), overrides)?;
+fn show_plan(context: &Context, action: actions::BeginLaunch) -> Result<()> {
+    let (launch, plan) = context.ask(questions::PlanLaunch { action })?;
     let texts =
         |names: &[OsString]| names.iter().map(|name| name.to_string_lossy().into_owned()).collect::<Vec<_>>();
     let (argv, links) = (texts(&launch.argv()), texts(&plan.links));
-    let (home, parent) = (context.home().path().to_string_lossy(), plan.parent.to_string_lossy());
+    let (home, parent) = (context.source.home.to_string_lossy(), plan.parent.to_string_lossy());
     if context.options.json {
         return output::json(&json!({
-            "profile": context.home().profile(),
+            "profile": context.source.name,
             "home": home,
             "overlay_in": parent,
             "argv": argv,

@@ -7,13 +7,12 @@ use std::ffi::OsString;
 use std::path::PathBuf;
 use std::time::Duration;
 
-pub use launch::OverlayArgs;
 use petasos::{Error, Result};
 
 use super::args::seconds;
-use super::context::Context;
-use super::examples;
-use super::report::Exit;
+use super::{Context, Exit, examples};
+
+pub use launch::{OverlayArgs, hand_over};
 
 #[derive(clap::Subcommand)]
 #[command(defer = true)]

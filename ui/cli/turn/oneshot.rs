@@ -3,17 +3,15 @@
 use std::io::{self, IsTerminal, Read};
 
 use clap::CommandFactory;
-use petasos::turn::{
-    self, DirectOptions, EngineChoice, Event, HermesOptions, MAX_PROMPT_BYTES, Request, Target,
-};
+use petasos::service::{Call, Event, actions, questions};
+use petasos::turn::{DirectOptions, EngineChoice, HermesOptions, MAX_PROMPT_BYTES, Request, Target};
 use petasos::{Error, ErrorKind, Result};
 
 use super::{Engine, TurnArgs, check_one_profile, first_given};
 use crate::cli::args::Cli;
-use crate::cli::context::Context;
-use crate::cli::output;
 use crate::cli::progress::Meter;
-use crate::cli::report::{self, Exit};
+use crate::cli::{Context, Exit, output, report};
+use crate::platform::signals;
 use crate::text;
 
 pub(super) fn run(arguments: TurnArgs, context: &Context) -> Result<Exit> {
@@ -25,19 +23,21 @@ pub(super) fn run(arguments: TurnArgs, context: &Context) -> Result<Exit> {
     let is_watched = io::stdout().is_terminal() && !context.options.json;
     let mut shown: Option<bool> = None;
     let mut meter = is_watched.then(Meter::start);
-    let mut tell = |event: Event| match event {
+    let mut call = Call::new(context.cancel.clone(), |event| match event {
         Event::Progress(progress) => meter.iter().for_each(|meter| meter.update(progress)),
-        Event::Started { session_id, created: true, .. } if request.target != Target::New => {
-            beside(meter.as_ref(), || report::note(format!("created the new session {session_id}")));
+        Event::Created(id) => {
+            Meter::beside(meter.as_ref(), || report::note(format!("created the new session {id}")))
         }
         Event::Text(piece) if is_watched => {
             (meter, shown) = (None, Some(piece.ends_with('\n')));
-            let _ = output::raw(&text::harmless(piece));
+            let _ = output::raw(&text::harmless(&piece));
         }
-        Event::Warning(warning) => beside(meter.as_ref(), || report::warn(warning)),
-        _ => {}
-    };
-    let outcome = context.act(|writer| turn::run(writer, &context.environment, &request, &mut tell));
+        Event::Warning(warning) => Meter::beside(meter.as_ref(), || report::warn(&warning)),
+        Event::Text(_) => {}
+    });
+    let run = || context.service.act(&context.source, actions::RunTurn { request }, &mut call);
+    let outcome = signals::with_time_to_clean_up(run);
+    drop(call);
     drop(meter);
     if shown == Some(false) {
         output::raw("\n")?;
@@ -45,22 +45,14 @@ pub(super) fn run(arguments: TurnArgs, context: &Context) -> Result<Exit> {
     let mut reply = outcome?;
     if context.options.json {
         // The turn's own conversation is whole, and a script takes each warning here as one about its turn.
-        reply
-            .warnings
-            .extend(context.reader.warnings().into_iter().filter(|it| it.kind() != ErrorKind::Incomplete));
+        let standing = context.ask(questions::Warnings {})?;
+        reply.warnings.extend(standing.into_iter().filter(|it| it.kind() != ErrorKind::Incomplete));
         output::json(&reply)?;
     } else if shown.is_none() {
         let text = if is_watched { text::harmless(&reply.text) } else { reply.text.as_str().into() };
         output::raw(&format!("{text}{}", if text.ends_with('\n') { "" } else { "\n" }))?;
     }
     Ok(Exit::DONE)
-}
-
-fn beside(meter: Option<&Meter>, print: impl FnOnce()) {
-    match meter {
-        Some(meter) => meter.around(print),
-        None => print(),
-    }
 }
 
 fn request_of(arguments: TurnArgs, context: &Context) -> Result<Request> {
@@ -101,7 +93,7 @@ fn engine_of(arguments: &TurnArgs, context: &Context) -> Result<EngineChoice> {
     if let Some(option) = first_given(&foreign) {
         return Err(needs(option, "direct"));
     }
-    let program = context.hermes().map_err(|error| {
+    let (program, _) = context.ask(questions::FindHermes {}).map_err(|error| {
         let hint = format!("{}; --engine direct needs no Hermes", error.hint().unwrap_or_default());
         error.with_hint(hint)
     })?;
@@ -131,15 +123,11 @@ fn read_prompt(argument: &str) -> Result<String> {
 }
 
 fn show_plan(request: &Request, context: &Context) -> Result<Exit> {
-    let plan = turn::plan(&context.reader, &context.environment, request)?;
-    if context.options.json {
-        return output::json(&plan).map(|()| Exit::DONE);
-    }
+    let plan = context.ask(questions::PlanTurn { request: request.clone() })?;
     let place = match (&plan.session_id, plan.created) {
         (Some(id), false) => id.clone(),
         (Some(id), true) => format!("the new session {id}"),
         (None, _) => "a new session".into(),
     };
-    output::line(format!("would run one turn in {place}, with the {} engine", plan.engine))
-        .map(|()| Exit::DONE)
+    context.print(&plan, format!("would run one turn in {place}, with the {} engine", plan.engine))
 }

@@ -1,19 +1,14 @@
 //! The commands that are about the selected conversation, or about all marked ones.
 
 use petasos::action::Flag;
-use petasos::{Error, ErrorKind, Result};
+use petasos::service::BySource;
+use petasos::{Error, Result};
 
-use super::list::{RowKey, Within};
-use super::modal::Content;
-use super::prompt::Mode;
-use super::{App, Focus, Notice, View, events};
-use crate::format;
-use crate::tui::Purpose;
-use crate::tui::commands::Command;
-use crate::tui::job::{Effect, Pace, Question, Target, Task};
-use crate::tui::msg::{Outcome, Report};
-use crate::tui::rows::Row;
-use crate::tui::work;
+use super::list::Within;
+use super::{App, Content, Focus, Mode, Notice, RowKey, events};
+use crate::commands::{Command, View};
+use crate::tui::{Effect, Outcome, Pace, Purpose, Question, Row, Summary, Target, Task};
+use crate::{format, wording};
 
 impl App {
     pub(super) fn act(&mut self, command: Command, argument: &str) {
@@ -53,29 +48,23 @@ impl App {
                 self.apply(Effect::Copy(crate::text::one_line(&id)));
             }
             Command::Title => match (self.only_target("a title")?, given) {
-                (target, Some(title)) if title == "--clear" => {
-                    self.start_on_marks("title", Task::Title(target.into(), String::new()))
+                (target, Some(title)) => {
+                    let title = if title == "--clear" { String::new() } else { title };
+                    self.start_on_marks("title", Task::Title(target.into(), title));
                 }
-                (target, Some(title)) => self.start_on_marks("title", Task::Title(target.into(), title)),
                 (Target { row, .. }, None) => self.say(match &row.title {
                     Some(title) => format!("{} has the title “{title}”.", row.id),
                     None => format!("{} has no title. /title TEXT gives it one.", row.id),
                 }),
             },
-            Command::Branch if given.is_some() => {
+            Command::Branch => {
+                let parents =
+                    if given.is_some() { vec![self.only_target("a name")?] } else { self.targets()? };
                 self.start_on_marks(
                     "branch",
-                    Task::Branch {
-                        parents: vec![self.only_target("a name")?],
-                        at: self.branch_point(),
-                        title: given,
-                    },
+                    Task::Branch { parents, at: self.branch_point(), title: given },
                 );
             }
-            Command::Branch => self.start_on_marks(
-                "branch",
-                Task::Branch { parents: self.targets()?, at: self.branch_point(), title: None },
-            ),
             Command::BranchHere => {
                 let Some(item) = self.reading.as_ref().and_then(|reading| reading.current()) else {
                     return Ok(());
@@ -84,56 +73,50 @@ impl App {
                 let text = vec![
                     format!(
                         "A new conversation starts as a copy of {}, up to and with this:",
-                        format::quoted(&parent.row)
+                        wording::quoted(&parent.row)
                     ),
                     format!("“{}”", crate::text::cut(&item.text, 140)),
                 ];
-                self.confirm(
-                    "Branch here?",
-                    text,
-                    "branch",
-                    Task::Branch { parents: vec![parent], at, title: None },
-                );
+                let task = Task::Branch { parents: vec![parent], at, title: None };
+                self.confirm(Question::new("Branch here?", text, "branch", task));
             }
-            Command::Pin => self.start_on_marks("pin", Task::Flag(self.targets()?, Flag::Pinned(true))),
-            Command::Unpin => self.start_on_marks("unpin", Task::Flag(self.targets()?, Flag::Pinned(false))),
-            Command::Archive => {
-                self.start_on_marks("archive", Task::Flag(self.targets()?, Flag::Archived(true)))
-            }
-            Command::Unarchive => {
-                self.start_on_marks("unarchive", Task::Flag(self.targets()?, Flag::Archived(false)))
-            }
+            Command::Pin => self.flag("pin", Flag::Pinned(true))?,
+            Command::Unpin => self.flag("unpin", Flag::Pinned(false))?,
+            Command::Archive => self.flag("archive", Flag::Archived(true))?,
+            Command::Unarchive => self.flag("unarchive", Flag::Archived(false))?,
             Command::Ask if argument.is_empty() => return Err(Error::usage("/ask needs the text to send")),
             Command::Ask => {
-                self.start_on_marks(
-                    "ask",
-                    Task::Ask(self.only_target("a turn")?.into(), argument.to_owned()),
-                );
+                let target = self.only_target("a turn")?;
+                self.start_on_marks("ask", Task::Ask(target.into(), argument.to_owned()));
                 self.reading.iter_mut().for_each(|reading| reading.go_to_end());
             }
             Command::New => {
                 self.require_idle()?;
-                self.start(Task::New(self.current_reader(), given));
+                self.start(Task::New(self.current_source(), given));
             }
             Command::Tree => {
-                let Target { reader, row } = self.selected()?;
-                let (label, id) = (format!("Family of {}", format::quoted(&row)), row.id);
-                self.narrow(label, Within::Family(reader, id.clone()), Some(RowKey::Session(id)));
+                let Target { source, row } = self.selected()?;
+                let (label, id) = (format!("Family of {}", wording::quoted(&row)), row.id);
+                self.narrow(label, Within::Family(source, id.clone()), Some(RowKey::Session(id)));
             }
             Command::Export => self.export(argument)?,
             Command::Move => self.move_to(argument)?,
-            Command::Delete => self.start(Task::PlanDelete(work::by_store(&self.targets()?))),
+            Command::Delete => self.start(Task::PlanDelete(self.ids_by_source()?)),
             Command::Prune => self.prune(argument)?,
-            Command::Repair => self.start(Task::PlanRepair(self.ailing_reader())),
+            Command::Repair => self.start(Task::PlanRepair(self.ailing_source())),
             Command::Undo => match self.changes.last() {
                 Some(change) => self.put(change.clone().into()),
-                None => self.start(Task::PlanUndo(self.current_reader())),
+                None => self.start(Task::PlanUndo(self.current_source())),
             },
             Command::Relocate => self.relocate(argument)?,
-            Command::JournalMode => self.put(Question::delete_mode(self.current_reader())),
+            Command::JournalMode => self.put(Question::delete_mode(self.current_source())),
             _ => {}
         }
         Ok(())
+    }
+
+    fn flag(&mut self, verb: &'static str, flag: Flag) -> Result<()> {
+        self.ids_by_source().map(|ids| self.start_on_marks(verb, Task::Flag(ids, flag)))
     }
 
     /// Marks outlast a search and a scroll, so the user is asked before a task takes rows that are out of sight.
@@ -143,7 +126,7 @@ impl App {
         if hidden == 0 {
             return self.start(task);
         }
-        let mut names: Vec<_> = marked.iter().take(NAMES_SHOWN).map(format::quoted).collect();
+        let mut names: Vec<_> = marked.iter().take(NAMES_SHOWN).map(wording::quoted).collect();
         names
             .extend((marked.len() > NAMES_SHOWN).then(|| format!("and {} more", marked.len() - NAMES_SHOWN)));
         let (count, are) = (
@@ -154,7 +137,7 @@ impl App {
             format!("/{verb} applies to {count}, of which {hidden} {are} not on the screen."),
             names.join("\n"),
         ];
-        self.confirm("Use the marked conversations?", text, verb, task);
+        self.confirm(Question::new("Use the marked conversations?", text, verb, task));
     }
 
     fn enter(&mut self) -> Result<()> {
@@ -170,7 +153,7 @@ impl App {
         if listed.is_job() && self.focus == Focus::List {
             let mut filter = self.list.filter(&self.base_filter, self.view);
             filter.cron_job = row.cron_job().map(Into::into);
-            self.narrow(format::job_name(&row), Within::Filter(filter.into()), None);
+            self.narrow(wording::job_name(&row), Within::Filter(filter.into()), None);
         } else if self.purpose == Purpose::Pick {
             self.apply(Effect::Quit(if self.list.marked.is_empty() {
                 vec![row]
@@ -191,7 +174,7 @@ impl App {
     /// The screen cannot go to Hermes while a task still reports to it.
     pub(super) fn require_idle(&self) -> Result<()> {
         if self.tasks > 0 {
-            return Err(Error::new(ErrorKind::Busy, "an action is still running")
+            return Err(Error::busy("an action is still running")
                 .with_hint(format!("wait for it, or stop it with {}", self.keys.in_prose(Command::Back))));
         }
         Ok(())
@@ -200,10 +183,12 @@ impl App {
     /// The selected conversation, or why there is none.
     pub(super) fn selected(&self) -> Result<Target> {
         match (self.list.selected(), self.list.failure()) {
-            (Some(row), _) if self.view.lists_conversations() => Ok(self.target(&row.conversation)),
+            (Some(row), _) if self.view.lists_conversations() => self.target(&row.conversation),
             (_, Some(failure)) => Err(failure.clone().context("no conversation can be read")),
-            _ => Err(Error::new(ErrorKind::NotFound, "no conversation is selected")
-                .with_hint("choose one in the Sessions view")),
+            _ => {
+                Err(Error::not_found("no conversation is selected")
+                    .with_hint("choose one in the Sessions view"))
+            }
         }
     }
 
@@ -223,7 +208,11 @@ impl App {
         if self.list.marked.is_empty() {
             return self.single_row().map(|target| vec![target]);
         }
-        Ok(self.list.marked.iter().map(|row| self.target(row)).collect())
+        self.list.marked.iter().map(|row| self.target(row)).collect()
+    }
+
+    pub(super) fn ids_by_source(&self) -> Result<BySource<Vec<String>>> {
+        self.sources.group(&self.targets()?.into_iter().map(|it| it.row).collect::<Vec<_>>())
     }
 
     fn only_target(&self, what: &str) -> Result<Target> {
@@ -237,8 +226,8 @@ impl App {
     pub(super) fn on_done(&mut self, wrote: bool, outcome: Result<Outcome>) {
         (self.tasks, self.writes, self.progress) = (self.tasks - 1, self.writes - usize::from(wrote), None);
         match outcome {
-            Ok(Outcome::Changed(report)) => self.on_changed(*report),
-            Ok(Outcome::ReadyForHermes(visit)) => return self.apply(Effect::HandOver(visit)),
+            Ok(Outcome::Changed(summary)) => self.on_changed(*summary),
+            Ok(Outcome::ReadyForHermes(source, chat)) => return self.apply(Effect::HandOver(source, chat)),
             Ok(Outcome::Ask(question)) => self.put(question),
             Ok(Outcome::Tell(title, text)) => self.show(title, Content::Paragraphs(text)),
             Ok(Outcome::Unanswered(prompt, error)) => {
@@ -247,32 +236,32 @@ impl App {
                 }
                 self.fail(error);
             }
-            Ok(Outcome::Nothing) => {}
+
             Err(error) => self.fail(error),
         }
         if wrote {
-            self.checkup_due = !self.problems.is_empty();
+            self.quick_check_due = !self.problems.is_empty();
             self.list.recount();
             self.reload(Pace::Now);
         }
     }
 
-    fn on_changed(&mut self, report: Report) {
+    fn on_changed(&mut self, summary: Summary) {
         self.list.marked.clear();
         if let Some(at) =
-            report.reverted.and_then(|reverted| self.changes.iter().rposition(|it| it.is(&reverted)))
+            summary.reverted.and_then(|reverted| self.changes.iter().rposition(|it| it.is(&reverted)))
         {
             self.changes.remove(at);
         }
-        self.changes.extend(report.change.filter(|change| !change.is_empty()));
-        if let Some(row) = report.select {
+        self.changes.extend(summary.change.filter(|change| !change.is_empty()));
+        if let Some(row) = summary.select {
             (self.view, self.focus, self.list.narrowing, self.list.search) =
                 (View::Sessions, Focus::List, None, String::new());
             self.close_prompt();
             self.list.restart(Some(RowKey::of(&row)));
         }
-        let text = report.text.trim_end();
-        self.notice = Some(match (report.stopped, report.warnings.into_iter().next()) {
+        let text = summary.text.trim_end();
+        self.notice = Some(match (summary.stopped, summary.warnings.into_iter().next()) {
             (Some(error), _) => Notice::Failed(error.context(format!("{text} The rest failed"))),
             (None, Some(warning)) => Notice::Warning(warning.context(format!("{text} But"))),
             (None, None) => Notice::Done(text.to_owned()),

@@ -1,15 +1,13 @@
 //! Taking in what the workers have read.
 
-use std::path::PathBuf;
+use petasos::Error;
+use petasos::service::BySource;
+use petasos::service::questions::Present;
 
-use petasos::{Error, ErrorKind};
-
-use super::App;
-use super::modal::Content;
+use super::{App, Content};
 use crate::render::Page;
-use crate::tui::job::{Pace, Read};
-use crate::tui::msg::Msg;
-use crate::tui::rows::Source;
+use crate::tui::{Contents, Msg, Pace, Read};
+use crate::wording;
 
 impl App {
     pub(super) fn on_answer(&mut self, msg: Msg) {
@@ -19,18 +17,15 @@ impl App {
                 self.after_listing();
             }
             (Msg::Tallied(tallies), _) => self.list.on_tallies(tallies),
-            (Msg::Glanced { holder, warnings, stores }, _) => {
-                (self.holder, self.warnings) = (holder, warnings);
-                self.miss_stores(stores);
-            }
-            (Msg::Board(view, answer), _) => self.on_board(view, answer),
+            (Msg::Present { warnings, stores }, _) => self.on_presence(warnings, stores),
+            (Msg::Report(view, answer), _) => self.on_report(view, answer),
             (Msg::Checked(problems), _) => self.problems = problems,
             (Msg::Expiring(line), _) => self.expiring = line,
             (Msg::Vocabulary(vocabulary), _) => self.vocabulary = Some(vocabulary),
             (Msg::Status(mut facts, error), _) => {
                 facts
                     .extend(self.list.selected().map(|row| ("Selected".into(), row.conversation.id.clone())));
-                facts.extend(error.map(|error| ("Error".into(), crate::format::sentences(&error))));
+                facts.extend(error.map(|error| ("Error".into(), wording::sentences(&error))));
                 self.show("Status", Content::Facts(facts));
             }
             (Msg::Profiles(Ok(profiles)), _) => self.profiles = profiles,
@@ -48,13 +43,17 @@ impl App {
     }
 
     /// A missing store reads as empty, which must not pass in silence for one that was there.
-    fn miss_stores(&mut self, stores: Vec<(PathBuf, bool)>) {
-        for (path, exists) in stores {
-            if exists {
-                self.stores_seen.insert(path);
-            } else if self.stores_seen.contains(&path) {
-                let gone = Error::new(ErrorKind::NotFound, "state.db is gone")
-                    .because(format!("{} was moved or removed while petasos was open", path.display()));
+    fn on_presence(&mut self, warnings: Vec<Error>, stores: BySource<Present>) {
+        (self.warnings, self.holder) = (warnings, stores.iter().find_map(|(_, it)| it.holder.clone()));
+        self.warnings.extend(stores.iter().find_map(|(_, it)| it.network_warning.clone()));
+        for (source, present) in stores {
+            if present.store_exists {
+                self.stores_seen.insert(source.id.clone());
+            } else if self.stores_seen.contains(&source.id) {
+                let gone = Error::not_found("state.db is gone").because(format!(
+                    "{} was moved or removed while petasos was open",
+                    source.store.display()
+                ));
                 self.warnings
                     .push(gone.with_hint("put it back before Hermes starts, or see /doctor for backups"));
             }
@@ -64,14 +63,14 @@ impl App {
     /// The totals are asked for only now, so that they never compete with the rows.
     fn after_listing(&mut self) {
         self.follow_selection();
-        self.ask(Read::Glance(self.readers.clone()), Pace::Now);
-        if let Some(Source::List(request)) = self.list.source.clone() {
+        self.ask(Read::Presence(self.sources.clone()), Pace::Now);
+        if let Some(Contents::List(request)) = self.list.contents.clone() {
             let pace = if self.list.take_recount() { Pace::Now } else { Pace::Refresh };
-            self.ask(Read::Tally { readers: self.readers.clone(), request }, pace);
-            self.ask(Read::Expiry(self.readers.clone()), pace);
+            self.ask(Read::Tally(self.sources.clone(), request), pace);
+            self.ask(Read::Expiry(self.sources.clone()), pace);
         }
-        if std::mem::take(&mut self.checkup_due) {
-            self.ask(Read::Checkup(self.readers.clone()), Pace::Now);
+        if std::mem::take(&mut self.quick_check_due) {
+            self.ask(Read::QuickCheck(self.sources.clone()), Pace::Now);
         }
         if self.list.is_searching() {
             self.read_rows(Pace::Now);

@@ -4,18 +4,16 @@ use petasos::action::cleanup::PruneRequest;
 use petasos::export::Format;
 use petasos::model::{Archived, minutes_warning, parse_moment};
 use petasos::query::search::Query;
-use petasos::store::Reader;
 use petasos::{Error, Result};
 
-use super::{App, View};
-use crate::tui::job::Task;
-use crate::tui::rows::Source;
-use crate::tui::work;
+use super::App;
+use crate::commands::View;
+use crate::tui::{Contents, Task};
 
 impl App {
     /// `/prune [AGE] [FILTER WORDS]`. It never reaches beyond what the list is narrowed to.
     pub(super) fn prune(&mut self, argument: &str) -> Result<()> {
-        let is_family = matches!(self.list.source, Some(Source::Family(_)));
+        let is_family = matches!(self.list.contents, Some(Contents::Family(..)));
         if is_family || self.view == View::Pinned || !self.list.marked.is_empty() {
             return Err(Error::usage("/prune goes by age and filters, and not by these rows")
                 .with_hint("/delete takes the selected row, or the marked ones"));
@@ -36,26 +34,26 @@ impl App {
             return Err(Error::usage("/prune goes by age and filter words, and not by text")
                 .with_hint("try /prune 30d source:cron, or mark what a search found and use /delete"));
         }
-        self.start(Task::PlanPrune(self.readers.clone(), query.filter.into()));
+        self.start(Task::PlanPrune(self.sources.clone(), query.filter.into()));
         Ok(())
     }
 
     /// `/move PROFILE`
     pub(super) fn move_to(&mut self, profile: &str) -> Result<()> {
-        let [(from, ids)] = <[_; 1]>::try_from(work::by_store(&self.targets()?)).map_err(|_| {
+        let [(from, ids)] = <[_; 1]>::try_from(self.ids_by_source()?).map_err(|_| {
             Error::usage("the marked conversations are of several profiles")
                 .with_hint("move those of each profile by themselves")
         })?;
-        let names: Vec<_> = self.profiles.iter().map(|reader| reader.home().profile()).collect();
+        let names = self.profile_names();
         let hint = match names.as_slice() {
             [_] => "make another profile with `hermes profile create NAME`".to_owned(),
             _ => format!("choose one of {}", names.join(", ")),
         };
-        let home = match profile {
+        let to = match profile {
             "" => Err(Error::usage("/move needs the name of a profile")),
-            _ => from.home().with_profile(profile),
+            _ => self.catalog.named(profile),
         };
-        let to = Reader::new(home.map_err(|error| error.with_hint(hint))?, from.patience().clone());
+        let to = to.map_err(|error| error.with_hint(hint))?;
         self.start(Task::PlanMove { from, ids, to });
         Ok(())
     }
@@ -81,13 +79,13 @@ impl App {
             return Err(Error::usage(format!("{file:?} is no format, and no file of one"))
                 .with_hint(format!("the formats are {formats}; a folder's name ends in /")));
         }
-        let targets = self.targets()?;
-        if !is_folder && targets.iter().any(|target| target.row.profile != targets[0].row.profile) {
+        let ids = self.ids_by_source()?;
+        if !is_folder && ids.len() > 1 {
             return Err(Error::usage("one file cannot hold conversations of several profiles")
                 .with_hint("export each profile by itself"));
         }
         let format = named.or(by_extension).unwrap_or(Format::Markdown);
-        self.start_on_marks("export", Task::Export { targets, format, path, redact });
+        self.start_on_marks("export", Task::Export { ids, format, path, redact });
         Ok(())
     }
 }

@@ -4,13 +4,9 @@ use crossterm::event::{Event, KeyCode, KeyEvent, KeyEventKind, MouseButton, Mous
 use petasos::{Error, ErrorKind};
 use ratatui::layout::Position;
 
-use super::list::ListLine;
-use super::prompt::Mode;
-use super::{App, Focus, Notice, palette};
+use super::{App, Focus, ListLine, Mode, Notice, palette};
+use crate::commands::{Command, Key, Place};
 use crate::render::Needle;
-use crate::tui::commands::{Command, Place};
-use crate::tui::key::Key;
-use crate::tui::screens::board;
 
 const WHEEL_LINES: isize = 3;
 
@@ -182,14 +178,14 @@ impl App {
     }
 
     /// A second click on an entry follows it.
-    fn click_board(&mut self, at: Position) {
+    fn click_report(&mut self, at: Position) {
         let body = self.layout.body;
-        let Some(board) = self.board_mut() else { return };
-        let area = board::Areas::of(board, body).entries;
-        let line = area.contains(at).then(|| board.top(area.height.into()) + usize::from(at.y - area.y));
+        let Some(report) = self.report_mut() else { return };
+        let area = super::ReportAreas::of(report, body).entries;
+        let line = area.contains(at).then(|| report.top(area.height.into()) + usize::from(at.y - area.y));
         match line {
-            Some(line) if line == board.selected => self.follow_entry(),
-            Some(line) => board.select(line),
+            Some(line) if line == report.selected => self.follow_entry(),
+            Some(line) => report.select(line),
             None => {}
         }
     }
@@ -199,7 +195,7 @@ impl App {
         if let Some(&(view, ..)) = self.layout.tabs.iter().find(|(_, _, area)| area.contains(at)) {
             self.open_view(view);
         } else if !self.view.lists_conversations() {
-            self.click_board(at);
+            self.click_report(at);
         } else if rows.contains(at) {
             self.focus = Focus::List;
             let Some(&(ListLine::Row(index) | ListLine::Snippet(index))) =

@@ -4,12 +4,16 @@ use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Margin, Rect};
 use ratatui::text::{Line, Span};
 
-use super::{App, Focus, Notice, View};
-use crate::{format, render, text};
+use super::{App, Focus, Notice};
+use crate::commands::View;
+use crate::tui::reports::Report;
+use crate::{format, render, text, wording};
 
 /// Below this width the two panes become one.
 const TWO_PANES: u16 = 100;
 const WIDEST_LIST: u16 = 84;
+const DETAILS_HEIGHT: u16 = 7;
+const CHART_HEIGHT: u16 = 10;
 
 #[derive(Clone, Debug, Default)]
 pub struct Layout {
@@ -57,6 +61,31 @@ impl Layout {
     }
 }
 
+/// The parts of a report. One that there is no room or no need for is empty.
+pub struct ReportAreas {
+    pub totals: Rect,
+    pub charts: Rect,
+    pub entries: Rect,
+    pub details: Rect,
+}
+
+impl ReportAreas {
+    pub fn of(report: &Report, body: Rect) -> Self {
+        let inner = body.inner(Margin::new(1, 1));
+        let if_so = |wanted: bool, height: u16| Length(if wanted { height } else { 0 });
+        let has_details = report.entries().any(|(_, entry)| !entry.details.is_empty());
+        let [totals, charts, entries, details] = ratatui::layout::Layout::vertical([
+            if_so(!report.totals.is_empty() && inner.height > 6, 2),
+            if_so(report.chart.is_some() && inner.height >= CHART_HEIGHT + 8, CHART_HEIGHT),
+            Fill(1),
+            if_so(has_details && inner.height > DETAILS_HEIGHT + 2, DETAILS_HEIGHT),
+        ])
+        .areas(inner);
+        let padded = |area: Rect| area.inner(Margin::new(1, 0));
+        Self { totals: padded(totals), charts: padded(charts), entries, details: padded(details) }
+    }
+}
+
 fn tabs(app: &App, header: Rect) -> Vec<(View, String, Rect)> {
     let mut x = header.x + " petasos ".len() as u16;
     let views = View::TABS.into_iter().chain((!View::TABS.contains(&app.view)).then_some(app.view));
@@ -80,18 +109,19 @@ fn banner_lines(app: &App, width: usize) -> Vec<Line<'static>> {
     let theme = app.theme;
     let notice = app.notice.as_ref().map(|notice| match notice {
         Notice::Done(text) => ("✓", theme.good(), text.clone()),
-        Notice::Warning(warning) => ("!", theme.warning(), format::sentences(warning)),
-        Notice::Failed(error) => ("✗", theme.error(), format::sentences(error)),
+        Notice::Warning(warning) => ("!", theme.warning(), wording::sentences(warning)),
+        Notice::Failed(error) => ("✗", theme.error(), wording::sentences(error)),
     });
     let told = notice.as_ref().map(|(.., text)| text.clone()).unwrap_or_default();
     let is_repeated = |warning: &petasos::Error| warning.cause().is_some_and(|cause| told.contains(cause));
     let standing = app
         .list
         .failures_to_show()
+        .chain(app.report().into_iter().flat_map(|report| &report.failures))
         .chain(app.reading.iter().filter(|it| !it.lines.is_empty()).flat_map(|it| &it.failure));
     let standing = standing
         .chain(app.warnings.iter().filter(|warning| !is_repeated(warning)))
-        .map(format::sentences)
+        .map(wording::sentences)
         .chain(app.expiring.clone())
         .map(|text| ("!", theme.warning(), text));
     let mut lines = Vec::new();

@@ -1,14 +1,15 @@
 //! The list of conversations: what it asks for, which row is selected, and which are in sight.
 
-use petasos::model::{Archived, Conversation, Filter};
+use petasos::model::{Archived, Conversation, Filter, Key, SourceId};
 use petasos::query::search::{Matcher, Partial};
 use petasos::query::{ListRequest, Tally};
-use petasos::store::Reader;
+use petasos::service::questions::Step;
+use petasos::service::{BySource, Source};
 use petasos::{Clock, Error, Result};
 
-use super::View;
+use crate::commands::View;
 use crate::format;
-use crate::tui::rows::{Row, RowKind, Rows, Source};
+use crate::tui::{Contents, Row, RowKind, Rows};
 
 const FIRST_ROWS: usize = 64;
 /// More rows are read when the selection or the screen comes this near to the last.
@@ -17,29 +18,21 @@ const LOOK_AHEAD: usize = 20;
 /// What stays the same about a row while the store changes. A row number would not.
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum RowKey {
-    Conversation {
-        profile: String,
-        root_id: String,
-    },
-    Job {
-        profile: String,
-        job: String,
-    },
+    Conversation(Key),
+    Job(SourceId, String),
     /// A node of a family.
     Session(String),
 }
 
 impl RowKey {
     pub fn of(row: &Conversation) -> Self {
-        Self::Conversation { profile: row.profile.clone(), root_id: row.root_id.clone() }
+        Self::Conversation(row.key())
     }
 
     fn of_row(row: &Row) -> Self {
         let conversation = &row.conversation;
         match (&row.kind, conversation.cron_job()) {
-            (RowKind::Job, Some(job)) => {
-                Self::Job { profile: conversation.profile.clone(), job: job.to_owned() }
-            }
+            (RowKind::Job, Some(job)) => Self::Job(conversation.origin.clone(), job.to_owned()),
             (RowKind::Node(node, _), _) => Self::Session(node.id.clone()),
             _ => Self::of(conversation),
         }
@@ -48,8 +41,8 @@ impl RowKey {
     fn names(&self, row: &Row) -> bool {
         let it = &row.conversation;
         match self {
-            Self::Conversation { profile, root_id } => *root_id == it.root_id && *profile == it.profile,
-            Self::Job { profile, job } => it.cron_job() == Some(job) && *profile == it.profile,
+            Self::Conversation(key) => *key == it.key(),
+            Self::Job(source, job) => it.cron_job() == Some(job) && *source == it.origin,
             Self::Session(id) => matches!(&row.kind, RowKind::Node(node, _) if node.id == *id),
         }
     }
@@ -58,7 +51,7 @@ impl RowKey {
 pub enum Within {
     Filter(Box<Filter>),
     /// The family of this session.
-    Family(Reader, String),
+    Family(Source, String),
 }
 
 /// A part of the list that the user has stepped into, such as the runs of one cron job.
@@ -81,7 +74,9 @@ pub struct List {
     pub search: String,
     /// The search that the rows on the screen answer.
     pub answered: String,
-    pub source: Option<Source>,
+    pub contents: Option<Contents>,
+    /// How many searches were begun, which gives each its id.
+    pub searches: u64,
     pub narrowing: Option<Narrowing>,
     /// Only the conversations of this workspace.
     pub here: Option<std::path::PathBuf>,
@@ -91,7 +86,7 @@ pub struct List {
     pub loading: bool,
     /// Why the list could not be read, or why some profiles are missing from it.
     failures: Vec<Error>,
-    tallies: Option<Vec<(String, Tally)>>,
+    tallies: Option<BySource<Tally>>,
     /// The totals are to be read again at once, and not when a refresh gets to them.
     recount: bool,
     pinned: u64,
@@ -132,13 +127,17 @@ impl List {
         request
     }
 
-    /// The source for the next read. A wish for older hits is passed on once.
-    pub fn next_source(&mut self) -> Option<Source> {
-        let next = self.source.clone();
-        if let Some(Source::Search(searches)) = &mut self.source {
-            searches.widen = false;
-        }
+    /// What to read next. A wish for older hits is passed on once.
+    pub fn next_contents(&mut self) -> Option<Contents> {
+        let next = self.contents.clone();
+        self.set_step(Step::One);
         next
+    }
+
+    fn set_step(&mut self, next: Step) {
+        if let Some(Contents::Search { step, .. }) = &mut self.contents {
+            *step = next;
+        }
     }
 
     pub fn limit(&self) -> usize {
@@ -215,7 +214,7 @@ impl List {
     }
 
     pub fn runs_of(&self, row: &Conversation) -> Option<u64> {
-        let (_, tally) = self.tallies.as_ref()?.iter().find(|(profile, _)| *profile == row.profile)?;
+        let (_, tally) = self.tallies.as_ref()?.iter().find(|(source, _)| source.id == row.origin)?;
         tally.runs_by_job.get(row.cron_job()?).copied()
     }
 
@@ -227,7 +226,7 @@ impl List {
         std::mem::take(&mut self.recount)
     }
 
-    pub fn on_tallies(&mut self, tallies: Vec<(String, Tally)>) {
+    pub fn on_tallies(&mut self, tallies: BySource<Tally>) {
         self.pinned = tallies.iter().map(|(_, tally)| tally.pinned).sum();
         self.tallies = Some(tallies);
     }
@@ -286,9 +285,7 @@ impl List {
             _ => return false,
         };
         let shows_all_found = self.total() == Some(self.rows().len() as u64);
-        if let Some(Source::Search(searches)) = &mut self.source {
-            searches.widen = shows_all_found;
-        }
+        self.set_step(if shows_all_found { Step::Wider } else { Step::One });
         true
     }
 
@@ -317,13 +314,13 @@ impl List {
     }
 
     pub fn is_marked(&self, row: &Conversation) -> bool {
-        self.marked.iter().any(|marked| marked.root_id == row.root_id && marked.profile == row.profile)
+        self.marked.iter().any(|marked| marked.key() == row.key())
     }
 
     pub fn toggle_mark(&mut self) {
         let Some(row) = self.selected().map(|row| row.conversation.clone()) else { return };
         if self.is_marked(&row) {
-            self.marked.retain(|marked| RowKey::of(marked) != RowKey::of(&row));
+            self.marked.retain(|marked| marked.key() != row.key());
         } else {
             self.marked.push(row);
         }

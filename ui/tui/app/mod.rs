@@ -4,12 +4,14 @@ mod actions;
 mod answers;
 mod cleanup;
 mod events;
+mod help;
 mod layout;
 pub mod list;
 pub mod modal;
 mod navigation;
 pub mod palette;
 pub mod prompt;
+mod relocate;
 mod reports;
 mod resume;
 
@@ -18,45 +20,26 @@ use std::collections::VecDeque;
 use crossterm::event::Event;
 use petasos::model::{Archived, Conversation, Filter};
 use petasos::query::search::{Query, Vocabulary};
-use petasos::store::{Holder, Reader};
+use petasos::service::questions::Step;
+use petasos::service::{BySource, Catalog, Holder, Sources};
 use petasos::{Clock, Environment, Error, Progress, Result};
 use ratatui::layout::Size;
 
-pub use layout::Layout;
-use list::{List, Within};
+use super::reading::{Anchor, Colours, Reading};
+use super::reports::Report;
+use super::{Change, Contents, Effect, Job, Msg, Pace, Purpose, Read, RowKind, Setup, Target, Task};
+use crate::commands::{Command, Keymap, View};
+use crate::render::Needle;
+use crate::theme::Theme;
+use list::{List, Narrowing, RowKey, Within};
 use modal::Modal;
 use palette::Palette;
 use prompt::Prompt;
 
-use super::boards::Board;
-use super::commands::Command;
-use super::job::{Change, Effect, Job, Pace, Read, Target, Task};
-use super::msg::Msg;
-use super::reading::{Anchor, Colours, Reading};
-use super::rows::{RowKind, Searches, Source};
-use super::{Keymap, Purpose, Setup};
-use crate::render::Needle;
-use crate::theme::Theme;
-
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum View {
-    Sessions,
-    Pinned,
-    Stats,
-    Doctor,
-    Archived,
-    Space,
-    Trash,
-}
-
-impl View {
-    /// Those that always have a tab. The others are opened by a command.
-    pub const TABS: [Self; 4] = [Self::Sessions, Self::Pinned, Self::Stats, Self::Doctor];
-
-    pub fn lists_conversations(self) -> bool {
-        matches!(self, Self::Sessions | Self::Pinned | Self::Archived)
-    }
-}
+pub use layout::{Layout, ReportAreas};
+pub(crate) use list::ListLine;
+pub(crate) use modal::{Content, Sheet};
+pub(crate) use prompt::Mode;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum Focus {
@@ -81,10 +64,11 @@ pub struct App {
     pub clock: Clock,
     pub purpose: Purpose,
     environment: Environment,
-    /// The profiles that are shown. There is at least one.
-    pub readers: Vec<Reader>,
+    /// Those that are shown. There is at least one.
+    pub sources: Sources,
     /// Every profile there is.
-    profiles: Vec<Reader>,
+    profiles: Sources,
+    catalog: Catalog,
     /// What the command line asked for. It holds in every view.
     pub base_filter: Filter,
     pub view: View,
@@ -97,32 +81,32 @@ pub struct App {
     opened_for: Option<(i64, Option<String>)>,
     colours: Colours,
     /// What the view shows, if it is not a list of conversations.
-    pub board: Loaded<Board>,
-    /// The line to select when the board has been read.
-    board_line: usize,
+    pub report: Loaded<Report>,
+    /// The line to select when the report has been read.
+    report_line: usize,
     /// The period of Stats, once the user has chosen one. 0 is all time.
     days: Option<u32>,
-    /// The profiles in which the doctor's cheap checks found problems, and how many.
-    pub problems: Vec<(String, usize)>,
+    /// The sources in which the doctor's cheap checks found problems, and how many.
+    pub problems: BySource<usize>,
     /// The line that tells what Hermes will delete by itself.
     pub expiring: Option<String>,
     /// Those checks are to run once the rows have come.
-    checkup_due: bool,
+    quick_check_due: bool,
     /// `None` until it is asked for, when the user first types.
     vocabulary: Option<Vocabulary>,
     pub modal: Option<Modal>,
     pub notice: Option<Notice>,
     /// Conditions of the stores. They show for as long as they last.
     pub warnings: Vec<Error>,
-    stores_seen: std::collections::HashSet<std::path::PathBuf>,
+    stores_seen: std::collections::HashSet<petasos::model::SourceId>,
     pub holder: Option<Holder>,
     /// Tasks that have been started and have not ended.
     pub tasks: usize,
     /// Those of them that can change a store.
     pub writes: usize,
     pub progress: Option<Progress>,
-    /// How far the board that is being read has come.
-    pub board_progress: Option<Progress>,
+    /// How far the report that is being read has come.
+    pub report_progress: Option<Progress>,
     changes: Vec<Change>,
     /// A command that was given before the rows that it is about had come.
     deferred: Option<(Command, String)>,
@@ -147,8 +131,9 @@ impl App {
             clock: setup.clock.clone(),
             purpose: setup.purpose,
             environment: setup.environment.clone(),
-            readers: setup.readers.clone(),
-            profiles: setup.readers.clone(),
+            sources: setup.sources.clone(),
+            profiles: setup.sources.clone(),
+            catalog: setup.catalog.clone(),
             base_filter: setup.filter.clone(),
             view: setup.first_view(),
             focus: Focus::List,
@@ -158,12 +143,12 @@ impl App {
             reading: None,
             opened_for: None,
             colours: Colours::default(),
-            board: None,
-            board_line: 0,
+            report: None,
+            report_line: 0,
             days: None,
             problems: Vec::new(),
             expiring: None,
-            checkup_due: true,
+            quick_check_due: true,
             vocabulary: None,
             modal: None,
             notice: setup.settings_mistake.clone().map(Notice::Warning),
@@ -173,7 +158,7 @@ impl App {
             tasks: 0,
             writes: 0,
             progress: None,
-            board_progress: None,
+            report_progress: None,
             changes: Vec::new(),
             deferred: None,
             typed_ahead: VecDeque::new(),
@@ -184,9 +169,9 @@ impl App {
         };
         app.list.search = setup.query.trim().to_owned();
         app.reload(Pace::Now);
-        app.apply(Effect::Watch(app.readers.clone()));
+        app.apply(Effect::Watch(app.sources.clone()));
         app.list.recount();
-        app.ask(Read::Profiles(app.readers[0].clone()), Pace::Now);
+        app.ask(Read::Profiles, Pace::Now);
         let jobs = std::mem::take(&mut app.jobs);
         (app, jobs)
     }
@@ -197,14 +182,16 @@ impl App {
             Msg::Input(event) => self.on_input(event),
             Msg::Resized(size) => self.size = size,
             // A holder that crashed leaves no trace in the store's files.
-            Msg::Tick if self.holder.is_some() => self.ask(Read::Glance(self.readers.clone()), Pace::Refresh),
+            Msg::Tick if self.holder.is_some() => {
+                self.ask(Read::Presence(self.sources.clone()), Pace::Refresh)
+            }
             Msg::Tick => {}
             Msg::StoreChanged => self.reload(Pace::Refresh),
             Msg::ResumePlanned(answer) => self.on_resume_planned(answer),
             Msg::Progressed(progress) => self.progress = Some(progress),
-            Msg::BoardProgressed(progress) => self.board_progress = Some(progress),
+            Msg::ReportProgressed(progress) => self.report_progress = Some(progress),
             Msg::Done { wrote, outcome } => self.on_done(wrote, outcome),
-            Msg::Returned(visit, code) => self.on_returned(visit, code),
+            Msg::Returned(chat, code) => self.on_returned(&chat, code),
             answer => self.on_answer(answer),
         }
         self.settle();
@@ -219,8 +206,8 @@ impl App {
 
     /// Works out all that follows from the state: the areas, the transcript to show, and what is in sight.
     fn settle(&mut self) {
-        if self.view.lists_conversations() && self.board_progress.take().is_some() {
-            self.apply(Effect::StopBoard);
+        if self.view.lists_conversations() && self.report_progress.take().is_some() {
+            self.apply(Effect::StopReport);
         }
         self.follow_selection();
         if self.reading.is_none() || !self.view.lists_conversations() {
@@ -259,8 +246,9 @@ impl App {
             _ => {
                 let at_either_end =
                     if row.is_recently_active(self.clock.now()) { Anchor::End } else { Anchor::Start };
+                let Ok(target) = self.target(row) else { return self.reading = None };
                 let (mut reading, job) =
-                    Reading::open(self.target(row), opens_at.map_or(at_either_end, Anchor::Message));
+                    Reading::open(target, opens_at.map_or(at_either_end, Anchor::Message));
                 if let Some((text, matcher)) = sought.zip(self.list.matcher()) {
                     reading.look_for(text, Needle::of_search(matcher.clone()));
                 }
@@ -274,16 +262,16 @@ impl App {
     fn reload(&mut self, pace: Pace) {
         self.load_list(pace);
         self.jobs.extend(self.reading.as_ref().map(Reading::refresh));
-        self.load_board(pace);
+        self.load_report(pace);
     }
 
     /// A change to the store does not start a search again, or one beside a busy gateway would never end.
     fn load_list(&mut self, pace: Pace) {
-        if pace == Pace::Refresh && matches!(self.list.source, Some(Source::Search(_))) {
+        if pace == Pace::Refresh && matches!(self.list.contents, Some(Contents::Search { .. })) {
             return;
         }
         let mut filter = self.list.filter(&self.base_filter, self.view);
-        self.list.source = Some(match self.list.narrowing.as_ref().map(|narrowing| &narrowing.within) {
+        self.list.contents = Some(match self.list.narrowing.as_ref().map(|narrowing| &narrowing.within) {
             _ if !self.list.search.is_empty() => {
                 if filter.archived == Archived::Exclude {
                     filter.archived = Archived::Include;
@@ -292,30 +280,27 @@ impl App {
                     .vocabulary
                     .as_ref()
                     .map_or(self.list.search.clone(), |it| it.settle(&self.list.search));
-                Source::Search(Searches::new(Query::parse(&line, filter, &self.clock, &self.environment)))
+                self.list.searches += 1;
+                let query = Query::parse(&line, filter, &self.clock, &self.environment).into();
+                Contents::Search { id: self.list.searches, query, step: Step::One }
             }
-            Some(Within::Family(_, id)) => Source::Family(id.clone()),
-            _ => Source::List(self.list.request(filter, self.view).into()),
+            Some(Within::Family(source, id)) => Contents::Family(source.clone(), id.clone()),
+            _ => Contents::List(self.list.request(filter, self.view).into()),
         });
         self.list.loading |= pace == Pace::Now;
         self.read_rows(pace);
     }
 
-    /// Reads from the list's source as it is: further, if it is a search.
+    /// Reads the list's contents as they are: further, if they are a search.
     fn read_rows(&mut self, pace: Pace) {
-        let Some(source) = self.list.next_source() else { return };
-        let readers = match (&source, &self.list.narrowing) {
-            (Source::Family(_), Some(list::Narrowing { within: Within::Family(reader, _), .. })) => {
-                vec![reader.clone()]
-            }
-            _ => self.readers.clone(),
-        };
-        self.ask(Read::Rows { readers, source, limit: self.list.limit() }, pace);
+        let Some(contents) = self.list.next_contents() else { return };
+        self.ask(Read::Rows(self.sources.clone(), contents, self.list.limit()), pace);
     }
 
-    fn target(&self, row: &Conversation) -> Target {
-        let reader = self.readers.iter().find(|reader| reader.home().profile() == row.profile);
-        Target { reader: reader.unwrap_or(&self.readers[0]).clone(), row: row.clone() }
+    /// The rows of a profile stay on the screen for a moment after another was chosen.
+    fn target(&self, row: &Conversation) -> Result<Target> {
+        let source = self.sources.holding(row).or_else(|_| self.profiles.holding(row))?;
+        Ok(Target { source, row: row.clone() })
     }
 
     fn ask(&mut self, read: Read, pace: Pace) {

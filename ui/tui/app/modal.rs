@@ -1,11 +1,13 @@
 //! What can lie over the screen and take the keys.
 
 use crossterm::event::{KeyCode, KeyEvent};
+use ratatui::layout::{Constraint, Rect};
+use ratatui::text::Line;
 
-use super::App;
-use crate::tui::commands::Command;
-use crate::tui::job::{Question, Task};
-use crate::tui::screens::overlay;
+use super::{App, help};
+use crate::commands::Command;
+use crate::render;
+use crate::tui::Question;
 
 pub struct Modal {
     pub title: String,
@@ -20,12 +22,7 @@ pub enum Content {
     /// Names and their values.
     Facts(Vec<(String, String)>),
     Paragraphs(Vec<String>),
-    /// Paragraphs, and the task that a yes starts.
-    Question {
-        text: Vec<String>,
-        yes: &'static str,
-        task: Box<Task>,
-    },
+    Question(Question),
 }
 
 impl App {
@@ -33,19 +30,14 @@ impl App {
         self.modal = Some(Modal { title: title.into(), content, scroll: 0, armed: true });
     }
 
-    /// Asks before `task` starts. `yes` says what it will do.
-    pub(super) fn confirm(
-        &mut self,
-        title: impl Into<String>,
-        text: Vec<String>,
-        yes: &'static str,
-        task: Task,
-    ) {
-        self.show(title, Content::Question { text, yes, task: task.into() });
+    /// Asks before a task starts, in answer to the key that was just pressed.
+    pub(super) fn confirm(&mut self, question: Question) {
+        self.show(question.title.clone(), Content::Question(question));
     }
 
+    /// The same for a question that comes while the user may be typing something else.
     pub(super) fn put(&mut self, question: Question) {
-        self.confirm(question.title, question.text, question.yes, *question.task);
+        self.confirm(question);
         self.modal.iter_mut().for_each(|modal| modal.armed = !self.typed_while_waiting);
     }
 
@@ -53,10 +45,10 @@ impl App {
         let Some(modal) = self.modal.take() else { return };
         let page = self.layout.body.height.saturating_sub(4).max(1) as isize;
         match (modal.content, key.code, command) {
-            (Content::Question { task, .. }, KeyCode::Enter | KeyCode::Char('y' | 'Y'), _) if modal.armed => {
-                self.start(*task)
+            (Content::Question(question), KeyCode::Enter | KeyCode::Char('y' | 'Y'), _) if modal.armed => {
+                self.start(*question.task)
             }
-            (content @ Content::Question { .. }, KeyCode::Enter, _) => {
+            (content @ Content::Question(_), KeyCode::Enter, _) => {
                 self.modal = Some(Modal { content, armed: true, ..modal })
             }
             (_, KeyCode::Enter | KeyCode::Esc | KeyCode::Char('n' | 'N' | 'q'), _)
@@ -79,8 +71,45 @@ impl App {
     }
 
     pub(super) fn scroll_modal(&mut self, lines: isize) {
-        let hidden = self.modal.as_ref().map_or(0, |modal| overlay::Sheet::of(modal, self).hidden_lines());
+        let hidden = self.modal.as_ref().map_or(0, |modal| Sheet::of(modal, self).hidden_lines());
         let Some(modal) = &mut self.modal else { return };
         modal.scroll = modal.scroll.saturating_add_signed(lines).min(hidden);
+    }
+}
+
+/// A modal's lines, and the area that they get.
+pub struct Sheet {
+    pub lines: Vec<Line<'static>>,
+    pub area: Rect,
+}
+
+impl Sheet {
+    pub fn of(modal: &Modal, app: &App) -> Self {
+        let (body, theme) = (app.layout.body, app.theme);
+        let widest = match modal.content {
+            Content::Help if usize::from(body.width) >= help::TWO_COLUMNS + 4 => 132,
+            Content::Facts(_) => 96,
+            _ => 76,
+        };
+        let width = widest.min(body.width);
+        let room = usize::from(width.saturating_sub(4));
+        let lines = match &modal.content {
+            Content::Help => help::lines(room, app),
+            Content::Facts(facts) => help::pairs(facts, room, theme.faint()),
+            Content::Paragraphs(text) | Content::Question(Question { text, .. }) => {
+                let paragraphs: Vec<_> = text.iter().map(|it| render::wrap(&[it.into()], room)).collect();
+                [Line::default()]
+                    .into_iter()
+                    .chain(paragraphs.join(&Line::default()))
+                    .chain([Line::default()])
+                    .collect()
+            }
+        };
+        let height = u16::try_from(lines.len() + 2).unwrap_or(u16::MAX).min(body.height);
+        Self { lines, area: body.centered(Constraint::Length(width), Constraint::Length(height)) }
+    }
+
+    pub fn hidden_lines(&self) -> usize {
+        self.lines.len().saturating_sub(self.area.height.saturating_sub(2).into())
     }
 }

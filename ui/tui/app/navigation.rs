@@ -1,14 +1,13 @@
 //! The commands that only move about: in the list, in the transcript, and between views.
 
 use petasos::Error;
+use petasos::service::{Source, Sources};
 
-use super::list::{Narrowing, RowKey, Within};
-use super::modal::Content;
-use super::prompt::Mode;
-use super::{App, Focus, View};
+use super::list::Within;
+use super::{App, Content, Focus, Mode, Narrowing, RowKey};
+use crate::commands::{Command, View};
 use crate::format;
-use crate::tui::commands::Command;
-use crate::tui::job::{Effect, Pace, Read};
+use crate::tui::{Effect, Pace, Read};
 
 impl App {
     pub(super) fn run(&mut self, command: Command, argument: &str) {
@@ -58,11 +57,11 @@ impl App {
             Command::Doctor => self.open_view(View::Doctor),
             Command::Enter if !self.view.lists_conversations() => self.follow_entry(),
             Command::Profile => self.choose_profile(argument),
-            Command::Status => self.ask(Read::Status(self.current_reader()), Pace::Now),
+            Command::Status => self.ask(Read::Status(self.current_source()), Pace::Now),
             Command::Help => self.show("Help", Content::Help),
             Command::Repaint => {
                 self.apply(Effect::Repaint);
-                self.checkup_due = true;
+                self.quick_check_due = true;
                 self.reload(Pace::Now);
             }
             Command::Suspend => self.apply(Effect::Suspend),
@@ -108,8 +107,8 @@ impl App {
     pub(super) fn move_selection(&mut self, rows: isize) {
         if self.view.lists_conversations() {
             self.list.move_by(rows);
-        } else if let Some(board) = self.board_mut() {
-            board.move_by(rows);
+        } else if let Some(report) = self.report_mut() {
+            report.move_by(rows);
         }
     }
 
@@ -140,9 +139,9 @@ impl App {
         } else if !self.list.marked.is_empty() {
             self.list.marked.clear();
         } else if let Some(Narrowing { from: (view, row, line), .. }) = self.list.narrowing.take() {
-            (self.view, self.board_line) = (view, line);
+            (self.view, self.report_line) = (view, line);
             self.restart_list(row);
-            self.load_board(Pace::Now);
+            self.load_report(Pace::Now);
         } else if self.view != View::Sessions {
             self.open_view(View::Sessions);
         } else if self.list.here.take().is_some() {
@@ -159,7 +158,7 @@ impl App {
             self.close_prompt();
         }
         let filter = self.list.filter(&self.base_filter, self.view);
-        (self.board, self.board_line) = (None, 0);
+        (self.report, self.report_line) = (None, 0);
         (self.view, self.focus, self.notice) = (view, Focus::List, None);
         if was_narrowed || filter != self.list.filter(&self.base_filter, view) {
             self.list.marked.clear();
@@ -178,7 +177,7 @@ impl App {
         self.list.narrowing.take_if(|narrowing| matches!(narrowing.within, Within::Family(..)));
         if self.vocabulary.is_none() {
             self.vocabulary = Some(Default::default());
-            self.ask(Read::Vocabulary(self.readers.clone()), Pace::Now);
+            self.ask(Read::Vocabulary(self.sources.clone()), Pace::Now);
         }
         if !self.view.lists_conversations() {
             self.view = View::Sessions;
@@ -190,7 +189,7 @@ impl App {
 
     /// Steps into some of the conversations. Esc leads back out.
     pub(super) fn narrow(&mut self, label: String, within: Within, select: Option<RowKey>) {
-        let here = (self.view, self.list.selected_key(), self.board().map_or(0, |board| board.selected));
+        let here = (self.view, self.list.selected_key(), self.report().map_or(0, |report| report.selected));
         let from = self.list.narrowing.take().map_or(here, |outer| outer.from);
         self.list.narrowing = Some(Narrowing { label, within, from });
         self.list.search.clear();
@@ -220,28 +219,30 @@ impl App {
     }
 
     fn choose_profile(&mut self, name: &str) {
-        let named = self.profiles.iter().find(|reader| reader.home().profile().eq_ignore_ascii_case(name));
-        self.readers = match named {
-            Some(reader) => vec![reader.clone()],
-            None if name.is_empty() && self.readers.len() > 1 => vec![self.current_reader()],
+        let named = self.profiles.iter().find(|source| source.name.as_str().eq_ignore_ascii_case(name));
+        self.sources = match named {
+            Some(source) => Sources(vec![source.clone()]),
+            None if name.is_empty() && self.sources.len() > 1 => Sources(vec![self.current_source()]),
             None if name.is_empty() || name == "all" => self.profiles.clone(),
             None => {
-                let names: Vec<_> = self.profiles.iter().map(|reader| reader.home().profile()).collect();
-                let hint = format!("choose one of {}, or all", names.join(", "));
+                let hint = format!("choose one of {}, or all", self.profile_names().join(", "));
                 return self.fail(Error::usage(format!("there is no profile {name:?}")).with_hint(hint));
             }
         };
-        (self.list.narrowing, self.vocabulary, self.checkup_due) = (None, None, true);
+        (self.list.narrowing, self.vocabulary, self.quick_check_due) = (None, None, true);
         self.list.marked.clear();
         self.list.restart(None);
-        self.apply(Effect::Watch(self.readers.clone()));
+        self.apply(Effect::Watch(self.sources.clone()));
         self.reload(Pace::Now);
     }
 
-    /// The store of the selected row.
-    pub(super) fn current_reader(&self) -> petasos::store::Reader {
-        self.list
-            .selected()
-            .map_or_else(|| self.readers[0].clone(), |row| self.target(&row.conversation).reader)
+    /// The source of the selected row, or with no row the first.
+    pub(super) fn current_source(&self) -> Source {
+        let selected = self.list.selected().and_then(|row| self.target(&row.conversation).ok());
+        selected.map_or_else(|| self.sources[0].clone(), |target| target.source)
+    }
+
+    pub(super) fn profile_names(&self) -> Vec<&str> {
+        self.profiles.iter().map(|source| source.name.as_str()).collect()
     }
 }

@@ -3,10 +3,9 @@
 use frizbee::{Config, Matcher};
 use petasos::export::Format;
 
-use super::App;
-use super::prompt::Mode;
-use crate::tui::commands::{Command, Completes, SLASH_COMMANDS, Slash};
-use crate::tui::job::{Pace, Read};
+use super::{App, Mode};
+use crate::commands::{Command, Completes, SLASH_COMMANDS, Slash};
+use crate::tui::{Pace, Read};
 
 pub struct Choice {
     pub label: String,
@@ -160,19 +159,19 @@ impl App {
                     .collect()
             }
             Completes::Profiles => {
-                let names = self.profiles.iter().map(|reader| offer(reader.home().profile(), ""));
+                let names = self.profiles.iter().map(|source| offer(source.name.as_str(), ""));
                 names.chain([offer("all", "every profile at once")]).collect()
             }
             Completes::OtherProfiles => {
-                let own = self.targets().ok().and_then(|mut targets| Some(targets.pop()?.row.profile));
-                let names = self.profiles.iter().map(|reader| reader.home().profile());
-                names.filter(|name| own.as_deref() != Some(name)).map(|name| offer(name, "")).collect()
+                let own = self.targets().ok().and_then(|mut targets| Some(targets.pop()?.row.origin));
+                self.profiles
+                    .iter()
+                    .filter(|it| own.as_ref() != Some(&it.id))
+                    .map(|it| offer(&it.name, ""))
+                    .collect()
             }
             Completes::Conversations => {
-                self.ask(
-                    Read::Complete { readers: self.readers.clone(), typed: typed.to_owned() },
-                    Pace::Now,
-                );
+                self.ask(Read::Complete(self.sources.clone(), typed.to_owned()), Pace::Now);
                 Vec::new()
             }
         };

@@ -4,7 +4,7 @@ use crossterm::event::KeyEvent;
 use ratatui::style::Style;
 use ratatui_textarea::{CursorMove, TextArea};
 
-use super::list::RowKey;
+use super::RowKey;
 use crate::text;
 
 /// The longest search. It also keeps a huge paste from slowing every frame.

@@ -1,53 +1,54 @@
-//! The views that are boards: asking for one, and following an entry.
+//! The views that are reports: asking for one, and following an entry.
 
 use petasos::query::space::Remedy;
+use petasos::service::{Source, Sources};
 use petasos::{Error, Result};
 
-use super::list::{RowKey, Within};
-use super::{App, View};
-use crate::tui::boards::stats::{PERIODS, USUAL_PERIOD};
-use crate::tui::boards::{Board, Lead};
-use crate::tui::job::{Change, Pace, Read, Subject, Task};
+use super::list::Within;
+use super::{App, RowKey};
+use crate::commands::View;
+use crate::tui::reports::{Lead, PERIODS, Report, USUAL_PERIOD};
+use crate::tui::{Change, Pace, Read, Subject, Task};
 
 impl App {
-    pub fn board(&self) -> Option<&Board> {
-        self.board.as_ref()?.as_ref().ok().filter(|_| !self.view.lists_conversations())
+    pub fn report(&self) -> Option<&Report> {
+        self.report.as_ref()?.as_ref().ok().filter(|_| !self.view.lists_conversations())
     }
 
-    pub(super) fn board_mut(&mut self) -> Option<&mut Board> {
-        self.board.as_mut()?.as_mut().ok().filter(|_| !self.view.lists_conversations())
+    pub(super) fn report_mut(&mut self) -> Option<&mut Report> {
+        self.report.as_mut()?.as_mut().ok().filter(|_| !self.view.lists_conversations())
     }
 
     /// Doctor and Space read much of the store, so a change to it does not start them again.
-    pub(super) fn load_board(&mut self, pace: Pace) {
+    pub(super) fn load_report(&mut self, pace: Pace) {
         let subject = match self.view {
             View::Stats => Subject::Stats {
-                readers: self.readers.clone(),
+                sources: self.sources.clone(),
                 days: self.days.unwrap_or(USUAL_PERIOD),
                 filter: self.base_filter.clone().into(),
             },
-            View::Trash => Subject::Trash(self.readers.clone()),
-            View::Doctor if pace == Pace::Now => Subject::Doctor(self.ailing_reader()),
-            View::Space if pace == Pace::Now => Subject::Space(self.current_reader()),
+            View::Trash => Subject::Trash(self.sources.clone()),
+            View::Doctor if pace == Pace::Now => Subject::Doctor(self.ailing_source()),
+            View::Space if pace == Pace::Now => Subject::Space(self.current_source()),
             _ => return,
         };
-        self.board_progress.take_if(|_| pace == Pace::Now);
-        self.ask(Read::Board(self.view, subject), pace);
+        self.report_progress.take_if(|_| pace == Pace::Now);
+        self.ask(Read::Report(self.view, subject), pace);
     }
 
-    pub(super) fn on_board(&mut self, view: View, mut answer: Result<Board>) {
-        self.board_progress = None;
+    pub(super) fn on_report(&mut self, view: View, mut answer: Result<Report>) {
+        self.report_progress = None;
         // Someone who has been away for a month should not be met by an empty view.
         if view == View::Stats
             && self.days.is_none()
-            && answer.as_ref().is_ok_and(|board| board.lines.is_empty())
+            && answer.as_ref().is_ok_and(|report| report.lines.is_empty())
         {
             self.days = Some(0);
-            self.load_board(Pace::Now);
+            self.load_report(Pace::Now);
         } else if view == self.view {
-            let selected = self.board().map_or(self.board_line, |board| board.selected);
-            answer.iter_mut().for_each(|board| board.select(selected));
-            self.board = Some(answer);
+            let selected = self.report().map_or(self.report_line, |report| report.selected);
+            answer.iter_mut().for_each(|report| report.select(selected));
+            self.report = Some(answer);
         }
     }
 
@@ -73,42 +74,42 @@ impl App {
         };
         if let Some(days) = next.filter(|_| self.view == View::Stats) {
             self.days = Some(*days);
-            self.load_board(Pace::Now);
+            self.load_report(Pace::Now);
         }
     }
 
     pub(super) fn follow_entry(&mut self) {
-        let Some(entry) = self.board().and_then(Board::current).cloned() else { return };
+        let Some(entry) = self.report().and_then(Report::current).cloned() else { return };
         match entry.lead {
             Lead::Nowhere => {}
             Lead::List(filter) => self.narrow(entry.label, Within::Filter(filter), None),
-            Lead::Conversation(row) => {
-                let reader = self.target(&row).reader;
-                self.narrow(
+            Lead::Conversation(row) => match self.target(&row) {
+                Ok(it) => self.narrow(
                     entry.label,
-                    Within::Family(reader, row.id.clone()),
+                    Within::Family(it.source, it.row.id),
                     Some(RowKey::Session(row.id)),
-                );
+                ),
+                Err(error) => self.fail(error),
+            },
+            Lead::Cleanup(source, Remedy::Prune(filter)) => {
+                self.start(Task::PlanPrune(Sources(vec![source]), filter))
             }
-            Lead::Cleanup(reader, Remedy::Prune(filter)) => self.start(Task::PlanPrune(vec![reader], filter)),
-            Lead::Cleanup(reader, Remedy::Delete(id)) => {
-                self.start(Task::PlanDelete(vec![(reader, vec![id])]))
+            Lead::Cleanup(source, Remedy::Delete(id)) => {
+                self.start(Task::PlanDelete(vec![(source, vec![id])]))
             }
-            Lead::Cleanup(reader, _) => self.start(Task::PlanOptimize(reader)),
-            Lead::Restore(reader, id) => {
+            Lead::Cleanup(source, _) => self.start(Task::PlanOptimize(source)),
+            Lead::Restore(source, id) => {
                 let description = format!("the deletion of {}", crate::text::cut(&entry.label, 200));
-                self.put(Change { description, reversals: Vec::new(), trashed: vec![(reader, id)] }.into());
+                self.put(Change { description, reversals: Vec::new(), trashed: vec![(source, id)] }.into());
             }
-            Lead::Repair => self.start(Task::PlanRepair(self.ailing_reader())),
+            Lead::Repair => self.start(Task::PlanRepair(self.ailing_source())),
         }
     }
 
     /// The store for the doctor: the first that has problems, or else that of the selected row.
-    pub(super) fn ailing_reader(&self) -> petasos::store::Reader {
-        let ailing = self
-            .readers
-            .iter()
-            .find(|reader| self.problems.iter().any(|(profile, _)| profile == reader.home().profile()));
-        ailing.cloned().unwrap_or_else(|| self.current_reader())
+    pub(super) fn ailing_source(&self) -> Source {
+        let ailing =
+            self.sources.iter().find(|source| self.problems.iter().any(|(it, _)| it.id == source.id));
+        ailing.cloned().unwrap_or_else(|| self.current_source())
     }
 }

@@ -4,16 +4,15 @@ use std::sync::Arc;
 
 use petasos::Result;
 use petasos::query::Outline;
-use petasos::store::Reader;
+use petasos::service::{Call, Source};
 use ratatui::text::Line;
 
-use super::pages::{ItemAt, Pages, Position, Spot, Stop};
-use super::{Anchor, Goal, Reading, Window};
+use super::{Anchor, Goal, ItemAt, Pages, Position, Reading, Spot, Stop, Window};
 use crate::render::{self, Needle};
 use crate::theme::Theme;
-use crate::tui::job::{Job, Pace, Read};
+use crate::tui::{Job, Pace, Read};
 
-const CARDS_PER_VISIT: usize = 512;
+const CARDS_PER_READ: usize = 512;
 const MOST_HITS: usize = 50_000;
 
 /// The `nth` match in one part of an item.
@@ -46,10 +45,10 @@ impl Finding {
 }
 
 /// Every match, in order. This runs on a worker.
-pub fn find(reader: &Reader, outline: &Outline, needle: &Needle) -> Result<Vec<Hit>> {
+pub fn find(source: &Source, outline: &Outline, needle: &Needle, call: &mut Call) -> Result<Vec<Hit>> {
     let mut hits = Vec::new();
-    for start in (0..outline.entries().len()).step_by(CARDS_PER_VISIT) {
-        let window = Window::read(reader, outline, start..start + CARDS_PER_VISIT)?;
+    for start in (0..outline.entries().len()).step_by(CARDS_PER_READ) {
+        let window = Window::read(source, outline, start..start + CARDS_PER_READ, call)?;
         for (entry, card) in (start..).zip(&window.cards) {
             // A search matches within one message, whose speech and calls are separate items.
             if !needle
@@ -81,7 +80,7 @@ impl Reading {
     pub(super) fn find_job(&self, pace: Pace) -> Option<Job> {
         let outline = self.pages.as_ref().filter(|pages| !pages.outline.is_partial())?.outline.clone();
         let needle = self.finding.as_ref()?.needle.clone();
-        Some(Job::Read(Read::Find { reader: self.target.reader.clone(), outline, needle }, pace))
+        Some(Job::Read(Read::Find(self.target.source.clone(), outline, needle), pace))
     }
 
     pub fn on_found(&mut self, outline: &Arc<Outline>, answer: Result<Vec<Hit>>) {

@@ -9,16 +9,16 @@ use std::sync::Arc;
 
 use petasos::model::Conversation;
 use petasos::query::{Extent, Outline};
-use petasos::store::Reader;
+use petasos::service::{Call, Source, questions};
 use petasos::{Error, Result};
 use ratatui::text::Line;
 
+use super::{Job, Pace, Read, Target};
+use crate::render::{self, Card, Item, Page};
+use pages::{Pages, Position, Spot, Stop};
+
 pub use find::{Finding, Hit, find};
 pub use pages::{Colours, ItemAt};
-use pages::{Pages, Position};
-
-use super::job::{Job, Pace, Read, Target};
-use crate::render::{self, Card, Item, Page};
 
 /// Cards read at a time on each side of a place.
 const STRETCH: usize = 48;
@@ -32,9 +32,8 @@ pub struct Window {
 }
 
 impl Window {
-    pub fn read(reader: &Reader, outline: &Outline, range: Range<usize>) -> Result<Self> {
-        let cards = reader.visit(|visit| render::read_cards(visit, outline.entries(), range.clone()))?;
-        Ok(Self { start: range.start, cards })
+    pub fn read(source: &Source, outline: &Outline, range: Range<usize>, call: &mut Call) -> Result<Self> {
+        Ok(Self { start: range.start, cards: render::read_cards(source, outline.entries(), range, call)? })
     }
 }
 
@@ -129,9 +128,9 @@ impl Reading {
     }
 
     fn outline_job(&self, extent: Extent, pace: Pace) -> Job {
-        let (reader, segments) = (self.target.reader.clone(), self.target.row.segments.clone());
-        let earlier = self.pages.as_ref().map(|pages| pages.outline.clone());
-        Job::Read(Read::Outline { reader, segments, extent, earlier, around: self.anchor() }, pace)
+        let (source, segments) = (self.target.source.clone(), self.target.row.segments.clone());
+
+        Job::Read(Read::Outline(source, questions::Outline { segments, extent }, self.anchor()), pace)
     }
 
     fn anchor(&self) -> Anchor {
@@ -147,7 +146,7 @@ impl Reading {
     }
 
     pub fn shows(&self, row: &Conversation) -> bool {
-        self.row().root_id == row.root_id && self.row().profile == row.profile
+        self.row().key() == row.key()
     }
 
     pub fn is_loading(&self) -> bool {
@@ -229,10 +228,10 @@ impl Reading {
         if let Some(entry) =
             missing.filter(|entry| !self.requested.as_ref().is_some_and(|range| range.contains(entry)))
         {
-            let (reader, outline) = (self.target.reader.clone(), pages.outline.clone());
+            let (source, outline) = (self.target.source.clone(), pages.outline.clone());
             let range = around(entry, &outline);
             self.requested = Some(range.clone());
-            jobs.push(Job::Read(Read::Cards { reader, outline, range }, Pace::Now));
+            jobs.push(Job::Read(Read::Cards(source, outline, range), Pace::Now));
         }
         if missing.is_none() {
             pages.forget_far_from(self.top.spot);

@@ -1,7 +1,7 @@
 //! Moving through a transcript, and filling the screen from where it stands.
 
-use super::pages::{ItemAt, Pages, Position, Stop, start_of};
-use super::{Goal, MARGIN, Reading, ScreenLine};
+use super::pages::start_of;
+use super::{Goal, ItemAt, MARGIN, Pages, Position, Reading, ScreenLine, Stop};
 
 impl Reading {
     /// Scrolls by `lines`. At an edge, a single step moves the cursor instead.

@@ -10,11 +10,10 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Bar, BarChart, Paragraph};
 
 use crate::theme::Theme;
-use crate::tui::boards::stats::Chart;
-use crate::{render, wording};
+use crate::tui::reports::Chart;
+use crate::{format, render};
 
 /// A heading, the seven days of a week, a line of dates, and a gap.
-pub const HEIGHT: u16 = 10;
 const SHADES: [&str; 4] = ["▫", "▪", "▣", "■"];
 const WEEKDAYS: [&str; 7] = ["Mon ", "    ", "Wed ", "    ", "Fri ", "    ", "Sun "];
 
@@ -60,7 +59,7 @@ fn draw_bars(frame: &mut Frame, area: Rect, chart: &Chart, days: usize, theme: T
     let unit = if days_per_bar == 1 { "a day".into() } else { format!("in {days_per_bar} days") };
     let title = vec![
         Span::styled(format!("Tokens {unit}"), Style::new().bold()),
-        Span::styled(format!("  at most {}", wording::compact(most)), theme.faint()),
+        Span::styled(format!("  at most {}", format::compact(most)), theme.faint()),
     ];
     frame.render_widget(Line::from(title), heading);
     let pattern = if chart.first.year() == chart.today.year() { "%-d %b" } else { "%-d %b %Y" };

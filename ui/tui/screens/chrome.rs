@@ -7,8 +7,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 
 use super::hints::hints;
-use crate::tui::app::App;
-use crate::tui::app::prompt::Mode;
+use crate::tui::app::{App, Mode};
 use crate::{text, wording};
 
 pub fn header(frame: &mut Frame, app: &App) {
@@ -18,8 +17,8 @@ pub fn header(frame: &mut Frame, app: &App) {
         let style = if *view == app.view { theme.selected().reversed() } else { Style::new() };
         frame.render_widget(Span::styled(format!(" {label} "), style), *area);
     }
-    let profile = match app.readers.as_slice() {
-        [only] => text::cut(only.home().profile(), 24),
+    let profile = match &app.sources[..] {
+        [only] => text::cut(only.name.as_str(), 24),
         _ => "all profiles".to_owned(),
     };
     let access = if app.writes > 0 {

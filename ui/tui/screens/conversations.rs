@@ -9,11 +9,11 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 
 use super::pane;
-use crate::tui::app::list::{ListLine, Within};
-use crate::tui::app::{App, Focus, View};
-use crate::tui::rows::{RowKind, Source};
-use crate::tui::{Command, Key, Place};
-use crate::{format, render, text};
+use crate::commands::{Command, Key, Place, View};
+use crate::tui::app::list::Within;
+use crate::tui::app::{App, Focus, ListLine};
+use crate::tui::{Contents, RowKind};
+use crate::{format, render, text, wording};
 
 pub fn draw(frame: &mut Frame, app: &App) {
     let (area, list, theme) = (app.layout.list, &app.list, app.theme);
@@ -61,7 +61,7 @@ pub fn draw(frame: &mut Frame, app: &App) {
 fn title(app: &App) -> String {
     let list = &app.list;
     let noun = match app.view {
-        _ if matches!(list.source, Some(Source::Family(_))) => "session",
+        _ if matches!(list.contents, Some(Contents::Family(..))) => "session",
         View::Pinned => "pinned conversation",
         View::Archived => "archived conversation",
         _ if list
@@ -76,7 +76,7 @@ fn title(app: &App) -> String {
     let count = list
         .total()
         .filter(|_| list.failure().is_none())
-        .map_or(format::capitalised(&format!("{noun}s")), |total| format::counted(total, noun));
+        .map_or(wording::capitalised(&format!("{noun}s")), |total| format::counted(total, noun));
     list.narrowing.as_ref().map_or(count.clone(), |narrowing| format!("{} · {count}", narrowing.label))
 }
 
@@ -124,7 +124,7 @@ fn nothing_here(app: &App) -> (String, String) {
             ("No conversation passes the filter", "It was given on the command line.")
         }
         _ => {
-            let home = app.readers[0].home().path().display();
+            let home = app.sources[0].home.display();
             let advice = format!(
                 "Talk to `hermes`, and the conversation appears here. This is the home {home}; /profile shows the others."
             );
@@ -157,7 +157,7 @@ impl Columns {
             rows.iter().take(400).map(|row| cell(&row.conversation)).max().unwrap_or(0)
         };
         let if_room = |needed: usize, width: usize| if whole >= needed { width } else { 0 };
-        let profile = if app.readers.len() > 1 { widest(|row| text::width(&row.profile)).min(10) } else { 0 };
+        let profile = if app.sources.len() > 1 { widest(|row| text::width(&row.profile)).min(10) } else { 0 };
         Self {
             whole,
             number: if app.numbers_rows() {
@@ -249,7 +249,7 @@ impl Columns {
 
         let (label, suffix) = match (folded, row.segments.len()) {
             (true, _) => (
-                format::job_name(row),
+                wording::job_name(row),
                 list.runs_of(row).map(|runs| format!(", {}", format::counted(runs, "run"))),
             ),
             (false, 1) => (

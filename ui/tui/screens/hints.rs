@@ -2,10 +2,9 @@
 
 use ratatui::text::{Line, Span};
 
-use crate::tui::app::prompt::Mode;
-use crate::tui::app::{App, Focus, View};
-use crate::tui::rows::Row;
-use crate::tui::{Command, Key, Place, Purpose};
+use crate::commands::{Command, Key, Place, View};
+use crate::tui::app::{App, Focus, Mode};
+use crate::tui::{Purpose, Row};
 
 /// One command or a pair, and what it does.
 type Hint<'a> = (&'static [Command], &'a str);
@@ -57,7 +56,7 @@ fn that_matter(app: &App) -> Vec<Hint<'static>> {
         _ if app.prompt.mode != Mode::Search => vec![(&[Enter], "go"), (&[Back], "cancel")],
         _ if app.tasks > 0 => vec![(&[Back], "stop")],
         _ if !app.view.lists_conversations() => {
-            let verb = app.board().and_then(|board| board.current()?.lead.verb());
+            let verb = app.report().and_then(|report| report.current()?.lead.verb());
             let period = (app.view == View::Stats).then_some((&[Shorter, Longer][..], "period"));
             verb.map(|verb| (enter.0, verb))
                 .into_iter()

@@ -1,13 +1,12 @@
 //! Drawing. It only reads the state.
 
-pub mod board;
 mod charts;
 mod chrome;
 mod conversations;
-mod help;
 mod hints;
-pub mod overlay;
+mod overlay;
 mod pane;
+mod report;
 mod transcript;
 
 use ratatui::Frame;
@@ -24,7 +23,7 @@ pub fn draw(frame: &mut Frame, app: &App) {
         conversations::draw(frame, app);
         transcript::draw(frame, app);
     } else {
-        board::draw(frame, app);
+        report::draw(frame, app);
     }
     chrome::banner(frame, app);
     chrome::prompt(frame, app);

@@ -1,16 +1,17 @@
 //! What lies over the panes: the palette, the help, and questions.
 
 use ratatui::Frame;
-use ratatui::layout::{Constraint, Margin, Rect};
+use ratatui::layout::{Margin, Rect};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use ratatui::widgets::{Clear, Paragraph};
 
-use super::{help, pane};
-use crate::tui::app::App;
-use crate::tui::app::modal::{Content, Modal};
+use super::pane;
+use crate::commands::{Command, Place};
+use crate::tui::app::modal::Modal;
 use crate::tui::app::palette::{Offer, Palette};
-use crate::tui::commands::{Command, Place};
+use crate::tui::app::{App, Content, Sheet};
+use crate::tui::job::Question;
 use crate::{render, text};
 
 const MOST_CHOICES: usize = 10;
@@ -23,49 +24,14 @@ pub fn draw(frame: &mut Frame, app: &App) {
     }
 }
 
-/// A modal's lines, and the area that they get.
-pub struct Sheet {
-    lines: Vec<Line<'static>>,
-    area: Rect,
-}
-
-impl Sheet {
-    pub fn of(modal: &Modal, app: &App) -> Self {
-        let (body, theme) = (app.layout.body, app.theme);
-        let widest = match modal.content {
-            Content::Help if usize::from(body.width) >= help::TWO_COLUMNS + 4 => 132,
-            Content::Facts(_) => 96,
-            _ => 76,
-        };
-        let width = widest.min(body.width);
-        let room = usize::from(width.saturating_sub(4));
-        let lines = match &modal.content {
-            Content::Help => help::lines(room, app),
-            Content::Facts(facts) => pane::pairs(facts, room, theme.faint()),
-            Content::Paragraphs(text) | Content::Question { text, .. } => {
-                let paragraphs: Vec<_> = text.iter().map(|it| render::wrap(&[it.into()], room)).collect();
-                [Line::default()]
-                    .into_iter()
-                    .chain(paragraphs.join(&Line::default()))
-                    .chain([Line::default()])
-                    .collect()
-            }
-        };
-        let height = u16::try_from(lines.len() + 2).unwrap_or(u16::MAX).min(body.height);
-        Self { lines, area: body.centered(Constraint::Length(width), Constraint::Length(height)) }
-    }
-
-    pub fn hidden_lines(&self) -> usize {
-        self.lines.len().saturating_sub(self.area.height.saturating_sub(2).into())
-    }
-}
-
 fn draw_modal(frame: &mut Frame, modal: &Modal, app: &App) {
     let (theme, sheet) = (app.theme, Sheet::of(modal, app));
     let (area, hidden) = (sheet.area, sheet.hidden_lines());
     let keys = match &modal.content {
-        Content::Question { yes, .. } if !modal.armed => format!(" enter twice to {yes} · esc cancel "),
-        Content::Question { yes, .. } => format!(" enter {yes} · esc cancel "),
+        Content::Question(Question { yes, .. }) if !modal.armed => {
+            format!(" enter twice to {yes} · esc cancel ")
+        }
+        Content::Question(Question { yes, .. }) => format!(" enter {yes} · esc cancel "),
         _ if hidden > 0
             && let [Some(up), Some(down)] =
                 [Command::Up, Command::Down].map(|it| app.keys.key(it, Place::Transcript)) =>

@@ -8,7 +8,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, BorderType, Paragraph};
 
 use crate::theme::Theme;
-use crate::{format, render, text};
+use crate::{render, text, wording};
 
 /// A rounded border with a title at the left and, if there is room, a detail at the right.
 pub fn border(area: Rect, title: &str, detail: &str, focused: bool, theme: Theme) -> Block<'static> {
@@ -68,20 +68,7 @@ pub fn loading(frame: &mut Frame, area: Rect, theme: Theme) {
 
 pub fn failure(frame: &mut Frame, area: Rect, error: &Error, theme: Theme) {
     let cause = error.cause().map(|cause| Span::raw(cause.to_owned()));
-    let hint = error.hint().map(|hint| Span::styled(format::advice(hint), theme.accent()));
+    let hint = wording::advice(error.advice()).map(|hint| Span::styled(hint, theme.accent()));
     let details: Vec<_> = cause.into_iter().chain(hint).collect();
     message(frame, area, Span::styled(format!("✗ {}", error.message()), theme.error().bold()), &details);
-}
-
-/// Names in one column, and their values wrapped in another.
-pub fn pairs(pairs: &[(String, String)], width: usize, name_style: Style) -> Vec<Line<'static>> {
-    let names = pairs.iter().map(|(name, _)| text::width(name) + 2).max().unwrap_or(0).min(width * 3 / 5);
-    let mut lines = Vec::new();
-    for (name, value) in pairs {
-        for (index, line) in render::wrap(&[value.into()], width - names).into_iter().enumerate() {
-            let name = Span::styled(text::fit(if index == 0 { name } else { "" }, names), name_style);
-            lines.push([name].into_iter().chain(line.spans).collect());
-        }
-    }
-    lines
 }

@@ -6,9 +6,9 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::Paragraph;
 
 use super::pane;
-use crate::tui::Command;
+use crate::commands::Command;
 use crate::tui::app::{App, Focus};
-use crate::{format, text};
+use crate::{text, wording};
 
 pub fn draw(frame: &mut Frame, app: &App) {
     let (area, theme) = (app.layout.transcript, app.theme);
@@ -19,7 +19,7 @@ pub fn draw(frame: &mut Frame, app: &App) {
         if row.label().is_empty() { &row.id } else { row.label() },
         (usize::from(area.width) * 3 / 5).max(30),
     );
-    let mut border = pane::border(area, &title, &format::facts(row), focused, theme);
+    let mut border = pane::border(area, &title, &wording::facts(row), focused, theme);
     let foot = match &reading.finding {
         Some(finding) => format!("“{}” {}", text::cut(&finding.text, 24), finding.summary()),
         None => text::cut(&row.id, usize::from(area.width).saturating_sub(6)),

@@ -1,48 +1,32 @@
-//! Deleting, bringing back, shrinking and exporting. What destroys anything is previewed and asked about first.
+//! Deleting, bringing back and shrinking. What destroys anything is previewed and asked about first.
 
-use std::path::Path;
-
-use petasos::action::cleanup::{self, Doomed, Keep, Plan, PruneRequest, Reach};
-use petasos::export::{self, Destination, ExportRequest, Format, Selection};
+use petasos::action::cleanup::{self, Disposal, Plan, PruneRequest, Reach, ToDelete};
 use petasos::model::Filter;
-use petasos::store::{Reader, check_output_path};
+use petasos::service::{BySource, Choice, Source, Sources, actions, questions};
 use petasos::{Error, ErrorKind, Result};
 
-use super::tasks::{Performer, by_store};
-use crate::tui::job::{Change, Question, Target, Task};
-use crate::tui::msg::{Outcome, Report};
+use super::Performer;
+use crate::tui::{Change, Outcome, Question, Summary, Task};
 use crate::{format, wording};
 
 const NAMES_SHOWN: usize = 5;
 
 impl Performer<'_> {
-    pub(super) fn plan_delete(&mut self, stores: Vec<(Reader, Vec<String>)>) -> Result<Outcome> {
-        let plan = |(reader, ids): (Reader, Vec<String>)| {
-            Ok((
-                reader.clone(),
-                cleanup::plan_delete(
-                    &self.stoppable(&reader),
-                    &ids,
-                    Reach::Conversation,
-                    self.setup.clock.now(),
-                )?,
-            ))
-        };
-        preview(stores.into_iter().map(plan).collect::<Result<_>>()?, None)
+    pub(super) fn plan_delete(&mut self, ids: BySource<Vec<String>>) -> Result<Outcome> {
+        let choice = |names| Choice::Delete { names, reach: Reach::Conversation, wait: Default::default() };
+        preview(self.plans(ids.into_iter().map(|(source, names)| (source, choice(names))))?, None)
     }
 
-    pub(super) fn plan_prune(&mut self, readers: Vec<Reader>, filter: Filter) -> Result<Outcome> {
-        let (mut request, mut plans) = (PruneRequest::default(), Vec::new());
-        request.filter = filter;
-        for reader in readers {
-            let plan = cleanup::plan_prune(
-                &self.stoppable(&reader),
-                &request,
-                self.setup.clock.now(),
-                self.progress,
-            )?;
-            plans.push((reader, plan));
-        }
+    fn plans(&mut self, choices: impl Iterator<Item = (Source, Choice)>) -> Result<BySource<Plan>> {
+        choices
+            .map(|(source, it)| Ok((source.clone(), self.service.plan_removal(&source, it, &mut self.call)?)))
+            .collect()
+    }
+
+    pub(super) fn plan_prune(&mut self, sources: &Sources, filter: Filter) -> Result<Outcome> {
+        let request = PruneRequest::from(filter);
+        let plans =
+            self.plans(sources.iter().map(|it| (it.clone(), Choice::Prune(request.clone().into()))))?;
         let newest = plans
             .iter()
             .flat_map(|(_, plan)| &plan.doomed)
@@ -57,27 +41,25 @@ impl Performer<'_> {
         )
     }
 
-    pub(super) fn remove(&mut self, plans: &[(Reader, Plan)]) -> Result<Report> {
-        let (mut report, mut count, mut spared, mut trashed) = (Report::default(), 0, 0, Vec::new());
-        for (reader, plan) in plans.iter().filter(|(_, plan)| !plan.doomed.is_empty()) {
-            match cleanup::remove(&self.writer(reader), plan, Keep::InTrash, self.progress) {
-                Ok(removal) => {
-                    (count, spared) = (
-                        count + removal.conversations,
-                        spared + removal.spared.len().saturating_sub(plan.spared.len()),
-                    );
-                    trashed.extend(removal.trash_id.map(|id| (reader.clone(), id)));
-                    report.warnings.extend(removal.warnings);
-                    report.stopped = report.stopped.or(removal.stopped);
-                }
-                Err(error) if count == 0 => return Err(error),
-                Err(error) => report.stopped = Some(error),
-            }
-        }
+    pub(super) fn remove(&mut self, mut plans: BySource<Plan>) -> Result<Outcome> {
+        plans.retain(|(_, plan)| !plan.doomed.is_empty());
         let rows: Vec<_> =
             plans.iter().flat_map(|(_, plan)| &plan.doomed).map(|it| it.conversation.clone()).collect();
+        let known: Vec<_> = plans.iter().map(|(_, plan)| plan.spared.len()).collect();
+        let each = plans
+            .into_iter()
+            .map(|(source, plan)| (source, actions::Remove { plan, disposal: Disposal::InTrash }));
+        let all = self.service.act_in_turn(each, |it| it.stopped.clone(), &mut self.call)?;
+        let mut summary = Summary { stopped: all.stopped, ..Summary::default() };
+        let (mut count, mut spared, mut trashed) = (0, 0, Vec::new());
+        for ((source, removal), known) in all.done.into_iter().zip(known) {
+            count += removal.conversations;
+            spared += removal.spared.len().saturating_sub(known);
+            trashed.extend(removal.trash_id.map(|id| (source, id)));
+            summary.warnings.extend(removal.warnings);
+        }
         let which = if rows.len() as u64 == count {
-            format::which(&rows)
+            wording::which(&rows)
         } else {
             format::counted(count, "conversation")
         };
@@ -87,18 +69,19 @@ impl Performer<'_> {
             String::new()
         };
         if trashed.is_empty() {
-            return Ok(Report { text: format!("Nothing was deleted.{stayed}"), ..report });
+            return Ok(Summary { text: format!("Nothing was deleted.{stayed}"), ..summary }.into());
         }
-        report.text = format!("Moved {which} to the trash. /undo takes that back.{stayed}");
-        report.change =
+        summary.text = format!("Moved {which} to the trash. /undo takes that back.{stayed}");
+        summary.change =
             Some(Change { description: format!("the deletion of {which}"), reversals: Vec::new(), trashed });
-        Ok(report)
+        Ok(summary.into())
     }
 
     /// With nothing done here to take back, `/undo` offers the latest entry of the trash.
-    pub(super) fn plan_undo(&self, reader: Reader) -> Result<Outcome> {
-        let entry = cleanup::trash(reader.home())?.into_iter().next().ok_or_else(|| {
-            Error::new(ErrorKind::NotFound, "there is nothing to undo")
+    pub(super) fn plan_undo(&mut self, source: Source) -> Result<Outcome> {
+        let entries = self.ask(&source, questions::Trash { names: Vec::new() })?;
+        let entry = entries.into_iter().next().ok_or_else(|| {
+            Error::not_found("there is nothing to undo")
                 .because("nothing was changed since petasos started, and the trash is empty")
                 .with_hint("to take back a turn, use /undo in Hermes")
         })?;
@@ -106,37 +89,40 @@ impl Performer<'_> {
         let when = format::moment(entry.deleted_at, &self.setup.clock);
         let description = format!("the {} at {when} of {}", entry.action, wording::trash_contents(&entry));
         Ok(Outcome::Ask(
-            Change { description, reversals: Vec::new(), trashed: vec![(reader, entry.id)] }.into(),
+            Change { description, reversals: Vec::new(), trashed: vec![(source, entry.id)] }.into(),
         ))
     }
 
     pub(super) fn revert(&mut self, change: Change) -> Result<Outcome> {
-        let mut report = Report::from(format!("Took back {}.", change.description));
-        change.reversals.iter().try_for_each(|(reader, reversal)| reversal.revert(&self.writer(reader)))?;
-        for (reader, id) in &change.trashed {
-            let restored = match cleanup::undo(&self.writer(reader), Some(id), self.progress) {
+        let mut summary = Summary::from(format!("Took back {}.", change.description));
+        change
+            .reversals
+            .iter()
+            .try_for_each(|(source, it)| self.act(source, actions::Revert { reversal: it.clone() }))?;
+        for (source, id) in &change.trashed {
+            let restored = match self.act(source, actions::Undo { name: Some(id.clone()) }) {
                 // It was brought back or emptied elsewhere, and must not block the undos before it.
                 Err(error) if error.kind() == ErrorKind::NotFound => {
-                    (report.text, report.warnings) =
+                    (summary.text, summary.warnings) =
                         ("That deletion is no longer listed here.".into(), vec![error]);
                     continue;
                 }
                 restored => restored?,
             };
-            report.warnings.extend(restored.warnings);
+            summary.warnings.extend(restored.warnings);
             if let Some(error) = restored.stopped.or(restored.kept.into_iter().next()) {
-                report.text = format!(
+                summary.text = format!(
                     "Brought back {}.",
                     format::counted(restored.restored.len() as u64, "conversation")
                 );
-                report.stopped = Some(error);
+                summary.stopped = Some(error);
             }
         }
-        Ok(Outcome::Changed(Report { reverted: Some(change), ..report }.into()))
+        Ok(Summary { reverted: Some(change), ..summary }.into())
     }
 
-    pub(super) fn plan_optimize(&self, reader: Reader) -> Result<Outcome> {
-        let now = cleanup::footprint(&self.stoppable(&reader))?;
+    pub(super) fn plan_optimize(&mut self, source: Source) -> Result<Outcome> {
+        let now = self.ask(&source, questions::Footprint {})?;
         let [size, free, needed] = [now.bytes, now.free_bytes, now.needed_bytes].map(format::bytes);
         let mut text = vec![
             format!(
@@ -144,72 +130,21 @@ impl Performer<'_> {
             ),
             format!("It needs {needed} of free space while it works, and Hermes must not be running."),
         ];
-        text.extend(now.optimize_storage_bytes.map(|bytes| wording::index_saving(reader.home(), bytes)));
-        Ok(Outcome::Ask(Question {
-            title: "Optimize the store?".into(),
-            text,
-            yes: "optimize",
-            task: Task::Optimize(reader).into(),
-        }))
+        text.extend(now.optimize_storage_bytes.map(|bytes| wording::index_saving(&source, bytes)));
+        Ok(Outcome::Ask(Question::new("Optimize the store?", text, "optimize", Task::Optimize(source))))
     }
 
-    pub(super) fn optimize(&mut self, reader: &Reader) -> Result<Report> {
-        let done = cleanup::optimize(&self.writer(reader), &self.setup.environment, false, self.progress)?;
+    pub(super) fn optimize(&mut self, source: &Source) -> Result<Outcome> {
+        let done = self.act(source, actions::Optimize { force: false })?;
         let [before, after] = [done.bytes_before, done.bytes_after].map(format::bytes);
-        let more = done
-            .optimize_storage_bytes
-            .map(|bytes| wording::index_saving(reader.home(), bytes))
-            .unwrap_or_default();
-        Ok(format!("The store went from {before} to {after}. {more}").into())
-    }
-
-    pub(super) fn export(
-        &mut self,
-        targets: &[Target],
-        format: Format,
-        path: &Path,
-        redact: bool,
-    ) -> Result<Report> {
-        let (mut report, mut files, mut is_redacted) = (Report::default(), Vec::new(), false);
-        for (reader, ids) in by_store(targets) {
-            let mut request = ExportRequest::new(Selection::Named(ids), format);
-            request.redact |= redact;
-            is_redacted = request.redact;
-            // A folder that was named may not exist yet.
-            if Format::from_path(path).is_none() {
-                check_output_path(reader.home(), path)?;
-                std::fs::create_dir_all(path)
-                    .map_err(|error| Error::io(format!("cannot create {}", path.display()), &error))?;
-            }
-            let done = export::export(
-                &self.stoppable(&reader),
-                &self.setup.clock,
-                &request,
-                Destination::Path(path),
-                self.progress,
-            );
-            let done = done.map_err(|error| {
-                if error.kind() == ErrorKind::Conflict { error.with_hint("name another file") } else { error }
-            })?;
-            files.extend(done.files);
-            report.warnings.extend(done.warnings);
-            report.stopped = report.stopped.or(done.stopped);
-        }
-        let keys = if is_redacted { "redacted" } else { "not redacted" };
-        report.text = match files.as_slice() {
-            [only] => format!("Wrote {}, {keys}.", only.display()),
-            _ => format!(
-                "Wrote {} in {}, {keys}.",
-                format::counted(files.len() as u64, "file"),
-                path.display()
-            ),
-        };
-        Ok(report)
+        let more =
+            done.optimize_storage_bytes.map(|bytes| wording::index_saving(source, bytes)).unwrap_or_default();
+        Ok(Summary::from(format!("The store went from {before} to {after}. {more}")).into())
     }
 }
 
 /// One line of a preview, with all that goes along.
-fn describe(doomed: &Doomed, with_profile: bool) -> String {
+fn describe(doomed: &ToDelete, with_profile: bool) -> String {
     let row = &doomed.conversation;
     let subagents = doomed.sessions.iter().filter(|id| !row.segments.contains(id)).count() as u64;
     let facts = [
@@ -218,11 +153,11 @@ fn describe(doomed: &Doomed, with_profile: bool) -> String {
         (row.segments.len() > 1).then(|| format!("all {} segments", row.segments.len())),
         (subagents > 0).then(|| format!("with {}", format::counted(subagents, "subagent"))),
     ];
-    let name = format!("{:>9}  {}", format::bytes(doomed.size.bytes), format::quoted(row));
+    let name = format!("{:>9}  {}", format::bytes(doomed.size.bytes), wording::quoted(row));
     facts.into_iter().flatten().fold(name, |line, fact| format!("{line}, {fact}"))
 }
 
-fn preview(plans: Vec<(Reader, Plan)>, rule: Option<String>) -> Result<Outcome> {
+fn preview(plans: Vec<(Source, Plan)>, rule: Option<String>) -> Result<Outcome> {
     let mut doomed: Vec<_> = plans.iter().flat_map(|(_, plan)| &plan.doomed).collect();
     let spared: Vec<_> = plans.iter().flat_map(|(_, plan)| &plan.spared).collect();
     let passed_over = |count: fn(&Plan) -> u64, state| {
@@ -237,10 +172,10 @@ fn preview(plans: Vec<(Reader, Plan)>, rule: Option<String>) -> Result<Outcome> 
     let stays = spared.first().map(|first| {
         let others =
             if spared.len() > 1 { format!(", and so do {} more", spared.len() - 1) } else { String::new() };
-        format!("{} stays, because {}{others}", format::quoted(&first.conversation), first.why)
+        format!("{} stays, because {}{others}", wording::quoted(&first.conversation), first.why)
     });
     if doomed.is_empty() {
-        let nothing = Error::new(ErrorKind::NotFound, "there is nothing to delete");
+        let nothing = Error::not_found("there is nothing to delete");
         let nothing =
             left_out.into_iter().fold(nothing, |error, text| error.with_hint(text.trim_end_matches('.')));
         return Err(nothing.because(stays.unwrap_or_else(|| {

@@ -1,13 +1,36 @@
-//! What the workers do: each job is a blocking library call whose result becomes a message.
+//! What the workers do: each job is a few blocking requests to the service, whose answers become a message.
 
+mod chat;
 mod cleanup;
-mod elsewhere;
-mod progress;
+mod edit;
+mod export;
+mod move_to;
 mod reads;
 mod repair;
+mod resume_command;
 mod tasks;
-mod transfer;
-mod turns;
 
+use std::time::{Duration, Instant};
+
+use petasos::service::{Call, Event};
+use petasos::{Cancel, Progress};
+
+use tasks::Performer;
+
+pub use chat::hand_over;
 pub use reads::answer;
-pub use tasks::{by_store, perform};
+pub use tasks::perform;
+
+/// A call that passes on each new step, and the rest no faster than is worth drawing.
+fn paced<'a>(cancel: Cancel, tell: impl Fn(Progress) + 'a) -> Call<'a> {
+    const INTERVAL: Duration = Duration::from_millis(80);
+    let mut last = (Instant::now(), "");
+    Call::new(cancel, move |event| {
+        if let Event::Progress(progress) = event
+            && (last.0.elapsed() > INTERVAL || last.1 != progress.step)
+        {
+            tell(progress);
+            last = (Instant::now(), progress.step);
+        }
+    })
+}

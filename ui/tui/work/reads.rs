@@ -1,131 +1,100 @@
 //! Answering questions.
 
+use std::iter::repeat;
 use std::sync::Arc;
 
-use petasos::action::cleanup;
 use petasos::doctor::Depth;
-use petasos::hermes::{Program, Resume};
-use petasos::model::{Archived, Pruning};
-use petasos::query::expiry::{self, Outlook};
-use petasos::query::insights::{self, Insights};
-use petasos::query::search::Vocabulary;
-use petasos::query::{self, ListRequest, Naming};
-use petasos::store::Reader;
-use petasos::{Cancel, Progress, Result};
+use petasos::hermes::Resume;
+use petasos::model::Archived;
+use petasos::query::expiry::Outlook;
+use petasos::query::{ListRequest, Naming};
+use petasos::service::{Call, Capability, Source, Sources, questions};
+use petasos::{Cancel, Clock, Result};
 
-use super::progress::paced;
-use super::repair::doctor;
-use crate::format;
-use crate::tui::Setup;
-use crate::tui::boards::{self, Board};
-use crate::tui::job::{Read, Subject};
-use crate::tui::msg::Msg;
-use crate::tui::reading::{self, Window};
+use super::paced;
+use crate::tui::reading::Window;
+use crate::tui::reports::Report;
+use crate::tui::{Msg, Read, Setup, Subject, reading, reports};
+use crate::wording;
 
 const COMPLETIONS: usize = 8;
 
-/// `report` gets the messages about the progress of a board.
-pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, report: &dyn Fn(Msg)) -> Msg {
-    let one = |reader: Reader| reader.with_cancel(cancel.clone());
-    let all = |readers: Vec<Reader>| readers.into_iter().map(one).collect::<Vec<_>>();
+/// `summary` gets the messages about the progress of a report.
+pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, tell: &dyn Fn(Msg)) -> Msg {
+    let call = &mut Call::new(cancel.clone(), drop);
     match read {
-        Read::Rows { readers, source, limit } => Msg::Rows(source.read(&all(readers), limit)),
-        Read::Tally { readers, request } => {
-            // A failure here is the list's failure too, and is shown there.
-            let tally = |reader: &Reader| {
-                Some((
-                    reader.home().profile().to_owned(),
-                    reader.visit(|it| query::tally(it, &request)).ok()?,
-                ))
-            };
-            Msg::Tallied(all(readers).iter().filter_map(tally).collect())
+        Read::Rows(sources, contents, limit) => Msg::Rows(contents.read(&sources, limit, call)),
+        Read::Tally(sources, request) => {
+            Msg::Tallied(sources.ask_quietly(questions::Count { request: *request }, call))
         }
-        Read::Glance(readers) => Msg::Glanced {
-            holder: readers.iter().find_map(Reader::holder),
-            warnings: readers
-                .iter()
-                .flat_map(Reader::warnings)
-                .chain(readers.iter().find_map(Reader::network_warning))
-                .collect(),
-            stores: readers
-                .iter()
-                .map(|it| it.home().store_path())
-                .map(|it| (it.clone(), it.exists()))
-                .collect(),
-        },
-        Read::Board(view, subject) => {
-            let mut progress = paced(|progress| report(Msg::BoardProgressed(progress)));
-            Msg::Board(view, board(subject, setup, cancel, &mut progress))
+        Read::Presence(sources) => {
+            let stores = sources.ask_quietly(questions::Presence {}, call);
+            let warnings = sources.ask_quietly(questions::Warnings {}, call).into_iter().flat_map(|it| it.1);
+            Msg::Present { warnings: warnings.collect(), stores }
         }
-        Read::Checkup(readers) => {
-            let problems = |reader: Reader| {
-                let profile = reader.home().profile().to_owned();
+        Read::Report(view, subject) => {
+            let call = &mut paced(cancel.clone(), |progress| tell(Msg::ReportProgressed(progress)));
+            Msg::Report(view, report(subject, &setup.clock, call))
+        }
+        Read::QuickCheck(sources) => {
+            let counts = sources.each(Capability::Maintain, |source| {
                 // A check that could not be made is a problem too, which the doctor's view explains.
-                let count = doctor(reader, setup)
-                    .examine(Depth::Quick, &mut |_| ())
-                    .map_or(1, |it| it.problems().count());
-                (count > 0).then_some((profile, count))
-            };
-            Msg::Checked(all(readers).into_iter().filter_map(problems).collect())
+                let examined = source.ask(questions::Examine { depth: Depth::Quick }, call);
+                Ok((source.clone(), examined.map_or(1, |it| it.problems().count())))
+            });
+            Msg::Checked(
+                counts.into_iter().flat_map(|it| it.answer).filter(|(_, count)| *count > 0).collect(),
+            )
         }
-        Read::Expiry(readers) => {
-            let line = |reader: &Reader| {
-                reader.visit(expiry::pruning).ok().filter(|it| *it == Pruning::On)?;
-                let outlook =
-                    reader.visit(expiry::outlook).ok().filter(|it| is_news(it, setup.clock.now()))?;
-                let text = format::retention(&outlook, reader.home(), &setup.clock);
-                Some(if readers.len() > 1 {
-                    format!("In profile {}, {text}.", reader.home().profile())
+        Read::Expiry(sources) => {
+            let mut outlooks = sources.ask_quietly(questions::Expiry {}, call).into_iter();
+            Msg::Expiring(outlooks.find_map(|(source, outlook)| {
+                let outlook = outlook.filter(|it| is_news(it, setup.clock.now()))?;
+                let text = wording::retention(&outlook, &source, &setup.clock);
+                Some(if sources.len() > 1 {
+                    format!("In profile {}, {text}.", source.name)
                 } else {
                     text + "."
                 })
-            };
-            Msg::Expiring(all(readers.clone()).iter().find_map(line))
+            }))
         }
-        Read::Vocabulary(readers) => {
-            let add = |known: Vocabulary, reader: &Reader| {
-                reader.visit(|visit| known.with_store(visit)).unwrap_or(known)
-            };
-            Msg::Vocabulary(all(readers).iter().fold(Vocabulary::default(), add))
+        Read::Vocabulary(sources) => {
+            Msg::Vocabulary(sources.ask(questions::Vocabulary {}, call).unwrap_or_default().answer)
         }
-        Read::Status(reader) => {
-            let status = query::status(&one(reader.clone()));
-            Msg::Status(
-                format::status(&status, &hermes(setup), reader.home(), &setup.environment, &setup.clock),
-                status.error,
-            )
+        Read::Status(source) => match source.ask(questions::Status {}, call) {
+            Ok(status) => {
+                let hermes = source.ask(questions::FindHermes {}, call);
+                Msg::Status(
+                    wording::status(&status, &hermes, &source, &setup.environment, &setup.clock),
+                    status.error,
+                )
+            }
+            Err(error) => Msg::Status(Vec::new(), Some(error)),
+        },
+        Read::Profiles => Msg::Profiles(setup.catalog.all()),
+        Read::Outline(source, question, around) => {
+            Msg::Outlined(source.ask(question, call).and_then(|outline| {
+                let window = Window::read(&source, &outline, around.range_in(&outline), call)?;
+                Ok((Arc::new(outline), window))
+            }))
         }
-        Read::Profiles(reader) => {
-            let with_reader = |home| Reader::new(home, reader.patience().clone());
-            Msg::Profiles(reader.home().profiles().map(|homes| homes.into_iter().map(with_reader).collect()))
+        Read::Cards(source, outline, range) => {
+            Msg::Cards(outline.clone(), Window::read(&source, &outline, range, call))
         }
-        Read::Outline { reader, segments, extent, earlier, around } => {
-            let reader = one(reader);
-            Msg::Outlined(query::outline(&reader, &segments, extent, earlier.as_deref()).and_then(
-                |outline| {
-                    let window = Window::read(&reader, &outline, around.range_in(&outline))?;
-                    Ok((Arc::new(outline), window))
-                },
-            ))
-        }
-        Read::Cards { reader, outline, range } => {
-            Msg::Cards(outline.clone(), Window::read(&one(reader), &outline, range))
-        }
-        Read::Find { reader, outline, needle } => {
-            Msg::Found(outline.clone(), reading::find(&one(reader), &outline, &needle))
+        Read::Find(source, outline, needle) => {
+            Msg::Found(outline.clone(), reading::find(&source, &outline, &needle, call))
         }
         Read::Paint(snippets) => {
             Msg::Painted(snippets.into_iter().map(|it| (it.clone(), it.paint())).collect())
         }
-        Read::Complete { readers, typed } => {
+        Read::Complete(sources, typed) => {
             let mut request = ListRequest::default();
             (request.words, request.filter.archived) = (typed, Archived::Include);
-            let found = query::list_across(&all(readers), &request, Some(COMPLETIONS));
-            Msg::Completions(
-                found.into_iter().flat_map(|it| it.answer.rows).map(|row| row.conversation).collect(),
-            )
+            let found =
+                sources.ask(questions::List { request, limit: Some(COMPLETIONS) }, call).unwrap_or_default();
+            Msg::Completions(found.answer.rows.into_iter().map(|row| row.conversation).collect())
         }
-        Read::PlanResume { readers, name } => Msg::ResumePlanned(plan_resume(&readers, &name, setup)),
+        Read::PlanResume(sources, name) => Msg::ResumePlanned(plan_resume(&sources, &name, call)),
     }
 }
 
@@ -136,52 +105,33 @@ fn is_news(outlook: &Outlook, now: f64) -> bool {
     outlook.conversations > 0 && (is_near || !outlook.is_chosen)
 }
 
-fn board(
-    subject: Subject,
-    setup: &Setup,
-    cancel: &Cancel,
-    progress: &mut dyn FnMut(Progress),
-) -> Result<Board> {
-    let stoppable = |reader: &Reader| reader.with_cancel(cancel.clone());
+fn report(subject: Subject, clock: &Clock, call: &mut Call) -> Result<Report> {
     Ok(match subject {
-        Subject::Stats { readers, days, mut filter } => {
+        Subject::Stats { sources, days, mut filter } => {
             filter.archived = Archived::Include;
-            let parts = query::across(&readers, |reader| {
-                let reader = stoppable(reader);
-                Ok((
-                    insights::insights(&reader, days, &filter, &setup.clock, progress)?,
-                    reader.visit(query::stats)?,
-                ))
-            })?;
-            let (insights, stats): (Vec<_>, Vec<_>) = parts.answer.into_iter().unzip();
-            boards::stats::board(&Insights::merge(insights), &stats.into_iter().sum(), days, &setup.clock)
+            let insights = sources.ask(questions::Insights { days, filter: *filter }, call)?.answer;
+            reports::stats::report(&insights, &sources.ask(questions::Stats {}, call)?.answer, days, clock)
         }
-        Subject::Doctor(reader) => {
-            let report = doctor(stoppable(&reader), setup).examine(Depth::Standard, progress)?;
-            boards::doctor::board(&report, reader.home().profile())
-        }
-        Subject::Space(reader) => boards::space::board(
-            &query::space::space(&stoppable(&reader), boards::space::LARGEST, progress)?,
-            &reader,
+        Subject::Doctor(source) => reports::doctor::report(
+            &source.ask(questions::Examine { depth: Depth::Standard }, call)?,
+            &source.name,
         ),
-        Subject::Trash(readers) => {
-            let mut entries = Vec::new();
-            for reader in readers {
-                entries
-                    .extend(cleanup::trash(reader.home())?.into_iter().map(|entry| (reader.clone(), entry)));
-            }
-            boards::trash::board(entries, &setup.clock)
+        Subject::Space(source) => {
+            let space = source.ask(questions::Space { limit: reports::space::LARGEST }, call)?;
+            reports::space::report(&space, &source)
+        }
+        Subject::Trash(sources) => {
+            let all = sources.ask_each(questions::Trash { names: Vec::new() }, call)?;
+            let entries = all.answer.into_iter().flat_map(|(source, entries)| repeat(source).zip(entries));
+            Report { failures: all.failures, ..reports::trash::report(entries.collect(), clock) }
         }
     })
 }
 
-pub(super) fn hermes(setup: &Setup) -> Result<Program> {
-    Program::find(setup.hermes.as_deref(), &setup.environment)
-}
-
-fn plan_resume(readers: &[Reader], name: &str, setup: &Setup) -> Result<(Reader, Box<Resume>, bool)> {
-    let (reader, named) = query::resolve_across(readers, name, Naming::Resume)?;
-    let resume = Resume::plan(&reader, hermes(setup)?, &named.conversation.id, true, setup.clock.now())?;
-    let is_held = reader.holder().is_some();
-    Ok((reader, resume.into(), is_held))
+fn plan_resume(sources: &Sources, name: &str, call: &mut Call) -> Result<(Source, Box<Resume>, bool)> {
+    let (source, named) = sources.find(name, Naming::Resume, call)?;
+    let (id, (overrides, arguments)) = (named.conversation.id, Default::default());
+    let resume = source.ask(questions::PlanResume { id, restore_cwd: true, overrides, arguments }, call)?;
+    let is_held = source.ask(questions::Presence {}, call)?.holder.is_some();
+    Ok((source, resume.into(), is_held))
 }

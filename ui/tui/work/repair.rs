@@ -1,19 +1,16 @@
-//! Planning a repair, and carrying it out.
+//! Work on the store itself: a repair, and the remedies for a file system on which WAL fails.
 
-use petasos::doctor::{Doctor, Plan};
-use petasos::store::Reader;
-use petasos::{Error, ErrorKind, Result};
+use std::path::PathBuf;
 
-use super::reads::hermes;
-use super::tasks::Performer;
-use crate::tui::Setup;
-use crate::tui::job::{Question, Task};
-use crate::tui::msg::{Outcome, Report};
+use petasos::action::{NOT_IN_HERMES_BACKUP, NOT_SHARED};
+use petasos::doctor::Plan;
+use petasos::hermes::Resume;
+use petasos::service::{JournalMode, Source, actions, questions};
+use petasos::{Error, Result};
+
+use super::Performer;
+use crate::tui::{Outcome, Question, Summary, Task};
 use crate::{format, wording};
-
-pub(super) fn doctor(reader: Reader, setup: &Setup) -> Doctor {
-    Doctor::new(reader, setup.environment.clone(), setup.clock.clone()).with_hermes(hermes(setup))
-}
 
 /// Nobody was seen, but somebody may have been missed. The question says so, and a yes stands for `--force`.
 fn needs_force(plan: &Plan) -> bool {
@@ -21,39 +18,61 @@ fn needs_force(plan: &Plan) -> bool {
 }
 
 impl Performer<'_> {
-    pub(super) fn plan_repair(&mut self, reader: Reader) -> Result<Outcome> {
-        let plan = doctor(self.stoppable(&reader), self.setup).plan(self.progress)?;
+    pub(super) fn plan_repair(&mut self, source: Source) -> Result<Outcome> {
+        let (plan, _) = self.ask(&source, questions::PlanRepair {})?;
         if plan.steps.is_empty() {
             return match plan.report.first_error() {
-                Some(finding) => Err(Error::new(ErrorKind::Damaged, "a repair cannot mend this")
-                    .because(&finding.message)
-                    .with_hint(finding.hint.clone().unwrap_or_else(|| "see /doctor".into()))),
-                None => Ok(Outcome::Changed(
-                    Report::from("Everything was checked, and nothing needs mending.".to_owned()).into(),
-                )),
+                Some(finding) => {
+                    Err(Error::damaged("a repair cannot mend this").because(&finding.message).with_hint(
+                        if finding.hint.is_some() { finding.advice.clone() } else { "see /doctor".into() },
+                    ))
+                }
+                None => {
+                    Ok(Summary::from("Everything was checked, and nothing needs mending.".to_owned()).into())
+                }
             };
         }
         let found: Vec<_> =
-            plan.report.problems().filter(|it| it.fixable).map(|it| format::sentence(&it.message)).collect();
+            plan.report.problems().filter(|it| it.fixable).map(|it| wording::sentence(&it.message)).collect();
         let mut text = vec![found.join(" "), wording::repair_plan(&plan).join("\n")];
         if needs_force(&plan) {
             text.push(
                 "Go on only if you are sure that nothing else, on any machine, has the store open.".into(),
             );
         }
-        Ok(Outcome::Ask(Question {
-            title: "Repair the store?".into(),
+        Ok(Outcome::Ask(Question::new(
+            "Repair the store?",
             text,
-            yes: "repair",
-            task: Task::Repair(reader, plan.into()).into(),
-        }))
+            "repair",
+            Task::Repair(source, plan.into()),
+        )))
     }
 
-    pub(super) fn repair(&mut self, reader: &Reader, plan: &Plan) -> Result<Outcome> {
-        let repair =
-            doctor(self.stoppable(reader), self.setup).repair(plan, needs_force(plan), self.progress)?;
+    pub(super) fn repair(&mut self, source: &Source, plan: Plan) -> Result<Outcome> {
+        let repair = self.act(source, actions::Repair { force: needs_force(&plan), plan })?;
         let mut text = vec![wording::repair_summary(&repair).join("\n")];
         text.extend(repair.remaining.iter().map(|finding| format!("Still there: {}.", finding.message)));
         Ok(Outcome::Tell(if repair.unmended().is_some() { "Repaired in part" } else { "Repaired" }, text))
+    }
+
+    pub(super) fn use_delete_mode(&mut self, source: &Source) -> Result<Outcome> {
+        let action = actions::SetJournalMode { mode: JournalMode::Delete, force: false, dry_run: false };
+        let (_, has_setting, warnings) = self.act(source, action)?;
+        let written =
+            if has_setting { Ok(warnings.clone()) } else { self.act(source, actions::WriteDeleteSetting {}) };
+        let (stopped, warnings) = (written.clone().err(), written.unwrap_or(warnings));
+        Ok(Summary { stopped, warnings, .."The databases are in DELETE mode.".to_owned().into() }.into())
+    }
+
+    pub(super) fn relocate(
+        &mut self,
+        source: Source,
+        folder: PathBuf,
+        then: Option<Box<Resume>>,
+    ) -> Result<Outcome> {
+        let action = actions::Relocate { folder: Some(folder.clone()), force: false, dry_run: false };
+        let moved = format::counted(self.act(&source, action)?.len() as u64, "database");
+        let text = format!("Moved {moved} to {}. {NOT_SHARED} {NOT_IN_HERMES_BACKUP}", folder.display());
+        then.map_or(Ok(Summary::from(text).into()), |resume| self.begin_resume(source, resume))
     }
 }

@@ -1,0 +1,60 @@
+//! The operations that change something, and so need the [`Service`](super::Service). With `force`, one goes ahead
+//! where other processes cannot be seen.
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+
+use serde::{Deserialize, Serialize};
+
+use super::{Capability, Chat, Choice, JournalMode};
+use crate::action::cleanup::{Disposal, Plan, Removal, TrashEntry};
+use crate::action::import::Imported;
+use crate::action::{Converted, Flag, Flagged, Moved, Reversal, cleanup};
+use crate::export::{ExportRequest, Exported};
+use crate::hermes::Resume;
+use crate::model::{Conversation, Filter, SourceId};
+use crate::turn::Overrides;
+use crate::{Error, Result, doctor, turn};
+
+operations! { Action;
+    Change: SetTitle { id: String, title: String } -> (Conversation, Reversal);
+    Change: Branch { id: String, at: Option<i64>, title: Option<String> } -> Conversation;
+    /// A conversation that no longer passes `still` is left alone.
+    Change: SetFlag { ids: Vec<String>, flag: Flag, still: Option<Filter> } -> Flagged;
+    Change: Revert { reversal: Reversal } -> ();
+    /// Finishes the interrupted work on what a removal is about.
+    Change: Settle { choice: Choice } -> ();
+    Change: Remove { plan: Plan, disposal: Disposal } -> Removal;
+    Change: Move { plan: Plan, to: SourceId } -> Removal;
+    /// The conversations go to the trash only if the export is whole, and its files pass their check.
+    Change: ExportAndDelete { request: ExportRequest, path: PathBuf } -> (Exported, Option<Result<Removal>>);
+    /// With no name, the latest entry of the trash.
+    Change: Undo { name: Option<String> } -> cleanup::Restored;
+    Change: EmptyTrash { ids: Vec<String> } -> Vec<TrashEntry>;
+    /// `None` stands for the call's input.
+    Change: Import { files: Vec<Option<PathBuf>> } -> Imported;
+
+    Chat: BeginResume { resume: Resume } -> Chat;
+    Chat: BeginConversation { title: Option<String> } -> Chat;
+    Chat: BeginLaunch { overrides: Overrides, arguments: Vec<OsString> } -> Chat;
+    /// Runs Hermes on the call's terminal, and abandons the chat if that fails. Gives its exit code and warnings.
+    Chat: RunChat { chat: Chat } -> (Result<u8>, Vec<Error>);
+    /// Takes back what was done for a Hermes that did not start.
+    Chat: AbandonChat { chat: Chat } -> ();
+    Chat: RunTurn { request: turn::Request } -> turn::Reply;
+
+    Maintain: Optimize { force: bool } -> cleanup::Optimized;
+    Maintain: Repair { plan: doctor::Plan, force: bool } -> doctor::Repair;
+    Maintain: Backup { file: Option<PathBuf> } -> doctor::Backup;
+    Maintain: Restore { file: PathBuf, force: bool } -> doctor::Restored;
+    Maintain: Recover { request: doctor::RecoverRequest } -> doctor::Recovery;
+    Maintain: WriteReport { recovery: doctor::Recovery, path: PathBuf } -> ();
+    /// Also gives whether Hermes' setting asks for DELETE mode, and the warnings that hold now.
+    Maintain: SetJournalMode { mode: JournalMode, force: bool, dry_run: bool } -> (Vec<Converted>, bool, Vec<Error>);
+    /// Gives the warnings that hold afterwards.
+    Maintain: WriteDeleteSetting {} -> Vec<Error>;
+    /// With no folder, the databases go back into the home.
+    Maintain: Relocate { folder: Option<PathBuf>, force: bool, dry_run: bool } -> Vec<Moved>;
+    /// A folder on which WAL works, below `preferred` or else in `/var/tmp`. It tries them with a file.
+    Maintain: FindLocalFolder { preferred: Option<PathBuf> } -> Option<PathBuf>;
+}

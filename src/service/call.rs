@@ -1,0 +1,44 @@
+//! What goes with a request and cannot be encoded: the way to stop it, and the ways to its caller.
+
+use std::io::{self, Read, Write};
+use std::process::Command;
+
+use serde::{Deserialize, Serialize};
+
+use crate::{Cancel, Error, Progress};
+
+/// What an operation tells while it runs.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub enum Event {
+    Progress(Progress),
+    Warning(Error),
+    /// A turn has made the session with this id.
+    Created(String),
+    /// The next piece of a reply. It is untrusted, and not saved yet.
+    Text(String),
+}
+
+/// Runs a program on the user's terminal, and gives its exit code. An error means that it never started.
+pub type Terminal = fn(&mut Command) -> io::Result<u8>;
+
+pub struct Call<'a> {
+    pub cancel: Cancel,
+    pub tell: Box<dyn FnMut(Event) + 'a>,
+    /// What an import reads in place of a file, and where an export goes in place of one.
+    pub input: Option<Box<dyn Read + Send>>,
+    pub output: Option<&'a mut dyn Write>,
+    pub terminal: Option<Terminal>,
+}
+
+impl<'a> Call<'a> {
+    pub fn new(cancel: Cancel, tell: impl FnMut(Event) + 'a) -> Self {
+        Self { cancel, tell: Box::new(tell), input: None, output: None, terminal: None }
+    }
+}
+
+/// A call that nobody watches or stops.
+impl Default for Call<'_> {
+    fn default() -> Self {
+        Self::new(Cancel::default(), drop)
+    }
+}

@@ -1,0 +1,157 @@
+//! How a Hermes home answers each question.
+
+use std::collections::HashMap;
+use std::path::PathBuf;
+
+use super::{Local, chat, doctor, environment, removal};
+use crate::action::cleanup;
+use crate::action::import::{Input, Parsed};
+use crate::export::Destination;
+use crate::model::{Conversation, Filter, Pruning};
+use crate::query::{Listing, Naming, expiry, insights, search, space, tree};
+use crate::service::questions::{Any as Q, AnyAnswer as A, Present, Search, Step};
+use crate::service::{Call, Event};
+use crate::store::{ReadTransaction, Reader};
+use crate::{Error, Result, action, export, query, store, turn};
+
+pub(super) fn answer(local: &Local, reader: &Reader, question: Q, call: &mut Call) -> Result<A> {
+    let (home, clock) = (reader.home(), &reader.clock);
+    let progress = &mut |step| (call.tell)(Event::Progress(step));
+    Ok(match question {
+        Q::List(it) => A::List(Listing::read(reader, &it.request, it.limit)?),
+        Q::Count(it) => A::Count(reader.read(|db| query::tally(db, &it.request))?),
+        Q::Find(it) => A::Find(reader.read(|db| query::resolve(db, &it.name, it.naming))?),
+        Q::StartingWith(it) => {
+            A::StartingWith(reader.read(|db| query::starting_with(db, &it.start, it.limit))?)
+        }
+        Q::Latest(it) => A::Latest(reader.read(|db| query::latest_in_terminal(db, &it.here))?),
+        Q::Search(it) => A::Search(search(local, reader, it, &mut call.tell)?),
+        Q::StoredSources(_) => A::StoredSources(reader.read(search::stored_sources)?),
+        Q::Vocabulary(_) => A::Vocabulary(reader.read(|db| search::Vocabulary::default().with_store(db))?),
+        Q::Tree(it) => A::Tree(reader.read(|db| tree::family(db, &it.name))?),
+        Q::TreeRows(it) => reader.read(|db| tree_rows(db, &it.name))?,
+        Q::Outline(it) => {
+            let mut latest = local.outline.lock();
+            let earlier = (latest.0 == it.segments).then_some(&latest.1);
+            latest.1 = query::outline(reader, &it.segments, it.extent, earlier)?;
+            latest.0 = it.segments;
+            A::Outline(latest.1.entries_alone())
+        }
+        Q::LiveEntries(it) => A::LiveEntries(reader.read(|db| query::live_entries(db, &it.segment))?),
+        Q::Messages(it) => A::Messages(reader.read(|db| query::messages(db, &it.entries))?),
+        Q::WhyIncomplete(it) => A::WhyIncomplete(cleanup::why_incomplete(reader, &it.segments)?),
+        Q::Stats(_) => A::Stats(reader.read(query::stats)?),
+        Q::Insights(it) => A::Insights(insights::insights(reader, it.days, &it.filter, clock, progress)?),
+        Q::Status(_) => A::Status(query::status(reader)),
+        Q::Revision(_) => A::Revision(reader.stamp()),
+        Q::Warnings(_) => A::Warnings(reader.warnings()),
+        Q::Presence(_) => A::Presence(Present {
+            store_exists: home.store_path().exists(),
+            holder: reader.holder(),
+            network_warning: reader.network_warning(),
+        }),
+        Q::Expiry(_) => A::Expiry(
+            reader
+                .read(|db| (expiry::pruning(db)? == Pruning::On).then(|| expiry::outlook(db)).transpose())?,
+        ),
+        Q::PlanExport(it) => A::PlanExport(export::choose(reader, &it.request)?),
+        Q::Export(it) => {
+            let to = match (&it.path, &mut call.output) {
+                (Some(path), _) => Destination::Path(path),
+                (None, Some(output)) => Destination::Stream(output),
+                (None, None) => return Err(Error::usage("the export needs a place to go")),
+            };
+            A::Export(export::export(reader, clock, &it.request, to, progress)?)
+        }
+        Q::PreviewTitle(it) => {
+            A::PreviewTitle(reader.read(|db| action::preview_title(db, &it.action.id, &it.action.title))?)
+        }
+        Q::PreviewBranch(it) => {
+            let (it, title) = (&it.action, it.action.title.as_deref());
+            A::PreviewBranch(reader.read(|db| action::preview_branch(db, &it.id, it.at, title))?)
+        }
+        Q::PreviewFlag(it) => A::PreviewFlag(reader.read(|db| it.action.flag.check(db))?),
+        Q::PlanFlag(it) => plan_flag(reader, it.filter)?,
+        Q::PreviewImport(it) => A::PreviewImport(parse(it.action.files, call)?.preview(reader)?),
+        Q::PlanRemoval(it) => A::PlanRemoval(removal::plan(reader, it.choice, progress)?),
+        Q::Trash(it) if it.names.is_empty() => A::Trash(cleanup::trash(home)?),
+        Q::Trash(it) => A::Trash(cleanup::trash_entries(home, &it.names)?),
+        Q::PreviewUndo(it) => {
+            let entry = cleanup::trash_entry(home, it.action.name.as_deref())?;
+            A::PreviewUndo(entry.problem.clone().map_or(Ok(entry), Err)?)
+        }
+        Q::FindHermes(_) => A::FindHermes(home.install().program().map(|it| (it.clone(), it.version()))?),
+        Q::PlanResume(it) => A::PlanResume(chat::plan_resume(reader, it)?),
+        Q::PlanLaunch(it) => A::PlanLaunch(chat::plan_launch(home, it.action)?),
+        Q::PlanTurn(it) => A::PlanTurn(turn::plan(reader, environment(reader), &it.request)?),
+        Q::Space(it) => A::Space(space::space(reader, it.limit, progress)?),
+        Q::Footprint(_) => A::Footprint(cleanup::footprint(reader)?),
+        Q::Examine(it) => A::Examine(doctor(reader).examine(it.depth, progress)?),
+        Q::PlanRepair(_) => {
+            let plan = doctor(reader).plan(progress)?;
+            A::PlanRepair((plan.clone(), doctor(reader).without_repair(&plan)))
+        }
+        Q::BackupPath(it) => A::BackupPath(doctor(reader).backup_path(it.file.as_deref())?),
+        Q::CheckBackup(it) => A::CheckBackup(doctor(reader).check_backup(&it.file, progress)?),
+        Q::CheckOutputPath(it) => A::CheckOutputPath(store::check_output_path(home, &it.path)?),
+    })
+}
+
+fn search(
+    local: &Local,
+    reader: &Reader,
+    it: Search,
+    tell: &mut dyn FnMut(Event),
+) -> Result<search::Results> {
+    let mut latest = local.search.lock();
+    latest.take_if(|(id, _)| *id != it.id);
+    let (_, search) = latest.get_or_insert_with(|| (it.id, search::Search::new(it.query, it.sort, it.hits)));
+    if it.step == Step::Wider {
+        search.widen();
+    }
+    if it.step != Step::All {
+        return search.advance(reader, it.limit);
+    }
+    let results = search.finish(reader, it.limit, &mut |step| tell(Event::Progress(step)))?;
+    if let Some(fault) = search.index_fault() {
+        let message = format!("every message in {} had to be read", reader.home().store_path().display());
+        tell(Event::Warning(Error::damaged(message).because(fault).with_hint(hint!["run ", Doctor])));
+    }
+    Ok(results)
+}
+
+fn tree_rows(db: &ReadTransaction, name: &str) -> Result<A> {
+    let (family, mut rows, mut known) = (tree::family(db, name)?, Vec::new(), HashMap::new());
+    for node in &family.nodes {
+        let id = &node.conversation_id;
+        if !known.contains_key(id) {
+            known.insert(id.clone(), query::resolve(db, id, Naming::Plain)?.conversation);
+        }
+        let entries = query::live_entries(db, &node.id)?;
+        rows.push((
+            known[id].clone(),
+            entries.first().zip(entries.last()).map(|(one, last)| (one.id(), last.id())),
+        ));
+    }
+    Ok(A::TreeRows((family, rows)))
+}
+
+fn plan_flag(reader: &Reader, filter: Filter) -> Result<A> {
+    let wider = Filter { ended_only: false, pinned: None, ..filter.clone() };
+    let wider = if wider == filter { Vec::new() } else { query::list_all(reader, &wider.into(), None)? };
+    let count = |is_left_out: &dyn Fn(&Conversation) -> bool| {
+        wider.iter().filter(|it| is_left_out(it)).count() as u64
+    };
+    let open = count(&|row| filter.ended_only && row.ended_at.is_none());
+    let pinned = count(&|row| filter.pinned.is_some() && row.pinned);
+    Ok(A::PlanFlag((query::list_all(reader, &filter.into(), None)?, open, pinned)))
+}
+
+pub(super) fn parse(files: Vec<Option<PathBuf>>, call: &mut Call) -> Result<Parsed> {
+    let mut stream = || {
+        let bytes = call.input.take().unwrap_or_else(|| Box::new(std::io::empty()));
+        Input::Stream { name: "standard input".into(), bytes }
+    };
+    let inputs = files.into_iter().map(|file| file.map_or_else(&mut stream, Input::File)).collect();
+    Parsed::read(inputs, &call.cancel, &mut |step| (call.tell)(Event::Progress(step)))
+}

@@ -1,0 +1,100 @@
+//! The sources that are Hermes homes of this machine.
+
+mod answer;
+mod chat;
+mod perform;
+mod removal;
+
+use parking_lot::Mutex;
+
+use super::{About, Backend, Call, Capability, Source, Sources, actions, questions};
+use crate::doctor::Doctor;
+use crate::model::SourceId;
+use crate::query::Outline;
+use crate::query::search::Search;
+use crate::store::{Reader, Writer};
+use crate::{Clock, Environment, Home, Result, WaitPolicy};
+
+pub use self::chat::{Chat, Prepared};
+pub use self::removal::{Choice, Removing};
+
+/// Finds the sources around one home. It can change nothing.
+#[derive(Clone)]
+pub struct Catalog(Reader);
+
+impl Catalog {
+    /// `wait` is the longest wait for a busy store.
+    pub fn new(home: Home, wait: std::time::Duration, clock: Clock) -> Self {
+        Self(Reader::new(home, WaitPolicy { wait, ..WaitPolicy::default() }).with_clock(clock))
+    }
+
+    pub fn current(&self) -> Source {
+        self.open(self.0.home().clone())
+    }
+
+    pub fn all(&self) -> Result<Sources> {
+        Ok(Sources(self.0.home().profiles()?.into_iter().map(|home| self.open(home)).collect()))
+    }
+
+    pub fn named(&self, profile: &str) -> Result<Source> {
+        Ok(self.open(self.0.home().with_profile(profile)?))
+    }
+
+    fn open(&self, home: Home) -> Source {
+        let about = About {
+            id: SourceId::of(&home),
+            name: home.profile().to_owned(),
+            capabilities: vec![
+                Capability::Browse,
+                Capability::Change,
+                Capability::Chat,
+                Capability::Maintain,
+            ],
+            home: home.path().to_owned(),
+            store: home.store_path(),
+            hermes: home.hermes_command(""),
+        };
+        Source::new(Local {
+            about,
+            reader: self.0.of_home(home),
+            search: Mutex::default(),
+            outline: Mutex::default(),
+        })
+    }
+}
+
+struct Local {
+    about: About,
+    reader: Reader,
+    /// The latest search, with its id.
+    search: Mutex<Option<(u64, Search)>>,
+    /// The latest outline with its segments, which spares the next one of its conversation most of the work.
+    outline: Mutex<(Vec<String>, Outline)>,
+}
+
+impl Backend for Local {
+    fn about(&self) -> &About {
+        &self.about
+    }
+
+    fn answer(&self, question: questions::Any, call: &mut Call) -> Result<questions::AnyAnswer> {
+        answer::answer(self, &self.reader.with_cancel(call.cancel.clone()), question, call)
+    }
+
+    fn perform(&self, action: actions::Any, call: &mut Call) -> Result<actions::AnyAnswer> {
+        perform::perform(&writer(&self.reader.with_cancel(call.cancel.clone())), action, call)
+    }
+}
+
+fn writer(reader: &Reader) -> Writer {
+    Writer::new(reader.home().clone(), reader.wait_policy().clone(), reader.clock.clone())
+}
+
+fn environment(reader: &Reader) -> &Environment {
+    &reader.home().install().environment
+}
+
+fn doctor(reader: &Reader) -> Doctor {
+    let hermes = reader.home().install().program();
+    Doctor::new(reader.clone(), environment(reader).clone(), reader.clock.clone()).with_hermes(hermes)
+}

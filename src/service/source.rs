@@ -1,0 +1,143 @@
+//! A source of conversations, and several of them taken as one.
+
+use std::ops::Deref;
+use std::path::PathBuf;
+use std::sync::Arc;
+
+use serde::{Deserialize, Serialize};
+
+use super::questions::{Merge, Question};
+use super::{Call, actions, questions};
+use crate::model::{Conversation, SourceId};
+use crate::query::{Across, Named, Naming, across};
+use crate::{Error, Result};
+
+/// A group of operations that a source has or lacks as a whole.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub enum Capability {
+    Browse,
+    Change,
+    /// Running Hermes, or a turn.
+    Chat,
+    /// Checking, repairing, copying and shrinking the store itself.
+    Maintain,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct About {
+    pub id: SourceId,
+    /// What people call it, such as its profile. Two sources can have the same name.
+    pub name: String,
+    pub capabilities: Vec<Capability>,
+    pub home: PathBuf,
+    pub store: PathBuf,
+    /// The start of a command line that runs Hermes there, with a space at its end.
+    pub hermes: String,
+}
+
+/// A kind of source. It gets only the requests for which it has the capability.
+pub trait Backend: Send + Sync {
+    fn about(&self) -> &About;
+    fn answer(&self, question: questions::Any, call: &mut Call) -> Result<questions::AnyAnswer>;
+    fn perform(&self, action: actions::Any, call: &mut Call) -> Result<actions::AnyAnswer>;
+}
+
+/// A handle that can only ask. It is cheap to clone, and holds nothing open.
+#[derive(Clone)]
+pub struct Source(Arc<dyn Backend>);
+
+impl Source {
+    pub fn new(backend: impl Backend + 'static) -> Self {
+        Self(Arc::new(backend))
+    }
+
+    pub fn ask<Q: Question>(&self, question: Q, call: &mut Call) -> Result<Q::Answer> {
+        Q::answer_in(self.answer(question.into_any(), call)?).ok_or_else(|| self.wrong_answer())
+    }
+
+    /// For a question that has come from elsewhere.
+    pub fn answer(&self, question: questions::Any, call: &mut Call) -> Result<questions::AnyAnswer> {
+        self.backend(question.needs())?.answer(question, call)
+    }
+
+    pub(super) fn backend(&self, needs: Capability) -> Result<&dyn Backend> {
+        let refusal = || Error::unsupported(format!("{} cannot do that", self.name));
+        self.capabilities.contains(&needs).then_some(&*self.0).ok_or_else(refusal)
+    }
+
+    pub(super) fn wrong_answer(&self) -> Error {
+        Error::damaged(format!("{} answered another request", self.name))
+    }
+}
+
+impl Deref for Source {
+    type Target = About;
+
+    fn deref(&self) -> &About {
+        self.0.about()
+    }
+}
+
+pub type BySource<T> = Vec<(Source, T)>;
+
+#[derive(Clone, Default)]
+pub struct Sources(pub Vec<Source>);
+
+impl Deref for Sources {
+    type Target = [Source];
+
+    fn deref(&self) -> &[Source] {
+        &self.0
+    }
+}
+
+impl Sources {
+    /// Asks those that have the capability. With only one, its failure is the failure of the whole.
+    pub fn ask_each<Q: Question>(&self, question: Q, call: &mut Call) -> Result<Across<BySource<Q::Answer>>> {
+        self.each(Q::NEEDS, |source| Ok((source.clone(), source.ask(question.clone(), call)?)))
+    }
+
+    /// The same for several requests to each.
+    pub fn each<T>(
+        &self,
+        needs: Capability,
+        ask: impl FnMut(&Source) -> Result<T>,
+    ) -> Result<Across<Vec<T>>> {
+        let able = self.iter().filter(|source| self.len() == 1 || source.capabilities.contains(&needs));
+        across::each(&able.cloned().collect::<Vec<_>>(), |source| &source.name, ask)
+    }
+
+    /// For a question beside the main one, which is the one to report a source that fails.
+    pub fn ask_quietly<Q: Question>(&self, question: Q, call: &mut Call) -> BySource<Q::Answer> {
+        self.ask_each(question, call).map_or(Vec::new(), |all| all.answer)
+    }
+
+    pub fn ask<Q: Merge>(&self, question: Q, call: &mut Call) -> Result<Across<Q::Answer>> {
+        let parts = self.each(Q::NEEDS, |source| source.ask(question.clone(), call))?;
+        Ok(parts.map(|parts| question.merge(parts)))
+    }
+
+    /// The conversation that `name` stands for, in whichever source has it.
+    pub fn find(&self, name: &str, naming: Naming, call: &mut Call) -> Result<(Source, Named)> {
+        across::only_match(self, name, |source| {
+            source.ask(questions::Find { name: name.into(), naming }, call)
+        })
+    }
+
+    pub fn holding(&self, row: &Conversation) -> Result<Source> {
+        let source = self.iter().find(|source| source.id == row.origin).cloned();
+        source.ok_or_else(|| Error::not_found(format!("the profile {} is not open", row.profile)))
+    }
+
+    /// The ids of these conversations, source by source.
+    pub fn group(&self, rows: &[Conversation]) -> Result<BySource<Vec<String>>> {
+        let mut groups = BySource::<Vec<String>>::new();
+        for row in rows {
+            match groups.iter_mut().find(|(source, _)| source.id == row.origin) {
+                Some((_, ids)) => ids.push(row.id.clone()),
+                None => groups.push((self.holding(row)?, vec![row.id.clone()])),
+            }
+        }
+        Ok(groups)
+    }
+}

@@ -1,0 +1,53 @@
+//! Requests and answers as JSON that loses nothing, for a source in another process.
+//!
+//! The JSON of the command line is a promise, and leaves out what only a face needs. Such a field is marked with
+//! [`is_internal`], and [`encode`] alone writes it.
+
+use std::cell::Cell;
+use std::collections::BTreeSet;
+
+use parking_lot::Mutex;
+use serde::de::{DeserializeOwned, Error as _};
+use serde::{Deserialize, Deserializer, Serialize};
+
+use crate::{Error, Result};
+
+/// One of a few fixed words. Under this name, serde does not try to borrow it from its input.
+pub(crate) type Name = &'static str;
+
+thread_local! {
+    static IS_ENCODING: Cell<bool> = const { Cell::new(false) };
+}
+
+pub fn encode(value: &impl Serialize) -> Result<String> {
+    IS_ENCODING.set(true);
+    let json = serde_json::to_string(value);
+    IS_ENCODING.set(false);
+    json.map_err(|error| Error::unsupported("this cannot be sent").because(error))
+}
+
+pub fn decode<T: DeserializeOwned>(json: &str) -> Result<T> {
+    serde_json::from_str(json).map_err(|error| Error::damaged("this cannot be read").because(error))
+}
+
+pub(crate) fn is_internal<T>(_: &T) -> bool {
+    !IS_ENCODING.get()
+}
+
+pub(crate) fn name<'de, D: Deserializer<'de>>(input: D) -> Result<Name, D::Error> {
+    keep(String::deserialize(input)?).map_err(D::Error::custom)
+}
+
+pub(crate) fn names<'de, D: Deserializer<'de>>(input: D) -> Result<Vec<Name>, D::Error> {
+    Vec::deserialize(input)?.into_iter().map(keep).collect::<Result<_, _>>().map_err(D::Error::custom)
+}
+
+/// Each word is kept for good, so their number and length are bounded.
+fn keep(word: String) -> Result<Name, &'static str> {
+    static KEPT: Mutex<BTreeSet<Name>> = Mutex::new(BTreeSet::new());
+    let mut kept = KEPT.lock();
+    if kept.len() < 1_000 && word.len() < 200 && !kept.contains(word.as_str()) {
+        kept.insert(word.clone().leak());
+    }
+    kept.get(word.as_str()).copied().ok_or("it has too many names, or too long a one")
+}

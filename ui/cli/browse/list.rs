@@ -1,0 +1,67 @@
+//! `list` and `pinned`.
+
+use clap::{Args, ValueEnum};
+use petasos::Result;
+use petasos::model::Archived;
+use petasos::query::{ListRequest, Order};
+use petasos::service::questions;
+
+use crate::cli::filters::{ArchivedArgs, FilterArgs, Limit};
+use crate::cli::{Context, Exit, filters, output, report, rows};
+
+#[derive(Args)]
+pub struct ListArgs {
+    /// How many to list, or -1 for all
+    #[arg(long, value_name = "N", default_value = "20", value_parser = filters::limit, allow_negative_numbers = true)]
+    limit: Limit,
+    /// What "latest" means
+    #[arg(long, value_enum, default_value = "active")]
+    sort: Sort,
+    #[command(flatten)]
+    archived: ArchivedArgs,
+    #[command(flatten)]
+    filters: FilterArgs,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Sort {
+    Active,
+    Started,
+}
+
+impl ListArgs {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let mut request = ListRequest::from(self.filters.to_filter(context)?);
+        request.filter.archived = self.archived.choice(Archived::Exclude);
+        request.order = if let Sort::Started = self.sort { Order::Started } else { Order::Active };
+        list(context, &request, self.limit.0)
+    }
+}
+
+pub fn pinned(context: &Context, filters: &FilterArgs) -> Result<Exit> {
+    let mut request = ListRequest::from(filters.to_filter(context)?);
+    (request.filter.pinned, request.filter.archived) = (Some(true), Archived::Include);
+    list(context, &request, None)
+}
+
+pub fn list(context: &Context, request: &ListRequest, limit: Option<usize>) -> Result<Exit> {
+    let answers = context.ask_all(questions::List { request: request.clone(), limit })?;
+    let found: Vec<_> = answers.found.rows.iter().map(|row| row.conversation.clone()).collect();
+    rows::print(context, &found)?;
+    if output::terminal_width().is_none() || context.options.json {
+        return answers.exit();
+    }
+    let store = &context.source.store;
+    if answers.found.more {
+        report::note("There are more: --limit -1 lists them all.");
+    } else if found.is_empty() && !store.exists() {
+        report::note(format!("No conversations yet: there is no {}.", store.display()));
+    } else if found.is_empty() {
+        report::note(if request.filter.pinned.is_some() {
+            "Nothing is pinned."
+        } else {
+            "No conversations match."
+        });
+    }
+    answers.exit()
+}

@@ -1,0 +1,38 @@
+//! `status`.
+
+use petasos::Result;
+use petasos::hermes::Program;
+use petasos::service::questions;
+
+use crate::cli::{Context, Exit, output, table};
+use crate::{log, settings, wording};
+
+pub fn run(context: &Context) -> Result<Exit> {
+    context.require_one_profile()?;
+    let (status, hermes) = (context.ask(questions::Status {})?, context.ask(questions::FindHermes {}));
+    if context.options.json {
+        let mut json = serde_json::json!(status);
+        json["hermes"] = hermes_as_json(&hermes);
+        json["log"] = log::folder().map(|folder| folder.to_string_lossy().into_owned()).into();
+        json["settings"] =
+            settings::path(&context.environment).map(|path| path.to_string_lossy().into_owned()).into();
+        output::json(&json)?;
+    } else {
+        table::print_pairs(&wording::status(
+            &status,
+            &hermes,
+            &context.source,
+            &context.environment,
+            &context.clock,
+        ))?;
+    }
+    status.error.map_or(Ok(Exit::DONE), Err)
+}
+
+pub fn hermes_as_json(hermes: &Result<(Program, Option<String>)>) -> serde_json::Value {
+    hermes
+        .as_ref()
+        .ok()
+        .map(|(it, version)| serde_json::json!({ "path": it.path().to_string_lossy(), "version": version }))
+        .into()
+}

@@ -1,0 +1,112 @@
+//! Use and cost.
+
+use std::collections::BTreeMap;
+
+use jiff::civil::Date;
+use petasos::Clock;
+use petasos::query::Stats;
+use petasos::query::insights::{Group, Insights, Usage};
+
+use super::{Entry, Lead, Report, share};
+use crate::format;
+
+/// The periods that Left and Right step through, in days. 0 is all time.
+pub const PERIODS: [u32; 5] = [7, 30, 90, 365, 0];
+pub const USUAL_PERIOD: u32 = 30;
+const COLUMNS: &[&str] = &["sessions", "messages", "tokens", "cached", "cost"];
+const MOST_ROWS: usize = 10;
+
+/// Tokens by day.
+pub struct Chart {
+    pub first: Date,
+    pub today: Date,
+    pub tokens: BTreeMap<Date, u64>,
+}
+
+pub fn report(insights: &Insights, store: &Stats, days: u32, clock: &Clock) -> Report {
+    let period = if days == 0 {
+        "All time".into()
+    } else {
+        format!("The last {}", format::counted(days.into(), "day"))
+    };
+    let total = &insights.total;
+    let today = clock.local(clock.now()).date();
+    let first =
+        insights.since.map(|since| clock.local(since).date()).or(insights.by_day.first().map(|day| day.date));
+    let tokens = insights.by_day.iter().map(|day| (day.date, day.usage.tokens)).collect();
+    let (conversations, size) =
+        (format::counted(store.conversations, "conversation"), format::bytes(store.bytes));
+    let mut report = Report {
+        title: format!("{period}, in a store of {conversations} and {size}"),
+        totals: COLUMNS.iter().copied().zip(figures(total)).collect(),
+        chart: first.map(|first| Chart { first: first.min(today), today, tokens }),
+        if_empty: ("No session began in this period", "Right and Left change the period."),
+        ..Report::default()
+    };
+    report.totals.insert(2, ("tool calls", format::count(total.tool_calls)));
+    report.section("Models", COLUMNS, groups(&insights.by_model, |name| name));
+    report.section("Sources", COLUMNS, groups(&insights.by_source, |name| name));
+    report.section("Cron jobs", COLUMNS, groups(&insights.by_cron_job, |name| name));
+    report.section(
+        "Workspaces",
+        COLUMNS,
+        groups(&insights.by_workspace, |path| path.rsplit('/').find(|it| !it.is_empty()).unwrap_or(path)),
+    );
+
+    let most = insights.costliest.iter().map(|it| it.usage.tokens).max();
+    let costliest = insights.costliest.iter().map(|it| {
+        entry(it.conversation.label(), &it.usage, most, Lead::Conversation(it.conversation.clone().into()))
+    });
+    report.section("Costliest conversations", COLUMNS, costliest);
+    let tools = insights.tools.iter().take(MOST_ROWS).map(|(name, calls)| Entry {
+        label: name.clone(),
+        share: share(*calls, insights.tools.first().map(|(_, most)| *most)),
+        figures: vec![format::count(*calls)],
+        ..Entry::default()
+    });
+    report.section("Tools", &["calls"], tools);
+    let most = insights.by_day.iter().map(|day| day.usage.tokens).max();
+    let days = insights.by_day.iter().rev().map(|day| {
+        entry(
+            &day.date.strftime("%a %-d %b %Y").to_string(),
+            &day.usage,
+            most,
+            Lead::List(day.filter.clone().into()),
+        )
+    });
+    report.section("Days", COLUMNS, days);
+    report
+}
+
+fn groups(groups: &[Group], short: fn(&str) -> &str) -> impl Iterator<Item = Entry> {
+    let most = groups.first().map(|group| group.usage.tokens);
+    groups.iter().take(MOST_ROWS).map(move |group| {
+        entry(
+            short(&group.label),
+            &group.usage,
+            most,
+            group.filter.clone().map_or(Lead::Nowhere, |it| Lead::List(it.into())),
+        )
+    })
+}
+
+fn entry(label: &str, usage: &Usage, most: Option<u64>, lead: Lead) -> Entry {
+    Entry {
+        label: label.to_owned(),
+        share: share(usage.tokens, most),
+        figures: figures(usage),
+        lead,
+        ..Entry::default()
+    }
+}
+
+fn figures(usage: &Usage) -> Vec<String> {
+    let cached = usage.cache_share().map_or("-".into(), |share| format!("{:.0}%", share * 100.0));
+    vec![
+        format::count(usage.sessions),
+        format::count(usage.messages),
+        format::compact(usage.tokens),
+        cached,
+        format::cost(usage),
+    ]
+}

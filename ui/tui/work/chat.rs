@@ -1,0 +1,54 @@
+//! Going into Hermes, and running a turn without leaving the screen.
+
+use petasos::hermes::Resume;
+use petasos::service::{Call, Chat, Service, Source, actions, questions};
+use petasos::turn::{EngineChoice, HermesOptions, Request};
+use petasos::{ErrorKind, NextStep, Result, turn};
+
+use super::Performer;
+use crate::tui::{Outcome, Question, Summary, Target};
+use crate::wording;
+
+/// Gives the terminal to Hermes until it exits.
+pub fn hand_over(service: &Service, source: &Source, chat: Chat) -> Result<u8> {
+    let mut call = Call { terminal: Some(crate::platform::handover::run), ..Call::default() };
+    let (code, mut warnings) = service.act(source, actions::RunChat { chat }, &mut call)?;
+    warnings.pop().map_or(code, Err)
+}
+
+impl Performer<'_> {
+    pub(super) fn run_turn(&mut self, Target { source, row }: &Target, prompt: &str) -> Result<Outcome> {
+        let engine = EngineChoice::Hermes(HermesOptions::new(self.ask(source, questions::FindHermes {})?.0));
+        let request =
+            Request::new(prompt, turn::Target::Resume { name: row.id.clone(), create: false }, engine);
+        let warnings = self.act(source, actions::RunTurn { request })?.warnings;
+        Ok(Summary { warnings, ..format!("Hermes has answered in {}.", wording::quoted(row)).into() }.into())
+    }
+
+    pub(super) fn start_conversation(&mut self, source: Source, title: Option<String>) -> Result<Outcome> {
+        let chat = self.act(&source, actions::BeginConversation { title })?;
+        Ok(Outcome::ReadyForHermes(source, chat.into()))
+    }
+
+    pub(super) fn begin_resume(&mut self, source: Source, resume: Box<Resume>) -> Result<Outcome> {
+        const STAY: &str = "use /journal-mode, which Hermes 0.20 and later keep to";
+        let cause = match self.act(&source, actions::BeginResume { resume: *resume.clone() }) {
+            Ok(chat) => return Ok(Outcome::ReadyForHermes(source, chat.into())),
+            Err(cause)
+                if cause.kind() == ErrorKind::WalUnsupported && cause.advice().offers(NextStep::Relocate) =>
+            {
+                cause
+            }
+            Err(error) => return Err(error),
+        };
+        let preferred =
+            directories::ProjectDirs::from("", "", "petasos").map(|it| it.data_local_dir().join("stores"));
+        let Some(folder) = self.act(&source, actions::FindLocalFolder { preferred })? else {
+            return Err(cause.with_hint(format!("move the databases with /relocate DIR, or {STAY}")));
+        };
+        let mut question = Question::relocation(source, folder, Some(resume));
+        question.text.insert(0, wording::sentence(&cause.to_string()));
+        question.text.push(format!("Or else {STAY}."));
+        Ok(Outcome::Ask(question))
+    }
+}
