@@ -67,15 +67,8 @@ impl Error {
     constructors!(busy: Busy, conflict: Conflict, damaged: Damaged, not_found: NotFound, unsupported: Unsupported);
 
     pub fn new(kind: ErrorKind, message: impl Into<String>) -> Self {
-        Self {
-            kind,
-            message: message.into(),
-            cause: None,
-            hint: None,
-            advice: Hint::default(),
-            sqlite_code: None,
-            is_lasting: false,
-        }
+        let (message, advice) = (message.into(), Hint::default());
+        Self { kind, message, cause: None, hint: None, advice, sqlite_code: None, is_lasting: false }
     }
 
     /// The request itself is wrong, whatever the store holds.

@@ -154,12 +154,10 @@ pub(crate) fn require_room(path: &Path, needed: u64, purpose: &str, hint: impl I
     match path.ancestors().find_map(|place| disk::free_bytes(place).ok()) {
         Some(free) if free < needed => {
             let (needed, free) = (needed.div_ceil(1_000_000), free / 1_000_000);
-            Err(Error::new(ErrorKind::Io, format!("there is not enough free space {purpose}"))
-                .because(format!(
-                    "about {needed} MB are needed, and the disk of {} has {free} MB",
-                    path.display()
-                ))
-                .with_hint(hint))
+            let cause =
+                format!("about {needed} MB are needed, and the disk of {} has {free} MB", path.display());
+            let error = Error::new(ErrorKind::Io, format!("there is not enough free space {purpose}"));
+            Err(error.because(cause).with_hint(hint))
         }
         _ => Ok(()),
     }

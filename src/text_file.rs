@@ -56,9 +56,6 @@ pub(crate) fn as_utf8<R: Read>(start: &[u8], source: R, path: &Path) -> Result<i
         let refusal = Error::unsupported(format!("cannot read {}", path.display()));
         return Err(refusal.because("it is UTF-32").with_hint("save it as UTF-8"));
     }
-    Ok(DecodeReaderBytesBuilder::new()
-        .encoding(utf16_in(start))
-        .utf8_passthru(true)
-        .strip_bom(true)
-        .build(source))
+    let mut decoder = DecodeReaderBytesBuilder::new();
+    Ok(decoder.encoding(utf16_in(start)).utf8_passthru(true).strip_bom(true).build(source))
 }

@@ -32,11 +32,8 @@ pub fn what_a_move_leaves() -> String {
 
 /// For a store whose search indexes Hermes could shrink by about this many bytes.
 pub fn index_saving(source: &About, bytes: u64) -> String {
-    format!(
-        "`{}{OPTIMIZE_STORAGE}` would free about {}, by converting the search indexes to Hermes' newer layout.",
-        source.hermes,
-        format::bytes(bytes)
-    )
+    let (command, size) = (source.hermes.clone() + OPTIMIZE_STORAGE, format::bytes(bytes));
+    format!("`{command}` would free about {size}, by converting the search indexes to Hermes' newer layout.")
 }
 
 /// What a filter's conditions on time mean for a preview. It has a cutoff, or says that age does not count.
@@ -125,11 +122,9 @@ pub fn losses(tally: &Losses) -> Vec<String> {
 /// `16 messages (ids 26-41)`
 fn messages(messages: &Messages) -> Option<String> {
     const SHOWN: usize = 8;
-    let runs = messages
-        .ids
-        .iter()
-        .take(SHOWN)
-        .map(|[first, last]| if first == last { first.to_string() } else { format!("{first}-{last}") });
+    let runs = messages.ids.iter().take(SHOWN);
+    let runs =
+        runs.map(|[first, last]| if first == last { first.to_string() } else { format!("{first}-{last}") });
     let runs: Vec<_> = runs.chain((messages.ids.len() > SHOWN).then(|| "...".to_owned())).collect();
     let label = if messages.count == 1 { "id" } else { "ids" };
     (messages.count > 0)

@@ -106,12 +106,8 @@ pub fn journal_mode_warnings(home: &Home, mode: JournalMode) -> Vec<Error> {
                     Location::find(&other.store_path()).ok().flatten().filter(|it| it.mount().is_network());
                 if store.as_ref().and_then(read_lock::mode_of) == Some(JournalMode::Wal) {
                     let warning = conflict(format!("the profile {} is still in WAL mode", other.profile()));
-                    warnings.push(
-                        warning.with_hint(format!(
-                            "run `petasos -p {} set-journal-mode delete`",
-                            other.profile()
-                        )),
-                    );
+                    let hint = format!("run `petasos -p {} set-journal-mode delete`", other.profile());
+                    warnings.push(warning.with_hint(hint));
                 }
             }
         }

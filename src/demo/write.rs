@@ -84,11 +84,8 @@ impl Stage<'_> {
         let origin = [(&story.branch_of, Markers::BRANCH_KEY), (&story.subagent_of, Markers::DELEGATE_KEY)];
         let origin =
             origin.into_iter().find_map(|(title, key)| Some((self.told.get(title.as_deref()?)?, key)));
-        let kept: Vec<_> = origin
-            .iter()
-            .filter(|_| story.branch_of.is_some())
-            .flat_map(|(parent, _)| parent.rows.iter().copied().take(2))
-            .collect();
+        let parent = origin.iter().filter(|_| story.branch_of.is_some());
+        let kept: Vec<_> = parent.flat_map(|(parent, _)| parent.rows.iter().copied().take(2)).collect();
         let parent = origin.map(|(parent, key)| (parent.id.clone(), Some(key)));
         let mut segment = self.begin(take, now, parent, &kept)?;
         for turn in &story.turns {
@@ -156,21 +153,11 @@ impl Stage<'_> {
         if let Some(name) = &turn.tool {
             let id = format!("call_{:012x}", self.random.u64(..1 << 48));
             let call = json!([{ "id": id, "type": "function", "function": { "name": name, "arguments": turn.with.to_string() } }]);
-            self.say(
-                segment,
-                "assistant",
-                "",
-                at - 4.0,
-                &[thinking[0].clone(), ("tool_calls", Some(call.to_string()))],
-            )?;
+            let cells = [thinking[0].clone(), ("tool_calls", Some(call.to_string()))];
+            self.say(segment, "assistant", "", at - 4.0, &cells)?;
             let result = json!({ "output": vary(&turn.gives, round), "exit_code": turn.exit }).to_string();
-            self.say(
-                segment,
-                "tool",
-                &result,
-                at,
-                &[("tool_call_id", Some(id)), ("tool_name", Some(name.clone()))],
-            )?;
+            let cells = [("tool_call_id", Some(id)), ("tool_name", Some(name.clone()))];
+            self.say(segment, "tool", &result, at, &cells)?;
             segment.calls += 1;
         }
         text(&turn.hermes).map_or(Ok(()), |reply| self.say(segment, "assistant", &reply, at, &thinking))

@@ -81,13 +81,8 @@ impl Doctor {
     /// Checks every page of a private copy, and leaves it as one file in DELETE mode. `path` is its name
     /// in the answer.
     pub(super) fn verify(&self, copy: &Location, path: &Path, reporter: &Reporter) -> Result<Backup> {
-        let context = CheckContext {
-            location: copy,
-            home: self.reader.home(),
-            live: None,
-            reach: Reach::Whole,
-            reporter,
-        };
+        let home = self.reader.home();
+        let context = CheckContext { location: copy, home, live: None, reach: Reach::Whole, reporter };
         let findings = match file::check(&context)? {
             Opening::Fails(finding) => vec![finding],
             Opening::Works(_) => [structure::check(&context)?, schema::check(&context)?].concat(),

@@ -90,17 +90,8 @@ pub struct Finding {
 
 impl Finding {
     fn new(check: &'static str, severity: Severity, message: String) -> Self {
-        Self {
-            check,
-            severity,
-            message,
-            cause: None,
-            hint: None,
-            fixable: false,
-            at_risk: false,
-            mend: None,
-            advice: Hint::default(),
-        }
+        let (cause, hint, mend, advice) = Default::default();
+        Self { check, severity, message, cause, hint, fixable: false, at_risk: false, mend, advice }
     }
 
     pub(super) fn ok(check: &'static str, message: impl Into<String>) -> Self {

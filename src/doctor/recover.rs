@@ -64,12 +64,8 @@ impl Doctor {
         })?;
         output.iter().try_for_each(|output| self.check_is_free(output, &source))?;
         let beside_output = output.as_deref().map(|output| files::folder_of(output).to_owned());
-        let parent = request
-            .work_folder
-            .as_ref()
-            .map(absolute)
-            .or(beside_output)
-            .unwrap_or_else(|| self.temporary_folder());
+        let chosen = request.work_folder.as_ref().map(absolute).or(beside_output);
+        let parent = chosen.unwrap_or_else(|| self.temporary_folder());
         snapshot::require_room(&parent, 3 * snapshot::bytes(&source))?;
         let folder = Scratch::new(&parent, ".petasos-recover-")?;
         let [original, draft] = ["source.db", "state.db"].map(|name| Location::of(folder.path().join(name)));
@@ -92,16 +88,8 @@ impl Doctor {
             let complete = tally == Losses::default();
             let output = output.clone().filter(|_| complete || request.allow_partial);
             output.iter().try_for_each(|output| put_in_place(&draft.database, output))?;
-            Ok(Recovery {
-                output,
-                complete,
-                sessions,
-                messages,
-                tally,
-                steps,
-                findings: report.findings,
-                warnings,
-            })
+            let findings = report.findings;
+            Ok(Recovery { output, complete, sessions, messages, tally, steps, findings, warnings })
         })
     }
 

@@ -130,13 +130,8 @@ impl<'a> Replacement<'a> {
         if source.count("PRAGMA page_size", [])? != store.count("PRAGMA page_size", [])? {
             return Ok(false);
         }
-        snapshot::copy_pages(
-            &source,
-            &mut store,
-            "writing the store back",
-            self.reporter.cancel(),
-            &mut |step| self.reporter.show(step),
-        )?;
+        let (cancel, show) = (self.reporter.cancel(), &mut |step| self.reporter.show(step));
+        snapshot::copy_pages(&source, &mut store, "writing the store back", cancel, show)?;
         let _ = fs::remove_file(&location.shm);
         connect::fold_log_on_close(&store).map(|()| true)
     }

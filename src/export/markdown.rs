@@ -83,11 +83,8 @@ fn front_matter(heading: &Heading, format: Format, messages: usize, now: &str) -
         fields["engine"] = "markdown".into();
     }
     // JSON values are YAML too.
-    let lines = fields
-        .as_object()
-        .into_iter()
-        .flatten()
-        .map(|(name, it)| format!("{name}: {}\n", json::to_string(it)));
+    let fields = fields.as_object().into_iter().flatten();
+    let lines = fields.map(|(name, it)| format!("{name}: {}\n", json::to_string(it)));
     format!("---\n{}---\n\n", lines.collect::<String>())
 }
 

@@ -108,15 +108,17 @@ impl ExportRequest {
     /// Whole conversations, redacted only for a trace, with no file overwritten.
     pub fn new(selection: Selection, format: Format) -> Self {
         let redact = format == Format::Trace;
+        let (prompts_only, include_inactive, with_subagents, overwrite) = Default::default();
+        let join_segments = true;
         Self {
             selection,
             format,
-            join_segments: true,
-            prompts_only: false,
-            include_inactive: false,
-            with_subagents: false,
+            join_segments,
+            prompts_only,
+            include_inactive,
+            with_subagents,
             redact,
-            overwrite: false,
+            overwrite,
         }
     }
 

@@ -36,11 +36,8 @@ pub(super) fn write(job: &mut Job, documents: &[Document], output: &mut Output) 
             (index, total) = (index + 1, total + 1);
             let created_at = utc(row.time(row.at("timestamp")), 0);
             if as_markdown {
-                return output.text(&format!(
-                    "### {index}. {}\n\n{}",
-                    created_at.unwrap_or_default(),
-                    closed(&text)
-                ));
+                let created_at = created_at.unwrap_or_default();
+                return output.text(&format!("### {index}. {created_at}\n\n{}", closed(&text)));
             }
             let mut record = json!({
                 "session_id": row.text(row.at("session_id")), "index": index, "created_at": created_at,

@@ -215,11 +215,8 @@ impl Walk<'_> {
                         return Ok((chunk, cursor));
                     }
                     let mut rows = message.query([next])?;
-                    chunk.push(
-                        Kind::Message,
-                        rows.next()?.ok_or_else(|| super::rewritten(id))?,
-                        chunk.message_columns.len(),
-                    );
+                    let row = rows.next()?.ok_or_else(|| super::rewritten(id))?;
+                    chunk.push(Kind::Message, row, chunk.message_columns.len());
                     *read += 1;
                 }
                 chunk.kinds.push(Kind::End);

@@ -40,13 +40,8 @@ fn text(message: &Message) -> &str {
 
 fn blocks(message: &Message) -> Vec<Value> {
     let omitted = message.attachments.iter().map(|attachment| format!("[{} omitted]", attachment.kind));
-    message
-        .text
-        .clone()
-        .into_iter()
-        .chain(omitted)
-        .map(|text| json!({"type": "text", "text": text}))
-        .collect()
+    let texts = message.text.clone().into_iter().chain(omitted);
+    texts.map(|text| json!({"type": "text", "text": text})).collect()
 }
 
 fn reply(message: &Message, model: &str) -> Value {

@@ -70,13 +70,8 @@ impl Launch {
                 ))
                 .with_hint("run `hermes profile use default`, or move this home elsewhere"));
         }
-        Ok(Self {
-            program,
-            home: home.path().to_owned(),
-            profile,
-            arguments: Vec::new(),
-            folder: Folder::Current,
-        })
+        let home = home.path().to_owned();
+        Ok(Self { program, home, profile, arguments: Vec::new(), folder: Folder::Current })
     }
 
     /// Hermes in the live end of `conversation`, and in its directory if `restore_cwd`.

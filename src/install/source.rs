@@ -16,11 +16,8 @@ pub(crate) struct Source {
 impl Source {
     pub(super) fn at(folder: &Path) -> Option<Self> {
         let is_here = folder.join("hermes_cli/main.py").is_file();
-        is_here.then(|| Self {
-            folder: folder.to_owned(),
-            prunes: OnceLock::new(),
-            keeps_lineages: OnceLock::new(),
-        })
+        let (prunes, keeps_lineages) = Default::default();
+        is_here.then(|| Self { folder: folder.to_owned(), prunes, keeps_lineages })
     }
 
     pub(super) fn version(&self) -> Option<String> {

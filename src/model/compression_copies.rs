@@ -43,11 +43,8 @@ impl Fingerprint {
         }
         message.tool_calls.iter().for_each(|call| (&call.id, &call.name).hash(&mut hasher));
         let speaks = summary.is_none() || !speech.is_empty() || !message.tool_calls.is_empty();
-        Self {
-            speech: speaks.then(|| hasher.finish()),
-            time_bits: message.timestamp.map(f64::to_bits),
-            summary: summary.is_some(),
-        }
+        let (speech, time_bits) = (speaks.then(|| hasher.finish()), message.timestamp.map(f64::to_bits));
+        Self { speech, time_bits, summary: summary.is_some() }
     }
 }
 

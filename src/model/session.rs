@@ -84,11 +84,7 @@ impl Markers {
         let [branch, delegate, reset] = named.map(|id| id.is_some());
         let names_another =
             |parent: &str| named.iter().flatten().all(|id| id.as_str().is_some_and(|id| id != parent));
-        Self {
-            branch,
-            delegate,
-            reset,
-            inherited: (branch || delegate || reset) && parent.is_some_and(names_another),
-        }
+        let inherited = (branch || delegate || reset) && parent.is_some_and(names_another);
+        Self { branch, delegate, reset, inherited }
     }
 }

@@ -41,14 +41,8 @@ pub(super) fn retention(db: &ReadTransaction) -> Result<Retention> {
     };
     let by_segment = is_on && !source.map_or(is_at_least(KEEPS_LINEAGES_FROM), |it| it.keeps_lineages());
     let is_chosen = chosen.is_some() || period.is_some();
-    Ok(Retention {
-        pruning,
-        days: days.unwrap_or(DEFAULT_DAYS),
-        is_chosen,
-        rule,
-        by_segment,
-        settings_error: settings.err(),
-    })
+    let (days, settings_error) = (days.unwrap_or(DEFAULT_DAYS), settings.err());
+    Ok(Retention { pruning, days, is_chosen, rule, by_segment, settings_error })
 }
 
 /// `None` for a value that is negative or no number, with which Hermes prunes nothing.
@@ -137,16 +131,8 @@ impl Outlook {
         let Retention { pruning, days: retention_days, is_chosen, rule, settings_error, .. } =
             retention.clone();
         let spares_pins = rule != Rule::ByStart;
-        Self {
-            pruning,
-            retention_days,
-            conversations: 0,
-            due: 0,
-            next_at: None,
-            settings_error,
-            is_chosen,
-            spares_pins,
-        }
+        let (conversations, due, next_at) = (0, 0, None);
+        Self { pruning, retention_days, conversations, due, next_at, settings_error, is_chosen, spares_pins }
     }
 
     fn add(&mut self, expires_at: Option<f64>, now: f64) {

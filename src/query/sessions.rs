@@ -103,16 +103,10 @@ impl<'a> Sessions<'a> {
     pub(crate) fn new(db: &'a ReadTransaction<'a>) -> Self {
         // In-place compaction came with the release that changed the rule.
         let by_state = db.schema.has(Feature::InPlaceCompaction);
-        Self {
-            db,
-            select: format!("SELECT {} FROM sessions", db.schema.sessions.select(COLUMNS)),
-            select_loner: OnceCell::new(),
-            succession: if by_state { Succession::ByState } else { Succession::ByStart },
-            own_pins: OnceCell::new(),
-            marks: OnceCell::new(),
-            receipts: OnceCell::new(),
-            retention: OnceCell::new(),
-        }
+        let select = format!("SELECT {} FROM sessions", db.schema.sessions.select(COLUMNS));
+        let succession = if by_state { Succession::ByState } else { Succession::ByStart };
+        let (select_loner, own_pins, marks, receipts, retention) = Default::default();
+        Self { db, select, select_loner, succession, own_pins, marks, receipts, retention }
     }
 
     /// The sessions that meet a condition, which is SQL of ours with stored text only as parameters.

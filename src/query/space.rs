@@ -249,12 +249,8 @@ fn conversations(db: &ReadTransaction, sizes: &HashMap<String, Size>) -> Result<
             place_of.insert(segment.id.clone(), found.len());
         }
         parents.push(root.parent_id.clone().filter(|_| chain.kinship == Kinship::Subagent));
-        found.push(Measured {
-            id: chain.tip().id.clone(),
-            root_id: root.id.clone(),
-            source: root.source.clone(),
-            size,
-        });
+        let (id, root_id) = (chain.tip().id.clone(), root.id.clone());
+        found.push(Measured { id, root_id, source: root.source.clone(), size });
         Ok(())
     })?;
     let parent = |place: &usize| place_of.get(parents[*place].as_ref()?).copied();
@@ -295,13 +291,8 @@ fn named(db: &ReadTransaction, conversations: &[Measured]) -> Result<Vec<Share>>
         let conversation =
             sessions.chain_by_id(id)?.map(|chain| sessions.conversation(&chain)).transpose()?;
         let title = Some(conversation.map(|it| it.label().to_owned()).unwrap_or_default());
-        Ok(Share {
-            name: id.clone(),
-            title,
-            conversations: 1,
-            size: *size,
-            remedy: Remedy::Delete(id.clone()),
-        })
+        let remedy = Remedy::Delete(id.clone());
+        Ok(Share { name: id.clone(), title, conversations: 1, size: *size, remedy })
     };
     conversations.iter().map(share).collect()
 }

@@ -217,11 +217,8 @@ fn slots(db: &ReadTransaction, segments: &[String]) -> Result<Vec<Slot>> {
     let sql = format!("SELECT id, {} FROM messages WHERE session_id = ?", db.schema.live());
     let mut slots = Vec::new();
     for (segment, id) in segments.iter().enumerate() {
-        slots.extend(db.all(&sql, [id], |row| Slot {
-            segment,
-            id: row.integer(0).unwrap_or(0),
-            live: row.flag(1),
-        })?);
+        let slot = |row: &Row| Slot { segment, id: row.integer(0).unwrap_or(0), live: row.flag(1) };
+        slots.extend(db.all(&sql, [id], slot)?);
     }
     slots.sort();
     Ok(slots)

@@ -138,12 +138,10 @@ pub(crate) fn check_no_deleted_log(location: &Location) -> Result<(), Error> {
         Some(_) => hint!["leave it running, and run ", Repair, " to copy that log out"],
         None => "stop that process, then try again".into(),
     };
-    Err(Error::busy(format!("cannot write to {}", location.database.display()))
-        .because(format!(
-            "{holder} uses a WAL or -shm file that was deleted, and a change made now would be lost"
-        ))
-        .with_hint(hint)
-        .lasting())
+    let cause =
+        format!("{holder} uses a WAL or -shm file that was deleted, and a change made now would be lost");
+    let error = Error::busy(format!("cannot write to {}", location.database.display()));
+    Err(error.because(cause).with_hint(hint).lasting())
 }
 
 /// Refuses a write that could not succeed, or that would leave files which the store's owner cannot write.
@@ -179,11 +177,9 @@ pub(crate) fn check_writable(location: &Location) -> Result<(), Error> {
     // SQLite gives new sidecars to the store's owner only when it runs as root.
     let foreign = !User::current().is_root() && User::current() != owner;
     if foreign && needs_sidecars {
-        return Err(refusal()
-            .because(format!(
-                "it belongs to {owner}, whose Hermes could not use the side files that we would make"
-            ))
-            .with_hint(format!("run petasos as {owner}")));
+        let cause =
+            format!("it belongs to {owner}, whose Hermes could not use the side files that we would make");
+        return Err(refusal().because(cause).with_hint(format!("run petasos as {owner}")));
     }
     Ok(())
 }

@@ -129,10 +129,7 @@ pub(crate) fn here(location: &Location) -> Holders {
             }
             // Every system has processes that are closed to us. Only those that could be Hermes count, and
             // not the Hermes of each other user of a shared machine.
-            let suspect = search
-                .closed_to_us
-                .into_iter()
-                .map(Holder::new)
+            let suspect = (search.closed_to_us.into_iter().map(Holder::new))
                 .filter(|holder| holder.is_hermes() || processes::is_unnamed_python(holder.pid))
                 .find(|holder| !processes::is_shut_out(holder.pid, files::folder_of(&location.database)));
             holders.unknown = suspect.map(|holder| format!("the open files of {holder} cannot be seen"));

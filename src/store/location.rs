@@ -101,12 +101,7 @@ impl Location {
     }
 
     pub(crate) fn stamp(&self) -> Stamp {
-        Stamp {
-            database: FileStamp::of(&self.database),
-            wal: FileStamp::of(&self.wal),
-            pins: None,
-            settings: None,
-        }
+        Stamp { database: FileStamp::of(&self.database), wal: FileStamp::of(&self.wal), ..Stamp::default() }
     }
 
     pub(crate) fn bytes(&self) -> u64 {

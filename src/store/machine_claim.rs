@@ -134,12 +134,9 @@ impl Drop for Claim {
 }
 
 fn refusal(location: &Location, cause: &str) -> Error {
-    in_use_elsewhere(location)
-        .because(format!(
-            "it is on {}, mounted so that locks stay on one machine, and {cause}",
-            location.mount().kind
-        ))
-        .with_hint(ONE_AT_A_TIME)
+    let kind = &location.mount().kind;
+    let cause = format!("it is on {kind}, mounted so that locks stay on one machine, and {cause}");
+    in_use_elsewhere(location).because(cause).with_hint(ONE_AT_A_TIME)
 }
 
 /// Two mounts of one share have separate locks and caches, and so count as two machines.

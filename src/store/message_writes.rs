@@ -63,6 +63,10 @@ impl<'a> MessageWrites<'a> {
         writer::insert(self.db.connection, "messages", &self.db.schema.messages, cells)
     }
 
+    pub(crate) fn insert_text(&self, session: &str, role: &str, text: &str, at: f64) -> Result<i64> {
+        self.insert(&[("session_id", &session), ("role", &role), ("content", &text), ("timestamp", &at)])
+    }
+
     /// Copies message `id` into `session_id` as a live row, byte for byte.
     pub(crate) fn copy(&self, id: i64, session_id: &str) -> Result<()> {
         let left = columns_with("messages", &[Role::Address, Role::Liveness, Role::Identity, Role::Derived]);

@@ -86,11 +86,8 @@ impl ReadTransaction<'_> {
             work(self).inspect_err(|_| next.store(pieces.len(), Ordering::Relaxed))
         })?;
         // What the other thread failed at is done again here, so that every error is this read's own.
-        answers
-            .into_iter()
-            .zip(pieces)
-            .map(|(done, piece)| done.into_inner().map_or_else(|| answer(self, piece), Ok))
-            .collect()
+        let answers = answers.into_iter().map(Mutex::into_inner).zip(pieces);
+        answers.map(|(done, piece)| done.map_or_else(|| answer(self, piece), Ok)).collect()
     }
 }
 

@@ -140,11 +140,8 @@ impl Reader {
         let home = &self.home;
         let answer = self.lend(Purpose::Query, |connection, state, second| {
             let Some(schema) = Schema::probe(connection)? else { return Ok(None) };
-            let db = ReadTransaction {
-                second,
-                now: self.clock.now(),
-                ..ReadTransaction::on(connection, &schema, home, Some(state))
-            };
+            let db = ReadTransaction::on(connection, &schema, home, Some(state));
+            let db = ReadTransaction { second, now: self.clock.now(), ..db };
             state.warnings.set(Topic::Incomplete, incomplete::warning(&db));
             query(&db).map(Some)
         })?;

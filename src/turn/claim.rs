@@ -137,11 +137,8 @@ impl<'a> Claim<'a> {
                 reopened.append(Reversal::remember(transaction, &conversation.id, &SET_BY_ANY_TURN)?);
                 if conversation.title.is_none() && request.title.is_none() {
                     // Hermes titles a session from its prompt before it has an answer.
-                    reopened.append(Reversal::remember(
-                        transaction,
-                        &conversation.id,
-                        &["title", "title_source"],
-                    )?);
+                    let columns = ["title", "title_source"];
+                    reopened.append(Reversal::remember(transaction, &conversation.id, &columns)?);
                 }
                 let model_before = one_turn_model::stored_model(transaction, &conversation.id)?;
                 let changes = (reopened, renamed, newest_message(transaction)?, model_before);

@@ -114,12 +114,7 @@ pub(super) fn check_saving(transaction: &Transaction, session_id: &str) -> Resul
         messages => messages?,
     };
     transaction.connection.execute_batch("SAVEPOINT trial")?;
-    messages.insert(&[
-        ("session_id", &session_id),
-        ("role", &"user"),
-        ("content", &"a trial"),
-        ("timestamp", &transaction.now),
-    ])?;
+    messages.insert_text(session_id, "user", "a trial", transaction.now)?;
     // A further savepoint makes the indexes write what they have gathered.
     transaction.connection.execute_batch("SAVEPOINT flushed; ROLLBACK TO trial; RELEASE trial")?;
     Ok(true)

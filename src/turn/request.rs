@@ -99,18 +99,21 @@ pub struct Request {
 
 impl Request {
     pub fn new(prompt: impl Into<String>, target: Target, engine: EngineChoice) -> Self {
+        let prompt = prompt.into();
+        let (model, provider, title, overrides, timeout, queue_wait, best_effort, usage_file) =
+            Default::default();
         Self {
-            prompt: prompt.into(),
+            prompt,
             target,
             engine,
-            model: None,
-            provider: None,
-            title: None,
-            overrides: Overrides::default(),
-            timeout: None,
-            queue_wait: None,
-            best_effort: false,
-            usage_file: None,
+            model,
+            provider,
+            title,
+            overrides,
+            timeout,
+            queue_wait,
+            best_effort,
+            usage_file,
         }
     }
 

@@ -34,11 +34,8 @@ pub fn explain(refusal: &clap::Error, arguments: &[OsString]) -> Option<Error> {
         ErrorKind::InvalidSubcommand => part(ContextKind::InvalidSubcommand)?,
         ErrorKind::UnknownArgument => part(ContextKind::InvalidArg)?,
         ErrorKind::InvalidValue | ErrorKind::ValueValidation => {
-            format!(
-                "{} {}",
-                part(ContextKind::InvalidArg)?.split(' ').next()?,
-                part(ContextKind::InvalidValue)?
-            )
+            let (argument, value) = (part(ContextKind::InvalidArg)?, part(ContextKind::InvalidValue)?);
+            format!("{} {value}", argument.split(' ').next()?)
         }
         _ => return None,
     };

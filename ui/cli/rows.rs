@@ -14,22 +14,12 @@ pub fn print(context: &Context, rows: &[Conversation]) -> Result<()> {
     if context.options.json {
         return output::json(&rows);
     }
-    if rows.is_empty() {
-        return Ok(());
-    }
+
     if output::terminal_width().is_none() {
         return output::raw(&rows.iter().map(tab_separated).collect::<String>());
     }
     let several_profiles = rows.iter().any(|row| row.origin != context.source.id);
-    let mut table = Table::new(&[
-        ("Title", Fit::Cut),
-        ("Profile", Fit::Optional),
-        ("Active", Fit::Number),
-        ("Source", Fit::Optional),
-        ("Messages", Fit::Number),
-        ("Workspace", Fit::Optional),
-        ("Id", Fit::Whole),
-    ]);
+    let mut table = Table::default();
     let now = context.clock.now();
     for row in rows {
         let workspace = row.workspace.as_deref().and_then(|path| Path::new(path).file_name()?.to_str());
@@ -38,13 +28,13 @@ pub fn print(context: &Context, rows: &[Conversation]) -> Result<()> {
             (if row.pinned { "★ " } else { "" }, if row.archived { "[archived] " } else { "" });
         let incomplete = if row.incomplete { "[incomplete] " } else { "" };
         table.add([
-            text::cut(&format!("{pin}{archived}{incomplete}{label}"), 72),
-            if several_profiles { row.profile.clone() } else { String::new() },
-            format::age(row.last_active, now),
-            text::cut(&row.source, 12),
-            format::count(row.message_count),
-            text::cut(workspace.unwrap_or_default(), 20),
-            row.id.clone(),
+            ("Title", Fit::Cut, text::cut(&format!("{pin}{archived}{incomplete}{label}"), 72)),
+            ("Profile", Fit::Optional, if several_profiles { row.profile.clone() } else { String::new() }),
+            ("Active", Fit::Number, format::age(row.last_active, now)),
+            ("Source", Fit::Optional, text::cut(&row.source, 12)),
+            ("Messages", Fit::Number, format::count(row.message_count)),
+            ("Workspace", Fit::Optional, text::cut(workspace.unwrap_or_default(), 20)),
+            ("Id", Fit::Whole, row.id.clone()),
         ]);
     }
     table.print(context.colour())

@@ -22,23 +22,22 @@ pub enum Fit {
     Number,
 }
 
+#[derive(Default)]
 pub struct Table {
     columns: Vec<(&'static str, Fit)>,
     rows: Vec<Vec<String>>,
 }
 
 impl Table {
-    pub fn new(columns: &[(&'static str, Fit)]) -> Self {
-        Self { columns: columns.to_vec(), rows: Vec::new() }
-    }
-
-    /// The cells may hold any text.
-    pub fn add<S: AsRef<str>>(&mut self, cells: impl IntoIterator<Item = S>) {
-        self.rows.push(cells.into_iter().map(|cell| text::one_line(cell.as_ref())).collect());
+    /// Each cell comes with its column's heading and fit, and may hold any text.
+    pub fn add<S: AsRef<str>, const N: usize>(&mut self, cells: [(&'static str, Fit, S); N]) {
+        self.columns = cells.iter().map(|(heading, fit, _)| (*heading, *fit)).collect();
+        self.rows.push(cells.iter().map(|(.., cell)| text::one_line(cell.as_ref())).collect());
     }
 
     pub fn print(&self, colour: bool) -> Result<()> {
         output::raw(&match output::terminal_width() {
+            Some(_) if self.rows.is_empty() => String::new(),
             Some(width) => self.aligned(width, colour),
             None => self.rows.iter().map(|row| row.join("\t") + "\n").collect(),
         })

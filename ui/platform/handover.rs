@@ -43,13 +43,9 @@ pub fn run_while(command: &mut Command, meanwhile: impl FnOnce(&mut Child)) -> i
         let _ = tcsetattr(io::stdin(), SetArg::TCSANOW, &modes);
     }
     if status.signal().is_some() && io::stdout().is_terminal() {
-        let _ = crossterm::execute!(
-            io::stdout(),
-            DisableMouseCapture,
-            DisableBracketedPaste,
-            Print(MAIN_SCREEN),
-            Show
-        );
+        let mut out = io::stdout();
+        let _ =
+            crossterm::execute!(out, DisableMouseCapture, DisableBracketedPaste, Print(MAIN_SCREEN), Show);
     }
     Ok(status)
 }

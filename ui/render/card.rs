@@ -52,13 +52,8 @@ pub enum Head {
 impl Item {
     fn new(message: &Message, head: Head, text: &str) -> Self {
         let text = text.trim_start_matches(['\n', '\r']).trim_end();
-        Self {
-            message_id: message.id,
-            head,
-            text: text.to_owned(),
-            chunks: chunks::split(text),
-            spaced: true,
-        }
+        let chunks = chunks::split(text);
+        Self { message_id: message.id, head, text: text.to_owned(), chunks, spaced: true }
     }
 
     pub fn is_fold(&self) -> bool {
@@ -119,11 +114,8 @@ fn card(messages: &[Message], at: usize) -> Card {
         items.push(Item::new(message, Head::Speech { role, at: message.timestamp, attachments }, speech));
     }
     for (nth, call) in message.tool_calls.iter().enumerate() {
-        items.push(tool_item(
-            message,
-            Some(call),
-            result_of(messages, at, nth).map(|result| &messages[result]),
-        ));
+        let result = result_of(messages, at, nth).map(|result| &messages[result]);
+        items.push(tool_item(message, Some(call), result));
     }
     Card { items }
 }
@@ -149,15 +141,10 @@ fn tool_item(owner: &Message, call: Option<&ToolCall>, result: Option<&Message>)
         Some(outcome) => format::counted(outcome.text.lines().count() as u64, "line"),
         None => "no result".to_owned(),
     };
-    let head = Head::Tool {
-        name: call
-            .map(|call| call.name.clone())
-            .or_else(|| owner.tool_name.clone())
-            .unwrap_or_else(|| "tool".into()),
-        gist: call.map(|call| tool::gist(&call.arguments)).unwrap_or_default(),
-        failed: outcome.as_ref().is_some_and(|outcome| outcome.failure.is_some()),
-        size,
-    };
+    let name = call.map(|call| call.name.as_str()).or(owner.tool_name.as_deref()).unwrap_or("tool").into();
+    let gist = call.map(|call| tool::gist(&call.arguments)).unwrap_or_default();
+    let failed = outcome.as_ref().is_some_and(|outcome| outcome.failure.is_some());
+    let head = Head::Tool { name, gist, failed, size };
     let arguments = call.map(|call| tool::arguments(&call.arguments)).unwrap_or_default();
     Item::new(owner, head, &format!("{arguments}\n\n{}", outcome.map(|it| it.text).unwrap_or_default()))
 }

@@ -66,25 +66,16 @@ impl Page {
             }
             Head::Reasoning => {
                 let start = item.text.lines().next().filter(|_| !open).unwrap_or_default();
-                spread(
-                    vec![
-                        Span::styled(format!("{arrow} thinking  "), faint),
-                        Span::styled(start, faint.italic()),
-                    ],
-                    vec![],
-                    self.width,
-                )
+                let head = Span::styled(format!("{arrow} thinking  "), faint);
+                spread(vec![head, Span::styled(start, faint.italic())], vec![], self.width)
             }
             Head::Tool { name, gist, size, failed } => {
                 let left = vec![
                     Span::styled(format!("{arrow} {name}  "), theme.warning()),
                     Span::styled(gist, faint),
                 ];
-                spread(
-                    left,
-                    vec![Span::styled(size, if *failed { theme.error() } else { faint })],
-                    self.width,
-                )
+                let style = if *failed { theme.error() } else { faint };
+                spread(left, vec![Span::styled(size, style)], self.width)
             }
             Head::Compaction => {
                 let label = format!("── {arrow} earlier turns were summarised here ");

@@ -64,19 +64,21 @@ pub fn render_as_typed(
 }
 
 pub fn render(source: &str, width: usize, theme: Theme, painter: &mut Painter) -> Vec<Line<'static>> {
+    let (lines, inline, styles, indents, lists, links, code, table) = Default::default();
+    let gap_due = source.starts_with('\n');
     let mut renderer = Renderer {
         width,
         theme,
         painter,
-        lines: Vec::new(),
-        inline: Vec::new(),
-        styles: Vec::new(),
-        indents: Vec::new(),
-        lists: Vec::new(),
-        links: Vec::new(),
-        code: None,
-        table: None,
-        gap_due: source.starts_with('\n'),
+        lines,
+        inline,
+        styles,
+        indents,
+        lists,
+        links,
+        code,
+        table,
+        gap_due,
     };
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
     let source = text::harmless(source);
@@ -282,11 +284,8 @@ impl Renderer<'_, '_> {
     }
 
     fn room(&self) -> usize {
-        self.width
-            - self.indents[..self.shown_indents()]
-                .iter()
-                .map(|indent| text::width(&indent.rest.content))
-                .sum::<usize>()
+        let indents = self.indents[..self.shown_indents()].iter();
+        self.width - indents.map(|indent| text::width(&indent.rest.content)).sum::<usize>()
     }
 
     fn end_block(&mut self) {

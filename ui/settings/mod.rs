@@ -47,14 +47,8 @@ pub struct Settings {
 impl Default for Settings {
     fn default() -> Self {
         let (theme_name, theme) = THEMES[0];
-        Self {
-            theme_name,
-            theme,
-            colours: Vec::new(),
-            view: View::Sessions,
-            keys: Keymap::default(),
-            resume: None,
-        }
+        let (colours, keys, resume) = Default::default();
+        Self { theme_name, theme, colours, view: View::Sessions, keys, resume }
     }
 }
 

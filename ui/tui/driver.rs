@@ -26,25 +26,24 @@ pub struct Driver {
 
 impl Driver {
     pub fn new(width: u16, height: u16, variables: &[(&str, &str)]) -> Self {
-        let environment = Environment::new(
-            variables.iter().map(|(name, value)| (name.into(), value.into())),
-            "/".into(),
-            None,
-        );
+        let variables = variables.iter().map(|(name, value)| (name.into(), value.into()));
+        let environment = Environment::new(variables, "/".into(), None);
         let clock = Clock::fixed(NOW, jiff::tz::TimeZone::UTC);
         let demo = Demo::build(&environment, &clock).unwrap();
         let catalog = Catalog::new(demo.home().clone(), WaitPolicy::DEFAULT_WAIT, clock.clone());
         let (filter, query) = Default::default();
+        let (sources, purpose) = (Sources(vec![catalog.current()]), Purpose::Browse);
+        let (settings, settings_mistake) = Default::default();
         let setup = Setup {
-            sources: Sources(vec![catalog.current()]),
+            sources,
             catalog,
             environment,
             clock,
             filter,
             query,
-            purpose: Purpose::Browse,
-            settings: Default::default(),
-            settings_mistake: None,
+            purpose,
+            settings,
+            settings_mistake,
         };
         let (app, jobs) = App::new(&setup);
         let mut driver = Self { app, setup, size: Size::ZERO, demo };

@@ -89,12 +89,8 @@ impl Contents {
                     kind: if listed.folded { RowKind::Job } else { RowKind::Plain },
                     conversation: listed.conversation,
                 });
-                Rows {
-                    rows: rows.collect(),
-                    more: listing.answer.more,
-                    warnings: listing.failures,
-                    ..Rows::default()
-                }
+                let more = listing.answer.more;
+                Rows { rows: rows.collect(), more, warnings: listing.failures, ..Rows::default() }
             }
             Self::Search { id, query, step } => {
                 let (matcher, ignored, sort) =

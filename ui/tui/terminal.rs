@@ -49,11 +49,9 @@ impl Write for Frames {
 
 impl Screen {
     pub fn enter() -> io::Result<Self> {
-        let screen = Terminal::new(CrosstermBackend::new(Frames {
-            terminal: platform::terminal_output()?,
-            pending: Vec::new(),
-            has_failed: false,
-        }))?;
+        let frames =
+            Frames { terminal: platform::terminal_output()?, pending: Vec::new(), has_failed: false };
+        let screen = Terminal::new(CrosstermBackend::new(frames))?;
         terminal::enable_raw_mode()?;
         let mut screen = Self(screen);
         let clear = terminal::Clear(terminal::ClearType::All);
@@ -96,10 +94,11 @@ pub fn restore() {
         return;
     }
     if let Ok(mut out) = platform::terminal_output() {
+        let mouse_off = Print(MOUSE_OFF);
         let _ = execute!(
             out,
             EndSynchronizedUpdate,
-            Print(MOUSE_OFF),
+            mouse_off,
             DisableBracketedPaste,
             LeaveAlternateScreen,
             Show

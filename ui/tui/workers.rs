@@ -46,16 +46,8 @@ pub struct Workers {
 
 impl Workers {
     pub fn new(setup: Setup, service: Service, deliver: Deliver) -> Self {
-        Self {
-            setup: setup.into(),
-            service,
-            deliver,
-            lanes: HashMap::new(),
-            writes: None,
-            threads: Vec::new(),
-            tasks: Cancel::default(),
-            reports: None,
-        }
+        let (lanes, writes, threads, tasks, reports) = Default::default();
+        Self { setup: setup.into(), service, deliver, lanes, writes, threads, tasks, reports }
     }
 
     pub fn read(&mut self, read: Read, pace: Pace) {

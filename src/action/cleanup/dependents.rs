@@ -45,11 +45,8 @@ impl Dependents {
     pub(crate) fn rows(&self, db: &ReadTransaction, ids: &[String]) -> Result<Vec<(&str, Vec<Record>)>> {
         let (ids, mut tables) = (serde_json::json!(ids).to_string(), Vec::<(&str, Vec<Record>)>::new());
         let among = "IN (SELECT value FROM json_each(?1))";
-        let cascading = self
-            .0
-            .iter()
-            .filter(|it| it.cascades)
-            .map(|it| (&*it.table, format!("{} {among}", quote(&it.column))));
+        let cascading = self.0.iter().filter(|it| it.cascades);
+        let cascading = cascading.map(|it| (&*it.table, format!("{} {among}", quote(&it.column))));
         let prompts = prompts::keys(db)
             .into_iter()
             .map(|key| (prompts::TABLE, format!("hash IN (SELECT {key} FROM sessions WHERE id {among})")));

@@ -54,12 +54,8 @@ pub fn footprint(reader: &Reader) -> Result<Footprint> {
     let bytes = store.bytes() + location::bytes(&store.wal);
     let optimize_storage_bytes = reader.read(index_saving)?;
     // SQLite builds a temporary copy, and writes it back through the WAL or the journal.
-    Ok(Footprint {
-        bytes,
-        free_bytes: bytes.saturating_sub(used),
-        needed_bytes: 2 * used,
-        optimize_storage_bytes,
-    })
+    let free_bytes = bytes.saturating_sub(used);
+    Ok(Footprint { bytes, free_bytes, needed_bytes: 2 * used, optimize_storage_bytes })
 }
 
 /// Shrinks the store, which nothing else may hold. `force` goes on where holders could not be looked for.
@@ -87,12 +83,8 @@ pub fn optimize(
     policy.cancel.check()?;
     let indexes = outcome.map_err(|error| failure::explain(error, "optimize", &path))?;
     let bytes_after = exclusive.location.bytes() + location::bytes(&exclusive.location.wal);
-    Ok(Optimized {
-        bytes_before: before.bytes,
-        bytes_after,
-        indexes,
-        optimize_storage_bytes: before.optimize_storage_bytes,
-    })
+    let Footprint { bytes: bytes_before, optimize_storage_bytes, .. } = before;
+    Ok(Optimized { bytes_before, bytes_after, indexes, optimize_storage_bytes })
 }
 
 /// Without this, a small `/var/tmp` would fail the work only after minutes of merging.

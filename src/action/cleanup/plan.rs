@@ -199,13 +199,8 @@ fn plan(
     // A subagent goes with its parent where both were chosen.
     chosen.sort_by_key(|(chain, _)| chain.kinship == Kinship::Subagent);
     let (delegates, mut files) = (reader.read(Delegates::find)?, side_files::by_owner(reader)?);
-    let mut plan = Plan {
-        doomed: Vec::new(),
-        spared: Vec::new(),
-        size: Size::default(),
-        left_out: LeftOut::default(),
-        rule,
-    };
+    let (doomed, spared, size, left_out) = Default::default();
+    let mut plan = Plan { doomed, spared, size, left_out, rule };
     let mut claimed = HashSet::new();
     for (number, batch) in chosen.chunks(BATCH).enumerate() {
         progress(Progress::of("measuring", (number * BATCH) as u64, chosen.len() as u64));
@@ -262,14 +257,10 @@ impl<'a> Judge<'a> {
             return Ok(Err(Skipped { conversation, why }.into()));
         }
         let sizes = ids.into_iter().map(|id| self.scale.session_size(db, &id).map(|size| (id, size)));
-        let target = ToDelete {
-            conversation,
-            size: Size::default(),
-            sessions: Vec::new(),
-            files: Vec::new(),
-            subagents: subagents.iter().map(|chain| chain.root().id.clone()).collect(),
-            newest_message: highest_message_id(db)?,
-        };
+        let subagents_ids = subagents.iter().map(|chain| chain.root().id.clone()).collect();
+        let ((size, sessions, files), newest_message) = (Default::default(), highest_message_id(db)?);
+        let target =
+            ToDelete { conversation, size, sessions, files, subagents: subagents_ids, newest_message };
         Ok(Ok((target, sizes.collect::<Result<_>>()?)))
     }
 

@@ -222,12 +222,8 @@ impl Restorer<'_> {
     }
 
     fn session_ids(&self, unit: &Unit) -> Result<Vec<String>> {
-        Ok(self
-            .trash_db
-            .rows(unit.number, "sessions")?
-            .iter()
-            .filter_map(|session| session.text("id"))
-            .collect())
+        let sessions = self.trash_db.rows(unit.number, "sessions")?;
+        Ok(sessions.iter().filter_map(|session| session.text("id")).collect())
     }
 
     fn is_marked(&self, db: &ReadTransaction, ids: &[String]) -> Result<bool> {
@@ -313,10 +309,11 @@ impl Restorer<'_> {
             let text_under = |key: &Cell| {
                 prompts.iter().find(|it| it.get("hash") == key).map(|it| it.get("prompt").clone())
             };
+            let session = (self.origin, session);
             batch.warnings.extend(batch.arrivals.insert(
                 db,
                 &shape,
-                (self.origin, session),
+                session,
                 &mut batch.titles,
                 text_under,
             )?);

@@ -94,18 +94,11 @@ impl Job<'_> {
         self.removal.warnings = settle::settle_others(writer, &trash, None, progress)?;
         self.removal.warnings.extend(undo::remove_expired(writer, &trash)?);
         let hint = "free some space, run `petasos trash empty`, remove less at a time, or pass --no-trash";
-        files::require_room(
-            &trash.folder,
-            stored + stored / 4 + batch_size::wal_room(stored),
-            "for the trash",
-            hint,
-        )?;
+        let needed = stored + stored / 4 + batch_size::wal_room(stored);
+        files::require_room(&trash.folder, needed, "for the trash", hint)?;
         let action = if self.plan.rule.filter.is_some() { "prune" } else { "delete" };
-        let id = trash.begin(
-            writer,
-            action,
-            self.plan.doomed.iter().take(Summary::LABELS).map(label).collect(),
-        )?;
+        let labels = self.plan.doomed.iter().take(Summary::LABELS).map(label).collect();
+        let id = trash.begin(writer, action, labels)?;
         (self.trash_db, self.rest) =
             (Some(TrashDb::open(&trash.folder.join(&id))?), Rest::InTrash { entry: id.clone(), shift: 0 });
         let outcome = self.run(progress);
@@ -225,14 +218,9 @@ impl Job<'_> {
     fn warn_of_half(&mut self, place: usize) {
         let id = &self.plan.doomed[place].conversation.id;
         self.removal.size.messages += self.begun;
-        self.removal.warnings.push(
-            Error::new(ErrorKind::Incomplete, format!("{id} is partly deleted"))
-                .because(format!(
-                    "{} of its messages were gone when the work stopped, with no trash",
-                    self.begun
-                ))
-                .with_hint("delete it again to remove the rest"),
-        );
+        let cause = format!("{} of its messages were gone when the work stopped, with no trash", self.begun);
+        let warning = Error::new(ErrorKind::Incomplete, format!("{id} is partly deleted")).because(cause);
+        self.removal.warnings.push(warning.with_hint("delete it again to remove the rest"));
     }
 }
 

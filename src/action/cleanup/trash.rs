@@ -134,11 +134,8 @@ pub fn trash_entries(home: &Home, names: &[String]) -> Result<Vec<TrashEntry>> {
 pub(super) fn unfinished(home: &Home) -> Result<Vec<String>> {
     let is_unfinished =
         |path: &PathBuf| path.extension().is_none() && Summary::read(path).is_ok_and(|it| it.unfinished);
-    Ok(folders(home)?
-        .into_iter()
-        .filter(is_unfinished)
-        .filter_map(|it| Some(it.file_name()?.to_str()?.into()))
-        .collect())
+    let unfinished = folders(home)?.into_iter().filter(is_unfinished);
+    Ok(unfinished.filter_map(|it| Some(it.file_name()?.to_str()?.into())).collect())
 }
 
 fn choose(home: &Home, all: &[TrashEntry], name: Option<&str>) -> Result<TrashEntry> {

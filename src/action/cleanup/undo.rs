@@ -31,21 +31,12 @@ pub fn undo(writer: &Writer, name: Option<&str>, progress: OnProgress) -> Result
     let hint = hint![FreeSpace];
     // The rows come back with their search indexes, into free pages first.
     let growth = (3 * entry.bytes).saturating_sub(super::footprint(writer.reader())?.free_bytes);
-    files::require_room(
-        &writer.home().store_path(),
-        growth + batch_size::wal_room(entry.bytes),
-        "to undo",
-        hint,
-    )?;
+    let needed = growth + batch_size::wal_room(entry.bytes);
+    files::require_room(&writer.home().store_path(), needed, "to undo", hint)?;
 
     Summary { unfinished: true, ..summary.clone() }.write(&folder)?;
-    let mut restorer = Restorer {
-        writer,
-        trash_db: &trash_db,
-        trash: &trash.folder,
-        origin: summary.origin(),
-        report: &mut report,
-    };
+    let (folder, origin) = (&trash.folder, summary.origin());
+    let mut restorer = Restorer { writer, trash_db: &trash_db, trash: folder, origin, report: &mut report };
     let outcome = whereabouts::sort_out(&mut restorer).and_then(|()| {
         let mut units = trash_db.units()?;
         units.retain(|unit| unit.state != State::Stored);
@@ -78,11 +69,8 @@ pub fn empty_trash(writer: &Writer, ids: &[String], progress: OnProgress) -> Res
     let Some(first) = kept.first() else { return Ok(entries) };
     let why = first.problem.clone().or(unsettled.into_iter().next());
     let why = why.unwrap_or_else(|| Error::new(ErrorKind::Incomplete, format!("{} is unfinished", first.id)));
-    Err(why.after_a_change(format!(
-        "{} of {} entries were removed",
-        entries.len(),
-        entries.len() + kept.len()
-    )))
+    let (removed, all) = (entries.len(), entries.len() + kept.len());
+    Err(why.after_a_change(format!("{removed} of {all} entries were removed")))
 }
 
 /// Removes the entries that have expired. Returns a warning if some remain.

@@ -41,11 +41,8 @@ pub(super) fn sort_out(restorer: &mut Restorer) -> Result<()> {
             Place::Trash { has_left_store } => {
                 if has_left_store {
                     let names = trash_db.names("files", unit.number)?;
-                    side_files::move_all(
-                        &names,
-                        &side_files::folder(writer.home()),
-                        &trash_db.files_folder(),
-                    )?;
+                    let folder = side_files::folder(writer.home());
+                    side_files::move_all(&names, &folder, &trash_db.files_folder())?;
                 }
                 let whole = || {
                     Ok::<_, crate::Error>(messages_before_split(

@@ -91,13 +91,8 @@ struct Found {
 impl Parsed {
     /// Reads through the inputs, and touches no store. A file that cannot be read is an error.
     pub fn read(inputs: Vec<Input>, cancel: &Cancel, progress: OnProgress) -> Result<Self> {
-        let mut parsed = Self {
-            files: Vec::new(),
-            found: Vec::new(),
-            refused: Vec::new(),
-            refused_count: 0,
-            warnings: Vec::new(),
-        };
+        let (files, found, refused, warnings) = Default::default();
+        let mut parsed = Self { files, found, refused, refused_count: 0, warnings };
         for input in inputs {
             let (name, file) = input::as_utf8_file(input, cancel)?;
             let (path, before) = (Path::new(&name), (parsed.found.len(), parsed.refused_count));
@@ -111,16 +106,8 @@ impl Parsed {
                     let may_continue_parent = session.may_continue_parent();
                     let Incoming { id, parent, started_at, messages, .. } = session;
                     let (file, messages) = (parsed.files.len(), messages.len() as u64);
-                    Ok(Found {
-                        file,
-                        line: piece.line,
-                        bytes,
-                        id,
-                        parent,
-                        may_continue_parent,
-                        started_at,
-                        messages,
-                    })
+                    let line = piece.line;
+                    Ok(Found { file, line, bytes, id, parent, may_continue_parent, started_at, messages })
                 });
                 match checked {
                     Ok(found) => parsed.found.push(found),
@@ -177,12 +164,8 @@ impl Parsed {
     }
 
     fn report(&self) -> Imported {
-        Imported {
-            refused: self.refused.clone(),
-            refused_count: self.refused_count,
-            warnings: self.warnings.clone(),
-            ..Imported::default()
-        }
+        let (refused, warnings) = (self.refused.clone(), self.warnings.clone());
+        Imported { refused, refused_count: self.refused_count, warnings, ..Imported::default() }
     }
 
     fn load(&self, found: &Found) -> Result<Incoming> {

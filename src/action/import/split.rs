@@ -45,12 +45,8 @@ impl<R: BufRead + Seek> Splitter<R> {
             let (start, line) = (self.place, self.place.line);
             let problem = match self.next_byte()? {
                 None => {
-                    let unclosed = |line| Piece {
-                        line,
-                        bytes: Err(malformed(
-                            "the array that begins here is not closed, so its end may be missing",
-                        )),
-                    };
+                    let cause = "the array that begins here is not closed, so its end may be missing";
+                    let unclosed = |line| Piece { line, bytes: Err(malformed(cause)) };
                     return Ok(self.open_array.take().map(unclosed));
                 }
                 // A byte order mark can stand wherever files were joined.

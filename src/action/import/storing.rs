@@ -210,13 +210,8 @@ impl<'a> Step<'a> {
                 None => self.tally.orphans.push(parent.clone()),
             }
         }
-        remarks.extend(self.tally.arrivals.insert(
-            transaction,
-            &self.sessions,
-            (Origin::File, session),
-            titles,
-            |_| None,
-        )?);
+        let session = (Origin::File, session);
+        remarks.extend(self.tally.arrivals.insert(transaction, &self.sessions, session, titles, |_| None)?);
         for child in self.children.get(id.as_str()).into_iter().flatten() {
             let sql = "UPDATE sessions SET parent_session_id = ? WHERE id = ? AND started_at = ? AND parent_session_id IS NULL";
             transaction.execute(sql, (id, &child.id, child.started_at))?;

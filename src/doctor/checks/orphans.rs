@@ -25,13 +25,9 @@ pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
         let messages =
             store.count(&format!("SELECT count(*) FROM messages WHERE session_id IN ({missing})"), [])?;
         let verb = if messages == 1 { "has" } else { "have" };
-        Ok(vec![
-            Finding::error(CHECK, format!("{} {verb} no session", counted(messages, "message")))
-                .because(format!(
-                    "the messages are intact, but hidden, since these rows are gone: {}",
-                    some_of(&sessions)
-                ))
-                .mended_by(Fix::AddPlaceholders),
-        ])
+        let finding = Finding::error(CHECK, format!("{} {verb} no session", counted(messages, "message")));
+        let cause =
+            format!("the messages are intact, but hidden, since these rows are gone: {}", some_of(&sessions));
+        Ok(vec![finding.because(cause).mended_by(Fix::AddPlaceholders)])
     })
 }

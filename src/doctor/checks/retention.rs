@@ -52,14 +52,10 @@ pub(in crate::doctor) fn check(doctor: &Doctor) -> Vec<Finding> {
     let gone: Vec<_> =
         Pins::read(reader.home()).unwrap_or_default().sessions.iter().filter(is_gone).cloned().collect();
     if has_column && !gone.is_empty() {
-        findings.push(
-            Finding::info(
-                CHECK,
-                format!("some pinned sessions are no longer in the store: {}", some_of(&gone)),
-            )
-            .because("Hermes may have pruned them before it knew of the pins")
-            .with_hint("a backup from before the upgrade of Hermes has them"),
-        );
+        let message = format!("some pinned sessions are no longer in the store: {}", some_of(&gone));
+        let finding =
+            Finding::info(CHECK, message).because("Hermes may have pruned them before it knew of the pins");
+        findings.push(finding.with_hint("a backup from before the upgrade of Hermes has them"));
     }
     findings
 }

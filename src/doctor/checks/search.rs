@@ -27,11 +27,8 @@ pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
             {
                 let finding =
                     Finding::error(CHECK, "Hermes cannot save new messages; conversations are intact");
-                return Ok(vec![
-                    finding
-                        .because(format!("triggers write to {name}, which is gone"))
-                        .mended_by(Fix::RebuildSearch),
-                ]);
+                let cause = format!("triggers write to {name}, which is gone");
+                return Ok(vec![finding.because(cause).mended_by(Fix::RebuildSearch)]);
             }
         }
         if awaits_hermes.is_some() || indexes.iter().all(|index| index.name != WORDS) {
@@ -97,11 +94,8 @@ fn compare(store: &Connection, index: &SearchIndex, floor: i64, reach: Reach) ->
     };
     let finding = Finding::error(CHECK, message).because(format!("{name} {cause}; conversations are intact"));
     if !has_triggers && search_index::is_of_unknown_version(store)? {
-        return Ok(Some(
-            finding.with_hint(
-                "start Hermes or run `hermes sessions repair`, since only it knows those triggers",
-            ),
-        ));
+        let hint = "start Hermes or run `hermes sessions repair`, since only it knows those triggers";
+        return Ok(Some(finding.with_hint(hint)));
     }
     Ok(Some(finding.mended_by(Fix::RebuildSearch)))
 }

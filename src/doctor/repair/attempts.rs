@@ -46,14 +46,8 @@ pub(in crate::doctor) fn mend_copy(
     wanted: &[Fix],
     reporter: &Reporter,
 ) -> Result<(Vec<Fix>, Losses)> {
-    let mut attempts = Attempts {
-        original,
-        home,
-        reporter,
-        draft: draft.clone(),
-        done: Vec::new(),
-        tally: Losses::default(),
-    };
+    let (done, tally) = Default::default();
+    let mut attempts = Attempts { original, home, reporter, draft: draft.clone(), done, tally };
     if wanted.contains(&Fix::Salvage) || tolerate(attempts.gently(wanted))?.is_none() {
         attempts.by_salvage()?;
     }
@@ -101,12 +95,8 @@ impl Attempts<'_> {
             }
             // The words of an index that was just built from the text need no comparing with it.
             let is_fresh = matches!(self.done.last(), Some(Fix::Salvage | Fix::RebuildSearch));
-            let report = examine_copy(
-                &self.draft,
-                self.home,
-                if is_fresh { Reach::Whole } else { Reach::Thorough },
-                self.reporter,
-            )?;
+            let reach = if is_fresh { Reach::Whole } else { Reach::Thorough };
+            let report = examine_copy(&self.draft, self.home, reach, self.reporter)?;
             wanted = report.mends();
             if wanted.is_empty()
                 || wanted.iter().any(|mend| *mend == Fix::Salvage || self.done.contains(mend))

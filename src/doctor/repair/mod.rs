@@ -158,13 +158,8 @@ impl Doctor {
         } else {
             bytes + room_for(&steps, bytes)
         };
-        Ok(Plan {
-            report,
-            steps,
-            holders: location.as_ref().map(holders::of).unwrap_or_default(),
-            needs_bytes,
-            stamp,
-        })
+        let holders = location.as_ref().map(holders::of).unwrap_or_default();
+        Ok(Plan { report, steps, holders, needs_bytes, stamp })
     }
 
     fn carry_out(&self, report: Report, force: bool, reporter: &Reporter) -> Result<Repair> {
@@ -225,16 +220,9 @@ impl Doctor {
             .iter()
             .any(|it| it.severity == Severity::Error && ["file", "structure"].contains(&it.check));
         let counts = self.reader.read(|db| count_rows(db.connection)).ok().filter(|_| is_readable);
-        Repair {
-            repaired: false,
-            backup: None,
-            sessions: counts.map(|(sessions, _)| sessions),
-            messages: counts.map(|(_, messages)| messages),
-            tally: Losses::default(),
-            steps: Vec::new(),
-            findings,
-            remaining: now.problems().cloned().collect(),
-        }
+        let ((sessions, messages), remaining) = (counts.unzip(), now.problems().cloned().collect());
+        let (backup, tally, steps) = Default::default();
+        Repair { repaired: false, backup, sessions, messages, tally, steps, findings, remaining }
     }
 }
 

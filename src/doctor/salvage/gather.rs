@@ -121,11 +121,8 @@ impl Salvage<'_> {
         for on_free_list in [false].into_iter().chain(lacks_rows.then_some(true)) {
             for number in 1..=total {
                 if number % 1_024 == 0 && !on_free_list {
-                    self.reporter.advance(Progress::of(
-                        "searching every page",
-                        number.into(),
-                        total.into(),
-                    ))?;
+                    let progress = Progress::of("searching every page", number.into(), total.into());
+                    self.reporter.advance(progress)?;
                 }
                 if self.claimed.contains(number) || self.free.contains(number) != on_free_list {
                     continue;

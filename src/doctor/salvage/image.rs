@@ -67,16 +67,9 @@ impl Image {
     pub(in crate::doctor) fn open(location: &Location) -> Result<Self> {
         let path = location.database.clone();
         let log = Log::open(&location.wal).on_path("read", &location.wal)?;
-        let mut image = Self {
-            file: File::open(&path).on_path("open", &path)?,
-            file_bytes: location.bytes(),
-            page_size: 4_096,
-            reserved: 0,
-            page_count: 0,
-            header: None,
-            log,
-            path,
-        };
+        let (file, file_bytes) = (File::open(&path).on_path("open", &path)?, location.bytes());
+        let mut image =
+            Self { file, file_bytes, page_size: 4_096, reserved: 0, page_count: 0, header: None, log, path };
         image.set_geometry(image.log.as_ref().map_or(image.page_size, |log| log.page_size), 0);
         image.header = Header::parse(&image.page(1)?);
         image.find_geometry()?;

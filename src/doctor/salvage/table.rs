@@ -87,13 +87,8 @@ impl Table {
             })
         })?;
         let columns: Vec<_> = columns.collect::<Result<_, _>>()?;
-        let mut table = Self {
-            root: entry.root,
-            layouts: vec![(0..columns.len()).collect()],
-            name,
-            columns,
-            has_row_ids,
-        };
+        let layouts = vec![(0..columns.len()).collect()];
+        let mut table = Self { root: entry.root, layouts, name, columns, has_row_ids };
         if !has_row_ids {
             table.layouts = vec![stored_columns(draft, &table.name)?.into_iter().flatten().collect()];
         }
@@ -116,10 +111,8 @@ impl Table {
         let layout = self.layouts.iter().find(|layout| layout.len() == width || !strictly)?;
         // A row that is older than some columns ends before them.
         let (held, absent) = layout.split_at_checked(width)?;
-        let fits = held
-            .iter()
-            .zip(record.types())
-            .all(|(column, stored)| self.columns[*column].admits(stored, strictly))
+        let mut types = held.iter().zip(record.types());
+        let fits = types.all(|(column, stored)| self.columns[*column].admits(stored, strictly))
             && absent.iter().all(|column| !self.columns[*column].is_required);
         fits.then_some(held)
     }
@@ -158,11 +151,8 @@ impl Table {
     /// The values that can be read in a record of this table's shape.
     pub(super) fn values<'a>(&self, record: &'a Record) -> Vec<Filled<'a>> {
         let layout = self.layout_of(record).unwrap_or_default();
-        layout
-            .iter()
-            .enumerate()
-            .filter_map(|(field, column)| Some((*column, record.value(field)?)))
-            .collect()
+        let fields = layout.iter().enumerate();
+        fields.filter_map(|(field, column)| Some((*column, record.value(field)?))).collect()
     }
 
     /// Adds a row, unless it is there already or breaks a constraint. A required column that has no value
@@ -186,11 +176,8 @@ impl Table {
         let names = values.iter().map(|(at, _)| quote(&self.columns[*at].name));
         let names: Vec<_> = id.map(|_| "rowid".to_owned()).into_iter().chain(names).collect();
         let marks = vec!["?"; names.len()].join(",");
-        let sql = format!(
-            "INSERT OR IGNORE INTO main.{} ({}) VALUES ({marks})",
-            quote(&self.name),
-            names.join(",")
-        );
+        let (table, names) = (quote(&self.name), names.join(","));
+        let sql = format!("INSERT OR IGNORE INTO main.{table} ({names}) VALUES ({marks})");
         let values = id.map(ValueRef::Integer).into_iter().chain(values.into_iter().map(|(_, value)| value));
         Ok(draft.prepare_cached(&sql)?.execute(params_from_iter(values))? > 0)
     }

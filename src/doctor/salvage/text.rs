@@ -36,11 +36,8 @@ impl<'a> Parts<'a> {
             return Self { content: copy, tool_name: None, tool_calls: None };
         };
         let some = |bytes: &'a [u8]| (!bytes.is_empty()).then_some(bytes);
-        Self {
-            content: &copy[..first],
-            tool_name: some(&copy[first + 1..last]),
-            tool_calls: some(&copy[last + 1..]),
-        }
+        let (tool_name, tool_calls) = (some(&copy[first + 1..last]), some(&copy[last + 1..]));
+        Self { content: &copy[..first], tool_name, tool_calls }
     }
 
     pub(super) fn cells(&self) -> [(&'static str, ValueRef<'a>); 3] {

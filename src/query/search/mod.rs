@@ -56,16 +56,9 @@ pub struct Search {
 impl Search {
     /// This reads nothing yet. Each conversation will show up to `hits` of its messages.
     pub fn new(query: Query, sort: Sort, hits: Option<usize>) -> Self {
-        Self {
-            names: query.role.is_none().then_some(0),
-            position: Position::start(&query.matcher),
-            query,
-            sort,
-            hits,
-            windows: 1,
-            gathered: Gathered::default(),
-            presenter: Presenter::default(),
-        }
+        let (names, position) = (query.role.is_none().then_some(0), Position::start(&query.matcher));
+        let (gathered, presenter) = Default::default();
+        Self { names, position, query, sort, hits, windows: 1, gathered, presenter }
     }
 
     /// Takes one short step if there is one to take, and gives the best `limit` conversations so far.

@@ -177,12 +177,8 @@ fn by_recent_prompt(db: &ReadTransaction, matcher: &Matcher) -> Result<Vec<Named
     let named = db.all(&sql, [], |row| {
         let opening = Opening::from_prompt(row.text(1)?)?;
         let (evidence, whole_words) = judge(matcher, &Folded::new(&opening.text))?;
-        Some(Named {
-            rowid: row.integer(0)?,
-            evidence: evidence.max(Evidence::Speech),
-            whole_words,
-            repeats: false,
-        })
+        let evidence = evidence.max(Evidence::Speech);
+        Some(Named { rowid: row.integer(0)?, evidence, whole_words, repeats: false })
     })?;
     Ok(named.into_iter().flatten().collect())
 }

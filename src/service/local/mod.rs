@@ -41,15 +41,11 @@ impl Catalog {
     }
 
     fn open(&self, home: Home) -> Source {
+        use Capability::{Browse, Change, Chat, Maintain};
         let about = About {
             id: SourceId::of(&home),
             name: home.profile().to_owned(),
-            capabilities: vec![
-                Capability::Browse,
-                Capability::Change,
-                Capability::Chat,
-                Capability::Maintain,
-            ],
+            capabilities: vec![Browse, Change, Chat, Maintain],
             home: home.path().to_owned(),
             store: home.store_path(),
             hermes: home.hermes_command(""),

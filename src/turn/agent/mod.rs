@@ -64,14 +64,8 @@ impl<'a> Agent<'a> {
         account: &mut Account,
     ) -> Result<Ended> {
         let (conversation, store_home) = (&claim.conversation, claim.writer.home());
-        let mut command = command::build(
-            stage.launch.clone(),
-            route,
-            &conversation.id,
-            self.request,
-            self.options,
-            store_home,
-        )?;
+        let (launch, id) = (stage.launch.clone(), &conversation.id);
+        let mut command = command::build(launch, route, id, self.request, self.options, store_home)?;
         claim.lock.pass_to(&mut command)?;
         stage.equip(&mut command)?;
         let (stdout, stderr) =

@@ -144,12 +144,7 @@ impl Record {
     pub(super) fn insert_prompt(&self, transaction: &Transaction, prompt: &str) -> Result<()> {
         let (messages, id) = (transaction.messages()?, &self.session_id);
         let at = self.rows.first().and_then(|row| row.timestamp).unwrap_or(transaction.now);
-        messages.insert(&[
-            ("session_id", id),
-            ("role", &"user"),
-            ("content", &prompt),
-            ("timestamp", &at),
-        ])?;
+        messages.insert_text(id, "user", prompt, at)?;
         for row in &self.rows {
             messages.copy(row.id, id)?;
             messages.delete(row.id)?;
@@ -228,11 +223,8 @@ impl Record {
         }
         let row = self.rows.iter().find(|row| row.text.as_deref() == Some(result));
         let id = row.and_then(|row| row.tool_call_id.as_ref());
-        let call = self
-            .rows
-            .iter()
-            .flat_map(|row| &row.tool_calls)
-            .find(|call| id.is_some() && call.id.as_ref() == id);
+        let mut calls = self.rows.iter().flat_map(|row| &row.tool_calls);
+        let call = calls.find(|call| id.is_some() && call.id.as_ref() == id);
         let arguments = call.and_then(|call| content::parse_json(&call.arguments)).unwrap_or_default();
         let what =
             arguments["command"].as_str().or(json["command"].as_str()).or(call.map(|call| &*call.name));

@@ -23,11 +23,8 @@ impl Lease {
             return Ok(None);
         }
         let namespace = processes::pid_namespace().map(|id| format!(":pidns={id}")).unwrap_or_default();
-        let holder = format!(
-            "pid={}{namespace}:turn=petasos-{:016x}:platform=cli",
-            std::process::id(),
-            fastrand::u64(..)
-        );
+        let (pid, turn) = (std::process::id(), fastrand::u64(..));
+        let holder = format!("pid={pid}{namespace}:turn=petasos-{turn:016x}:platform=cli");
         claim.writer.transaction(|transaction| {
             let (conversation, now) = (&claim.conversation, transaction.now);
             claim::check_unused(transaction, conversation)?;

@@ -44,12 +44,7 @@ impl<'a> Direct<'a> {
         let latest = transaction.first(latest, (id, asked_at), |row| row.get::<_, f64>(0).ok())?.flatten();
         let asked_at = asked_at.max(latest.unwrap_or(0.0));
         let answered_at = transaction.now.max(asked_at);
-        messages.insert(&[
-            ("session_id", &id),
-            ("role", &"user"),
-            ("content", &self.prompt),
-            ("timestamp", &asked_at),
-        ])?;
+        messages.insert_text(id, "user", self.prompt, asked_at)?;
         messages.insert(&[
             ("session_id", &id),
             ("role", &"assistant"),

@@ -18,21 +18,13 @@ pub fn run(context: &Context) -> Result<Exit> {
             settings::path(&context.environment).map(|path| path.to_string_lossy().into_owned()).into();
         output::json(&json)?;
     } else {
-        table::print_pairs(&wording::status(
-            &status,
-            &hermes,
-            &context.source,
-            &context.environment,
-            &context.clock,
-        ))?;
+        let Context { source, environment, clock, .. } = context;
+        table::print_pairs(&wording::status(&status, &hermes, source, environment, clock))?;
     }
     status.error.map_or(Ok(Exit::DONE), Err)
 }
 
 pub fn hermes_as_json(hermes: &Result<(Program, Option<String>)>) -> serde_json::Value {
-    hermes
-        .as_ref()
-        .ok()
-        .map(|(it, version)| serde_json::json!({ "path": it.path().to_string_lossy(), "version": version }))
-        .into()
+    let Ok((program, version)) = hermes else { return serde_json::Value::Null };
+    serde_json::json!({ "path": program.path().to_string_lossy(), "version": version })
 }

@@ -205,26 +205,16 @@ pub(super) fn preview(context: &Context, plan: &Plan) {
 }
 
 fn table(context: &Context, plan: &Plan) -> Result<()> {
-    if plan.doomed.is_empty() {
-        return Ok(());
-    }
-    let mut table = Table::new(&[
-        ("Title", Fit::Cut),
-        ("Active", Fit::Number),
-        ("Size", Fit::Number),
-        ("Source", Fit::Optional),
-        ("Messages", Fit::Number),
-        ("Id", Fit::Whole),
-    ]);
+    let mut table = Table::default();
     for doomed in &plan.doomed {
         let row = &doomed.conversation;
         table.add([
-            text::cut(row.label(), 72),
-            format::age(row.last_active, context.clock.now()),
-            table::bytes(doomed.size.bytes),
-            row.source.clone(),
-            table::count(doomed.size.messages),
-            doomed.id().to_owned(),
+            ("Title", Fit::Cut, text::cut(row.label(), 72)),
+            ("Active", Fit::Number, format::age(row.last_active, context.clock.now())),
+            ("Size", Fit::Number, table::bytes(doomed.size.bytes)),
+            ("Source", Fit::Optional, row.source.clone()),
+            ("Messages", Fit::Number, table::count(doomed.size.messages)),
+            ("Id", Fit::Whole, doomed.id().to_owned()),
         ]);
     }
     table.print(context.colour())

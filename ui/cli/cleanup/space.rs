@@ -54,15 +54,16 @@ fn shares(space: &Space) -> [(&'static str, &[Share]); 3] {
 
 /// Each line is a kind, a name and a number of bytes.
 fn for_pipes(space: &Space, limit: usize) -> Result<()> {
-    let mut table = Table::new(&[("", Fit::Whole); 3]);
-    let mut add =
-        |kind: &str, name: &str, bytes: u64| table.add([&kind.to_lowercase(), name, &bytes.to_string()]);
+    let mut lines = String::new();
+    let mut add = |kind: &str, name: &str, bytes: u64| {
+        lines += &format!("{}\t{}\t{bytes}\n", kind.to_lowercase(), text::one_line(name))
+    };
     totals(space).iter().for_each(|(name, bytes)| add("total", name.trim(), *bytes));
     space.by_table.iter().take(limit).for_each(|part| add(part.kind, &part.name, part.bytes));
     for (kind, rows) in shares(space) {
         rows.iter().take(limit).for_each(|share| add(kind, &share.name, share.size.bytes));
     }
-    table.print(false)
+    output::raw(&lines)
 }
 
 fn for_people(context: &Context, space: &Space, limit: usize) -> Result<()> {
@@ -72,35 +73,31 @@ fn for_people(context: &Context, space: &Space, limit: usize) -> Result<()> {
     if space.by_table.is_empty() {
         return Ok(());
     }
-    let mut parts = Table::new(&[
-        ("Table or index", Fit::Cut),
-        ("Size", Fit::Number),
-        ("Share", Fit::Optional),
-        ("Kind", Fit::Optional),
-    ]);
+    let mut parts = Table::default();
     let whole = space.by_table.iter().map(|part| part.bytes).sum();
     for part in space.by_table.iter().take(limit) {
-        parts.add([&part.name, &format::bytes(part.bytes), &bar(part.bytes, whole), part.kind]);
+        parts.add([
+            ("Table or index", Fit::Cut, part.name.as_str()),
+            ("Size", Fit::Number, &format::bytes(part.bytes)),
+            ("Share", Fit::Optional, &bar(part.bytes, whole)),
+            ("Kind", Fit::Optional, part.kind),
+        ]);
     }
     output::line("").and_then(|()| parts.print(context.colour()))?;
     let whole = space.by_source.iter().map(|share| share.size.bytes).sum();
     for (heading, rows) in shares(space).into_iter().filter(|(_, rows)| !rows.is_empty()) {
-        let last = if rows[0].title.is_some() { ("Id", Fit::Whole) } else { ("Conversations", Fit::Number) };
-        let mut table = Table::new(&[
-            (heading, Fit::Cut),
-            ("About", Fit::Number),
-            ("Share", Fit::Optional),
-            ("Messages", Fit::Number),
-            last,
-        ]);
+        let mut table = Table::default();
         for Share { name, title, size, conversations, .. } in rows.iter().take(limit) {
-            let last = if title.is_some() { name.clone() } else { format::count(*conversations) };
+            let last = match title {
+                Some(_) => ("Id", Fit::Whole, name.clone()),
+                None => ("Conversations", Fit::Number, format::count(*conversations)),
+            };
             let label = text::cut(title.as_ref().unwrap_or(name), 48);
             table.add([
-                label,
-                format::bytes(size.bytes),
-                bar(size.bytes, whole),
-                format::count(size.messages),
+                (heading, Fit::Cut, label),
+                ("About", Fit::Number, format::bytes(size.bytes)),
+                ("Share", Fit::Optional, bar(size.bytes, whole)),
+                ("Messages", Fit::Number, format::count(size.messages)),
                 last,
             ]);
         }

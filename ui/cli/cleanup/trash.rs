@@ -75,22 +75,19 @@ fn list(context: &Context) -> Result<()> {
         report::note("The trash is empty.");
         return Ok(());
     }
-    let mut table = Table::new(&[
-        ("What", Fit::Cut),
-        ("Deleted", Fit::Number),
-        ("Size", Fit::Number),
-        ("Conversations", Fit::Number),
-        ("Messages", Fit::Number),
-        ("Id", Fit::Whole),
-    ]);
+    let mut table = Table::default();
     for entry in &entries {
         table.add([
-            wording::trash_contents(entry),
-            format::age(Some(entry.deleted_at).filter(|_| entry.problem.is_none()), context.clock.now()),
-            table::bytes(entry.bytes),
-            table::count(entry.conversations),
-            table::count(entry.messages),
-            entry.id.clone(),
+            ("What", Fit::Cut, wording::trash_contents(entry)),
+            (
+                "Deleted",
+                Fit::Number,
+                format::age(Some(entry.deleted_at).filter(|_| entry.problem.is_none()), context.clock.now()),
+            ),
+            ("Size", Fit::Number, table::bytes(entry.bytes)),
+            ("Conversations", Fit::Number, table::count(entry.conversations)),
+            ("Messages", Fit::Number, table::count(entry.messages)),
+            ("Id", Fit::Whole, entry.id.clone()),
         ]);
     }
     table.print(context.colour())

@@ -63,13 +63,9 @@ impl ResumeArgs {
 }
 
 fn latest(context: &Context) -> Result<Conversation> {
-    context.ask_all(questions::Latest { here: context.environment.workspace().into() })?.found.ok_or_else(
-        || {
-            Error::not_found("there is no conversation to resume")
-                .because("none was held in a terminal")
-                .with_hint("name one from `petasos list`, or start one with `hermes`")
-        },
-    )
+    let latest = context.ask_all(questions::Latest { here: context.environment.workspace().into() })?.found;
+    let none = Error::not_found("there is no conversation to resume").because("none was held in a terminal");
+    latest.ok_or(none.with_hint("name one from `petasos list`, or start one with `hermes`"))
 }
 
 fn print_plan(context: &Context, resume: &Resume) -> Result<Exit> {

@@ -134,25 +134,29 @@ fn draw(context: &Context, insights: &Insights, days: u32) -> Result<()> {
         usage_table(context, heading, &rows, groups.len())?;
     }
     if let Some((_, most)) = insights.tools.first() {
-        let mut table = Table::new(&[("Tool", Fit::Cut), ("Calls", Fit::Number), ("", Fit::Optional)]);
+        let mut table = Table::default();
         for (name, count) in insights.tools.iter().take(TOP) {
-            table.add([name, &format::count(*count), &bar(*count as f64 / (*most).max(1) as f64, BAR_CELLS)]);
+            table.add([
+                ("Tool", Fit::Cut, name),
+                ("Calls", Fit::Number, &format::count(*count)),
+                ("", Fit::Optional, &bar(*count as f64 / (*most).max(1) as f64, BAR_CELLS)),
+            ]);
         }
         section(context, &table, insights.tools.len().saturating_sub(TOP))?;
     }
     if insights.costliest.is_empty() {
         return Ok(());
     }
-    let mut table = Table::new(&[
-        ("Costliest", Fit::Cut),
-        ("Profile", Fit::Optional),
-        ("Cost", Fit::Whole),
-        ("Id", Fit::Whole),
-    ]);
+    let mut table = Table::default();
     for costly in insights.costliest.iter().take(TOP) {
         let row = &costly.conversation;
         let profile = if context.options.all_profiles { &row.profile } else { "" };
-        table.add([&text::cut(row.label(), 60), profile, &cost(&costly.usage), &row.id]);
+        table.add([
+            ("Costliest", Fit::Cut, text::cut(row.label(), 60).as_str()),
+            ("Profile", Fit::Optional, profile),
+            ("Cost", Fit::Whole, &cost(&costly.usage)),
+            ("Id", Fit::Whole, &row.id),
+        ]);
     }
     section(context, &table, 0)
 }
@@ -162,25 +166,17 @@ fn totals(total: &Usage) -> Vec<(String, String)> {
     let (read, written) = (compact(total.cache_read_tokens), compact(total.cache_write_tokens));
     let cost = match (total.cost_usd, total.unpriced_sessions) {
         (Some(known), unpriced @ 1..) => {
-            format!(
-                "{}, and {} of unknown cost",
-                format::dollars(known),
-                format::counted(unpriced, "session")
-            )
+            let unpriced = format::counted(unpriced, "session");
+            format!("{}, and {unpriced} of unknown cost", format::dollars(known))
         }
         _ => cost(total),
     };
+    let cache = format!("cache {read} read and {written} written");
     let pairs = [
         ("Sessions", format::count(total.sessions)),
         ("Messages", format::count(total.messages)),
         ("Tool calls", format::count(total.tool_calls)),
-        (
-            "Tokens",
-            format!(
-                "{}: {input} in, {output} out, cache {read} read and {written} written",
-                compact(total.tokens)
-            ),
-        ),
+        ("Tokens", format!("{}: {input} in, {output} out, {cache}", compact(total.tokens))),
         ("Cost", cost),
     ];
     pairs.map(|(name, value)| (name.to_owned(), value)).into()
@@ -188,24 +184,20 @@ fn totals(total: &Usage) -> Vec<(String, String)> {
 
 fn usage_table(context: &Context, heading: &'static str, rows: &[(String, Usage)], all: usize) -> Result<()> {
     let Some(most) = rows.iter().map(|(_, usage)| usage.tokens).max() else { return Ok(()) };
-    let mut table = Table::new(&[
-        (heading, Fit::Cut),
-        ("Sessions", Fit::Number),
-        ("Messages", Fit::Number),
-        ("Cost", Fit::Number),
-        ("Cached", Fit::Number),
-        ("Tokens", Fit::Number),
-        ("", Fit::Optional),
-    ]);
+    let mut table = Table::default();
     for (label, usage) in rows {
         table.add([
-            text::fit(label, text::width(&text::one_line(label)).clamp(18, 40)),
-            format::count(usage.sessions),
-            format::count(usage.messages),
-            cost(usage),
-            usage.cache_share().map(|share| format!("{:.0}%", share * 100.0)).unwrap_or_default(),
-            compact(usage.tokens),
-            bar(usage.tokens as f64 / most.max(1) as f64, BAR_CELLS),
+            (heading, Fit::Cut, text::fit(label, text::width(&text::one_line(label)).clamp(18, 40))),
+            ("Sessions", Fit::Number, format::count(usage.sessions)),
+            ("Messages", Fit::Number, format::count(usage.messages)),
+            ("Cost", Fit::Number, cost(usage)),
+            (
+                "Cached",
+                Fit::Number,
+                usage.cache_share().map(|share| format!("{:.0}%", share * 100.0)).unwrap_or_default(),
+            ),
+            ("Tokens", Fit::Number, compact(usage.tokens)),
+            ("", Fit::Optional, bar(usage.tokens as f64 / most.max(1) as f64, BAR_CELLS)),
         ]);
     }
     section(context, &table, all - rows.len())

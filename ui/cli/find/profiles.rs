@@ -37,15 +37,7 @@ fn as_json(context: &Context, profiles: &[(Status, bool)]) -> Result<()> {
 }
 
 fn as_table(context: &Context, profiles: &[(Status, bool)]) -> Result<()> {
-    let mut table = Table::new(&[
-        ("Profile", Fit::Whole),
-        ("Store", Fit::Whole),
-        ("Size", Fit::Number),
-        ("Schema", Fit::Number),
-        ("Journal", Fit::Optional),
-        ("File system", Fit::Optional),
-        ("Home", Fit::Cut),
-    ]);
+    let mut table = Table::default();
     let piped = output::terminal_width().is_none();
     for (status, current) in profiles {
         let state = match status {
@@ -57,13 +49,17 @@ fn as_table(context: &Context, profiles: &[(Status, bool)]) -> Result<()> {
         let pointer = if *current { "› " } else { "  " };
 
         table.add([
-            format!("{}{}", if piped { "" } else { pointer }, status.profile),
-            state.to_owned(),
-            if status.exists { table::bytes(status.bytes) } else { String::new() },
-            status.schema.map(|version| version.to_string()).unwrap_or_default(),
-            status.journal_mode.map(|mode| mode.name().to_owned()).unwrap_or_default(),
-            status.file_system.clone().unwrap_or_default(),
-            status.home.clone(),
+            ("Profile", Fit::Whole, format!("{}{}", if piped { "" } else { pointer }, status.profile)),
+            ("Store", Fit::Whole, state.to_owned()),
+            ("Size", Fit::Number, if status.exists { table::bytes(status.bytes) } else { String::new() }),
+            ("Schema", Fit::Number, status.schema.map(|version| version.to_string()).unwrap_or_default()),
+            (
+                "Journal",
+                Fit::Optional,
+                status.journal_mode.map(|mode| mode.name().to_owned()).unwrap_or_default(),
+            ),
+            ("File system", Fit::Optional, status.file_system.clone().unwrap_or_default()),
+            ("Home", Fit::Cut, status.home.clone()),
         ]);
     }
     table.print(context.colour())

@@ -39,13 +39,7 @@ fn nested_json(nodes: &[Node]) -> String {
 }
 
 fn draw(context: &Context, family: &Family) -> Result<()> {
-    let mut table = Table::new(&[
-        ("Session", Fit::Cut),
-        ("Kind", Fit::Optional),
-        ("Active", Fit::Number),
-        ("Messages", Fit::Number),
-        ("Id", Fit::Whole),
-    ]);
+    let mut table = Table::default();
     let (now, piped) = (context.clock.now(), output::terminal_width().is_none());
     for (at, node) in family.nodes.iter().enumerate() {
         let label = text::cut(if node.label.is_empty() { "(empty)" } else { &node.label }, 72);
@@ -55,15 +49,19 @@ fn draw(context: &Context, family: &Family) -> Result<()> {
             (_, false) => "  ",
         };
         table.add([
-            format!("{pointer}{}{} {label}", node.guide, node.sign()),
-            node.kind_name().to_owned(),
-            if piped {
-                node.last_active.map(format::iso).unwrap_or_default()
-            } else {
-                format::age(node.last_active, now)
-            },
-            table::count(node.message_count),
-            node.id.clone(),
+            ("Session", Fit::Cut, format!("{pointer}{}{} {label}", node.guide, node.sign())),
+            ("Kind", Fit::Optional, node.kind_name().to_owned()),
+            (
+                "Active",
+                Fit::Number,
+                if piped {
+                    node.last_active.map(format::iso).unwrap_or_default()
+                } else {
+                    format::age(node.last_active, now)
+                },
+            ),
+            ("Messages", Fit::Number, table::count(node.message_count)),
+            ("Id", Fit::Whole, node.id.clone()),
         ]);
     }
     table.print(context.colour())

@@ -25,11 +25,7 @@ pub fn run(context: &Context, folder: Option<PathBuf>, force: bool) -> Result<()
     moved.iter().try_for_each(|it| {
         let verb = if dry_run { "Would move" } else { "Moved" };
         let place = if folder.is_some() { format!("to {}", it.to) } else { "back into the home".into() };
-        output::line(format!(
-            "{verb} {} ({}) {place}\n  backup: {}",
-            it.path,
-            format::bytes(it.bytes),
-            it.backup
-        ))
+        let size = format::bytes(it.bytes);
+        output::line(format!("{verb} {} ({size}) {place}\n  backup: {}", it.path, it.backup))
     })
 }

@@ -70,11 +70,9 @@ impl App {
                     return Ok(());
                 };
                 let (parent, at) = (self.selected()?, Some(item.message_id));
+                let name = wording::quoted(&parent.row);
                 let text = vec![
-                    format!(
-                        "A new conversation starts as a copy of {}, up to and with this:",
-                        wording::quoted(&parent.row)
-                    ),
+                    format!("A new conversation starts as a copy of {name}, up to and with this:"),
                     format!("“{}”", crate::text::cut(&item.text, 140)),
                 ];
                 let task = Task::Branch { parents: vec![parent], at, title: None };

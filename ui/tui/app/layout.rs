@@ -48,11 +48,8 @@ impl Layout {
     }
 
     pub fn list_rows(&self) -> Rect {
-        Rect {
-            y: self.body.y + 1,
-            height: self.body.height.saturating_sub(2),
-            ..self.list.inner(Margin::new(1, 0))
-        }
+        let rows = self.list.inner(Margin::new(1, 0));
+        Rect { y: self.body.y + 1, height: self.body.height.saturating_sub(2), ..rows }
     }
 
     /// Inside the border, and the column for the cursor.

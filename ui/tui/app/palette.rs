@@ -119,12 +119,8 @@ impl App {
             self.vocabulary.as_ref().unwrap_or(&fixed).complete(line).into_iter().map(|completion| {
                 let mut whole = line.to_owned();
                 whole.replace_range(completion.replaces, &completion.text);
-                Choice {
-                    label: completion.text,
-                    detail: completion.help.to_owned(),
-                    line: whole,
-                    incomplete: true,
-                }
+                let detail = completion.help.to_owned();
+                Choice { label: completion.text, detail, line: whole, incomplete: true }
             });
         choices.filter(|choice| choice.line != line).collect()
     }
@@ -145,11 +141,8 @@ impl App {
             Completes::Nothing => Vec::new(),
             Completes::Formats => Format::ALL.iter().map(|format| offer(format.name(), "")).collect(),
             Completes::FilterWords => {
-                return Palette {
-                    offer: Offer::Arguments(slash),
-                    choices: self.filter_choices(),
-                    selected: None,
-                };
+                let choices = self.filter_choices();
+                return Palette { offer: Offer::Arguments(slash), choices, selected: None };
             }
             Completes::OwnTitle => {
                 let title = self.targets().ok().and_then(|mut targets| targets.pop()?.row.title);
@@ -164,11 +157,8 @@ impl App {
             }
             Completes::OtherProfiles => {
                 let own = self.targets().ok().and_then(|mut targets| Some(targets.pop()?.row.origin));
-                self.profiles
-                    .iter()
-                    .filter(|it| own.as_ref() != Some(&it.id))
-                    .map(|it| offer(&it.name, ""))
-                    .collect()
+                let others = self.profiles.iter().filter(|it| own.as_ref() != Some(&it.id));
+                others.map(|it| offer(&it.name, "")).collect()
             }
             Completes::Conversations => {
                 self.ask(Read::Complete(self.sources.clone(), typed.to_owned()), Pace::Now);

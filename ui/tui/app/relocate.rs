@@ -34,13 +34,10 @@ impl Question {
     }
 
     pub fn relocation(source: Source, folder: PathBuf, then: Option<Box<Resume>>) -> Self {
-        let mut text = vec![
-            format!(
-                "petasos can move the databases to {}, and leave links and a backup in the home.",
-                folder.display()
-            ),
-            NOT_SHARED.to_owned(),
-        ];
+        let place = folder.display();
+        let offer =
+            format!("petasos can move the databases to {place}, and leave links and a backup in the home.");
+        let mut text = vec![offer, NOT_SHARED.to_owned()];
         if folder.starts_with("/var/tmp") {
             text[1].push_str(" Some systems clear /var/tmp of files that go unused for a month.");
         }

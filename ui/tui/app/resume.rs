@@ -88,9 +88,6 @@ impl App {
 /// Drops one pair of quotes or brackets, as Hermes does.
 pub(super) fn unwrapped(text: &str) -> &str {
     let pairs = [('"', '"'), ('\'', '\''), ('<', '>'), ('[', ']'), ('“', '”')];
-    pairs
-        .iter()
-        .find_map(|(open, close)| text.strip_prefix(*open)?.strip_suffix(*close))
-        .unwrap_or(text)
-        .trim()
+    let inner = pairs.iter().find_map(|(open, close)| text.strip_prefix(*open)?.strip_suffix(*close));
+    inner.unwrap_or(text).trim()
 }

@@ -143,10 +143,7 @@ impl Reading {
         let ranges = finding.needle.find(&line.to_string());
         let current =
             finding.marked.filter(|(position, _)| *position == at).and_then(|(_, nth)| ranges.get(nth..=nth));
-        render::marked(
-            &render::marked(&line, &ranges, theme.hit()),
-            current.unwrap_or_default(),
-            theme.current_hit(),
-        )
+        let line = render::marked(&line, &ranges, theme.hit());
+        render::marked(&line, current.unwrap_or_default(), theme.current_hit())
     }
 }

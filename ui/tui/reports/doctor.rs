@@ -33,14 +33,8 @@ fn entry(finding: &Finding, tone: Tone) -> Entry {
         .into_iter()
         .flatten()
         .map(wording::sentence);
-    Entry {
-        tone,
-        label: wording::sentence(&finding.message).trim_end_matches('.').to_owned(),
-        details: [what.collect::<Vec<_>>().join(" ")]
-            .into_iter()
-            .chain(wording::advice(&finding.advice))
-            .collect(),
-        lead: if finding.fixable { Lead::Repair } else { Lead::Nowhere },
-        ..Entry::default()
-    }
+    let label = wording::sentence(&finding.message).trim_end_matches('.').to_owned();
+    let details = [what.collect::<Vec<_>>().join(" ")].into_iter().chain(wording::advice(&finding.advice));
+    let lead = if finding.fixable { Lead::Repair } else { Lead::Nowhere };
+    Entry { tone, label, details: details.collect(), lead, ..Entry::default() }
 }

@@ -25,14 +25,10 @@ pub fn report(space: &Space, source: &Source) -> Report {
         if_empty: ("There is nothing in this store", "Talk to `hermes` first."),
         ..Report::default()
     };
-    let entry = |it: &Share| Entry {
+    let entry = |it @ Share { size, .. }: &Share| Entry {
         label: it.title.clone().filter(|title| !title.is_empty()).unwrap_or_else(|| it.name.clone()),
-        share: share(it.size.bytes, Some(space.bytes)),
-        figures: vec![
-            format::count(it.size.sessions),
-            format::count(it.size.messages),
-            format::bytes(it.size.bytes),
-        ],
+        share: share(size.bytes, Some(space.bytes)),
+        figures: vec![format::count(size.sessions), format::count(size.messages), format::bytes(size.bytes)],
         lead: Lead::Cleanup(source.clone(), it.remedy.clone()),
         ..Entry::default()
     };

@@ -47,11 +47,9 @@ pub fn report(insights: &Insights, store: &Stats, days: u32, clock: &Clock) -> R
     report.section("Models", COLUMNS, groups(&insights.by_model, |name| name));
     report.section("Sources", COLUMNS, groups(&insights.by_source, |name| name));
     report.section("Cron jobs", COLUMNS, groups(&insights.by_cron_job, |name| name));
-    report.section(
-        "Workspaces",
-        COLUMNS,
-        groups(&insights.by_workspace, |path| path.rsplit('/').find(|it| !it.is_empty()).unwrap_or(path)),
-    );
+    let folders =
+        groups(&insights.by_workspace, |path| path.rsplit('/').find(|it| !it.is_empty()).unwrap_or(path));
+    report.section("Workspaces", COLUMNS, folders);
 
     let most = insights.costliest.iter().map(|it| it.usage.tokens).max();
     let costliest = insights.costliest.iter().map(|it| {
@@ -67,12 +65,8 @@ pub fn report(insights: &Insights, store: &Stats, days: u32, clock: &Clock) -> R
     report.section("Tools", &["calls"], tools);
     let most = insights.by_day.iter().map(|day| day.usage.tokens).max();
     let days = insights.by_day.iter().rev().map(|day| {
-        entry(
-            &day.date.strftime("%a %-d %b %Y").to_string(),
-            &day.usage,
-            most,
-            Lead::List(day.filter.clone().into()),
-        )
+        let label = day.date.strftime("%a %-d %b %Y").to_string();
+        entry(&label, &day.usage, most, Lead::List(day.filter.clone().into()))
     });
     report.section("Days", COLUMNS, days);
     report
@@ -81,32 +75,18 @@ pub fn report(insights: &Insights, store: &Stats, days: u32, clock: &Clock) -> R
 fn groups(groups: &[Group], short: fn(&str) -> &str) -> impl Iterator<Item = Entry> {
     let most = groups.first().map(|group| group.usage.tokens);
     groups.iter().take(MOST_ROWS).map(move |group| {
-        entry(
-            short(&group.label),
-            &group.usage,
-            most,
-            group.filter.clone().map_or(Lead::Nowhere, |it| Lead::List(it.into())),
-        )
+        let lead = group.filter.clone().map_or(Lead::Nowhere, |it| Lead::List(it.into()));
+        entry(short(&group.label), &group.usage, most, lead)
     })
 }
 
 fn entry(label: &str, usage: &Usage, most: Option<u64>, lead: Lead) -> Entry {
-    Entry {
-        label: label.to_owned(),
-        share: share(usage.tokens, most),
-        figures: figures(usage),
-        lead,
-        ..Entry::default()
-    }
+    let (share, figures) = (share(usage.tokens, most), figures(usage));
+    Entry { label: label.to_owned(), share, figures, lead, ..Entry::default() }
 }
 
 fn figures(usage: &Usage) -> Vec<String> {
     let cached = usage.cache_share().map_or("-".into(), |share| format!("{:.0}%", share * 100.0));
-    vec![
-        format::count(usage.sessions),
-        format::count(usage.messages),
-        format::compact(usage.tokens),
-        cached,
-        format::cost(usage),
-    ]
+    let [sessions, messages] = [usage.sessions, usage.messages].map(format::count);
+    vec![sessions, messages, format::compact(usage.tokens), cached, format::cost(usage)]
 }

@@ -94,20 +94,10 @@ fn draw_calendar(frame: &mut Frame, area: Rect, chart: &Chart, weeks: usize, the
     };
     let mut lines = vec![Line::from(Span::styled("Calendar", Style::new().bold()))];
     for (weekday, name) in WEEKDAYS.into_iter().enumerate() {
-        lines.push(
-            [Span::styled(name, theme.faint())]
-                .into_iter()
-                .chain((0..weeks).map(|week| cell(week, weekday)))
-                .collect(),
-        );
+        let cells = (0..weeks).map(|week| cell(week, weekday));
+        lines.push([Span::styled(name, theme.faint())].into_iter().chain(cells).collect());
     }
-    lines.push(
-        vec![
-            Span::styled("less ", theme.faint()),
-            Span::styled(SHADES.join(" "), theme.good()),
-            Span::styled(" more", theme.faint()),
-        ]
-        .into(),
-    );
+    let [less, more] = ["less ", " more"].map(|word| Span::styled(word, theme.faint()));
+    lines.push(vec![less, Span::styled(SHADES.join(" "), theme.good()), more].into());
     frame.render_widget(Paragraph::new(lines), area);
 }

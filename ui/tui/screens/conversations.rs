@@ -83,11 +83,8 @@ fn title(app: &App) -> String {
 /// What the rows are limited to, beyond the search.
 fn scope(app: &App) -> String {
     let marked = (!app.list.marked.is_empty()).then(|| format!("{} marked", app.list.marked.len()));
-    let here = app
-        .list
-        .here
-        .as_ref()
-        .map(|folder| format!("in {}", folder.file_name().unwrap_or(folder.as_os_str()).display()));
+    let folder = app.list.here.as_ref().map(|folder| folder.file_name().unwrap_or(folder.as_os_str()));
+    let here = folder.map(|name| format!("in {}", name.display()));
     let filtered = app.base_filter.has_conditions().then(|| "filtered".to_owned());
     [marked, here, filtered].into_iter().flatten().collect::<Vec<_>>().join(" · ")
 }
@@ -158,30 +155,17 @@ impl Columns {
         };
         let if_room = |needed: usize, width: usize| if whole >= needed { width } else { 0 };
         let profile = if app.sources.len() > 1 { widest(|row| text::width(&row.profile)).min(10) } else { 0 };
-        Self {
-            whole,
-            number: if app.numbers_rows() {
-                (app.list.selected_index() + app.list.lines.len()).to_string().len()
-            } else {
-                0
-            },
-            profile,
-            source: if_room(44 + profile, widest(|row| row.source.len()).min(8)),
-            count: if_room(34 + profile, 4),
-        }
+        let last_row = app.list.selected_index() + app.list.lines.len();
+        let number = if app.numbers_rows() { last_row.to_string().len() } else { 0 };
+        let source = if_room(44 + profile, widest(|row| row.source.len()).min(8));
+        Self { whole, number, profile, source, count: if_room(34 + profile, 4) }
     }
 
     fn snippet(&self, app: &App, index: usize, hit: &Hit, count: usize) -> Line<'static> {
         let theme = app.theme;
         let mut left = vec![bar(app, index), "    ".into()];
-        left.extend(
-            render::marked(
-                &Span::styled(&hit.snippet, theme.faint()).into(),
-                &hit.marks,
-                theme.hit().not_dim(),
-            )
-            .spans,
-        );
+        let snippet = Span::styled(&hit.snippet, theme.faint()).into();
+        left.extend(render::marked(&snippet, &hit.marks, theme.hit().not_dim()).spans);
         let more = if count > 1 { format!("+{} ", format::brief(count as u64 - 1)) } else { " ".into() };
         render::spread(left, vec![Span::styled(more, theme.faint())], self.whole)
     }
@@ -198,11 +182,8 @@ impl Columns {
         ];
         let (age, count) =
             (format::age(node.last_active, app.clock.now()), format::brief(node.message_count));
-        render::spread(
-            left,
-            vec![Span::styled(format!("{:<12} {age:>4} {count:>4} ", node.kind_name()), theme.faint())],
-            self.whole,
-        )
+        let facts = format!("{:<12} {age:>4} {count:>4} ", node.kind_name());
+        render::spread(left, vec![Span::styled(facts, theme.faint())], self.whole)
     }
 
     fn row(&self, app: &App, index: usize) -> Line<'static> {

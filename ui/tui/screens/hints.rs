@@ -58,11 +58,8 @@ fn that_matter(app: &App) -> Vec<Hint<'static>> {
         _ if !app.view.lists_conversations() => {
             let verb = app.report().and_then(|report| report.current()?.lead.verb());
             let period = (app.view == View::Stats).then_some((&[Shorter, Longer][..], "period"));
-            verb.map(|verb| (enter.0, verb))
-                .into_iter()
-                .chain(period)
-                .chain([views, (&[Back], "back")])
-                .collect()
+            let first = verb.map(|verb| (enter.0, verb)).into_iter().chain(period);
+            first.chain([views, (&[Back], "back")]).collect()
         }
         Focus::List if app.list.failure().is_some() => vec![(&[Enter], "doctor"), (&[Quit], "quit")],
         Focus::Transcript if finding => vec![

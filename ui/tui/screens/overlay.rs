@@ -71,19 +71,12 @@ fn draw_palette(frame: &mut Frame, palette: &Palette, app: &App) {
         let (bar, style) =
             if palette.selected == Some(index) { ("▌", theme.selected()) } else { (" ", Style::new()) };
         let label = Span::styled(format!("{bar}{}  ", text::fit(&choice.label, widest)), style);
-        render::spread(
-            vec![label, Span::styled(&choice.detail, theme.faint())],
-            Vec::new(),
-            inner.width.into(),
-        )
+        let detail = Span::styled(&choice.detail, theme.faint());
+        render::spread(vec![label, detail], Vec::new(), inner.width.into())
     });
     frame.render_widget(Paragraph::new(lines.collect::<Vec<_>>()), inner);
     if shown < palette.choices.len() {
-        pane::scrollbar(
-            frame,
-            area,
-            palette.selected.unwrap_or(0) as f64 / (palette.choices.len() - 1).max(1) as f64,
-            theme.accent(),
-        );
+        let progress = palette.selected.unwrap_or(0) as f64 / (palette.choices.len() - 1).max(1) as f64;
+        pane::scrollbar(frame, area, progress, theme.accent());
     }
 }

@@ -27,11 +27,8 @@ impl Performer<'_> {
         let request = PruneRequest::from(filter);
         let plans =
             self.plans(sources.iter().map(|it| (it.clone(), Choice::Prune(request.clone().into()))))?;
-        let newest = plans
-            .iter()
-            .flat_map(|(_, plan)| &plan.doomed)
-            .filter_map(|it| it.conversation.last_active)
-            .reduce(f64::max);
+        let doomed = plans.iter().flat_map(|(_, plan)| &plan.doomed);
+        let newest = doomed.filter_map(|it| it.conversation.last_active).reduce(f64::max);
         let newest = newest.map(|at| format::moment(at, &self.setup.clock)).unwrap_or_default();
         let rule = plans.first().and_then(|(_, plan)| plan.filter()).unwrap_or(&request.filter);
         let rule = wording::time_rule(rule, &self.setup.clock);

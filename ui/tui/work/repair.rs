@@ -40,12 +40,8 @@ impl Performer<'_> {
                 "Go on only if you are sure that nothing else, on any machine, has the store open.".into(),
             );
         }
-        Ok(Outcome::Ask(Question::new(
-            "Repair the store?",
-            text,
-            "repair",
-            Task::Repair(source, plan.into()),
-        )))
+        let task = Task::Repair(source, plan.into());
+        Ok(Outcome::Ask(Question::new("Repair the store?", text, "repair", task)))
     }
 
     pub(super) fn repair(&mut self, source: &Source, plan: Plan) -> Result<Outcome> {

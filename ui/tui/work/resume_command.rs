@@ -30,12 +30,8 @@ impl Performer<'_> {
             Prepared::Reopened(resume, _) => Some(&resume.conversation),
             Prepared::Started(row) => Some(row),
         };
-        let argv = command.argv(
-            &chat.launch,
-            row.map_or("", |row| row.label()),
-            &source.name,
-            &self.setup.environment,
-        );
+        let title = row.map_or("", |row| row.label());
+        let argv = command.argv(&chat.launch, title, &source.name, &self.setup.environment);
         if let Err(error) = argv.and_then(|it| start(&it)) {
             return Err(match self.act(source, actions::AbandonChat { chat }) {
                 Ok(()) => error,
