@@ -160,7 +160,7 @@ fn every_operation_works_through_json() {
     assert_eq!(act!(Undo { name: None }).messages, messages);
     let request = ExportRequest::new(Selection::Named(vec![DELEGATOR.into()]), Format::Markdown);
     assert_eq!(
-        act!(ExportAndDelete { request, path: sandbox.path("out.md") }).1.unwrap().unwrap().conversations,
+        act!(ExportAndDelete { request, path: sandbox.path("work") }).1.unwrap().unwrap().conversations,
         1
     );
     let to = service.0.named("lab").unwrap().id.clone();
