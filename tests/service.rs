@@ -14,8 +14,8 @@ use petasos::query::search::{Query, Sort};
 use petasos::query::{Extent, ListRequest, Naming};
 use petasos::service::questions::Step;
 use petasos::service::{
-    About, Backend, Call, Capability, Catalog, Choice, Event, JournalMode, Service, Source, Sources, actions,
-    decode, encode, questions,
+    About, Backend, Call, Capability, Choice, Event, JournalMode, Service, Source, Sources, actions, decode,
+    encode, questions,
 };
 use petasos::turn::{self, DirectOptions, EngineChoice, Target};
 use petasos::{Cancel, Clock, Error, ErrorKind, NextStep, Result};
@@ -29,7 +29,7 @@ const DELEGATOR: &str = "20260617_150021_dfa36d";
 const CHAIN_TIP: &str = "20260709_180557_b904ce";
 
 fn service(sandbox: &Sandbox) -> Service {
-    Service(Catalog::new(sandbox.library_home(), Duration::ZERO, Clock::system()))
+    Service::new(sandbox.library_home(), Duration::ZERO, Clock::system())
 }
 
 /// A source that stands for another, as one on another machine would.
@@ -43,7 +43,7 @@ struct Relay {
 impl Relay {
     fn of(sandbox: &Sandbox) -> Self {
         let service = service(sandbox);
-        Self { about: About::clone(&service.0.current()), service, seen: Arc::default() }
+        Self { about: About::clone(&service.catalog().current()), service, seen: Arc::default() }
     }
 
     fn send<T: Serialize + DeserializeOwned>(&self, request: T) -> Result<T> {
@@ -73,11 +73,11 @@ impl Backend for Relay {
     }
 
     fn answer(&self, question: questions::Any, call: &mut Call) -> Result<questions::AnyAnswer> {
-        send_back(self.service.0.current().answer(self.send(question)?, call))
+        send_back(self.service.catalog().current().answer(self.send(question)?, call))
     }
 
     fn perform(&self, action: actions::Any, call: &mut Call) -> Result<actions::AnyAnswer> {
-        send_back(self.service.perform(&self.service.0.current(), self.send(action)?, call))
+        send_back(self.service.perform(&self.service.catalog().current(), self.send(action)?, call))
     }
 }
 
@@ -163,7 +163,7 @@ fn every_operation_works_through_json() {
         act!(ExportAndDelete { request, path: sandbox.path("work") }).1.unwrap().unwrap().conversations,
         1
     );
-    let to = service.0.named("lab").unwrap().id.clone();
+    let to = service.catalog().named("lab").unwrap().id.clone();
     let plan = service.plan_removal(&source, Choice::Move { names: names(), to: to.clone() }, call).unwrap();
     assert_eq!(act!(Move { plan, to }).size.messages, messages);
     let ids = ask!(Trash { names: Vec::new() }).into_iter().map(|entry| entry.id).collect();
@@ -196,7 +196,7 @@ fn every_operation_works_through_json() {
     ask!(CheckBackup { file: file.clone() });
     act!(Restore { file: file.clone(), force: false });
     let recovery = act!(Recover { request: RecoverRequest::new(file) });
-    act!(WriteReport { recovery, path: sandbox.path("report.json") });
+    act!(WriteReport { text: recovery.sessions.to_string(), path: sandbox.path("report.json") });
     let (plan, _) = ask!(PlanRepair {});
     act!(Repair { plan, force: false });
     act!(Optimize { force: false });
@@ -228,7 +228,7 @@ fn an_error_keeps_its_next_step_and_a_cancelled_call_does_nothing() {
 #[test]
 fn two_sources_of_one_name_keep_their_rows_apart_and_one_that_fails_hides_no_other() {
     let (one, other) = (Sandbox::latest(), Sandbox::latest());
-    let sources = Sources(vec![service(&one).0.current(), Source::new(Relay::of(&other))]);
+    let sources = Sources(vec![service(&one).catalog().current(), Source::new(Relay::of(&other))]);
     assert_eq!(sources[0].name, sources[1].name);
     let (list, call) =
         (questions::List { request: ListRequest::default(), limit: None }, &mut Call::default());
@@ -256,7 +256,7 @@ fn a_source_gets_no_request_for_which_it_lacks_the_capability() {
     let (seen, source, call) = (relay.seen.clone(), Source::new(relay), &mut Call::default());
     let refusal = service(&sandbox).act(&source, actions::Undo { name: None }, call).unwrap_err();
     assert_eq!(refusal.kind(), ErrorKind::Unsupported);
-    let both = Sources(vec![source, service(&sandbox).0.current()]);
+    let both = Sources(vec![source, service(&sandbox).catalog().current()]);
     let footprints = both.ask_each(questions::Footprint {}, call).unwrap();
     assert_eq!((footprints.answer.len(), footprints.failures.len(), seen.lock().unwrap().len()), (1, 0, 0));
 }

@@ -37,9 +37,9 @@ operations! { Action;
     Chat: BeginResume { resume: Resume } -> Chat;
     Chat: BeginConversation { title: Option<String> } -> Chat;
     Chat: BeginLaunch { overrides: Overrides, arguments: Vec<OsString> } -> Chat;
-    /// Runs Hermes on the call's terminal, and abandons the chat if that fails. Gives its exit code and warnings.
+    /// Runs Hermes on the call's terminal. Gives its exit code and warnings.
     Chat: RunChat { chat: Chat } -> (Result<u8>, Vec<Error>);
-    /// Takes back what was done for a Hermes that did not start.
+    /// Takes back what was done for a Hermes that failed, or did not start.
     Chat: AbandonChat { chat: Chat } -> ();
     Chat: RunTurn { request: turn::Request } -> turn::Reply;
 
@@ -48,7 +48,7 @@ operations! { Action;
     Maintain: Backup { file: Option<PathBuf> } -> doctor::Backup;
     Maintain: Restore { file: PathBuf, force: bool } -> doctor::Restored;
     Maintain: Recover { request: doctor::RecoverRequest } -> doctor::Recovery;
-    Maintain: WriteReport { recovery: doctor::Recovery, path: PathBuf } -> ();
+    Maintain: WriteReport { text: String, path: PathBuf } -> ();
     /// Also gives whether Hermes' setting asks for DELETE mode, and the warnings that hold now.
     Maintain: SetJournalMode { mode: JournalMode, force: bool, dry_run: bool } -> (Vec<Converted>, bool, Vec<Error>);
     /// Gives the warnings that hold afterwards.

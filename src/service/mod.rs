@@ -27,6 +27,9 @@
 //!     let _ = source.0.perform(actions::Any::SetTitle(title), call);
 //! }
 //! ```
+//! ```compile_fail,E0423
+//! fn browse(catalog: petasos::service::Catalog) { let _ = petasos::service::Service(catalog); }
+//! ```
 #![allow(clippy::exhaustive_enums, clippy::exhaustive_structs, clippy::large_enum_variant)]
 
 /// Defines a struct for each request, and the enums `Any` and `AnyAnswer`, in which they reach a [`Backend`].
@@ -85,7 +88,7 @@ pub use crate::wire::{decode, encode};
 
 /// The right to change a source. A face keeps it away from all that only browses.
 #[derive(Clone)]
-pub struct Service(pub Catalog);
+pub struct Service(Catalog);
 
 /// What an action did in several sources, and why it did not get through all of them.
 pub struct InTurn<T> {
@@ -94,6 +97,15 @@ pub struct InTurn<T> {
 }
 
 impl Service {
+    /// `wait` is the longest wait for a busy store.
+    pub fn new(home: crate::Home, wait: std::time::Duration, clock: crate::Clock) -> Self {
+        Self(Catalog::new(home, wait, clock))
+    }
+
+    pub fn catalog(&self) -> &Catalog {
+        &self.0
+    }
+
     pub fn act<A: Action>(&self, source: &Source, action: A, call: &mut Call) -> Result<A::Answer> {
         A::answer_in(self.perform(source, action.into_any(), call)?).ok_or_else(|| source.wrong_answer())
     }

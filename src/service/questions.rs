@@ -1,5 +1,5 @@
-//! The operations that change nothing in a home. Each line gives the capability that one needs, its fields and
-//! its answer.
+//! The operations that change no source. An export writes only the files that it is told to. Each line gives the
+//! capability that one needs, its fields and its answer.
 
 use std::ffi::OsString;
 use std::path::PathBuf;

@@ -128,7 +128,7 @@ pub(crate) fn describe(marks: &[Mark]) -> Option<Error> {
     let (cause, hint) = match rest {
         Rest::InTrash { entry, .. } => (
             format!(
-                "a delete or an undo is still running or was interrupted, and the rest is in the trash entry {entry}"
+                "a delete, an undo or a move is still running or was interrupted, and the rest is in the trash entry {entry}"
             ),
             hint!["wait for that command, or run ", Repair, " to make it whole"],
         ),

@@ -118,3 +118,17 @@ fn cells_that_json_cannot_hold_arrive_with_their_types_and_bytes() {
     sandbox.json(&["-p", "lab", "move", "odd", "--to", "default", "-y"]);
     assert_eq!(sandbox.value::<String>(cells), before);
 }
+
+#[test]
+fn the_original_stays_if_the_other_store_would_hide_its_summarised_turns() {
+    let (sandbox, older) = (with_lab(Sandbox::latest()), Sandbox::release("0.17.0"));
+    older.sql(&format!(
+        "DELETE FROM messages WHERE session_id = '{COMPACTED}'; DELETE FROM sessions WHERE id = '{COMPACTED}'"
+    ));
+    older.sql("PRAGMA wal_checkpoint(TRUNCATE)");
+    fs::copy(older.store(), sandbox.home.join("profiles/lab/state.db")).unwrap();
+    let before = dump(&sandbox);
+    let error = sandbox.error(&["move", COMPACTED, "--to", "lab", "-y"], 1, "conflict");
+    assert!(error.contains("is not complete"), "{error}");
+    assert_eq!(dump(&sandbox), before);
+}

@@ -101,3 +101,28 @@ fn a_move_hands_over_the_owner_the_goal_and_the_usage_and_a_new_store_drops_noth
     assert_eq!(items(&sandbox.json(&["show", &kinds, "-p", "lab"])["messages"]).len(), before.len());
     assert_eq!(sandbox.json(&["status", "-p", "lab"])["journal_mode"], "delete");
 }
+
+#[test]
+fn a_move_completes_a_copy_that_was_imported_before() {
+    let sandbox = with_lab(Sandbox::release_kept("0.22.2"));
+    let goal = id("with_goal");
+    sandbox.sql(&format!("UPDATE sessions SET session_key = 'agent:main:telegram:dm:1' WHERE id = '{goal}'"));
+    let facts = format!(
+        "SELECT (SELECT count(*) FROM state_meta WHERE key = 'goal:{goal}') || ' ' || (SELECT count(*) FROM session_model_usage WHERE session_id = sessions.id) || ' ' || session_key FROM sessions WHERE id = '{goal}'"
+    );
+    assert_eq!(sandbox.value::<String>(&facts), "1 2 agent:main:telegram:dm:1");
+    sandbox.json(&["export", "e.jsonl", "--session-id", &goal, "--include-inactive"]);
+    sandbox.json(&["-p", "lab", "import", "e.jsonl"]);
+    sandbox.json(&["move", &goal, "--to", "lab", "-y"]);
+    let lab = rusqlite::Connection::open(sandbox.home.join("profiles/lab/state.db")).unwrap();
+    assert_eq!(lab.query_row(&facts, [], |row| row.get(0)), Ok("1 2 agent:lab:telegram:dm:1".to_owned()));
+}
+
+#[test]
+fn a_move_into_an_older_store_does_not_warn_of_what_hermes_works_out_again() {
+    let sandbox = with_lab(Sandbox::release_kept("0.22.2"));
+    let older = Sandbox::release("0.19.0");
+    fs::copy(older.store(), sandbox.home.join("profiles/lab/state.db")).unwrap();
+    let warnings = sandbox.json(&["move", &id("with_goal"), "--to", "lab", "-y"])["warnings"].to_string();
+    assert!(!warnings.contains("display_order") && !warnings.contains("display_identity"), "{warnings}");
+}

@@ -8,7 +8,7 @@ use petasos::demo::Demo;
 use petasos::query::{Across, Named, Naming};
 use petasos::service::actions::Action;
 use petasos::service::questions::Question;
-use petasos::service::{Call, Catalog, Choice, Event, Service, Source, Sources, questions};
+use petasos::service::{Call, Choice, Event, Service, Source, Sources, questions};
 use petasos::{Cancel, Clock, Environment, Error, ErrorKind, Home, Result, WaitPolicy};
 
 use super::args::Global;
@@ -78,15 +78,19 @@ impl Context {
             Some(program) => home.used_by(program),
             None => home,
         };
-        let catalog =
-            Catalog::new(home.clone(), options.wait.unwrap_or(WaitPolicy::DEFAULT_WAIT), clock.clone());
-        let (source, service, warned) = (catalog.current(), Service(catalog), RefCell::default());
+        let service =
+            Service::new(home.clone(), options.wait.unwrap_or(WaitPolicy::DEFAULT_WAIT), clock.clone());
+        let (source, warned) = (service.catalog().current(), RefCell::default());
         Ok(Self { options, environment, clock, cancel, home, source, service, warned, _demo: demo })
     }
 
     /// The sources that the command is about: one, or all with `-A`.
     pub fn sources(&self) -> Result<Sources> {
-        if self.options.all_profiles { self.service.0.all() } else { Ok(Sources(vec![self.source.clone()])) }
+        if self.options.all_profiles {
+            self.service.catalog().all()
+        } else {
+            Ok(Sources(vec![self.source.clone()]))
+        }
     }
 
     /// For commands that have no meaning across profiles.

@@ -4,7 +4,7 @@ use std::collections::VecDeque;
 
 use crossterm::event::{Event, KeyCode};
 use petasos::demo::Demo;
-use petasos::service::{Catalog, Service, Sources};
+use petasos::service::{Service, Sources};
 use petasos::{Cancel, Clock, Environment, WaitPolicy};
 use ratatui::Terminal;
 use ratatui::backend::TestBackend;
@@ -20,6 +20,7 @@ const NOW: f64 = 1_781_449_200.0;
 pub struct Driver {
     pub app: App,
     pub setup: Setup,
+    pub service: Service,
     size: Size,
     pub demo: Demo,
 }
@@ -30,7 +31,8 @@ impl Driver {
         let environment = Environment::new(variables, "/".into(), None);
         let clock = Clock::fixed(NOW, jiff::tz::TimeZone::UTC);
         let demo = Demo::build(&environment, &clock).unwrap();
-        let catalog = Catalog::new(demo.home().clone(), WaitPolicy::DEFAULT_WAIT, clock.clone());
+        let service = Service::new(demo.home().clone(), WaitPolicy::DEFAULT_WAIT, clock.clone());
+        let catalog = service.catalog().clone();
         let (filter, query) = Default::default();
         let (sources, purpose) = (Sources(vec![catalog.current()]), Purpose::Browse);
         let (settings, settings_mistake) = Default::default();
@@ -46,21 +48,21 @@ impl Driver {
             settings_mistake,
         };
         let (app, jobs) = App::new(&setup);
-        let mut driver = Self { app, setup, size: Size::ZERO, demo };
+        let mut driver = Self { app, setup, service, size: Size::ZERO, demo };
         driver.resize(width, height).run(jobs);
         driver
     }
 
     pub fn run(&mut self, jobs: Vec<Job>) -> &mut Self {
         let (mut queue, mut steps) = (VecDeque::from(jobs), 0);
-        let service = Service(self.setup.catalog.clone());
+
         while let Some(job) = queue.pop_front() {
             steps += 1;
             assert!(steps < 500, "the app never comes to rest");
             queue.extend(self.app.update(match job {
                 Job::Read(read, _) => work::answer(read, &self.setup, &Cancel::default(), &|_| ()),
-                Job::Run(task) => work::perform(task, &self.setup, &service, Cancel::default(), &|_| ()),
-                Job::Apply(Effect::HandOver(_, chat)) => Msg::Returned(chat, Ok(0)),
+                Job::Run(task) => work::perform(task, &self.setup, &self.service, Cancel::default(), &|_| ()),
+                Job::Apply(Effect::HandOver(source, chat)) => Msg::Returned(source, chat, Ok(0)),
                 Job::Apply(_) => continue,
             }));
         }

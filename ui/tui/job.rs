@@ -106,13 +106,21 @@ pub enum Task {
     Repair(Source, Box<doctor::Plan>),
     UseDeleteMode(Source),
     BeginResume(Source, Box<Resume>),
+    AbandonChat(Source, Box<Chat>),
 
     Relocate { source: Source, folder: PathBuf, then: Option<Box<Resume>> },
 }
 
 impl Task {
     pub fn is_long(&self) -> bool {
-        !matches!(self, Self::Title(..) | Self::Branch { .. } | Self::Flag(..) | Self::BeginResume(..))
+        !matches!(
+            self,
+            Self::Title(..)
+                | Self::Branch { .. }
+                | Self::Flag(..)
+                | Self::BeginResume(..)
+                | Self::AbandonChat(..)
+        )
     }
 
     /// Whether it can change a store.

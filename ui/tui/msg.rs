@@ -52,7 +52,7 @@ pub enum Msg {
         outcome: Result<Outcome>,
     },
     /// Hermes has exited with this code, or never started.
-    Returned(Box<Chat>, Result<u8>),
+    Returned(Source, Box<Chat>, Result<u8>),
 }
 
 /// What a task achieved.
@@ -64,6 +64,7 @@ pub enum Outcome {
     Unanswered(String, Error),
     /// A title and paragraphs: more than the banner holds.
     Tell(&'static str, Vec<String>),
+    Nothing,
 }
 
 #[derive(Default)]

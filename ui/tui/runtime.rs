@@ -149,7 +149,7 @@ impl Runtime {
                 self.finished = signals::received().is_some();
                 if !self.finished {
                     self.attach()?;
-                    self.update(Msg::Returned(chat, code))?;
+                    self.update(Msg::Returned(source, chat, code))?;
                 }
             }
         }

@@ -2,7 +2,7 @@
 
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use petasos::Cancel;
-use petasos::service::{Call, Service, actions};
+use petasos::service::{Call, actions};
 use proptest::prelude::*;
 use ratatui::style::Color;
 
@@ -238,10 +238,7 @@ fn export_understands_redact_anywhere_and_refuses_what_it_does_not_understand() 
 fn a_deletion_that_was_undone_elsewhere_does_not_block_earlier_undos() {
     let mut driver = Driver::new(120, 24, &[]);
     driver.keys("/title Renamed\n").press(KeyCode::Down).keys("/delete\n").sees("all 3 segments").keys("\n");
-    let catalog = &driver.setup.catalog;
-    Service(catalog.clone())
-        .act(&catalog.current(), actions::Undo { name: None }, &mut Call::default())
-        .unwrap();
+    driver.service.act(&driver.setup.sources[0], actions::Undo { name: None }, &mut Call::default()).unwrap();
     driver.keys("/undo\n").sees("deletion of “Log parser #3”").keys("\n/undo\n").sees("the new title of");
 }
 

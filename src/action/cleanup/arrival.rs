@@ -72,16 +72,20 @@ fn give_to_profile(home: &Home, origin: Origin, session: &mut Record) {
     if session.get("profile_name") != &Cell::Null && home.is_reached_by_profile() {
         session.set("profile_name", Cell::text(home.profile()));
     }
-    // The gateway routes by a key that reads `agent:PROFILE:PLATFORM:...`.
     let key = session.text("session_key").filter(|_| origin == Origin::OtherProfile);
-    if let Some((_, chat)) = key.as_deref().and_then(|key| key.strip_prefix("agent:")?.split_once(':')) {
-        let namespace = match home.profile() {
-            "default" => "main",
-            "main" => "main~",
-            profile => profile,
-        };
-        session.set("session_key", Cell::text(format!("agent:{namespace}:{chat}")));
+    if let Some(key) = key.and_then(|key| routing_key(home, &key)) {
+        session.set("session_key", Cell::text(key));
     }
+}
+
+/// The gateway routes by a key that reads `agent:PROFILE:PLATFORM:...`. This is `key` for the profile of `home`.
+pub(super) fn routing_key(home: &Home, key: &str) -> Option<String> {
+    let namespace = match home.profile() {
+        "default" => "main",
+        "main" => "main~",
+        profile => profile,
+    };
+    Some(format!("agent:{namespace}:{}", key.strip_prefix("agent:")?.split_once(':')?.1))
 }
 
 fn prepare(

@@ -13,8 +13,10 @@ use super::{
 };
 use crate::action::{Flag, set_flag};
 use crate::platform::files::Identity;
-use crate::query::{Entry, expiry};
-use crate::store::{Annotations, Cells, ReadTransaction, Reader, Writer, batch_size, incomplete};
+use crate::query::{Entry, Sessions, expiry};
+use crate::store::{
+    Annotations, Cells, ReadTransaction, Reader, TableShape, Writer, batch_size, incomplete, prompts,
+};
 use crate::{Error, NextStep, OnProgress, Progress, Result, files, query, store};
 
 /// The times of a copy that was imported have passed through JSON, which may cost them their last digits.
@@ -62,7 +64,7 @@ pub fn move_to(from: &Writer, to: &Writer, plan: &Plan, progress: OnProgress) ->
             count => error.after_a_change(format!("{count} of the sessions were copied, and {stay}")),
         });
     }
-    finish(from, to, plan, copied.warnings, progress).map_err(|error| {
+    finish(from, to, plan, &missing, copied.warnings, progress).map_err(|error| {
         let profile = to.home().profile();
         let state = format!("the profile {profile} has a copy now, and the originals stay where they are");
         error.after_a_change(state).with_further_hint("another move goes on from the copy")
@@ -82,8 +84,10 @@ fn copy(
     }
     store::create(to.home(), to.reader().wait_policy())?;
     let (trash, stored) = (Trash::lock(to)?, plan.size.stored_bytes);
+    // After `relocate`, the store is on another disk than the trash.
     let needed = stored + plan.size.bytes + batch_size::wal_room(stored);
-    files::require_room(&trash.folder, needed, "for the copy", NextStep::FreeSpace)?;
+    files::require_room(&to.home().store_path(), needed, "for the copy", NextStep::FreeSpace)?;
+    files::require_room(&trash.folder, stored, "for the copy", NextStep::FreeSpace)?;
     let labels = plan.doomed.iter().take(Summary::LABELS).map(remove::label).collect();
     report.trash_id = trash.begin(to, Summary::MOVE, labels)?;
     let trash_db = TrashDb::open(&trash.folder.join(&report.trash_id))?;
@@ -135,6 +139,7 @@ fn finish(
     from: &Writer,
     to: &Writer,
     plan: &Plan,
+    missing: &HashSet<&str>,
     mut warnings: Vec<Error>,
     progress: OnProgress,
 ) -> Result<Removal> {
@@ -142,6 +147,10 @@ fn finish(
     if let Some((id, _)) = copies.iter().find(|(_, copy)| *copy != Counterpart::Same) {
         return Err(Error::conflict(format!("the copy of {id} is not complete"))
             .with_hint("it may have been in use; delete the copy there"));
+    }
+    for target in &plan.doomed {
+        let earlier = target.sessions.iter().filter(|id| !missing.contains(id.as_str()));
+        warnings.extend(complete(from.reader(), to, &earlier.cloned().collect::<Vec<_>>())?);
     }
     // A copy that was there already may lack the pin.
     let rows = || plan.doomed.iter().map(|it| &it.conversation);
@@ -161,6 +170,33 @@ fn finish(
     let mut removal = remove::remove(from, plan, Disposal::InTrash, progress)?;
     removal.warnings.extend(warnings);
     Ok(removal)
+}
+
+/// Gives copies that were there already what no export holds: usage, goals and this profile's routing key.
+fn complete(from: &Reader, to: &Writer, ids: &[String]) -> Result<Option<Error>> {
+    if ids.is_empty() {
+        return Ok(None);
+    }
+    let dependents = from.read(Dependents::probe)?;
+    let mut tables = from.read(|db| dependents.rows(db, ids))?;
+    tables.retain(|(table, rows)| *table != prompts::TABLE && !rows.is_empty());
+    to.transaction(|transaction| {
+        let (fitting, absent): (Vec<_>, Vec<_>) =
+            tables.iter().partition(|it| transaction.schema.has_table(it.0));
+        for (table, rows) in fitting {
+            let shape = TableShape::of(transaction, table)?;
+            rows.iter().try_for_each(|row| shape.offer(transaction, row).map(drop))?;
+        }
+        for id in ids {
+            let key = Sessions::new(transaction).by_id(id)?.and_then(|session| session.session_key);
+            if let Some(key) = key.and_then(|key| super::arrival::routing_key(to.home(), &key)) {
+                transaction.update_session(id, &[("session_key", &key)])?;
+            }
+        }
+        let cause =
+            format!("that store has no table {}", Vec::from_iter(absent.iter().map(|it| it.0)).join(", "));
+        Ok((!absent.is_empty()).then(|| Error::unsupported("some values were left out").because(cause)))
+    })
 }
 
 #[derive(PartialEq)]
@@ -198,7 +234,7 @@ fn extent(db: &ReadTransaction, id: &str) -> Result<Option<(Vec<u8>, f64)>> {
     for (entry, _) in &rows {
         for message in query::messages(db, &[*entry])? {
             let calls: Vec<_> = message.tool_calls.iter().map(|call| (&call.name, &call.arguments)).collect();
-            digest.update(serde_json::json!([message.text, calls]).to_string());
+            digest.update(serde_json::json!([message.text, calls, message.compacted]).to_string());
         }
     }
     Ok(Some((digest.finalize().to_vec(), rows.iter().map(|(_, at)| *at).fold(0.0, f64::max))))

@@ -14,8 +14,8 @@ use super::{
 use crate::store::incomplete::{Mark, Rest};
 use crate::store::prompts::TABLE as PROMPTS;
 use crate::store::{
-    AtNul, BatchSize, Cell, Feature, MessageWrites, NewMessage, ROW_COST, ReadTransaction, Record,
-    TableShape, TitlesTried, Transaction, Writer, incomplete,
+    AtNul, BatchSize, Cell, Feature, MessageWrites, NewMessage, ROW_COST, ReadTransaction, Record, Role,
+    TableShape, TitlesTried, Transaction, Writer, columns_with, incomplete,
 };
 use crate::{Error, ErrorKind, OnProgress, Progress, Result, files};
 
@@ -108,7 +108,10 @@ impl Restorer<'_> {
             self.report.kept.extend(batch.kept);
             self.report.warnings.extend(batch.warnings);
             misfits.extend(batch.arrivals.misfits.into_iter().filter(|name| !name.starts_with(OURS)));
-            if !misfits.is_empty() && self.origin == Origin::Trash {
+            if self.origin != Origin::Trash {
+                // Hermes works these out again.
+                misfits.retain(|name| !columns_with("messages", &[Role::Derived]).contains(&name.as_str()));
+            } else if !misfits.is_empty() {
                 self.trash_db.copy_to(&self.rescued_path())?;
             }
             if !batch.loose.is_empty() {

@@ -139,8 +139,10 @@ pub(super) fn unfinished(home: &Home) -> Result<Vec<String>> {
 }
 
 fn choose(home: &Home, all: &[TrashEntry], name: Option<&str>) -> Result<TrashEntry> {
-    let is_named =
-        |entry: &&TrashEntry| name.is_none_or(|name| !name.is_empty() && entry.id.starts_with(name));
+    let is_named = |entry: &&TrashEntry| match name {
+        Some(name) => !name.is_empty() && entry.id.starts_with(name),
+        None => entry.action != Summary::MOVE,
+    };
     let entries: Vec<_> = all.iter().filter(is_named).collect();
     let list = "`petasos trash` lists what is kept";
     match (name, entries.len()) {

@@ -93,9 +93,7 @@ impl Chat {
             code
         };
         let code = self.overrides.as_ref().map_or_else(|| run(self.launch.command()), &mut in_overlay);
-        if code != Ok(0) {
-            warnings.extend(self.abandon(writer).err().map(|error| error.context("the session stays open")));
-        }
+
         (code, warnings)
     }
 

@@ -23,8 +23,7 @@ pub use self::removal::{Choice, Removing};
 pub struct Catalog(Reader);
 
 impl Catalog {
-    /// `wait` is the longest wait for a busy store.
-    pub fn new(home: Home, wait: std::time::Duration, clock: Clock) -> Self {
+    pub(super) fn new(home: Home, wait: std::time::Duration, clock: Clock) -> Self {
         Self(Reader::new(home, WaitPolicy { wait, ..WaitPolicy::default() }).with_clock(clock))
     }
 

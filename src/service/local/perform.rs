@@ -55,7 +55,7 @@ pub(super) fn perform(writer: &Writer, action: Action, call: &mut Call) -> Resul
         Action::WriteReport(it) => {
             store::check_output_path(home, &it.path)?;
             let file = files::private().write(true).create_new(true).open(&it.path);
-            let written = file.and_then(|mut file| writeln!(file, "{:#}", serde_json::json!(it.recovery)));
+            let written = file.and_then(|mut file| writeln!(file, "{}", it.text));
             A::WriteReport(written.on_path("write the report", &it.path)?)
         }
         Action::SetJournalMode(it) => {

@@ -96,7 +96,7 @@ fn setup(context: &Context, filter: Filter, purpose: Purpose) -> Result<Setup> {
     let (settings, settings_mistake) = Settings::load_or_default(&context.environment);
     Ok(Setup {
         sources: context.sources()?,
-        catalog: context.service.0.clone(),
+        catalog: context.service.catalog().clone(),
         environment: context.environment.clone(),
         clock: context.clock.clone(),
         filter,

@@ -22,7 +22,7 @@ pub struct MoveArgs {
 
 pub fn run(context: &Context, args: &MoveArgs) -> Result<Exit> {
     let options = &context.options;
-    let target = context.service.0.named(&args.to).map_err(|error| {
+    let target = context.service.catalog().named(&args.to).map_err(|error| {
         error.with_hint("`petasos profiles` lists them, and `hermes profile create NAME` makes one")
     })?;
     let profile = target.name.as_str();

@@ -50,7 +50,7 @@ impl Names {
     pub fn profiles(&self, typed: &str) -> Vec<CompletionCandidate> {
         let all = self
             .context(Some("default".into()))
-            .and_then(|context| context.service.0.all().ok())
+            .and_then(|context| context.service.catalog().all().ok())
             .unwrap_or_default();
         all.iter()
             .filter(|it| it.name.starts_with(typed))

@@ -1,7 +1,7 @@
 //! `doctor`, and how findings are shown.
 
 use petasos::doctor::{Depth, Finding, Severity};
-use petasos::service::questions;
+use petasos::service::{Capability, questions};
 use petasos::{Error, Result};
 use serde_json::json;
 
@@ -13,27 +13,23 @@ const INDENT: &str = "         ";
 
 pub fn run(context: &Context, depth: Depth) -> Result<Exit> {
     let (mut all, mut first_error) = (Vec::new(), None);
-    let answers = Answers::from(
-        context.careful_call(|call| context.sources()?.ask_each(questions::Examine { depth }, call))?,
-    );
-    for (source, report) in &answers.found {
-        first_error = first_error.or(report.first_error());
+    let answers = Answers::from(context.sources()?.each(Capability::Maintain, |source| {
+        let report = context.careful_call(|call| source.ask(questions::Examine { depth }, call))?;
+        first_error = first_error.take().or(report.first_error().cloned());
         for finding in &report.findings {
             let mut finding = json!(finding);
             finding["profile"] = source.name.clone().into();
             all.push(finding);
         }
-        if !context.options.json {
-            if context.options.all_profiles {
-                output::line(format!("Profile {}", source.name))?;
-            }
-            print(context, &report.findings)?;
+        if context.options.all_profiles && !context.options.json {
+            output::line(format!("Profile {}", source.name))?;
         }
-    }
+        print(context, report.findings.iter().filter(|_| !context.options.json))
+    })?);
     if context.options.json {
         output::json(&json!({ "findings": all }))?;
     }
-    if first_error.is_some() { Ok(exit(context, first_error)) } else { answers.exit() }
+    if first_error.is_some() { Ok(exit(context, first_error.as_ref())) } else { answers.exit() }
 }
 
 /// How a command ends that leaves this error in the store.

@@ -50,7 +50,7 @@ pub fn run(context: &Context, args: RecoverArgs) -> Result<Exit> {
     // A report that nobody asked for must not stand in the way of another try.
     let is_wanted = recovery.output.is_some() || args.report.is_some() && !context.options.dry_run;
     if let Some(path) = report_file.filter(|_| is_wanted) {
-        context.act(actions::WriteReport { recovery: recovery.clone(), path: path.clone() })?;
+        context.act(actions::WriteReport { text: output::to_json(&recovery, true), path: path.clone() })?;
         report::note(format!("The report is in {}", path.display()));
     }
     match &recovery.output {

@@ -11,7 +11,7 @@ use crate::cli::{Context, Exit, output, report, table};
 
 pub fn run(context: &Context) -> Result<Exit> {
     let mut answers = Answers { found: Vec::new(), failure: None };
-    for source in context.service.0.all()?.iter() {
+    for source in context.service.catalog().all()?.iter() {
         let (status, current) =
             (context.ask_in(source, questions::Status {})?, source.id == context.source.id);
         context.cancel.check()?;

@@ -235,6 +235,7 @@ impl App {
                 self.fail(error);
             }
 
+            Ok(Outcome::Nothing) => {}
             Err(error) => self.fail(error),
         }
         if wrote {

@@ -111,10 +111,12 @@ fn banner_lines(app: &App, width: usize) -> Vec<Line<'static>> {
     });
     let told = notice.as_ref().map(|(.., text)| text.clone()).unwrap_or_default();
     let is_repeated = |warning: &petasos::Error| warning.cause().is_some_and(|cause| told.contains(cause));
+    let missing = app.report().map_or(&[][..], |report| &report.failures);
     let standing = app
         .list
         .failures_to_show()
-        .chain(app.report().into_iter().flat_map(|report| &report.failures))
+        .filter(|_| missing.is_empty())
+        .chain(missing)
         .chain(app.reading.iter().filter(|it| !it.lines.is_empty()).flat_map(|it| &it.failure));
     let standing = standing
         .chain(app.warnings.iter().filter(|warning| !is_repeated(warning)))

@@ -191,7 +191,7 @@ impl App {
             Msg::Progressed(progress) => self.progress = Some(progress),
             Msg::ReportProgressed(progress) => self.report_progress = Some(progress),
             Msg::Done { wrote, outcome } => self.on_done(wrote, outcome),
-            Msg::Returned(chat, code) => self.on_returned(&chat, code),
+            Msg::Returned(source, chat, code) => self.on_returned(source, chat, code),
             answer => self.on_answer(answer),
         }
         self.settle();

@@ -55,8 +55,8 @@ impl App {
         }
     }
 
-    pub(super) fn on_returned(&mut self, chat: &Chat, code: Result<u8>) {
-        self.notice = match code {
+    pub(super) fn on_returned(&mut self, source: Source, chat: Box<Chat>, code: Result<u8>) {
+        self.notice = match code.clone() {
             Ok(0) => chat
                 .launch
                 .folder
@@ -79,6 +79,9 @@ impl App {
             self.list.restart(Some(RowKey::of(row)));
         }
 
+        if code != Ok(0) {
+            self.start(Task::AbandonChat(source, chat));
+        }
         self.apply(Effect::Watch(self.sources.clone()));
         self.list.recount();
         self.reload(Pace::Now);

@@ -12,8 +12,7 @@ use crate::wording;
 /// Gives the terminal to Hermes until it exits.
 pub fn hand_over(service: &Service, source: &Source, chat: Chat) -> Result<u8> {
     let mut call = Call { terminal: Some(crate::platform::handover::run), ..Call::default() };
-    let (code, mut warnings) = service.act(source, actions::RunChat { chat }, &mut call)?;
-    warnings.pop().map_or(code, Err)
+    service.act(source, actions::RunChat { chat }, &mut call)?.0
 }
 
 impl Performer<'_> {

@@ -76,13 +76,13 @@ impl Performer<'_> {
 
     /// With nothing done here to take back, `/undo` offers the latest entry of the trash.
     pub(super) fn plan_undo(&mut self, source: Source) -> Result<Outcome> {
-        let entries = self.ask(&source, questions::Trash { names: Vec::new() })?;
-        let entry = entries.into_iter().next().ok_or_else(|| {
-            Error::not_found("there is nothing to undo")
+        let entry = self.ask(&source, questions::PreviewUndo { action: actions::Undo { name: None } });
+        let entry = entry.map_err(|error| match error.kind() {
+            ErrorKind::NotFound => Error::not_found("there is nothing to undo")
                 .because("nothing was changed since petasos started, and the trash is empty")
-                .with_hint("to take back a turn, use /undo in Hermes")
+                .with_hint("to take back a turn, use /undo in Hermes"),
+            _ => error,
         })?;
-        entry.problem.clone().map_or(Ok(()), Err)?;
         let when = format::moment(entry.deleted_at, &self.setup.clock);
         let description = format!("the {} at {when} of {}", entry.action, wording::trash_contents(&entry));
         Ok(Outcome::Ask(

@@ -109,8 +109,12 @@ fn report(subject: Subject, clock: &Clock, call: &mut Call) -> Result<Report> {
     Ok(match subject {
         Subject::Stats { sources, days, mut filter } => {
             filter.archived = Archived::Include;
-            let insights = sources.ask(questions::Insights { days, filter: *filter }, call)?.answer;
-            reports::stats::report(&insights, &sources.ask(questions::Stats {}, call)?.answer, days, clock)
+            let insights = sources.ask(questions::Insights { days, filter: *filter }, call)?;
+            let stats = sources.ask(questions::Stats {}, call)?.answer;
+            Report {
+                failures: insights.failures,
+                ..reports::stats::report(&insights.answer, &stats, days, clock)
+            }
         }
         Subject::Doctor(source) => reports::doctor::report(
             &source.ask(questions::Examine { depth: Depth::Standard }, call)?,

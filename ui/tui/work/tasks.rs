@@ -2,7 +2,7 @@
 
 use petasos::service::actions::Action;
 use petasos::service::questions::Question;
-use petasos::service::{Call, Service, Source};
+use petasos::service::{Call, Service, Source, actions};
 use petasos::{Cancel, Result};
 
 use super::paced;
@@ -60,6 +60,9 @@ impl Performer<'_> {
             Task::Repair(source, plan) => self.repair(&source, *plan),
             Task::UseDeleteMode(source) => self.use_delete_mode(&source),
             Task::BeginResume(source, resume) => self.begin_resume(source, resume),
+            Task::AbandonChat(source, chat) => {
+                self.act(&source, actions::AbandonChat { chat: *chat }).map(|()| Outcome::Nothing)
+            }
             Task::Relocate { source, folder, then } => self.relocate(source, folder, then),
         }
     }
