@@ -17,11 +17,13 @@ pub struct Home {
     /// The home of the `default` profile, under which the others lie.
     root: PathBuf,
     install: Arc<Install>,
+    /// A file that is read in place of the home's own store.
+    backup: Option<PathBuf>,
 }
 
 impl PartialEq for Home {
     fn eq(&self, other: &Self) -> bool {
-        (&self.path, &self.root) == (&other.path, &other.root)
+        (&self.path, &self.root, &self.backup) == (&other.path, &other.root, &other.backup)
     }
 }
 
@@ -56,7 +58,7 @@ impl Home {
             Some(default) if lies_inside(&path, &default) => default,
             _ => root_above_profile(&path).unwrap_or(&path).to_owned(),
         };
-        Self { path, root, install: Arc::new(Install::new(None, environment.clone())) }
+        Self { path, root, backup: None, install: Arc::new(Install::new(None, environment.clone())) }
     }
 
     /// The same home, used by the Hermes at `program`. Otherwise that is the one which
@@ -111,7 +113,26 @@ impl Home {
 
     /// Where `state.db` is, or would be. It may be a link.
     pub fn store_path(&self) -> PathBuf {
-        self.path.join("state.db")
+        self.backup.clone().unwrap_or_else(|| self.path.join("state.db"))
+    }
+
+    /// The same home, in which a backup is read in place of the store. A folder stands for the `state.db` in it.
+    pub(crate) fn with_backup(&self, named: &Path) -> Result<Self> {
+        let path = self.install.environment.absolute(named);
+        let path = if path.join("state.db").is_file() { path.join("state.db") } else { path };
+        if !path.exists() {
+            return Err(Error::not_found(format!("{} does not exist", path.display()))
+                .with_hint("`petasos backups` lists the backups"));
+        }
+        Ok(Self { backup: Some(path), ..self.clone() })
+    }
+
+    pub(crate) fn without_backup(&self) -> Self {
+        Self { backup: None, ..self.clone() }
+    }
+
+    pub(crate) fn reads_backup(&self) -> bool {
+        self.backup.is_some()
     }
 
     /// If this home has no store: a folder one level below or above it that has one.
@@ -211,7 +232,7 @@ impl Home {
     fn profile_named(&self, name: &str) -> Self {
         let path =
             if name == DEFAULT_PROFILE { self.root.clone() } else { self.root.join("profiles").join(name) };
-        Self { path, ..self.clone() }
+        Self { path, backup: None, ..self.clone() }
     }
 }
 

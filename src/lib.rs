@@ -23,6 +23,8 @@ pub mod hermes;
 pub mod model;
 pub mod query;
 #[doc(hidden)]
+pub mod secrets;
+#[doc(hidden)]
 pub mod service;
 pub mod store;
 pub mod turn;

@@ -193,6 +193,15 @@ fn every_operation_works_through_json() {
 
     let file = ask!(BackupPath { file: Some(sandbox.path("backup.db")) });
     act!(Backup { file: Some(file.clone()) });
+    let retain = 1.try_into().unwrap();
+    act!(BackupAndThin { retain });
+    assert_eq!(ask!(Backups {}), ask!(PlanThinning { retain }));
+    sandbox.json(&["delete", CHAIN_TIP, "-y"]);
+    let plan = ask!(PlanBringBack { file: file.clone(), names: vec![CHAIN_TIP.into()] });
+    assert_eq!(act!(BringBack { file: file.clone(), plan }).restored.len(), 1);
+    sandbox.seed().message(DOCKER, "user", "ghp_0123456789abcdefGHIJ", 2.0);
+    let keys = ask!(Secrets {}).findings.into_iter().map(|it| it.key).collect();
+    assert_eq!(act!(Scrub { keys, force: false }).scrubbed, 1);
     ask!(CheckBackup { file: file.clone() });
     act!(Restore { file: file.clone(), force: false });
     let recovery = act!(Recover { request: RecoverRequest::new(file) });

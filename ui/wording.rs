@@ -2,7 +2,7 @@
 
 use petasos::action::Flag;
 use petasos::action::cleanup::{KEPT_DAYS, TrashEntry};
-use petasos::doctor::{Fix, Losses, Messages, Plan, Repair};
+use petasos::doctor::{BackupKind, Fix, Losses, Messages, Plan, Repair};
 use petasos::hermes::Program;
 use petasos::model::{Conversation, Filter, Pruning};
 use petasos::query::Status;
@@ -10,7 +10,7 @@ use petasos::query::expiry::{Outlook, STOP_PRUNING};
 use petasos::query::index_saving::OPTIMIZE_STORAGE;
 use petasos::query::tree::Family;
 use petasos::service::About;
-use petasos::{Clock, Environment, Error, Hint, NextStep, Progress, Result};
+use petasos::{Clock, Environment, Error, Hint, NextStep, Progress, Result, secrets};
 
 use crate::format::{self, counted};
 
@@ -282,3 +282,52 @@ pub fn advice(hint: &Hint) -> Option<String> {
 
 pub const PINS_ARE_OURS: &str = "This store has no pins, so petasos keeps them, and Hermes' own prune does not know them. \
      Start the first chat of Hermes 0.21 or later with `petasos launch`, which hands them over.";
+
+pub fn backup_kind(kind: BackupKind) -> &'static str {
+    match kind {
+        BackupKind::Backup => "backup",
+        BackupKind::SetAside => "set aside",
+        BackupKind::Hermes => "hermes",
+        _ => "other",
+    }
+}
+
+pub const REVOKE: &str = "Revoke each real key where it was issued. It was sent to the model's provider, and removing it here does not take that back.";
+
+/// Where a key was found.
+pub fn place_of(finding: &secrets::Finding) -> String {
+    let row = match (&finding.session_id, finding.message_id) {
+        (Some(session), Some(message)) => format!("{session}, message {message} "),
+        (Some(session), None) => format!("{session} "),
+        (None, _) => String::new(),
+    };
+    let trash = if finding.place == secrets::Place::Trash { "in the trash: " } else { "" };
+    if row.is_empty() {
+        format!("{trash}{}", finding.within)
+    } else {
+        format!("{trash}{row}({})", finding.within)
+    }
+}
+
+pub fn scrub_warning(keys: usize) -> String {
+    format!(
+        "This replaces {} by “{}” in the store, the trash and the side files. There is no undo, and no backup is made. Erasing the old bytes needs Hermes stopped.",
+        counted(keys as u64, "key"),
+        secrets::MARKER
+    )
+}
+
+pub fn scrub_summary(done: &secrets::Scrubbed) -> Vec<String> {
+    let erased = if done.stopped.is_none() { ", and erased the old bytes from the store" } else { "" };
+    let mut lines = vec![format!("Put the marker in {}{erased}.", counted(done.scrubbed, "place"))];
+    if !done.copies_left.is_empty() {
+        lines.push("These files still have a copy:".into());
+    } else if done.warnings.is_empty() {
+        lines.push(
+            "A search of this home found no copy. Compressed files, and those elsewhere, were not searched."
+                .into(),
+        );
+    }
+    lines.extend(done.copies_left.iter().map(|path| format!("  {path}")));
+    lines
+}

@@ -24,6 +24,10 @@ impl<'a> Variables<'a> {
         ))
     }
 
+    pub(crate) fn in_file(&self) -> impl Iterator<Item = (&str, &str)> {
+        self.file.iter().map(|(name, value)| (name.as_str(), value.trim()))
+    }
+
     /// Whether the file has a line for `name`, even one with no value.
     pub(crate) fn is_in_file(&self, name: &str) -> bool {
         self.file.contains_key(name)

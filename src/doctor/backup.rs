@@ -26,7 +26,7 @@ pub struct Backup {
     pub warnings: Vec<Error>,
 }
 
-fn lossy<S: Serializer>(path: &Path, out: S) -> Result<S::Ok, S::Error> {
+pub(super) fn lossy<S: Serializer>(path: &Path, out: S) -> Result<S::Ok, S::Error> {
     out.serialize_str(&path.to_string_lossy())
 }
 

@@ -2,6 +2,7 @@
 
 mod backup;
 mod backup_folder;
+mod backup_list;
 mod check_context;
 mod checks;
 mod examine;
@@ -30,6 +31,7 @@ use replace_store::Replacement;
 use search_index::{Awaited, CJK};
 
 pub use self::backup::Backup;
+pub use self::backup_list::{BackupFile, BackupKind};
 pub use self::examine::Depth;
 pub use self::finding::{Finding, Fix, Fix as Mend, Report, Severity};
 pub use self::losses::{Losses, Losses as Tally, Lost, Messages};

@@ -17,7 +17,7 @@ pub struct SourceId(String);
 
 impl SourceId {
     pub(crate) fn of(home: &Home) -> Self {
-        Self(format!("hermes:{}", home.path().display()))
+        Self(format!("hermes:{}", home.store_path().display()))
     }
 }
 

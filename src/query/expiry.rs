@@ -29,6 +29,7 @@ pub(super) fn retention(db: &ReadTransaction) -> Result<Retention> {
         (setting("sessions.auto_prune").map(Node::is_true), setting("sessions.retention_days"));
     let days = period.map_or(Some(DEFAULT_DAYS), |period| days_in(period, db.home));
     let pruning = match (chosen, days) {
+        _ if db.home.reads_backup() => Pruning::Off,
         (Some(false), _) | (_, None) => Pruning::Off,
         (None, _) if !by_default => Pruning::AfterUpgrade,
         _ => Pruning::On,

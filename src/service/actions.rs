@@ -2,6 +2,7 @@
 //! where other processes cannot be seen.
 
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,7 @@ use crate::export::{ExportRequest, Exported};
 use crate::hermes::Resume;
 use crate::model::{Conversation, Filter, SourceId};
 use crate::turn::Overrides;
-use crate::{Error, Result, doctor, turn};
+use crate::{Error, Result, doctor, secrets, turn};
 
 operations! { Action;
     Change: SetTitle { id: String, title: String } -> (Conversation, Reversal);
@@ -30,6 +31,7 @@ operations! { Action;
     Change: ExportAndDelete { request: ExportRequest, path: PathBuf } -> (Exported, Option<Result<Removal>>);
     /// With no name, the latest entry of the trash.
     Change: Undo { name: Option<String> } -> cleanup::Restored;
+    Change: BringBack { file: PathBuf, plan: Plan } -> cleanup::Restored;
     Change: EmptyTrash { ids: Vec<String> } -> Vec<TrashEntry>;
     /// `None` stands for the call's input.
     Change: Import { files: Vec<Option<PathBuf>> } -> Imported;
@@ -46,6 +48,10 @@ operations! { Action;
     Maintain: Optimize { force: bool } -> cleanup::Optimized;
     Maintain: Repair { plan: doctor::Plan, force: bool } -> doctor::Repair;
     Maintain: Backup { file: Option<PathBuf> } -> doctor::Backup;
+    /// A backup in the usual place. Then those of petasos' own that are not among the newest are removed.
+    Maintain: BackupAndThin { retain: NonZeroUsize } -> (doctor::Backup, Vec<doctor::BackupFile>);
+    /// `keys` are ids from [`questions::Secrets`](super::questions::Secrets).
+    Maintain: Scrub { keys: Vec<String>, force: bool } -> secrets::Scrubbed;
     Maintain: Restore { file: PathBuf, force: bool } -> doctor::Restored;
     Maintain: Recover { request: doctor::RecoverRequest } -> doctor::Recovery;
     Maintain: WriteReport { text: String, path: PathBuf } -> ();

@@ -102,6 +102,11 @@ impl Service {
         Self(Catalog::new(home, wait, clock))
     }
 
+    /// With a backup, which can only be read, as the current source.
+    pub fn with_backup(&self, file: &std::path::Path) -> Result<Self> {
+        self.0.with_backup(file).map(Self)
+    }
+
     pub fn catalog(&self) -> &Catalog {
         &self.0
     }

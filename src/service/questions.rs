@@ -2,6 +2,7 @@
 //! capability that one needs, its fields and its answer.
 
 use std::ffi::OsString;
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
@@ -14,7 +15,7 @@ use crate::hermes::{Launch, Program, Resume};
 use crate::model::{Conversation, Filter, Message};
 use crate::query::{Entry, Extent, ListRequest, Listing, Named, Naming, expiry, insights, search, tree};
 use crate::turn::{OverlayPlan, Overrides};
-use crate::{Error, doctor, query, turn};
+use crate::{Error, doctor, query, secrets, turn};
 
 operations! { Question;
     Browse: List { request: ListRequest, limit: Option<usize> } -> Listing;
@@ -59,23 +60,30 @@ operations! { Question;
     Change: PlanRemoval { choice: Choice } -> cleanup::Plan;
     /// The entries with these names, or else all.
     Change: Trash { names: Vec<String> } -> Vec<TrashEntry>;
+    /// Those of the named conversations of a backup that the source lacks.
+    Change: PlanBringBack { file: PathBuf, names: Vec<String> } -> cleanup::Plan;
     Change: PreviewUndo { action: actions::Undo } -> TrashEntry;
 
     /// The program, and its version.
-    Chat: FindHermes {} -> (Program, Option<String>);
+    Browse: FindHermes {} -> (Program, Option<String>);
     Chat: PlanResume { id: String, restore_cwd: bool, overrides: Overrides, arguments: Vec<OsString> } -> Resume;
     Chat: PlanLaunch { action: actions::BeginLaunch } -> (Launch, OverlayPlan);
     Chat: PlanTurn { request: turn::Request } -> turn::Plan;
 
-    Maintain: Space { limit: usize } -> query::space::Space;
+    Browse: Space { limit: usize } -> query::space::Space;
     Maintain: Footprint {} -> cleanup::Footprint;
     Maintain: Examine { depth: doctor::Depth } -> doctor::Report;
     /// With the outcome of leaving the store as it is.
     Maintain: PlanRepair {} -> (doctor::Plan, doctor::Repair);
+    /// The newest first.
+    Maintain: Backups {} -> Vec<doctor::BackupFile>;
+    /// What a backup with `retain` would remove.
+    Maintain: PlanThinning { retain: NonZeroUsize } -> Vec<doctor::BackupFile>;
+    Maintain: Secrets {} -> secrets::Found;
     Maintain: BackupPath { file: Option<PathBuf> } -> PathBuf;
     Maintain: CheckBackup { file: PathBuf } -> doctor::Backup;
     /// Refuses a path at which a file would destroy a database.
-    Maintain: CheckOutputPath { path: PathBuf } -> ();
+    Browse: CheckOutputPath { path: PathBuf } -> ();
 }
 
 /// How far a request takes its search.

@@ -29,6 +29,8 @@ pub struct About {
     /// What people call it, such as its profile. Two sources can have the same name.
     pub name: String,
     pub capabilities: Vec<Capability>,
+    /// Why it lacks the other capabilities.
+    pub limit: Option<String>,
     pub home: PathBuf,
     pub store: PathBuf,
     /// The start of a command line that runs Hermes there, with a space at its end.
@@ -61,7 +63,11 @@ impl Source {
     }
 
     pub(super) fn backend(&self, needs: Capability) -> Result<&dyn Backend> {
-        let refusal = || Error::unsupported(format!("{} cannot do that", self.name));
+        let refusal = || {
+            self.limit
+                .iter()
+                .fold(Error::unsupported(format!("that cannot be done in {}", self.name)), Error::because)
+        };
         self.capabilities.contains(&needs).then_some(&*self.0).ok_or_else(refusal)
     }
 

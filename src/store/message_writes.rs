@@ -114,6 +114,12 @@ impl<'a> MessageWrites<'a> {
         Ok(())
     }
 
+    /// Runs `update` on message `id`, which keeps the way in which it is indexed.
+    pub(crate) fn update<T>(&self, id: i64, update: impl FnOnce() -> Result<T>) -> Result<T> {
+        self.trigram.set(indexed_as(self.db, id)?.unwrap_or(AtNul::Stop));
+        update()
+    }
+
     /// Deletes one message.
     pub(crate) fn delete(&self, id: i64) -> Result<()> {
         self.delete_all(&[id])

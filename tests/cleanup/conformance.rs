@@ -98,3 +98,14 @@ fn hermes_uses_its_own_export_imported_into_a_fresh_home() {
     fresh.run_with_input(&["import", "-"], theirs(&hermes, &source, &[]).as_bytes()).succeeds();
     assert_searches_and_resumes(&hermes, &fresh);
 }
+
+#[test]
+#[ignore = "needs a real Hermes"]
+fn hermes_resumes_and_searches_what_was_scrubbed() {
+    let (hermes, sandbox) = RealHermes::with_its_store();
+    super::secrets::leak(&sandbox);
+    assert_eq!(sandbox.json(&["secrets", "--scrub", "-y"])["copies_left"], json!([]));
+    assert_searches_and_resumes(&hermes, &sandbox);
+    let sent = fs::read_to_string(sandbox.path("model.log")).unwrap();
+    assert!(sent.contains("[key removed by petasos]") && !sent.contains(super::secrets::KEY));
+}

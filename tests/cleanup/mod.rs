@@ -8,6 +8,7 @@ mod interrupted;
 #[cfg(target_os = "linux")]
 mod model;
 mod properties;
+mod secrets;
 mod space;
 mod transfer;
 mod undo;

@@ -1,5 +1,6 @@
 //! The doctor commands.
 
+mod backups;
 mod conformance;
 mod copies;
 mod findings;

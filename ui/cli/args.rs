@@ -33,6 +33,9 @@ pub struct Global {
     /// Use every profile at once
     #[arg(short = 'A', long, global = true)]
     pub all_profiles: bool,
+    /// Read this backup in place of the store; nothing can be changed in it
+    #[arg(long, global = true, value_name = "FILE", conflicts_with = "all_profiles")]
+    pub store: Option<PathBuf>,
     /// Use a temporary home with invented conversations
     #[arg(long, global = true)]
     pub demo: bool,

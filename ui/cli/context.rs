@@ -80,13 +80,17 @@ impl Context {
         };
         let service =
             Service::new(home.clone(), options.wait.unwrap_or(WaitPolicy::DEFAULT_WAIT), clock.clone());
+        let service = match &options.store {
+            Some(file) => service.with_backup(file)?,
+            None => service,
+        };
         let (source, warned) = (service.catalog().current(), RefCell::default());
         Ok(Self { options, environment, clock, cancel, home, source, service, warned, _demo: demo })
     }
 
     /// The sources that the command is about: one, or all with `-A`.
     pub fn sources(&self) -> Result<Sources> {
-        if self.options.all_profiles {
+        if self.options.all_profiles && self.options.store.is_none() {
             self.service.catalog().all()
         } else {
             Ok(Sources(vec![self.source.clone()]))

@@ -158,10 +158,20 @@ pub const RECOVER: &str = "Examples:
 
 pub const BACKUP: &str = "Examples:
   petasos backup  # into the home
-  petasos backup before-upgrade.db";
+  petasos backup before-upgrade.db
+  petasos backup -A --retain 7  # every profile, and only the newest seven stay";
+
+pub const BACKUPS: &str = "Examples:
+  petasos backups
+  petasos backups -A --json";
+
+pub const SECRETS: &str = "Examples:
+  petasos secrets
+  petasos secrets --scrub --dry-run  # what would be removed";
 
 pub const RESTORE: &str = "Examples:
   petasos restore backup.db --dry-run  # check the backup
+  petasos restore backup.db --session 'Fix Docker build'  # only this conversation
   petasos restore backup.db";
 
 pub const SET_JOURNAL_MODE: &str = "Examples:

@@ -15,6 +15,7 @@ pub enum View {
     Archived,
     Space,
     Trash,
+    Secrets,
 }
 
 impl View {
@@ -83,6 +84,8 @@ pub enum Command {
     Trash,
     Doctor,
     Repair,
+    Secrets,
+    Restore,
     Status,
     Profile,
     Relocate,
@@ -204,6 +207,8 @@ pub const SLASH_COMMANDS: &[Slash] = &[
     slash(&["stats", "insights"], "[DAYS]", Command::Stats, "Show use and cost"),
     slash(&["space"], "", Command::Space, "Show what takes the room"),
     slash(&["trash"], "", Command::Trash, "Show what can be brought back"),
+    slash(&["secrets"], "", Command::Secrets, "Find leaked keys"),
+    slash(&["restore"], "", Command::Restore, "Bring it back from the open backup"),
     slash(&["doctor"], "", Command::Doctor, "Check the store"),
     slash(&["repair"], "", Command::Repair, "Plan a repair, and ask"),
     slash(&["profile"], "[NAME|all]", Command::Profile, "Show another profile, or all").completing(Completes::Profiles),

@@ -71,6 +71,7 @@ pub enum Subject {
     Doctor(Source),
     Space(Source),
     Trash(Sources),
+    Secrets(Sources),
 }
 
 impl Read {
@@ -88,13 +89,30 @@ impl Read {
 #[derive(Clone)]
 pub enum Task {
     Title(Box<Target>, String),
-    Branch { parents: Vec<Target>, at: Option<i64>, title: Option<String> },
+    Branch {
+        parents: Vec<Target>,
+        at: Option<i64>,
+        title: Option<String>,
+    },
     Flag(BySource<Vec<String>>, Flag),
     Ask(Box<Target>, String),
     New(Source, Option<String>),
-    Export { ids: BySource<Vec<String>>, format: Format, path: PathBuf, redact: bool },
-    PlanMove { from: Source, ids: Vec<String>, to: Source },
-    Move { from: Source, plan: Box<cleanup::Plan>, to: Source },
+    Export {
+        ids: BySource<Vec<String>>,
+        format: Format,
+        path: PathBuf,
+        redact: bool,
+    },
+    PlanMove {
+        from: Source,
+        ids: Vec<String>,
+        to: Source,
+    },
+    Move {
+        from: Source,
+        plan: Box<cleanup::Plan>,
+        to: Source,
+    },
     PlanDelete(BySource<Vec<String>>),
     PlanPrune(Sources, Box<Filter>),
     Remove(BySource<cleanup::Plan>),
@@ -105,10 +123,21 @@ pub enum Task {
     PlanRepair(Source),
     Repair(Source, Box<doctor::Plan>),
     UseDeleteMode(Source),
+    /// The key with this id.
+    Scrub(Source, String),
+    BringBack {
+        store: Source,
+        file: PathBuf,
+        names: Vec<String>,
+    },
     BeginResume(Source, Box<Resume>),
     AbandonChat(Source, Box<Chat>),
 
-    Relocate { source: Source, folder: PathBuf, then: Option<Box<Resume>> },
+    Relocate {
+        source: Source,
+        folder: PathBuf,
+        then: Option<Box<Resume>>,
+    },
 }
 
 impl Task {

@@ -4,6 +4,7 @@
 //! `docs/cleanup.md` describes the trash, and the order of steps that makes a crash harmless.
 
 pub(crate) mod arrival;
+mod bring_back;
 mod copy_out;
 pub(crate) mod dependents;
 mod links;
@@ -23,6 +24,7 @@ mod whereabouts;
 pub use self::{Disposal as Keep, SkipReason as Why, Skipped as Spared, ToDelete as Doomed};
 pub use crate::query::selection::LeftOut;
 pub(crate) use arrival::{Arrivals, Origin};
+pub(crate) use bring_back::{bring_back, plan_bring_back};
 use dependents::Dependents;
 use links::Link;
 pub use move_to::{check_move, move_to};

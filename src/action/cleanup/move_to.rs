@@ -29,7 +29,7 @@ pub fn check_move(from: &Reader, to: &Reader, plan: &Plan) -> Result<()> {
     missing_sessions(from, to, plan).map(drop)
 }
 
-fn missing_sessions<'a>(from: &Reader, to: &Reader, plan: &'a Plan) -> Result<HashSet<&'a str>> {
+pub(super) fn missing_sessions<'a>(from: &Reader, to: &Reader, plan: &'a Plan) -> Result<HashSet<&'a str>> {
     let (identity, profile) =
         (|store: &Reader| Identity::at(&store.home().store_path()), to.home().profile());
     // Through a link, the copy would be the original, and the delete would take both.
@@ -71,7 +71,7 @@ pub fn move_to(from: &Writer, to: &Writer, plan: &Plan, progress: OnProgress) ->
     })
 }
 
-fn copy(
+pub(super) fn copy(
     from: &Reader,
     to: &Writer,
     plan: &Plan,
@@ -143,11 +143,7 @@ fn finish(
     mut warnings: Vec<Error>,
     progress: OnProgress,
 ) -> Result<Removal> {
-    let copies = compare(from.reader(), to.reader(), plan)?;
-    if let Some((id, _)) = copies.iter().find(|(_, copy)| *copy != Counterpart::Same) {
-        return Err(Error::conflict(format!("the copy of {id} is not complete"))
-            .with_hint("it may have been in use; delete the copy there"));
-    }
+    check_copies(from.reader(), to.reader(), plan)?;
     for target in &plan.doomed {
         let earlier = target.sessions.iter().filter(|id| !missing.contains(id.as_str()));
         warnings.extend(complete(from.reader(), to, &earlier.cloned().collect::<Vec<_>>())?);
@@ -170,6 +166,15 @@ fn finish(
     let mut removal = remove::remove(from, plan, Disposal::InTrash, progress)?;
     removal.warnings.extend(warnings);
     Ok(removal)
+}
+
+pub(super) fn check_copies(from: &Reader, to: &Reader, plan: &Plan) -> Result<()> {
+    match compare(from, to, plan)?.iter().find(|(_, copy)| *copy != Counterpart::Same) {
+        Some((id, _)) => Err(Error::conflict(format!("the copy of {id} is not complete")).with_hint(
+            "it may have been in use, or that store is of an older Hermes; delete the copy there",
+        )),
+        None => Ok(()),
+    }
 }
 
 /// Gives copies that were there already what no export holds: usage, goals and this profile's routing key.

@@ -305,6 +305,10 @@ impl<'a> Judge<'a> {
         ids: &[String],
     ) -> Result<Option<SkipReason>> {
         let (sessions, db) = (&self.sessions, self.sessions.db);
+        // From a backup, conversations are only ever copied.
+        if db.home.reads_backup() {
+            return Ok(None);
+        }
         let family = || [chain].into_iter().chain(subagents);
         for member in family() {
             let facts =

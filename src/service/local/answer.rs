@@ -91,6 +91,14 @@ pub(super) fn answer(local: &Local, reader: &Reader, question: Q, call: &mut Cal
             let plan = doctor(reader).plan(progress)?;
             A::PlanRepair((plan.clone(), doctor(reader).without_repair(&plan)))
         }
+        Q::Backups(_) => A::Backups(doctor(reader).backups()),
+        Q::PlanThinning(it) => A::PlanThinning(doctor(reader).surplus_backups(it.retain, None)),
+        Q::Secrets(_) => A::Secrets(crate::secrets::find(reader, progress)?),
+        Q::PlanBringBack(it) => A::PlanBringBack(cleanup::plan_bring_back(
+            &reader.of_home(home.with_backup(&it.file)?),
+            reader,
+            &it.names,
+        )?),
         Q::BackupPath(it) => A::BackupPath(doctor(reader).backup_path(it.file.as_deref())?),
         Q::CheckBackup(it) => A::CheckBackup(doctor(reader).check_backup(&it.file, progress)?),
         Q::CheckOutputPath(it) => A::CheckOutputPath(store::check_output_path(home, &it.path)?),

@@ -5,6 +5,8 @@ mod chat;
 mod perform;
 mod removal;
 
+use std::path::Path;
+
 use parking_lot::Mutex;
 
 use super::{About, Backend, Call, Capability, Source, Sources, actions, questions};
@@ -17,6 +19,8 @@ use crate::{Clock, Environment, Home, Result, WaitPolicy};
 
 pub use self::chat::{Chat, Prepared};
 pub use self::removal::{Choice, Removing};
+
+const BACKUP_LIMIT: &str = "it is a backup, which is only read. `petasos restore FILE --session SESSION`, or /restore in the browser, brings a conversation back from it";
 
 /// Finds the sources around one home. It can change nothing.
 #[derive(Clone)]
@@ -31,6 +35,15 @@ impl Catalog {
         self.open(self.0.home().clone())
     }
 
+    /// The home's own store, even where [`Self::current`] is a backup.
+    pub fn live(&self) -> Source {
+        self.open(self.0.home().without_backup())
+    }
+
+    pub(super) fn with_backup(&self, file: &Path) -> Result<Self> {
+        Ok(Self(self.0.of_home(self.0.home().with_backup(file)?)))
+    }
+
     pub fn all(&self) -> Result<Sources> {
         Ok(Sources(self.0.home().profiles()?.into_iter().map(|home| self.open(home)).collect()))
     }
@@ -41,14 +54,17 @@ impl Catalog {
 
     fn open(&self, home: Home) -> Source {
         use Capability::{Browse, Change, Chat, Maintain};
-        let about = About {
-            id: SourceId::of(&home),
-            name: home.profile().to_owned(),
-            capabilities: vec![Browse, Change, Chat, Maintain],
-            home: home.path().to_owned(),
-            store: home.store_path(),
-            hermes: home.hermes_command(""),
+        let store = home.store_path();
+        let (name, capabilities, limit) = match home.reads_backup() {
+            true => (
+                store.file_name().unwrap_or_default().to_string_lossy().into_owned(),
+                vec![Browse],
+                Some(BACKUP_LIMIT.into()),
+            ),
+            false => (home.profile().to_owned(), vec![Browse, Change, Chat, Maintain], None),
         };
+        let (id, hermes) = (SourceId::of(&home), home.hermes_command(""));
+        let about = About { id, name, capabilities, limit, home: home.path().to_owned(), store, hermes };
         Source::new(Local {
             about,
             reader: self.0.of_home(home),

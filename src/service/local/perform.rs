@@ -50,6 +50,12 @@ pub(super) fn perform(writer: &Writer, action: Action, call: &mut Call) -> Resul
         Action::Optimize(it) => A::Optimize(cleanup::optimize(writer, environment, it.force, progress)?),
         Action::Repair(it) => A::Repair(doctor(reader).repair(&it.plan, it.force, progress)?),
         Action::Backup(it) => A::Backup(doctor(reader).backup(it.file.as_deref(), progress)?),
+        Action::BackupAndThin(it) => A::BackupAndThin(doctor(reader).backup_and_thin(it.retain, progress)?),
+        Action::Scrub(it) => A::Scrub(crate::secrets::scrub(writer, &it.keys, it.force, progress)?),
+        Action::BringBack(it) => {
+            let backup = reader.of_home(home.with_backup(&it.file)?);
+            A::BringBack(cleanup::bring_back(&backup, writer, &it.plan, progress)?)
+        }
         Action::Restore(it) => A::Restore(doctor(reader).restore(&it.file, it.force, progress)?),
         Action::Recover(it) => A::Recover(doctor(reader).recover(&it.request, progress)?),
         Action::WriteReport(it) => {

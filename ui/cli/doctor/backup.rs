@@ -1,6 +1,6 @@
-//! `backup` and `restore`.
+//! `backup FILE` and `restore`.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use petasos::doctor::Backup;
 use petasos::service::{actions, questions};
@@ -8,19 +8,19 @@ use petasos::{Error, ErrorKind, Result};
 use serde_json::json;
 
 use crate::cli::{Context, Exit, report};
-use crate::format::{self, counted};
+use crate::format::counted;
+use crate::{format, wording};
 
 /// Words that a person may take for subcommands, and would not choose as the name of a file.
 const SUBCOMMANDS: [&str; 9] = ["list", "ls", "show", "status", "help", "create", "now", "restore", "verify"];
 
-pub fn backup(context: &Context, file: Option<&Path>) -> Result<Exit> {
+pub fn to_file(context: &Context, file: &Path) -> Result<Exit> {
     if context.options.dry_run {
-        let path = context.ask(questions::BackupPath { file: file.map(Into::into) })?;
+        let path = context.ask(questions::BackupPath { file: Some(file.into()) })?;
         return context
             .print(&json!({ "path": path.to_string_lossy() }), format!("Would write {}", path.display()));
     }
-    if let Some(word) =
-        file.and_then(Path::to_str).filter(|word| SUBCOMMANDS.contains(word) && !Path::new(word).exists())
+    if let Some(word) = file.to_str().filter(|word| SUBCOMMANDS.contains(word) && !Path::new(word).exists())
         && context.can_ask()
     {
         let folder = context.ask(questions::BackupPath { file: None })?.with_file_name("");
@@ -30,7 +30,7 @@ pub fn backup(context: &Context, file: Option<&Path>) -> Result<Exit> {
             return Ok(Exit::DONE);
         }
     }
-    let backup = context.act(actions::Backup { file: file.map(Into::into) })?;
+    let backup = context.act(actions::Backup { file: Some(file.into()) })?;
     context.print(&backup, format!("Backed up {} to {}", contents(&backup), backup.path.display()))?;
     Ok(exit_with_warnings(context, &backup.warnings))
 }
@@ -69,7 +69,32 @@ pub fn restore(context: &Context, file: &Path, force: bool) -> Result<Exit> {
         .map(|_| exit)
 }
 
-fn contents(backup: &Backup) -> String {
+pub fn bring_back(context: &Context, file: PathBuf, names: Vec<String>) -> Result<Exit> {
+    let plan = context.ask(questions::PlanBringBack { file: file.clone(), names })?;
+    let (ids, rows): (Vec<_>, Vec<_>) =
+        plan.doomed.iter().map(|it| (it.id().to_owned(), it.conversation.clone())).unzip();
+    let mut answer = json!({ "restored": ids, "messages": plan.size.messages, "dry_run": context.options.dry_run, "warnings": [] });
+    let which = wording::which(&rows);
+    if rows.is_empty() {
+        return context.print(&answer, "The store has all of that already.");
+    }
+    if context.options.dry_run {
+        return context.print(
+            &answer,
+            format!("This would bring back {which}, with {}.", counted(plan.size.messages, "message")),
+        );
+    }
+    let done = context.act(actions::BringBack { file, plan })?;
+    done.warnings.iter().for_each(report::warn);
+    answer["restored"] = done.restored.iter().map(|it| it.id.clone()).collect();
+    (answer["messages"], answer["warnings"]) = (done.messages.into(), json!(done.warnings));
+    let which =
+        if done.stopped.is_none() { which } else { counted(done.restored.len() as u64, "conversation") };
+    context.print(&answer, format!("Brought back {which}, with {}.", counted(done.messages, "message")))?;
+    Ok(report::exit_with(done.stopped))
+}
+
+pub(super) fn contents(backup: &Backup) -> String {
     let (sessions, messages) = (counted(backup.sessions, "session"), counted(backup.messages, "message"));
     format!("{sessions} and {messages} ({})", format::bytes(backup.bytes))
 }

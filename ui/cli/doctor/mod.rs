@@ -1,10 +1,13 @@
-//! `doctor`, `repair`, `recover`, `backup` and `restore`.
+//! `doctor`, `repair`, `recover`, `backup`, `backups`, `restore` and `secrets`.
 
 mod backup;
+mod backups;
 mod findings;
 mod recover;
 mod repair;
+mod secrets;
 
+use std::num::NonZeroUsize;
 use std::path::PathBuf;
 
 use petasos::doctor::Depth;
@@ -48,21 +51,39 @@ pub enum Command {
     Backup {
         /// A new file, or a folder [default: the home's .petasos/backups]
         file: Option<PathBuf>,
+        /// Once the new backup is checked, remove petasos' older ones, so that this many are left
+        #[arg(long, value_name = "N", conflicts_with = "file")]
+        retain: Option<NonZeroUsize>,
     },
+    /// List the backups in the home, the newest first
+    #[command(after_help = examples::BACKUPS)]
+    Backups,
     /// Replace the store with a backup, and keep what it replaces
     #[command(after_help = examples::RESTORE)]
     Restore {
         /// The backup
         file: PathBuf,
+        /// Only bring this conversation back, and leave the rest of the store as it is. It can be given several times
+        #[arg(long, value_name = "ID_OR_TITLE", conflicts_with = "force")]
+        session: Vec<String>,
         /// Go ahead where other processes cannot be seen, as on NFS
         #[arg(long)]
         force: bool,
     },
+    /// Find keys and passwords that have leaked into conversations, and remove them
+    #[command(after_help = examples::SECRETS)]
+    Secrets(secrets::SecretsArgs),
 }
 
 impl Command {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        if !matches!(self, Self::Doctor { fix: false, .. }) {
+        if !matches!(
+            self,
+            Self::Doctor { fix: false, .. }
+                | Self::Backup { file: None, .. }
+                | Self::Backups
+                | Self::Secrets(_)
+        ) {
             context.require_one_profile()?;
         }
         match self {
@@ -77,8 +98,14 @@ impl Command {
             }
             Self::Repair { check_only, force, .. } => repair::run(context, check_only, force),
             Self::Recover(args) => recover::run(context, args),
-            Self::Backup { file } => backup::backup(context, file.as_deref()),
-            Self::Restore { file, force } => backup::restore(context, &file, force),
+            Self::Backup { file: Some(file), .. } => backup::to_file(context, &file),
+            Self::Backup { file: None, retain } => backups::add(context, retain),
+            Self::Backups => backups::list(context),
+            Self::Restore { file, session, force } if session.is_empty() => {
+                backup::restore(context, &file, force)
+            }
+            Self::Restore { file, session, .. } => backup::bring_back(context, file, session),
+            Self::Secrets(args) => args.run(context),
         }
     }
 }

@@ -1,7 +1,7 @@
 //! The commands that are about the selected conversation, or about all marked ones.
 
 use petasos::action::Flag;
-use petasos::service::BySource;
+use petasos::service::{BySource, Capability};
 use petasos::{Error, Result};
 
 use super::list::Within;
@@ -100,6 +100,16 @@ impl App {
             Command::Export => self.export(argument)?,
             Command::Move => self.move_to(argument)?,
             Command::Delete => self.start(Task::PlanDelete(self.ids_by_source()?)),
+            Command::Restore => {
+                let (backup, names) = self.ids_by_source()?.swap_remove(0);
+                let store = self.catalog.live();
+                if backup.capabilities.contains(&Capability::Change) {
+                    return Err(Error::usage("no backup is open").with_hint(
+                        "open one with `petasos --store FILE`; /trash has what was deleted here",
+                    ));
+                }
+                self.start_on_marks("restore", Task::BringBack { store, file: backup.store.clone(), names });
+            }
             Command::Prune => self.prune(argument)?,
             Command::Repair => self.start(Task::PlanRepair(self.ailing_source())),
             Command::Undo => match self.changes.last() {

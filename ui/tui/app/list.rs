@@ -58,6 +58,8 @@ pub enum Within {
 pub struct Narrowing {
     pub label: String,
     pub within: Within,
+    /// The session and message that the user came for.
+    pub message: Option<(String, i64)>,
     /// Where Esc leads back to.
     pub from: (View, Option<RowKey>, usize),
 }

@@ -231,7 +231,11 @@ impl App {
 
     fn follow_selection(&mut self) {
         let Some(selected) = self.list.selected() else { return self.reading = None };
-        let (row, opens_at) = (&selected.conversation, selected.opens_at());
+        let wanted = self.list.narrowing.as_ref().and_then(|it| it.message.as_ref());
+        let wanted =
+            wanted.filter(|(id, _)| matches!(&selected.kind, RowKind::Node(node, _) if node.id == *id));
+        let (row, opens_at) =
+            (&selected.conversation, wanted.map(|(_, message)| *message).or(selected.opens_at()));
         let sought = matches!(selected.kind, RowKind::Found(..)).then_some(&self.list.answered);
         let origin = opens_at.map(|message| (message, sought.cloned()));
         match &mut self.reading {

@@ -53,6 +53,7 @@ impl App {
             Command::Stats => self.show_stats(argument).unwrap_or_else(|error| self.fail(error)),
             Command::Shorter | Command::Longer => self.change_period(command == Command::Longer),
             Command::Space => self.open_view(View::Space),
+            Command::Secrets => self.open_view(View::Secrets),
             Command::Trash => self.open_view(View::Trash),
             Command::Doctor => self.open_view(View::Doctor),
             Command::Enter if !self.view.lists_conversations() => self.follow_entry(),
@@ -191,7 +192,7 @@ impl App {
     pub(super) fn narrow(&mut self, label: String, within: Within, select: Option<RowKey>) {
         let here = (self.view, self.list.selected_key(), self.report().map_or(0, |report| report.selected));
         let from = self.list.narrowing.take().map_or(here, |outer| outer.from);
-        self.list.narrowing = Some(Narrowing { label, within, from });
+        self.list.narrowing = Some(Narrowing { label, within, from, message: None });
         self.list.search.clear();
         self.close_prompt();
         if !self.view.lists_conversations() {

@@ -7,8 +7,10 @@ use petasos::{Error, Result};
 use super::list::Within;
 use super::{App, RowKey};
 use crate::commands::View;
+use crate::tui::job::Question;
 use crate::tui::reports::{Lead, PERIODS, Report, USUAL_PERIOD};
 use crate::tui::{Change, Pace, Read, Subject, Task};
+use crate::wording;
 
 impl App {
     pub fn report(&self) -> Option<&Report> {
@@ -19,7 +21,7 @@ impl App {
         self.report.as_mut()?.as_mut().ok().filter(|_| !self.view.lists_conversations())
     }
 
-    /// Doctor and Space read much of the store, so a change to it does not start them again.
+    /// Doctor, Space and Secrets read much of the store, so a change to it does not start them again.
     pub(super) fn load_report(&mut self, pace: Pace) {
         let subject = match self.view {
             View::Stats => Subject::Stats {
@@ -29,6 +31,7 @@ impl App {
             },
             View::Trash => Subject::Trash(self.sources.clone()),
             View::Doctor if pace == Pace::Now => Subject::Doctor(self.ailing_source()),
+            View::Secrets if pace == Pace::Now => Subject::Secrets(self.sources.clone()),
             View::Space if pace == Pace::Now => Subject::Space(self.current_source()),
             _ => return,
         };
@@ -101,6 +104,26 @@ impl App {
             Lead::Restore(source, id) => {
                 let description = format!("the deletion of {}", crate::text::cut(&entry.label, 200));
                 self.put(Change { description, reversals: Vec::new(), trashed: vec![(source, id)] }.into());
+            }
+            Lead::Message(source, id, message) => {
+                self.narrow(
+                    entry.label,
+                    Within::Family(source, id.clone()),
+                    Some(RowKey::Session(id.clone())),
+                );
+                self.list
+                    .narrowing
+                    .iter_mut()
+                    .for_each(|it| it.message = message.map(|message| (id.clone(), message)));
+            }
+            Lead::Scrub(source, key) => {
+                let text = vec![entry.label, wording::scrub_warning(1), wording::REVOKE.into()];
+                self.put(Question::new(
+                    "Remove this key for good?",
+                    text,
+                    "remove",
+                    Task::Scrub(source, key),
+                ));
             }
             Lead::Repair => self.start(Task::PlanRepair(self.ailing_source())),
         }

@@ -1,7 +1,8 @@
-//! The views Stats, Doctor, Space and Trash. Each is a report of entries under headings,
+//! The views Stats, Doctor, Space, Trash and Secrets. Each is a report of entries under headings,
 //! and Enter on an entry leads somewhere.
 
 pub mod doctor;
+pub mod secrets;
 pub mod space;
 pub mod stats;
 pub mod trash;
@@ -31,6 +32,10 @@ pub enum Lead {
     /// The id of an entry in the trash.
     Restore(Source, String),
     Repair,
+    /// A session, and the message to open it at.
+    Message(Source, String, Option<i64>),
+    /// The id of a key.
+    Scrub(Source, String),
 }
 
 impl Lead {
@@ -38,7 +43,8 @@ impl Lead {
     pub fn verb(&self) -> Option<&'static str> {
         match self {
             Self::Nowhere => None,
-            Self::List(_) | Self::Conversation(_) => Some("open"),
+            Self::List(_) | Self::Conversation(_) | Self::Message(..) => Some("open"),
+            Self::Scrub(..) => Some("remove the key"),
             Self::Cleanup(..) => Some("preview a cleanup"),
             Self::Restore(..) => Some("bring back"),
             Self::Repair => Some("plan a repair"),

@@ -1,5 +1,7 @@
 //! Deleting, bringing back and shrinking. What destroys anything is previewed and asked about first.
 
+use std::path::PathBuf;
+
 use petasos::action::cleanup::{self, Disposal, Plan, PruneRequest, Reach, ToDelete};
 use petasos::model::Filter;
 use petasos::service::{BySource, Choice, Source, Sources, actions, questions};
@@ -116,6 +118,32 @@ impl Performer<'_> {
             }
         }
         Ok(Summary { reverted: Some(change), ..summary }.into())
+    }
+
+    pub(super) fn bring_back(
+        &mut self,
+        store: &Source,
+        file: PathBuf,
+        names: Vec<String>,
+    ) -> Result<Outcome> {
+        let plan = self.ask(store, questions::PlanBringBack { file: file.clone(), names })?;
+        if plan.doomed.is_empty() {
+            return Ok(Summary::from("The store has that already.".to_owned()).into());
+        }
+        let done = self.act(store, actions::BringBack { file, plan })?;
+        let text = format!(
+            "Brought {} back into the profile {}.",
+            format::counted(done.restored.len() as u64, "conversation"),
+            store.name
+        );
+        Ok(Summary { stopped: done.stopped, warnings: done.warnings, ..text.into() }.into())
+    }
+
+    pub(super) fn scrub(&mut self, source: &Source, key: String) -> Result<Outcome> {
+        let done = self.act(source, actions::Scrub { keys: vec![key], force: false })?;
+        let mut text = vec![wording::scrub_summary(&done).join("\n")];
+        text.extend(done.stopped.iter().chain(&done.warnings).map(wording::sentences));
+        Ok(Outcome::Tell(if done.stopped.is_some() { "Removed in part" } else { "Removed" }, text))
     }
 
     pub(super) fn plan_optimize(&mut self, source: Source) -> Result<Outcome> {

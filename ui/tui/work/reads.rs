@@ -40,7 +40,8 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, tell: &dyn Fn(Msg)) ->
             let counts = sources.each(Capability::Maintain, |source| {
                 // A check that could not be made is a problem too, which the doctor's view explains.
                 let examined = source.ask(questions::Examine { depth: Depth::Quick }, call);
-                Ok((source.clone(), examined.map_or(1, |it| it.problems().count())))
+                let unchecked = usize::from(source.capabilities.contains(&Capability::Maintain));
+                Ok((source.clone(), examined.map_or(unchecked, |it| it.problems().count())))
             });
             Msg::Checked(
                 counts.into_iter().flat_map(|it| it.answer).filter(|(_, count)| *count > 0).collect(),
@@ -124,6 +125,7 @@ fn report(subject: Subject, clock: &Clock, call: &mut Call) -> Result<Report> {
             let space = source.ask(questions::Space { limit: reports::space::LARGEST }, call)?;
             reports::space::report(&space, &source)
         }
+        Subject::Secrets(sources) => reports::secrets::report(sources.ask_each(questions::Secrets {}, call)?),
         Subject::Trash(sources) => {
             let all = sources.ask_each(questions::Trash { names: Vec::new() }, call)?;
             let entries = all.answer.into_iter().flat_map(|(source, entries)| repeat(source).zip(entries));

@@ -58,6 +58,8 @@ impl Performer<'_> {
             Task::Optimize(source) => self.optimize(&source),
             Task::PlanRepair(source) => self.plan_repair(source),
             Task::Repair(source, plan) => self.repair(&source, *plan),
+            Task::Scrub(source, key) => self.scrub(&source, key),
+            Task::BringBack { store, file, names } => self.bring_back(&store, file, names),
             Task::UseDeleteMode(source) => self.use_delete_mode(&source),
             Task::BeginResume(source, resume) => self.begin_resume(source, resume),
             Task::AbandonChat(source, chat) => {

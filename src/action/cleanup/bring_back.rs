@@ -1,0 +1,40 @@
+//! Bringing single conversations back from a backup. They are copied as `move` copies them.
+
+use super::move_to::{check_copies, copy, missing_sessions};
+use super::{Plan, Reach, Restored, plan_delete, settle};
+use crate::query::{Size, expiry};
+use crate::store::{Reader, Writer};
+use crate::{Error, OnProgress, Result};
+
+/// Those of the named conversations in `backup` of which `store` lacks a session.
+pub(crate) fn plan_bring_back(backup: &Reader, store: &Reader, names: &[String]) -> Result<Plan> {
+    if backup.location() == store.location() {
+        return Err(Error::usage("that file is the store itself").with_hint("name a backup"));
+    }
+    let mut plan = plan_delete(backup, names, Reach::Conversation, backup.clock.now())?;
+    let missing: Vec<_> = missing_sessions(backup, store, &plan)?.into_iter().map(str::to_owned).collect();
+    plan.doomed.retain(|it| it.sessions.iter().any(|id| missing.contains(id)));
+    plan.size = Size::default();
+    plan.doomed.iter().for_each(|it| plan.size += it.size);
+    Ok(plan)
+}
+
+pub(crate) fn bring_back(
+    backup: &Reader,
+    writer: &Writer,
+    plan: &Plan,
+    progress: OnProgress,
+) -> Result<Restored> {
+    let ids: Vec<_> = plan.doomed.iter().map(|it| it.id().to_owned()).collect();
+    writer.check_may_write()?;
+    let mut done = Restored { warnings: settle(writer, &ids, progress)?, ..Restored::default() };
+    let missing = missing_sessions(backup, writer.reader(), plan)?;
+    let outcome = copy(backup, writer, plan, &missing, &mut done, progress)
+        .and_then(|()| check_copies(backup, writer.reader(), plan));
+    if done.sessions == 0 {
+        outcome.clone()?;
+    }
+    done.stopped = outcome.err();
+    done.warnings.extend(expiry::warning(writer, &ids, "brought back"));
+    Ok(done)
+}

@@ -1,0 +1,91 @@
+//! The backups in the home: `backup` with no file, and `backups`.
+
+use std::num::NonZeroUsize;
+
+use petasos::Result;
+use petasos::service::{Capability, Source, actions, questions};
+use serde_json::{Value, json};
+
+use super::backup::{contents, exit_with_warnings};
+use crate::cli::context::Answers;
+use crate::cli::table::{Fit, Table};
+use crate::cli::{Context, Exit, output, report, table};
+use crate::{format, wording};
+
+pub fn add(context: &Context, retain: Option<NonZeroUsize>) -> Result<Exit> {
+    let (sources, mut exit) = (context.sources()?, Exit::DONE);
+    let answers = Answers::from(sources.each(Capability::Maintain, |source| {
+        // A profile that was never used is no reason to fail.
+        if context.options.all_profiles && !context.ask_in(source, questions::Presence {})?.store_exists {
+            return Ok(None);
+        }
+        let (mut json, own_exit) = add_one(context, source, retain)?;
+        exit = if own_exit == Exit::DONE { exit } else { own_exit };
+        json["profile"] = source.name.clone().into();
+        Ok(Some(json))
+    })?);
+    let all: Vec<_> = answers.found.iter().flatten().collect();
+    if context.options.json {
+        if context.options.all_profiles { output::json(&all) } else { output::json(&all.first()) }?;
+    }
+    if exit == Exit::DONE { answers.exit() } else { Ok(exit) }
+}
+
+fn add_one(context: &Context, source: &Source, retain: Option<NonZeroUsize>) -> Result<(Value, Exit)> {
+    let (mut json, text, removed, exit) = if context.options.dry_run {
+        let path = context.ask_in(source, questions::BackupPath { file: None })?;
+        let surplus =
+            retain.map(|retain| context.ask_in(source, questions::PlanThinning { retain })).transpose()?;
+        (
+            json!({ "path": path.to_string_lossy() }),
+            format!("Would write {}", path.display()),
+            surplus.unwrap_or_default(),
+            Exit::DONE,
+        )
+    } else {
+        let (backup, removed) = match retain {
+            Some(retain) => context.act_in(source, actions::BackupAndThin { retain })?,
+            None => (context.act_in(source, actions::Backup { file: None })?, Vec::new()),
+        };
+        let text = format!("Backed up {} to {}", contents(&backup), backup.path.display());
+        (json!(backup), text, removed, exit_with_warnings(context, &backup.warnings))
+    };
+    json["removed"] = removed.iter().map(|it| it.path.to_string_lossy()).collect();
+    if !context.options.json {
+        output::line(text)?;
+        let verb = if context.options.dry_run { "Would remove" } else { "Removed" };
+        removed.iter().try_for_each(|it| output::line(format!("{verb} {}", it.path.display())))?;
+    }
+    Ok((json, exit))
+}
+
+pub fn list(context: &Context) -> Result<Exit> {
+    let answers =
+        Answers::from(context.call(|call| context.sources()?.ask_each(questions::Backups {}, call))?);
+    let (mut table, mut rows) = (Table::default(), Vec::new());
+    for (source, backup) in
+        answers.found.iter().flat_map(|(source, all)| all.iter().map(move |it| (source, it)))
+    {
+        let mut row = json!(backup);
+        row["profile"] = source.name.clone().into();
+        rows.push(row);
+        let made = match (output::terminal_width(), backup.created_at) {
+            (Some(_), Some(at)) => format::moment(at, &context.clock),
+            (_, at) => at.map(format::iso).unwrap_or_default(),
+        };
+        table.add([
+            ("Made", Fit::Whole, made),
+            ("Size", Fit::Whole, table::bytes(backup.bytes)),
+            ("Kind", Fit::Whole, wording::backup_kind(backup.kind).into()),
+            ("Path", Fit::Whole, backup.path.display().to_string()),
+        ]);
+    }
+    if context.options.json {
+        output::json(&rows)?;
+    } else if rows.is_empty() {
+        report::note("There are no backups in this home. `petasos backup` makes one.");
+    } else {
+        table.print(context.colour())?;
+    }
+    answers.exit()
+}

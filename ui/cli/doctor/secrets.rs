@@ -1,0 +1,134 @@
+//! `secrets`.
+
+use petasos::secrets::{Finding, Found};
+use petasos::service::{Source, actions, questions};
+use petasos::{Error, Result};
+use serde_json::{Value, json};
+
+use crate::cli::context::Answers;
+use crate::cli::{Context, Exit, output, report};
+use crate::{format, text, wording};
+
+/// A terminal shows this many places of each key.
+const SHOWN: usize = 5;
+
+#[derive(clap::Args)]
+pub struct SecretsArgs {
+    /// Only these keys, by the ids in the list [default: all]
+    #[arg(value_name = "KEY_ID")]
+    keys: Vec<String>,
+    /// Replace the keys by a marker and erase their bytes, with no undo
+    #[arg(long)]
+    scrub: bool,
+    /// With --scrub: erase even where other processes cannot be seen, as on NFS
+    #[arg(long, requires = "scrub")]
+    force: bool,
+}
+
+impl SecretsArgs {
+    pub fn run(self, context: &Context) -> Result<Exit> {
+        let mut answers =
+            Answers::from(context.call(|call| context.sources()?.ask_each(questions::Secrets {}, call))?);
+        let all = &mut answers.found;
+        if let Some(unknown) = self
+            .keys
+            .iter()
+            .find(|id| !all.iter().any(|(_, found)| found.findings.iter().any(|it| it.key == **id)))
+        {
+            return Err(Error::not_found(format!("there is no key with the id {unknown:?}"))
+                .with_hint("`petasos secrets` lists them"));
+        }
+        all.iter_mut().for_each(|(_, found)| {
+            found.findings.retain(|it| self.keys.is_empty() || self.keys.contains(&it.key))
+        });
+        let mut warnings: Vec<_> = all.iter().flat_map(|(_, found)| found.warnings.clone()).collect();
+        warnings.iter().for_each(report::warn);
+        let mut json = json!({ "findings": all.iter().flat_map(as_json).collect::<Vec<_>>() });
+        if !context.options.json {
+            all.iter().try_for_each(|(source, found)| print(context, source, found))?;
+        }
+        let keys = std::collections::HashSet::<_>::from_iter(
+            all.iter().flat_map(|(_, found)| &found.findings).map(|it| &it.key),
+        )
+        .len();
+        report::note(match (keys, self.scrub) {
+            (0, _) => "No key was found. One with no known shape is found only if it is in .env.".into(),
+            (_, true) => format!("{} {}", wording::REVOKE, wording::scrub_warning(keys)),
+            (_, false) => format!("{} `petasos secrets --scrub [KEY_ID...]` removes keys.", wording::REVOKE),
+        });
+        let mut stopped = None;
+        if self.scrub {
+            let is_agreed = keys > 0
+                && !context.options.dry_run
+                && context.confirm(&format!("Remove {} for good?", format::counted(keys as u64, "key")))?;
+            let chosen = all.iter().filter(|(_, found)| is_agreed && !found.findings.is_empty());
+            let each = chosen.map(|(source, found)| {
+                let keys = found.by_key().map(|it| it[0].key.clone()).collect();
+                (source.clone(), actions::Scrub { keys, force: self.force })
+            });
+            let outcome = context.careful_call(|call| context.service.act_in_turn(each, |_| None, call))?;
+            let mut total = petasos::secrets::Scrubbed::default();
+            total.stopped = outcome.stopped;
+            outcome.done.into_iter().for_each(|(source, done)| total.add(done, &source.home));
+            total.warnings.iter().for_each(report::warn);
+            if is_agreed && !context.options.json {
+                wording::scrub_summary(&total)
+                    .iter()
+                    .try_for_each(|line| output::line(text::one_line(line)))?;
+            }
+            (json["scrubbed"], json["copies_left"]) = (total.scrubbed.into(), total.copies_left.into());
+            warnings.extend(total.warnings);
+            stopped = total.stopped;
+        }
+        json["warnings"] = json!(warnings);
+        if context.options.json {
+            output::json(&json)?;
+        }
+        match stopped.or(warnings.pop().map(|it| it.context("the result is partial"))) {
+            None => answers.exit(),
+            failure => Ok(report::exit_with(failure)),
+        }
+    }
+}
+
+fn as_json((source, found): &(Source, Found)) -> impl Iterator<Item = Value> {
+    found.findings.iter().map(|finding| {
+        let mut json = json!(finding);
+        json["profile"] = source.name.clone().into();
+        json
+    })
+}
+
+fn print(context: &Context, source: &Source, found: &Found) -> Result<()> {
+    if output::terminal_width().is_none() {
+        return output::raw(&found.findings.iter().map(|it| tab_separated(source, it)).collect::<String>());
+    }
+    let profile = if context.options.all_profiles {
+        format!(", in the profile {}", source.name)
+    } else {
+        String::new()
+    };
+    for places in found.by_key() {
+        let (Finding { key, kind, masked, .. }, count) =
+            (&places[0], format::counted(places.len() as u64, "place"));
+        let mut lines = vec![format!("{key}  {masked}  {kind}, {count}{profile}")];
+        lines.extend(places.iter().take(SHOWN).map(|it| format!("  {}", wording::place_of(it))));
+        lines.extend(
+            (places.len() > SHOWN)
+                .then(|| format!("  and {} more, which --json lists", places.len() - SHOWN)),
+        );
+        lines.iter().try_for_each(|line| output::line(text::one_line(line)))?;
+    }
+    Ok(())
+}
+
+fn tab_separated(source: &Source, it: &Finding) -> String {
+    let (session, message) = (
+        it.session_id.clone().unwrap_or_default(),
+        it.message_id.map(|id| id.to_string()).unwrap_or_default(),
+    );
+    [&it.key, &it.kind, &it.masked, &session, &message, &it.within, &source.name]
+        .map(|cell| text::one_line(cell))
+        .join("\t")
+        + "\n"
+}
