@@ -201,7 +201,7 @@ fn every_operation_works_through_json() {
     assert_eq!(act!(BringBack { file: file.clone(), plan }).restored.len(), 1);
     sandbox.seed().message(DOCKER, "user", "ghp_0123456789abcdefGHIJ", 2.0);
     let keys = ask!(Secrets {}).findings.into_iter().map(|it| it.key).collect();
-    assert_eq!(act!(Scrub { keys, force: false }).scrubbed, 1);
+    assert_eq!(act!(Scrub { keys, all_profiles: false, force: false }).scrubbed, 1);
     ask!(CheckBackup { file: file.clone() });
     act!(Restore { file: file.clone(), force: false });
     let recovery = act!(Recover { request: RecoverRequest::new(file) });

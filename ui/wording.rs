@@ -9,7 +9,7 @@ use petasos::query::Status;
 use petasos::query::expiry::{Outlook, STOP_PRUNING};
 use petasos::query::index_saving::OPTIMIZE_STORAGE;
 use petasos::query::tree::Family;
-use petasos::service::About;
+use petasos::service::{About, Capability};
 use petasos::{Clock, Environment, Error, Hint, NextStep, Progress, Result, secrets};
 
 use crate::format::{self, counted};
@@ -185,7 +185,13 @@ pub fn status(
         ),
         ("Log", crate::log::folder().map_or_else(unknown, |folder| folder.display().to_string())),
     ];
-    pairs.map(|(name, value)| (name.to_owned(), value)).into()
+    // Hermes prunes only a store that it can change.
+    let applies = |name: &str| name != "Auto-prune" || source.capabilities.contains(&Capability::Change);
+    pairs
+        .into_iter()
+        .filter(|(name, _)| applies(name))
+        .map(|(name, value)| (name.to_owned(), value))
+        .collect()
 }
 
 /// What Hermes will delete by itself, and how to stop it, in one line.

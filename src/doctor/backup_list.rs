@@ -1,5 +1,6 @@
 //! Listing the backups of a home, and removing the older ones among petasos' own.
 
+use std::cmp::Reverse;
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
 use std::sync::LazyLock;
@@ -8,9 +9,13 @@ use std::time::UNIX_EPOCH;
 use regex::Regex;
 use serde::{Deserialize, Serialize};
 
+use super::backup::count_rows;
 use super::{Backup, Doctor, backup_folder};
-use crate::store::{Location, snapshot};
-use crate::{Error, OnPath, OnProgress, Result};
+use crate::store::{Location, Reader, snapshot};
+use crate::{Error, Home, OnPath, OnProgress, Result};
+
+/// `20260101-120000`
+const TIME_BYTES: usize = 15;
 
 /// Who made a backup.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
@@ -53,44 +58,87 @@ impl Doctor {
         backup_folder::candidates(self.reader.home()).into_iter().map(describe).collect()
     }
 
-    /// Our own backups beyond the newest `retain`. The `new` one counts as the newest whatever the clock said,
-    /// also before it is made.
-    pub(crate) fn surplus_backups(&self, retain: NonZeroUsize, new: Option<&Path>) -> Vec<BackupFile> {
-        let own =
-            self.backups().into_iter().filter(|it| it.kind == BackupKind::Backup && Some(&*it.path) != new);
-        own.skip(retain.get() - 1).collect()
+    /// Our own backups that go once there is a `new` one, which need not exist yet, with this many messages. The
+    /// error says why one more is kept.
+    fn surplus(
+        &self,
+        retain: NonZeroUsize,
+        new: Option<&Path>,
+        messages: u64,
+    ) -> (Vec<BackupFile>, Option<Error>) {
+        let place = |home: &Home| backup_folder::folder(home).canonicalize().ok();
+        let (home, all_kept) = (self.reader.home(), |cause| {
+            (Vec::new(), Some(Error::conflict("the older backups are all kept").because(cause)))
+        });
+        let mut own = self.backups();
+        own.retain(|it| it.kind == BackupKind::Backup && Some(&*it.path) != new);
+        // The name has the time at which it was made, which a copy does not change.
+        own.sort_by_cached_key(|it| {
+            Reverse(it.path.file_name().map(|name| name.as_encoded_bytes()[..TIME_BYTES].to_vec()))
+        });
+        let mut surplus = own.split_off(own.len().min(retain.get() - 1));
+        if surplus.is_empty() {
+            return (surplus, None);
+        } else if messages == 0 {
+            return all_kept("the new one has no messages");
+        }
+        if home
+            .profiles()
+            .iter()
+            .flatten()
+            .any(|other| other.path() != home.path() && place(other) == place(home))
+        {
+            return all_kept("another profile has its backups in the same folder");
+        }
+        let has_far_more = |it: &BackupFile| messages_in(&self.reader.of_file(&it.path)) > 2 * messages;
+        let spared = surplus
+            .iter()
+            .position(has_far_more)
+            .filter(|_| !own.iter().any(has_far_more))
+            .map(|at| surplus.remove(at));
+        let warning = spared.map(|it| {
+            Error::conflict(format!("{} is kept too", it.path.display()))
+                .because("it has over twice as many messages as the new backup, and may be their only copy")
+                .with_hint("remove it yourself if you do not need them")
+        });
+        (surplus, warning)
     }
 
-    /// Also gives the backups that were removed. None is, unless the new one is whole and holds something.
+    /// What [`Self::backup_and_thin`] would remove.
+    pub(crate) fn plan_thinning(&self, retain: NonZeroUsize) -> Vec<BackupFile> {
+        self.surplus(retain, None, messages_in(&self.reader)).0
+    }
+
+    /// Also gives the backups that were removed.
     pub(crate) fn backup_and_thin(
         &self,
         retain: NonZeroUsize,
         progress: OnProgress,
     ) -> Result<(Backup, Vec<BackupFile>)> {
         let mut new = self.backup(None, progress)?;
-        let mut surplus = self.surplus_backups(retain, Some(&new.path));
-        if !surplus.is_empty() && (new.messages == 0 || !new.warnings.is_empty()) {
-            let cause =
-                if new.messages == 0 { "the new one has no messages" } else { "the new one has a fault" };
-            new.warnings.push(Error::conflict("the older backups are all kept").because(cause));
-            surplus.clear();
+        if !new.warnings.is_empty() {
+            new.warnings
+                .push(Error::conflict("no older backup is removed").because("the new one has a fault"));
+            return Ok((new, Vec::new()));
         }
+        let ((surplus, warning), mut removed) =
+            (self.surplus(retain, Some(&new.path), new.messages), Vec::new());
+        new.warnings.extend(warning);
         // Two runs at once must not remove each other's backup, so only what is older than ours goes.
-        surplus.retain(|old| {
-            let is_older =
-                || old.path.metadata().and_then(|it| Ok(it.modified()? < new.path.metadata()?.modified()?));
-            is_older().unwrap_or(false)
-        });
-        let mut failures = Vec::new();
-        surplus.retain(|old| {
-            std::fs::remove_file(&old.path)
-                .on_path("remove", &old.path)
-                .map_err(|error| failures.push(error))
-                .is_ok()
-        });
-        new.warnings.extend(failures);
-        Ok((new, surplus))
+        let changed = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
+        for old in surplus.into_iter().filter(|old| changed(&old.path) < changed(&new.path)) {
+            match std::fs::remove_file(&old.path).on_path("remove", &old.path) {
+                Ok(()) => removed.push(old),
+                Err(error) => new.warnings.push(error),
+            }
+        }
+        Ok((new, removed))
     }
+}
+
+/// 0 for a file that cannot be read.
+fn messages_in(reader: &Reader) -> u64 {
+    reader.connect(|store, _| count_rows(store)).ok().flatten().map_or(0, |(_, messages)| messages)
 }
 
 fn kind_of(path: &Path, folder: &Path) -> BackupKind {

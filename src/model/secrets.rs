@@ -12,10 +12,10 @@ const SHORTEST_BODY: usize = 10;
 /// with no limit the work would be quadratic.
 const LOOKED_AT: usize = 256;
 /// Keys that go on with letters and digits. With `_` or `-` soon after, they are names like `hf_hub_download`.
-const PLAIN_PREFIXES: &str = "ghp_ gho_ ghu_ ghs_ ghr_ pplx- fc- sk_live_ sk_test_ rk_live_ sk_ hf_ r8_ npm_ \
+pub(crate) const PLAIN_PREFIXES: &str = "ghp_ gho_ ghu_ ghs_ ghr_ pplx- fc- sk_live_ sk_test_ rk_live_ sk_ hf_ r8_ npm_ \
     dop_v1_ doo_v1_ am_ tvly- exa_ gsk_ syt_ retaindb_ hsk- mem0_ brv_ xai- ntn_ fw- fw_ fpk_ AKIA ASIA";
 /// Keys that go on with anything.
-const OPEN_PREFIXES: &str = "sk- github_pat_ glpat- xapp- xoxa- xoxb- xoxp- xoxr- xoxs- AIza fal_ bb_live_ \
+pub(crate) const OPEN_PREFIXES: &str = "sk- github_pat_ glpat- xapp- xoxa- xoxb- xoxp- xoxr- xoxs- AIza fal_ bb_live_ \
     gAAAA pypi- tvly-dev- tvly-prod-";
 /// How the names of secrets end, in lower case and without `_` and `-`.
 const NAME_ENDINGS: &str = "apikey token secret password passwd passphrase credential credentials privatekey \
@@ -27,68 +27,29 @@ const AFTER_FLAG_IN_PROSE: [&str; 4] = ["flag", "option", "argument", "instead"]
 
 /// `text` with each recognised secret cut down to its first 6 and last 4 characters, or to `***`.
 pub(crate) fn mask(text: &str) -> Cow<'_, str> {
-    let (mut masked, mut copied) = (String::new(), 0);
-    for (secret, shape) in find(text) {
-        masked.push_str(&text[copied..secret.start]);
-        masked.push_str(&shape.hide(&text[secret.clone()]));
-        copied = secret.end;
+    let bytes = text.as_bytes();
+    let (mut masked, mut copied, mut at) = (String::new(), 0, 0);
+    while at < bytes.len() {
+        if !is_word(bytes[at]) {
+            at += 1;
+            continue;
+        }
+        let word = at..run_end(bytes, at, is_word);
+        // In JSON text, the letter of an escape such as `\n` is no part of the word after it.
+        let escape = match bytes[at] {
+            _ if at == 0 || bytes[at - 1] != b'\\' => 0,
+            b'n' | b'r' | b't' => 1,
+            b'u' if word.len() > 5 => 5,
+            _ => 0,
+        };
+        at = word.end;
+        if let Some((secret, hide)) = secret_at(text, word.start + escape..word.end) {
+            masked.push_str(&text[copied..secret.start]);
+            masked.push_str(&hide(&text[secret.clone()]));
+            (copied, at) = (secret.end, secret.end);
+        }
     }
     if copied == 0 { text.into() } else { (masked + &text[copied..]).into() }
-}
-
-/// By what a secret was recognised.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub(crate) enum Shape {
-    PrivateKey,
-    /// Between `://` and `@`.
-    InAddress,
-    /// The `name:password` after `-u`.
-    Login,
-    /// By its own spelling, such as a vendor's prefix.
-    Key,
-    /// By the name before it, which speaks of a password.
-    Password,
-    /// By any other name before it.
-    Value,
-}
-
-impl Shape {
-    fn hide(self, secret: &str) -> String {
-        match self {
-            Self::PrivateKey => "[REDACTED PRIVATE KEY]".into(),
-            Self::InAddress | Self::Password => conceal(secret),
-            // The name is often a key itself.
-            Self::Login => format!("{}:***", mask(secret.split_once(':').map_or("", |(name, _)| name))),
-            Self::Key | Self::Value => abridge(secret),
-        }
-    }
-}
-
-/// Where `text` has what looks like a secret, in order.
-pub(crate) fn find(text: &str) -> impl Iterator<Item = (Range<usize>, Shape)> {
-    let (bytes, mut at) = (text.as_bytes(), 0);
-    std::iter::from_fn(move || {
-        while at < bytes.len() {
-            if !is_word(bytes[at]) {
-                at += 1;
-                continue;
-            }
-            let word = at..run_end(bytes, at, is_word);
-            // In JSON text, the letter of an escape such as `\n` is no part of the word after it.
-            let escape = match bytes[at] {
-                _ if at == 0 || bytes[at - 1] != b'\\' => 0,
-                b'n' | b'r' | b't' => 1,
-                b'u' if word.len() > 5 => 5,
-                _ => 0,
-            };
-            at = word.end;
-            if let Some((secret, shape)) = secret_at(text, word.start + escape..word.end) {
-                at = secret.end;
-                return Some((secret, shape));
-            }
-        }
-        None
-    })
 }
 
 /// Whether a field or variable of this name holds a secret.
@@ -112,23 +73,28 @@ fn conceal(_: &str) -> String {
     "***".into()
 }
 
+type Hide = fn(&str) -> String;
+
 /// The secret that `word` is, or that it introduces.
-fn secret_at(text: &str, word: Range<usize>) -> Option<(Range<usize>, Shape)> {
+fn secret_at(text: &str, word: Range<usize>) -> Option<(Range<usize>, Hide)> {
     let (name, rest) = (&text[word.clone()], &text[word.end..]);
     if name == "-----BEGIN" {
-        return Some((private_key(text, word.start)?, Shape::PrivateKey));
+        return Some((private_key(text, word.start)?, |_| "[REDACTED PRIVATE KEY]".into()));
     }
     if rest.starts_with("://") {
-        return Some((password_in_address(text, word.end + 3)?, Shape::InAddress));
+        return Some((password_in_address(text, word.end + 3)?, conceal));
     }
     if matches!(name, "-u" | "--user") {
-        return Some((login(text, word.end)?, Shape::Login));
+        return Some((login(text, word.end)?, |login| {
+            // The name is often a key itself.
+            format!("{}:***", mask(login.split_once(':').map_or("", |(name, _)| name)))
+        }));
     }
     if let Some(key) = key(text, word.clone()) {
-        return Some((key, Shape::Key));
+        return Some((key, abridge));
     }
     let value = assigned_value(text, word)?;
-    Some((value, if name.to_ascii_lowercase().contains("pass") { Shape::Password } else { Shape::Value }))
+    Some((value, if name.to_ascii_lowercase().contains("pass") { conceal } else { abridge }))
 }
 
 fn key(text: &str, word: Range<usize>) -> Option<Range<usize>> {

@@ -1,31 +1,37 @@
 //! Searching a whole home for what is left of some keys.
 
+use std::collections::BTreeMap;
 use std::fs::File;
 use std::io::Read;
 use std::path::Path;
 
-use memchr::memmem::Finder;
-
+use super::key::Needles;
 use super::scan::{each_text, files_below};
-use crate::store::{Location, Reader};
+use crate::store::{Location, Reader, Writer};
 use crate::{Error, ErrorKind, OnPath, OnProgress, Progress, Result};
 
 const PIECE_BYTES: u64 = 4 << 20;
 
 /// The files that have a key. One that cannot be read gives a warning.
-pub(super) fn in_home(
-    reader: &Reader,
-    finders: &[Finder],
+pub(super) fn in_homes(
+    homes: &[Writer],
+    needles: &Needles,
     warnings: &mut Vec<Error>,
     progress: OnProgress,
 ) -> Result<Vec<String>> {
-    let (mut paths, mut found) = (files_below(reader.home().path(), warnings), Vec::new());
-    // After `relocate`, the store is behind a link.
-    let store = reader.location().filter(|_| reader.home().store_path().is_symlink());
-    paths.extend(store.iter().flat_map(Location::all).filter(|path| path.exists()).map(Path::to_owned));
-    for (done, path) in paths.iter().enumerate() {
+    // One profile's home can lie inside another's.
+    let (mut paths, mut found) = (BTreeMap::new(), Vec::new());
+    for reader in homes.iter().map(Writer::reader) {
+        // After `relocate`, the store is behind a link.
+        let store = reader.location().filter(|_| reader.home().store_path().is_symlink());
+        let linked = store.iter().flat_map(Location::all).filter(|path| path.exists()).map(Path::to_owned);
+        paths.extend(
+            files_below(reader.home().path(), warnings).into_iter().chain(linked).map(|path| (path, reader)),
+        );
+    }
+    for (done, (path, reader)) in paths.iter().enumerate() {
         progress(Progress::of("searching the home for copies", done as u64, paths.len() as u64));
-        match has_bytes(path, finders, reader).and_then(|has| Ok(has || has_row(path, finders, reader)?)) {
+        match has_bytes(path, needles, reader).and_then(|has| Ok(has || has_row(path, needles, reader)?)) {
             Ok(has) => found.extend(has.then(|| path.display().to_string())),
             Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
             Err(error) => warnings.push(error.context(format!("{} may have a copy", path.display()))),
@@ -35,24 +41,23 @@ pub(super) fn in_home(
 }
 
 /// In a database, a key can lie across two pages.
-fn has_row(path: &Path, finders: &[Finder], reader: &Reader) -> Result<bool> {
+fn has_row(path: &Path, needles: &Needles, reader: &Reader) -> Result<bool> {
     let mut start = Vec::new();
     read(path, reader, |file| file.take(16).read_to_end(&mut start).on_path("read", path))?;
-    let has_key = |bytes: &[u8]| finders.iter().any(|it| it.find(bytes).is_some()).then_some(());
+    let has_key = |bytes: &[u8]| needles.are_in(bytes).then_some(());
     Ok(start == b"SQLite format 3\0"
         && !each_text(&reader.of_file(path), &mut drop, |_, text| has_key(text.bytes))?.is_empty())
 }
 
-pub(super) fn has_bytes(path: &Path, finders: &[Finder], reader: &Reader) -> Result<bool> {
-    let overlap = finders.iter().map(|it| it.needle().len()).max().unwrap_or(0);
+pub(super) fn has_bytes(path: &Path, needles: &Needles, reader: &Reader) -> Result<bool> {
     read(path, reader, |file| {
         let mut piece = Vec::new();
         while file.take(PIECE_BYTES).read_to_end(&mut piece).on_path("read", path)? > 0 {
             reader.wait_policy().cancel.check()?;
-            if finders.iter().any(|it| it.find(&piece).is_some()) {
+            if needles.are_in(&piece) {
                 return Ok(true);
             }
-            piece.drain(..piece.len().saturating_sub(overlap));
+            piece.drain(..piece.len().saturating_sub(needles.longest));
         }
         Ok(false)
     })

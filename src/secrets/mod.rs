@@ -3,6 +3,7 @@
 //! A key itself never leaves this module. Others know it by an id, and see it masked.
 
 mod copies;
+mod key;
 mod recognise;
 mod scan;
 mod scrub;
@@ -67,16 +68,4 @@ pub struct Scrubbed {
     pub warnings: Vec<Error>,
     /// Why the store may still have a key, if only in bytes that no row uses.
     pub stopped: Option<Error>,
-}
-
-impl Scrubbed {
-    /// Takes in a later scrub of another profile. One home can lie inside another, so only files that the later
-    /// scrub did not get to are still named.
-    pub fn add(&mut self, later: Self, home: &std::path::Path) {
-        self.copies_left.retain(|path| !std::path::Path::new(path).starts_with(home));
-        self.scrubbed += later.scrubbed;
-        self.copies_left.extend(later.copies_left);
-        self.warnings.extend(later.warnings);
-        self.stopped = self.stopped.take().or(later.stopped);
-    }
 }

@@ -1,17 +1,16 @@
-//! Which strings count as keys. A scrub replaces one wherever it stands, so this is stricter than masking.
+//! Which strings count as keys. A scrub replaces one wherever it stands, so this is far stricter than masking.
 
-use std::ops::Range;
+use std::collections::HashSet;
 
-use memchr::memmem::Finder;
-use sha2::{Digest, Sha256};
+use regex::bytes::Regex;
 
-use super::MARKER;
+use super::key::{self, Key, Needles};
 use crate::config::Variables;
-use crate::model::secrets::{self, Shape};
+use crate::model::secrets::{OPEN_PREFIXES, PLAIN_PREFIXES, is_secret_name};
 use crate::{Home, Result};
 
-/// The start of a key, and whose it is. The first that fits counts.
-const VENDORS: [(&str, &str); 16] = [
+/// The start of a key, and whose it is.
+const VENDORS: [(&str, &str); 17] = [
     ("sk-ant-", "Anthropic key"),
     ("sk-or-", "OpenRouter key"),
     ("sk-proj-", "OpenAI key"),
@@ -21,6 +20,7 @@ const VENDORS: [(&str, &str); 16] = [
     ("gho_", "GitHub token"),
     ("glpat-", "GitLab token"),
     ("xox", "Slack token"),
+    ("hooks.slack", "Slack webhook"),
     ("AKIA", "AWS access key"),
     ("ASIA", "AWS access key"),
     ("AIza", "Google key"),
@@ -30,153 +30,268 @@ const VENDORS: [(&str, &str); 16] = [
     ("eyJ", "JSON web token"),
 ];
 /// Words with which examples stand in for a key.
-const PLACEHOLDERS: [&str; 7] = ["xxxx", "example", "your", "placeholder", "redacted", "changeme", "****"];
+const PLACEHOLDERS: [&str; 8] =
+    ["xxxxx", "XXXXX", "example", "EXAMPLE", "your", "YOUR", "placeholder", "changeme"];
+/// A longer value is data. The limit also keeps the work linear.
+const LONGEST_VALUE: usize = 512;
+/// Room for the lines between the header of a private key and its body, and then between two lines of that.
+const FIRST_GAP: usize = 160;
+const LATER_GAP: usize = 24;
 
-#[derive(Clone, PartialEq)]
-pub(super) struct Key {
-    pub(super) text: String,
-    pub(super) kind: String,
+/// Knows keys by their shape, by the name before them, and by the values in the home's `.env`.
+pub(super) struct Recogniser {
+    pattern: Regex,
+    known: Vec<(Key, Needles)>,
 }
-
-impl Key {
-    pub(super) fn id(&self) -> String {
-        format!("{:x}", Sha256::digest(&self.text))[..10].to_owned()
-    }
-
-    pub(super) fn masked(&self) -> String {
-        if self.text.starts_with("-----") { "***".into() } else { secrets::abridge(&self.text) }
-    }
-
-    /// As it is, and as it stands inside JSON once and twice.
-    pub(super) fn spellings(&self) -> Vec<String> {
-        let escaped = |text: &String| {
-            let quoted = serde_json::Value::from(text.as_str()).to_string();
-            Some(quoted[1..quoted.len() - 1].to_owned())
-        };
-        let mut all: Vec<_> = std::iter::successors(Some(self.text.clone()), escaped).take(3).collect();
-        all.dedup();
-        all
-    }
-}
-
-/// Knows keys by their shape, and by the values in the home's `.env`.
-pub(super) struct Recogniser(Vec<(Key, Vec<Finder<'static>>)>);
 
 impl Recogniser {
-    pub(super) fn by_shape() -> Self {
-        Self(Vec::new())
+    pub(super) fn by_shape() -> Result<Self> {
+        let [open, plain] = [OPEN_PREFIXES, PLAIN_PREFIXES].map(|all| all.replace(' ', "|"));
+        let kinds = [
+format!(r"(?<key>(?:{open}|whsec_|ya29\.)[\w-]{{10,}}|(?:{plain})[A-Za-z0-9]{{10}}[\w-]*"),
+r"(?:eyJ|SG\.)[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]{8,})?|\d{8,12}:[\w-]{30,}|hooks\.slack\.com/services/[\w/]{20,})".into(),
+r"(?<private>-----BEGIN [A-Z ]*PRIVATE KEY-----)".into(),
+r"(?<address>://[\w.%+-]*:)".into(),
+r#"(?<password>(?i:passw(?:or)?d|passphrase)["'\\]*[ \t]*[=:][ \t]*|--password +| (?:-u|--user)[ =]["'\\]*[\w.@-]*:)"#.into(),
+r#"(?:(?i:token|secret|(?:api|access|account|private|secret)[_-]?key)|_KEY)["'\\]*[ \t]*[=:][ \t]*|Bearer +"#.into(),
+];
+        Ok(Self { pattern: key::regex(&kinds.join("|"))?, known: Vec::new() })
     }
 
-    pub(super) fn of(home: &Home) -> Result<Self> {
+    pub(super) fn learn_env(&mut self, home: &Home) -> Result<()> {
         let variables = Variables::of(home, &home.install().environment)?;
-        let mut named: Vec<_> = variables
-            .in_file()
-            .filter(|(name, value)| secrets::is_secret_name(name) && is_telling(value, 8))
-            .collect();
+        let mut named: Vec<_> = variables.in_file().filter(|(name, _)| is_secret_name(name)).collect();
         named.sort_unstable();
-        let keys = named
-            .into_iter()
-            .map(|(name, value)| Key { text: value.into(), kind: format!("{name} of .env") });
-        Ok(Self(keys.map(|key| (key.clone(), finders(&[key]))).collect()))
+        for (name, value) in named {
+            // A password that a person made up need not look random. It must only not be a word, a number or a path.
+            let is_password = name.to_uppercase().contains("PASS")
+                && value.len() >= 8
+                && !is_path(value)
+                && value.contains(char::is_alphabetic)
+                && !value.chars().all(char::is_alphabetic);
+            if is_password && !is_placeholder(value)
+                || is_random(value, 8)
+                || !self.by_pattern(value.as_bytes()).is_empty()
+            {
+                let key = Key { parts: vec![value.into()], kind: format!("{name} of .env") };
+                self.known.push((key.clone(), Needles::of(&[key])?));
+            }
+        }
+        Ok(())
     }
 
     /// Each key in `text`, once.
-    pub(super) fn keys_in(&self, text: &str) -> Vec<Key> {
-        let known =
-            self.0.iter().filter(|(_, finders)| finders.iter().any(|it| it.find(text.as_bytes()).is_some()));
-        let mut keys: Vec<_> = known.map(|(key, _)| key.clone()).collect();
-        let mut seen: std::collections::HashSet<_> = keys.iter().map(|key| key.text.clone()).collect();
-        for part in outside_images(text) {
-            let shaped = secrets::find(part).filter_map(|(place, shape)| judge(part, place, shape));
-            keys.extend(shaped.filter(|key| seen.insert(key.text.clone())));
+    pub(super) fn keys_in(&self, text: &[u8]) -> Vec<Key> {
+        let known = self.known.iter().filter(|(_, needles)| needles.are_in(text)).map(|(key, _)| key.clone());
+        let mut seen = HashSet::new();
+        known.chain(self.by_pattern(text)).filter(|key| seen.insert(key.parts.clone())).collect()
+    }
+
+    fn by_pattern(&self, text: &[u8]) -> Vec<Key> {
+        let mut keys = Vec::new();
+        for found in self.pattern.captures_iter(text) {
+            let (whole, is) = (found.get_match(), |name| found.name(name).is_some());
+            let (before, after) = (&text[..whole.start()], &text[whole.end()..]);
+            let one = |value: Option<&str>| Vec::from_iter(value.map(str::to_owned));
+            let (parts, kind) = if is("key") {
+                (
+                    one(str::from_utf8(whole.as_bytes())
+                        .ok()
+                        .filter(|it| starts_a_word(before) && is_shaped_key(it))),
+                    "key or token",
+                )
+            } else if is("private") {
+                (lines_of_private_key(after), "private key")
+            } else if is("address") {
+                (one(password_in_address(after).filter(|it| is_random(it, 8))), "password")
+            } else if is("password") {
+                (one(value_at(after).filter(|it| is_random(it, 8))), "password")
+            } else {
+                (one(value_at(after).filter(|it| is_random(it, 16))), "key or token")
+            };
+            let Some(first) = parts.first() else { continue };
+            let kind = VENDORS
+                .iter()
+                .find(|(start, _)| first.starts_with(start))
+                .map_or(kind, |(_, name)| name)
+                .into();
+            keys.push(Key { parts, kind });
         }
         keys
     }
 }
 
-/// One for each spelling, the longest first, since one key can be the start of another.
-pub(super) fn finders(keys: &[Key]) -> Vec<Finder<'static>> {
-    let mut spellings: Vec<_> = keys.iter().flat_map(Key::spellings).collect();
-    spellings.sort_by_key(|it| std::cmp::Reverse(it.len()));
-    spellings.iter().map(|it| Finder::new(it).into_owned()).collect()
+/// Whether a word starts after `before`. The end of an escape or of a colour is no part of it, and in an encoded
+/// image there are no words.
+fn starts_a_word(before: &[u8]) -> bool {
+    let tail = &before[before.len().saturating_sub(80)..];
+    let is_encoded = tail.len() == 80 && tail.iter().all(|byte| is_base64(*byte));
+    let is_colour = tail.strip_suffix(b"m").is_some_and(|rest| {
+        rest.iter().rfind(|byte| !byte.is_ascii_digit() && **byte != b';') == Some(&b'[')
+    });
+    let is_escape = matches!(
+        tail,
+        [.., b'\\', b'n' | b'r' | b't']
+            | [.., b'%', _, _]
+            | [.., b'\\', b'u', _, _, _, _]
+            | [.., b'/', b'b', b'o', b't']
+    );
+    !is_encoded
+        && (is_colour
+            || is_escape
+            || tail.last().is_none_or(|byte| !byte.is_ascii_alphanumeric() && !b"_-".contains(byte)))
 }
 
-/// Any run of letters turns up in an encoded image.
-fn outside_images(text: &str) -> impl Iterator<Item = &str> {
-    let is_encoded = |letter: char| letter.is_ascii_alphanumeric() || matches!(letter, '+' | '/' | '=');
-    text.split(";base64,")
-        .enumerate()
-        .map(move |(at, part)| if at == 0 { part } else { part.trim_start_matches(is_encoded) })
+/// `sk-learn-compatible` is prose. A key looks random, or has one long run of letters and digits.
+fn is_shaped_key(text: &str) -> bool {
+    let has_long_run = text.split(['-', '_', '.', '/']).any(|run| run.len() >= 16);
+    is_random(text, 16) || has_long_run && !is_placeholder(text)
 }
 
-fn judge(text: &str, place: Range<usize>, shape: Shape) -> Option<Key> {
-    let found = text[place].trim_end_matches(['.', ')', ']', '}', '>']);
-    let found = if shape == Shape::Login { found.split_once(':')?.1 } else { found };
-    let vendor = VENDORS.iter().find(|(start, _)| found.starts_with(start)).map(|(_, name)| *name);
-    // `sk-learn-compatible` is prose. A key has a digit or a capital, or else one long run of letters.
-    let is_words = found.bytes().all(|byte| byte.is_ascii_lowercase() || b"-_".contains(&byte))
-        && found.split(['-', '_']).all(|word| word.len() < 16);
-    let is_plain = |byte: u8| byte.is_ascii_graphic() && !b"()[]{}<>".contains(&byte);
-    let (is_key, kind) = match shape {
-        Shape::PrivateKey => (found.len() > 80, "private key"),
-        Shape::Key if found.starts_with("eyJ") => (found.matches('.').count() == 2, "token"),
-        Shape::Key => (!is_words && !is_placeholder(found) && found.len() >= 16, "key or token"),
-        Shape::InAddress | Shape::Login | Shape::Password => {
-            (is_telling(found, 10) && found.bytes().all(is_plain), "password")
-        }
-        Shape::Value => (
-            is_telling(found, 16) && found.bytes().all(is_plain) && !found.starts_with(['/', '~', '.']),
-            "key or token",
-        ),
+/// The value that `text` starts with, if it is one word, quoted or not.
+fn value_at(text: &[u8]) -> Option<&str> {
+    let is_quote = |byte: &u8| b"\"'`".contains(byte);
+    let text = &text[..text.len().min(LONGEST_VALUE)];
+    let opening = text.iter().position(|byte| *byte != b'\\').filter(|at| is_quote(&text[*at]));
+    let text = &text[opening.map_or(0, |at| at + 1)..];
+    let ends = |byte: &u8| {
+        *byte <= b' ' || *byte == b'\\' || is_quote(byte) || opening.is_none() && b"|,;".contains(byte)
     };
-    // In JSON a private key has `\n` for each line break, and it is the same key.
-    let text = if shape == Shape::PrivateKey { unescaped(found) } else { found.to_owned() };
-    is_key.then(|| Key { text, kind: vendor.unwrap_or(kind).into() })
+    let end = text.iter().position(ends).or((text.len() < LONGEST_VALUE - 16).then_some(text.len()))?;
+    let value = str::from_utf8(&text[..end]).ok()?;
+    if opening.is_some() {
+        return Some(value);
+    }
+    // In an address, the next parameter ends it.
+    let value =
+        value.split_once('&').filter(|(_, rest)| rest.contains('=')).map_or(value, |(first, _)| first);
+    Some(value.trim_end_matches(['.', ')', ']', '}', '>']))
+        .filter(|value| !value.contains(['(', '[', '{', '<']))
 }
 
-fn unescaped(text: &str) -> String {
-    let once = |text: &String| serde_json::from_str::<String>(&format!("\"{text}\"")).ok();
-    std::iter::successors(Some(text.to_owned()), once).take(3).last().unwrap_or_default()
+fn password_in_address(text: &[u8]) -> Option<&str> {
+    let end = text
+        .iter()
+        .take(LONGEST_VALUE)
+        .take_while(|byte| **byte > b' ' && !b"/\"'\\<>".contains(byte))
+        .count();
+    Some(str::from_utf8(&text[..end]).ok()?.rsplit_once('@')?.0)
 }
 
-/// Whether `value` is unlikely to stand anywhere by chance, as a word or a number would.
-fn is_telling(value: &str, shortest: usize) -> bool {
-    let has = |class: fn(&u8) -> bool| value.as_bytes().iter().any(class);
-    let is_mixed = has(u8::is_ascii_alphabetic)
-        && (has(u8::is_ascii_digit) || value.len() >= 20 && !value.contains([' ', '_', '.']));
-    value.len() >= shortest && is_mixed && !is_placeholder(value)
+/// The encoded lines that follow a header. Each is replaced by itself, so that nothing between them is lost.
+fn lines_of_private_key(text: &[u8]) -> Vec<String> {
+    let (mut lines, mut at, mut last_end) = (Vec::new(), 0, 0);
+    while at < text.len() && at - last_end < if lines.is_empty() { FIRST_GAP } else { LATER_GAP } {
+        if !is_base64(text[at]) {
+            at += if matches!(text[at..], [b'\\', b'n' | b'r', ..]) { 2 } else { 1 };
+            continue;
+        }
+        let end = at + text[at..].iter().take_while(|byte| is_base64(**byte)).count();
+        let is_last = !lines.is_empty()
+            && end - at >= 16
+            && text[end..].iter().take(LATER_GAP).filter(|byte| **byte == b'-').count() >= 5;
+        if end - at >= 40 || is_last {
+            lines.push(String::from_utf8_lossy(&text[at..end]).into_owned());
+            last_end = end;
+        }
+        at = end;
+    }
+    lines
+}
+
+fn is_base64(byte: u8) -> bool {
+    byte.is_ascii_alphanumeric() || b"+/=".contains(&byte)
+}
+
+/// Words and names seldom change between small letters, capitals and digits. Random text does at every other place.
+fn is_random(value: &str, shortest: usize) -> bool {
+    let changes = value.as_bytes().windows(2).filter(|pair| {
+        let (one, next) = (pair[0], pair[1]);
+        one.is_ascii_alphanumeric()
+            && next.is_ascii_alphanumeric()
+            && (one.is_ascii_digit() != next.is_ascii_digit()
+                || one.is_ascii_lowercase() && next.is_ascii_uppercase())
+    });
+    let is_mixed =
+        changes.count() >= (value.len() / 5).max(3) && value.contains(|letter: char| letter.is_ascii_digit());
+    value.len() >= shortest && is_mixed && !is_path(value) && !is_placeholder(value)
+}
+
+fn is_path(value: &str) -> bool {
+    let first_folder =
+        value.strip_prefix('/').and_then(|rest| rest.split_once('/')).map(|(folder, _)| folder);
+    let is_word = |folder: &str| folder.chars().skip(1).all(|letter| letter.is_ascii_lowercase());
+    value.starts_with("~/")
+        || value.starts_with("./")
+        || value.contains("://")
+        || first_folder.is_some_and(is_word)
 }
 
 fn is_placeholder(value: &str) -> bool {
-    let value = value.to_ascii_lowercase();
-    value.starts_with(['$', '<'])
-        || value.contains(MARKER)
-        || PLACEHOLDERS.iter().any(|word| value.contains(word))
+    value.starts_with("${") || value.contains("...") || PLACEHOLDERS.iter().any(|word| value.contains(word))
 }
 
 #[cfg(test)]
 mod tests {
     use super::*;
 
+    fn parts(text: &str) -> Vec<String> {
+        Recogniser::by_shape()
+            .unwrap()
+            .keys_in(text.as_bytes())
+            .into_iter()
+            .flat_map(|key| key.parts)
+            .collect()
+    }
+
     #[test]
-    fn keys_are_told_from_words_examples_and_images() {
-        let kinds = |text: &str| {
-            Vec::from_iter(Recogniser::by_shape().keys_in(text).into_iter().map(|key| key.kind)).join(", ")
-        };
-        for (text, expected) in [
-            ("use sk-ant-api03-Zq8mK2vLp9Rt4Wn7. Then sk-ant-api03-Zq8mK2vLp9Rt4Wn7", "Anthropic key"),
-            ("sk-abcdefghijklmnopqrstuvwx", "key or token"),
-            ("postgres://kiln:h7Gq2mPx91@db/main and curl -u bob:Zr4tPq88vLm host", "password, password"),
-            (r#"{"api_key": "9f8e7d6c5b4a39281706"}"#, "key or token"),
-            ("the task-list and the task-management-system are sk-learn-compatible", ""),
-            ("sk-xxxxxxxxxxxxxxxxxxxxxxxx AKIAIOSFODNN7EXAMPLE API_KEY=your-key-goes-here-123", ""),
-            (
-                "postgres://postgres:postgres@db, token = tokenizer.encode_plus, secret: /run/secrets/db_password_1",
-                "",
-            ),
-            ("data:image/png;base64,AAAA/AKIA0123456789ABCDEF/AA== eyJhbGciOiJIUzI1NiJ9", ""),
+    fn a_key_is_taken_whole_and_with_nothing_around_it() {
+        for (before, key, after) in [
+            ("use ", "sk-ant-api03-Zq8mK2vLp9Rt4Wn7", ". Then"),
+            ("", "sk-abcdefghijklmnopqrstuvwx", ""),
+            ("\x1b[1;32m", "ghp_0123456789abcdefGHIJ", "\x1b[0m"),
+            (r"\u001b[32m", "ghp_0123456789abcdefGHIJ", r"\n"),
+            ("Bearer%20", "ghp_0123456789abcdefGHIJ", "&x=1"),
+            ("/bot", "12345678:AAH9x7Qm2LpZ4kT8vRw1YbN6cD3fGjS5uEo", "/get"),
+            ("postgres://kiln:", "h7Gq2m@Px91", "@db/main"),
+            ("curl -u bob:", "Zr4tPq88vLm", " host"),
+            (r#"{\"password\": \""#, "Xk29]mQ7zLp44Rw", r#"\"}"#),
+            ("api_key: `", "9f8e7d6c5b4a39281706", "`"),
+            ("|api_key=", "9f8e7d6c5b4a39281706", "|some|table|cells"),
+            ("?token=", "9f8e7d6c5b4a39281706", "&page=2"),
+            ("DB_PASSWORD=", "Tr0ub4dor99&3horseB4ttery", "\n"),
+            ("AWS_SECRET_ACCESS_KEY=", "/Jalr9XUtnFEMI/K7MDENG/bPxR3iCYq8Lm2zT4w", ""),
         ] {
-            assert_eq!(kinds(text), expected, "{text}");
+            assert_eq!(parts(&format!("{before}{key}{after}")), [key]);
+        }
+    }
+
+    #[test]
+    fn words_code_paths_examples_and_images_are_no_keys() {
+        for text in [
+            "the task-list and the task-management-system are sk-learn-compatible",
+            "sk-xxxxxxxxxxxxxxxxxxxxxxxx AKIAIOSFODNN7EXAMPLE API_KEY=your-key-goes-here-123",
+            "postgres://postgres:postgres@db ssh://deployment-user-01@host secret: /run/secrets/d8b1f0c2a9e7",
+            "token: CancellationTokenSource; const token = response.data.oauth2Token; password = settings.DB2_PASSWORD",
+            "CACHE_KEY=user_profile_cache_v2 S3_KEY=reports/2026/q1-summary.csv secret: my-tls-cert-prod-2024",
+            "It starts with -----BEGIN OPENSSH PRIVATE KEY----- and ssh says invalid format.\n\nHere is my plan for the week",
+            &format!("data:image/png;base64,{}/AKIA0123456789ABCDEF/AA==", "Qm9v".repeat(30)),
+        ] {
+            assert_eq!(parts(text), [""; 0]);
+        }
+    }
+
+    #[test]
+    fn of_a_private_key_only_the_encoded_lines_are_taken() {
+        let lines = ["MIIE".repeat(16), "nQ2x".repeat(16), "Zk9w".repeat(5)];
+        for line_break in ["\n", "\r\n", r"\n", "\\n\"\n    \""] {
+            let all = [
+                "-----BEGIN RSA PRIVATE KEY-----",
+                "Comment: Ann's",
+                &lines.join(line_break),
+                "-----END RSA PRIVATE KEY----- Thanks",
+            ];
+            assert_eq!(parts(&all.join(line_break)), lines);
         }
     }
 }

@@ -4,7 +4,8 @@ use std::collections::HashMap;
 use std::fs;
 use std::path::{Path, PathBuf};
 
-use super::recognise::{Key, Recogniser};
+use super::key::Key;
+use super::recognise::Recogniser;
 use super::tables::{Table, Text};
 use super::{Finding, Found, Place};
 use crate::store::Reader;
@@ -17,16 +18,16 @@ pub(crate) fn find(reader: &Reader, progress: OnProgress) -> Result<Found> {
 /// Also gives each key under its id.
 pub(super) fn scan(reader: &Reader, progress: OnProgress) -> Result<(Found, HashMap<String, Key>)> {
     let (home, mut found, mut keys) = (reader.home(), Found::default(), HashMap::new());
-    let recogniser = Recogniser::of(home).unwrap_or_else(|error| {
-        found.warnings.push(error.context("the values of .env are not looked for"));
-        Recogniser::by_shape()
-    });
+    let mut recogniser = Recogniser::by_shape()?;
+    found.warnings.extend(
+        recogniser.learn_env(home).err().map(|it| it.context("the values of .env are not looked for")),
+    );
     let in_text = |bytes: &[u8], place, within: &dyn Fn() -> String| {
         let finding = |key: Key| {
             let (kind, masked, within) = (key.kind.clone(), key.masked(), within());
             (Finding { key: key.id(), kind, masked, session_id: None, message_id: None, place, within }, key)
         };
-        recogniser.keys_in(&String::from_utf8_lossy(bytes)).into_iter().map(finding).collect::<Vec<_>>()
+        recogniser.keys_in(bytes).into_iter().map(finding).collect::<Vec<_>>()
     };
     let in_database = |reader: &Reader, place, entry: &str, progress: OnProgress| {
         each_text(reader, progress, |table, text| {

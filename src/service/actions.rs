@@ -51,7 +51,7 @@ operations! { Action;
     /// A backup in the usual place. Then those of petasos' own that are not among the newest are removed.
     Maintain: BackupAndThin { retain: NonZeroUsize } -> (doctor::Backup, Vec<doctor::BackupFile>);
     /// `keys` are ids from [`questions::Secrets`](super::questions::Secrets).
-    Maintain: Scrub { keys: Vec<String>, force: bool } -> secrets::Scrubbed;
+    Maintain: Scrub { keys: Vec<String>, all_profiles: bool, force: bool } -> secrets::Scrubbed;
     Maintain: Restore { file: PathBuf, force: bool } -> doctor::Restored;
     Maintain: Recover { request: doctor::RecoverRequest } -> doctor::Recovery;
     Maintain: WriteReport { text: String, path: PathBuf } -> ();

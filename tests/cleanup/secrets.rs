@@ -133,10 +133,19 @@ fn only_the_chosen_key_goes_and_beside_hermes_the_scrub_says_that_its_bytes_stay
 }
 
 #[test]
-fn with_all_profiles_a_file_that_a_later_profile_cleans_is_not_named() {
+fn with_all_profiles_every_chosen_key_leaves_each_and_only_real_copies_are_named() {
     let (sandbox, other) = (Sandbox::latest(), Sandbox::latest());
     leak(&sandbox);
-    leak(&other);
+    fs::write(sandbox.home.join(".env"), "DB_PASSWORD=Grüße9Straße77\nSSH_KEY=/home/ann/.ssh/id_ed25519\n")
+        .unwrap();
+    for each in [&sandbox, &other] {
+        each.seed().message(
+            TOOLS,
+            "user",
+            r#"{"a": "Gr\u00fc\u00dfe9Stra\u00dfe77 /home/ann/.ssh/id_ed25519"}"#,
+            2.0,
+        );
+    }
     fs::create_dir_all(sandbox.home.join("profiles/lab")).unwrap();
     other.json(&[
         "backup",
@@ -144,8 +153,34 @@ fn with_all_profiles_a_file_that_a_later_profile_cleans_is_not_named() {
     ]);
     fs::rename(sandbox.home.join("profiles/lab/state.copy"), sandbox.home.join("profiles/lab/state.db"))
         .unwrap();
-    assert_eq!(sandbox.json(&["secrets", "-A", "--scrub", "-y"])["copies_left"], json!([]));
-    assert_eq!(files_with_key(&sandbox), [""; 0]);
+    let log = sandbox.home.join("profiles/lab/agent.log");
+    fs::write(&log, KEY).unwrap();
+    assert_eq!(
+        sandbox.json(&["secrets", "-A", "--scrub", "-y"])["copies_left"],
+        json!([sandbox.home.join(".env"), log])
+    );
+    assert_eq!(json!(files_with_key(&sandbox)), json!([log]));
+    let shown = sandbox.json(&["-p", "lab", "show", TOOLS]).to_string();
+    assert!(shown.contains(&format!("{MARKER} /home/ann/.ssh/id_ed25519")), "{shown}");
+}
+
+#[test]
+fn a_cut_off_copy_takes_the_whole_key_along_and_a_cell_that_stays_is_an_error() {
+    let (sandbox, other) = (Sandbox::latest(), "ghp_0123456789abcdefGHIJ");
+    sandbox.seed().message(TOOLS, "user", &format!("{} or {KEY}", &KEY[..24]), 2.0);
+    let all = findings(&sandbox);
+    let short = all.iter().find(|it| it["masked"] == "sk-ant...Lp9R").unwrap()["key"].as_str().unwrap();
+    sandbox.json(&["secrets", "--scrub", "-y", short]);
+    assert_eq!(count(&sandbox, &format!("messages WHERE content = '{MARKER} or {MARKER}'")), 1);
+
+    sandbox.seed().chat("one", 1.0, &format!("title = 't {KEY}'")).chat(
+        "two",
+        1.0,
+        &format!("title = 't {other}'"),
+    );
+    let outcome = sandbox.run(&["--json", "secrets", "--scrub", "-y"]).exits(1);
+    assert!(outcome.stderr.contains("sessions.title"), "{}", outcome.stderr);
+    assert_eq!(outcome.json()["copies_left"], json!([sandbox.store()]));
 }
 
 #[cfg(target_os = "linux")]

@@ -141,3 +141,36 @@ fn one_conversation_comes_back_from_a_backup_and_the_rest_stays_as_it_is() {
     sandbox.json(&["show", DOCKER]);
     assert_eq!(problems(&sandbox, &[]).iter().filter(|it| it["severity"] == "error").count(), 0);
 }
+
+#[test]
+fn retain_goes_by_the_time_in_the_name_and_spares_what_may_be_the_only_copy() {
+    let sandbox = Sandbox::latest();
+    let full = backup(&sandbox);
+    let copied = Path::new(&full).with_file_name("20200101-000000-state.db");
+    fs::copy(&full, &copied).unwrap();
+    assert_eq!(sandbox.json(&["backup", "--retain", "2"])["removed"], json!([copied]));
+
+    sandbox.json(&[
+        "prune",
+        "-y",
+        "--min-messages=0",
+        "--include-open",
+        "--include-archived",
+        "--include-pinned",
+    ]);
+    sandbox.seed().chat("newer", 5.0, "title = 'Since then'");
+    let thinned = sandbox.json(&["backup", "--retain", "1"]);
+    assert!(
+        thinned["removed"] == json!([full]) && thinned["warnings"].to_string().contains("over twice"),
+        "{thinned}"
+    );
+
+    fs::create_dir_all(sandbox.home.join("profiles/lab/.petasos")).unwrap();
+    std::os::unix::fs::symlink(copied.parent().unwrap(), sandbox.home.join("profiles/lab/.petasos/backups"))
+        .unwrap();
+    let shared = sandbox.json(&["backup", "--retain", "1"]);
+    assert!(
+        shared["removed"] == json!([]) && shared["warnings"].to_string().contains("same folder"),
+        "{shared}"
+    );
+}

@@ -4,15 +4,26 @@ use super::move_to::{check_copies, copy, missing_sessions};
 use super::{Plan, Reach, Restored, plan_delete, settle};
 use crate::query::{Size, expiry};
 use crate::store::{Reader, Writer};
-use crate::{Error, OnProgress, Result};
+use crate::{Error, ErrorKind, OnProgress, Result};
 
 /// Those of the named conversations in `backup` of which `store` lacks a session.
 pub(crate) fn plan_bring_back(backup: &Reader, store: &Reader, names: &[String]) -> Result<Plan> {
     if backup.location() == store.location() {
         return Err(Error::usage("that file is the store itself").with_hint("name a backup"));
     }
-    let mut plan = plan_delete(backup, names, Reach::Conversation, backup.clock.now())?;
-    let missing: Vec<_> = missing_sessions(backup, store, &plan)?.into_iter().map(str::to_owned).collect();
+    let file = shell_words::quote(&backup.home().store_path().to_string_lossy()).into_owned();
+    let advise = |error: Error| match error.kind() {
+        ErrorKind::NotFound => {
+            error.with_hint(format!("`petasos --store {file} list` shows what the backup has"))
+        }
+        ErrorKind::Conflict => {
+            error.with_hint(format!("`petasos --store {file} show` or `export` gives the backup's version"))
+        }
+        _ => error,
+    };
+    let mut plan = plan_delete(backup, names, Reach::Conversation, backup.clock.now()).map_err(advise)?;
+    let missing = missing_sessions(backup, store, &plan).map_err(advise)?;
+    let missing: Vec<_> = missing.into_iter().map(str::to_owned).collect();
     plan.doomed.retain(|it| it.sessions.iter().any(|id| missing.contains(id)));
     plan.size = Size::default();
     plan.doomed.iter().for_each(|it| plan.size += it.size);

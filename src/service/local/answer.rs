@@ -92,7 +92,7 @@ pub(super) fn answer(local: &Local, reader: &Reader, question: Q, call: &mut Cal
             A::PlanRepair((plan.clone(), doctor(reader).without_repair(&plan)))
         }
         Q::Backups(_) => A::Backups(doctor(reader).backups()),
-        Q::PlanThinning(it) => A::PlanThinning(doctor(reader).surplus_backups(it.retain, None)),
+        Q::PlanThinning(it) => A::PlanThinning(doctor(reader).plan_thinning(it.retain)),
         Q::Secrets(_) => A::Secrets(crate::secrets::find(reader, progress)?),
         Q::PlanBringBack(it) => A::PlanBringBack(cleanup::plan_bring_back(
             &reader.of_home(home.with_backup(&it.file)?),

@@ -20,7 +20,7 @@ use crate::{Clock, Environment, Home, Result, WaitPolicy};
 pub use self::chat::{Chat, Prepared};
 pub use self::removal::{Choice, Removing};
 
-const BACKUP_LIMIT: &str = "it is a backup, which is only read. `petasos restore FILE --session SESSION`, or /restore in the browser, brings a conversation back from it";
+const BACKUP_LIMIT: &str = "it is a backup, which is only read. /restore in the browser, or `petasos restore FILE --session SESSION` without --store, brings a conversation back from it";
 
 /// Finds the sources around one home. It can change nothing.
 #[derive(Clone)]

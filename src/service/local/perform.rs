@@ -51,7 +51,12 @@ pub(super) fn perform(writer: &Writer, action: Action, call: &mut Call) -> Resul
         Action::Repair(it) => A::Repair(doctor(reader).repair(&it.plan, it.force, progress)?),
         Action::Backup(it) => A::Backup(doctor(reader).backup(it.file.as_deref(), progress)?),
         Action::BackupAndThin(it) => A::BackupAndThin(doctor(reader).backup_and_thin(it.retain, progress)?),
-        Action::Scrub(it) => A::Scrub(crate::secrets::scrub(writer, &it.keys, it.force, progress)?),
+        Action::Scrub(it) => {
+            let homes = if it.all_profiles { home.profiles()? } else { vec![home.clone()] };
+            let writers: Vec<_> =
+                homes.into_iter().map(|home| super::writer(&reader.of_home(home))).collect();
+            A::Scrub(crate::secrets::scrub(&writers, &it.keys, it.force, progress)?)
+        }
         Action::BringBack(it) => {
             let backup = reader.of_home(home.with_backup(&it.file)?);
             A::BringBack(cleanup::bring_back(&backup, writer, &it.plan, progress)?)

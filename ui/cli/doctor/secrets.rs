@@ -1,5 +1,7 @@
 //! `secrets`.
 
+use std::collections::BTreeSet;
+
 use petasos::secrets::{Finding, Found};
 use petasos::service::{Source, actions, questions};
 use petasos::{Error, Result};
@@ -47,12 +49,12 @@ impl SecretsArgs {
         if !context.options.json {
             all.iter().try_for_each(|(source, found)| print(context, source, found))?;
         }
-        let keys = std::collections::HashSet::<_>::from_iter(
-            all.iter().flat_map(|(_, found)| &found.findings).map(|it| &it.key),
-        )
-        .len();
+        let ids: BTreeSet<_> =
+            all.iter().flat_map(|(_, found)| &found.findings).map(|it| it.key.clone()).collect();
+        let keys = ids.len();
         report::note(match (keys, self.scrub) {
-            (0, _) => "No key was found. One with no known shape is found only if it is in .env.".into(),
+            (0, true) => "No key was found. If an earlier scrub could not erase the old bytes, `petasos optimize` does.".into(),
+(0, false) => "No key was found. One with no known shape is found only if it is in .env.".into(),
             (_, true) => format!("{} {}", wording::REVOKE, wording::scrub_warning(keys)),
             (_, false) => format!("{} `petasos secrets --scrub [KEY_ID...]` removes keys.", wording::REVOKE),
         });
@@ -61,15 +63,12 @@ impl SecretsArgs {
             let is_agreed = keys > 0
                 && !context.options.dry_run
                 && context.confirm(&format!("Remove {} for good?", format::counted(keys as u64, "key")))?;
-            let chosen = all.iter().filter(|(_, found)| is_agreed && !found.findings.is_empty());
-            let each = chosen.map(|(source, found)| {
-                let keys = found.by_key().map(|it| it[0].key.clone()).collect();
-                (source.clone(), actions::Scrub { keys, force: self.force })
-            });
-            let outcome = context.careful_call(|call| context.service.act_in_turn(each, |_| None, call))?;
-            let mut total = petasos::secrets::Scrubbed::default();
-            total.stopped = outcome.stopped;
-            outcome.done.into_iter().for_each(|(source, done)| total.add(done, &source.home));
+            let action = actions::Scrub {
+                keys: Vec::from_iter(ids),
+                all_profiles: context.options.all_profiles,
+                force: self.force,
+            };
+            let total = if is_agreed { context.act(action)? } else { Default::default() };
             total.warnings.iter().for_each(report::warn);
             if is_agreed && !context.options.json {
                 wording::scrub_summary(&total)

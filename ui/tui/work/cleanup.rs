@@ -140,7 +140,7 @@ impl Performer<'_> {
     }
 
     pub(super) fn scrub(&mut self, source: &Source, key: String) -> Result<Outcome> {
-        let done = self.act(source, actions::Scrub { keys: vec![key], force: false })?;
+        let done = self.act(source, actions::Scrub { keys: vec![key], all_profiles: false, force: false })?;
         let mut text = vec![wording::scrub_summary(&done).join("\n")];
         text.extend(done.stopped.iter().chain(&done.warnings).map(wording::sentences));
         Ok(Outcome::Tell(if done.stopped.is_some() { "Removed in part" } else { "Removed" }, text))
