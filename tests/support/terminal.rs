@@ -59,10 +59,13 @@ impl Terminal {
         let (mut output, fed) = (pair.master.try_clone_reader().unwrap(), emulator.clone());
         std::thread::spawn(move || {
             let mut buffer = [0; 8192];
-            while let Ok(count @ 1..) = output.read(&mut buffer) {
-                let mut emulator = fed.lock().unwrap();
-                emulator.parser.process(&buffer[..count]);
-                emulator.bytes.extend(&buffer[..count]);
+            // Linux can report the end of a pseudo-terminal just ahead of the program's last bytes.
+            for _ in 0..2 {
+                while let Ok(count @ 1..) = output.read(&mut buffer) {
+                    let mut emulator = fed.lock().unwrap();
+                    emulator.parser.process(&buffer[..count]);
+                    emulator.bytes.extend(&buffer[..count]);
+                }
             }
         });
         Self { keyboard: pair.master.take_writer().unwrap(), master: pair.master, child, emulator }
