@@ -32,6 +32,17 @@ impl Environment {
         &self.cwd
     }
 
+    pub(crate) fn in_folder(&self, cwd: PathBuf) -> Self {
+        Self { cwd, ..self.clone() }
+    }
+
+    /// A program that runs with these variables alone.
+    pub(crate) fn command(&self, program: &str) -> std::process::Command {
+        let mut command = std::process::Command::new(program);
+        command.env_clear().envs(&self.variables);
+        command
+    }
+
     pub fn user_home(&self) -> Option<&Path> {
         self.user_home.as_deref()
     }

@@ -15,6 +15,7 @@ pub enum NextStep {
     Relocate,
     WaitLonger,
     FreeSpace,
+    Keep,
 }
 
 impl NextStep {
@@ -26,6 +27,7 @@ impl NextStep {
             Self::ForcedRepair => "`petasos repair --force`",
             Self::UseDeleteMode => "`petasos set-journal-mode delete`",
             Self::Relocate => "`petasos relocate DIR`",
+            Self::Keep => "`petasos keep`",
             Self::WaitLonger => ", or wait longer with --wait SECONDS",
             Self::FreeSpace => "free some space on that disk, then try again",
         }

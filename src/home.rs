@@ -17,13 +17,21 @@ pub struct Home {
     /// The home of the `default` profile, under which the others lie.
     root: PathBuf,
     install: Arc<Install>,
-    /// A file that is read in place of the home's own store.
-    backup: Option<PathBuf>,
+    store: WhichStore,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+enum WhichStore {
+    Hermes,
+    /// A file that is read in place of Hermes' store.
+    Backup(PathBuf),
+    /// The copies that petasos keeps. They have side files, a trash and backups of their own.
+    Kept,
 }
 
 impl PartialEq for Home {
     fn eq(&self, other: &Self) -> bool {
-        (&self.path, &self.root, &self.backup) == (&other.path, &other.root, &other.backup)
+        (&self.path, &self.root, &self.store) == (&other.path, &other.root, &other.store)
     }
 }
 
@@ -58,7 +66,12 @@ impl Home {
             Some(default) if lies_inside(&path, &default) => default,
             _ => root_above_profile(&path).unwrap_or(&path).to_owned(),
         };
-        Self { path, root, backup: None, install: Arc::new(Install::new(None, environment.clone())) }
+        Self {
+            path,
+            root,
+            store: WhichStore::Hermes,
+            install: Arc::new(Install::new(None, environment.clone())),
+        }
     }
 
     /// The same home, used by the Hermes at `program`. Otherwise that is the one which
@@ -113,7 +126,25 @@ impl Home {
 
     /// Where `state.db` is, or would be. It may be a link.
     pub fn store_path(&self) -> PathBuf {
-        self.backup.clone().unwrap_or_else(|| self.path.join("state.db"))
+        match &self.store {
+            WhichStore::Hermes => self.path.join("state.db"),
+            WhichStore::Backup(file) => file.clone(),
+            WhichStore::Kept => self.own_path("kept.db"),
+        }
+    }
+
+    /// The folder of the files that belong to the store's sessions.
+    pub(crate) fn side_files(&self) -> PathBuf {
+        if self.is_kept() { self.own_path("sessions") } else { self.path.join("sessions") }
+    }
+
+    /// The same home, with the kept store in place of Hermes'.
+    pub(crate) fn kept(&self) -> Self {
+        Self { store: WhichStore::Kept, ..self.clone() }
+    }
+
+    pub(crate) fn is_kept(&self) -> bool {
+        self.store == WhichStore::Kept
     }
 
     /// The same home, in which a backup is read in place of the store. A folder stands for the `state.db` in it.
@@ -124,15 +155,15 @@ impl Home {
             return Err(Error::not_found(format!("{} does not exist", path.display()))
                 .with_hint("`petasos backups` lists the backups"));
         }
-        Ok(Self { backup: Some(path), ..self.clone() })
+        Ok(Self { store: WhichStore::Backup(path), ..self.clone() })
     }
 
     pub(crate) fn without_backup(&self) -> Self {
-        Self { backup: None, ..self.clone() }
+        Self { store: WhichStore::Hermes, ..self.clone() }
     }
 
     pub(crate) fn reads_backup(&self) -> bool {
-        self.backup.is_some()
+        matches!(self.store, WhichStore::Backup(_))
     }
 
     /// If this home has no store: a folder one level below or above it that has one.
@@ -195,7 +226,7 @@ impl Home {
 
     /// A place in our own folder. Only actions create anything there.
     pub(crate) fn own_path(&self, name: &str) -> PathBuf {
-        self.path.join(".petasos").join(name)
+        self.path.join(if self.is_kept() { ".petasos/kept" } else { ".petasos" }).join(name)
     }
 
     /// Whether Hermes keeps to this home when `HERMES_HOME` names it, whatever profile is active.
@@ -217,6 +248,9 @@ impl Home {
 
     /// The kanban databases that exist. All profiles share them.
     pub(crate) fn kanban_databases(&self, environment: &Environment) -> Vec<PathBuf> {
+        if self.is_kept() {
+            return Vec::new();
+        }
         let variable = |name| environment.get(name).map(|path| environment.absolute(path));
         let base = variable("HERMES_KANBAN_HOME").unwrap_or_else(|| self.root.clone());
         let boards = fs::read_dir(base.join("kanban/boards")).into_iter().flatten().flatten();
@@ -232,7 +266,7 @@ impl Home {
     fn profile_named(&self, name: &str) -> Self {
         let path =
             if name == DEFAULT_PROFILE { self.root.clone() } else { self.root.join("profiles").join(name) };
-        Self { path, backup: None, ..self.clone() }
+        Self { path, store: WhichStore::Hermes, ..self.clone() }
     }
 }
 

@@ -20,6 +20,8 @@ pub mod demo;
 pub mod doctor;
 pub mod export;
 pub mod hermes;
+#[doc(hidden)]
+pub mod maintain;
 pub mod model;
 pub mod query;
 #[doc(hidden)]

@@ -1,9 +1,11 @@
 //! Sentences, and names for things, which the command line and the TUI share.
 
 use petasos::action::Flag;
-use petasos::action::cleanup::{KEPT_DAYS, TrashEntry};
-use petasos::doctor::{BackupKind, Fix, Losses, Messages, Plan, Repair};
+use petasos::action::cleanup::{self, KEPT_DAYS, Restored, TrashEntry};
+use petasos::action::kept::Kept;
+use petasos::doctor::{BackupKind, Losses, Messages, Plan, Repair};
 use petasos::hermes::Program;
+use petasos::maintain::{Applied, Deed};
 use petasos::model::{Conversation, Filter, Pruning};
 use petasos::query::Status;
 use petasos::query::expiry::{Outlook, STOP_PRUNING};
@@ -24,6 +26,55 @@ pub fn trash_contents(entry: &TrashEntry) -> String {
     };
     let more = if entry.conversations > entry.labels.len() as u64 { "; …" } else { "" };
     format!("{mark}{}{more}", entry.labels.join("; "))
+}
+
+pub fn kept(done: &Kept, is_preview: bool) -> String {
+    let (new, updated, unchanged) =
+        (counted(done.added, "new conversation"), format::count(done.updated), format::count(done.unchanged));
+    let (keep, update) = if is_preview { ("This would keep", "update") } else { ("Kept", "updated") };
+    format!("{keep} {new}, and {update} {updated}. {unchanged} had not changed.")
+}
+
+pub fn restored_from_kept(done: &[Restored]) -> String {
+    match done.iter().map(|it| it.restored.len() as u64).sum() {
+        0 => "Hermes' store has all of that already.".into(),
+        count => format!("Brought {} back into Hermes' store.", counted(count, "conversation")),
+    }
+}
+
+/// What a removal does to the kept copies, if any is affected.
+pub fn kept_copies(plan: &cleanup::Plan) -> Option<String> {
+    let (count, go_too) = plan.kept_copies();
+    let of = format!("of {}", counted(count, "conversation"));
+    match go_too {
+        _ if plan.keeps_first() && !plan.doomed.is_empty() => {
+            Some("Each is copied to the kept store first, and stays in your list.".into())
+        }
+        _ if count == 0 => None,
+        true => Some(format!("The kept copy {of} goes too.")),
+        false => Some(format!(
+            "The kept copy {of} stays, and is still listed. Deleting a conversation removes both."
+        )),
+    }
+}
+
+/// One line of `maintain`.
+pub fn applied(done: &Applied, is_preview: bool) -> String {
+    let verb = |did: &str, would: &str| if is_preview { format!("would {would}") } else { did.to_owned() };
+    let (count, passed) = (counted(done.conversations, "conversation"), format::count(done.passed_over));
+    let spared = if done.passed_over > 0 { format!("; {passed} pinned or in use") } else { String::new() };
+    let what = match (done.action, &done.backup) {
+        (Deed::Keep, _) => format!("{} {count}; {passed} had not changed", verb("copied", "copy")),
+        (Deed::Delete, _) => format!("{} {count} to the trash{spared}", verb("moved", "move")),
+        (Deed::MoveOut, _) => format!("{} {count} out of Hermes' store{spared}", verb("moved", "move")),
+        (Deed::Backup, None) if done.error.is_some() => "no backup was made".into(),
+        (Deed::Backup, None) => "none is due".into(),
+        (Deed::Backup, Some(path)) => {
+            let removed = counted(done.removed_backups.len() as u64, "older file");
+            format!("{} {path}, and {} {removed}", verb("wrote", "write"), verb("removed", "remove"))
+        }
+    };
+    format!("{}: {what}{}.", capitalised(&done.rule), if done.error.is_some() { ", and failed" } else { "" })
 }
 
 pub fn what_a_move_leaves() -> String {
@@ -52,8 +103,8 @@ pub fn progress(progress: &Progress) -> String {
 }
 
 pub fn repair_plan(plan: &Plan) -> Vec<String> {
-    if plan.steps == [Fix::FinishInterrupted] {
-        return vec![format!("A repair would {}.", Fix::FinishInterrupted.describe())];
+    if !plan.steps.iter().any(|step| step.needs_the_store()) {
+        return plan.steps.iter().map(|step| format!("A repair would {}.", step.describe())).collect();
     }
     let mends = plan.steps.iter().map(|step| step.describe());
     let steps = ["back up the files as they are"]
@@ -79,10 +130,14 @@ pub fn repair_summary(repair: &Repair) -> Vec<String> {
     let steps: Vec<_> = repair.steps.iter().map(|step| step.describe()).collect();
     let mut lines = vec![format!("Done: {}.", steps.join("; "))];
     lines.extend(repaired_contents(repair).map(|contents| format!("The store now has {contents}.")));
-    if repair.steps != [Fix::FinishInterrupted] {
+    if repair.steps.iter().any(|step| step.needs_the_store()) {
         lines.extend(losses(&repair.tally));
     }
     lines.extend(repair.backup.iter().map(|path| format!("The original is kept at {}", path.display())));
+    if let Some(kept) = &repair.kept_store {
+        lines.push("In the kept store:".into());
+        lines.extend(repair_summary(kept).iter().map(|line| format!("  {line}")));
+    }
     lines
 }
 
@@ -177,7 +232,10 @@ pub fn status(
         ("Hermes", hermes),
         (
             "Auto-prune",
-            status.retention.as_ref().map_or_else(unknown, |outlook| retention(outlook, source, clock)),
+            status
+                .retention
+                .as_ref()
+                .map_or_else(unknown, |outlook| retention(outlook, source, clock, NextStep::Keep.in_shell())),
         ),
         (
             "Settings",
@@ -195,10 +253,15 @@ pub fn status(
 }
 
 /// What Hermes will delete by itself, and how to stop it, in one line.
-pub fn retention(outlook: &Outlook, source: &About, clock: &Clock) -> String {
+pub fn retention(outlook: &Outlook, source: &About, clock: &Clock, keep: &str) -> String {
     match outlook.pruning {
         Pruning::Off => outlook.forecast(clock),
         _ if let Some(error) = &outlook.settings_error => format!("{}: {error}", outlook.forecast(clock)),
+        _ if outlook.kept < outlook.conversations => format!(
+            "{}. {keep} keeps copies; to stop it, run `{}{STOP_PRUNING}`",
+            outlook.forecast(clock),
+            source.hermes
+        ),
         _ => format!("{}. To stop that, run `{}{STOP_PRUNING}`", outlook.forecast(clock), source.hermes),
     }
 }
@@ -210,8 +273,14 @@ pub fn facts(row: &Conversation) -> String {
         row.model.as_deref().map(|name| format::model(name).to_owned()),
         row.cost_usd.map(format::dollars),
         row.incomplete.then(|| "incomplete".to_owned()),
+        row.only_kept.then(|| "only kept".to_owned()),
     ];
-    facts.into_iter().flatten().collect::<Vec<_>>().join(" · ")
+    facts
+        .into_iter()
+        .flatten()
+        .chain(row.tags.iter().map(|tag| format!("#{tag}")))
+        .collect::<Vec<_>>()
+        .join(" · ")
 }
 
 /// `pinned`, `unarchived`
@@ -281,6 +350,7 @@ pub fn advice(hint: &Hint) -> Option<String> {
         NextStep::UseDeleteMode => "/journal-mode",
         NextStep::Relocate => "/relocate DIR",
         NextStep::WaitLonger => "",
+        NextStep::Keep => "/keep",
         other => other.in_shell(),
     });
     (!clause.is_empty()).then(|| sentence(&clause))
@@ -294,6 +364,7 @@ pub fn backup_kind(kind: BackupKind) -> &'static str {
         BackupKind::Backup => "backup",
         BackupKind::SetAside => "set aside",
         BackupKind::Hermes => "hermes",
+        BackupKind::Kept => "kept",
         _ => "other",
     }
 }
@@ -307,7 +378,11 @@ pub fn place_of(finding: &secrets::Finding) -> String {
         (Some(session), None) => format!("{session} "),
         (None, _) => String::new(),
     };
-    let trash = if finding.place == secrets::Place::Trash { "in the trash: " } else { "" };
+    let trash = match finding.place {
+        secrets::Place::Trash => "in the trash: ",
+        secrets::Place::Kept => "in the kept store: ",
+        _ => "",
+    };
     if row.is_empty() {
         format!("{trash}{}", finding.within)
     } else {
@@ -317,7 +392,7 @@ pub fn place_of(finding: &secrets::Finding) -> String {
 
 pub fn scrub_warning(keys: usize) -> String {
     format!(
-        "This replaces {} by “{}” in the store, the trash and the side files. There is no undo, and no backup is made. Erasing the old bytes needs Hermes stopped.",
+        "This replaces {} by “{}” in the store, the kept store, the trash and the side files. There is no undo, and no backup is made. Erasing the old bytes needs Hermes stopped.",
         counted(keys as u64, "key"),
         secrets::MARKER
     )

@@ -79,6 +79,7 @@ fn refuse_to_stall_hermes(writer: &Writer, session: &str, at: Option<i64>) -> Re
 fn history(db: &ReadTransaction, chain: &Chain, at: Option<i64>) -> Result<Vec<Row>> {
     incomplete::require_whole(db, &chain.ids())?;
     let segment = at.map_or_else(|| Ok(chain.tip().id.clone()), |at| segment_holding(db, chain, at))?;
+    let db = db.holding(&segment)?;
     let mut rows = rows_of(db, &segment)?;
     let target = rows.iter().find(|row| Some(row.id) == at).map(|row| (row.id, row.live, row.compacted));
     match target {
@@ -142,7 +143,13 @@ fn is_summary(db: &ReadTransaction, id: i64) -> Result<bool> {
 }
 
 fn segment_holding(db: &ReadTransaction, chain: &Chain, message: i64) -> Result<String> {
-    match db.first("SELECT session_id FROM messages WHERE id = ?", [message], |row| row.text(0))?.flatten() {
+    let mut owners = Vec::new();
+    for (_, db) in db.parts() {
+        owners.extend(
+            db.first("SELECT session_id FROM messages WHERE id = ?", [message], |row| row.text(0))?.flatten(),
+        );
+    }
+    match owners.into_iter().min_by_key(|owner| !chain.contains(owner)) {
         Some(segment) if chain.contains(&segment) => Ok(segment),
         Some(other) => Err(no_such_message(message, &format!("it belongs to session {other}"))),
         None => Err(no_such_message(message, "there is no message with that id")),

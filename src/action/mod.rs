@@ -7,6 +7,9 @@ mod flags;
 mod guard;
 pub mod import;
 mod journal_mode;
+#[doc(hidden)]
+pub mod kept;
+pub(crate) mod last_maintenance;
 mod link_trial;
 pub(crate) mod one_turn_model;
 mod relocate;
@@ -14,6 +17,7 @@ pub(crate) mod reopen;
 mod reversal;
 pub(crate) mod session_settings;
 pub(crate) mod start;
+pub(crate) mod tags;
 pub(crate) mod title;
 
 pub use branch::{branch, preview_branch};

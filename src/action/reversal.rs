@@ -1,5 +1,7 @@
 //! Taking back a small change.
 
+use std::collections::BTreeSet;
+
 use rusqlite::ToSql;
 use serde::{Deserialize, Serialize};
 
@@ -12,6 +14,8 @@ pub struct Reversal {
     cells: Vec<Former>,
     /// Sessions in our own pins, and whether each was there before.
     pins: Vec<(String, bool)>,
+    #[serde(default, skip_serializing_if = "Vec::is_empty")]
+    in_kept_store: Vec<Reversal>,
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -25,12 +29,13 @@ struct Former {
 impl Reversal {
     /// Whether the action changed nothing.
     pub fn is_empty(&self) -> bool {
-        self.cells.is_empty() && self.pins.is_empty()
+        self.cells.is_empty() && self.pins.is_empty() && self.in_kept_store.iter().all(Self::is_empty)
     }
 
     /// Puts everything back, in one transaction.
     pub fn revert(&self, writer: &Writer) -> Result<()> {
-        if self.is_empty() {
+        self.in_kept_store.iter().try_for_each(|it| it.revert(&writer.kept()))?;
+        if self.cells.is_empty() && self.pins.is_empty() {
             return Ok(());
         }
         let touched: Vec<_> = self.cells.iter().map(|cell| cell.session_id.clone()).collect();
@@ -46,7 +51,23 @@ impl Reversal {
         })
     }
 
+    /// For a change that was made in the kept store, and is to be taken back through the home's own writer.
+    pub(crate) fn in_kept_store(self) -> Self {
+        Self { in_kept_store: vec![self], ..Self::default() }
+    }
+
+    /// Those of Hermes' store that were changed.
+    pub(crate) fn sessions(&self) -> BTreeSet<String> {
+        self.cells
+            .iter()
+            .map(|cell| &cell.session_id)
+            .chain(self.pins.iter().map(|(id, _)| id))
+            .cloned()
+            .collect()
+    }
+
     pub(crate) fn append(&mut self, later: Self) {
+        self.in_kept_store.extend(later.in_kept_store);
         self.cells.extend(later.cells);
         self.pins.extend(later.pins);
     }
@@ -82,7 +103,7 @@ impl Reversal {
             };
             columns.iter().enumerate().map(former).collect()
         })?;
-        Ok(Self { cells: cells.unwrap_or_default(), pins: Vec::new() })
+        Ok(Self { cells: cells.unwrap_or_default(), ..Self::default() })
     }
 
     /// Adds sessions to our own pins, or takes them out. The file is written only if that changes it.

@@ -54,6 +54,7 @@ fn former_holders(sessions: &Sessions, chain: &Chain, title: Option<&str>) -> Re
             .with_hint("branch it, and give the branch a title"));
     }
     let mut holders = sessions.matching("title = ?", [title])?;
+    holders.retain(|holder| holder.is_only_kept() == chain.tip().is_only_kept());
     for stranger in holders.iter().filter(|holder| !chain.contains(&holder.id)) {
         require_abandoned(sessions, stranger)?;
     }
@@ -63,7 +64,11 @@ fn former_holders(sessions: &Sessions, chain: &Chain, title: Option<&str>) -> Re
 
 /// Refuses a title that is in use, for a conversation that does not exist yet.
 pub(super) fn require_free(sessions: &Sessions, title: &str) -> Result<()> {
-    sessions.matching("title = ?", [title])?.iter().try_for_each(|holder| require_abandoned(sessions, holder))
+    let holders = sessions.matching("title = ?", [title])?;
+    holders
+        .iter()
+        .filter(|holder| !holder.is_only_kept())
+        .try_for_each(|holder| require_abandoned(sessions, holder))
 }
 
 /// As in Hermes 0.22, a chat that ended before anything was said gives its title up. Its pickers do not show

@@ -24,6 +24,11 @@ pub struct Backup {
     pub messages: u64,
     /// Faults that a repair mends, and one of the kind `Incomplete` if it has only part of a conversation.
     pub warnings: Vec<Error>,
+    /// The backup of the kept store that was made with it.
+    #[serde(serialize_with = "lossy_option")]
+    pub kept_store: Option<PathBuf>,
+    /// It is itself of the kept store, and a restore puts it in that one's place.
+    pub is_of_kept_store: bool,
 }
 
 pub(super) fn lossy<S: Serializer>(path: &Path, out: S) -> Result<S::Ok, S::Error> {
@@ -39,7 +44,11 @@ impl Doctor {
     /// in `.petasos/backups`. No file is ever replaced.
     pub fn backup_path(&self, named: Option<&Path>) -> Result<PathBuf> {
         let store = self.existing_store()?;
-        let usual = backup_folder::new_path(self.reader.home(), &self.clock, "-state.db");
+        let usual = backup_folder::new_path(
+            self.reader.home(),
+            &self.clock,
+            if self.reader.home().is_kept() { "-kept.db" } else { "-state.db" },
+        );
         let path = match named.map(|named| self.environment.absolute(named)) {
             Some(folder) if folder.is_dir() => folder.join(usual.file_name().unwrap_or_default()),
             Some(path) => path,
@@ -97,7 +106,15 @@ impl Doctor {
         warnings.extend(only_in_part(&context.look(marks_in)?));
         replace_store::set_mode(copy, JournalMode::Delete, reporter)?;
         let (sessions, messages) = context.look(count_rows)?;
-        Ok(Backup { path: path.to_owned(), bytes: copy.bytes(), sessions, messages, warnings })
+        Ok(Backup {
+            path: path.to_owned(),
+            bytes: copy.bytes(),
+            sessions,
+            messages,
+            warnings,
+            kept_store: None,
+            is_of_kept_store: home.is_kept(),
+        })
     }
 
     fn existing_store(&self) -> Result<Location> {

@@ -40,9 +40,10 @@ pub(super) fn candidates(home: &Home) -> Vec<PathBuf> {
     let name = |path: &Path| path.file_name().unwrap_or_default().to_string_lossy().into_owned();
     let is_sidecar =
         |path: &Path| ["-wal", "-shm", "-journal", ".lock"].iter().any(|it| name(path).ends_with(it));
-    let kept = entries(&folder(home)).chain(entries(&home.path().join("state-snapshots")));
+    let of_hermes = |folder: PathBuf| entries(&folder).filter(|_| !home.is_kept());
+    let kept = entries(&folder(home)).chain(of_hermes(home.path().join("state-snapshots")));
     let mut paths: Vec<_> = (kept.map(|path| if path.is_dir() { path.join(STORE) } else { path }))
-        .chain(entries(home.path()).filter(|path| name(path).starts_with("state.db.")))
+        .chain(of_hermes(home.path().into()).filter(|path| name(path).starts_with("state.db.")))
         .filter(|path| path.is_file() && !is_sidecar(path))
         .collect();
     paths.sort_by_cached_key(|path| {

@@ -30,6 +30,8 @@ pub enum BackupKind {
     Hermes,
     /// A file that somebody else put in petasos' folder, or renamed there.
     Other,
+    /// Of the kept store.
+    Kept,
 }
 
 /// A file that may be a backup of the store. Nothing in it has been checked.
@@ -46,7 +48,7 @@ pub struct BackupFile {
 
 impl Doctor {
     /// The backups in the home, the newest first.
-    pub(crate) fn backups(&self) -> Vec<BackupFile> {
+    pub(super) fn backups(&self) -> Vec<BackupFile> {
         let folder = backup_folder::folder(self.reader.home());
         let describe = |path: PathBuf| {
             let changed = path.metadata().and_then(|file| file.modified()).ok();
@@ -82,12 +84,10 @@ impl Doctor {
         } else if messages == 0 {
             return all_kept("the new one has no messages");
         }
-        if home
-            .profiles()
-            .iter()
-            .flatten()
-            .any(|other| other.path() != home.path() && place(other) == place(home))
-        {
+        if home.profiles().iter().flatten().any(|other| {
+            other.path() != home.path()
+                && place(&if home.is_kept() { other.kept() } else { other.clone() }) == place(home)
+        }) {
             return all_kept("another profile has its backups in the same folder");
         }
         let has_far_more = |it: &BackupFile| messages_in(&self.reader.of_file(&it.path)) > 2 * messages;
@@ -104,13 +104,14 @@ impl Doctor {
         (surplus, warning)
     }
 
-    /// What [`Self::backup_and_thin`] would remove.
+    /// What [`Self::backup_all`] would remove.
     pub(crate) fn plan_thinning(&self, retain: NonZeroUsize) -> Vec<BackupFile> {
-        self.surplus(retain, None, messages_in(&self.reader)).0
+        let both = [self.clone(), self.of_kept_store()];
+        both.iter().flat_map(|it| it.surplus(retain, None, messages_in(&it.reader)).0).collect()
     }
 
     /// Also gives the backups that were removed.
-    pub(crate) fn backup_and_thin(
+    pub(super) fn backup_and_thin(
         &self,
         retain: NonZeroUsize,
         progress: OnProgress,
@@ -143,7 +144,7 @@ fn messages_in(reader: &Reader) -> u64 {
 
 fn kind_of(path: &Path, folder: &Path) -> BackupKind {
     static OWN: LazyLock<Option<Regex>> =
-        LazyLock::new(|| Regex::new(r"^\d{8}-\d{6}(-\d+)?-state\.db$").ok());
+        LazyLock::new(|| Regex::new(r"^\d{8}-\d{6}(-\d+)?-(state|kept)\.db$").ok());
     let Ok(inside) = path.strip_prefix(folder) else { return BackupKind::Hermes };
     match inside.to_str().zip(OWN.as_ref()) {
         Some((name, own)) if own.is_match(name) && !path.is_symlink() => BackupKind::Backup,

@@ -25,6 +25,8 @@ const READING: &[Check] = &[
     ("counters", checks::counters::check),
     ("search", checks::search::check),
 ];
+/// A copy has these faults wherever its original had them, and no Hermes stumbles over them there.
+const ONLY_FOR_HERMES: [&str; 5] = ["lineage", "cells", "prompts", "foreign-keys", "counters"];
 /// These get a private copy, and never the store.
 const WRITING: &[Check] =
     &[("trial-write", checks::trial::check), ("search-words", checks::search_words::check)];
@@ -66,7 +68,11 @@ impl Doctor {
             Ok(Some(location)) => {
                 let holders = holders::of(&location);
                 findings.extend(self.store_findings(&location, depth, reporter)?);
-                findings.extend(self.surroundings(&location, &holders));
+                if self.reader.home().is_kept() {
+                    findings.extend(checks::wal::check(&location, &holders, &self.reader.warnings()));
+                } else {
+                    findings.extend(self.surroundings(&location, &holders));
+                }
             }
             Ok(None) => findings.push(checks::file::missing(&path)),
             Err(error) => findings.push(checks::file::unreadable(&error)),
@@ -75,6 +81,11 @@ impl Doctor {
             findings.extend(checks::kanban::check(&self.reader, &board, depth, reporter)?);
         }
         findings.extend(checks::trash::check(&self.reader, depth, reporter)?);
+        if self.reader.home().is_kept() {
+            return reporter.cancel().check().map(|()| Report::new(findings));
+        }
+        findings.extend(self.kept_findings(depth, reporter)?);
+        findings.extend(checks::maintenance::check(self));
         findings.extend(self.hermes.as_ref().map(checks::hermes::check));
         let wants_backup = !path.exists() || findings.iter().any(|finding| finding.at_risk);
         if wants_backup && depth != Depth::Quick {
@@ -173,7 +184,9 @@ fn check_pages(context: &CheckContext) -> Result<Vec<Finding>> {
 
 fn run(checks: &[Check], context: &CheckContext) -> Result<Vec<Finding>> {
     let mut findings = Vec::new();
-    for (name, check) in checks {
+    for (name, check) in
+        checks.iter().filter(|(name, _)| !context.home.is_kept() || !ONLY_FOR_HERMES.contains(name))
+    {
         findings.extend(check(context).or_else(|error| match error.kind() {
             _ if context.is_stopped_by(&error) => Err(error),
             ErrorKind::Damaged => Ok(vec![checks::structure::damaged(sqlite_says(&error))]),

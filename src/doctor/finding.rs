@@ -36,6 +36,7 @@ pub enum Fix {
     FinishInterrupted,
     DropStrayRows,
     Recount,
+    MendKeptStore,
 }
 
 impl Fix {
@@ -57,12 +58,26 @@ impl Fix {
             Self::FinishInterrupted => "finish the interrupted delete or undo",
             Self::DropStrayRows => "remove the rows that belong to no session",
             Self::Recount => "count the messages again",
+            Self::MendKeptStore => "mend the kept store, and set its files aside as they are",
         }
     }
 
     /// Whether it is one of SQLite's own atomic operations, which needs no copy to be tried on.
     pub(super) fn is_in_place(self) -> bool {
-        matches!(self, Self::RollBack | Self::Checkpoint | Self::LeaveWal | Self::FinishInterrupted)
+        matches!(
+            self,
+            Self::RollBack
+                | Self::Checkpoint
+                | Self::LeaveWal
+                | Self::FinishInterrupted
+                | Self::MendKeptStore
+        )
+    }
+
+    /// Whether it needs Hermes' store to itself, and a backup of it.
+    #[doc(hidden)]
+    pub fn needs_the_store(self) -> bool {
+        !matches!(self, Self::FinishInterrupted | Self::MendKeptStore)
     }
 }
 

@@ -7,6 +7,7 @@ mod check_context;
 mod checks;
 mod examine;
 mod finding;
+mod kept;
 mod losses;
 mod placeholders;
 mod progress;
@@ -59,6 +60,15 @@ impl Doctor {
     #[must_use]
     pub fn with_hermes(self, hermes: Result<Program>) -> Self {
         Self { hermes: Some(hermes), ..self }
+    }
+
+    /// The doctor of the kept store, which need not exist.
+    pub(crate) fn of_kept_store(&self) -> Self {
+        Self { reader: self.reader.kept(), hermes: None, ..self.clone() }
+    }
+
+    fn has_kept_store(&self) -> bool {
+        !self.reader.home().is_kept() && self.reader.has_kept_store()
     }
 
     fn writer(&self) -> Writer {

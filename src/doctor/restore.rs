@@ -42,7 +42,8 @@ impl Doctor {
             let existing = Location::find(&home.store_path())?;
             // A store that is held is refused before the long check, and again after it.
             existing.as_ref().map(|_| acquire()).transpose()?;
-            let beside = existing.as_ref().map_or(home.path(), |store| files::folder_of(&store.database));
+            let database = existing.as_ref().map_or(home.store_path(), |store| store.database.clone());
+            let beside = files::folder_of(&database);
             files::make_private_folder(beside)?;
             let folder = Scratch::new(beside, ".petasos-restore-")?;
             let copy = Location::of(folder.path().join("state.db"));

@@ -8,6 +8,7 @@ use super::{ExportRequest, Format};
 use crate::action::cleanup::Plan;
 use crate::model::{Chain, Filter};
 use crate::query::{Delegates, ListRequest, Naming, Sessions, resolve, selection};
+use crate::store::Part;
 use crate::store::{Cells, ReadTransaction, Reader};
 use crate::{Error, Result, query};
 
@@ -88,9 +89,10 @@ pub fn check_covers(reader: &Reader, request: &ExportRequest, plan: &Plan) -> Re
     let written: HashSet<_> =
         choose(reader, request)?.documents.into_iter().flat_map(|it| it.sessions).collect();
     reader.read(|db| {
-        let (live, compacted) = (db.schema.live(), db.schema.messages.select("compacted"));
-        let rewound = format!("SELECT count(*) FROM messages WHERE session_id = ? AND NOT ({live}) AND NOT ifnull({compacted}, 0)");
         for id in plan.doomed.iter().flat_map(|target| &target.sessions) {
+            let db = db.holding(id)?;
+            let (live, compacted) = (db.schema.live(), db.schema.messages.select("compacted"));
+            let rewound = format!("SELECT count(*) FROM messages WHERE session_id = ? AND NOT ({live}) AND NOT ifnull({compacted}, 0)");
             let cause = match db.first(&rewound, [id], |row| row.count(0))? {
                 _ if !written.contains(id) => format!("the session {id} would not be written"),
                 Some(count @ 1..) => format!("{id} has rewound messages ({count}), which a transcript leaves out"),
@@ -140,11 +142,19 @@ fn groups(
 }
 
 fn everything(sessions: &Sessions, request: &ExportRequest) -> Result<Vec<Vec<String>>> {
-    let sql = format!(
-        "SELECT id FROM sessions ORDER BY {} DESC, started_at DESC, id DESC",
-        super::rows::last_active(sessions.db)
-    );
-    let ids = sessions.db.all(&sql, [], |row| row.text(0).unwrap_or_default())?;
+    let (only_kept, mut rows) = (sessions.db.only_kept()?, Vec::new());
+    for (part, db) in sessions.db.parts().filter(|(part, _)| *part == Part::Store || !only_kept.is_empty()) {
+        let sql = format!(
+            "SELECT {} AS at, started_at, id FROM sessions ORDER BY at DESC, started_at DESC, id DESC",
+            super::rows::last_active(db)
+        );
+        let own = db.all(&sql, [], |row| (row.real(0), row.real(1), row.text(2).unwrap_or_default()))?;
+        rows.extend(own.into_iter().filter(|(.., id)| part == Part::Store || only_kept.contains(id)));
+    }
+    if !only_kept.is_empty() {
+        rows.sort_by(|one, other| other.partial_cmp(one).unwrap_or(std::cmp::Ordering::Equal));
+    }
+    let ids: Vec<_> = rows.into_iter().map(|(.., id)| id).collect();
     if request.is_records() {
         return Ok(ids.into_iter().map(|id| vec![id]).collect());
     }

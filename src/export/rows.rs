@@ -10,6 +10,7 @@ use rusqlite::types::ValueRef;
 
 use super::{Document, Job, Selection, json};
 use crate::store::{Cells, ReadTransaction, Reader, Role, columns_with, prompts, quote};
+use crate::store::{Part, kept_schema};
 use crate::{Error, Result};
 
 /// A chunk ends with the session that takes it past this size.
@@ -144,6 +145,7 @@ struct Cursor {
     session: usize,
     /// Inside a session: the ids of its messages, and how many have been read.
     within: Option<(Arc<Vec<i64>>, usize)>,
+    part: Part,
 }
 
 /// Calls `render` on each session of `documents` and on its messages, in order.
@@ -192,15 +194,26 @@ impl Walk<'_> {
         }
     }
 
-    fn read(&self, db: &ReadTransaction, mut cursor: Cursor) -> Result<(Chunk, Cursor)> {
+    /// A chunk has one set of columns, so it ends where the next session is in the other store.
+    fn read(&self, both: &ReadTransaction, mut cursor: Cursor) -> Result<(Chunk, Cursor)> {
+        let part = cursor
+            .within
+            .as_ref()
+            .map_or_else(|| both.part_with(self.ids[cursor.session]), |_| Ok(cursor.part))?;
+        let db = both.part(part)?;
+        cursor.part = part;
+        let [session_names, message_names] = self.column_names(both, db);
         let live = if self.rows == Rows::Every { "1" } else { db.schema.live() };
         let list = format!("SELECT id FROM messages WHERE session_id = ? AND {live}");
-        let mut session = db.connection.prepare(&self.select_session(db))?;
-        let mut message = db.connection.prepare(&select_message(db))?;
+        let mut session = db.connection.prepare(&self.select_session(db, &session_names))?;
+        let mut message = db.connection.prepare(&select_message(&message_names))?;
         let (session_columns, message_columns) = (Column::all_of(&session), Column::all_of(&message));
         let mut chunk = Chunk { session_columns, message_columns, ..Chunk::default() };
         chunk.bytes.reserve(ENOUGH_BYTES + ENOUGH_BYTES / 2);
         while let Some(id) = self.ids.get(cursor.session).filter(|_| chunk.weight() < ENOUGH_BYTES) {
+            if cursor.within.is_none() && both.part_with(id)? != part {
+                break;
+            }
             if cursor.within.is_none()
                 && let Some(row) = session.query([id])?.next()?
             {
@@ -221,23 +234,40 @@ impl Walk<'_> {
                 }
                 chunk.kinds.push(Kind::End);
             }
-            cursor = Cursor { session: cursor.session + 1, within: None };
+            cursor = Cursor { session: cursor.session + 1, within: None, part };
         }
         Ok((chunk, cursor))
     }
 
-    fn select_session(&self, db: &ReadTransaction) -> String {
-        let mut columns: Vec<_> = (db.schema.sessions.names())
-            .map(|name| format!("{} AS {}", prompts::text_of(db, name), quote(name)))
-            .collect();
+    /// Those of `db`. A copy is exported as its original would be: in that order, and without what only the kept
+    /// store needs.
+    fn column_names<'a>(&self, store: &ReadTransaction, db: &'a ReadTransaction) -> [Vec<&'a str>; 2] {
+        let tables =
+            [(&store.schema.sessions, &db.schema.sessions), (&store.schema.messages, &db.schema.messages)];
+        tables.map(|(original, own)| {
+            let tells_rows_apart = |name| self.rows == Rows::Every && db.schema.messages.has(name);
+            let mut names: Vec<_> = own.names().collect();
+            names.retain(|name| {
+                original.has(name)
+                    || !kept_schema::OWN_COLUMNS.contains(name)
+                    || store.state.is_none()
+                    || tells_rows_apart(name)
+            });
+            names.sort_by_key(|name| original.names().position(|it| it == *name).unwrap_or(usize::MAX));
+            names
+        })
+    }
+
+    fn select_session(&self, db: &ReadTransaction, names: &[&str]) -> String {
+        let mut columns: Vec<_> =
+            (names.iter()).map(|name| format!("{} AS {}", prompts::text_of(db, name), quote(name))).collect();
         columns.extend(self.with_last_active.then(|| format!("{} AS last_active", last_active(db))));
         format!("SELECT {} FROM sessions WHERE id = ?", columns.join(", "))
     }
 }
 
-fn select_message(db: &ReadTransaction) -> String {
+fn select_message(names: &[&str]) -> String {
     let derived = columns_with("messages", &[Role::Derived]);
-    let columns: Vec<_> =
-        db.schema.messages.names().filter(|name| !derived.contains(name)).map(quote).collect();
+    let columns: Vec<_> = names.iter().copied().filter(|name| !derived.contains(name)).map(quote).collect();
     format!("SELECT {} FROM messages WHERE id = ?", columns.join(", "))
 }

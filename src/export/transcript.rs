@@ -35,6 +35,7 @@ impl Heading {
         let mut chain = Chain::new(segments.next().ok_or_else(gone)?, Kinship::Root);
         segments.for_each(|segment| chain.push(segment));
         let row = sessions.conversation(&chain)?;
+        let db = sessions.rows_of(chain.tip());
         let prompt = format!("SELECT {} FROM sessions WHERE id = ?", prompts::text_of(db, "system_prompt"));
         let mut heading = Self {
             label: if row.label().is_empty() { &row.id } else { row.label() }.to_owned(),

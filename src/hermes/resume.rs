@@ -26,7 +26,8 @@ impl Resume {
         let (conversation, running, has_borrowed_model) = reader.read(|db| {
             let conversation = query::resolve(db, id, Naming::Plain)?.conversation;
             let running = query::running(db, &conversation, now)?;
-            one_turn_model::is_stored(db, &conversation.id).map(|it| (conversation, running, it))
+            one_turn_model::is_stored(db.holding(&conversation.id)?, &conversation.id)
+                .map(|it| (conversation, running, it))
         })?;
         let launch = Launch::resuming(program, reader.home(), &conversation, restore_cwd)?;
         let mut resume = Self { conversation, launch, running, overrides: Overrides::default() };

@@ -68,6 +68,12 @@ pub struct Conversation {
     pub expires_at: Option<f64>,
     /// The store holds only a part of it, because a delete, an undo or an import has not finished.
     pub incomplete: bool,
+    /// petasos has a copy of it, from the last time that it was kept.
+    pub kept: bool,
+    /// Hermes' store no longer has it, so it is read from that copy.
+    pub only_kept: bool,
+    /// In alphabetical order.
+    pub tags: Vec<String>,
     #[doc(hidden)]
     #[serde(skip_serializing_if = "crate::wire::is_internal")]
     pub origin: SourceId,
@@ -112,6 +118,9 @@ impl Conversation {
             workspace: chain.newest(|segment| &segment.git_repo_root).or(cwd).map(Into::into),
             expires_at: None,
             incomplete: false,
+            kept: chain.is_kept(),
+            only_kept: tip.is_only_kept(),
+            tags: chain.tags().into_iter().cloned().collect(),
             origin: SourceId::of(home),
             label: tip
                 .title

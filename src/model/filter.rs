@@ -86,6 +86,10 @@ pub struct Filter {
     pub ended_only: bool,
     /// Only conversations held in a terminal, so none from a chat platform or a cron job.
     pub terminal_only: bool,
+    /// Only conversations of which petasos keeps a copy.
+    pub kept: bool,
+    /// It has each of these tags.
+    pub tags: Vec<String>,
 }
 
 impl Filter {
@@ -209,6 +213,8 @@ impl Filter {
             && self.tokens.admit(chain.total(|segment| segment.tokens))
             && self.cost_usd.admit(chain.cost_usd().unwrap_or(0.0))
             && (tip.ended || !self.ended_only)
+            && (chain.is_kept() || !self.kept)
+            && self.tags.iter().all(|tag| chain.tags().contains(tag))
             && (TERMINAL_SOURCES.contains(&root.source.as_str()) || !self.terminal_only)
     }
 

@@ -138,6 +138,15 @@ impl Chain {
         self.root().archived && self.tip().archived
     }
 
+    /// Those of any segment, so that a tag outlasts later compression.
+    pub(crate) fn tags(&self) -> std::collections::BTreeSet<&String> {
+        self.segments.iter().flat_map(|segment| &segment.tags).collect()
+    }
+
+    pub(crate) fn is_kept(&self) -> bool {
+        self.segments.iter().any(|segment| segment.kept != super::Kept::No)
+    }
+
     pub(crate) fn is_hidden(&self) -> bool {
         self.root().hidden && self.tip().hidden
     }

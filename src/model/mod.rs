@@ -12,6 +12,7 @@ pub(crate) mod preview;
 pub(crate) mod retention;
 pub(crate) mod secrets;
 pub(crate) mod session;
+pub(crate) mod tag;
 pub(crate) mod time;
 pub(crate) mod title;
 
@@ -27,6 +28,8 @@ pub(crate) use message::{JOB_ENDED, STEP_LIMIT};
 pub(crate) use preview::Opening;
 pub use retention::Pruning;
 pub(crate) use retention::{Retention, Rule};
-pub(crate) use session::{Markers, Session};
+pub(crate) use session::{Kept, Markers, Session};
+#[doc(hidden)]
+pub use tag::clean as clean_tag;
 pub(crate) use time::{DAY, LATEST_PLAUSIBLE};
 pub use time::{minutes_warning, parse_moment};

@@ -35,6 +35,17 @@ pub(crate) struct Session {
     pub(crate) archived: bool,
     pub(crate) pinned: bool,
     pub(crate) hidden: bool,
+    pub(crate) kept: Kept,
+    pub(crate) tags: std::collections::BTreeSet<String>,
+}
+
+/// Whether the kept store has a copy of a session. A read that leaves that store out never finds one.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub(crate) enum Kept {
+    #[default]
+    No,
+    Too,
+    Only,
 }
 
 impl Session {
@@ -45,6 +56,10 @@ impl Session {
     /// Upstream keeps one hidden session under this title for its own use.
     pub(crate) fn is_bot_chat(&self) -> bool {
         self.hidden && self.title.as_deref() == Some("Bot Chat")
+    }
+
+    pub(crate) fn is_only_kept(&self) -> bool {
+        self.kept == Kept::Only
     }
 
     pub(crate) fn was_compressed(&self) -> bool {

@@ -74,6 +74,11 @@ fn iso(text: &str, zone: impl FnOnce() -> TimeZone) -> Option<f64> {
     Some(instant.as_duration().as_secs_f64())
 }
 
+/// The times of a copy that was imported have passed through JSON, which may cost them their last digits.
+pub(crate) fn is_same(one: Option<f64>, other: Option<f64>) -> bool {
+    one.zip(other).map_or(one == other, |(one, other)| (one - other).abs() < 0.001)
+}
+
 #[cfg(test)]
 mod tests {
     use jiff::tz::offset;

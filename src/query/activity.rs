@@ -5,6 +5,7 @@ use rusqlite::{Row, params_from_iter};
 
 use crate::Result;
 use crate::model::{LATEST_PLAUSIBLE, Session, time};
+use crate::store::Part;
 use crate::store::{Cells, ReadTransaction};
 
 const SESSIONS_PER_PIECE: usize = 128;
@@ -19,6 +20,7 @@ pub(super) struct Candidate {
 }
 
 pub(super) fn last_active(db: &ReadTransaction, session: &Session) -> Result<Option<f64>> {
+    let db = db.kept.filter(|_| session.is_only_kept()).unwrap_or(db);
     let sql = "SELECT max(timestamp) FROM messages WHERE session_id = ?";
     let newest = match db.first(sql, [&session.id], |row| sound_maximum(row, 0))?.flatten() {
         Some(newest) => newest,
@@ -30,6 +32,15 @@ pub(super) fn last_active(db: &ReadTransaction, session: &Session) -> Result<Opt
 /// Every session with its own last activity or start, whichever is later. Only indexes are read,
 /// because a long prompt lies between its id and most other columns.
 pub(super) fn of_every_session(db: &ReadTransaction) -> Result<Vec<Candidate>> {
+    let (mut candidates, only_kept) = (in_one_store(db)?, db.only_kept()?);
+    if let Some(kept) = db.kept.filter(|_| !only_kept.is_empty()) {
+        let more = in_one_store(kept)?.into_iter().filter(|it| only_kept.contains(&it.id));
+        candidates.extend(more.map(|it| Candidate { rowid: Part::Kept.shared_rowid(it.rowid), ..it }));
+    }
+    Ok(candidates)
+}
+
+fn in_one_store(db: &ReadTransaction) -> Result<Vec<Candidate>> {
     let (mut candidates, mut times) = (Vec::new(), Vec::new());
     for answer in db.map_pieces(&pieces(db)?, PIECES_FOR_TWO, |db, piece| piece.read(db))? {
         match answer {

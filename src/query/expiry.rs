@@ -4,8 +4,10 @@ use serde::{Deserialize, Serialize};
 
 use super::Sessions;
 use crate::config::{Node, Variables};
-use crate::model::{Kinship, Pruning, Retention, Rule};
-use crate::store::{Feature, KEEPS_LINEAGES_FROM, KNOWS_PINS_FROM, PRUNES_FROM, ReadTransaction, Writer};
+use crate::model::{Chain, Kept, Kinship, Pruning, Retention, Rule};
+use crate::store::{
+    Cells, Feature, KEEPS_LINEAGES_FROM, KNOWS_PINS_FROM, PRUNES_FROM, ReadTransaction, Writer,
+};
 use crate::{Clock, Error, ErrorKind, Home, Result};
 
 /// The arguments of [`stop_command`].
@@ -29,7 +31,7 @@ pub(super) fn retention(db: &ReadTransaction) -> Result<Retention> {
         (setting("sessions.auto_prune").map(Node::is_true), setting("sessions.retention_days"));
     let days = period.map_or(Some(DEFAULT_DAYS), |period| days_in(period, db.home));
     let pruning = match (chosen, days) {
-        _ if db.home.reads_backup() => Pruning::Off,
+        _ if db.home.reads_backup() || db.home.is_kept() => Pruning::Off,
         (Some(false), _) | (_, None) => Pruning::Off,
         (None, _) if !by_default => Pruning::AfterUpgrade,
         _ => Pruning::On,
@@ -71,6 +73,12 @@ pub struct Outlook {
     pub due: u64,
     /// The earliest date of the others.
     pub next_at: Option<f64>,
+    /// Those of `conversations` of which petasos keeps a copy that has all their turns.
+    pub kept: u64,
+    /// The earliest date of those that have no such copy.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
+    pub first_loss_at: Option<f64>,
     /// Why `config.yaml` counts for nothing, if it does.
     pub settings_error: Option<Error>,
     /// Whether `config.yaml` itself says anything about pruning.
@@ -97,7 +105,7 @@ pub fn outlook(db: &ReadTransaction) -> Result<Outlook> {
     if outlook.pruning != Pruning::Off {
         sessions.scan(|_, chain| {
             if let Some(chain) = chain.filter(|chain| chain.kinship != Kinship::Subagent) {
-                outlook.add(sessions.expiry(chain)?, db.now);
+                outlook.add(&sessions, chain)?;
             }
             Ok(())
         })?;
@@ -108,7 +116,7 @@ pub fn outlook(db: &ReadTransaction) -> Result<Outlook> {
 /// The warning for an action that has just put these sessions in place, if Hermes will delete any. `done` is
 /// what it did to them, such as "imported".
 pub(crate) fn warning(writer: &Writer, ids: &[String], done: &str) -> Option<Error> {
-    let outlook = writer.reader().read(|db| {
+    let outlook = writer.reader().with_kept().read(|db| {
         let sessions = Sessions::new(db);
         let mut outlook = Outlook::empty(sessions.retention()?);
         if outlook.pruning == Pruning::On {
@@ -117,14 +125,29 @@ pub(crate) fn warning(writer: &Writer, ids: &[String], done: &str) -> Option<Err
             let chains = sessions.distinct_chains(found)?;
             let has_others = chains.iter().any(|chain| chain.kinship != Kinship::Subagent);
             for chain in chains.iter().filter(|chain| chain.kinship != Kinship::Subagent || !has_others) {
-                outlook.add(sessions.expiry(chain)?, db.now);
+                outlook.add(&sessions, chain)?;
             }
         }
         Ok(outlook)
     });
-    let outlook = outlook.ok().filter(|outlook| outlook.conversations > 0)?;
+    let outlook = outlook.ok().filter(|outlook| outlook.conversations > outlook.kept)?;
     let message = format!("of what was just {done}, {}", outlook.forecast(writer.clock()));
     Some(outlook.describe(writer.home(), writer.clock()).with_message(message))
+}
+
+fn has_current_copy(db: &ReadTransaction, chain: &Chain) -> Result<bool> {
+    let Some(kept) = db.kept.filter(|_| chain.segments().iter().all(|segment| segment.kept != Kept::No))
+    else {
+        return Ok(false);
+    };
+    let sql = "SELECT (SELECT max(timestamp) FROM messages WHERE session_id = ?1), message_count FROM sessions WHERE id = ?1";
+    let extent = |db: &ReadTransaction| {
+        Ok::<_, Error>(
+            db.first(sql, [&chain.tip().id], |row| (row.real(0), row.count(1)))?.unwrap_or_default(),
+        )
+    };
+    let (copy, original) = (extent(kept)?, extent(db)?);
+    Ok(copy.0 >= original.0 && copy.1 >= original.1)
 }
 
 impl Outlook {
@@ -132,18 +155,36 @@ impl Outlook {
         let Retention { pruning, days: retention_days, is_chosen, rule, settings_error, .. } =
             retention.clone();
         let spares_pins = rule != Rule::ByStart;
-        let (conversations, due, next_at) = (0, 0, None);
-        Self { pruning, retention_days, conversations, due, next_at, settings_error, is_chosen, spares_pins }
+        let (conversations, due, next_at, kept, first_loss_at) = Default::default();
+        Self {
+            pruning,
+            retention_days,
+            conversations,
+            due,
+            next_at,
+            kept,
+            first_loss_at,
+            settings_error,
+            is_chosen,
+            spares_pins,
+        }
     }
 
-    fn add(&mut self, expires_at: Option<f64>, now: f64) {
-        let Some(at) = expires_at else { return };
+    fn add(&mut self, sessions: &Sessions, chain: &Chain) -> Result<()> {
+        let Some(at) = sessions.expiry(chain)? else { return Ok(()) };
+        let earlier = |known: Option<f64>| Some(known.map_or(at, |earliest| earliest.min(at)));
         self.conversations += 1;
-        if at <= now {
+        if at <= sessions.db.now {
             self.due += 1;
         } else {
-            self.next_at = Some(self.next_at.map_or(at, |earliest| earliest.min(at)));
+            self.next_at = earlier(self.next_at);
         }
+        if has_current_copy(sessions.db, chain)? {
+            self.kept += 1;
+        } else {
+            self.first_loss_at = earlier(self.first_loss_at);
+        }
+        Ok(())
     }
 
     /// How many go and when, as a clause: "Hermes will delete 3 conversations when it next starts".
@@ -160,21 +201,27 @@ impl Outlook {
                 ("after an upgrade to 0.21 or later, Hermes would", "at its first start")
             }
         };
-        match (self.due, date) {
+        let copies = match self.kept {
+            0 => String::new(),
+            all if all == self.conversations => "; petasos keeps a copy of each".into(),
+            some => format!("; petasos keeps a copy of {some} of them"),
+        };
+        let loss = match (self.due, date) {
             (0, None) => format!("{who} delete conversations that are idle for {} days", self.retention_days),
             (0, Some(date)) => format!("{who} delete {} {date}", counted(later)),
             (due, None) => format!("{who} delete {} {start}", counted(due)),
             (due, Some(date)) => format!("{who} delete {} {start}, and {later} more {date}", counted(due)),
-        }
+        };
+        loss + &copies
     }
 
     /// The forecast with its cause, and how to stop it.
     pub fn describe(&self, home: &Home, clock: &Clock) -> Error {
         let told = Error::new(ErrorKind::Expiring, self.forecast(clock));
         let days = self.retention_days;
-        let (which, pin) = match self.spares_pins {
-            true => (format!("are idle for {days} days"), ", or pin what you want to keep"),
-            false => (format!("began over {days} days ago, even pinned ones,"), ""),
+        let which = match self.spares_pins {
+            true => format!("are idle for {days} days"),
+            false => format!("began over {days} days ago, even pinned ones,"),
         };
         let cause = match self.pruning {
             Pruning::Off => return told.because("sessions.auto_prune is off"),
@@ -190,7 +237,11 @@ impl Outlook {
                 .because(error)
                 .with_hint(format!("mend that file, and run `{}`", stop_command(home)));
         }
-        let pin = if self.pruning == Pruning::On { pin } else { "" };
-        told.because(cause).with_hint(format!("to stop that, run `{}`{pin}", stop_command(home)))
+        told.because(cause).with_hint(hint![
+            Keep,
+            " keeps copies; to stop that, run `",
+            stop_command(home),
+            "`"
+        ])
     }
 }

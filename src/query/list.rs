@@ -198,24 +198,22 @@ fn candidates(sessions: &Sessions, request: &ListRequest) -> Result<Vec<Candidat
     if request.filter.pinned == Some(true) {
         let pinned = sessions.pinned()?.into_iter().map(|chain| {
             let root = chain.root();
-            let rowid =
-                db.first("SELECT rowid FROM sessions WHERE id = ?", [&root.id], |row| row.integer(0))?;
+            let rows = db.rows_of_both("SELECT rowid FROM sessions WHERE id = ?", [&root.id], |_| ())?;
             let at = if request.order == Order::Started {
                 root.started_at
             } else {
                 sessions.last_active(&chain)?
             };
-            Ok(Candidate { rowid: rowid.flatten().unwrap_or(0), id: root.id.clone(), at })
+            Ok(Candidate { rowid: rows.first().map_or(0, |(rowid, ())| *rowid), id: root.id.clone(), at })
         });
         return pinned.collect();
     }
     match request.order {
         Order::Active => activity::of_every_session(db),
-        Order::Started => db.all("SELECT rowid, started_at FROM sessions", [], |row| Candidate {
-            rowid: row.integer(0).unwrap_or(0),
-            id: String::new(),
-            at: row.time(1),
-        }),
+        Order::Started => {
+            let rows = db.rows_of_both("SELECT rowid, started_at FROM sessions", [], |row| row.time(1))?;
+            Ok(rows.into_iter().map(|(rowid, at)| Candidate { rowid, id: String::new(), at }).collect())
+        }
     }
 }
 

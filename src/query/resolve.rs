@@ -82,7 +82,12 @@ pub(crate) fn find(sessions: &Sessions, name: &str, naming: Naming) -> Result<(C
             found = latest_successor(sessions, title)?;
         }
         if found.is_none() {
-            found = only_one(sessions, name, sessions.matching("title = ?", [title])?)?;
+            let mut holders = sessions.matching("title = ?", [title])?;
+            // Hermes can give a title again once it has deleted its holder.
+            if holders.iter().any(|holder| !holder.is_only_kept()) {
+                holders.retain(|holder| !holder.is_only_kept());
+            }
+            found = only_one(sessions, name, holders)?;
         }
     }
     if found.is_none() {
@@ -111,7 +116,8 @@ pub fn starting_with(db: &ReadTransaction, start: &str, limit: usize) -> Result<
     let lowercase = start.to_lowercase();
     let titled = titles(db)?.into_iter().filter(|(_, title)| title.to_lowercase().starts_with(&lowercase));
     let by_id = "SELECT rowid FROM sessions WHERE id LIKE ? ESCAPE '\\'";
-    let mut rowids = db.all(by_id, [like_prefix(start)], |row| row.integer(0).unwrap_or(0))?;
+    let mut rowids =
+        Vec::from_iter(db.rows_of_both(by_id, [like_prefix(start)], |_| ())?.iter().map(|it| it.0));
     rowids.extend(titled.map(|(rowid, _)| rowid));
     rowids.sort_unstable();
 
@@ -131,7 +137,7 @@ pub fn starting_with(db: &ReadTransaction, start: &str, limit: usize) -> Result<
 /// Every title in use, with the row that holds it. They come from their index, not from the table.
 pub(crate) fn titles(db: &ReadTransaction) -> Result<Vec<(i64, String)>> {
     let sql = "SELECT rowid, title FROM sessions WHERE title IS NOT NULL";
-    db.all(sql, [], |row| (row.integer(0).unwrap_or(0), row.text(1).unwrap_or_default()))
+    db.rows_of_both(sql, [], |row| row.text(1).unwrap_or_default())
 }
 
 fn like_prefix(text: &str) -> String {
@@ -170,9 +176,7 @@ fn only_one(sessions: &Sessions, name: &str, mut matches: Vec<Session>) -> Resul
 fn not_found(sessions: &Sessions, name: &str) -> Result<Error> {
     let mut names = titles(sessions.db)?;
     let ids = "SELECT rowid, id FROM sessions ORDER BY id DESC";
-    names.extend(
-        sessions.db.all(ids, [], |row| (row.integer(0).unwrap_or(0), row.text(1).unwrap_or_default()))?,
-    );
+    names.extend(sessions.db.rows_of_both(ids, [], |row| row.text(1).unwrap_or_default())?);
     // A title that was cut to fit a list ends in a mark that is no part of it.
     let wanted = name.trim_end_matches(['…', '.']).trim().to_lowercase();
     let mut near: Vec<_> =

@@ -74,11 +74,11 @@ pub(crate) struct Delegates(HashMap<String, Vec<String>>);
 impl Delegates {
     pub(crate) fn find(db: &ReadTransaction) -> Result<Self> {
         let mut under = HashMap::<_, Vec<_>>::new();
-        if !db.schema.has(Feature::SessionSettings) {
-            return Ok(Self(under));
-        }
         let sql = "SELECT id, parent_session_id, model_config FROM sessions WHERE instr(model_config, ?)";
-        let rows = db.all(sql, [Markers::DELEGATE_KEY], |row| (row.text(0), row.name(1), row.text(2)))?;
+        let mut rows = Vec::new();
+        for (_, db) in db.parts().filter(|(_, db)| db.schema.has(Feature::SessionSettings)) {
+            rows.extend(db.all(sql, [Markers::DELEGATE_KEY], |row| (row.text(0), row.name(1), row.text(2)))?);
+        }
         for (id, parent, config) in rows {
             let config = config.as_deref().and_then(content::parse_json).unwrap_or_default();
             let (Some(id), marker) = (id, &config[Markers::DELEGATE_KEY]) else { continue };

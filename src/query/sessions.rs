@@ -4,16 +4,19 @@ use std::cell::OnceCell;
 use std::collections::HashSet;
 use std::ops::ControlFlow;
 
-use rusqlite::Row;
+use rusqlite::{Params, Row};
 
 use super::{Receipts, activity, expiry, running};
 use crate::Result;
+use crate::model::Kept;
 use crate::model::{
     Chain, Conversation, Filter, Kinship, Markers, MessageKind, Opening, Pruning, Retention, Session,
     Succession, lineage, time,
 };
+use crate::store::Tags;
 use crate::store::incomplete::Mark;
 use crate::store::{Cells, Feature, Pins, ReadTransaction, incomplete};
+use crate::store::{Part, Queries};
 
 const COLUMNS: &str =
     "id parent_session_id model_config source title model billing_provider user_id chat_id chat_type
@@ -55,6 +58,8 @@ fn read_session(row: &Row) -> Session {
         archived: row.flag(24),
         pinned: row.flag(25),
         hidden: row.flag(26),
+        kept: Kept::No,
+        tags: Default::default(),
     }
 }
 
@@ -91,9 +96,12 @@ enum Place {
 pub(crate) struct Sessions<'a> {
     pub(crate) db: &'a ReadTransaction<'a>,
     select: String,
+    /// Empty if the read leaves the kept store out.
+    select_kept: String,
     select_loner: OnceCell<String>,
     succession: Succession,
     own_pins: OnceCell<Pins>,
+    tags: OnceCell<Tags>,
     marks: OnceCell<Vec<Mark>>,
     receipts: OnceCell<Result<Receipts>>,
     retention: OnceCell<Result<Retention>>,
@@ -103,27 +111,83 @@ impl<'a> Sessions<'a> {
     pub(crate) fn new(db: &'a ReadTransaction<'a>) -> Self {
         // In-place compaction came with the release that changed the rule.
         let by_state = db.schema.has(Feature::InPlaceCompaction);
-        let select = format!("SELECT {} FROM sessions", db.schema.sessions.select(COLUMNS));
+        let select =
+            |db: &ReadTransaction| format!("SELECT {} FROM sessions", db.schema.sessions.select(COLUMNS));
+        let (select, select_kept) = (select(db), db.kept.map(select).unwrap_or_default());
         let succession = if by_state { Succession::ByState } else { Succession::ByStart };
-        let (select_loner, own_pins, marks, receipts, retention) = Default::default();
-        Self { db, select, select_loner, succession, own_pins, marks, receipts, retention }
+        let (select_loner, own_pins, tags, marks, receipts, retention) = Default::default();
+        Self { db, select, select_kept, select_loner, succession, own_pins, tags, marks, receipts, retention }
     }
 
     /// The sessions that meet a condition, which is SQL of ours with stored text only as parameters.
-    pub(crate) fn matching(
-        &self,
-        condition: &str,
-        parameters: impl rusqlite::Params,
-    ) -> Result<Vec<Session>> {
-        self.db.all(&format!("{} WHERE {condition}", self.select), parameters, read_session)
+    pub(crate) fn matching(&self, condition: &str, parameters: impl Params + Clone) -> Result<Vec<Session>> {
+        let mut found = self.in_store(condition, parameters.clone())?;
+        found.extend(self.only_kept(condition, parameters)?);
+        Ok(found)
+    }
+
+    fn in_store(&self, condition: &str, parameters: impl Params) -> Result<Vec<Session>> {
+        let found = self.db.all(&format!("{} WHERE {condition}", self.select), parameters, read_session)?;
+        found.into_iter().map(|session| self.with_our_notes(session)).collect()
+    }
+
+    fn only_kept(&self, condition: &str, parameters: impl Params) -> Result<Vec<Session>> {
+        let Some(kept) = self.db.kept else { return Ok(Vec::new()) };
+        let found = kept.all(&format!("{} WHERE {condition}", self.select_kept), parameters, read_session)?;
+        found.into_iter().filter_map(|session| self.unless_in_store(session).transpose()).collect()
+    }
+
+    fn unless_in_store(&self, kept: Session) -> Result<Option<Session>> {
+        Ok((!self.db.has_session(&kept.id)?).then(|| Session {
+            kept: Kept::Only,
+            tags: self.tags_of(&kept),
+            ..kept
+        }))
+    }
+
+    fn tags_of(&self, session: &Session) -> std::collections::BTreeSet<String> {
+        self.tags.get_or_init(|| self.db.tags()).of(session)
+    }
+
+    /// Its tags, and whether it is kept. Hermes cuts the link to a parent that it deletes, and the copy still has it.
+    fn with_our_notes(&self, mut session: Session) -> Result<Session> {
+        session.tags = self.tags_of(&session);
+        let Some(kept) = self.db.kept else { return Ok(session) };
+        let sql = "SELECT started_at, parent_session_id, model_config FROM sessions WHERE id = ?";
+        let copy = kept.first(sql, [&session.id], |row| {
+            (row.time(0), row.name(1).map(|parent| (read_markers(row, 2, Some(&parent)), parent)))
+        })?;
+        let Some((_, link)) = copy.filter(|(start, _)| time::is_same(*start, session.started_at)) else {
+            return Ok(session);
+        };
+        session.kept = Kept::Too;
+        if let Some((markers, parent)) = link.filter(|_| session.parent_id.is_none())
+            && self.db.part_with(&parent)? == Part::Kept
+        {
+            (session.markers, session.parent_id) = (markers, Some(parent));
+        }
+        Ok(session)
+    }
+
+    /// The read in which the session's messages are.
+    pub(crate) fn rows_of(&self, session: &Session) -> &'a ReadTransaction<'a> {
+        self.db.kept.filter(|_| session.is_only_kept()).unwrap_or(self.db)
     }
 
     pub(crate) fn by_id(&self, id: &str) -> Result<Option<Session>> {
-        Ok(self.matching("id = ?", [id])?.pop())
+        match self.in_store("id = ?", [id])?.pop() {
+            None => Ok(self.only_kept("id = ?", [id])?.pop()),
+            found => Ok(found),
+        }
     }
 
     /// The outline of a root or a marked subagent that is a whole conversation. `None` for any other session.
     pub(super) fn outline_of_loner(&self, id: &str) -> Result<Option<Chain>> {
+        let is_linked =
+            "SELECT 1 FROM sessions WHERE id = ?1 AND parent_session_id > '' OR parent_session_id = ?1";
+        if self.db.kept.map(|kept| kept.exists(is_linked, [id])).transpose()? == Some(true) {
+            return Ok(None);
+        }
         // The header has a cell's type. `IS NULL` in its place would fetch the value from behind the prompt.
         let sql = self.select_loner.get_or_init(|| {
             let columns = &self.db.schema.sessions;
@@ -147,11 +211,24 @@ impl<'a> Sessions<'a> {
 
     /// Row ids change in a `VACUUM`, so they are good within one read only.
     pub(crate) fn by_rowid(&self, rowid: i64) -> Result<Option<Session>> {
-        Ok(self.matching("rowid = ?", [rowid])?.pop())
+        Ok(match self.db.own_rowid(rowid) {
+            (Part::Store, rowid) => self.in_store("rowid = ?", [rowid])?.pop(),
+            (Part::Kept, rowid) => self.only_kept("rowid = ?", [rowid])?.pop(),
+        })
     }
 
     pub(crate) fn children(&self, parent: &Session) -> Result<Vec<Session>> {
-        self.matching("parent_session_id = ?1 AND id != ?1", [&parent.id])
+        let condition = "parent_session_id = ?1 AND id != ?1";
+        let mut children = self.matching(condition, [&parent.id])?;
+        if let Some(kept) = self.db.kept.filter(|_| parent.is_only_kept()) {
+            for id in
+                kept.connection.texts(&format!("SELECT id FROM sessions WHERE {condition}"), [&parent.id])?
+            {
+                let cut_off = self.in_store("id = ? AND parent_session_id IS NULL", [id])?;
+                children.extend(cut_off.into_iter().filter(|child| child.parent_id.is_some()));
+            }
+        }
+        Ok(children)
     }
 
     /// The conversation that has `id` as one of its segments.
@@ -183,11 +260,19 @@ impl<'a> Sessions<'a> {
 
     /// Calls `look` on every row in one pass, with its conversation if the row is the first of one.
     pub(crate) fn scan(&self, mut look: impl FnMut(&Session, Option<&Chain>) -> Result<()>) -> Result<()> {
-        let scanned = self.db.each(&self.select, [], |row| {
-            let session = read_session(row);
-            look(&session, self.chain_begun_by(&session)?.as_ref()).map(ControlFlow::<()>::Continue)
-        });
-        scanned.map(drop)
+        for (part, db) in self.db.parts() {
+            db.each(if part == Part::Store { &self.select } else { &self.select_kept }, [], |row| {
+                let session = match part {
+                    Part::Store => Some(self.with_our_notes(read_session(row))?),
+                    Part::Kept => self.unless_in_store(read_session(row))?,
+                };
+                if let Some(session) = session {
+                    look(&session, self.chain_begun_by(&session)?.as_ref())?;
+                }
+                Ok(ControlFlow::<()>::Continue(()))
+            })?;
+        }
+        Ok(())
     }
 
     /// The conversation, if `session` is its first segment.
@@ -210,16 +295,15 @@ impl<'a> Sessions<'a> {
     /// The conditions that take a look at the messages. A counter can be stale, so an upper limit must also
     /// hold for the rows themselves.
     pub(crate) fn admits_by_rows(&self, filter: &Filter, chain: &Chain) -> Result<bool> {
-        let live = self.db.schema.live();
-        let limits = [
-            (filter.messages.max, if filter.messages.max == Some(0) { "1".into() } else { live.to_owned() }),
-            (filter.tool_calls.max, format!("{live} AND role = 'tool'")),
-        ];
+        let limits = [(filter.messages.max, "1"), (filter.tool_calls.max, "role = 'tool'")];
         for (most, counted) in limits.into_iter().filter_map(|(most, counted)| Some((most?, counted))) {
-            let (sql, mut rows) =
-                (format!("SELECT count(*) FROM messages WHERE session_id = ? AND {counted}"), 0);
+            let mut rows = 0;
             for segment in chain.segments() {
-                rows += self.db.count(&sql, [&segment.id])?;
+                let db = self.rows_of(segment);
+                let live = if (most, counted) == (0, "1") { "1" } else { db.schema.live() };
+                let sql =
+                    format!("SELECT count(*) FROM messages WHERE session_id = ? AND {live} AND {counted}");
+                rows += db.count(&sql, [&segment.id])?;
             }
             if rows > most {
                 return Ok(false);
@@ -248,7 +332,8 @@ impl<'a> Sessions<'a> {
     /// Each pinned conversation, once.
     pub(crate) fn pinned(&self) -> Result<Vec<Chain>> {
         let mut marked =
-            if self.db.schema.has(Feature::Pins) { self.matching("pinned", [])? } else { Vec::new() };
+            if self.db.schema.has(Feature::Pins) { self.in_store("pinned", [])? } else { Vec::new() };
+        marked.extend(self.only_kept("pinned", [])?);
         // Here a file that cannot be read must be an error, and not an empty answer.
         for id in &Pins::read(self.db.home)?.sessions {
             marked.extend(self.by_id(id)?);
@@ -282,21 +367,26 @@ impl<'a> Sessions<'a> {
 
     /// A table of marks that cannot be read must not hide the list.
     pub(crate) fn marks(&self) -> &[Mark] {
-        self.marks.get_or_init(|| incomplete::marks(self.db).unwrap_or_default())
+        self.marks.get_or_init(|| {
+            let mut marks = self.db.kept.and_then(|kept| incomplete::marks(kept).ok()).unwrap_or_default();
+            marks.retain(|mark| self.db.has_session(&mark.session) == Ok(false));
+            marks.extend(incomplete::marks(self.db).unwrap_or_default());
+            marks
+        })
     }
 
-    pub(super) fn retention(&self) -> Result<&Retention> {
+    pub(crate) fn retention(&self) -> Result<&Retention> {
         self.retention.get_or_init(|| expiry::retention(self.db)).as_ref().map_err(Clone::clone)
     }
 
     /// When a Hermes that prunes would delete the conversation, or the first part of it to go. It knows only
     /// the pins in its own column.
-    pub(super) fn expiry(&self, chain: &Chain) -> Result<Option<f64>> {
+    pub(crate) fn expiry(&self, chain: &Chain) -> Result<Option<f64>> {
         let (retention, now) = (self.retention()?, self.db.now);
         let judged = if retention.by_segment { chain.segments() } else { std::slice::from_ref(chain.tip()) };
         let has_a_pin = !retention.by_segment && chain.segments().iter().any(|segment| segment.pinned);
         let mut dates = Vec::new();
-        for segment in judged {
+        for segment in judged.iter().filter(|segment| !segment.is_only_kept()) {
             let last_active = activity::last_active(self.db, segment)?;
             dates.extend(
                 last_active.and_then(|at| retention.expiry(segment, at, has_a_pin || segment.pinned, now)),
@@ -321,12 +411,13 @@ impl<'a> Sessions<'a> {
     /// From the newest segment that has a prompt.
     pub(crate) fn opening(&self, chain: &Chain) -> Result<Opening> {
         let typed = format!("ifnull(display_kind, '') IN ('', '{}')", MessageKind::TYPED.join("', '"));
-        let shown = if self.db.schema.has(Feature::DisplayKinds) { &typed } else { "1" };
-        let sql = format!(
-            "SELECT content FROM messages WHERE session_id = ? AND role = 'user' AND {shown} ORDER BY timestamp, id"
-        );
         for segment in chain.segments().iter().rev() {
-            let found = self.db.each(&sql, [&segment.id], |row| {
+            let db = self.rows_of(segment);
+            let shown = if db.schema.has(Feature::DisplayKinds) { &typed } else { "1" };
+            let sql = format!(
+                "SELECT content FROM messages WHERE session_id = ? AND role = 'user' AND {shown} ORDER BY timestamp, id"
+            );
+            let found = db.each(&sql, [&segment.id], |row| {
                 Ok(row
                     .text(0)
                     .and_then(Opening::from_prompt)

@@ -95,6 +95,8 @@ pub struct Space {
     /// Ours, and the copies that Hermes leaves beside the store.
     pub backup_bytes: u64,
     pub trash_bytes: u64,
+    /// The kept store, with its side files.
+    pub kept_bytes: u64,
     /// The home's `sessions` folder.
     pub side_file_bytes: u64,
     /// About what `hermes sessions optimize-storage` would free, where it would help.
@@ -117,13 +119,15 @@ pub fn space(reader: &Reader, largest: usize, progress: OnProgress) -> Result<Sp
             .map(|copy| copy.path())
             .chain([
                 home.own_path("backups"),
+                home.kept().own_path("backups"),
                 home.path().join("state-snapshots"),
                 home.path().join("backups"),
             ])
             .map(|path| bytes_below(&path))
             .sum(),
-        trash_bytes: bytes_below(&home.own_path("trash")),
-        side_file_bytes: bytes_below(&home.path().join("sessions")),
+        trash_bytes: bytes_below(&home.own_path("trash")) + bytes_below(&home.kept().own_path("trash")),
+        kept_bytes: location::bytes(&home.kept().store_path()) + bytes_below(&home.kept().side_files()),
+        side_file_bytes: bytes_below(&home.side_files()),
         optimize_storage_bytes: reader.read(index_saving)?,
         ..Space::default()
     };
@@ -181,6 +185,11 @@ impl Scale {
             session: sum(&mut db.schema.sessions.names()),
             search_factor: factors.sum(),
         }
+    }
+
+    /// For rows of `other` that are to enter this scale's store.
+    pub(crate) fn with_columns_of(self, other: &ReadTransaction) -> Self {
+        Self { search_factor: self.search_factor, ..Self::of(other) }
     }
 
     pub(crate) fn session_size(&self, db: &ReadTransaction, id: &str) -> Result<Size> {

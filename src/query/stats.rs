@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::sessions::{read_markers, read_outline};
 use super::{OUTLINE, Receipts, Sessions};
 use crate::Result;
+use crate::model::Chain;
 use crate::model::{Archived, Filter, Session};
 use crate::store::{Cells, ReadTransaction, location};
 
@@ -30,6 +31,8 @@ pub struct Stats {
     pub conversations: u64,
     /// Archived conversations.
     pub archived: u64,
+    /// Those of `conversations` that Hermes has deleted, and that petasos keeps. The other counts have them too.
+    pub only_kept: u64,
     /// The size of `state.db`, without its WAL.
     pub bytes: u64,
 }
@@ -42,6 +45,42 @@ enum Piece {
 
 /// Counts everything, so it takes longer the larger the store is.
 pub fn stats(db: &ReadTransaction) -> Result<Stats> {
+    if db.only_kept()?.is_empty() { of_one_store(&db.without_kept()) } else { of_both_stores(db) }
+}
+
+/// A conversation can lie partly in each, so every row is read whole.
+fn of_both_stores(db: &ReadTransaction) -> Result<Stats> {
+    let (sessions, bytes) = (Sessions::new(db), location::bytes(&db.home.store_path()));
+    let mut stats =
+        Stats { messages: db.count("SELECT count(*) FROM messages", [])?, bytes, ..Stats::default() };
+    sessions.scan(|session, chain| {
+        if session.is_only_kept() {
+            let sql = "SELECT count(*) FROM messages WHERE session_id = ?";
+            stats.messages += sessions.rows_of(session).count(sql, [&session.id])?;
+        }
+        stats.add(session, chain);
+        Ok(())
+    })?;
+    Ok(stats)
+}
+
+impl Stats {
+    /// `chain` is the conversation, if the session is its first.
+    fn add(&mut self, session: &Session, chain: Option<&Chain>) {
+        if !session.archived {
+            self.sessions += 1;
+            *self.by_source.entry(session.source.clone()).or_default() += 1;
+        }
+        let Some(chain) = chain else { return };
+        let is_listed = Filter::default().admits(chain, false);
+        self.conversations += u64::from(is_listed);
+        self.only_kept += u64::from(is_listed && chain.tip().is_only_kept());
+        self.archived +=
+            u64::from(Filter { archived: Archived::Only, ..Filter::default() }.admits(chain, false));
+    }
+}
+
+fn of_one_store(db: &ReadTransaction) -> Result<Stats> {
     let extent = "SELECT (SELECT count(*) FROM sessions), (SELECT min(rowid) FROM sessions), (SELECT max(rowid) FROM sessions)";
     let extent = db.first(extent, [], |row| [0, 1, 2].map(|column| row.integer(column).unwrap_or(0)))?;
     let [rows, first, last] = extent.unwrap_or_default();
@@ -99,20 +138,15 @@ fn count_sessions(
     last: i64,
     entangled: &HashSet<String>,
 ) -> Result<(Stats, i64)> {
-    let (listed, archived) = (Filter::default(), Filter { archived: Archived::Only, ..Filter::default() });
     let (mut stats, mut rows, mut continuations) = (Stats::default(), 0, HashSet::new());
     let columns = sessions.db.schema.sessions.select(OUTLINE);
     let sql = format!("SELECT {columns}, rowid FROM sessions WHERE rowid BETWEEN ? AND ?");
     sessions.db.each(&sql, [first, last], |row| {
         let outline = read_outline(row);
-        let Session { id, source, archived: is_archived, .. } = outline.root();
+        let id = &outline.root().id;
         rows += 1;
-        if !is_archived {
-            stats.sessions += 1;
-            *stats.by_source.entry(source.clone()).or_default() += 1;
-        }
         let chain = if !entangled.contains(id) {
-            Some(outline)
+            Some(outline.clone())
         } else if continuations.contains(id) {
             None
         } else {
@@ -120,10 +154,7 @@ fn count_sessions(
             let chain = session.map(|session| sessions.chain_begun_by(&session)).transpose()?.flatten();
             chain.inspect(|chain| continuations.extend(chain.ids()))
         };
-        if let Some(chain) = chain {
-            stats.conversations += u64::from(listed.admits(&chain, false));
-            stats.archived += u64::from(archived.admits(&chain, false));
-        }
+        stats.add(outline.root(), chain.as_ref());
         Ok(ControlFlow::<()>::Continue(()))
     })?;
     Ok((stats, rows))
@@ -137,6 +168,7 @@ impl std::iter::Sum for Stats {
             total.messages += part.messages;
             total.conversations += part.conversations;
             total.archived += part.archived;
+            total.only_kept += part.only_kept;
             total.bytes += part.bytes;
             part.by_source
                 .into_iter()

@@ -7,6 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::model::{Fingerprint, Message, MessageKind, compression_copies, content};
+use crate::store::Part;
 use crate::store::{Cells, Feature, ReadTransaction, Reader};
 
 /// Rows read in one read while looking for copies.
@@ -27,11 +28,12 @@ pub struct Entry {
     id: i64,
     /// The row holds a summary and the copy of a turn that was already shown.
     summary_only: bool,
+    part: Part,
 }
 
 impl Entry {
     pub(crate) fn whole(id: i64) -> Self {
-        Self { id, summary_only: false }
+        Self { id, summary_only: false, part: Part::Store }
     }
 
     pub(crate) fn is_summary_only(self) -> bool {
@@ -68,17 +70,19 @@ impl Outline {
     }
 
     /// For each row that is left out as a copy, the row that is shown in its place.
-    pub(crate) fn first_copies(&self) -> HashMap<i64, i64> {
-        let whole: HashSet<_> = self.entries.iter().filter(|it| !it.summary_only).map(|it| it.id).collect();
+    pub(crate) fn first_copies(&self) -> HashMap<(Part, i64), (Part, i64)> {
+        let whole: HashSet<_> =
+            self.entries.iter().filter(|it| !it.summary_only).map(|it| (it.part, it.id)).collect();
         let mut rows: Vec<_> =
             self.prints.iter().filter_map(|(slot, print)| Some((*slot, (*print)?.speech()?))).collect();
         rows.sort_unstable();
         let (mut shown, mut copies) = (HashMap::new(), HashMap::new());
         for (slot, speech) in rows {
-            if whole.contains(&slot.id) {
-                shown.insert(speech, slot.id);
+            let place = (slot.part, slot.id);
+            if whole.contains(&place) {
+                shown.insert(speech, place);
             } else if let Some(first) = shown.get(&speech) {
-                copies.insert(slot.id, *first);
+                copies.insert(place, *first);
             }
         }
         copies
@@ -100,6 +104,13 @@ struct Slot {
     segment: usize,
     id: i64,
     live: bool,
+    part: Part,
+}
+
+impl Slot {
+    fn entry(&self) -> Entry {
+        Entry { id: self.id, summary_only: false, part: self.part }
+    }
 }
 
 /// Outlines the conversation with these `segments`. An `earlier` outline of it saves work.
@@ -112,7 +123,7 @@ pub fn outline(
     let (mut slots, compressed) =
         reader.read(|db| Ok((slots(db, segments)?, was_compressed(db, segments)?)))?;
     if !compressed {
-        let entries = slots.iter().filter(|slot| slot.live).map(|slot| Entry::whole(slot.id)).collect();
+        let entries = slots.iter().filter(|slot| slot.live).map(Slot::entry).collect();
         return Ok(Outline { entries, ..Outline::default() });
     }
     let partial = extent == Extent::Start && slots.len() > FIRST_ROWS;
@@ -140,10 +151,11 @@ pub(crate) fn copies(db: &ReadTransaction, segments: &[String]) -> Result<HashSe
 
 /// The rows of these segments that Hermes keeps from people.
 pub(crate) fn hidden_rows(db: &ReadTransaction, segments: &[String]) -> Result<HashSet<i64>> {
-    let marks = db.schema.messages.select("display_kind display_metadata");
-    let sql = format!("SELECT id, role, {marks} FROM messages WHERE session_id = ?");
     let mut hidden = HashSet::new();
     for id in segments {
+        let db = db.holding(id)?;
+        let marks = db.schema.messages.select("display_kind display_metadata");
+        let sql = format!("SELECT id, role, {marks} FROM messages WHERE session_id = ?");
         let rows = db.all(&sql, [id], |row| row.integer(0).filter(|_| is_hidden(row, [1, 2, 3])))?;
         hidden.extend(rows.into_iter().flatten());
     }
@@ -160,16 +172,16 @@ fn is_hidden(row: &Row, [role, kind, metadata]: [usize; 3]) -> bool {
 /// The live rows of one segment, in id order: what Hermes would replay.
 pub fn live_entries(db: &ReadTransaction, segment: &str) -> Result<Vec<Entry>> {
     let slots = slots(db, &[segment.to_owned()])?;
-    Ok(slots.iter().filter(|slot| slot.live).map(|slot| Entry::whole(slot.id)).collect())
+    Ok(slots.iter().filter(|slot| slot.live).map(Slot::entry).collect())
 }
 
 /// Reads `entries`, in order. One whose row has gone since comes back empty and hidden.
 pub fn messages(db: &ReadTransaction, entries: &[Entry]) -> Result<Vec<Message>> {
-    let sql = select_by_id(db);
+    let rows = MessageRows::of(db);
     let mut messages = Vec::<Message>::with_capacity(entries.len());
     for entry in entries {
         let gone = || Message { id: entry.id, hidden: true, ..Message::default() };
-        let mut message = db.first(&sql, [entry.id], read_message)?.unwrap_or_else(gone);
+        let mut message = rows.read(entry)?.unwrap_or_else(gone);
         if entry.summary_only {
             message.text =
                 message.summary_and_speech().0.map(|summary| content::as_summary(summary).into_owned());
@@ -184,6 +196,20 @@ pub fn messages(db: &ReadTransaction, entries: &[Entry]) -> Result<Vec<Message>>
         messages.push(message);
     }
     Ok(messages)
+}
+
+/// Reads messages by their ids, from either store.
+struct MessageRows<'a>(Vec<(Part, &'a ReadTransaction<'a>, String)>);
+
+impl<'a> MessageRows<'a> {
+    fn of(db: &'a ReadTransaction<'a>) -> Self {
+        Self(db.parts().map(|(part, db)| (part, db, select_by_id(db))).collect())
+    }
+
+    fn read(&self, entry: &Entry) -> Result<Option<Message>> {
+        let found = self.0.iter().find(|(part, ..)| *part == entry.part);
+        found.map_or(Ok(None), |(_, db, sql)| db.first(sql, [entry.id], read_message))
+    }
 }
 
 pub(super) fn select_by_id(db: &ReadTransaction) -> String {
@@ -214,10 +240,12 @@ pub(super) fn read_message(row: &Row) -> Message {
 
 /// Ids give the order, since timestamps can run backwards.
 fn slots(db: &ReadTransaction, segments: &[String]) -> Result<Vec<Slot>> {
-    let sql = format!("SELECT id, {} FROM messages WHERE session_id = ?", db.schema.live());
     let mut slots = Vec::new();
     for (segment, id) in segments.iter().enumerate() {
-        let slot = |row: &Row| Slot { segment, id: row.integer(0).unwrap_or(0), live: row.flag(1) };
+        let part = db.part_with(id)?;
+        let db = db.part(part)?;
+        let sql = format!("SELECT id, {} FROM messages WHERE session_id = ?", db.schema.live());
+        let slot = |row: &Row| Slot { segment, id: row.integer(0).unwrap_or(0), live: row.flag(1), part };
         slots.extend(db.all(&sql, [id], slot)?);
     }
     slots.sort();
@@ -225,19 +253,18 @@ fn slots(db: &ReadTransaction, segments: &[String]) -> Result<Vec<Slot>> {
 }
 
 pub(crate) fn was_compressed(db: &ReadTransaction, segments: &[String]) -> Result<bool> {
-    match segments {
-        [only] if db.schema.has(Feature::InPlaceCompaction) && db.schema.has(Feature::InactiveRows) => {
-            let sql = "SELECT 1 FROM messages WHERE session_id = ? AND active = 0 AND compacted";
-            Ok(db.exists(sql, [only])?)
-        }
-        _ => Ok(segments.len() > 1),
-    }
+    let [only] = segments else { return Ok(segments.len() > 1) };
+    let db = db.holding(only)?;
+    let sql = "SELECT 1 FROM messages WHERE session_id = ? AND active = 0 AND compacted";
+    Ok(db.schema.has(Feature::InPlaceCompaction)
+        && db.schema.has(Feature::InactiveRows)
+        && db.exists(sql, [only])?)
 }
 
 fn fingerprints(db: &ReadTransaction, slots: &[Slot]) -> Result<Vec<(Slot, Option<Fingerprint>)>> {
-    let sql = select_by_id(db);
+    let rows = MessageRows::of(db);
     let print = |slot: &Slot| {
-        let message = db.first(&sql, [slot.id], read_message)?.filter(|message| !message.hidden);
+        let message = rows.read(&slot.entry())?.filter(|message| !message.hidden);
         Ok((*slot, message.as_ref().map(Fingerprint::of)))
     };
     slots.iter().map(print).collect()
@@ -253,5 +280,5 @@ fn without_copies(slots: &[Slot], prints: &HashMap<Slot, Option<Fingerprint>>) -
     });
     let is_copy = compression_copies::find(&rows.collect::<Vec<_>>());
     let kept = shown.iter().zip(is_copy).filter(|((_, print), is_copy)| !is_copy || print.has_summary());
-    kept.map(|((slot, _), summary_only)| Entry { id: slot.id, summary_only }).collect()
+    kept.map(|((slot, _), summary_only)| Entry { summary_only, ..slot.entry() }).collect()
 }

@@ -39,6 +39,8 @@ pub struct Node {
     pub message_count: u64,
     pub started_at: Option<f64>,
     pub last_active: Option<f64>,
+    /// Hermes' store no longer has it, and petasos keeps a copy.
+    pub only_kept: bool,
     /// The title, or else how it began. Empty if it has neither.
     #[serde(skip_serializing_if = "crate::wire::is_internal")]
     pub label: String,
@@ -172,6 +174,7 @@ fn node(sessions: &Sessions, waiting: &Waiting) -> Result<Node> {
         message_count: session.message_count,
         started_at: session.started_at,
         last_active: activity::last_active(sessions.db, session)?,
+        only_kept: session.is_only_kept(),
         label,
         depth: waiting.depth,
         guide: guide(&waiting.lines, waiting.hangs),

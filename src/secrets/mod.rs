@@ -23,6 +23,7 @@ pub const MARKER: &str = "[key removed by petasos]";
 #[non_exhaustive]
 pub enum Place {
     Store,
+    Kept,
     Trash,
     SideFile,
 }

@@ -1,4 +1,4 @@
-//! Looking for keys in the store, the trash and the side files. It only reads.
+//! Looking for keys in the store, the kept store, the trash and the side files. It only reads.
 
 use std::collections::HashMap;
 use std::fs;
@@ -40,9 +40,14 @@ pub(super) fn scan(reader: &Reader, progress: OnProgress) -> Result<(Found, Hash
         })
     };
     let mut all = in_database(reader, Place::Store, "", progress)?;
-    for (path, place) in other_files(home, &mut found.warnings) {
+    let mut others = other_files(home, &mut found.warnings);
+    others.extend(reader.has_kept_store().then(|| (home.kept().store_path(), Place::Kept)));
+    others.extend(other_files(&home.kept(), &mut found.warnings));
+    for (path, place) in others {
         reader.wait_policy().cancel.check()?;
-        let more = if is_trash_database(&path) {
+        let more = if place == Place::Kept {
+            in_database(&reader.kept(), place, "", progress)
+        } else if is_trash_database(&path) {
             let entry = format!("{}: ", files::folder_of(&path).file_name().unwrap_or_default().display());
             in_database(&reader.of_file(&path), place, &entry, progress)
         } else {
@@ -93,7 +98,7 @@ pub(super) fn each_text<T, I: IntoIterator<Item = T>>(
 pub(super) fn other_files(home: &Home, warnings: &mut Vec<crate::Error>) -> Vec<(PathBuf, Place)> {
     let mut below =
         |folder: PathBuf, place| files_below(&folder, warnings).into_iter().map(move |path| (path, place));
-    let mut all: Vec<_> = below(home.path().join("sessions"), Place::SideFile).collect();
+    let mut all: Vec<_> = below(home.side_files(), Place::SideFile).collect();
     let is_sidecar =
         |path: &Path| path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"rows.db-"));
     all.extend(
@@ -104,7 +109,11 @@ pub(super) fn other_files(home: &Home, warnings: &mut Vec<crate::Error>) -> Vec<
 }
 
 pub(super) fn is_trash_database(path: &Path) -> bool {
-    path.ends_with("rows.db") && path.ancestors().nth(2).is_some_and(|it| it.ends_with(".petasos/trash"))
+    path.ends_with("rows.db")
+        && path
+            .ancestors()
+            .nth(2)
+            .is_some_and(|it| it.ends_with(".petasos/trash") || it.ends_with(".petasos/kept/trash"))
 }
 
 /// The regular files, in order. Links below `folder` are not followed.

@@ -26,7 +26,7 @@ struct Address {
     column: String,
 }
 
-/// Replaces the keys with these ids in each home's store, trash and side files. `force` erases the old bytes even
+/// Replaces the keys with these ids in each home's stores, trash and side files. `force` erases the old bytes even
 /// where other processes cannot be seen. An error means that nothing was replaced.
 pub(crate) fn scrub(homes: &[Writer], ids: &[String], force: bool, progress: OnProgress) -> Result<Scrubbed> {
     // A key that only one home's `.env` gives away may have leaked into another.
@@ -41,9 +41,10 @@ pub(crate) fn scrub(homes: &[Writer], ids: &[String], force: bool, progress: OnP
     let keys: Vec<_> =
         known.values().filter(|key| chosen.iter().any(|it| key.contains(it))).cloned().collect();
     let (needles, mut done) = (Needles::of(&keys)?, Scrubbed::default());
-    for writer in homes {
+    let kept: Vec<_> = homes.iter().map(Writer::kept).filter(|it| it.home().own_path("").exists()).collect();
+    for writer in homes.iter().chain(&kept) {
         let Err(error) = in_home(writer, &needles, force, &mut done, progress) else { continue };
-        if done.scrubbed == 0 && homes.len() == 1 {
+        if done.scrubbed == 0 && homes.len() == 1 && !writer.home().is_kept() {
             return Err(error);
         }
         // Without the erasing, the indexes have the key in pieces that no search of bytes would find.

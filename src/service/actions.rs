@@ -10,18 +10,19 @@ use serde::{Deserialize, Serialize};
 use super::{Capability, Chat, Choice, JournalMode};
 use crate::action::cleanup::{Disposal, Plan, Removal, TrashEntry};
 use crate::action::import::Imported;
-use crate::action::{Converted, Flag, Flagged, Moved, Reversal, cleanup};
+use crate::action::{Converted, Flag, Flagged, Moved, Reversal, cleanup, kept};
 use crate::export::{ExportRequest, Exported};
 use crate::hermes::Resume;
 use crate::model::{Conversation, Filter, SourceId};
 use crate::turn::Overrides;
-use crate::{Error, Result, doctor, secrets, turn};
+use crate::{Error, Result, doctor, maintain, secrets, turn};
 
 operations! { Action;
     Change: SetTitle { id: String, title: String } -> (Conversation, Reversal);
     Change: Branch { id: String, at: Option<i64>, title: Option<String> } -> Conversation;
     /// A conversation that no longer passes `still` is left alone.
     Change: SetFlag { ids: Vec<String>, flag: Flag, still: Option<Filter> } -> Flagged;
+    Change: SetTags { ids: Vec<String>, tags: Vec<String>, is_on: bool } -> Vec<Conversation>;
     Change: Revert { reversal: Reversal } -> ();
     /// Finishes the interrupted work on what a removal is about.
     Change: Settle { choice: Choice } -> ();
@@ -31,6 +32,9 @@ operations! { Action;
     Change: ExportAndDelete { request: ExportRequest, path: PathBuf } -> (Exported, Option<Result<Removal>>);
     /// With no name, the latest entry of the trash.
     Change: Undo { name: Option<String> } -> cleanup::Restored;
+    Change: Keep { which: kept::Which } -> kept::Kept;
+    /// Brings kept conversations back into Hermes' store, and gives their rows as they are then.
+    Change: RestoreKept { ids: Vec<String> } -> (Vec<Conversation>, cleanup::Restored);
     Change: BringBack { file: PathBuf, plan: Plan } -> cleanup::Restored;
     Change: EmptyTrash { ids: Vec<String> } -> Vec<TrashEntry>;
     /// `None` stands for the call's input.
@@ -45,6 +49,13 @@ operations! { Action;
     Chat: AbandonChat { chat: Chat } -> ();
     Chat: RunTurn { request: turn::Request } -> turn::Reply;
 
+    Maintain: Maintain { rules: maintain::Rules } -> Vec<maintain::Applied>;
+    /// For a maintenance that could not start.
+    Maintain: NoteFailedMaintenance { error: Error } -> ();
+    /// `program` is this binary.
+    Maintain: Schedule { program: PathBuf } -> maintain::Schedule;
+    /// Gives what was removed.
+    Maintain: Unschedule {} -> Vec<String>;
     Maintain: Optimize { force: bool } -> cleanup::Optimized;
     Maintain: Repair { plan: doctor::Plan, force: bool } -> doctor::Repair;
     Maintain: Backup { file: Option<PathBuf> } -> doctor::Backup;

@@ -10,12 +10,13 @@ use serde::{Deserialize, Serialize};
 use super::{Capability, Choice, Holder, Stamp, actions};
 use crate::action::cleanup::{self, TrashEntry};
 use crate::action::import::Imported;
+use crate::action::kept;
 use crate::export::{Chosen, ExportRequest, Exported};
 use crate::hermes::{Launch, Program, Resume};
 use crate::model::{Conversation, Filter, Message};
 use crate::query::{Entry, Extent, ListRequest, Listing, Named, Naming, expiry, insights, search, tree};
 use crate::turn::{OverlayPlan, Overrides};
-use crate::{Error, doctor, query, secrets, turn};
+use crate::{Error, doctor, maintain, query, secrets, turn};
 
 operations! { Question;
     Browse: List { request: ListRequest, limit: Option<usize> } -> Listing;
@@ -56,7 +57,9 @@ operations! { Question;
     Change: PreviewFlag { action: actions::SetFlag } -> ();
     /// What a flag by filter would take, how many more were never ended, and how many more are pinned.
     Change: PlanFlag { filter: Filter } -> (Vec<Conversation>, u64, u64);
+    Change: PreviewTags { action: actions::SetTags } -> Vec<Conversation>;
     Change: PreviewImport { action: actions::Import } -> Imported;
+    Change: PreviewKeep { action: actions::Keep } -> kept::Kept;
     Change: PlanRemoval { choice: Choice } -> cleanup::Plan;
     /// The entries with these names, or else all.
     Change: Trash { names: Vec<String> } -> Vec<TrashEntry>;
@@ -79,6 +82,8 @@ operations! { Question;
     Maintain: Backups {} -> Vec<doctor::BackupFile>;
     /// What a backup with `retain` would remove.
     Maintain: PlanThinning { retain: NonZeroUsize } -> Vec<doctor::BackupFile>;
+    Maintain: PreviewMaintain { action: actions::Maintain } -> Vec<maintain::Applied>;
+    Maintain: PreviewSchedule { action: actions::Schedule } -> maintain::Schedule;
     Maintain: Secrets {} -> secrets::Found;
     Maintain: BackupPath { file: Option<PathBuf> } -> PathBuf;
     Maintain: CheckBackup { file: PathBuf } -> doctor::Backup;

@@ -1,7 +1,5 @@
-//! What petasos itself notes about sessions, apart from their rows. So far that is pins.
-//!
-//! The trash, an import and a move know of it only through this type, so a new kind of note is added here, and
-//! to the tables of the trash.
+//! What petasos notes about sessions that must travel with their rows. That is pins, which enter Hermes' own
+//! column where there is one. The trash, an import and a move know of them only through this type.
 
 use std::collections::{BTreeSet, HashSet};
 

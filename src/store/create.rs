@@ -3,9 +3,9 @@
 use std::fs;
 use std::path::Path;
 
-use super::new_store::definitions;
 use super::wal_fault::keep_delete_mode;
 use super::{Location, NewSearch, WalFault, connect, failure, location, network};
+use super::{kept_schema, new_store};
 use crate::files::Existing;
 use crate::platform::mount::Mount;
 use crate::{Error, Home, OnPath, Result, WaitPolicy, files};
@@ -21,7 +21,9 @@ pub fn create(home: &Home, policy: &WaitPolicy) -> Result<bool> {
     check_no_stranded_log(home)?;
     let made = match Location::find(&path)? {
         Some(location) => policy.retry(|| fill_if_empty(&location, home)),
-        None => files::make_private_folder(home.path()).and_then(|()| build_and_link(&path, home)),
+        None => {
+            files::make_private_folder(files::folder_of(&path)).and_then(|()| build_and_link(&path, home))
+        }
     };
     made.map_err(|error| failure::explain(error, "create", &path))
 }
@@ -46,12 +48,12 @@ fn build_and_link(path: &Path, home: &Home) -> Result<bool> {
     let draft = files::draft_beside(path).on_path("create", path)?.into_temp_path();
     network::check_locks_work(&Mount::of(folder), &draft)?;
     let connection = connect::private(&draft)?;
-    connection.execute_batch(&format!("BEGIN; {} COMMIT;", definitions(NewSearch::for_hermes_of(home))))?;
+    connection.execute_batch(&format!("BEGIN; {} COMMIT;", definitions(home)))?;
     drop(connection);
     if !files::put_in_place(files::draft_at(&draft)?, path, Existing::Keep)? {
         return Ok(false);
     }
-    if let Some(fault) = fault {
+    if let Some(fault) = fault.filter(|_| !home.is_kept()) {
         let location = Location::of(fs::canonicalize(path).on_path("create", path)?);
         fault.report(
             &location,
@@ -74,7 +76,7 @@ fn fill_if_empty(location: &Location, home: &Home) -> Result<bool> {
     if connection.prepare("SELECT 1 FROM sqlite_master")?.exists([])? {
         return Ok(false);
     }
-    connection.execute_batch(&format!("{} COMMIT;", definitions(NewSearch::for_hermes_of(home))))?;
+    connection.execute_batch(&format!("{} COMMIT;", definitions(home)))?;
     Ok(true)
 }
 
@@ -82,5 +84,13 @@ fn usable_fault(path: &Path) -> Result<Option<WalFault>> {
     match WalFault::of_folder(files::folder_of(path))? {
         Some(WalFault::NoLocks) => Err(WalFault::refuse_write(path)),
         fault => Ok(fault),
+    }
+}
+
+fn definitions(home: &Home) -> String {
+    if home.is_kept() {
+        kept_schema::definitions()
+    } else {
+        new_store::definitions(NewSearch::for_hermes_of(home))
     }
 }

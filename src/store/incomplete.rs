@@ -118,6 +118,13 @@ pub(crate) fn require_whole(db: &ReadTransaction, sessions: &[String]) -> Result
     describe(&marks).map_or(Ok(()), Err)
 }
 
+/// Fails while the rest of this session is in the trash.
+pub(crate) fn require_not_split(db: &ReadTransaction, session: &str) -> Result<()> {
+    let mut marks = marks(db)?;
+    marks.retain(|mark| mark.session == session && mark.rest.entry().is_some());
+    describe(&marks).map_or(Ok(()), Err)
+}
+
 /// What to tell the user about these marks, if there are any.
 pub(crate) fn describe(marks: &[Mark]) -> Option<Error> {
     let Mark { session, rest } = marks.first()?;

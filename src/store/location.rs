@@ -142,6 +142,8 @@ pub struct Stamp {
     pub(crate) database: Option<FileStamp>,
     pub(crate) wal: Option<FileStamp>,
     pub(crate) pins: Option<FileStamp>,
+    pub(crate) kept: Option<FileStamp>,
+    pub(crate) tags: Option<FileStamp>,
     /// They decide when conversations expire.
     pub(crate) settings: Option<FileStamp>,
 }
@@ -149,7 +151,11 @@ pub struct Stamp {
 impl Stamp {
     /// When any of the files was last changed, in whole Unix seconds.
     pub fn changed_at(&self) -> Option<i64> {
-        [self.database, self.wal, self.pins].into_iter().flatten().map(|file| file.modified.0).max()
+        [self.database, self.wal, self.pins, self.kept]
+            .into_iter()
+            .flatten()
+            .map(|file| file.modified.0)
+            .max()
     }
 }
 

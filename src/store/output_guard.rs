@@ -36,6 +36,7 @@ pub fn check_output_path(home: &Home, path: &Path) -> Result<()> {
 fn databases(home: &Home, output: &Path) -> Vec<PathBuf> {
     let mut homes = home.profiles().unwrap_or_default();
     homes.extend([home.clone(), home.without_backup()]);
+    homes.extend(homes.iter().map(Home::kept).collect::<Vec<_>>());
     let mut databases: Vec<_> = homes.iter().map(Home::store_path).collect();
     databases.push(home.root().join("kanban.db"));
     databases.extend(home.kanban_databases(&home.install().environment));

@@ -19,6 +19,8 @@ pub struct ReadTransaction<'a> {
     pub(crate) now: f64,
 
     pub(super) second: Option<&'a SecondConnection<'a>>,
+    /// The kept store, in a read that takes it in. SQL on `connection` never sees it.
+    pub(crate) kept: Option<&'a ReadTransaction<'a>>,
 }
 
 impl<'a> ReadTransaction<'a> {
@@ -29,7 +31,7 @@ impl<'a> ReadTransaction<'a> {
         home: &'a Home,
         state: Option<&'static DatabaseState>,
     ) -> Self {
-        Self { connection, schema, home, state, now: Clock::system().now(), second: None }
+        Self { connection, schema, home, state, now: Clock::system().now(), second: None, kept: None }
     }
 }
 

@@ -7,6 +7,7 @@ use std::time::{Duration, Instant};
 use parking_lot::Mutex;
 use rusqlite::{Connection, ffi};
 
+use super::both_stores;
 use super::hot_journal::RolledBack;
 use super::network::Sign;
 use super::{
@@ -40,8 +41,12 @@ pub struct Reader {
     path: PathBuf,
     policy: WaitPolicy,
     pub(crate) clock: Clock,
-    recovered: Arc<Mutex<Option<Arc<RolledBack>>>>,
+    recovered: Recovered,
+    /// `Some` if reads take in the kept store.
+    kept_recovered: Option<Recovered>,
 }
+
+type Recovered = Arc<Mutex<Option<Arc<RolledBack>>>>;
 
 /// What is run on an open store.
 trait Query<T>: FnMut(&Connection, &'static DatabaseState, Option<&SecondConnection>) -> Result<T> {}
@@ -94,7 +99,35 @@ impl Lessons {
 impl Reader {
     /// This opens nothing yet.
     pub fn new(home: Home, policy: WaitPolicy) -> Self {
-        Self { path: home.store_path(), home, policy, clock: Clock::system(), recovered: Arc::default() }
+        let (recovered, kept_recovered) = Default::default();
+        Self { path: home.store_path(), home, policy, clock: Clock::system(), recovered, kept_recovered }
+    }
+
+    /// The same reader, to which the conversations of the kept store are part of the store.
+    pub(crate) fn with_kept(&self) -> Self {
+        let is_own = !self.home.reads_backup() && !self.home.is_kept();
+        Self {
+            kept_recovered: is_own.then(|| self.kept_recovered.clone().unwrap_or_default()),
+            ..self.clone()
+        }
+    }
+
+    pub(crate) fn without_kept(&self) -> Self {
+        Self { kept_recovered: None, ..self.clone() }
+    }
+
+    /// A reader of the kept store alone.
+    pub(crate) fn kept(&self) -> Self {
+        Self { recovered: self.kept_recovered.clone().unwrap_or_default(), ..self.of_home(self.home.kept()) }
+    }
+
+    pub(crate) fn has_kept_store(&self) -> bool {
+        !self.home.reads_backup() && self.home.kept().store_path().symlink_metadata().is_ok()
+    }
+
+    /// Why the last read had to leave the kept store out, if it had to.
+    pub(crate) fn kept_fault(&self) -> Option<Error> {
+        self.kept().location()?.state().warnings.get(Topic::Kept)
     }
 
     /// The same reader, stopped by another flag.
@@ -116,7 +149,7 @@ impl Reader {
 
     /// A reader of another database that belongs to this home, such as a kanban board.
     pub(crate) fn of_file(&self, path: &Path) -> Self {
-        Self { path: path.to_owned(), recovered: Arc::default(), ..self.clone() }
+        Self { path: path.to_owned(), recovered: Arc::default(), ..self.without_kept() }
     }
 
     pub fn home(&self) -> &Home {
@@ -136,7 +169,14 @@ impl Reader {
     ///
     /// If a writer got in the way, the answer is dropped and `query` runs again. So it must return
     /// what it found, and have no other effect.
-    pub fn read<T>(&self, mut query: impl FnMut(&ReadTransaction) -> Result<T>) -> Result<T> {
+    pub fn read<T>(&self, query: impl FnMut(&ReadTransaction) -> Result<T>) -> Result<T> {
+        if self.kept_recovered.is_some() && self.has_kept_store() {
+            return both_stores::read(self, &self.kept(), query);
+        }
+        self.read_alone(query)
+    }
+
+    pub(super) fn read_alone<T>(&self, mut query: impl FnMut(&ReadTransaction) -> Result<T>) -> Result<T> {
         let home = &self.home;
         let answer = self.lend(Purpose::Query, |connection, state, second| {
             let Some(schema) = Schema::probe(connection)? else { return Ok(None) };
@@ -148,7 +188,10 @@ impl Reader {
         answer.flatten().map_or_else(
             || {
                 let (connection, schema) = Schema::empty_store()?;
-                query(&ReadTransaction::on(&connection, &schema, home, None))
+                query(&ReadTransaction {
+                    now: self.clock.now(),
+                    ..ReadTransaction::on(&connection, &schema, home, None)
+                })
             },
             Ok,
         )
@@ -190,12 +233,21 @@ impl Reader {
         };
         let store = self.location().map(fresh).unwrap_or_default();
         let settings = FileStamp::of(&self.home.path().join(crate::config::FILE_NAME));
-        Stamp { pins: FileStamp::of(&Pins::path(&self.home)), settings, ..store }
+        let [kept, tags] =
+            [self.home.kept().store_path(), super::Tags::path(&self.home)].map(|path| FileStamp::of(&path));
+        Stamp { pins: FileStamp::of(&Pins::path(&self.home)), settings, kept, tags, ..store }
     }
 
     /// The conditions that reads have had to work around, and that still hold.
     pub fn warnings(&self) -> Vec<Error> {
-        self.location().map(|location| location.state().warnings.all()).unwrap_or_default()
+        let mut all = self.location().map(|location| location.state().warnings.all()).unwrap_or_default();
+        if let Some(kept) = self.kept_recovered.as_ref().and_then(|_| self.kept().location()) {
+            let (warnings, mend) =
+                (&kept.state().warnings, "nothing saved is lost, and `petasos keep` mends it");
+            all.extend(warnings.get(Topic::Kept));
+            all.extend(warnings.get(Topic::InterruptedWrite).map(|it| it.with_hint(mend)));
+        }
+        all
     }
 
     /// A warning if the store is in WAL mode on a network file system, and no graver one stands.

@@ -97,6 +97,16 @@ impl Record {
         self.get(name).value().as_i64().ok()
     }
 
+    pub(crate) fn real(&self, name: &str) -> Option<f64> {
+        struct Alone<'a>(ValueRef<'a>);
+        impl Cells for Alone<'_> {
+            fn cell(&self, _: usize) -> ValueRef<'_> {
+                self.0
+            }
+        }
+        Alone(self.get(name).value()).real(0)
+    }
+
     pub(crate) fn set(&mut self, name: &str, cell: Cell) {
         match self.0.iter_mut().find(|(column, _)| **column == *name) {
             Some((_, old)) => *old = cell,

@@ -16,6 +16,8 @@ pub(super) enum Topic {
     EmptyFile,
     InterruptedWrite,
     Pins,
+    Tags,
+    Kept,
 }
 
 #[derive(Default)]
@@ -28,6 +30,10 @@ impl Warnings {
         let is_new = all.remove(&topic).is_none();
         warning.iter().filter(|_| is_new).for_each(|warning| tracing::warn!("{warning}"));
         all.extend(warning.map(|warning| (topic, warning)));
+    }
+
+    pub(super) fn get(&self, topic: Topic) -> Option<Error> {
+        self.0.lock().get(&topic).cloned()
     }
 
     pub(super) fn all(&self) -> Vec<Error> {

@@ -5,6 +5,7 @@ use std::time::{Duration, Instant};
 
 use rusqlite::{Connection, Params, ToSql};
 
+use super::kept_schema;
 use super::{
     Columns, DatabaseState, Front, JournalMode, Location, MessageWrites, Pins, ReadLock, ReadTransaction,
     Reader, Schema, Topic, Trigram, WalFault, WriteCheck, connect, exclusive, failure, holders, incomplete,
@@ -38,6 +39,15 @@ impl Writer {
     /// For what an action reads outside its transactions.
     pub fn reader(&self) -> &Reader {
         &self.reader
+    }
+
+    /// A writer of another home or store, with the same wait and clock.
+    pub(crate) fn of_home(&self, home: Home) -> Self {
+        Self { reader: self.reader.of_home(home) }
+    }
+
+    pub(crate) fn kept(&self) -> Self {
+        self.of_home(self.home().kept())
     }
 
     pub fn home(&self) -> &Home {
@@ -193,6 +203,9 @@ impl Writer {
         let open =
             rusqlite::Transaction::new_unchecked(connection, rusqlite::TransactionBehavior::Immediate)?;
         let schema = Schema::probe(connection)?.ok_or_else(|| no_store(self.home()))?;
+        if self.home().is_kept() {
+            kept_schema::check_format(connection)?;
+        }
         let db = ReadTransaction {
             now: self.clock().now(),
             ..ReadTransaction::on(connection, &schema, self.home(), Some(state))

@@ -20,5 +20,6 @@ use engine::{Account, Deadline, Engine};
 pub use request::{
     DirectOptions, EngineChoice, Event, HermesOptions, MAX_PROMPT_BYTES, Reply, Request, Target,
 };
+pub(crate) use run::only_kept_target;
 pub use run::{Plan, plan, run};
 pub use usage::Usage;

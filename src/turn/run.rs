@@ -6,7 +6,7 @@ use super::agent::Agent;
 use super::direct::Direct;
 use super::{Account, Claim, Deadline, Engine, EngineChoice, Event, Place, Reply, Request, Target, usage};
 use crate::hermes::overlay::RunFolder;
-use crate::model::id;
+use crate::model::{Conversation, id};
 use crate::store::{Reader, Writer};
 use crate::{Environment, Error, ErrorKind, Home, Result};
 
@@ -52,6 +52,29 @@ pub fn plan(reader: &Reader, environment: &Environment, request: &Request) -> Re
         Place::Vacant(id) => (id, true),
     };
     Ok(Plan { session_id: Some(id).filter(|id| !id.is_empty()), created, engine: request.engine.name() })
+}
+
+/// The conversation that the turn is for, if only the kept store has it.
+pub(crate) fn only_kept_target(
+    reader: &Reader,
+    environment: &Environment,
+    request: &Request,
+) -> Result<Option<Conversation>> {
+    if !reader.has_kept_store() {
+        return Ok(None);
+    }
+    // Whatever else is wrong is for the turn to report.
+    match reader.with_kept().read(|db| Place::find(db, &request.target, environment, "")) {
+        Ok(Place::Existing(row)) if row.only_kept => {
+            engine_for(reader.home(), environment, request).map(|_| Some(*row))
+        }
+        // A new session under the name of a kept one would answer without its history.
+        Ok(Place::Vacant(id)) if !id.is_empty() && !request.best_effort => {
+            reader.kept_fault().map_or(Ok(None), Err)
+        }
+        Err(error) if error.kind() == ErrorKind::Ambiguous => Err(error),
+        _ => Ok(None),
+    }
 }
 
 struct Answer {

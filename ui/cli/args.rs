@@ -5,7 +5,7 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 
-use super::{about, browse, cleanup, doctor, edit, examples, find, network, turn};
+use super::{about, browse, cleanup, doctor, edit, examples, find, keep, network, turn};
 
 /// Find, read, resume, clean up and repair the conversations of Hermes Agent.
 ///
@@ -90,6 +90,8 @@ pub enum Command {
     Edit(edit::Command),
     #[command(flatten)]
     Turn(turn::Command),
+    #[command(flatten)]
+    Keep(keep::Command),
     #[command(flatten)]
     Cleanup(cleanup::Command),
     #[command(flatten)]

@@ -47,7 +47,7 @@ pub const SEARCH: &str = r#"Queries:
   redis OR nginx         either
   'deploy -staging'      without a word
   source:telegram        also model:, in:DIR, role:user, since:7d,
-                         before:2026-06-01, is:pinned, is:archived
+                         before:2026-06-01, tag:work, is:pinned, is:archived, is:kept
 
 Any other punctuation is text. Archived conversations and subagents are searched too.
 
@@ -84,6 +84,13 @@ pub const PIN: &str = "Examples:
 pub const UNPIN: &str = "Examples:
   petasos unpin 'Fix Docker build'";
 
+pub const TAG: &str = "Examples:
+  petasos tag 'Fix Docker build' work docker
+  petasos list --tag work";
+
+pub const UNTAG: &str = "Examples:
+  petasos untag 'Fix Docker build' docker";
+
 pub const ARCHIVE: &str = "Examples:
   petasos archive 'Trip to Lisbon'
   petasos archive --older-than 30d  # shows them, and asks";
@@ -99,6 +106,15 @@ pub const BRANCH: &str = r#"Examples:
 pub const LAUNCH: &str = "Examples:
   petasos launch --set model.default=hermes-4 --set agent.max_turns=20
   petasos launch --config cautious.yaml --dry-run";
+
+pub const KEEP: &str = "Examples:
+  petasos keep                   # copy every conversation, or what has changed
+  petasos keep --source telegram --dry-run
+  petasos keep --restore 'Trip to Lisbon'";
+
+pub const MAINTAIN: &str = "Examples:
+  petasos maintain --dry-run  # what the rules in the settings would do
+  petasos maintain";
 
 pub const SPACE: &str = "Examples:
   petasos space

@@ -48,6 +48,9 @@ pub struct FilterArgs {
     /// The title contains this text
     #[arg(long, value_name = "TEXT")]
     title: Option<String>,
+    /// With this tag. It can be given several times
+    #[arg(long)]
+    tag: Vec<String>,
     /// The model contains this text
     #[arg(long, value_name = "TEXT")]
     model: Option<String>,
@@ -122,6 +125,7 @@ impl FilterArgs {
         filter.cwd = self.cwd.as_ref().map(|path| context.environment.as_stored(path));
         filter.title = self.title.clone();
         filter.model = self.model.clone();
+        filter.tags = self.tag.iter().map(|tag| petasos::model::clean_tag(tag)).collect::<Result<_>>()?;
         filter.git_branch = self.branch.clone();
         filter.provider = self.provider.clone();
         filter.end_reason = self.end_reason.clone();

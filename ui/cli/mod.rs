@@ -11,6 +11,7 @@ mod edit;
 mod examples;
 mod filters;
 mod find;
+mod keep;
 mod man;
 mod network;
 mod only_in_hermes;
@@ -89,6 +90,7 @@ fn dispatch(context: &Context, command: Option<Command>) -> Result<Exit> {
         Some(Command::Edit(command)) => command.run(context),
         Some(Command::Network(command)) => command.run(context),
         Some(Command::Turn(command)) => command.run(context),
+        Some(Command::Keep(command)) => command.run(context),
         Some(Command::Cleanup(command)) => command.run(context),
         Some(Command::Doctor(command)) => command.run(context),
     }

@@ -26,9 +26,12 @@ pub fn print(context: &Context, rows: &[Conversation]) -> Result<()> {
         let label = if row.label().is_empty() { "(empty)" } else { row.label() };
         let (pin, archived) =
             (if row.pinned { "★ " } else { "" }, if row.archived { "[archived] " } else { "" });
-        let incomplete = if row.incomplete { "[incomplete] " } else { "" };
+        let (incomplete, kept) = (
+            if row.incomplete { "[incomplete] " } else { "" },
+            if row.only_kept { "[only kept] " } else { "" },
+        );
         table.add([
-            ("Title", Fit::Cut, text::cut(&format!("{pin}{archived}{incomplete}{label}"), 72)),
+            ("Title", Fit::Cut, text::cut(&format!("{pin}{archived}{incomplete}{kept}{label}"), 72)),
             ("Profile", Fit::Optional, if several_profiles { row.profile.clone() } else { String::new() }),
             ("Active", Fit::Number, format::age(row.last_active, now)),
             ("Source", Fit::Optional, text::cut(&row.source, 12)),

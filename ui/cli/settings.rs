@@ -5,6 +5,7 @@ use std::io::Write;
 use std::path::Path;
 use std::process::Command;
 
+use petasos::maintain::Rule;
 use petasos::{Environment, Error, ErrorKind, Result};
 use serde_json::json;
 
@@ -86,13 +87,15 @@ fn print(settings: &Settings, path: &Path, as_json: bool) -> Result<()> {
         let map =
             |pairs: Vec<(String, String)>| pairs.into_iter().collect::<std::collections::BTreeMap<_, _>>();
         return output::json(&json!({
-            "path": path.to_string_lossy(),
-            "exists": exists,
-            "theme": settings.theme_name,
-            "view": view,
-            "resume": settings.resume.as_ref().map(|it| json!({ "command": it.words, "when_set": it.when_set })),
-            "changes": map(colours.chain(keys).collect()),
-        }));
+                   "path": path.to_string_lossy(),
+                   "exists": exists,
+                   "theme": settings.theme_name,
+                   "view": view,
+                   "resume": settings.resume.as_ref().map(|it| json!({ "command": it.words, "when_set": it.when_set })),
+                   "rules": settings.rules.rules.iter().map(Rule::describe).collect::<Vec<_>>(),
+        "backups": settings.rules.backups,
+        "changes": map(colours.chain(keys).collect()),
+               }));
     }
     let resume = settings.resume.as_ref().map_or("in this terminal".to_owned(), |command| {
         let condition = command.when_set.as_ref().map(|name| format!(", while {name} is set"));
@@ -105,7 +108,14 @@ fn print(settings: &Settings, path: &Path, as_json: bool) -> Result<()> {
         ("resume", resume),
     ];
     let keys = keys.map(|(name, keys)| (name, if keys.is_empty() { "no key".to_owned() } else { keys }));
-    let pairs = basics.map(|(name, value)| (name.to_owned(), value)).into_iter().chain(colours).chain(keys);
+    let backups = settings.rules.backups.map(|count| ("maintain.backups".to_owned(), count.to_string()));
+    let rules = settings.rules.rules.iter().map(|rule| ("rule".to_owned(), rule.describe())).chain(backups);
+    let pairs = basics
+        .map(|(name, value)| (name.to_owned(), value))
+        .into_iter()
+        .chain(rules)
+        .chain(colours)
+        .chain(keys);
     table::print_pairs(&pairs.collect::<Vec<_>>())?;
     if !exists {
         report::note("There is no such file, so these are the defaults. `petasos settings --edit` makes it.");

@@ -91,6 +91,10 @@ impl<'a> Setting<'a> {
     }
 }
 
+pub fn line_at(text: &str, offset: usize) -> usize {
+    1 + text.bytes().take(offset).filter(|byte| *byte == b'\n').count()
+}
+
 pub fn quoted(text: &str) -> String {
     format!("`{}`", text::cut(text::prefix(text, 200), 40))
 }

@@ -1,15 +1,17 @@
-//! Our own settings file: the theme, the keys, the first view and the resume command.
+//! Our own settings file: the theme, the keys, the first view, the resume command and the rules.
 //!
-//! Only the browser, a coloured `show` and `petasos settings` read it, so it cannot change a script's result.
+//! Only the browser, a coloured `show`, `settings` and `maintain` read it, so it changes no other command's result.
 
 mod document;
 mod keys;
 mod parse;
 mod resume;
+mod rules;
 mod template;
 
 use std::path::{Path, PathBuf};
 
+use petasos::maintain::Rules;
 use petasos::{Environment, Error, turn};
 
 use crate::commands::{Keymap, View};
@@ -42,13 +44,14 @@ pub struct Settings {
     pub view: View,
     pub keys: Keymap,
     pub resume: Option<ResumeCommand>,
+    pub rules: Rules,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         let (theme_name, theme) = THEMES[0];
-        let (colours, keys, resume) = Default::default();
-        Self { theme_name, theme, colours, view: View::Sessions, keys, resume }
+        let (colours, keys, resume, rules) = Default::default();
+        Self { theme_name, theme, colours, view: View::Sessions, keys, resume, rules }
     }
 }
 
@@ -64,7 +67,7 @@ impl Settings {
     pub fn load(environment: &Environment) -> Result<Self, Vec<Error>> {
         let Some(path) = path(environment) else { return Ok(Self::default()) };
         match turn::read_settings_file(&path).map_err(|error| vec![error])? {
-            Some(text) => parse::settings(&text, &path),
+            Some(text) => parse::settings(&text, &path, environment),
             None if environment.get(VARIABLE).is_some() => Err(vec![missing(&path)]),
             None => Ok(Self::default()),
         }

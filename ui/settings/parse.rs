@@ -2,27 +2,27 @@
 
 use std::path::Path;
 
-use petasos::Error;
+use petasos::{Environment, Error};
 use ratatui::style::Color;
 use toml::de::DeTable;
 
 use super::document::quoted;
-use super::{Mistake, ResumeCommand, Setting, Settings, VIEWS, document, keys};
+use super::{Mistake, ResumeCommand, Setting, Settings, VIEWS, document, keys, rules};
 use crate::theme::{ROLES, Role, THEMES};
 
 const VERSION: &str = "1";
-const NAMES: [&str; 6] = ["version", "theme", "view", "colours", "keys", "resume"];
+const NAMES: [&str; 8] = ["version", "theme", "view", "colours", "keys", "resume", "maintain", "rule"];
 /// More than these are likelier the wrong file than slips.
 const MOST_MISTAKES: usize = 20;
 
 /// The terminal's own, in the order of their numbers.
 pub const COLOURS: [&str; 8] = ["black", "red", "green", "yellow", "blue", "magenta", "cyan", "white"];
 
-pub fn settings(text: &str, path: &Path) -> Result<Settings, Vec<Error>> {
+pub fn settings(text: &str, path: &Path, environment: &Environment) -> Result<Settings, Vec<Error>> {
     let mut mistakes = Vec::new();
     match DeTable::parse(text) {
         Ok(table) => {
-            let settings = from_table(table.get_ref(), &mut mistakes);
+            let settings = from_table(table.get_ref(), text, environment, &mut mistakes);
             if mistakes.is_empty() {
                 return Ok(settings);
             }
@@ -31,7 +31,7 @@ pub fn settings(text: &str, path: &Path) -> Result<Settings, Vec<Error>> {
     }
     mistakes.sort_by_key(|mistake| mistake.at);
     let errors = mistakes.into_iter().take(MOST_MISTAKES).map(|Mistake { at, cause, hint }| {
-        let line = 1 + text.bytes().take(at).filter(|byte| *byte == b'\n').count();
+        let line = document::line_at(text, at);
         Error::usage(format!("{}, line {line}", path.display())).because(cause).with_hint(hint)
     });
     Err(errors.collect())
@@ -54,7 +54,12 @@ fn bad_syntax(error: &toml::de::Error, text: &str) -> Mistake {
     Mistake { at, cause, hint: hint.to_owned() }
 }
 
-fn from_table(table: &DeTable, mistakes: &mut Vec<Mistake>) -> Settings {
+fn from_table(
+    table: &DeTable,
+    text: &str,
+    environment: &Environment,
+    mistakes: &mut Vec<Mistake>,
+) -> Settings {
     let (mut settings, mut colours) = (Settings::default(), Vec::new());
     for setting in document::settings_in(table) {
         let outcome = match setting.name {
@@ -64,6 +69,14 @@ fn from_table(table: &DeTable, mistakes: &mut Vec<Mistake>) -> Settings {
             "colours" | "colors" => setting.section().map(|section| colours.extend(section)),
             "keys" => setting.section().map(|section| settings.keys = keys::keymap(section, mistakes)),
             "resume" => ResumeCommand::of(setting).map(|command| settings.resume = command),
+            "maintain" => rules::backups(setting).map(|count| settings.rules.backups = count),
+            "rule" | "rules" => {
+                let all = setting.items().into_iter().filter_map(|it| {
+                    rules::rule(it, text, environment).map_err(|mistake| mistakes.push(mistake)).ok()
+                });
+                settings.rules.rules.extend(all);
+                Ok(())
+            }
             name => Err(setting.unknown("setting", name, &NAMES)),
         };
         mistakes.extend(outcome.err());

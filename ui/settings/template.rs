@@ -40,6 +40,17 @@ version = 1
 ## Only while this variable is set. Otherwise Hermes gets the terminal.
 # when-set = "TMUX"
 
+[maintain]
+## How many daily backups `petasos maintain` makes and retains.
+# backups = 7
+
+## It keeps a copy of everything, unless a rule with the action keep says what to keep.
+## A rule has an action (keep, move-out or delete), an age, and any of source, cron-job, tag and filter.
+# [[rule]]
+# action = "move-out"
+# source = "cron"
+# after = "14d"
+
 [colours]
 ## {colours}, each also with bright- in front;
 ## or default, a number from 0 to 255, or "#rrggbb".

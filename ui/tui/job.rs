@@ -4,10 +4,12 @@ use std::ops::Range;
 use std::path::PathBuf;
 use std::sync::Arc;
 
+use petasos::action::kept::Which;
 use petasos::action::{Flag, Reversal, cleanup};
 use petasos::doctor;
 use petasos::export::Format;
 use petasos::hermes::Resume;
+use petasos::maintain::Rules;
 use petasos::model::{Conversation, Filter};
 use petasos::query::{ListRequest, Outline};
 use petasos::service::{BySource, Chat, Source, Sources, questions};
@@ -95,6 +97,11 @@ pub enum Task {
         title: Option<String>,
     },
     Flag(BySource<Vec<String>>, Flag),
+    Tag {
+        ids: BySource<Vec<String>>,
+        tags: Vec<String>,
+        is_on: bool,
+    },
     Ask(Box<Target>, String),
     New(Source, Option<String>),
     Export {
@@ -125,6 +132,10 @@ pub enum Task {
     UseDeleteMode(Source),
     /// The key with this id.
     Scrub(Source, String),
+    Keep(BySource<Which>),
+    RestoreKept(BySource<Vec<String>>),
+    PlanMaintain(Sources),
+    Maintain(Sources, Rules),
     BringBack {
         store: Source,
         file: PathBuf,
@@ -147,6 +158,7 @@ impl Task {
             Self::Title(..)
                 | Self::Branch { .. }
                 | Self::Flag(..)
+                | Self::Tag { .. }
                 | Self::BeginResume(..)
                 | Self::AbandonChat(..)
         )
@@ -154,7 +166,9 @@ impl Task {
 
     /// Whether it can change a store.
     pub fn writes(&self) -> bool {
-        use Task::{Export, PlanDelete, PlanMove, PlanOptimize, PlanPrune, PlanRepair, PlanUndo};
+        use Task::{
+            Export, PlanDelete, PlanMaintain, PlanMove, PlanOptimize, PlanPrune, PlanRepair, PlanUndo,
+        };
         !matches!(
             self,
             Export { .. }
@@ -164,6 +178,7 @@ impl Task {
                 | PlanUndo(_)
                 | PlanOptimize(_)
                 | PlanRepair(_)
+                | PlanMaintain(_)
         )
     }
 }

@@ -21,6 +21,7 @@ pub(crate) enum Origin {
     Trash,
     File,
     OtherProfile,
+    KeptStore,
 }
 
 /// What is left to do or to tell once the sessions of one transaction are in.
@@ -42,9 +43,12 @@ impl Arrivals {
         titles: &mut TitlesTried,
         text_under: impl Fn(&Cell) -> Option<Cell>,
     ) -> Result<Option<Error>> {
-        let (mark, came) =
-            if origin == Origin::Trash { ("restored", "came back") } else { ("imported", "is imported") };
-        let renamed = session.free_title(transaction, mark, titles)?;
+        let (mark, came) = match origin {
+            Origin::Trash | Origin::KeptStore => ("restored", "came back"),
+            Origin::File | Origin::OtherProfile => ("imported", "is imported"),
+        };
+        let renamed =
+            if transaction.home.is_kept() { None } else { session.free_title(transaction, mark, titles)? };
         prepare(transaction, &mut session, text_under)?;
         if origin != Origin::Trash {
             share_prompts(transaction, &mut session)?;
@@ -72,7 +76,7 @@ fn give_to_profile(home: &Home, origin: Origin, session: &mut Record) {
     if session.get("profile_name") != &Cell::Null && home.is_reached_by_profile() {
         session.set("profile_name", Cell::text(home.profile()));
     }
-    let key = session.text("session_key").filter(|_| origin == Origin::OtherProfile);
+    let key = session.text("session_key").filter(|_| origin != Origin::File);
     if let Some(key) = key.and_then(|key| routing_key(home, &key)) {
         session.set("session_key", Cell::text(key));
     }

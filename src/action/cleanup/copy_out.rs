@@ -6,7 +6,8 @@ use crate::Result;
 use crate::store::message_writes::indexed_as;
 use crate::store::{Annotations, AtNul, Cell, Cells, ReadTransaction, Record};
 
-pub(super) fn messages(db: &ReadTransaction, trash_db: &TrashDb, unit: i64, ids: &[i64]) -> Result<()> {
+/// The rows for [`TrashDb::keep`].
+pub(super) fn messages(db: &ReadTransaction, ids: &[i64]) -> Result<Vec<Record>> {
     let sql = format!("SELECT id AS {KEY}, * FROM messages WHERE id IN (SELECT value FROM json_each(?))");
     let mut records = Record::all(db.connection, &sql, [serde_json::json!(ids).to_string()])?;
     for record in &mut records {
@@ -16,7 +17,7 @@ pub(super) fn messages(db: &ReadTransaction, trash_db: &TrashDb, unit: i64, ids:
             record.set(READ_ON, Cell::Integer((at_nul == AtNul::ReadOn).into()));
         }
     }
-    trash_db.keep(unit, "messages", &records)
+    Ok(records)
 }
 
 /// The sessions with all that belongs to them, but for their messages.

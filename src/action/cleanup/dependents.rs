@@ -2,11 +2,12 @@
 //! of a later Hermes is neither lost in a cascade nor overridden.
 
 use crate::Result;
+use crate::store::kept_schema;
 use crate::store::{Cells, Feature, ReadTransaction, Record, Transaction, incomplete, prompts, quote};
 
 /// `/goal`, `/loop` and `/heartbeat` keep their state in `state_meta`, each under its name and a session's id.
 /// So does our own mark on a session that is not whole.
-const STATE_OF_SESSIONS: &str = "key IN (SELECT kind.value || ':' || id.value
+pub(crate) const STATE_OF_SESSIONS: &str = "key IN (SELECT kind.value || ':' || id.value
     FROM json_each('[\"goal\", \"loop\", \"heartbeat\", \"petasos:partial\"]') AS kind, json_each(?1) AS id)";
 
 pub(crate) struct Dependents(Vec<Reference>);
@@ -28,6 +29,22 @@ impl Dependents {
             cascades: row.flag(2),
         });
         references.map(Self)
+    }
+
+    /// For a copy to another store, which has no use for the kept store's own notes.
+    pub(crate) fn for_another_store(db: &ReadTransaction) -> Result<Self> {
+        let mut all = Self::probe(db)?;
+        all.0.retain(|it| it.table != kept_schema::COPIES);
+        Ok(all)
+    }
+
+    /// Each table whose rows go with a session, and the column that names the session.
+    pub(crate) fn owned_tables(&self) -> Vec<(String, String)> {
+        let mut tables: Vec<_> =
+            self.0.iter().filter(|it| it.cascades).map(|it| (it.table.clone(), it.column.clone())).collect();
+        tables.sort();
+        tables.dedup_by(|next, first| next.0 == first.0);
+        tables
     }
 
     /// Whether the session has records that only Hermes knows how to retire.

@@ -23,7 +23,9 @@ pub(super) struct Link {
 impl Link {
     /// Returns whether both ends are in the store. A child that has found another parent keeps it.
     pub(super) fn tie(&self, transaction: &Transaction) -> Result<bool> {
-        for id in [&self.child, &self.parent] {
+        // In the kept store a child names its parent whether or not that is kept.
+        for id in [&self.child, &self.parent].into_iter().take(if transaction.home.is_kept() { 1 } else { 2 })
+        {
             if !transaction.has_session(id)? {
                 return Ok(false);
             }

@@ -4,7 +4,10 @@
 //! `docs/cleanup.md` describes the trash, and the order of steps that makes a crash harmless.
 
 pub(crate) mod arrival;
+pub(crate) mod both_copies;
+pub(crate) mod both_trashes;
 mod bring_back;
+mod copy_in;
 mod copy_out;
 pub(crate) mod dependents;
 mod links;
@@ -15,7 +18,7 @@ mod presence;
 mod put_back;
 mod remove;
 mod settle;
-mod side_files;
+pub(crate) mod side_files;
 mod trash;
 mod trash_db;
 mod undo;
@@ -25,7 +28,8 @@ pub use self::{Disposal as Keep, SkipReason as Why, Skipped as Spared, ToDelete 
 pub use crate::query::selection::LeftOut;
 pub(crate) use arrival::{Arrivals, Origin};
 pub(crate) use bring_back::{bring_back, plan_bring_back};
-use dependents::Dependents;
+pub(crate) use copy_in::{Incoming, copy_in};
+pub(crate) use dependents::Dependents;
 use links::Link;
 pub use move_to::{check_move, move_to};
 pub use optimize::{Footprint, Optimized, footprint, optimize};

@@ -1,28 +1,16 @@
 //! Moving conversations to another profile: a copy, a check of that copy, and only then a delete.
-//!
-//! The copy goes through an entry in the other profile's trash, and comes out of it as an undo would. So one that
-//! is cut short is finished by the next action there.
 
 use std::collections::HashSet;
 
 use sha2::{Digest, Sha256};
 
-use super::{
-    Dependents, Disposal, Origin, Plan, Removal, Restored, Restorer, State, Summary, Trash, TrashDb, Unit,
-    copy_out, remove, settle,
-};
+use super::{Dependents, Disposal, Incoming, Plan, Removal, Restored, copy_in, remove, settle};
 use crate::action::{Flag, set_flag};
+use crate::model::time;
 use crate::platform::files::Identity;
 use crate::query::{Entry, Sessions, expiry};
-use crate::store::{
-    Annotations, Cells, ReadTransaction, Reader, TableShape, Writer, batch_size, incomplete, prompts,
-};
-use crate::{Error, NextStep, OnProgress, Progress, Result, files, query, store};
-
-/// The times of a copy that was imported have passed through JSON, which may cost them their last digits.
-const SAME_MOMENT: f64 = 0.001;
-/// One can have several megabytes.
-const MESSAGES_PER_READ: usize = 64;
+use crate::store::{Cells, ReadTransaction, Reader, TableShape, Writer, incomplete, prompts};
+use crate::{Error, OnProgress, Result, query};
 
 /// Fails unless [`move_to`] could start: `to` is another store, with no other version of these sessions.
 pub fn check_move(from: &Reader, to: &Reader, plan: &Plan) -> Result<()> {
@@ -79,59 +67,11 @@ pub(super) fn copy(
     report: &mut Restored,
     progress: OnProgress,
 ) -> Result<()> {
-    if missing.is_empty() {
-        return Ok(());
-    }
-    store::create(to.home(), to.reader().wait_policy())?;
-    let (trash, stored) = (Trash::lock(to)?, plan.size.stored_bytes);
-    // After `relocate`, the store is on another disk than the trash.
-    let needed = stored + plan.size.bytes + batch_size::wal_room(stored);
-    files::require_room(&to.home().store_path(), needed, "for the copy", NextStep::FreeSpace)?;
-    files::require_room(&trash.folder, stored, "for the copy", NextStep::FreeSpace)?;
-    let labels = plan.doomed.iter().take(Summary::LABELS).map(remove::label).collect();
-    report.trash_id = trash.begin(to, Summary::MOVE, labels)?;
-    let trash_db = TrashDb::open(&trash.folder.join(&report.trash_id))?;
-    let outcome = trash_db.durably(|| fill(&trash_db, from, plan, missing, progress)).and_then(|()| {
-        let origin = Origin::OtherProfile;
-        Restorer { writer: to, trash_db: &trash_db, trash: &trash.folder, origin, report }
-            .restore(&trash_db.units()?, progress)
+    let parts = plan.doomed.iter().map(|target| {
+        let sessions = target.sessions.iter().filter(|id| missing.contains(id.as_str())).cloned().collect();
+        Incoming { id: target.id().to_owned(), label: remove::label(target), sessions }
     });
-    drop(trash_db);
-    outcome.and(settle::settle_own(to, &trash, &report.trash_id, progress))?;
-    report.kept.first().map_or(Ok(()), |refusal| {
-        Err(Error::conflict("the copy is not complete")
-            .because(refusal.cause().unwrap_or_default())
-            .with_hint("if that store is of an older Hermes, run a newer one there once; then move it again"))
-    })
-}
-
-fn fill(
-    trash_db: &TrashDb,
-    from: &Reader,
-    plan: &Plan,
-    missing: &HashSet<&str>,
-    progress: OnProgress,
-) -> Result<()> {
-    let (dependents, annotations) = from.read(|db| Ok((Dependents::probe(db)?, Annotations::read(db))))?;
-    for (number, target) in (0..).zip(&plan.doomed) {
-        progress(Progress::of("copying", number as u64, plan.doomed.len() as u64));
-        let sessions: Vec<_> =
-            target.sessions.iter().filter(|id| missing.contains(id.as_str())).cloned().collect();
-        if sessions.is_empty() {
-            continue;
-        }
-        let (id, label) = (target.id().to_owned(), remove::label(target));
-        trash_db.put(&Unit { number, id, label, state: State::Removed, shift: 0 })?;
-        let messages = from.read(|db| {
-            copy_out::sessions(db, trash_db, number, &sessions, (&dependents, &annotations), true)?;
-            let sql = "SELECT id FROM messages WHERE session_id IN (SELECT value FROM json_each(?))";
-            db.all(sql, [serde_json::json!(sessions).to_string()], |row| row.integer(0).unwrap_or(0))
-        })?;
-        for ids in messages.chunks(MESSAGES_PER_READ) {
-            from.read(|db| copy_out::messages(db, trash_db, number, ids))?;
-        }
-    }
-    Ok(())
+    copy_in(from, to, parts.collect(), plan.size, report, progress)
 }
 
 /// Checks the copies, and removes the originals.
@@ -218,7 +158,7 @@ fn compare<'a>(from: &Reader, to: &Reader, plan: &'a Plan) -> Result<Vec<(&'a st
         |store: &Reader| store.read(|db| ids.iter().map(|id| extent(db, id)).collect::<Result<Vec<_>>>());
     let judged = extents(from)?.into_iter().zip(extents(to)?).map(|pair| match pair {
         (_, None) => Counterpart::Missing,
-        (Some(ours), Some(theirs)) if ours.0 == theirs.0 && (ours.1 - theirs.1).abs() < SAME_MOMENT => {
+        (Some(ours), Some(theirs)) if ours.0 == theirs.0 && time::is_same(Some(ours.1), Some(theirs.1)) => {
             Counterpart::Same
         }
         _ => Counterpart::Different,

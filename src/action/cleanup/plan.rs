@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize, Serializer};
 use super::{Dependents, side_files};
 use crate::model::{Chain, Conversation, DAY, Filter, Kinship, Opening, Running};
 use crate::query::{Delegates, LeftOut, Naming, Scale, Sessions, Size, resolve, selection};
+use crate::store::Part;
 use crate::store::{Cells, Pins, ReadTransaction, Reader};
 use crate::{Home, OnProgress, Progress, Result, query};
 
@@ -32,6 +33,9 @@ pub struct PruneRequest {
     pub include_pinned: bool,
     /// Conversations that were never ended too. Running ones are spared all the same.
     pub include_open: bool,
+    /// Copies them to the kept store first. Only the binary's prune does that; [`remove`](super::remove) refuses it.
+    #[doc(hidden)]
+    pub keep_first: bool,
 }
 
 impl PruneRequest {
@@ -54,9 +58,27 @@ pub struct Plan {
     pub size: Size,
     pub left_out: LeftOut,
     pub(super) rule: Rule,
+    /// Where the kept copies go too: the part of this plan that is about Hermes' store.
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
+    pub(super) in_store: Option<Box<Plan>>,
 }
 
 impl Plan {
+    #[doc(hidden)]
+    pub fn keeps_first(&self) -> bool {
+        self.rule.keep_first
+    }
+
+    /// How many of the conversations have a kept copy, and whether those copies go too.
+    #[doc(hidden)]
+    pub fn kept_copies(&self) -> (u64, bool) {
+        (self.doomed.iter().filter(|it| it.conversation.kept).count() as u64, self.in_store.is_some())
+    }
+
+    pub(crate) fn in_store(&self) -> &Self {
+        self.in_store.as_deref().unwrap_or(self)
+    }
+
     /// The conditions of a prune, with its default filled in. `None` where conversations were named.
     pub fn filter(&self) -> Option<&Filter> {
         self.rule.filter.as_ref()
@@ -151,7 +173,9 @@ fn in_words_or_whole<S: Serializer>(why: &SkipReason, out: S) -> Result<S::Ok, S
 pub(super) struct Rule {
     /// `None` where conversations were named.
     pub(super) filter: Option<Filter>,
-    spare_pinned: bool,
+    pub(super) spare_pinned: bool,
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
+    keep_first: bool,
 }
 
 /// Plans to delete the conversations with these ids, titles or id prefixes. An unknown name is an error.
@@ -168,7 +192,7 @@ pub fn plan_delete(reader: &Reader, names: &[String], reach: Reach, now: f64) ->
         }
         Ok(chosen)
     })?;
-    plan(reader, chosen, Rule { filter: None, spare_pinned: false }, now, &mut |_| {})
+    plan(reader, chosen, Rule { filter: None, spare_pinned: false, keep_first: false }, now, &mut |_| {})
 }
 
 /// Works out which conversations a prune would take, and changes nothing.
@@ -185,7 +209,8 @@ pub fn plan_prune(reader: &Reader, request: &PruneRequest, now: f64, progress: O
         let ids = chain.ids();
         (chain, ids)
     });
-    let rule = Rule { filter: Some(filter), spare_pinned: !request.include_pinned };
+    let rule =
+        Rule { filter: Some(filter), spare_pinned: !request.include_pinned, keep_first: request.keep_first };
     Ok(Plan { left_out, ..plan(reader, chosen.collect(), rule, now, progress)? })
 }
 
@@ -200,7 +225,7 @@ fn plan(
     chosen.sort_by_key(|(chain, _)| chain.kinship == Kinship::Subagent);
     let (delegates, mut files) = (reader.read(Delegates::find)?, side_files::by_owner(reader)?);
     let (doomed, spared, size, left_out) = Default::default();
-    let mut plan = Plan { doomed, spared, size, left_out, rule };
+    let mut plan = Plan { doomed, spared, size, left_out, rule, in_store: None };
     let mut claimed = HashSet::new();
     for (number, batch) in chosen.chunks(BATCH).enumerate() {
         progress(Progress::of("measuring", (number * BATCH) as u64, chosen.len() as u64));
@@ -256,7 +281,12 @@ impl<'a> Judge<'a> {
         if let Some(why) = self.reason_to_spare(chain, &subagents, &ids)? {
             return Ok(Err(Skipped { conversation, why }.into()));
         }
-        let sizes = ids.into_iter().map(|id| self.scale.session_size(db, &id).map(|size| (id, size)));
+        let sizes = ids.into_iter().map(|id| match db.part_with(&id)? {
+            Part::Store => Ok((id.clone(), self.scale.session_size(db, &id)?)),
+            Part::Kept => {
+                Ok((id.clone(), Scale::of(db.part(Part::Kept)?).session_size(db.part(Part::Kept)?, &id)?))
+            }
+        });
         let subagents_ids = subagents.iter().map(|chain| chain.root().id.clone()).collect();
         let ((size, sessions, files), newest_message) = (Default::default(), highest_message_id(db)?);
         let target =
@@ -305,12 +335,12 @@ impl<'a> Judge<'a> {
         ids: &[String],
     ) -> Result<Option<SkipReason>> {
         let (sessions, db) = (&self.sessions, self.sessions.db);
-        // From a backup, conversations are only ever copied.
-        if db.home.reads_backup() {
+        // Nothing runs in these, and what may leave the kept store was decided together with Hermes' store.
+        if db.home.reads_backup() || db.home.is_kept() {
             return Ok(None);
         }
         let family = || [chain].into_iter().chain(subagents);
-        for member in family() {
+        for member in family().filter(|member| !member.tip().is_only_kept()) {
             let facts =
                 Conversation::new(member, db.home, sessions.last_active(member)?, false, Opening::default());
             if let Some(running) = query::running(db, &facts, self.now)? {

@@ -131,6 +131,7 @@ impl Restorer<'_> {
                     "some values could not come back",
                     format!("the rows as they were deleted are kept in {}", self.rescued_path().display()),
                 ),
+                Origin::KeptStore => ("some values were left out", "the kept copy still has them".into()),
                 _ => (
                     "some values were left out",
                     format!("the originals are in the trash for {KEPT_DAYS} days"),
@@ -340,7 +341,7 @@ impl Restorer<'_> {
     }
 
     pub(super) fn restore_files(&mut self, unit: &Unit) -> Result<()> {
-        let (from, to) = (self.trash_db.files_folder(), side_files::folder(self.writer.home()));
+        let (from, to) = (self.trash_db.files_folder(), self.writer.home().side_files());
         let mut names = self.trash_db.names("files", unit.number)?;
         names.retain(|name| !name.contains('/'));
         for name in names.extract_if(.., |name| !side_files::exists(&from.join(name))) {
@@ -392,7 +393,7 @@ fn reserve_ids(transaction: &Transaction, ids: &[i64], origin: Origin) -> Result
     let highest = plan::highest_message_id(transaction)?;
     let taken = "SELECT 1 FROM json_each(?) JOIN messages ON messages.id = value";
     let is_taken = transaction.exists(taken, [serde_json::json!(ids).to_string()])?;
-    let shift = if is_taken || origin != Origin::Trash && *first <= highest {
+    let shift = if is_taken || origin == Origin::OtherProfile && *first <= highest {
         highest.saturating_sub(*first).saturating_add(1)
     } else {
         0

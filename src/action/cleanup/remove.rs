@@ -43,6 +43,20 @@ pub struct Removal {
 
 /// Removes what `plan` names and is still fit to go. An error means that nothing was removed.
 pub fn remove(writer: &Writer, plan: &Plan, disposal: Disposal, progress: OnProgress) -> Result<Removal> {
+    if plan.keeps_first() {
+        return Err(Error::usage("this call makes no kept copies"));
+    }
+    remove_into(writer, plan, disposal, None, progress)
+}
+
+/// With a `twin`, the entry in the trash gets that id, and notes what the two hold together.
+pub(super) fn remove_into(
+    writer: &Writer,
+    plan: &Plan,
+    disposal: Disposal,
+    twin: Option<(String, (u64, Size))>,
+    progress: OnProgress,
+) -> Result<Removal> {
     let removal = Removal { spared: plan.spared.clone(), ..Removal::default() };
     let mut job = Job { writer, plan, trash_db: None, rest: Rest::Deleted, next: 0, begun: 0, removal };
     if plan.doomed.is_empty() {
@@ -50,7 +64,7 @@ pub fn remove(writer: &Writer, plan: &Plan, disposal: Disposal, progress: OnProg
     }
     writer.check_may_write()?;
     let outcome = match disposal {
-        Disposal::InTrash => job.run_with_trash(progress),
+        Disposal::InTrash => job.run_with_trash(twin, progress),
         Disposal::Nothing => job.run_without_trash(progress),
     };
     let untouched =
@@ -88,7 +102,7 @@ struct Batch {
 }
 
 impl Job<'_> {
-    fn run_with_trash(&mut self, progress: OnProgress) -> Result<()> {
+    fn run_with_trash(&mut self, twin: Option<(String, (u64, Size))>, progress: OnProgress) -> Result<()> {
         let (writer, stored) = (self.writer, self.plan.size.stored_bytes);
         let trash = Trash::lock(writer)?;
         self.removal.warnings = settle::settle_others(writer, &trash, None, progress)?;
@@ -98,7 +112,12 @@ impl Job<'_> {
         files::require_room(&trash.folder, needed, "for the trash", hint)?;
         let action = if self.plan.rule.filter.is_some() { "prune" } else { "delete" };
         let labels = self.plan.doomed.iter().take(Summary::LABELS).map(label).collect();
-        let id = trash.begin(writer, action, labels)?;
+        let (id, together) = twin.unzip();
+        let id = trash.begin(
+            writer,
+            id,
+            Summary { action: action.into(), labels, together, ..Summary::default() },
+        )?;
         (self.trash_db, self.rest) =
             (Some(TrashDb::open(&trash.folder.join(&id))?), Rest::InTrash { entry: id.clone(), shift: 0 });
         let outcome = self.run(progress);
@@ -158,7 +177,7 @@ impl Job<'_> {
                 let id = target.id().to_owned();
                 let unit = Unit { number: batch.next as i64, id, label: label(target), state, shift: 0 };
                 trash_db.put(&unit)?;
-                copy_out::messages(transaction, trash_db, unit.number, &ids)?;
+                trash_db.keep(unit.number, "messages", &copy_out::messages(transaction, &ids)?)?;
                 if is_last || batch.begun == 0 {
                     let rest = (&judge.dependents, &annotations);
                     copy_out::sessions(transaction, trash_db, unit.number, &target.sessions, rest, is_last)?;
@@ -201,7 +220,7 @@ impl Job<'_> {
             names.extend(target.files.iter().cloned());
             ids.extend(&target.sessions);
         }
-        let folder = side_files::folder(home);
+        let folder = home.side_files();
         let moved = match &self.trash_db {
             Some(trash_db) => side_files::move_all(&names, &folder, &trash_db.files_folder()),
             None => names.iter().map(|name| folder.join(name)).try_for_each(|path| {

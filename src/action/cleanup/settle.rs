@@ -207,10 +207,10 @@ fn put_halves_back(
     report.kept.into_iter().next().map_or(Ok(()), Err)
 }
 
-/// Forgets the units that the store has, and the entry if that is all of them. The entry of a move holds only
+/// Forgets the units that the store has, and the entry if that is all of them. The entry of a move or a restore holds only
 /// copies, so it goes as soon as the store needs nothing more from it.
 pub(super) fn close(writer: &Writer, trash: &Trash, trash_db: TrashDb, id: &str) -> Result<()> {
-    let is_spent = Summary::read(&trash.folder.join(id))?.origin() == Origin::OtherProfile
+    let is_spent = Summary::read(&trash.folder.join(id))?.origin() != Origin::Trash
         && trash_db.units()?.iter().all(|unit| unit.state != State::Restoring);
     let is_needed = if is_spent {
         drop(trash_db);

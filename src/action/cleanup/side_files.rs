@@ -4,24 +4,21 @@
 
 use std::collections::HashMap;
 use std::fs::File;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 use std::{fs, io};
 
+use crate::files::Existing;
 use crate::platform::disk;
 use crate::platform::files::symlink;
 use crate::store::{Cells, Reader};
-use crate::{Home, OnPath, Result, files};
+use crate::{OnPath, Result, files};
 
 /// The gateway's routing index, which a session with the id `sessions` does not own.
 const ROUTING_INDEX: &str = "sessions.json";
 
-pub(super) fn folder(home: &Home) -> PathBuf {
-    home.path().join("sessions")
-}
-
 /// The names of the side files, under the id of the session that owns them.
-pub(super) fn by_owner(reader: &Reader) -> Result<HashMap<String, Vec<String>>> {
-    let (folder, mut owned) = (folder(reader.home()), HashMap::<_, Vec<_>>::new());
+pub(crate) fn by_owner(reader: &Reader) -> Result<HashMap<String, Vec<String>>> {
+    let (folder, mut owned) = (reader.home().side_files(), HashMap::<_, Vec<_>>::new());
     if !folder.is_dir() {
         return Ok(owned);
     }
@@ -60,6 +57,22 @@ pub(super) fn move_all(names: &[String], from: &Path, to: &Path) -> Result<()> {
         move_file(&from.join(name), &to.join(name))?;
     }
     files::sync_folder(to)
+}
+
+/// The copy appears whole, in place of any earlier one. A file that has gone meanwhile is passed over.
+pub(crate) fn copy(from: &Path, to: &Path, existing: Existing) -> Result<()> {
+    if !from.is_file() || existing == Existing::Keep && exists(to) {
+        return Ok(());
+    }
+    let Some(mut original) = files::if_present(File::open(from)).on_path("copy", from)? else {
+        return Ok(());
+    };
+    files::make_private_folder(files::folder_of(to))?;
+    let mut draft = files::draft_beside(to).on_path("write", to)?;
+    io::copy(&mut original, draft.as_file_mut())
+        .and_then(|_| draft.as_file().set_modified(original.metadata()?.modified()?))
+        .on_path("copy", from)?;
+    files::put_in_place(draft, to, existing).map(drop)
 }
 
 pub(super) fn exists(path: &Path) -> bool {

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Origin, TrashDb, links};
 use crate::model::DAY;
-use crate::query::space::bytes_below;
+use crate::query::space::{Size, bytes_below};
 use crate::store::{FileLock, IfUnsupported, Writer, location};
 use crate::{Error, ErrorKind, Home, OnPath, Result, files, versioned};
 
@@ -25,7 +25,7 @@ const DISCARDED: &str = "discarded";
 #[non_exhaustive]
 pub struct TrashEntry {
     pub id: String,
-    /// `delete` or `prune`; or `move`, while conversations of another profile are on their way in.
+    /// `delete` or `prune`; or `move` or `restore`, while conversations of another store are on their way in.
     pub action: String,
     pub deleted_at: f64,
     /// The first delete or prune after this time removes it for good.
@@ -60,6 +60,9 @@ pub(super) struct Summary {
     pub(super) wanted_at: Option<f64>,
     /// Whether the delete marked in the store what it split. Version 0.1 did not.
     pub(super) marks_store: bool,
+    /// In the kept store's trash: what this entry and the one of its id in the home's trash hold together.
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(super) together: Option<(u64, Size)>,
 }
 
 impl Summary {
@@ -67,8 +70,11 @@ impl Summary {
     /// The `action` of an entry through which another profile's conversations come in.
     pub(super) const MOVE: &str = "move";
 
+    /// The same for conversations of the kept store.
+    pub(super) const RESTORE: &str = "restore";
+
     pub(super) fn origin(&self) -> Origin {
-        if self.action == Self::MOVE { Origin::OtherProfile } else { Origin::Trash }
+        origin_of(&self.action)
     }
 
     pub(super) fn read(entry: &Path) -> Result<Self> {
@@ -88,6 +94,14 @@ impl Summary {
 
     pub(super) fn write(&self, entry: &Path) -> Result<()> {
         versioned::write(&entry.join(SUMMARY_FILE), &Self { version: VERSION, ..self.clone() })
+    }
+}
+
+fn origin_of(action: &str) -> Origin {
+    match action {
+        Summary::MOVE => Origin::OtherProfile,
+        Summary::RESTORE => Origin::KeptStore,
+        _ => Origin::Trash,
     }
 }
 
@@ -115,8 +129,12 @@ pub(super) fn folder(home: &Home) -> PathBuf {
 /// What the trash holds, the latest first. This changes nothing.
 pub fn trash(home: &Home) -> Result<Vec<TrashEntry>> {
     let mut entries: Vec<_> = folders(home)?.iter().filter_map(|path| describe(path)).collect();
-    entries.sort_by(|one, other| other.deleted_at.total_cmp(&one.deleted_at).then(other.id.cmp(&one.id)));
+    latest_first(&mut entries);
     Ok(entries)
+}
+
+pub(super) fn latest_first(entries: &mut [TrashEntry]) {
+    entries.sort_by(|one, other| other.deleted_at.total_cmp(&one.deleted_at).then(other.id.cmp(&one.id)));
 }
 
 /// The entry whose id is or starts with `name`, or else the latest.
@@ -138,10 +156,10 @@ pub(super) fn unfinished(home: &Home) -> Result<Vec<String>> {
     Ok(unfinished.filter_map(|it| Some(it.file_name()?.to_str()?.into())).collect())
 }
 
-fn choose(home: &Home, all: &[TrashEntry], name: Option<&str>) -> Result<TrashEntry> {
+pub(super) fn choose(home: &Home, all: &[TrashEntry], name: Option<&str>) -> Result<TrashEntry> {
     let is_named = |entry: &&TrashEntry| match name {
         Some(name) => !name.is_empty() && entry.id.starts_with(name),
-        None => entry.action != Summary::MOVE,
+        None => origin_of(&entry.action) == Origin::Trash,
     };
     let entries: Vec<_> = all.iter().filter(is_named).collect();
     let list = "`petasos trash` lists what is kept";
@@ -228,13 +246,12 @@ impl Trash {
         Ok(Some(Self { folder, _lock: lock }))
     }
 
-    /// Makes an entry that is unfinished and empty, and returns its id.
-    pub(super) fn begin(&self, writer: &Writer, action: &str, labels: Vec<String>) -> Result<String> {
-        let deleted_at = writer.clock().now();
-        let id = crate::model::id::fresh(writer.clock()).replace('_', "-");
+    /// Makes an entry that is unfinished and empty, and returns its id, which is a new one unless `id` is given.
+    pub(super) fn begin(&self, writer: &Writer, id: Option<String>, summary: Summary) -> Result<String> {
+        let id = id.unwrap_or_else(|| crate::model::id::fresh(writer.clock()).replace('_', "-"));
         let (entry, draft) = (self.folder.join(&id), self.folder.join(&id).with_extension(DISCARDED));
         files::make_private_folder(&draft)?;
-        let summary = Summary { action: action.into(), deleted_at, labels, ..Summary::default() };
+        let summary = Summary { deleted_at: writer.clock().now(), ..summary };
         TrashDb::create(&draft)
             .and_then(|()| Summary { unfinished: true, marks_store: true, ..summary }.write(&draft))
             .inspect_err(|_| drop(fs::remove_dir_all(&draft)))?;

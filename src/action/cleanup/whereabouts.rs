@@ -41,7 +41,7 @@ pub(super) fn sort_out(restorer: &mut Restorer) -> Result<()> {
             Place::Trash { has_left_store } => {
                 if has_left_store {
                     let names = trash_db.names("files", unit.number)?;
-                    let folder = side_files::folder(writer.home());
+                    let folder = writer.home().side_files();
                     side_files::move_all(&names, &folder, &trash_db.files_folder())?;
                 }
                 let whole = || {

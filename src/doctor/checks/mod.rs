@@ -9,6 +9,7 @@ pub(super) mod hermes;
 pub(super) mod holders;
 pub(super) mod kanban;
 pub(super) mod lineage;
+pub(super) mod maintenance;
 pub(super) mod orphans;
 pub(super) mod owners;
 pub(super) mod prompts;

@@ -9,14 +9,22 @@ pub(in crate::doctor) const CHECK: &str = "retention";
 
 /// Whatever keeps the store from being read is for the other checks to report.
 pub(in crate::doctor) fn check(doctor: &Doctor) -> Vec<Finding> {
-    let reader = doctor.reader.with_clock(doctor.clock.clone());
-    let facts = reader
-        .read(|db| Ok((expiry::outlook(db)?, db.own_pins().present_in(db)?, db.schema.has(Feature::Pins))));
-    let Ok((outlook, pins, has_column)) = facts else { return Vec::new() };
+    let reader = doctor.reader.with_clock(doctor.clock.clone()).with_kept();
+    let facts = reader.read(|db| {
+        Ok((
+            expiry::outlook(db)?,
+            db.own_pins().present_in(db)?,
+            db.schema.has(Feature::Pins),
+            db.only_kept()?,
+        ))
+    });
+    let Ok((outlook, pins, has_column, only_kept)) = facts else { return Vec::new() };
     let told = outlook.describe(reader.home(), &doctor.clock);
     let finding = match outlook.pruning {
         Pruning::Off => Finding::ok(CHECK, told.message()),
-        Pruning::On if outlook.conversations > 0 => Finding::warning(CHECK, told.message()).endangering(),
+        Pruning::On if outlook.conversations > outlook.kept => {
+            Finding::warning(CHECK, told.message()).endangering()
+        }
         _ => Finding::info(CHECK, told.message()),
     };
     let mut findings =
@@ -48,7 +56,7 @@ pub(in crate::doctor) fn check(doctor: &Doctor) -> Vec<Finding> {
             .endangering(),
         );
     }
-    let is_gone = |id: &&String| !pins.contains(id);
+    let is_gone = |id: &&String| !pins.contains(id) && !only_kept.contains(*id);
     let gone: Vec<_> =
         Pins::read(reader.home()).unwrap_or_default().sessions.iter().filter(is_gone).cloned().collect();
     if has_column && !gone.is_empty() {

@@ -45,7 +45,7 @@ pub(super) fn apply(
  Fix::Recount => counters::recount(&open()?),
  Fix::RebuildSearch => search_index::rebuild(&open()?, home, reporter),
         // The first two come with opening and closing the copy. The others are not made on one.
-        Fix::RollBack | Fix::Checkpoint | Fix::Salvage | Fix::LeaveWal | Fix::FinishInterrupted => Ok(()),
+        Fix::RollBack | Fix::Checkpoint | Fix::Salvage | Fix::LeaveWal | Fix::FinishInterrupted | Fix::MendKeptStore => Ok(()),
     }
 }
 

@@ -52,6 +52,8 @@ pub struct Repair {
     pub findings: Vec<Finding>,
     /// The warnings and errors that hold after it.
     pub remaining: Vec<Finding>,
+    /// What was done to the kept store, if anything.
+    pub kept_store: Option<Box<Repair>>,
 }
 
 impl Repair {
@@ -89,8 +91,9 @@ impl Doctor {
             let trash = TrashHold::take(&writer)?;
             let settle = || trash.settle(&writer, &mut |step| reporter.show(step));
             // A damaged store is not written to before it has been kept as it was found.
-            let is_damaged =
-                plan.report.problems().any(|it| it.severity == Severity::Error && it.check != trash::CHECK);
+            let is_damaged = plan.report.problems().any(|it| {
+                it.severity == Severity::Error && ![trash::CHECK, super::kept::CHECK].contains(&it.check)
+            });
             let is_unfinished = plan.steps.contains(&Fix::FinishInterrupted);
             let mut unsettled = if is_damaged { None } else { Some(settle()) };
             let is_stale = location.as_ref().map(Location::stamp) != plan.stamp;
@@ -104,6 +107,10 @@ impl Doctor {
             }
             if let Some(unsettled) = unsettled.filter(|_| is_unfinished) {
                 self.report_settling(&mut repair, plan, &unsettled, &reporter.unstoppable())?;
+            }
+            if plan.steps.contains(&Fix::MendKeptStore) {
+                drop(trash);
+                repair = self.with_kept_store_mended(repair, force, reporter)?;
             }
             Ok(self.with_pins_handed_over(repair))
         })
@@ -153,7 +160,7 @@ impl Doctor {
         let stamp = location.as_ref().map(Location::stamp);
         let report = self.report(Depth::Deep, reporter)?;
         let (steps, bytes) = (report.mends(), location.as_ref().map_or(0, snapshot::bytes));
-        let needs_bytes = if steps.iter().all(|step| *step == Fix::FinishInterrupted) {
+        let needs_bytes = if !steps.iter().any(|step| step.needs_the_store()) {
             0
         } else {
             bytes + room_for(&steps, bytes)
@@ -175,7 +182,7 @@ impl Doctor {
             to_convert.push(location);
         }
         let mut steps = report.mends();
-        steps.retain(|mend| !matches!(mend, Fix::LeaveWal | Fix::FinishInterrupted));
+        steps.retain(|mend| *mend != Fix::LeaveWal && mend.needs_the_store());
         if steps.is_empty() && to_convert.is_empty() {
             return Ok(self.outcome(findings, &report));
         }
@@ -222,7 +229,17 @@ impl Doctor {
         let counts = self.reader.read(|db| count_rows(db.connection)).ok().filter(|_| is_readable);
         let ((sessions, messages), remaining) = (counts.unzip(), now.problems().cloned().collect());
         let (backup, tally, steps) = Default::default();
-        Repair { repaired: false, backup, sessions, messages, tally, steps, findings, remaining }
+        Repair {
+            repaired: false,
+            backup,
+            sessions,
+            messages,
+            tally,
+            steps,
+            findings,
+            remaining,
+            kept_store: None,
+        }
     }
 }
 

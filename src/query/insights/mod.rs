@@ -78,7 +78,7 @@ pub fn insights(
     let since = (days > 0).then(|| clock.now() - f64::from(days) * DAY);
     progress(Progress::at("adding up sessions"));
     let (mut insights, entries) = reader.read(|db| of_sessions(db, since, filter, clock))?;
-    let counts = tools::count(reader, entries.iter().map(|entry| entry.id.as_str()), progress)?;
+    let counts = tools::count(reader, &entries, progress)?;
     (insights.tools, insights.roles) = (most_used_first(counts.tools()), counts.roles());
     Ok(insights)
 }

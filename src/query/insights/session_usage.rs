@@ -8,6 +8,7 @@ use super::Usage;
 use crate::Result;
 use crate::model::{Archived, Filter};
 use crate::query::Sessions;
+use crate::store::Part;
 use crate::store::{Cells, Columns, Feature, ReadTransaction};
 
 /// `sessions` and `session_model_usage` both have these.
@@ -19,6 +20,7 @@ const SESSIONS_PER_PIECE: usize = 128;
 /// One row of `sessions`.
 pub(super) struct Entry {
     pub(super) id: String,
+    pub(super) part: Part,
     pub(super) started_at: Option<f64>,
     pub(super) source: String,
     pub(super) workspace: Option<String>,
@@ -38,7 +40,22 @@ pub(super) fn read(
     since: Option<f64>,
     filter: &Filter,
 ) -> Result<Vec<(Entry, Shares)>> {
-    let (admitted, by_model) = (admitted(db, filter)?, recorded_by_model(db)?);
+    let (admitted, mut only_kept) = (admitted(db, filter)?, db.only_kept()?);
+    let mut entries = read_part(db, Part::Store, since, admitted.as_ref())?;
+    only_kept.retain(|id| admitted.as_ref().is_none_or(|admitted| admitted.contains(id)));
+    if !only_kept.is_empty() {
+        entries.extend(read_part(db.part(Part::Kept)?, Part::Kept, since, Some(&only_kept))?);
+    }
+    Ok(entries)
+}
+
+fn read_part(
+    db: &ReadTransaction,
+    part: Part,
+    since: Option<f64>,
+    admitted: Option<&HashSet<String>>,
+) -> Result<Vec<(Entry, Shares)>> {
+    let by_model = recorded_by_model(db)?;
     // A time that is stored as text passes this condition, and is tested below.
     let sql = "SELECT rowid FROM sessions WHERE started_at >= ?";
     let rowids = db.all(sql, [since.unwrap_or(f64::NEG_INFINITY)], |row| row.integer(0))?;
@@ -46,9 +63,10 @@ pub(super) fn read(
     let sql = format!("SELECT {columns} FROM sessions WHERE rowid = ?");
     let entry = |row: &Row| {
         let (id, started_at) = (row.text(8).unwrap_or_default(), row.time(9));
-        (started_at >= since && admitted.as_ref().is_none_or(|admitted| admitted.contains(&id))).then(|| {
+        (started_at >= since && admitted.is_none_or(|admitted| admitted.contains(&id))).then(|| {
             let (usage, shares) = reconcile(row, by_model.get(&id).cloned().unwrap_or_default());
             let entry = Entry {
+                part,
                 started_at,
                 source: row.text(10).unwrap_or_default(),
                 workspace: row.name(13).or_else(|| row.name(14)),

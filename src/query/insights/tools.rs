@@ -6,7 +6,9 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 use serde::Deserialize;
 
+use super::Entry;
 use crate::model::content;
+use crate::store::Part;
 use crate::store::{Cells, ReadTransaction, Reader};
 use crate::{OnProgress, Progress, Result};
 
@@ -72,21 +74,20 @@ impl Counts {
 }
 
 /// Goes through the table in its own order, which is several times quicker than session by session.
-pub(super) fn count<'a>(
-    reader: &Reader,
-    sessions: impl Iterator<Item = &'a str>,
-    progress: OnProgress,
-) -> Result<Counts> {
-    let sessions: SessionIds = sessions.map(str::as_bytes).collect();
-    let Some((first, last)) = reader.read(|db| span(db, &sessions))? else {
-        return Ok(Counts::default());
-    };
-    let (mut counts, mut next) = (Counts::default(), Some(first));
-    while let Some(from) = next {
-        progress(Progress::of("counting tool calls", from.abs_diff(first), last.abs_diff(first)));
-        let (parts, rest) = reader.read(|db| count_batch(db, &sessions, from, last))?;
-        parts.iter().for_each(|part| counts.add(part));
-        next = rest;
+pub(super) fn count(reader: &Reader, entries: &[Entry], progress: OnProgress) -> Result<Counts> {
+    let mut counts = Counts::default();
+    for (part, reader) in [(Part::Store, reader.without_kept()), (Part::Kept, reader.kept())] {
+        let sessions: SessionIds =
+            entries.iter().filter(|it| it.part == part).map(|it| it.id.as_bytes()).collect();
+        let span = (!sessions.is_empty()).then(|| reader.read(|db| span(db, &sessions))).transpose()?;
+        let Some((first, last)) = span.flatten() else { continue };
+        let mut next = Some(first);
+        while let Some(from) = next {
+            progress(Progress::of("counting tool calls", from.abs_diff(first), last.abs_diff(first)));
+            let (batch, rest) = reader.read(|db| count_batch(db, &sessions, from, last))?;
+            batch.iter().for_each(|piece| counts.add(piece));
+            next = rest;
+        }
     }
     Ok(counts)
 }

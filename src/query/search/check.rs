@@ -10,6 +10,7 @@ use super::{Evidence, Folded, Query, Readable, Sort, names};
 use crate::Result;
 use crate::model::{Archived, Chain, Filter, Fingerprint, Message, Session};
 use crate::query::{Sessions, transcript};
+use crate::store::Part;
 use crate::store::{Cells, READS_SHARED_PROMPTS_FROM, ReadTransaction};
 
 /// The work of one step, in bytes of text. A row and a session cost about as much as this many.
@@ -45,6 +46,7 @@ pub(super) type Owners = HashMap<String, Option<Arc<Owner>>>;
 /// A matching row of `messages`.
 #[derive(Clone, Copy, Debug)]
 pub(super) struct Match {
+    pub(super) part: Part,
     pub(super) id: i64,
     pub(super) evidence: Evidence,
     pub(super) whole_words: bool,
@@ -58,7 +60,8 @@ pub(super) type Verdict = Option<(Arc<Owner>, Match)>;
 /// The checks of one step.
 pub(super) struct Checker<'a> {
     query: &'a Query,
-    select: String,
+    /// For each [`Part`].
+    select: Vec<String>,
     /// Most conversations are ranked and never shown, so their rows are read in full only if need be.
     outlines_serve: bool,
     earlier: &'a Owners,
@@ -68,7 +71,10 @@ pub(super) struct Checker<'a> {
 
 impl<'a> Checker<'a> {
     pub(super) fn new(db: &ReadTransaction, query: &'a Query, sort: Sort, earlier: &'a Owners) -> Self {
-        let select = transcript::select_by_id(db) + " AND (?2 IS NULL OR role = ?2)";
+        let select = db
+            .parts()
+            .map(|(_, db)| transcript::select_by_id(db) + " AND (?2 IS NULL OR role = ?2)")
+            .collect();
         // Outlines step over the prompt in a row. Later stores have none there, and a heartbeat that ranking needs.
         let outlines_serve = sort == Sort::Relevance
             && query.filter == Filter { archived: Archived::Include, ..Filter::default() }
@@ -80,11 +86,13 @@ impl<'a> Checker<'a> {
         self.work.get() >= STEP_BYTES
     }
 
-    pub(super) fn check(&self, sessions: &Sessions, id: i64) -> Result<Verdict> {
+    pub(super) fn check(&self, sessions: &Sessions, part: Part, id: i64) -> Result<Verdict> {
         let Query { matcher, role, .. } = self.query;
         self.spend(ROW_BYTES);
-        let likely = sessions.db.first(&self.select, (id, role), |row| {
-            let is_refused = matches!(self.known_owner(&row.str(transcript::SESSION_COLUMN)?), Some(None));
+        let likely = sessions.db.part(part)?.first(&self.select[part as usize], (id, role), |row| {
+            let session = row.str(transcript::SESSION_COLUMN)?;
+            let is_refused = matches!(self.known_owner(&session), Some(None))
+                || part == Part::Kept && sessions.db.has_session(&session) == Ok(true);
             let cells = transcript::INDEXED_COLUMNS.map(|column| row.str(column).unwrap_or_default());
             self.spend(cells.iter().map(|cell| cell.len()).sum());
             (!is_refused && matcher.may_match(cells.each_ref().map(|cell| &**cell)))
@@ -98,7 +106,7 @@ impl<'a> Checker<'a> {
             verdict => verdict,
         };
         Ok(verdict.map(|(evidence, whole_words)| {
-            (owner, Match { id, evidence, whole_words, speech: Fingerprint::of(&row.message).speech() })
+            (owner, Match { part, id, evidence, whole_words, speech: Fingerprint::of(&row.message).speech() })
         }))
     }
 

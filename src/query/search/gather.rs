@@ -8,6 +8,7 @@ use super::names::Named;
 use super::{Checker, Evidence, HITS_THAT_COUNT, Match, Owner, Owners, Query, Sort, Standing, rank};
 use crate::Result;
 use crate::query::Sessions;
+use crate::store::Part;
 use crate::store::ReadTransaction;
 
 /// A window has at least this many hits, and goes on until enough of them are varied.
@@ -63,7 +64,7 @@ pub(super) struct Gathered {
     owners: Owners,
     /// By root id.
     pub(super) candidates: HashMap<String, Candidate>,
-    matched: HashSet<i64>,
+    matched: HashSet<(Part, i64)>,
     pub(super) fill: Fill,
 }
 
@@ -94,7 +95,7 @@ impl Gathered {
 
     /// `earlier` is the number of matches that the conversation has in other hauls.
     fn keep(&mut self, owner: &Arc<Owner>, found: Match, earlier: usize, windows: usize) {
-        self.matched.insert(found.id);
+        self.matched.insert((found.part, found.id));
         let matches = &mut self.candidate(owner).matches;
         matches.push(found);
         let mut varied = earlier + matches.len() <= HITS_THAT_COUNT && found.evidence != Evidence::Loose;
@@ -162,14 +163,14 @@ impl<'a> Gatherer<'a> {
     }
 
     /// Checks messages until the window is full or the step is spent. Returns how many it checked.
-    pub(super) fn take_messages(&mut self, ids: &[i64]) -> Result<usize> {
+    pub(super) fn take_messages(&mut self, part: Part, ids: &[i64]) -> Result<usize> {
         let sessions = Sessions::new(self.db);
         for (taken, id) in ids.iter().enumerate() {
             if taken > 0 && (self.is_spent() || self.has_all_hits()) {
                 return Ok(taken);
             }
-            let is_new = !self.earlier.matched.contains(id) && !self.gathered.matched.contains(id);
-            if is_new && let Some((owner, found)) = self.checker.check(&sessions, *id)? {
+            let is_new = [self.earlier, &self.gathered].iter().all(|it| !it.matched.contains(&(part, *id)));
+            if is_new && let Some((owner, found)) = self.checker.check(&sessions, part, *id)? {
                 let earlier = self.earlier.candidates.get(&owner.chain.root().id);
                 self.gathered.keep(&owner, found, earlier.map_or(0, |it| it.matches.len()), self.windows);
             }

@@ -99,16 +99,16 @@ impl Search {
 
     /// What is wrong with the store's indexes, if the search has met a fault and scans instead.
     pub fn index_fault(&self) -> Option<Gap> {
-        self.position.gap.filter(|gap| matches!(gap, Gap::IncompleteIndex | Gap::DamagedIndex))
+        self.position.gap().filter(|gap| matches!(gap, Gap::IncompleteIndex | Gap::DamagedIndex))
     }
 
     fn partial(&self) -> Option<Partial> {
         let Self { position, windows, gathered: Gathered { fill, .. }, .. } = self;
-        match position.passes.front().filter(|_| !fill.has_all_hits(*windows)) {
-            Some(Pass::Scan(gap)) => Some(Partial::Scanning { gap: *gap, percent: position.percent }),
+        match position.pass().filter(|_| !fill.has_all_hits(*windows)) {
+            Some((Pass::Scan(gap), percent)) => Some(Partial::Scanning { gap: *gap, percent }),
             Some(_) => Some(Partial::Searching),
             None if self.names.is_some() && !fill.has_all_names(*windows) => Some(Partial::Searching),
-            None if self.names.is_some() || !position.passes.is_empty() => {
+            None if self.names.is_some() || position.pass().is_some() => {
                 Some(Partial::Window { hits: fill.hits + fill.names })
             }
             None => {
@@ -128,8 +128,9 @@ impl Search {
             let (names, position, gathered) = self.go_on(db, run_on)?;
             // A search that is over in one step need not open the store again for its rows.
             let mut rows = Vec::new();
-            if self.position.is_at_start() && names.is_none() && position.passes.is_empty() {
-                let layout = Layout { matcher: &self.query.matcher, hits: self.hits, floor: position.floor };
+            if self.position.is_at_start() && names.is_none() && position.pass().is_none() {
+                let layout =
+                    Layout { matcher: &self.query.matcher, hits: self.hits, floor: position.floor() };
                 rows = self.presenter.make_plain(db, &gathered.best(self.sort, limit), layout)?;
             }
             Ok(((names, position, gathered), rows))
@@ -149,9 +150,9 @@ impl Search {
             let taken = taken + gatherer.take_names(named.get(taken..).unwrap_or_default())?;
             names = Some(taken).filter(|taken| *taken < named.len());
         }
-        while !position.passes.is_empty() && !gatherer.has_all_hits() {
+        while position.pass().is_some() && !gatherer.has_all_hits() {
             position.go_on(db, matcher, &mut gatherer)?;
-            if !run_on || gatherer.is_spent() || matches!(position.passes.front(), Some(Pass::Scan(_))) {
+            if !run_on || gatherer.is_spent() || matches!(position.pass(), Some((Pass::Scan(_), _))) {
                 break;
             }
         }
@@ -159,7 +160,7 @@ impl Search {
     }
 
     fn results(&mut self, reader: &Reader, limit: Option<usize>) -> Result<Results> {
-        let layout = Layout { matcher: &self.query.matcher, hits: self.hits, floor: self.position.floor };
+        let layout = Layout { matcher: &self.query.matcher, hits: self.hits, floor: self.position.floor() };
         let rows = self.presenter.rows(reader, self.gathered.best(self.sort, limit), layout)?;
         Ok(Results { rows, total: self.gathered.candidates.len(), partial: self.partial() })
     }

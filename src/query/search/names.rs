@@ -29,10 +29,14 @@ pub(super) struct Named {
 
 /// All of them, the best and newest first. Titles and ids come from their indexes.
 pub(super) fn matching(db: &ReadTransaction, matcher: &Matcher) -> Result<Vec<Named>> {
-    let mut named = by_title(db, matcher)?;
-    named.extend(by_id(db, matcher)?);
-    if matcher.terms().all(Term::is_short) {
-        named.extend(by_recent_prompt(db, matcher)?);
+    let mut named = Vec::new();
+    for (part, db) in db.parts() {
+        let mut own = by_title(db, matcher)?;
+        own.extend(by_id(db, matcher)?);
+        if matcher.terms().all(Term::is_short) {
+            own.extend(by_recent_prompt(db, matcher)?);
+        }
+        named.extend(own.into_iter().map(|it| Named { rowid: part.shared_rowid(it.rowid), ..it }));
     }
     named.sort_by_key(|it| (it.repeats, it.evidence, !it.whole_words, Reverse(it.rowid)));
     Ok(named)

@@ -5,6 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::{Candidate, Found, Hit, Match, Matcher, Readable, Standing, Stored};
 use crate::Result;
 use crate::query::{Extent, Sessions, transcript};
+use crate::store::Part;
 use crate::store::{Cells, ReadTransaction, Reader};
 
 /// Conversations presented in one read.
@@ -16,7 +17,7 @@ const LONGEST_OUTLINE: u64 = 5_000;
 #[derive(Debug)]
 enum Copies {
     /// From each copy to the row that the transcript shows.
-    Known(HashMap<i64, i64>),
+    Known(HashMap<(Part, i64), (Part, i64)>),
     BySpeech,
 }
 
@@ -114,7 +115,7 @@ impl Presenter {
             let Some(chain) = candidate.owner.whole_chain(&sessions)? else { return Ok(None) };
             let matches = logical(&candidate.matches, self.copies.get(root(candidate)));
             let shown = matches.iter().take(layout.hits.unwrap_or(usize::MAX));
-            let hits = shown.filter_map(|it| hit(db, it.id, layout.matcher).transpose());
+            let hits = shown.filter_map(|it| hit(db, it, layout.matcher).transpose());
             let row = Found {
                 conversation: sessions.conversation(&chain)?,
                 hits: hits.collect::<Result<_>>()?,
@@ -144,10 +145,14 @@ fn length_if_in_doubt(db: &ReadTransaction, candidate: &Candidate, floor: i64) -
     }
     let (mut length, mut straddles) = (0, false);
     for segment in &segments {
-        db.first("SELECT count(*), min(id) FROM messages WHERE session_id = ?", [segment], |row| {
-            length += row.count(0);
-            straddles |= row.integer(1).is_some_and(|first| first < floor);
-        })?;
+        db.holding(segment)?.first(
+            "SELECT count(*), min(id) FROM messages WHERE session_id = ?",
+            [segment],
+            |row| {
+                length += row.count(0);
+                straddles |= row.integer(1).is_some_and(|first| first < floor);
+            },
+        )?;
     }
     Ok((straddles || has_repeats(candidate)).then_some(length))
 }
@@ -170,8 +175,9 @@ fn logical(matches: &[Match], copies: Option<&Copies>) -> Vec<Match> {
         Some(Copies::Known(first_copies)) => {
             let mut shown = HashSet::new();
             matches.retain_mut(|it| {
-                it.id = first_copies.get(&it.id).copied().unwrap_or(it.id);
-                shown.insert(it.id)
+                let place = (it.part, it.id);
+                (it.part, it.id) = first_copies.get(&place).copied().unwrap_or(place);
+                shown.insert((it.part, it.id))
             });
         }
     }
@@ -179,9 +185,15 @@ fn logical(matches: &[Match], copies: Option<&Copies>) -> Vec<Match> {
     matches
 }
 
-fn hit(db: &ReadTransaction, id: i64, matcher: &Matcher) -> Result<Option<Hit>> {
-    Ok(Stored::read(db, id)?.map(|row| {
+fn hit(db: &ReadTransaction, found: &Match, matcher: &Matcher) -> Result<Option<Hit>> {
+    Ok(Stored::read(db.part(found.part)?, found.id)?.map(|row| {
         let (snippet, marks) = Readable::of(&row.message).snippet(matcher, &row.cells());
-        Hit { message_id: id, session_id: row.message.session_id, role: row.message.role, snippet, marks }
+        Hit {
+            message_id: found.id,
+            session_id: row.message.session_id,
+            role: row.message.role,
+            snippet,
+            marks,
+        }
     }))
 }

@@ -19,16 +19,17 @@ const ROLES: &[&str] = &["user", "assistant", "tool", "system"];
 const HERMES_SOURCES: &str = "acp api_server bluebubbles cli cron desktop dingtalk discord email feishu \
     homeassistant local matrix mattermost qqbot signal slack sms subagent telegram tool tui webhook wecom \
     weixin whatsapp yuanbao";
-const STATES: &[&str] = &["pinned", "archived"];
+const STATES: &[&str] = &["pinned", "archived", "kept"];
 const AGES: &[&str] = &["1d", "7d", "30d", "90d"];
-const FILTER_WORDS: [(&str, &str); 9] = [
+const FILTER_WORDS: [(&str, &str); 10] = [
     ("source", "from this source"),
     ("model", "the model contains this"),
     ("in", "held in this directory or below it"),
     ("role", "only in messages of this role"),
     ("since", "active since an age or a date"),
     ("before", "last active before an age or a date"),
-    ("is", "pinned or archived"),
+    ("is", "pinned, archived or kept"),
+    ("tag", "it has this tag"),
     ("title", "the title contains this"),
     ("branch", "the git branch contains this"),
 ];
@@ -118,6 +119,7 @@ impl Query {
                 filter.source = Some(source_meant(value, &BTreeSet::new()).unwrap_or_else(|| value.into()))
             }
             "model" => filter.model = Some(value.to_owned()),
+            "tag" => filter.tags.push(crate::model::tag::clean(value)?),
             "title" => filter.title = Some(value.to_owned()),
             "branch" => filter.git_branch = Some(value.to_owned()),
             "in" => filter.cwd = Some(environment.as_stored(value)),
@@ -130,8 +132,11 @@ impl Query {
                 let at = parse_moment(value, clock)?;
                 filter.active_before = Some(filter.active_before.map_or(at, |other| other.min(at)));
             }
-            _ if choice(value, STATES)? == "pinned" => filter.pinned = Some(true),
-            _ => filter.archived = Archived::Only,
+            _ => match choice(value, STATES)? {
+                "pinned" => filter.pinned = Some(true),
+                "kept" => filter.kept = true,
+                _ => filter.archived = Archived::Only,
+            },
         }
         Ok(())
     }
@@ -139,7 +144,13 @@ impl Query {
 
 /// The sources that the sessions of a store have.
 pub fn stored_sources(db: &ReadTransaction) -> Result<Vec<String>> {
-    Ok(db.all("SELECT DISTINCT source FROM sessions", [], |row| row.name(0))?.into_iter().flatten().collect())
+    let mut sources = BTreeSet::new();
+    for (_, db) in db.parts() {
+        sources.extend(
+            db.all("SELECT DISTINCT source FROM sessions", [], |row| row.name(0))?.into_iter().flatten(),
+        );
+    }
+    Ok(Vec::from_iter(sources))
 }
 
 /// The source that `typed` stands for, in any case, among those that are stored and those of Hermes.
@@ -149,9 +160,10 @@ pub fn source_meant(typed: &str, stored: &BTreeSet<String>) -> Option<String> {
     known.into_iter().find(|source| source.eq_ignore_ascii_case(typed)).map(Into::into)
 }
 
-/// Times and states add up. Each other filter word holds one value, and the first stands.
+/// Times, states and tags add up. Each other filter word holds one value, and the first stands.
 fn check_repeat(applied: &[(&str, &str)], name: &str, value: &str) -> Result<()> {
-    let earlier = applied.iter().find(|(it, _)| *it == name && !matches!(name, "since" | "before" | "is"));
+    let earlier =
+        applied.iter().find(|(it, _)| *it == name && !matches!(name, "since" | "before" | "is" | "tag"));
     match earlier {
         Some((_, first)) if *first != value && (name == "in" || !first.eq_ignore_ascii_case(value)) => {
             Err(Error::usage(format!("{name}:{first} came first, and {name}: takes one value"))
@@ -192,6 +204,7 @@ pub struct Vocabulary {
     models: Vec<String>,
     folders: Vec<String>,
     branches: Vec<String>,
+    tags: Vec<String>,
 }
 
 impl Vocabulary {
@@ -202,6 +215,8 @@ impl Vocabulary {
             values.extend(value.filter(|value| !values.contains(value) && !value.contains('"')));
         };
         stored_sources(db)?.into_iter().for_each(|source| add(&mut known.sources, Some(source)));
+        let tags: BTreeSet<_> = db.tags().sessions.into_values().flat_map(|it| it.tags).collect();
+        tags.into_iter().for_each(|tag| add(&mut known.tags, Some(tag)));
         let columns = db.schema.sessions.select("model git_repo_root cwd git_branch");
         let recent = format!("SELECT {columns} FROM sessions ORDER BY rowid DESC LIMIT {RECENT_SESSIONS}");
         db.all(&recent, [], |row| {
@@ -218,7 +233,13 @@ impl Vocabulary {
             parts.iter().flat_map(values).filter(|value| seen.insert(*value)).cloned().collect()
         };
         let (sources, models) = (all(|it| &it.sources), all(|it| &it.models));
-        Self { sources, models, folders: all(|it| &it.folders), branches: all(|it| &it.branches) }
+        Self {
+            sources,
+            models,
+            folders: all(|it| &it.folders),
+            branches: all(|it| &it.branches),
+            tags: all(|it| &it.tags),
+        }
     }
 
     /// Completions for the last word of `line`, which is what stands before the cursor.
@@ -263,6 +284,7 @@ impl Vocabulary {
             "model" => &self.models,
             "in" => &self.folders,
             "branch" => &self.branches,
+            "tag" => &self.tags,
             "role" => return ROLES.to_vec(),
             "is" => return STATES.to_vec(),
             "since" | "before" => return AGES.to_vec(),

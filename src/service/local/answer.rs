@@ -4,18 +4,21 @@ use std::collections::HashMap;
 use std::path::PathBuf;
 
 use super::{Local, chat, doctor, environment, removal};
-use crate::action::cleanup;
+use crate::action::cleanup::{self, both_trashes};
 use crate::action::import::{Input, Parsed};
+use crate::action::kept;
 use crate::export::Destination;
 use crate::model::{Conversation, Filter, Pruning};
 use crate::query::{Listing, Naming, expiry, insights, search, space, tree};
-use crate::service::questions::{Any as Q, AnyAnswer as A, Present, Search, Step};
+use crate::service::questions::{Any as Q, AnyAnswer as A, Present, PreviewTags, Search, Step};
 use crate::service::{Call, Event};
 use crate::store::{ReadTransaction, Reader};
-use crate::{Error, Result, action, export, query, store, turn};
+use crate::{Error, Result, action, export, maintain, query, turn};
 
 pub(super) fn answer(local: &Local, reader: &Reader, question: Q, call: &mut Call) -> Result<A> {
     let (home, clock) = (reader.home(), &reader.clock);
+    // For questions about Hermes' store itself.
+    let store = &reader.without_kept();
     let progress = &mut |step| (call.tell)(Event::Progress(step));
     Ok(match question {
         Q::List(it) => A::List(Listing::read(reader, &it.request, it.limit)?),
@@ -71,37 +74,47 @@ pub(super) fn answer(local: &Local, reader: &Reader, question: Q, call: &mut Cal
             A::PreviewBranch(reader.read(|db| action::preview_branch(db, &it.id, it.at, title))?)
         }
         Q::PreviewFlag(it) => A::PreviewFlag(reader.read(|db| it.action.flag.check(db))?),
+        Q::PreviewTags(PreviewTags { action: it }) => {
+            A::PreviewTags(action::tags::preview_tags(reader, &it.ids, &it.tags, it.is_on)?)
+        }
         Q::PlanFlag(it) => plan_flag(reader, it.filter)?,
-        Q::PreviewImport(it) => A::PreviewImport(parse(it.action.files, call)?.preview(reader)?),
-        Q::PlanRemoval(it) => A::PlanRemoval(removal::plan(reader, it.choice, progress)?),
-        Q::Trash(it) if it.names.is_empty() => A::Trash(cleanup::trash(home)?),
-        Q::Trash(it) => A::Trash(cleanup::trash_entries(home, &it.names)?),
+        Q::PreviewImport(it) => A::PreviewImport(parse(it.action.files, call)?.preview(store)?),
+        Q::PreviewKeep(it) => A::PreviewKeep(kept::preview(store, &it.action.which, progress)?),
+        Q::PlanRemoval(it) => A::PlanRemoval(removal::plan(store, it.choice, progress)?),
+        Q::Trash(it) if it.names.is_empty() => A::Trash(both_trashes::list(home)?),
+        Q::Trash(it) => A::Trash(both_trashes::entries(home, &it.names)?),
         Q::PreviewUndo(it) => {
-            let entry = cleanup::trash_entry(home, it.action.name.as_deref())?;
+            let entry = both_trashes::entry(home, it.action.name.as_deref())?;
             A::PreviewUndo(entry.problem.clone().map_or(Ok(entry), Err)?)
         }
         Q::FindHermes(_) => A::FindHermes(home.install().program().map(|it| (it.clone(), it.version()))?),
         Q::PlanResume(it) => A::PlanResume(chat::plan_resume(reader, it)?),
         Q::PlanLaunch(it) => A::PlanLaunch(chat::plan_launch(home, it.action)?),
         Q::PlanTurn(it) => A::PlanTurn(turn::plan(reader, environment(reader), &it.request)?),
-        Q::Space(it) => A::Space(space::space(reader, it.limit, progress)?),
-        Q::Footprint(_) => A::Footprint(cleanup::footprint(reader)?),
+        Q::Space(it) => A::Space(space::space(store, it.limit, progress)?),
+        Q::Footprint(_) => A::Footprint(cleanup::footprint(store)?),
         Q::Examine(it) => A::Examine(doctor(reader).examine(it.depth, progress)?),
         Q::PlanRepair(_) => {
             let plan = doctor(reader).plan(progress)?;
             A::PlanRepair((plan.clone(), doctor(reader).without_repair(&plan)))
         }
-        Q::Backups(_) => A::Backups(doctor(reader).backups()),
+        Q::Backups(_) => A::Backups(doctor(reader).all_backups()),
         Q::PlanThinning(it) => A::PlanThinning(doctor(reader).plan_thinning(it.retain)),
-        Q::Secrets(_) => A::Secrets(crate::secrets::find(reader, progress)?),
+        Q::PreviewMaintain(it) => {
+            A::PreviewMaintain(maintain::preview(store, &doctor(reader), &it.action.rules, progress))
+        }
+        Q::PreviewSchedule(it) => A::PreviewSchedule(maintain::plan_schedule(home, &it.action.program)?),
+        Q::Secrets(_) => A::Secrets(crate::secrets::find(store, progress)?),
         Q::PlanBringBack(it) => A::PlanBringBack(cleanup::plan_bring_back(
             &reader.of_home(home.with_backup(&it.file)?),
-            reader,
+            store,
             &it.names,
         )?),
         Q::BackupPath(it) => A::BackupPath(doctor(reader).backup_path(it.file.as_deref())?),
-        Q::CheckBackup(it) => A::CheckBackup(doctor(reader).check_backup(&it.file, progress)?),
-        Q::CheckOutputPath(it) => A::CheckOutputPath(store::check_output_path(home, &it.path)?),
+        Q::CheckBackup(it) => {
+            A::CheckBackup(doctor(reader).for_backup(&it.file).check_backup(&it.file, progress)?)
+        }
+        Q::CheckOutputPath(it) => A::CheckOutputPath(crate::store::check_output_path(home, &it.path)?),
     })
 }
 

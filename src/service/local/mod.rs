@@ -67,7 +67,7 @@ impl Catalog {
         let about = About { id, name, capabilities, limit, home: home.path().to_owned(), store, hermes };
         Source::new(Local {
             about,
-            reader: self.0.of_home(home),
+            reader: self.0.of_home(home).with_kept(),
             search: Mutex::default(),
             outline: Mutex::default(),
         })
@@ -76,6 +76,7 @@ impl Catalog {
 
 struct Local {
     about: About,
+    /// It takes in the kept store.
     reader: Reader,
     /// The latest search, with its id.
     search: Mutex<Option<(u64, Search)>>,
@@ -107,5 +108,5 @@ fn environment(reader: &Reader) -> &Environment {
 
 fn doctor(reader: &Reader) -> Doctor {
     let hermes = reader.home().install().program();
-    Doctor::new(reader.clone(), environment(reader).clone(), reader.clock.clone()).with_hermes(hermes)
+    Doctor::new(reader.without_kept(), environment(reader).clone(), reader.clock.clone()).with_hermes(hermes)
 }

@@ -4,7 +4,9 @@ use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
-use crate::action::cleanup::{self, Disposal, Plan, PruneRequest, Reach, Removal, SkipReason, Skipped};
+use crate::action::cleanup::{
+    self, Disposal, Plan, PruneRequest, Reach, Removal, SkipReason, Skipped, both_copies,
+};
 use crate::export::{Destination, Exported, Selection};
 use crate::model::SourceId;
 use crate::service::actions::ExportAndDelete;
@@ -81,6 +83,7 @@ fn other_profile(reader: &Reader, id: &SourceId) -> Result<Reader> {
 
 /// What cannot be settled is tried again by the removal, which warns of it.
 pub(super) fn settle(writer: &Writer, choice: &Choice, progress: OnProgress) -> Result<()> {
+    cleanup::settle(&writer.kept(), &[], progress)?;
     match choice {
         Choice::Delete { names, .. } => cleanup::settle(writer, names, progress),
         Choice::Prune(_) => cleanup::settle(writer, &[], progress),
@@ -94,9 +97,9 @@ pub(super) fn settle(writer: &Writer, choice: &Choice, progress: OnProgress) -> 
 pub(super) fn plan(reader: &Reader, choice: Choice, progress: OnProgress) -> Result<Plan> {
     let started = Instant::now();
     match choice {
-        Choice::Prune(request) => cleanup::plan_prune(reader, &request, reader.clock.now(), progress),
+        Choice::Prune(request) => both_copies::plan_prune(reader, &request, progress),
         Choice::Delete { names, reach, wait } => loop {
-            let plan = cleanup::plan_delete(reader, &names, reach, reader.clock.now())?;
+            let plan = both_copies::plan_delete(reader, &names, reach)?;
             if started.elapsed() >= wait
                 || !plan.spared.iter().any(|it| matches!(it.why, SkipReason::Running(_)))
             {
@@ -105,15 +108,16 @@ pub(super) fn plan(reader: &Reader, choice: Choice, progress: OnProgress) -> Res
             std::thread::sleep(Duration::from_millis(150));
         },
         Choice::Move { names, to } => {
-            let plan = cleanup::plan_delete(reader, &names, Reach::Conversation, reader.clock.now())?;
+            let plan = both_copies::plan_delete(reader, &names, Reach::Conversation)?;
             Removing::Move.refusal(&plan.spared).map_or(Ok(()), Err)?;
-            cleanup::check_move(reader, &other_profile(reader, &to)?, &plan).map(|()| plan)
+            cleanup::check_move(reader, &other_profile(reader, &to)?, plan.in_store()).map(|()| plan)
         }
     }
 }
 
 pub(super) fn move_to(from: &Writer, plan: &Plan, to: &SourceId, progress: OnProgress) -> Result<Removal> {
-    let moved = cleanup::move_to(from, &super::writer(&other_profile(from.reader(), to)?), plan, progress)?;
+    let moved =
+        both_copies::move_to(from, &super::writer(&other_profile(from.reader(), to)?), plan, progress)?;
     Ok(Removal { stopped: moved.stopped.clone().or(Removing::Original.refusal(&moved.spared)), ..moved })
 }
 
@@ -130,7 +134,8 @@ pub(super) fn export_and_delete(
         (writer.reader(), if request.join_segments { Reach::Conversation } else { Reach::Segment });
     cleanup::settle(writer, names, progress)?;
     // Planned first, so that a message which comes during the export spares the conversation.
-    let plan = cleanup::plan_delete(reader, names, reach, reader.clock.now())?;
+    let plan = both_copies::plan_delete(reader, names, reach)?;
+    let reader = &reader.with_kept();
     export::check_covers(reader, &request, &plan)?;
     let exported = export::export(reader, &reader.clock, &request, Destination::Path(&path), progress)?;
     let checked = match exported.files.as_slice() {
@@ -139,7 +144,7 @@ pub(super) fn export_and_delete(
     };
     let removal = exported.stopped.is_none().then(|| {
         checked.map_err(|error| error.context("nothing is deleted"))?;
-        let removal = cleanup::remove(writer, &plan, Disposal::InTrash, progress)?;
+        let removal = both_copies::remove(writer, &plan, Disposal::InTrash, progress)?;
         Ok(Removal {
             stopped: Removing::Delete.refusal(&removal.spared).or(removal.stopped.clone()),
             ..removal

@@ -17,6 +17,9 @@ pub struct ListArgs {
     /// What "latest" means
     #[arg(long, value_enum, default_value = "active")]
     sort: Sort,
+    /// Only those of which petasos keeps a copy
+    #[arg(long)]
+    kept: bool,
     #[command(flatten)]
     archived: ArchivedArgs,
     #[command(flatten)]
@@ -33,6 +36,7 @@ impl ListArgs {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let mut request = ListRequest::from(self.filters.to_filter(context)?);
         request.filter.archived = self.archived.choice(Archived::Exclude);
+        request.filter.kept = self.kept;
         request.order = if let Sort::Started = self.sort { Order::Started } else { Order::Active };
         list(context, &request, self.limit.0)
     }

@@ -18,6 +18,9 @@ pub fn run(context: &Context) -> Result<Exit> {
         ("Archived".to_owned(), number(stats.archived)),
         ("Sessions".to_owned(), number(stats.sessions)),
     ];
+    if stats.only_kept > 0 {
+        pairs.insert(1, ("  only kept".to_owned(), number(stats.only_kept)));
+    }
     let mut sources: Vec<_> = stats.by_source.iter().collect();
     sources.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
     pairs.extend(sources.into_iter().map(|(source, count)| (format!("  {source}"), number(*count))));

@@ -11,7 +11,7 @@ use serde_json::json;
 use crate::cli::filters::{ArchivedArgs, FilterArgs};
 use crate::cli::table::{Fit, Table};
 use crate::cli::{Context, Exit, filters, output, report, rows, table};
-use crate::{format, text};
+use crate::{format, text, wording};
 
 /// Conversations named before a question. A dry run names them all.
 const SHOWN: usize = 12;
@@ -40,6 +40,9 @@ pub struct PruneArgs {
     archived: ArchivedArgs,
     #[command(flatten)]
     keep: KeepArgs,
+    /// Copy them to the kept store first, so that nothing is lost
+    #[arg(long = "keep")]
+    keep_first: bool,
     /// Hermes needs this to prune a store that is in use; petasos does not
     #[arg(long = "force", hide = true)]
     _force: bool,
@@ -84,6 +87,7 @@ pub fn prune(context: &Context, args: &PruneArgs) -> Result<Exit> {
     request.filter.cron_job.clone_from(&args.cron_job);
     request.filter.archived = args.archived.choice(Archived::Exclude);
     (request.include_pinned, request.include_open) = (args.include_pinned, args.include_open);
+    request.keep_first = args.keep_first;
     let plan = context.plan_removal(Choice::Prune(request.clone().into()))?;
     if !request.filter.has_conditions() && !context.options.json {
         report::note(format!(
@@ -114,6 +118,7 @@ fn carry_out(context: &Context, plan: &Plan, keep: Disposal) -> Result<Option<Re
         return output::json(&as_json(plan)).map(|()| None);
     }
     let what = amount(plan.doomed.len() as u64, &plan.size);
+    wording::kept_copies(plan).into_iter().for_each(report::note);
     if options.dry_run {
         table(context, plan)?;
         note_spared(&plan.spared);
@@ -137,18 +142,33 @@ fn carry_out(context: &Context, plan: &Plan, keep: Disposal) -> Result<Option<Re
     let removal = context.act(actions::Remove { plan: plan.clone(), disposal: keep })?;
     super::warn_of(&removal.warnings);
     if options.json {
-        output::json(&removal)?;
+        let mut json = json!(removal);
+        json["kept_copies_left"] = copies_left(plan).min(removal.conversations).into();
+        output::json(&json)?;
     } else {
         note_spared(&removal.spared[plan.spared.len()..]);
         tell(&removal)?;
     }
-    if keep == Disposal::Nothing && removal.conversations > 0 {
+    if keep == Disposal::Nothing && removal.conversations > 0 && !plan.keeps_first() {
         report::note(
             "This is no secure erase. Copies of the text can remain in state.db, its search indexes and its WAL, \
              even after `optimize`, and in backups, exports, Hermes' logs and memories, and earlier trash.",
         );
     }
     Ok(Some(removal))
+}
+
+fn copies_left(plan: &Plan) -> u64 {
+    match plan.kept_copies() {
+        _ if plan.keeps_first() => plan.doomed.len() as u64,
+        (count, go_too) => {
+            if go_too {
+                0
+            } else {
+                count
+            }
+        }
+    }
 }
 
 pub(super) fn tell(removal: &Removal) -> Result<()> {
@@ -234,10 +254,11 @@ pub(super) fn as_json(plan: &Plan) -> serde_json::Value {
         json!({"id": it.id(), "title": it.conversation.title, "session_ids": it.sessions, "messages": it.size.messages, "bytes": it.size.bytes, "files": it.files})
     });
     json!({
-        "dry_run": true, "conversations": plan.doomed.len(), "sessions": plan.size.sessions,
-        "messages": plan.size.messages, "bytes": plan.size.bytes, "stored_bytes": plan.size.stored_bytes,
-        "rule": plan.filter().map(filters::rule_as_json),
-        "trash_id": null, "spared": plan.spared,
-        "left_out": plan.left_out, "doomed": doomed.collect::<Vec<_>>(),
-    })
+           "dry_run": true, "conversations": plan.doomed.len(), "sessions": plan.size.sessions,
+           "messages": plan.size.messages, "bytes": plan.size.bytes, "stored_bytes": plan.size.stored_bytes,
+           "rule": plan.filter().map(filters::rule_as_json),
+           "trash_id": null, "spared": plan.spared,
+           "left_out": plan.left_out,
+    "kept_copies_left": copies_left(plan), "doomed": doomed.collect::<Vec<_>>(),
+       })
 }

@@ -37,7 +37,7 @@ fn note_saving(context: &Context, bytes: Option<u64>) {
     }
 }
 
-fn totals(space: &Space) -> [(&'static str, u64); 6] {
+fn totals(space: &Space) -> [(&'static str, u64); 7] {
     [
         ("Store", space.bytes),
         ("  free pages", space.free_bytes),
@@ -45,6 +45,7 @@ fn totals(space: &Space) -> [(&'static str, u64); 6] {
         ("Side files", space.side_file_bytes),
         ("Backups", space.backup_bytes),
         ("Trash", space.trash_bytes),
+        ("Kept", space.kept_bytes),
     ]
 }
 

@@ -31,7 +31,7 @@ pub fn to_file(context: &Context, file: &Path) -> Result<Exit> {
         }
     }
     let backup = context.act(actions::Backup { file: Some(file.into()) })?;
-    context.print(&backup, format!("Backed up {} to {}", contents(&backup), backup.path.display()))?;
+    context.print(&backup, made(&backup))?;
     Ok(exit_with_warnings(context, &backup.warnings))
 }
 
@@ -48,8 +48,12 @@ pub fn restore(context: &Context, file: &Path, force: bool) -> Result<Exit> {
         let backup = context.ask_carefully(questions::CheckBackup { file: file.into() })?;
         backup.warnings.iter().for_each(|warning| context.warn_once(warning));
         let sound = if backup.warnings.is_empty() { "sound " } else { "" };
-        let change =
-            format!("{} with a {sound}backup of {}", context.source.store.display(), contents(&backup));
+        let store = if backup.is_of_kept_store {
+            "the kept store".into()
+        } else {
+            context.source.store.display().to_string()
+        };
+        let change = format!("{store} with a {sound}backup of {}", contents(&backup));
         if context.options.dry_run {
             return context.print(&backup, format!("Would replace {change}"));
         }
@@ -94,7 +98,13 @@ pub fn bring_back(context: &Context, file: PathBuf, names: Vec<String>) -> Resul
     Ok(report::exit_with(done.stopped))
 }
 
-pub(super) fn contents(backup: &Backup) -> String {
+pub(super) fn made(backup: &Backup) -> String {
+    let kept =
+        backup.kept_store.as_ref().map(|path| format!("\nBacked up the kept store to {}", path.display()));
+    format!("Backed up {} to {}{}", contents(backup), backup.path.display(), kept.unwrap_or_default())
+}
+
+fn contents(backup: &Backup) -> String {
     let (sessions, messages) = (counted(backup.sessions, "session"), counted(backup.messages, "message"));
     format!("{sessions} and {messages} ({})", format::bytes(backup.bytes))
 }

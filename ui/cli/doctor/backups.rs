@@ -6,7 +6,7 @@ use petasos::Result;
 use petasos::service::{Capability, Source, actions, questions};
 use serde_json::{Value, json};
 
-use super::backup::{contents, exit_with_warnings};
+use super::backup::{exit_with_warnings, made};
 use crate::cli::context::Answers;
 use crate::cli::table::{Fit, Table};
 use crate::cli::{Context, Exit, output, report, table};
@@ -47,7 +47,7 @@ fn add_one(context: &Context, source: &Source, retain: Option<NonZeroUsize>) -> 
             Some(retain) => context.act_in(source, actions::BackupAndThin { retain })?,
             None => (context.act_in(source, actions::Backup { file: None })?, Vec::new()),
         };
-        let text = format!("Backed up {} to {}", contents(&backup), backup.path.display());
+        let text = made(&backup);
         (json!(backup), text, removed, exit_with_warnings(context, &backup.warnings))
     };
     json["removed"] = removed.iter().map(|it| it.path.to_string_lossy()).collect();

@@ -1,8 +1,9 @@
-//! `resume`, `title`, `pin`, `archive` and `branch`: the small actions on conversations.
+//! `resume`, `title`, `pin`, `tag`, `archive` and `branch`: the small actions on conversations.
 
 mod branch;
 mod flags;
 pub(super) mod resume;
+mod tags;
 mod title;
 
 use clap::Subcommand;
@@ -36,6 +37,12 @@ pub enum Command {
     /// Unpin conversations
     #[command(after_help = examples::UNPIN)]
     Unpin(Sessions),
+    /// Give a conversation tags, by which filters and rules can choose it
+    #[command(after_help = examples::TAG)]
+    Tag(tags::TagArgs),
+    /// Take tags off a conversation
+    #[command(after_help = examples::UNTAG)]
+    Untag(tags::TagArgs),
     /// Put conversations out of the list, by name or by filter
     #[command(after_help = examples::ARCHIVE)]
     Archive(Box<Selection>),
@@ -65,6 +72,8 @@ impl Command {
             }
             Self::Pin(it) => it.pin(context, true),
             Self::Unpin(it) => it.pin(context, false),
+            Self::Tag(it) => it.run(context, true),
+            Self::Untag(it) => it.run(context, false),
             Self::Archive(selection) => selection.run(context, true),
             Self::Unarchive(selection) => selection.run(context, false),
             Self::Branch { session, at, title } => branch::run(context, &session, at, title),

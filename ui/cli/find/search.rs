@@ -118,6 +118,7 @@ fn block(context: &Context, found: &Found, matcher: &Matcher, width: usize) -> S
         Some(format::age(row.last_active, context.clock.now())),
         row.pinned.then(|| "pinned".to_owned()),
         row.archived.then(|| "archived".to_owned()),
+        row.only_kept.then(|| "only kept".to_owned()),
         (found.hit_count > found.hits.len()).then(|| format::counted(found.hit_count as u64, "hit")),
     ];
     let facts = text::one_line(&facts.into_iter().flatten().collect::<Vec<_>>().join(" · "));

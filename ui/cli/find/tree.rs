@@ -43,6 +43,7 @@ fn draw(context: &Context, family: &Family) -> Result<()> {
     let (now, piped) = (context.clock.now(), output::terminal_width().is_none());
     for (at, node) in family.nodes.iter().enumerate() {
         let label = text::cut(if node.label.is_empty() { "(empty)" } else { &node.label }, 72);
+        let label = if node.only_kept { format!("[only kept] {label}") } else { label };
         let pointer = match (piped || family.nodes.len() == 1, at == family.named) {
             (true, _) => "",
             (_, true) => "› ",

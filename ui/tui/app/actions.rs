@@ -1,6 +1,7 @@
 //! The commands that are about the selected conversation, or about all marked ones.
 
 use petasos::action::Flag;
+use petasos::action::kept::Which;
 use petasos::service::{BySource, Capability};
 use petasos::{Error, Result};
 
@@ -82,6 +83,17 @@ impl App {
             Command::Unpin => self.flag("unpin", Flag::Pinned(false))?,
             Command::Archive => self.flag("archive", Flag::Archived(true))?,
             Command::Unarchive => self.flag("unarchive", Flag::Archived(false))?,
+            Command::Tag | Command::Untag if argument.is_empty() => {
+                return Err(Error::usage("name a tag, as in /tag work"));
+            }
+            Command::Tag | Command::Untag => {
+                let (tags, is_on) =
+                    (argument.split_whitespace().map(Into::into).collect(), command == Command::Tag);
+                self.start_on_marks(
+                    if is_on { "tag" } else { "untag" },
+                    Task::Tag { ids: self.ids_by_source()?, tags, is_on },
+                );
+            }
             Command::Ask if argument.is_empty() => return Err(Error::usage("/ask needs the text to send")),
             Command::Ask => {
                 let target = self.only_target("a turn")?;
@@ -101,15 +113,31 @@ impl App {
             Command::Move => self.move_to(argument)?,
             Command::Delete => self.start(Task::PlanDelete(self.ids_by_source()?)),
             Command::Restore => {
-                let (backup, names) = self.ids_by_source()?.swap_remove(0);
-                let store = self.catalog.live();
-                if backup.capabilities.contains(&Capability::Change) {
-                    return Err(Error::usage("no backup is open").with_hint(
-                        "open one with `petasos --store FILE`; /trash has what was deleted here",
-                    ));
-                }
-                self.start_on_marks("restore", Task::BringBack { store, file: backup.store.clone(), names });
+                let (ids, store) = (self.ids_by_source()?, self.catalog.live());
+                let task = match &ids[..] {
+                    [(backup, names)] if !backup.capabilities.contains(&Capability::Change) => {
+                        Task::BringBack { store, file: backup.store.clone(), names: names.clone() }
+                    }
+                    _ if self.targets()?.iter().any(|it| it.row.kept) => Task::RestoreKept(ids),
+                    _ => {
+                        return Err(Error::usage("it has no kept copy, and no backup is open").with_hint(
+                            "open one with `petasos --store FILE`; /trash has what was deleted here",
+                        ));
+                    }
+                };
+                self.start_on_marks("restore", task);
             }
+            Command::Keep if self.list.marked.is_empty() => {
+                self.start(Task::Keep(
+                    self.sources.iter().map(|source| (source.clone(), Which::All)).collect(),
+                ));
+            }
+            Command::Keep => {
+                let marked =
+                    self.ids_by_source()?.into_iter().map(|(source, ids)| (source, Which::Named(ids)));
+                self.start_on_marks("keep", Task::Keep(marked.collect()));
+            }
+            Command::Maintain => self.start(Task::PlanMaintain(self.sources.clone())),
             Command::Prune => self.prune(argument)?,
             Command::Repair => self.start(Task::PlanRepair(self.ailing_source())),
             Command::Undo => match self.changes.last() {

@@ -27,7 +27,8 @@ pub fn report(Across { answer, mut failures, .. }: Across<BySource<Found>>) -> R
                 share: None,
             });
             entries.extend(places.iter().take(MOST_PLACES).map(|it| {
-                let session = it.session_id.clone().filter(|_| it.place == Place::Store);
+                let session =
+                    it.session_id.clone().filter(|_| matches!(it.place, Place::Store | Place::Kept));
                 let lead =
                     session.map_or(Lead::Nowhere, |id| Lead::Message(source.clone(), id, it.message_id));
                 Entry { label: format!("  {}", wording::place_of(it)), lead, ..Entry::default() }

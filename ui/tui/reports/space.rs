@@ -18,6 +18,7 @@ pub fn report(space: &Space, source: &Source) -> Report {
         ("side files", space.side_file_bytes),
         ("backups", space.backup_bytes),
         ("trash", space.trash_bytes),
+        ("kept", space.kept_bytes),
     ];
     let mut report = Report {
         title: format!("What takes the room in profile {}", source.name.as_str()),

@@ -194,6 +194,7 @@ impl Columns {
             () if list.is_marked(row) => ("✓ ", theme.good().bold()),
             () if *folded => ("▸ ", theme.faint()),
             () if row.pinned => ("★ ", theme.warning()),
+            () if row.only_kept => ("◇ ", theme.accent()),
             () if row.is_recently_active(app.clock.now()) => ("● ", theme.good()),
             () => ("  ", Style::new()),
         };

@@ -223,7 +223,11 @@ fn preview(plans: Vec<(Source, Plan)>, rule: Option<String>) -> Result<Outcome> 
         cleanup::KEPT_DAYS
     );
     let title = format!("Delete {}?", format::counted(doomed.len() as u64, "conversation"));
-    let text = [rule, Some(names.join("\n")), stays.map(|it| it + "."), left_out, Some(effect)]
+    let copies = plans
+        .iter()
+        .filter_map(|(_, plan)| wording::kept_copies(plan))
+        .reduce(|all, next| format!("{all} {next}"));
+    let text = [rule, Some(names.join("\n")), stays.map(|it| it + "."), left_out, copies, Some(effect)]
         .into_iter()
         .flatten()
         .collect();

@@ -1,4 +1,4 @@
-//! Titles, branches, pins and the archive.
+//! Titles, branches, pins, tags and the archive.
 
 use petasos::Result;
 use petasos::action::Flag;
@@ -39,6 +39,24 @@ impl Performer<'_> {
         let enter = self.setup.settings.keys.in_prose(Command::Enter);
         let text = format!("Branched into {name}, with {messages}. {enter} resumes it.");
         Ok(Summary { select: Some(row.clone().into()), ..text.into() }.into())
+    }
+
+    pub(super) fn tag(
+        &mut self,
+        ids: BySource<Vec<String>>,
+        tags: &[String],
+        is_on: bool,
+    ) -> Result<Outcome> {
+        let each = ids
+            .into_iter()
+            .map(|(source, ids)| (source, actions::SetTags { ids, tags: tags.to_vec(), is_on }));
+        let all = self.service.act_in_turn(each, |_| None, &mut self.call)?;
+        let (rows, tags) =
+            (all.done.into_iter().flat_map(|(_, rows)| rows).collect::<Vec<_>>(), tags.join(", "));
+        let which = wording::which(&rows);
+        let text =
+            if is_on { format!("Tagged {which} with {tags}.") } else { format!("Took {tags} off {which}.") };
+        Ok(Summary { stopped: all.stopped, ..text.into() }.into())
     }
 
     pub(super) fn flag(&mut self, ids: BySource<Vec<String>>, flag: Flag) -> Result<Outcome> {

@@ -4,6 +4,7 @@ mod chat;
 mod cleanup;
 mod edit;
 mod export;
+mod keep;
 mod move_to;
 mod reads;
 mod repair;
@@ -13,7 +14,7 @@ mod tasks;
 use std::time::{Duration, Instant};
 
 use petasos::service::{Call, Event};
-use petasos::{Cancel, Progress};
+use petasos::{Cancel, Error, Progress};
 
 use tasks::Performer;
 
@@ -22,15 +23,15 @@ pub use reads::answer;
 pub use tasks::perform;
 
 /// A call that passes on each new step, and the rest no faster than is worth drawing.
-fn paced<'a>(cancel: Cancel, tell: impl Fn(Progress) + 'a) -> Call<'a> {
+fn paced<'a>(cancel: Cancel, tell: impl Fn(Progress) + 'a, warn: impl Fn(Error) + 'a) -> Call<'a> {
     const INTERVAL: Duration = Duration::from_millis(80);
     let mut last = (Instant::now(), "");
-    Call::new(cancel, move |event| {
-        if let Event::Progress(progress) = event
-            && (last.0.elapsed() > INTERVAL || last.1 != progress.step)
-        {
+    Call::new(cancel, move |event| match event {
+        Event::Progress(progress) if last.0.elapsed() > INTERVAL || last.1 != progress.step => {
             tell(progress);
             last = (Instant::now(), progress.step);
         }
+        Event::Warning(warning) => warn(warning),
+        _ => {}
     })
 }

@@ -33,7 +33,7 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, tell: &dyn Fn(Msg)) ->
             Msg::Present { warnings: warnings.collect(), stores }
         }
         Read::Report(view, subject) => {
-            let call = &mut paced(cancel.clone(), |progress| tell(Msg::ReportProgressed(progress)));
+            let call = &mut paced(cancel.clone(), |progress| tell(Msg::ReportProgressed(progress)), drop);
             Msg::Report(view, report(subject, &setup.clock, call))
         }
         Read::QuickCheck(sources) => {
@@ -51,7 +51,7 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, tell: &dyn Fn(Msg)) ->
             let mut outlooks = sources.ask_quietly(questions::Expiry {}, call).into_iter();
             Msg::Expiring(outlooks.find_map(|(source, outlook)| {
                 let outlook = outlook.filter(|it| is_news(it, setup.clock.now()))?;
-                let text = wording::retention(&outlook, &source, &setup.clock);
+                let text = wording::retention(&outlook, &source, &setup.clock, "/keep");
                 Some(if sources.len() > 1 {
                     format!("In profile {}, {text}.", source.name)
                 } else {
@@ -99,11 +99,11 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, tell: &dyn Fn(Msg)) ->
     }
 }
 
-/// Someone who chose pruning is reminded only shortly before it happens.
+/// Someone who chose pruning, or keeps copies of most, is reminded only shortly before something is lost.
 fn is_news(outlook: &Outlook, now: f64) -> bool {
     const TWO_WEEKS: f64 = 14.0 * 86_400.0;
-    let is_near = outlook.due > 0 || outlook.next_at.is_some_and(|at| at < now + TWO_WEEKS);
-    outlook.conversations > 0 && (is_near || !outlook.is_chosen)
+    let is_aware = outlook.is_chosen || outlook.kept > outlook.conversations / 2;
+    outlook.first_loss_at.is_some_and(|at| at < now + TWO_WEEKS || !is_aware)
 }
 
 fn report(subject: Subject, clock: &Clock, call: &mut Call) -> Result<Report> {

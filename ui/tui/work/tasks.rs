@@ -1,5 +1,7 @@
 //! Carrying out what the user asked for. Tasks are the only part of the TUI that holds the service.
 
+use std::cell::RefCell;
+
 use petasos::service::actions::Action;
 use petasos::service::questions::Question;
 use petasos::service::{Call, Service, Source, actions};
@@ -16,15 +18,23 @@ pub(super) struct Performer<'a> {
 
 /// Runs one task to its end. `tell` gets the messages about its progress.
 pub fn perform(task: Task, setup: &Setup, service: &Service, cancel: Cancel, tell: &dyn Fn(Msg)) -> Msg {
-    let (call, wrote) = (paced(cancel, |progress| tell(Msg::Progressed(progress))), task.writes());
+    let (warnings, wrote) = (RefCell::new(Vec::new()), task.writes());
+    let call = paced(
+        cancel,
+        |progress| tell(Msg::Progressed(progress)),
+        |warning| warnings.borrow_mut().push(warning),
+    );
     let mut performer = Performer { setup, service, call };
     let command = setup.settings.resume.as_ref().filter(|command| command.applies(&setup.environment));
-    let outcome = match (performer.run(task), command) {
+    let mut outcome = match (performer.run(task), command) {
         (Ok(Outcome::ReadyForHermes(source, chat)), Some(command)) => {
             performer.start_by_command(command, &source, *chat)
         }
         (outcome, _) => outcome,
     };
+    if let Ok(Outcome::Changed(summary)) = &mut outcome {
+        summary.warnings.extend(warnings.take());
+    }
     Msg::Done { wrote, outcome }
 }
 
@@ -42,6 +52,7 @@ impl Performer<'_> {
             Task::Title(target, title) => self.title(*target, title),
             Task::Branch { parents, at, title } => self.branch(parents, at, title),
             Task::Flag(ids, flag) => self.flag(ids, flag),
+            Task::Tag { ids, tags, is_on } => self.tag(ids, &tags, is_on),
             Task::Ask(target, prompt) => {
                 Ok(self.run_turn(&target, &prompt).unwrap_or_else(|error| Outcome::Unanswered(prompt, error)))
             }
@@ -60,6 +71,10 @@ impl Performer<'_> {
             Task::Repair(source, plan) => self.repair(&source, *plan),
             Task::Scrub(source, key) => self.scrub(&source, key),
             Task::BringBack { store, file, names } => self.bring_back(&store, file, names),
+            Task::Keep(choices) => self.keep(choices),
+            Task::RestoreKept(ids) => self.restore_kept(ids),
+            Task::PlanMaintain(sources) => self.plan_maintain(sources),
+            Task::Maintain(sources, rules) => self.maintain(&sources, &rules),
             Task::UseDeleteMode(source) => self.use_delete_mode(&source),
             Task::BeginResume(source, resume) => self.begin_resume(source, resume),
             Task::AbandonChat(source, chat) => {

@@ -1,0 +1,155 @@
+//! Delete, prune and move in a home that has a kept store.
+//!
+//! Hermes' store comes first, and a copy goes only once that store no longer has its conversation. So whatever
+//! stops the work between the two leaves the conversation whole in the kept store.
+
+use std::collections::HashSet;
+
+use super::remove::remove_into;
+use super::{Disposal, Plan, PruneRequest, Reach, Removal, SkipReason, Skipped, ToDelete, plan};
+use crate::action::kept::{self, Compare};
+use crate::query::{Sessions, Size};
+use crate::store::{Annotations, Reader, Writer};
+use crate::{Error, OnProgress, Result};
+
+/// A plan that takes the kept copies too.
+pub(crate) fn plan_delete(reader: &Reader, names: &[String], reach: Reach) -> Result<Plan> {
+    with_part_in_store(reader, plan::plan_delete(&reader.with_kept(), names, reach, reader.clock.now())?)
+}
+
+/// The same for all that a prune would choose, and for those of its kind that are only kept.
+pub(crate) fn plan_delete_by_filter(
+    reader: &Reader,
+    request: &PruneRequest,
+    progress: OnProgress,
+) -> Result<Plan> {
+    with_part_in_store(reader, plan::plan_prune(&reader.with_kept(), request, reader.clock.now(), progress)?)
+}
+
+fn with_part_in_store(reader: &Reader, plan: Plan) -> Result<Plan> {
+    if !reader.has_kept_store() {
+        return Ok(plan);
+    }
+    let mut part = plan_for(reader, plan.doomed.iter())?;
+    part.rule.spare_pinned = plan.rule.spare_pinned;
+    Ok(Plan { in_store: Some(part.into()), ..plan })
+}
+
+/// A plan for those of the targets' sessions that this one store has.
+fn plan_for<'a>(store: &Reader, targets: impl Iterator<Item = &'a ToDelete> + Clone) -> Result<Plan> {
+    let present = present_in(store, targets.clone())?;
+    let ids: Vec<_> =
+        targets.flat_map(|it| &it.sessions).filter(|id| present.contains(*id)).cloned().collect();
+    plan::plan_delete(store, &ids, Reach::Segment, store.clock.now())
+}
+
+fn present_in<'a>(
+    store: &Reader,
+    targets: impl Iterator<Item = &'a ToDelete> + Clone,
+) -> Result<HashSet<String>> {
+    store.read(|db| {
+        let ids = targets.clone().flat_map(|it| &it.sessions);
+        ids.filter_map(|id| db.has_session(id).map(|has| has.then(|| id.clone())).transpose()).collect()
+    })
+}
+
+/// A plan that leaves the kept copies alone. Its rows say which have one.
+pub(crate) fn plan_prune(reader: &Reader, request: &PruneRequest, progress: OnProgress) -> Result<Plan> {
+    let mut plan = plan::plan_prune(reader, request, reader.clock.now(), progress)?;
+    if reader.has_kept_store() {
+        let flags = reader.with_kept().read(|db| {
+            let sessions = Sessions::new(db);
+            let is_kept =
+                |it: &ToDelete| Ok(sessions.chain_by_id(it.id())?.is_some_and(|chain| chain.is_kept()));
+            plan.doomed.iter().map(is_kept).collect::<Result<Vec<_>>>()
+        })?;
+        plan.doomed.iter_mut().zip(flags).for_each(|(it, is_kept)| it.conversation.kept = is_kept);
+    }
+    Ok(plan)
+}
+
+pub(crate) fn remove(
+    writer: &Writer,
+    plan: &Plan,
+    disposal: Disposal,
+    progress: OnProgress,
+) -> Result<Removal> {
+    if plan.keeps_first() {
+        let copied = kept::copy(
+            writer.reader(),
+            &writer.kept(),
+            &families(plan.doomed.iter()),
+            Compare::Rows,
+            progress,
+        );
+        copied.and_then(kept::Kept::require_all).map_err(|error| error.context("nothing is pruned"))?;
+    }
+    let removal = remove_into(writer, plan.in_store(), disposal, None, progress)?;
+    remove_copies(writer, plan, removal, disposal, None, progress)
+}
+
+pub(crate) fn move_to(from: &Writer, to: &Writer, plan: &Plan, progress: OnProgress) -> Result<Removal> {
+    crate::action::tags::copy_tags(from, to, plan.doomed.iter().flat_map(|it| &it.sessions))?;
+    let removal = super::move_to(from, to, plan.in_store(), progress)?;
+    remove_copies(from, plan, removal, Disposal::InTrash, Some(to), progress)
+}
+
+fn families<'a>(targets: impl Iterator<Item = &'a ToDelete>) -> Vec<Vec<String>> {
+    targets.map(|it| it.sessions.clone()).collect()
+}
+
+/// Goes on from the `removal` in Hermes' store. The copies first go to the kept store of `heir`, if there is one.
+fn remove_copies(
+    writer: &Writer,
+    plan: &Plan,
+    mut removal: Removal,
+    disposal: Disposal,
+    heir: Option<&Writer>,
+    progress: OnProgress,
+) -> Result<Removal> {
+    if plan.in_store.is_none() {
+        return Ok(removal);
+    }
+    removal.spared.splice(..0, plan.spared.iter().cloned());
+    let (kept, before) = (writer.kept(), removal.clone());
+    let mut work = || {
+        let staying = present_in(writer.reader(), plan.doomed.iter())?;
+        let (gone, stay): (Vec<_>, Vec<_>) =
+            plan.doomed.iter().partition(|it| it.sessions.iter().all(|id| !staying.contains(id)));
+        let returned = stay.iter().filter(|it| it.conversation.only_kept);
+        removal.spared.extend(
+            returned.map(|it| Skipped { conversation: it.conversation.clone(), why: SkipReason::Changed }),
+        );
+        let mut size = Size::default();
+        gone.iter().for_each(|it| size += it.size);
+        let together = (gone.len() as u64, size);
+        removal.warnings.extend(super::settle(&kept, &[], progress)?);
+        let copies = plan_for(kept.reader(), gone.iter().copied())?;
+        if let Some(heir) = heir {
+            kept::copy(
+                kept.reader(),
+                &heir.kept(),
+                &families(copies.doomed.iter()),
+                Compare::Rows,
+                progress,
+            )?
+            .require_all()?;
+        }
+        let twin = removal.trash_id.clone().map(|id| (id, together));
+        let removed = remove_into(&kept, &copies, disposal, twin, progress)?;
+        removal.trash_id = removal.trash_id.take().or(removed.trash_id);
+        removal.warnings.extend(removed.warnings);
+        let changed = || Error::conflict("it was kept again meanwhile").with_hint("delete it again");
+        removed.stopped.or(removed.spared.first().map(|_| changed())).map_or(Ok(()), Err)?;
+        (removal.conversations, removal.size) =
+            (together.0, Size { messages: size.messages.max(before.size.messages), ..size });
+        Annotations::forget(writer, &gone.iter().flat_map(|it| &it.sessions).collect())
+    };
+    match work() {
+        Err(error) if removal.conversations == 0 && removal.trash_id.is_none() => Err(error),
+        outcome => {
+            let failure = outcome.err().map(|error| error.context("a kept copy remains"));
+            Ok(Removal { stopped: removal.stopped.clone().or(failure), ..removal })
+        }
+    }
+}

@@ -1,0 +1,96 @@
+//! Which sessions a keep takes. A *family* is the ids of one conversation's segments and of its subagents.
+
+use std::collections::HashSet;
+
+use serde::{Deserialize, Serialize};
+
+use crate::Result;
+use crate::model::{Chain, Filter, Kinship};
+use crate::query::{Delegates, Sessions, resolve, selection};
+use crate::store::Reader;
+
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Which {
+    /// Hidden and unlisted sessions too.
+    All,
+    Named(Vec<String>),
+    Filtered(Box<Filter>),
+}
+
+pub(super) struct Chosen {
+    pub(super) families: Vec<Vec<String>>,
+    /// The named conversations that Hermes' store no longer has.
+    pub(super) only_kept: u64,
+}
+
+pub(super) fn choose(reader: &Reader, which: &Which) -> Result<Chosen> {
+    let reader = if matches!(which, Which::Named(_)) { reader.with_kept() } else { reader.clone() };
+    reader.read(|db| {
+        let sessions = Sessions::new(db);
+        let (chains, delegates) = match which {
+            Which::All => (everything(&sessions)?, None),
+            Which::Named(names) => (
+                names.iter().map(|name| resolve::chain(&sessions, name)).collect::<Result<_>>()?,
+                Some(Delegates::find(db)?),
+            ),
+            Which::Filtered(filter) => (selection::select(db, filter)?.0, Some(Delegates::find(db)?)),
+        };
+        let (mut families, only_kept) = (families(&sessions, chains, delegates.as_ref())?, db.only_kept()?);
+        let chosen = families.len();
+        families.iter_mut().for_each(|family| family.retain(|id| !only_kept.contains(id)));
+        families.retain(|family| !family.is_empty());
+        Ok(Chosen { only_kept: (chosen - families.len()) as u64, families })
+    })
+}
+
+pub(super) fn pinned(reader: &Reader) -> Result<Vec<Vec<String>>> {
+    reader.read(|db| {
+        let sessions = Sessions::new(db);
+        families(&sessions, sessions.pinned()?, None)
+    })
+}
+
+/// The oldest first, since Hermes deletes those first. Subagents come last, and so go with their parents.
+fn everything(sessions: &Sessions) -> Result<Vec<Chain>> {
+    let mut chains = Vec::new();
+    sessions.scan(|_, chain| {
+        chains.extend(chain.cloned());
+        Ok(())
+    })?;
+    let key =
+        |chain: &Chain| (chain.kinship == Kinship::Subagent, chain.root().started_at.unwrap_or(0.0) as i64);
+    chains.sort_by_key(key);
+    Ok(chains)
+}
+
+/// No session is in two of them. `delegates` also finds the subagents whose link to their parent was cut.
+pub(super) fn families(
+    sessions: &Sessions,
+    chains: Vec<Chain>,
+    delegates: Option<&Delegates>,
+) -> Result<Vec<Vec<String>>> {
+    let (mut families, mut seen) = (Vec::new(), HashSet::new());
+    for chain in chains {
+        let (mut family, mut waiting) = (Vec::new(), vec![chain]);
+        while let Some(chain) = waiting.pop() {
+            for segment in chain.segments().iter().filter(|segment| seen.insert(segment.id.clone())) {
+                family.push(segment.id.clone());
+                let children =
+                    sessions.children(segment)?.into_iter().filter(|child| !chain.contains(&child.id));
+                waiting.extend(
+                    sessions
+                        .distinct_chains(children)?
+                        .into_iter()
+                        .filter(|it| it.kinship == Kinship::Subagent),
+                );
+                waiting.extend(
+                    delegates
+                        .map_or(Ok(Vec::new()), |it| it.of(sessions, std::slice::from_ref(&segment.id)))?,
+                );
+            }
+        }
+        families.extend((!family.is_empty()).then_some(family));
+    }
+    Ok(families)
+}

@@ -1,0 +1,84 @@
+//! The kept store: copies of conversations that Hermes never touches. `docs/keep.md` is the manual.
+//!
+//! Reading it is in `store/both_stores.rs`, and deleting from it in `action/cleanup/both_copies.rs`.
+
+mod choice;
+mod copy;
+mod digest;
+mod edit;
+mod merge;
+mod restore;
+mod write;
+
+use serde::{Deserialize, Serialize};
+
+use crate::store::{Reader, Writer};
+use crate::{Error, OnProgress, Result};
+
+pub use choice::Which;
+pub(crate) use copy::{Compare, copy, forget_digests};
+pub(crate) use edit::{branch, revert, set_flag, set_title};
+pub(crate) use merge::ID_STEP;
+pub(crate) use restore::{restore, restore_to_go_on};
+
+/// What a keep did, in conversations.
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct Kept {
+    pub added: u64,
+    pub updated: u64,
+    pub unchanged: u64,
+    /// Why some were left out.
+    pub warnings: Vec<Error>,
+    /// Why the work ended early. Another keep goes on from there.
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
+    pub stopped: Option<Error>,
+}
+
+impl Kept {
+    /// Why not all that was chosen has a copy now.
+    pub fn failure(&self) -> Option<Error> {
+        self.stopped.clone().or(self.warnings.first().cloned())
+    }
+
+    pub(crate) fn require_all(self) -> Result<()> {
+        self.failure().map_or(Ok(()), Err)
+    }
+}
+
+/// Adds up profiles.
+impl std::iter::Sum for Kept {
+    fn sum<I: Iterator<Item = Self>>(parts: I) -> Self {
+        parts.fold(Self::default(), |all, it| Self {
+            added: all.added + it.added,
+            updated: all.updated + it.updated,
+            unchanged: all.unchanged + it.unchanged,
+            warnings: [all.warnings, it.warnings].concat(),
+            stopped: all.stopped.or(it.stopped),
+        })
+    }
+}
+
+pub(crate) fn keep(writer: &Writer, which: &Which, progress: OnProgress) -> Result<Kept> {
+    super::cleanup::settle(writer, &[], progress)?;
+    let chosen = choice::choose(writer.reader(), which)?;
+    let done = copy(writer.reader(), &writer.kept(), &chosen.families, Compare::Digests, progress)?;
+    Ok(Kept { unchanged: done.unchanged + chosen.only_kept, ..done })
+}
+
+/// What [`keep`] would do.
+pub(crate) fn preview(reader: &Reader, which: &Which, progress: OnProgress) -> Result<Kept> {
+    let chosen = choice::choose(reader, which)?;
+    let done = copy::preview(reader, &chosen.families, progress)?;
+    Ok(Kept { unchanged: done.unchanged + chosen.only_kept, ..done })
+}
+
+/// Sees to it that each pinned conversation has a copy with its latest turns, and returns a warning if not. It goes
+/// with every action, so it looks only at what is quick to read.
+pub(crate) fn keep_pinned(writer: &Writer, progress: OnProgress) -> Option<Error> {
+    // Whatever keeps the store or its pins from being read is for the action itself to report.
+    let families = choice::pinned(writer.reader()).unwrap_or_default();
+    let outcome = copy(writer.reader(), &writer.kept(), &families, Compare::Quickly, progress)
+        .and_then(Kept::require_all);
+    outcome.err().map(|error| error.context("a pinned conversation has no kept copy, or an old one"))
+}

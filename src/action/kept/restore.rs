@@ -1,0 +1,111 @@
+//! Bringing kept conversations back into Hermes' store. Their copies stay.
+
+use super::choice::families;
+use crate::action::cleanup::{self, Incoming, Restored, copy_in, side_files};
+use crate::action::reopen::reopen_in;
+use crate::files::Existing;
+use crate::model::{Conversation, DAY, Kinship, Pruning};
+use crate::query::{Delegates, Scale, Sessions, Size, resolve};
+use crate::store::{Part, ReadTransaction, Reader, Writer};
+use crate::{ErrorKind, OnProgress, Result};
+
+/// What Hermes would delete sooner than this counts as deleted at once.
+const SOON: f64 = 7.0 * DAY;
+
+/// Brings back all that Hermes' store lacks of the conversations with these names.
+pub(crate) fn restore(writer: &Writer, names: &[String], progress: OnProgress) -> Result<Restored> {
+    let (kept, mut report) = (writer.kept(), Restored::default());
+    writer.check_may_write()?;
+    for store in [writer, &kept] {
+        report.warnings.extend(cleanup::settle(store, names, progress)?);
+    }
+    let (missing, size) = what_is_missing(writer.reader(), names)?;
+    let ids: Vec<_> = missing.iter().flat_map(|it| it.sessions.clone()).collect();
+    let files = side_files::by_owner(kept.reader())?;
+    for name in ids.iter().filter_map(|id| files.get(id)).flatten() {
+        side_files::copy(
+            &kept.home().side_files().join(name),
+            &writer.home().side_files().join(name),
+            Existing::Keep,
+        )?;
+        report.files += 1;
+    }
+    let outcome = copy_in(kept.reader(), writer, missing, size, &mut report, progress).or_else(|error| {
+        // Two turns can both find that it must come back.
+        let is_back =
+            error.kind() == ErrorKind::Conflict && what_is_missing(writer.reader(), names)?.0.is_empty();
+        if is_back { Ok(()) } else { Err(error) }
+    });
+    match outcome.and(spare_from_pruning(writer, &ids)) {
+        Err(error) if report.sessions == 0 => Err(error),
+        outcome => Ok(Restored { stopped: outcome.err(), ..report }),
+    }
+}
+
+/// Brings the conversation back if Hermes' store lacks its live end.
+pub(crate) fn restore_to_go_on(
+    writer: &Writer,
+    row: &Conversation,
+    warn: &mut dyn FnMut(crate::Error),
+    progress: OnProgress,
+) -> Result<()> {
+    if row.only_kept {
+        let done = restore(writer, std::slice::from_ref(&row.id), progress)?;
+        done.warnings.into_iter().for_each(warn);
+        done.stopped.map_or(Ok(()), Err)?;
+    }
+    Ok(())
+}
+
+fn what_is_missing(reader: &Reader, names: &[String]) -> Result<(Vec<Incoming>, Size)> {
+    let found = reader.with_kept().read(|db| {
+        let (sessions, delegates) = (Sessions::new(db), Delegates::find(db)?);
+        let (mut all, mut size) = (Vec::<Incoming>::new(), Size::default());
+        for name in names {
+            let chain = resolve::chain(&sessions, name)?;
+            let (row, mut missing) = (sessions.conversation(&chain)?, Vec::new());
+            for id in families(&sessions, vec![chain], Some(&delegates))?.concat() {
+                if db.part_with(&id)? == Part::Kept && all.iter().all(|it| !it.sessions.contains(&id)) {
+                    let kept = db.part(Part::Kept)?;
+                    crate::store::incomplete::require_not_split(kept, &id)?;
+                    size += Scale::of(db).with_columns_of(kept).session_size(kept, &id)?;
+                    missing.push(id);
+                }
+            }
+            let label = if row.label().is_empty() { &row.id } else { row.label() }.to_owned();
+            all.extend((!missing.is_empty()).then_some(Incoming { id: row.id, label, sessions: missing }));
+        }
+        Ok((all, size))
+    });
+    reader.kept_fault().map_or(found, Err)
+}
+
+/// Hermes deletes what has ended and is old. So a conversation comes back open, and its other sessions as active now.
+fn spare_from_pruning(writer: &Writer, ids: &[String]) -> Result<()> {
+    let due = |db: &ReadTransaction| {
+        let (sessions, mut due) = (Sessions::new(db), Vec::new());
+        if sessions.retention()?.pruning != Pruning::Off {
+            for chain in sessions.distinct_chains(
+                ids.iter().filter_map(|id| sessions.by_id(id).transpose()).collect::<Result<Vec<_>>>()?,
+            )? {
+                due.extend(sessions.expiry(&chain)?.filter(|at| *at < db.now + SOON).map(|_| chain));
+            }
+        }
+        Ok(due)
+    };
+    if writer.reader().read(due)?.is_empty() {
+        return Ok(());
+    }
+    writer.transaction(|transaction| {
+        for chain in due(transaction)?
+            .iter()
+            .filter(|chain| chain.kinship != Kinship::Subagent && ids.contains(&chain.tip().id))
+        {
+            reopen_in(transaction, &chain.tip().id)?;
+        }
+        for id in due(transaction)?.iter().flat_map(|chain| chain.ids()) {
+            transaction.update_session(&id, &[("last_activity_at", &transaction.now)])?;
+        }
+        Ok(())
+    })
+}

@@ -1,0 +1,75 @@
+//! Giving conversations tags, and taking them off.
+
+use crate::Result;
+use crate::model::{Chain, Conversation, tag};
+use crate::query::{Sessions, resolve};
+use crate::store::{Reader, Tagged, Tags, Writer};
+
+fn chains_and_tags(reader: &Reader, names: &[String], tags: &[String]) -> Result<(Vec<Chain>, Vec<String>)> {
+    let tags = tags.iter().map(|it| tag::clean(it)).collect::<Result<_>>()?;
+    let chains = reader.with_kept().read(|db| {
+        let sessions = Sessions::new(db);
+        names.iter().map(|name| resolve::chain(&sessions, name)).collect()
+    })?;
+    Ok((chains, tags))
+}
+
+/// Every segment is named, so that a tag outlives any one of them.
+pub(crate) fn set_tags(
+    writer: &Writer,
+    names: &[String],
+    tags: &[String],
+    is_on: bool,
+) -> Result<Vec<Conversation>> {
+    let (chains, tags) = chains_and_tags(writer.reader(), names, tags)?;
+    Tags::change(writer.home(), writer.reader().wait_policy(), |all| {
+        for segment in chains.iter().flat_map(Chain::segments) {
+            let mut own = all.of(segment);
+            own.retain(|it| !tags.contains(it));
+            own.extend(tags.iter().filter(|_| is_on).cloned());
+            all.sessions.insert(segment.id.clone(), Tagged { started_at: segment.started_at, tags: own });
+        }
+    })?;
+    preview_tags(
+        writer.reader(),
+        &chains.iter().map(|it| it.tip().id.clone()).collect::<Vec<_>>(),
+        &[],
+        is_on,
+    )
+}
+
+/// The rows as [`set_tags`] would leave them.
+pub(crate) fn preview_tags(
+    reader: &Reader,
+    names: &[String],
+    tags: &[String],
+    is_on: bool,
+) -> Result<Vec<Conversation>> {
+    let (chains, tags) = chains_and_tags(reader, names, tags)?;
+    let mut rows = reader.with_kept().read(|db| {
+        let sessions = Sessions::new(db);
+        chains.iter().map(|chain| sessions.conversation(chain)).collect::<Result<Vec<_>>>()
+    })?;
+    for row in &mut rows {
+        row.tags.extend(tags.iter().cloned());
+        row.tags.retain(|it| is_on || !tags.contains(it));
+        row.tags.sort();
+        row.tags.dedup();
+    }
+    Ok(rows)
+}
+
+/// For sessions that are about to move to another profile.
+pub(crate) fn copy_tags<'a>(
+    from: &Writer,
+    to: &Writer,
+    sessions: impl Iterator<Item = &'a String>,
+) -> Result<()> {
+    let ours = Tags::read(from.home())?;
+    let tagged: Vec<_> =
+        sessions.filter_map(|id| Some((id.clone(), ours.sessions.get(id)?.clone()))).collect();
+    if tagged.is_empty() {
+        return Ok(());
+    }
+    Tags::change(to.home(), to.reader().wait_policy(), |theirs| theirs.sessions.extend(tagged))
+}

@@ -1,0 +1,136 @@
+//! The kept store is checked, mended, backed up and restored as Hermes' store is, and reported beside it.
+
+use std::num::NonZeroUsize;
+use std::path::{Path, PathBuf};
+
+use super::{Backup, BackupFile, BackupKind, Depth, Doctor, Finding, Fix, Repair, Reporter, counted};
+use crate::action::kept::forget_digests;
+use crate::store::{Queries, kept_schema};
+use crate::{Error, ErrorKind, OnProgress, Result};
+
+pub(super) const CHECK: &str = "kept";
+
+impl Doctor {
+    pub(super) fn kept_findings(&self, depth: Depth, reporter: &Reporter) -> Result<Vec<Finding>> {
+        if !self.has_kept_store() {
+            return Ok(Vec::new());
+        }
+        let kept = self.of_kept_store();
+        if let Some(error) = kept
+            .reader
+            .connect(|it, _| kept_schema::check_format(it))
+            .err()
+            .filter(|it| it.kind() == ErrorKind::Unsupported)
+        {
+            return Ok(vec![Finding::error(CHECK, "the kept store cannot be read").explained_by(&error)]);
+        }
+        let mut findings: Vec<_> = kept.report(depth, reporter)?.problems().map(of_kept_store).collect();
+        if findings.is_empty() {
+            let sessions = kept.reader.read(|db| db.count("SELECT count(*) FROM sessions", [])).unwrap_or(0);
+            findings.push(Finding::ok(
+                CHECK,
+                format!("the kept store is sound, and has {}", counted(sessions, "session")),
+            ));
+        }
+        Ok(findings)
+    }
+
+    /// Adds the repair of the kept store to that of Hermes' store.
+    pub(super) fn with_kept_store_mended(
+        &self,
+        mut repair: Repair,
+        force: bool,
+        reporter: &Reporter,
+    ) -> Result<Repair> {
+        let (kept, progress) = (self.of_kept_store(), &mut |step| reporter.show(step));
+        let mended = kept.plan(progress).and_then(|plan| kept.repair(&plan, force, progress));
+        let mended = mended.and_then(|mended| forget_digests(&kept.writer()).map(|()| mended));
+        let mended = mended.map_err(|error| match repair.repaired {
+            true => error.after_a_change("Hermes' store was repaired, and the kept store was not"),
+            false => error.context("the kept store was not repaired"),
+        })?;
+        repair.remaining.retain(|finding| finding.check != CHECK);
+        repair.remaining.extend(mended.remaining.iter().map(of_kept_store));
+        repair.steps.push(Fix::MendKeptStore);
+        Ok(Repair { repaired: true, kept_store: Some(mended.into()), ..repair })
+    }
+
+    /// A backup of Hermes' store, and one of the kept store if there is one. With `retain`, older ones of each go.
+    pub(crate) fn backup_all(
+        &self,
+        named: Option<&Path>,
+        retain: Option<NonZeroUsize>,
+        progress: OnProgress,
+    ) -> Result<(Backup, Vec<BackupFile>)> {
+        let one = |doctor: &Self, named: Option<&Path>, progress: OnProgress| match retain {
+            Some(retain) => doctor.backup_and_thin(retain, progress),
+            None => Ok((doctor.backup(named, progress)?, Vec::new())),
+        };
+        let (kept, beside) = (self.of_kept_store(), |store: &Path| named.map(|_| companion(store)));
+        if !self.has_kept_store() {
+            return one(self, named, progress);
+        } else if self.reader.location().is_none_or(|store| store.bytes() == 0) {
+            return one(&kept, named, progress);
+        }
+        kept.backup_path(beside(&self.backup_path(named)?).as_deref())?;
+        let (mut backup, mut removed) = one(self, named, progress)?;
+        match one(&kept, beside(&backup.path).as_deref(), progress) {
+            Ok((copy, older)) => {
+                backup.kept_store = Some(copy.path);
+                backup.warnings.extend(copy.warnings);
+                removed.extend(older);
+            }
+            Err(error) => {
+                let missing = Error::new(ErrorKind::Incomplete, "the kept store has no new backup");
+                backup.warnings.push(missing.because(&error).with_hint(error.advice().clone()));
+            }
+        }
+        Ok((backup, removed))
+    }
+
+    /// Those of both stores, the newest first.
+    pub(crate) fn all_backups(&self) -> Vec<BackupFile> {
+        let mut all = self.backups();
+        all.extend(
+            self.of_kept_store().backups().into_iter().map(|it| BackupFile { kind: BackupKind::Kept, ..it }),
+        );
+        all.sort_by(|one, other| other.created_at.unwrap_or(0.0).total_cmp(&one.created_at.unwrap_or(0.0)));
+        all
+    }
+
+    /// The doctor of the store that `file` is a backup of.
+    pub(crate) fn for_backup(&self, file: &Path) -> Self {
+        let backup = self.reader.home().with_backup(file).map(|home| self.reader.of_home(home));
+        let is_kept = backup.and_then(|backup| backup.connect(|it, _| it.has(kept_schema::COPIES)));
+        if is_kept == Ok(Some(true)) { self.of_kept_store() } else { self.clone() }
+    }
+}
+
+/// `before.db` goes with `before.kept.db`.
+fn companion(backup: &Path) -> PathBuf {
+    let mut name = if backup.extension().is_some_and(|it| it == "db") {
+        backup.with_extension("")
+    } else {
+        backup.to_owned()
+    }
+    .into_os_string();
+    name.push(".kept.db");
+    name.into()
+}
+
+fn of_kept_store(finding: &Finding) -> Finding {
+    let cause = [Some(&finding.message), finding.cause.as_ref()]
+        .into_iter()
+        .flatten()
+        .cloned()
+        .collect::<Vec<_>>()
+        .join(": ");
+    let told = Finding {
+        check: CHECK,
+        message: "the kept store has a fault".into(),
+        at_risk: false,
+        ..finding.clone()
+    }
+    .because(cause);
+    if finding.fixable { told.mended_by(Fix::MendKeptStore) } else { told }
+}
