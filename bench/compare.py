@@ -21,7 +21,7 @@ from measure import Sample, Screen, Test, User, in_turn, showing
 HERE = Path(__file__).resolve().parent
 SESSIONS = {"usual": 2_000, "large": 20_000}
 DOWN, UP, END, PAGE_DOWN = "\x1b[B", "\x1b[A", "\x1b[F", "\x1b[6~"
-PARTS = ["marathon", "memory", "prune", "idle", "gateway", "cold", "extremes"]
+PARTS = ["marathon", "memory", "prune", "keep", "idle", "gateway", "cold", "extremes"]
 # A conversation is found by the title of any of its segments.
 TITLED_DEPLOY = """
 WITH RECURSIVE titled(id) AS (
@@ -60,6 +60,27 @@ def marking(word: str) -> Test:
         return any(word in "".join(row[x].data if row[x].underscore else " " for x in range(50)) for row in rows)
 
     return test
+
+
+def copy_with_bare_sqlite(store: Path, kept: Path, copy: Path) -> float:
+    """The seconds that it takes to copy the rows in one transaction, and then to build the kept store's indexes."""
+    with closing(sqlite3.connect(kept)) as db:
+        indexes = [row[0] for row in db.execute("SELECT sql FROM sqlite_master WHERE sql LIKE 'CREATE INDEX%'")]
+        (words,) = db.execute("SELECT sql FROM sqlite_master WHERE name = 'messages_fts'").fetchone()
+        tables = dict(db.execute("SELECT name, sql FROM sqlite_master WHERE type = 'table'"))
+    started = time.perf_counter()
+    with closing(sqlite3.connect(copy, isolation_level=None)) as db:
+        db.execute("ATTACH ? AS store", [str(store)])
+        db.execute("BEGIN")
+        for table in ["sessions", "messages", "session_model_usage"]:
+            columns = ", ".join(row[1] for row in db.execute(f"PRAGMA store.table_info({table})"))
+            db.execute(tables[table])
+            db.execute(f"INSERT INTO main.{table} ({columns}) SELECT {columns} FROM store.{table}")
+        for statement in [*indexes, words, "INSERT INTO main.messages_fts(messages_fts) VALUES ('rebuild')", "COMMIT"]:
+            db.execute(statement)
+    seconds = time.perf_counter() - started
+    copy.unlink()
+    return seconds
 
 
 class Bench:
@@ -122,6 +143,7 @@ class Bench:
         yield "Worst keystroke of `deploy`", "Hermes' search, in process", self.worst_keystroke, self.hermes_search
         theirs = self.command(hermes, "sessions", "export", out)
         yield "`export`", "Hermes' own", self.command(ours, "export", out, "--force"), theirs
+        yield "`secrets`", "`petasos export -`", self.command(ours, "secrets"), self.command(ours, "export", "-")
         theirs = self.command(hermes, "sessions", "repair", "--check-only")
         yield "`doctor`", "`hermes sessions repair --check-only`", self.command(ours, "doctor"), theirs
 
@@ -208,6 +230,31 @@ class Bench:
         work = f"`prune` of {gone['sessions']:,} sessions and {gone['messages']:,} messages"
         yield f"| Peak memory and time of {work} | {peak:.0f} MiB, {seconds:.0f} s |"
 
+    def keep(self) -> Iterator[str]:
+        user = self.with_a_copy()
+        store, kept = user.home / ".hermes/state.db", user.home / ".hermes/.petasos/kept/kept.db"
+        command, peaks = [self.petasos, "keep"], []
+
+        def first_keep() -> float:
+            kept.unlink(missing_ok=True)
+            started = time.perf_counter()
+            peaks.append(user.usage(command)[0])
+            return time.perf_counter() - started
+
+        ours, theirs = in_turn(first_keep, lambda: copy_with_bare_sqlite(store, kept, user.home / "bare.db"))
+        yield f"| A first `keep`; bare SQLite | {ours}; {theirs}; {ours.median / theirs.median:.2f} times as long |"
+        share = kept.stat().st_size / store.stat().st_size
+        yield f"| Its peak memory; the kept store's size | {max(peaks):.0f} MiB; {share:.0%} of the store |"
+
+        def after_a_write() -> float:
+            os.utime(store)
+            return user.seconds(command)
+
+        untouched = Sample([user.seconds(command) for _ in range(5)])
+        touched = Sample([after_a_write() for _ in range(5)])
+        yield f"| A second `keep`; the same after any write to the store | {untouched}; {touched} |"
+        shutil.rmtree(user.home)
+
     def gateway(self) -> Iterator[str]:
         user = self.with_a_copy()
 
@@ -271,7 +318,7 @@ def main() -> None:
                 print(f"| {work} | {ours} | {peer} | {theirs} | {theirs.median / ours.median:.1f}× |", flush=True)
         (bench.user.home / "export.jsonl").unlink(missing_ok=True)
         print("\n| Measure | Result |\n|---|---|")
-        for part in [bench.marathon, bench.memory, bench.prune, bench.idle, bench.gateway, bench.cold]:
+        for part in [bench.marathon, bench.memory, bench.prune, bench.keep, bench.idle, bench.gateway, bench.cold]:
             for line in part() if wanted(part.__name__) else []:
                 print(line, flush=True)
     if wanted("extremes"):

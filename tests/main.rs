@@ -12,6 +12,7 @@ mod conformance;
 mod current;
 mod doctor;
 mod find;
+mod keep;
 mod layers;
 mod manual;
 mod releases;

@@ -16,6 +16,11 @@ pub(crate) const COPIES: &str = "petasos_copies";
 pub(crate) const OWN_COLUMNS: [&str; 6] =
     ["archived", "pinned", "system_prompt_hash", "tool_names", "active", "compacted"];
 
+/// The columns that refuse NULL, as they do in Hermes' store unless it is damaged.
+pub(crate) const REQUIRED_TEXT: [&str; 2] = ["source", "role"];
+pub(crate) const REQUIRED_TIMES: [&str; 2] = ["started_at", "timestamp"];
+
+/// The index merges its pieces less often than usual, which makes a first keep much quicker.
 pub(super) fn definitions() -> String {
     let cells = |row| format!("{row}.id, {row}.content, {row}.tool_name, {row}.tool_calls");
     let add =
@@ -27,6 +32,7 @@ pub(super) fn definitions() -> String {
     format!(
         "PRAGMA user_version = {FORMAT}; {}
         CREATE VIRTUAL TABLE {WORDS} USING fts5(content, tool_name, tool_calls, content='messages', content_rowid='id');
+        INSERT INTO {WORDS}({WORDS}, rank) VALUES ('automerge', 16);
         CREATE TRIGGER {WORDS}_insert AFTER INSERT ON messages BEGIN {add} END;
         CREATE TRIGGER {WORDS}_delete AFTER DELETE ON messages BEGIN {remove} END;
         CREATE TRIGGER {WORDS}_update AFTER UPDATE OF content, tool_name, tool_calls ON messages BEGIN {remove} {add} END;",

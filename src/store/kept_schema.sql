@@ -1,13 +1,14 @@
 -- A new kept store, but for its search index. Titles can repeat, and a session's parent need not be kept.
+-- The columns that refuse NULL are those by which a salvage tells the rows of one table from another's.
 CREATE TABLE sessions (
     id TEXT PRIMARY KEY,
-    source TEXT,
+    source TEXT NOT NULL,
     model TEXT,
     model_config TEXT,
     system_prompt TEXT,
     system_prompt_hash TEXT,
     parent_session_id TEXT,
-    started_at REAL,
+    started_at REAL NOT NULL,
     ended_at REAL,
     end_reason TEXT,
     message_count INTEGER DEFAULT 0,
@@ -18,9 +19,9 @@ CREATE TABLE sessions (
 );
 CREATE TABLE messages (
     id INTEGER PRIMARY KEY,
-    session_id TEXT,
-    role TEXT,
-    timestamp REAL,
+    session_id TEXT NOT NULL,
+    role TEXT NOT NULL,
+    timestamp REAL NOT NULL,
     active INTEGER DEFAULT 1,
     compacted INTEGER DEFAULT 0,
     tool_call_id TEXT,
@@ -32,8 +33,8 @@ CREATE TABLE petasos_copies (
     session_id TEXT PRIMARY KEY REFERENCES sessions(id) ON DELETE CASCADE,
     digest INTEGER,
     quick_digest INTEGER,
-    id_offset INTEGER,
-    kept_at REAL
+    id_offset INTEGER NOT NULL,
+    kept_at REAL NOT NULL
 );
 CREATE TABLE system_prompts (hash TEXT PRIMARY KEY, prompt TEXT);
 CREATE TABLE state_meta (key TEXT PRIMARY KEY, value TEXT);

@@ -11,7 +11,7 @@ use super::{AtNul, Cells, Feature, ReadTransaction, Role, Trigram, columns_with,
 use crate::{Error, Result};
 
 /// FTS5 writes out what it has gathered at the start of each statement, so many rows go into one.
-const ROWS_PER_INSERT: usize = 200;
+const CELLS_PER_INSERT: usize = 20_000;
 
 /// A row for [`MessageWrites::insert_all`]. It names only columns that the store has.
 pub(crate) struct NewMessage<'a> {
@@ -86,7 +86,8 @@ impl<'a> MessageWrites<'a> {
     pub(crate) fn insert_all(&self, messages: &[NewMessage]) -> Result<()> {
         let alike =
             messages.chunk_by(|one, next| one.at_nul == next.at_nul && one.columns().eq(next.columns()));
-        for rows in alike.flat_map(|rows| rows.chunks(ROWS_PER_INSERT)) {
+        for rows in alike.flat_map(|rows| rows.chunks(CELLS_PER_INSERT.div_ceil(rows[0].cells.len().max(1))))
+        {
             match rows[0].at_nul {
                 Some(at_nul) => self.trigram.set(at_nul),
                 None => self.prepare_for_insert(rows.iter().any(NewMessage::has_nul))?,

@@ -16,7 +16,8 @@ fn a_title_is_set_moved_within_its_chain_and_cleared_on_every_release() {
             [tip.as_str()]
         );
         assert_eq!(sandbox.json(&["title", &tip, "--clear"])["title"], Value::Null);
-        assert_eq!(sandbox.files().len(), 1, "a store that was one file is one file again");
+        let beside = sandbox.files().into_keys().filter(|path| !path.starts_with(".petasos")).count();
+        assert_eq!(beside, 1, "a store that was one file is one file again");
     }
 }
 

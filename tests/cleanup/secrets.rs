@@ -85,6 +85,8 @@ fn a_scrub_leaves_the_key_only_in_the_files_that_it_names_on_every_release() {
         fs::write(sandbox.home.join(".env"), format!("DB_PASSWORD='{PASSWORD}'\nMODEL_KEY={KEY}\n")).unwrap();
         sandbox.json(&["backup"]);
         sandbox.json(&["branch", LEAKY, "--title", "Copy"]);
+        sandbox.json(&["keep"]);
+        assert!(findings(&sandbox).iter().any(|it| it["place"] == "kept"), "{release}");
         sandbox.json(&["delete", LEAKY, "-y"]);
         let messages = count(&sandbox, "messages");
         sandbox.untouched(|| {
@@ -95,7 +97,15 @@ fn a_scrub_leaves_the_key_only_in_the_files_that_it_names_on_every_release() {
 
         let done = sandbox.json(&["secrets", "--scrub", "-y"]);
         assert_eq!(done["copies_left"], json!(files_with_key(&sandbox)), "{release}");
-        assert_eq!(done["copies_left"].as_array().unwrap().len(), 2, "{release}: only .env and the backup");
+        let backups = sandbox
+            .json(&["backups"])
+            .as_array()
+            .unwrap()
+            .iter()
+            .map(|it| it["path"].clone())
+            .collect::<Vec<_>>();
+        let others = done["copies_left"].as_array().unwrap().iter().filter(|path| !backups.contains(path));
+        assert_eq!(others.collect::<Vec<_>>(), [&json!(sandbox.home.join(".env"))], "{release}");
         assert_eq!((findings(&sandbox).len(), count(&sandbox, "messages")), (0, messages), "{release}");
         assert_eq!(sandbox.ids(&["search", "Zq8mK2vLp9"]), [""; 0]);
         sandbox.json(&["undo"]);

@@ -13,7 +13,7 @@ use crate::support::Sandbox;
 
 impl Sandbox {
     /// Writes the settings file where `status` says that it belongs.
-    fn settings(&self, content: impl AsRef<[u8]>) -> PathBuf {
+    pub fn settings(&self, content: impl AsRef<[u8]>) -> PathBuf {
         let path = PathBuf::from(self.json(&["status"])["settings"].as_str().unwrap());
         assert!(path.starts_with(self.path("user")));
         fs::create_dir_all(path.parent().unwrap()).unwrap();

@@ -38,7 +38,7 @@ fn a_cron_job_opens_and_closes_again() {
 fn help_palette_and_question() {
     let mut driver = Driver::new(120, 32, &[]);
     let help = driver.press(KeyCode::F(1)).screen();
-    driver.sees("[redact]  Write").sees("redis OR nginx");
+    driver.sees("redis OR nginx").press(KeyCode::PageDown).sees("[redact]  Write");
     let palette = driver.press(KeyCode::Esc).resize(80, 14).keys("/p").screen();
     insta::assert_snapshot!([help, palette, driver.press(KeyCode::Esc).keys("\t]B").screen()].join("\n"));
 }

@@ -50,8 +50,9 @@ pub(super) fn preview(from: &Reader, families: &[Vec<String>], progress: OnProgr
 
 /// For a kept store whose rows may no longer be those that were copied. The next keep then compares them all.
 pub(crate) fn forget_digests(kept: &Writer) -> Result<()> {
-    kept.transaction(|it| {
-        it.execute(&format!("UPDATE {COPIES} SET digest = NULL, quick_digest = NULL"), []).map(drop)
+    kept.transaction(|transaction| {
+        transaction.execute("DELETE FROM state_meta WHERE key = ?", [super::last_full_keep::KEY])?;
+        transaction.execute(&format!("UPDATE {COPIES} SET digest = NULL, quick_digest = NULL"), []).map(drop)
     })
 }
 

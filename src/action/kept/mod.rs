@@ -6,6 +6,7 @@ mod choice;
 mod copy;
 mod digest;
 mod edit;
+mod last_full_keep;
 mod merge;
 mod restore;
 mod write;
@@ -61,8 +62,19 @@ impl std::iter::Sum for Kept {
 
 pub(crate) fn keep(writer: &Writer, which: &Which, progress: OnProgress) -> Result<Kept> {
     super::cleanup::settle(writer, &[], progress)?;
+    let (kept, state) =
+        (writer.kept(), (*which == Which::All).then(|| last_full_keep::state_of(writer.reader())).flatten());
+    if let Some(unchanged) =
+        state.as_ref().map(|state| last_full_keep::conversations(kept.reader(), state)).transpose()?.flatten()
+    {
+        return Ok(Kept { unchanged, ..Kept::default() });
+    }
     let chosen = choice::choose(writer.reader(), which)?;
-    let done = copy(writer.reader(), &writer.kept(), &chosen.families, Compare::Digests, progress)?;
+    let done = copy(writer.reader(), &kept, &chosen.families, Compare::Digests, progress)?;
+    if let Some(state) = state.filter(|_| done.failure().is_none() && !chosen.families.is_empty()) {
+        // It only saves time.
+        let _ = last_full_keep::note(&kept, &state, chosen.families.len() as u64);
+    }
     Ok(Kept { unchanged: done.unchanged + chosen.only_kept, ..done })
 }
 

@@ -20,7 +20,7 @@ use crate::store::{
 use crate::{Error, NextStep, Result, files, store};
 
 /// The messages that are in memory at a time.
-const BYTES_PER_READ: u64 = 4 << 20;
+const BYTES_PER_READ: u64 = 2 << 20;
 /// Room that is left to Hermes.
 const SPARE_BYTES: u64 = 16 << 20;
 
@@ -40,7 +40,7 @@ pub(super) fn write(from: &Reader, to: &Writer, layout: &Layout, batch: &[Digest
     let mut is_first_try = true;
     to.transaction(|kept| {
         // With all its pages in memory, a transaction keeps readers out only while it commits.
-        kept.connection.execute_batch("PRAGMA cache_size = -20000; PRAGMA defer_foreign_keys = ON")?;
+        kept.connection.execute_batch("PRAGMA cache_size = -14000; PRAGMA defer_foreign_keys = ON")?;
         for table in [&layout.sessions, &layout.messages].into_iter().chain(&layout.others) {
             kept_schema::widen(kept.connection, &table.name, &table.owner, &table.columns)?;
         }
@@ -67,6 +67,19 @@ fn changed(id: impl std::fmt::Display) -> Error {
     Error::busy(format!("{id} kept changing while it was copied")).with_hint("try again")
 }
 
+/// A damaged row must not keep its conversation from being copied.
+fn filled(mut record: Record) -> Record {
+    for (names, empty) in
+        [(kept_schema::REQUIRED_TEXT, Cell::text("")), (kept_schema::REQUIRED_TIMES, Cell::Real(0.0))]
+    {
+        let missing = record
+            .cells()
+            .find_map(|(name, value)| names.into_iter().find(|it| *it == name && value == ValueRef::Null));
+        missing.into_iter().for_each(|name| record.set(name, empty.clone()));
+    }
+    record
+}
+
 /// All of a session but its messages.
 struct Original {
     digest: Digest,
@@ -81,7 +94,7 @@ impl Original {
     fn read(db: &ReadTransaction, layout: &Layout, digest: Digest) -> Result<Self> {
         let id = &digest.id;
         let rows = |table: &Table| Record::all(db.connection, &table.select, [id]);
-        let mut session = rows(&layout.sessions)?.pop().ok_or_else(|| changed(id))?;
+        let mut session = filled(rows(&layout.sessions)?.pop().ok_or_else(|| changed(id))?);
         let mut prompts = Vec::new();
         for key in prompts::keys(db).into_iter().map(|key| session.get(key)).filter(|key| **key != Cell::Null)
         {
@@ -246,7 +259,7 @@ impl Changes {
             let mut new = Vec::new();
             for (id, message) in some {
                 let mut record =
-                    records.remove(&Some(message.id)).ok_or_else(|| changed("a conversation"))?;
+                    filled(records.remove(&Some(message.id)).ok_or_else(|| changed("a conversation"))?);
                 record.set("id", Cell::Integer(*id));
                 if self.new_ids.contains(id) {
                     new.push(record);

@@ -18,8 +18,9 @@ use crate::{OnPath, Result, action, maintain, query, store, turn};
 pub(super) fn perform(writer: &Writer, action: Action, call: &mut Call) -> Result<A> {
     use Action::*;
     let (before, after) = match action {
-        BeginResume(_) | BeginConversation(_) | BeginLaunch(_) | Remove(_) | Scrub(_) | Backup(_)
-        | BackupAndThin(_) => (true, false),
+        BeginResume(_) | BeginConversation(_) | BeginLaunch(_) | Scrub(_) | Backup(_) | BackupAndThin(_) => {
+            (true, false)
+        }
         RunTurn(_) => (true, true),
         // The first two keep them by themselves, and the others do not touch the store or are steps of a larger action.
         SetFlag(_)
@@ -43,9 +44,14 @@ pub(super) fn perform(writer: &Writer, action: Action, call: &mut Call) -> Resul
             .filter(|_| !call.cancel.is_cancelled())
             .for_each(|it| (call.tell)(Event::Warning(it)));
     };
-    before.then(|| keep_pinned(call));
+    if before {
+        keep_pinned(call);
+    }
     let answer = carry_out(writer, action, call)?;
-    after.then(|| keep_pinned(call));
+    // A repair that found nothing to mend has changed nothing.
+    if after && !matches!(&answer, A::Repair(done) if !done.repaired) {
+        keep_pinned(call);
+    }
     Ok(answer)
 }
 
