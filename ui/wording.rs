@@ -357,7 +357,7 @@ pub fn advice(hint: &Hint) -> Option<String> {
 }
 
 pub const PINS_ARE_OURS: &str = "This store has no pins, so petasos keeps them, and Hermes' own prune does not know them. \
-     Start the first chat of Hermes 0.21 or later with `petasos launch`, which hands them over.";
+     The kept copy that goes with each pin outlasts it.";
 
 pub fn backup_kind(kind: BackupKind) -> &'static str {
     match kind {

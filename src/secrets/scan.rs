@@ -39,15 +39,25 @@ pub(super) fn scan(reader: &Reader, progress: OnProgress) -> Result<(Found, Hash
             all
         })
     };
-    let mut all = in_database(reader, Place::Store, "", progress)?;
+    // The kept store can be as large as Hermes' own.
+    let (all, kept) = std::thread::scope(|scope| {
+        let kept = scope.spawn(|| {
+            reader.has_kept_store().then(|| in_database(&reader.kept(), Place::Kept, "", &mut drop))
+        });
+        let store = in_database(reader, Place::Store, "", progress);
+        (store, kept.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    });
+    let mut all = all?;
+    reader.wait_policy().cancel.check()?;
+    all.extend(
+        kept.and_then(|kept| kept.map_err(|error| found.warnings.push(error)).ok()).unwrap_or_default(),
+    );
     let mut others = other_files(home, &mut found.warnings);
-    others.extend(reader.has_kept_store().then(|| (home.kept().store_path(), Place::Kept)));
+
     others.extend(other_files(&home.kept(), &mut found.warnings));
     for (path, place) in others {
         reader.wait_policy().cancel.check()?;
-        let more = if place == Place::Kept {
-            in_database(&reader.kept(), place, "", progress)
-        } else if is_trash_database(&path) {
+        let more = if is_trash_database(&path) {
             let entry = format!("{}: ", files::folder_of(&path).file_name().unwrap_or_default().display());
             in_database(&reader.of_file(&path), place, &entry, progress)
         } else {

@@ -140,5 +140,6 @@ fn emptied(release: &str) -> Sandbox {
     let sandbox = at_rest(release);
     sandbox.run(&[&PRUNE_ALL[..], &["--no-trash"]].concat()).succeeds();
     assert_eq!(count(&sandbox, "sessions"), 0);
+    assert!(!sandbox.home.join(".petasos/kept").exists());
     sandbox
 }

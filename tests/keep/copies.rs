@@ -93,7 +93,7 @@ fn a_name_or_a_filter_takes_a_conversation_with_its_segments_and_subagents() {
     let copied = |id: &str| {
         sandbox.kept_db().prepare("SELECT 1 FROM sessions WHERE id = ?").unwrap().exists([id]).unwrap()
     };
-    assert!(copied(CHAIN_TIP) && copied(SUBAGENT) && !copied(DOCKER));
+    assert!(copied(CHAIN_TIP) && copied(SUBAGENT) && !copied(BRANCH));
     let cron = sandbox.ids(&["list", "--source", "cron"]);
     assert_eq!(sandbox.keep(&["--source", "cron"]), [cron.len() as u64, 0, 0]);
     assert_eq!(sandbox.ids(&["list", "--kept", "--source", "cron"]), cron);

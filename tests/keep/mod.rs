@@ -74,7 +74,7 @@ impl Sandbox {
     }
 
     #[track_caller]
-    fn assert_kept_store_is_sound(&self) {
+    pub fn assert_kept_store_is_sound(&self) {
         let kept = self.kept_db();
         assert_eq!(kept.query_row("PRAGMA integrity_check", [], |row| row.get(0)), Ok("ok".to_owned()));
         kept.execute_batch("INSERT INTO messages_fts(messages_fts, rank) VALUES ('integrity-check', 1)")

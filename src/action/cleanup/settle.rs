@@ -37,7 +37,7 @@ pub fn settle(writer: &Writer, touched: &[String], progress: OnProgress) -> Resu
 
 /// Why the store holds only a part of these sessions, if it does. This changes nothing.
 pub fn why_incomplete(reader: &Reader, sessions: &[String]) -> Result<Option<Error>> {
-    let mut marks = reader.read(|db| Ok(incomplete::marks(db).unwrap_or_default()))?;
+    let mut marks = reader.read(|db| Ok(Sessions::new(db).marks().to_vec()))?;
     marks.extend(unmarked_halves(reader));
     marks.retain(|mark| sessions.contains(&mark.session));
     Ok(incomplete::describe(&marks))

@@ -35,8 +35,9 @@ fn explore(world: &mut World, dice: &mut fastrand::Rng, step: &Step, next: Optio
     world.run(step, Some(if dice.bool() { points } else { dice.u32(1..=points) }));
 }
 
-fn random_sequence(release: &str, mode: &str, seed: u64, steps: usize) {
+fn random_sequence(release: &str, mode: &str, seed: u64, steps: usize, keeps: bool) {
     let (mut world, mut dice) = (World::new(release, mode), fastrand::Rng::with_seed(seed));
+    world.keeps = keeps;
     for _ in 0..steps {
         let step = world.random_step(&mut dice);
         explore(&mut world, &mut dice, &step, None);
@@ -57,21 +58,40 @@ fn a_restore_after_a_killed_delete_loses_no_newer_message() {
     explore(&mut world, &mut dice, &Step::Delete("short".into()), Some(&Step::Restore));
 }
 
+#[test]
+#[ignore = "takes minutes"]
+fn heavy_each_step_on_the_kept_store_is_killed_at_each_point() {
+    let (mut world, mut dice) = (World::new("0.22.2", "wal"), fastrand::Rng::with_seed(1));
+    world.keeps = true;
+    let long = || LONG.to_owned();
+    for (step, next) in [
+        (Step::Keep, Step::BringBack(long())),
+        (Step::Scrub, Step::Scrub),
+        (Step::BringBack(long()), Step::Turn(long())),
+        (Step::MoveOut, Step::Branch(long())),
+        (Step::Delete(long()), Step::Keep),
+    ] {
+        explore(&mut world, &mut dice, &step, Some(&next));
+        world.check_each_message_exists_once();
+    }
+}
+
 macro_rules! sequences {
-    ($($name:ident: $release:literal, $mode:literal, $seed:literal;)*) => {$(
+    ($($name:ident: $release:literal, $mode:literal, $seed:literal, $keeps:literal;)*) => {$(
         #[test]
         #[ignore = "takes minutes"]
         fn $name() {
             let setting = |name| std::env::var(name).ok().map(|number: String| number.parse().unwrap());
             let steps = setting("PETASOS_TEST_STEPS").unwrap_or(8) as usize;
-            random_sequence($release, $mode, $seed + setting("PETASOS_TEST_SEED").unwrap_or(0), steps);
+            random_sequence($release, $mode, $seed + setting("PETASOS_TEST_SEED").unwrap_or(0), steps, $keeps);
         }
     )*};
 }
 
 sequences! {
-    heavy_sequence_on_an_old_store_in_wal_mode: "0.13.0", "wal", 1000;
-    heavy_sequence_on_an_old_store_in_delete_mode: "0.19.0", "delete", 2000;
-    heavy_sequence_on_a_current_store_in_wal_mode: "0.22.2", "wal", 3000;
-    heavy_sequence_on_a_current_store_in_delete_mode: "0.22.2", "delete", 4000;
+    heavy_sequence_on_an_old_store_in_wal_mode: "0.13.0", "wal", 1000, false;
+    heavy_sequence_on_an_old_store_in_delete_mode: "0.19.0", "delete", 2000, false;
+    heavy_sequence_on_a_current_store_in_wal_mode: "0.22.2", "wal", 3000, false;
+    heavy_sequence_on_a_current_store_in_delete_mode: "0.22.2", "delete", 4000, false;
+    heavy_sequence_with_a_kept_store: "0.22.2", "wal", 5000, true;
 }

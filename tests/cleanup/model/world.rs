@@ -13,6 +13,9 @@ use crate::support::{Outcome, Sandbox};
 use crate::turn::model::Model;
 
 const PROFILES: [&str; 2] = ["default", "other"];
+const KEY: &str = "ghp_0123456789abcdefGHIJ";
+const KEPT: &str = ".petasos/kept/kept.db";
+
 /// The text of each message, in order, by session.
 type Sessions = BTreeMap<String, Vec<String>>;
 
@@ -28,13 +31,20 @@ pub enum Step {
     Backup,
     Restore,
     Repair,
+    Keep,
+    /// `prune --keep`
+    MoveOut,
+    /// `keep --restore`, once Hermes has deleted it.
+    BringBack(String),
+    Scrub,
 }
 
 #[derive(Clone, Default)]
 pub struct Known {
     /// By profile and session: the transcript at the start and after each turn.
     versions: BTreeMap<(&'static str, String), Vec<Vec<String>>>,
-    /// After a restore, a session may be in an earlier version, or only in the store that was set aside.
+    /// After a restore, a session may be in an earlier version, or only in the store that was set aside. The
+    /// same holds once a kept copy has outlived its original, which is in the trash.
     was_restored: bool,
     backup: String,
     /// The commands so far, for a failure's message.
@@ -44,6 +54,8 @@ pub struct Known {
 pub struct World {
     sandbox: Sandbox,
     known: Known,
+    /// Whether random steps use the kept store.
+    pub keeps: bool,
     _model: Model,
 }
 
@@ -68,7 +80,7 @@ impl World {
         }
         drop(seed);
         sandbox.sql(&format!("VACUUM; PRAGMA journal_mode = {mode}"));
-        let mut world = Self { sandbox, known, _model: model };
+        let mut world = Self { sandbox, known, keeps: false, _model: model };
         world.run(&Step::Backup, None);
         world
     }
@@ -91,7 +103,7 @@ impl World {
             None => return Step::Undo,
         };
         let has_trash = !self.sandbox.ids(&["trash"]).is_empty();
-        match dice.u32(0..12) {
+        match dice.u32(0..if self.keeps { 19 } else { 12 }) {
             0 | 1 => Step::Delete(id),
             2 => Step::Prune,
             3..=5 if has_trash => Step::Undo,
@@ -100,16 +112,27 @@ impl World {
             5 | 6 | 8 => Step::Turn(id),
             9 => dice.choice([Step::Export, Step::Backup]).unwrap(),
             10 => Step::Restore,
-            _ => Step::Repair,
+            11 => Step::Repair,
+            12..=14 => Step::Keep,
+            15 => Step::MoveOut,
+            16 | 17 => Step::BringBack(id),
+            _ => Step::Scrub,
         }
     }
 
     /// What Hermes or the user would have done first.
     pub fn prepare(&self, step: &Step) {
         match step {
-            Step::Delete(_) | Step::Prune | Step::Move(_) => {
+            Step::Delete(_) | Step::Prune | Step::MoveOut | Step::Move(_) => {
                 self.sandbox.sql(&format!("UPDATE sessions SET {ENDED} WHERE ended_at IS NULL"));
             }
+            Step::BringBack(id) => {
+                self.sandbox.json(&["keep"]);
+                self.sandbox.let_hermes_delete(&format!("id = '{id}'"));
+            }
+            Step::Scrub => self
+                .sandbox
+                .sql(&format!("UPDATE messages SET reasoning = '{KEY}' WHERE length(reasoning) < 99")),
             Step::Repair => self.sandbox.sql("UPDATE sessions SET model_config = '{' WHERE id = 'third'"),
             _ => {}
         }
@@ -131,6 +154,10 @@ impl World {
             Step::Backup => &["backup", &file],
             Step::Restore => &["restore", &self.known.backup.clone()],
             Step::Repair => &["repair"],
+            Step::Keep => &["keep"],
+            Step::MoveOut => &["prune", "--keep", "--min-messages", "3"],
+            Step::BringBack(id) => &["keep", "--restore", id],
+            Step::Scrub => &["secrets", "--scrub"],
         };
         let arguments = [arguments, &["--yes", "--json"]].concat();
         let outcome = self.sandbox.run_until_killed(kill_at.unwrap_or(0), &arguments);
@@ -161,6 +188,9 @@ impl World {
 
     fn learn(&mut self, step: &Step, outcome: &Outcome, name: &str, before: &Sessions) {
         let (is_done, file) = (outcome.code == Some(0), self.sandbox.home.join(name));
+        if matches!(step, Step::Move(_)) && self.keeps && !is_done {
+            self.known.was_restored = true;
+        }
         let now = self.stored("default");
         match step {
             Step::Turn(id) => {
@@ -196,6 +226,38 @@ impl World {
                 self.known.backup = file.to_str().unwrap().into();
             }
             Step::Restore => self.known.was_restored = true,
+            Step::Keep if is_done => {
+                let copies = self.sessions_in_copy(&self.sandbox.home.join(KEPT), "messages");
+                assert!(
+                    before
+                        .iter()
+                        .all(|(id, texts)| copies.get(id) == Some(texts)
+                            || !self.is_whole("default", id, texts)),
+                    "{}",
+                    self.story()
+                );
+            }
+            Step::BringBack(id) if is_done => {
+                let store = self.sessions_in_copy(&self.sandbox.store(), "messages");
+                self.require_whole("default", id, &store[id], "a restore brought back");
+            }
+            Step::Scrub if is_done => {
+                let named = outcome.json()["copies_left"].to_string();
+                for (path, _) in self
+                    .sandbox
+                    .files()
+                    .iter()
+                    .filter(|(_, bytes)| memchr::memmem::find(bytes, KEY.as_bytes()).is_some())
+                {
+                    assert!(
+                        named.contains(path.to_str().unwrap()) && !path.ends_with(KEPT),
+                        "{path:?}\n{}",
+                        self.story()
+                    );
+                }
+            }
+            Step::Prune | Step::MoveOut if self.keeps => self.known.was_restored = true,
+            Step::Delete(_) if self.keeps && !is_done => self.known.was_restored = true,
             _ => {}
         }
     }
@@ -234,8 +296,8 @@ impl World {
             self.judge_exit(&Step::Undo, &self.sandbox.run(&["undo", &entry, "--json"]));
         }
         let own = self.sandbox.home.join(".petasos");
-        let in_trash =
-            entries(&own.join("trash")).into_iter().map(|it| (it.join("rows.db"), "rows_messages"));
+        let in_trash = ["trash", "kept/trash"].into_iter().flat_map(|folder| entries(&own.join(folder)));
+        let in_trash = in_trash.map(|it| (it.join("rows.db"), "rows_messages"));
         let set_aside: Vec<_> =
             entries(&own.join("backups")).into_iter().map(|it| (it.join("state.db"), "messages")).collect();
         // A restore keeps no second copy of a store that a killed repair has just kept.
@@ -250,6 +312,7 @@ impl World {
             .chain(set_aside)
             .filter(is_kept)
             .map(|(file, table)| self.sessions_in_copy(&file, table))
+            .chain([self.sessions_in_copy(&self.sandbox.home.join(KEPT), "messages")])
             .collect();
         let stores = BTreeMap::from(PROFILES.map(|profile| (profile, self.stored(profile))));
         for ((profile, id), versions) in &self.known.versions {
@@ -263,15 +326,21 @@ impl World {
         assert!(self.known.was_restored || self.sandbox.ids(&["trash"]).is_empty(), "{}", self.story());
         assert_eq!(self.sandbox.value::<String>("PRAGMA integrity_check(messages)"), "ok");
         assert_sound(&self.sandbox);
+        if self.sandbox.home.join(KEPT).exists() {
+            self.sandbox.assert_kept_store_is_sound();
+        }
     }
 
+    /// What is listed: the sessions of Hermes' store, and those that are only kept.
     fn stored(&self, profile: &str) -> Sessions {
         let folder = if profile == "default" {
             self.sandbox.home.clone()
         } else {
             self.sandbox.home.join("profiles/other")
         };
-        self.sessions_in_copy(&folder.join("state.db"), "messages")
+        let mut sessions = self.sessions_in_copy(&folder.join(KEPT), "messages");
+        sessions.extend(self.sessions_in_copy(&folder.join("state.db"), "messages"));
+        sessions
     }
 
     /// Opening the database itself would finish what a kill left.
@@ -298,8 +367,9 @@ fn sessions_in(database: &Path, table: &str) -> Sessions {
         return sessions;
     }
     let owners = table.replace("messages", "sessions");
+    let replayed = if db.column_exists(None, table, "active").unwrap() { "m.active IS NOT 0" } else { "1" };
     let sql = format!(
-        "SELECT s.id, m.content FROM {owners} s LEFT JOIN {table} m ON m.session_id = s.id ORDER BY m.id"
+        "SELECT s.id, m.content FROM {owners} s LEFT JOIN {table} m ON m.session_id = s.id AND {replayed} ORDER BY m.id"
     );
     let mut rows = db.prepare(&sql).unwrap();
     for row in rows.query_map([], |row| Ok((row.get(0)?, row.get::<_, Option<String>>(1)?))).unwrap() {
@@ -314,7 +384,13 @@ fn exported(text: &str) -> Sessions {
     let session = |record: Value| {
         (
             text_of(&record["id"]),
-            record["messages"].as_array().unwrap().iter().map(|it| text_of(&it["content"])).collect(),
+            record["messages"]
+                .as_array()
+                .unwrap()
+                .iter()
+                .filter(|it| it["active"] != 0)
+                .map(|it| text_of(&it["content"]))
+                .collect(),
         )
     };
     lines(text).into_iter().map(session).collect()
