@@ -8,6 +8,7 @@ The shape follows real stores: a system prompt of about 16 KB in the middle of e
 about 50 messages a session with a long tail, bulky tool results, conversations interleaved on
 disk, compression chains, branches, subagents, and one session of 10,000 messages ("Marathon").
 The word "zanzibar" stands in one message of every 100th session; "the" stands nearly everywhere.
+"quokka" ends some very long tool results, past the 8,192 characters that current Hermes indexes.
 """
 
 import argparse
@@ -102,7 +103,8 @@ def conversation(rng: random.Random, prose: Prose, row: Session, needle: bool) -
             yield row["id"], "assistant", "", None, calls, None, at
         else:
             size = min(20_000, int(rng.lognormvariate(4.6, 1.2)) + 1)
-            yield row["id"], "tool", json.dumps({"output": prose.words(size)}), f"call_{i - 1}", None, tool, at
+            late = " quokka" if size > 4_000 and row["message_count"] < 50 else ""
+            yield row["id"], "tool", json.dumps({"output": prose.words(size) + late}), f"call_{i - 1}", None, tool, at
 
 
 def main() -> None:

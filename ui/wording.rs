@@ -37,7 +37,7 @@ pub fn kept(done: &Kept, is_preview: bool) -> String {
 
 pub fn restored_from_kept(done: &[Restored]) -> String {
     match done.iter().map(|it| it.restored.len() as u64).sum() {
-        0 => "Hermes' store has all of that already.".into(),
+        0 => "Hermes' store has every session of that already.".into(),
         count => format!("Brought {} back into Hermes' store.", counted(count, "conversation")),
     }
 }

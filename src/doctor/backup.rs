@@ -29,6 +29,8 @@ pub struct Backup {
     pub kept_store: Option<PathBuf>,
     /// It is itself of the kept store, and a restore puts it in that one's place.
     pub is_of_kept_store: bool,
+    /// In a check of such a backup: the sessions that it lacks and that Hermes no longer has.
+    pub lacks_only_kept: u64,
 }
 
 pub(super) fn lossy<S: Serializer>(path: &Path, out: S) -> Result<S::Ok, S::Error> {
@@ -114,6 +116,7 @@ impl Doctor {
             warnings,
             kept_store: None,
             is_of_kept_store: home.is_kept(),
+            lacks_only_kept: 0,
         })
     }
 

@@ -98,6 +98,30 @@ impl Doctor {
         all
     }
 
+    /// Hermes' store can be filled again from the kept one, but not the other way round. So this counts what would go.
+    pub(crate) fn check_backup_of_either(&self, file: &Path, progress: OnProgress) -> Result<Backup> {
+        let mut backup = self.for_backup(file).check_backup(file, progress)?;
+        if backup.is_of_kept_store {
+            let only_kept = self.reader.with_kept().read(|db| db.only_kept()).unwrap_or_default();
+            backup.lacks_only_kept = self
+                .reader
+                .of_home(self.reader.home().with_backup(file)?)
+                .read(|db| only_kept.iter().map(|id| Ok(u64::from(!db.has_session(id)?))).sum())?;
+        }
+        Ok(backup)
+    }
+
+    /// A doctor of the stores that have no backup since `moment`, if there are any.
+    pub(crate) fn of_those_without_backup_since(&self, moment: f64) -> Option<Self> {
+        let recent = moment..self.reader.clock.now() + 1.0;
+        let lacks_one = |doctor: &Self| {
+            let is_recent = |it: &BackupFile| it.created_at.is_some_and(|at| recent.contains(&at));
+            doctor.reader.location().is_some_and(|store| store.bytes() > 0)
+                && !doctor.backups().iter().any(|it| it.kind == BackupKind::Backup && is_recent(it))
+        };
+        [self.clone(), self.of_kept_store()].into_iter().find(lacks_one)
+    }
+
     /// The doctor of the store that `file` is a backup of.
     pub(crate) fn for_backup(&self, file: &Path) -> Self {
         let backup = self.reader.home().with_backup(file).map(|home| self.reader.of_home(home));

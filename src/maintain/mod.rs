@@ -14,7 +14,7 @@ use serde::{Deserialize, Serialize};
 use crate::action::cleanup::{self, Disposal, PruneRequest, both_copies};
 use crate::action::kept::{self, Which};
 use crate::action::last_maintenance::{Ending, Run, Turn};
-use crate::doctor::{BackupKind, Doctor};
+use crate::doctor::Doctor;
 use crate::model::{Archived, Filter};
 use crate::store::{Reader, Writer};
 use crate::{Error, ErrorKind, OnProgress, Result};
@@ -134,6 +134,10 @@ impl Work<'_> {
             done.passed_over += kept.unchanged;
             kept.require_all()?;
         }
+        if done.conversations + done.passed_over == 0 && !rule.is_for_everything() {
+            let warning = Error::not_found(format!("no conversation meets the rule “{}”", done.rule));
+            done.warnings.push(warning.with_hint("check its spelling, since only what a rule names is kept"));
+        }
         Ok(())
     }
 
@@ -164,21 +168,13 @@ impl Work<'_> {
 
     fn back_up(&self, retain: NonZeroUsize, done: &mut Applied, progress: OnProgress) -> Result<()> {
         done.rule = format!("back up daily, and retain {retain}");
-        let is_recent = |at: f64| (0.0..BACKUP_LASTS).contains(&(self.reader.clock.now() - at + 1.0));
-        let has_todays = self
-            .doctor
-            .all_backups()
-            .iter()
-            .any(|it| it.kind == BackupKind::Backup && it.created_at.is_some_and(is_recent));
-        if has_todays || self.reader.location().is_none_or(|store| store.bytes() == 0) {
-            return Ok(());
-        }
+        let since = self.reader.clock.now() - BACKUP_LASTS;
+        let Some(doctor) = self.doctor.of_those_without_backup_since(since) else { return Ok(()) };
         let (path, removed, warnings): (PathBuf, _, _) = match self.writer {
-            Some(_) => self
-                .doctor
+            Some(_) => doctor
                 .backup_all(None, Some(retain), progress)
                 .map(|(new, removed)| (new.path, removed, new.warnings))?,
-            None => (self.doctor.backup_path(None)?, self.doctor.plan_thinning(retain), Vec::new()),
+            None => (doctor.backup_path(None)?, doctor.plan_thinning(retain), Vec::new()),
         };
         done.backup = Some(path.display().to_string());
         done.removed_backups = removed.iter().map(|it| it.path.display().to_string()).collect();

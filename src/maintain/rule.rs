@@ -64,6 +64,10 @@ impl Rule {
         let parse = |environment: &Environment| Query::parse(words, Filter::default(), clock, environment);
         let mut query = parse(environment);
         query.ignored.pop().map_or(Ok(()), Err)?;
+        if words.split_whitespace().any(|word| word == "OR") {
+            return Err(Error::usage("the filter words of a rule all apply, so it cannot have OR")
+                .with_hint("write a rule for each"));
+        }
         if !query.matcher.is_empty() || query.role.is_some() || query.filter == Filter::default() {
             return Err(Error::usage("a rule goes by filter words, and not by text")
                 .with_hint("write words such as model:hermes-4 or in:~/work"));

@@ -20,7 +20,12 @@ impl Key {
     }
 
     pub(super) fn masked(&self) -> String {
-        abridge(&self.parts.concat())
+        // Both ends of a short one would be half of it.
+        let whole = self.parts.concat();
+        match whole.chars().count() {
+            18..30 => whole.chars().take(3).chain("...".chars()).collect(),
+            _ => abridge(&whole),
+        }
     }
 
     /// Whether `other` is a piece of it, such as a copy that was cut off.

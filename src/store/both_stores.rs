@@ -53,6 +53,10 @@ impl<'a> ReadTransaction<'a> {
         self.part(self.part_with(session)?)
     }
 
+    pub(crate) fn messages_in(&self, session: &str) -> Result<u64> {
+        self.count("SELECT count(*) FROM messages WHERE session_id = ?", [session])
+    }
+
     /// The ids of the sessions that the kept store alone has.
     pub(crate) fn only_kept(&self) -> Result<HashSet<String>> {
         let Some(kept) = self.kept else { return Ok(HashSet::new()) };

@@ -179,7 +179,7 @@ fn a_cut_off_copy_takes_the_whole_key_along_and_a_cell_that_stays_is_an_error() 
     let (sandbox, other) = (Sandbox::latest(), "ghp_0123456789abcdefGHIJ");
     sandbox.seed().message(TOOLS, "user", &format!("{} or {KEY}", &KEY[..24]), 2.0);
     let all = findings(&sandbox);
-    let short = all.iter().find(|it| it["masked"] == "sk-ant...Lp9R").unwrap()["key"].as_str().unwrap();
+    let short = all.iter().find(|it| it["masked"] == "sk-...").unwrap()["key"].as_str().unwrap();
     sandbox.json(&["secrets", "--scrub", "-y", short]);
     assert_eq!(count(&sandbox, &format!("messages WHERE content = '{MARKER} or {MARKER}'")), 1);
 

@@ -5,6 +5,7 @@ mod cleanup;
 mod copies;
 mod resume;
 mod rules;
+mod two_stores;
 mod upkeep;
 
 use std::path::PathBuf;

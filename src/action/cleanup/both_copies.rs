@@ -9,7 +9,7 @@ use super::remove::remove_into;
 use super::{Disposal, Plan, PruneRequest, Reach, Removal, SkipReason, Skipped, ToDelete, plan};
 use crate::action::kept::{self, Compare};
 use crate::query::{Sessions, Size};
-use crate::store::{Annotations, Reader, Writer};
+use crate::store::{Annotations, Part, Reader, Writer};
 use crate::{Error, OnProgress, Result};
 
 /// A plan that takes the kept copies too.
@@ -23,7 +23,15 @@ pub(crate) fn plan_delete_by_filter(
     request: &PruneRequest,
     progress: OnProgress,
 ) -> Result<Plan> {
-    with_part_in_store(reader, plan::plan_prune(&reader.with_kept(), request, reader.clock.now(), progress)?)
+    let plan = plan::plan_prune(&reader.with_kept(), request, reader.clock.now(), progress)?;
+    require_kept_pins(reader)?;
+    with_part_in_store(reader, plan)
+}
+
+/// A list gets by without a kept store that cannot be read. What must spare pins does not.
+fn require_kept_pins(reader: &Reader) -> Result<()> {
+    let fault = reader.kept_fault().filter(|_| reader.has_kept_store());
+    fault.map_or(Ok(()), |fault| Err(fault.context("nothing is pruned, since it is unknown what is pinned")))
 }
 
 fn with_part_in_store(reader: &Reader, plan: Plan) -> Result<Plan> {
@@ -53,19 +61,34 @@ fn present_in<'a>(
     })
 }
 
-/// A plan that leaves the kept copies alone. Its rows say which have one.
+/// A plan that leaves the kept copies in place. Its rows say which have one.
 pub(crate) fn plan_prune(reader: &Reader, request: &PruneRequest, progress: OnProgress) -> Result<Plan> {
     let mut plan = plan::plan_prune(reader, request, reader.clock.now(), progress)?;
-    if reader.has_kept_store() {
-        let flags = reader.with_kept().read(|db| {
-            let sessions = Sessions::new(db);
-            let is_kept =
-                |it: &ToDelete| Ok(sessions.chain_by_id(it.id())?.is_some_and(|chain| chain.is_kept()));
-            plan.doomed.iter().map(is_kept).collect::<Result<Vec<_>>>()
-        })?;
-        plan.doomed.iter_mut().zip(flags).for_each(|(it, is_kept)| it.conversation.kept = is_kept);
+    if !reader.has_kept_store() {
+        return Ok(plan);
     }
+    // The pin may be on a segment that is only kept.
+    let flags = reader.with_kept().read(|db| {
+        let sessions = Sessions::new(db);
+        let flags = |it: &ToDelete| {
+            Ok(sessions.chain_by_id(it.id())?.map(|chain| (chain.is_kept(), sessions.is_pinned(&chain))))
+        };
+        plan.doomed.iter().map(flags).collect::<Result<Vec<_>>>()
+    })?;
+    require_kept_pins(reader)?;
+    for (ToDelete { conversation: row, .. }, flags) in plan.doomed.iter_mut().zip(flags) {
+        (row.kept, row.pinned) = flags.unwrap_or((false, row.pinned));
+    }
+    let pinned = plan.doomed.extract_if(.., |it| it.conversation.pinned && !request.include_pinned);
+    plan.spared.extend(pinned.map(|it| Skipped { conversation: it.conversation, why: SkipReason::Pinned }));
+    plan.size = size_of(&plan.doomed);
     Ok(plan)
+}
+
+fn size_of<'a>(targets: impl IntoIterator<Item = &'a ToDelete>) -> Size {
+    let mut size = Size::default();
+    targets.into_iter().for_each(|it| size += it.size);
+    size
 }
 
 pub(crate) fn remove(
@@ -74,21 +97,56 @@ pub(crate) fn remove(
     disposal: Disposal,
     progress: OnProgress,
 ) -> Result<Removal> {
-    if plan.keeps_first() {
-        let copied = kept::copy(
-            writer.reader(),
-            &writer.kept(),
-            &families(plan.doomed.iter()),
-            Compare::Rows,
-            progress,
-        );
+    if plan.in_store.is_some() {
+        set_aside_namesakes(writer, plan)?;
+    } else if plan.filter().is_some() {
+        // A copy that stays must have the latest turns.
+        let staying = plan.doomed.iter().filter(|it| plan.keeps_first() || it.conversation.kept);
+        let compare = if plan.keeps_first() { Compare::Rows } else { Compare::Digests };
+        let copied = kept::copy(writer.reader(), &writer.kept(), &families(staying), compare, progress);
         copied.and_then(kept::Kept::require_all).map_err(|error| error.context("nothing is pruned"))?;
     }
     let removal = remove_into(writer, plan.in_store(), disposal, None, progress)?;
     remove_copies(writer, plan, removal, disposal, None, progress)
 }
 
+/// A kept store that cannot be read is reported when its turn comes.
+fn set_aside_namesakes(writer: &Writer, plan: &Plan) -> Result<()> {
+    if writer.reader().kept_fault().is_some() {
+        return Ok(());
+    }
+    kept::set_aside(
+        writer.reader(),
+        &writer.kept(),
+        plan.in_store().doomed.iter().flat_map(|it| &it.sessions),
+    )
+}
+
+/// Fails if either store of `to` has another session with one of these ids, or a copy with more turns.
+pub(crate) fn check_move(from: &Reader, to: &Reader, plan: &Plan) -> Result<()> {
+    super::check_move(from, to, plan.in_store())?;
+    from.with_kept().read(|ours| {
+        to.with_kept().read(|theirs| {
+            for id in plan.doomed.iter().flat_map(|it| &it.sessions) {
+                let own = ours.holding(id)?;
+                let copy = ours.kept.filter(|it| it.has_session(id) == Ok(true)).unwrap_or(own);
+                for (part, other) in theirs.parts() {
+                    if kept::is_reused(own, other, id)?
+                        || part == Part::Kept && other.messages_in(id)? > copy.messages_in(id)?
+                    {
+                        return Err(super::move_to::another_version(to, id));
+                    }
+                }
+            }
+            Ok(())
+        })
+    })
+}
+
 pub(crate) fn move_to(from: &Writer, to: &Writer, plan: &Plan, progress: OnProgress) -> Result<Removal> {
+    if plan.in_store.is_some() {
+        set_aside_namesakes(from, plan)?;
+    }
     crate::action::tags::copy_tags(from, to, plan.doomed.iter().flat_map(|it| &it.sessions))?;
     let removal = super::move_to(from, to, plan.in_store(), progress)?;
     remove_copies(from, plan, removal, Disposal::InTrash, Some(to), progress)
@@ -120,8 +178,7 @@ fn remove_copies(
         removal.spared.extend(
             returned.map(|it| Skipped { conversation: it.conversation.clone(), why: SkipReason::Changed }),
         );
-        let mut size = Size::default();
-        gone.iter().for_each(|it| size += it.size);
+        let size = size_of(gone.iter().copied());
         let together = (gone.len() as u64, size);
         removal.warnings.extend(super::settle(&kept, &[], progress)?);
         let copies = plan_for(kept.reader(), gone.iter().copied())?;

@@ -29,10 +29,14 @@ pub(super) fn missing_sessions<'a>(from: &Reader, to: &Reader, plan: &'a Plan) -
     from.read(|db| incomplete::require_whole(db, &ids))?;
     let copies = compare(from, to, plan)?;
     if let Some((id, _)) = copies.iter().find(|(_, copy)| *copy == Counterpart::Different) {
-        let refusal = Error::conflict(format!("the profile {profile} has another version of {id}"));
-        return Err(refusal.with_hint("delete the one that you do not want"));
+        return Err(another_version(to, id));
     }
     Ok(copies.into_iter().filter(|(_, copy)| *copy == Counterpart::Missing).map(|(id, _)| id).collect())
+}
+
+pub(super) fn another_version(to: &Reader, id: &str) -> Error {
+    Error::conflict(format!("the profile {} has another version of {id}", to.home().profile()))
+        .with_hint("delete the one that you do not want")
 }
 
 /// Copies what `plan` names into `to`, and moves the originals to the trash of `from`.

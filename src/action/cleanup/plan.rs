@@ -1,6 +1,6 @@
 //! What a delete or a prune would remove, and what it would spare. Nothing here writes.
 
-use std::collections::HashSet;
+use std::collections::{HashMap, HashSet};
 use std::fmt;
 
 use serde::{Deserialize, Serialize, Serializer};
@@ -182,10 +182,12 @@ pub(super) struct Rule {
 pub fn plan_delete(reader: &Reader, names: &[String], reach: Reach, now: f64) -> Result<Plan> {
     let chosen = reader.read(|db| {
         let (sessions, mut chosen) = (Sessions::new(db), Vec::<(Chain, Vec<String>)>::new());
+        let mut places = HashMap::new();
         for name in names {
             let (chain, segment) = resolve::find(&sessions, name, Naming::Plain)?;
             let ids = if reach == Reach::Segment { vec![segment] } else { chain.ids() };
-            match chosen.iter_mut().find(|(earlier, _)| earlier.root().id == chain.root().id) {
+            let place = *places.entry(chain.root().id.clone()).or_insert(chosen.len());
+            match chosen.get_mut(place) {
                 Some((_, earlier)) => earlier.extend(ids),
                 None => chosen.push((chain, ids)),
             }

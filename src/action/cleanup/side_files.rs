@@ -75,6 +75,17 @@ pub(crate) fn copy(from: &Path, to: &Path, existing: Existing) -> Result<()> {
     files::put_in_place(draft, to, existing).map(drop)
 }
 
+/// Renames a file of the session `id` so that it belongs to `new_id`.
+pub(crate) fn give_to(folder: &Path, name: &str, id: &str, new_id: &str) -> Result<()> {
+    let lead =
+        ["request_dump_", "session_", ""].into_iter().find(|it| name.starts_with(&format!("{it}{id}")));
+    let (lead, rest) = name.split_at(lead.map_or(0, str::len));
+    if exists(&folder.join(name)) {
+        move_file(&folder.join(name), &folder.join(lead.to_owned() + &rest.replacen(id, new_id, 1)))?;
+    }
+    files::sync_folder(folder)
+}
+
 pub(super) fn exists(path: &Path) -> bool {
     path.symlink_metadata().is_ok()
 }

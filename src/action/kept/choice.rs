@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 use crate::Result;
 use crate::model::{Chain, Filter, Kinship};
 use crate::query::{Delegates, Sessions, resolve, selection};
-use crate::store::Reader;
+use crate::store::{Part, ReadTransaction, Reader};
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -20,12 +20,26 @@ pub enum Which {
 
 pub(super) struct Chosen {
     pub(super) families: Vec<Vec<String>>,
-    /// The named conversations that Hermes' store no longer has.
+    /// The chosen conversations that Hermes' store no longer has.
     pub(super) only_kept: u64,
 }
 
+impl Chosen {
+    fn of(db: &ReadTransaction, all: Vec<Vec<String>>) -> Result<Self> {
+        let (chosen, mut families) = (all.len(), Vec::new());
+        for family in all {
+            let in_store = |id: String| Ok((db.part_with(&id)? == Part::Store).then_some(id));
+            let family: Vec<_> =
+                family.into_iter().filter_map(|id| in_store(id).transpose()).collect::<Result<_>>()?;
+            families.extend((!family.is_empty()).then_some(family));
+        }
+        Ok(Self { only_kept: (chosen - families.len()) as u64, families })
+    }
+}
+
 pub(super) fn choose(reader: &Reader, which: &Which) -> Result<Chosen> {
-    let reader = if matches!(which, Which::Named(_)) { reader.with_kept() } else { reader.clone() };
+    // A name, a pin or a tag may be on a segment that is only kept.
+    let reader = if *which == Which::All { reader.clone() } else { reader.with_kept() };
     reader.read(|db| {
         let sessions = Sessions::new(db);
         let (chains, delegates) = match which {
@@ -36,18 +50,15 @@ pub(super) fn choose(reader: &Reader, which: &Which) -> Result<Chosen> {
             ),
             Which::Filtered(filter) => (selection::select(db, filter)?.0, Some(Delegates::find(db)?)),
         };
-        let (mut families, only_kept) = (families(&sessions, chains, delegates.as_ref())?, db.only_kept()?);
-        let chosen = families.len();
-        families.iter_mut().for_each(|family| family.retain(|id| !only_kept.contains(id)));
-        families.retain(|family| !family.is_empty());
-        Ok(Chosen { only_kept: (chosen - families.len()) as u64, families })
+        Chosen::of(db, families(&sessions, chains, delegates.as_ref())?)
     })
 }
 
 pub(super) fn pinned(reader: &Reader) -> Result<Vec<Vec<String>>> {
-    reader.read(|db| {
+    reader.with_kept().read(|db| {
         let sessions = Sessions::new(db);
-        families(&sessions, sessions.pinned()?, None)
+        let families = families(&sessions, sessions.pinned()?, None)?;
+        Ok(Chosen::of(db, families)?.families)
     })
 }
 

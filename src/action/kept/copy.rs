@@ -14,6 +14,8 @@ use crate::{Error, ErrorKind, OnProgress, Progress, Result};
 
 /// What is gathered for one transaction.
 const BATCH_BYTES: u64 = 8 << 20;
+/// Each is in memory with its prompt, however few messages it has.
+const BATCH_SESSIONS: usize = 400;
 /// Conversations looked at in one read.
 const FAMILIES_PER_READ: usize = 128;
 
@@ -91,7 +93,9 @@ fn go_through(
                 }
                 let is_last = number * FAMILIES_PER_READ + at + 1 == families.len();
                 if !batch.is_empty()
-                    && (is_last || batch.iter().map(|it| it.bytes).sum::<u64>() >= BATCH_BYTES)
+                    && (is_last
+                        || batch.len() >= BATCH_SESSIONS
+                        || batch.iter().map(|it| it.bytes).sum::<u64>() >= BATCH_BYTES)
                 {
                     write(&layout, &std::mem::take(&mut batch))?;
                     done.added += std::mem::take(&mut waiting.added);

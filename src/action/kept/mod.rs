@@ -9,6 +9,7 @@ mod edit;
 mod last_full_keep;
 mod merge;
 mod restore;
+mod reused_ids;
 mod write;
 
 use serde::{Deserialize, Serialize};
@@ -21,6 +22,7 @@ pub(crate) use copy::{Compare, copy, forget_digests};
 pub(crate) use edit::{branch, revert, set_flag, set_title};
 pub(crate) use merge::ID_STEP;
 pub(crate) use restore::{restore, restore_to_go_on};
+pub(crate) use reused_ids::{is_reused, set_aside};
 
 /// What a keep did, in conversations.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

@@ -1,13 +1,15 @@
 //! Bringing kept conversations back into Hermes' store. Their copies stay.
 
+use std::collections::HashSet;
+
 use super::choice::families;
 use crate::action::cleanup::{self, Incoming, Restored, copy_in, side_files};
 use crate::action::reopen::reopen_in;
 use crate::files::Existing;
-use crate::model::{Conversation, DAY, Kinship, Pruning};
+use crate::model::{Conversation, DAY, Kept, Kinship, Pruning};
 use crate::query::{Delegates, Scale, Sessions, Size, resolve};
 use crate::store::{Part, ReadTransaction, Reader, Writer};
-use crate::{ErrorKind, OnProgress, Result};
+use crate::{Error, ErrorKind, OnProgress, Result};
 
 /// What Hermes would delete sooner than this counts as deleted at once.
 const SOON: f64 = 7.0 * DAY;
@@ -20,6 +22,7 @@ pub(crate) fn restore(writer: &Writer, names: &[String], progress: OnProgress) -
         report.warnings.extend(cleanup::settle(store, names, progress)?);
     }
     let (missing, size) = what_is_missing(writer.reader(), names)?;
+    report.warnings.extend(copies_with_more(writer.reader(), names)?);
     let ids: Vec<_> = missing.iter().flat_map(|it| it.sessions.clone()).collect();
     let files = side_files::by_owner(kept.reader())?;
     for name in ids.iter().filter_map(|id| files.get(id)).flatten() {
@@ -46,7 +49,7 @@ pub(crate) fn restore(writer: &Writer, names: &[String], progress: OnProgress) -
 pub(crate) fn restore_to_go_on(
     writer: &Writer,
     row: &Conversation,
-    warn: &mut dyn FnMut(crate::Error),
+    warn: &mut dyn FnMut(Error),
     progress: OnProgress,
 ) -> Result<()> {
     if row.only_kept {
@@ -60,12 +63,12 @@ pub(crate) fn restore_to_go_on(
 fn what_is_missing(reader: &Reader, names: &[String]) -> Result<(Vec<Incoming>, Size)> {
     let found = reader.with_kept().read(|db| {
         let (sessions, delegates) = (Sessions::new(db), Delegates::find(db)?);
-        let (mut all, mut size) = (Vec::<Incoming>::new(), Size::default());
+        let (mut all, mut size, mut seen) = (Vec::new(), Size::default(), HashSet::new());
         for name in names {
             let chain = resolve::chain(&sessions, name)?;
             let (row, mut missing) = (sessions.conversation(&chain)?, Vec::new());
             for id in families(&sessions, vec![chain], Some(&delegates))?.concat() {
-                if db.part_with(&id)? == Part::Kept && all.iter().all(|it| !it.sessions.contains(&id)) {
+                if db.part_with(&id)? == Part::Kept && seen.insert(id.clone()) {
                     let kept = db.part(Part::Kept)?;
                     crate::store::incomplete::require_not_split(kept, &id)?;
                     size += Scale::of(db).with_columns_of(kept).session_size(kept, &id)?;
@@ -78,6 +81,33 @@ fn what_is_missing(reader: &Reader, names: &[String]) -> Result<(Vec<Incoming>, 
         Ok((all, size))
     });
     reader.kept_fault().map_or(found, Err)
+}
+
+/// A session that Hermes still has is left as it is, even if it has lost turns, as to a restored backup.
+fn copies_with_more(reader: &Reader, names: &[String]) -> Result<Vec<Error>> {
+    reader.with_kept().read(|db| {
+        let (sessions, mut warnings) = (Sessions::new(db), Vec::new());
+        let Some(kept) = db.kept else { return Ok(warnings) };
+        for name in names {
+            let (chain, mut more) = (resolve::chain(&sessions, name)?, 0);
+            for segment in chain.segments().iter().filter(|it| it.kept == Kept::Too) {
+                more += kept.messages_in(&segment.id)?.saturating_sub(db.messages_in(&segment.id)?);
+            }
+            if more > 0 {
+                let (id, path) = (&chain.tip().id, kept.home.store_path());
+                let command = shell_words::join(["petasos", "--store", &path.to_string_lossy(), "show", id]);
+                let messages = if more == 1 { "message" } else { "messages" };
+                warnings.push(
+                    Error::conflict(format!(
+                        "the kept copy of {id} has {more} more {messages} than Hermes' store"
+                    ))
+                    .because("a session that Hermes still has is left as it is")
+                    .with_hint(format!("`{command}` shows the copy")),
+                );
+            }
+        }
+        Ok(warnings)
+    })
 }
 
 /// Hermes deletes what has ended and is old. So a conversation comes back open, and its other sessions as active now.

@@ -9,7 +9,7 @@ use sha2::{Digest as _, Sha256};
 use super::digest::{Digest, Layout, Table};
 use super::merge::{Message, merge};
 use crate::action::cleanup::dependents::STATE_OF_SESSIONS;
-use crate::action::cleanup::{Dependents, side_files};
+use crate::action::cleanup::side_files;
 use crate::files::Existing;
 use crate::model::time;
 use crate::store::kept_schema::{self, COPIES};
@@ -28,6 +28,7 @@ pub(super) fn write(from: &Reader, to: &Writer, layout: &Layout, batch: &[Digest
     let needed = 2 * batch.iter().map(|it| it.bytes).sum::<u64>() + SPARE_BYTES;
     files::require_room(&to.home().store_path(), needed, "for the kept store", NextStep::FreeSpace)?;
     store::create(to.home(), to.reader().wait_policy())?;
+    super::set_aside(from, to, batch.iter().map(|it| &it.id))?;
     // They come first, so that a copy whose digest is noted has its files.
     for name in batch.iter().filter_map(|it| layout.side_files.get(&it.id)).flatten() {
         let (original, copy) = (layout.folder.join(name), to.home().side_files().join(name));
@@ -124,7 +125,10 @@ impl Original {
         let id = &self.digest.id.clone();
         let copy =
             kept.first("SELECT started_at, parent_session_id FROM sessions WHERE id = ?", [id], |row| {
-                (time::is_same(row.real(0), self.session.real("started_at")), Cell::of(row.cell(1)))
+                (
+                    time::is_same(row.real(0).or(Some(0.0)), self.session.real("started_at").or(Some(0.0))),
+                    Cell::of(row.cell(1)),
+                )
             })?;
         for prompt in &self.prompts {
             prompts::put(kept, prompt.get("hash").value(), prompt.get("prompt").value())?;
@@ -139,8 +143,8 @@ impl Original {
                 self.remove_dependents(kept, layout)?;
                 layout.messages_of(kept, id)?
             }
-            other => {
-                other.map(|_| set_aside(kept, id)).transpose()?;
+            Some((false, _)) => return Err(changed(id)),
+            None => {
                 record::insert(
                     kept.connection,
                     "INSERT",
@@ -180,29 +184,6 @@ fn update(kept: &Transaction, table: &str, record: &Record, id: ValueRef) -> Res
     let values = cells().map(|(_, value)| value).chain([id]);
     kept.execute(&format!("UPDATE {table} SET {} WHERE id = ?", names.join(", ")), params_from_iter(values))
         .map(drop)
-}
-
-/// Another session has got the id of one that Hermes deleted, so the copy of that one becomes `ID~2`.
-fn set_aside(kept: &Transaction, id: &str) -> Result<()> {
-    let mut number = 2;
-    while kept.has_session(&format!("{id}~{number}"))? {
-        number += 1;
-    }
-    let own = [("sessions", "id"), ("sessions", "parent_session_id"), ("messages", "session_id")];
-    let others = Dependents::probe(kept)?.owned_tables();
-    for (table, column) in others.iter().map(|(table, column)| (&**table, &**column)).chain(own) {
-        let (table, column) = (quote(table), quote(column));
-        kept.execute(
-            &format!("UPDATE {table} SET {column} = ?1 || '~' || ?2 WHERE {column} = ?1"),
-            (id, number),
-        )?;
-    }
-    let ids = serde_json::json!([id]).to_string();
-    kept.execute(
-        &format!("UPDATE state_meta SET key = key || '~' || ?2 WHERE {STATE_OF_SESSIONS}"),
-        (ids, number),
-    )
-    .map(drop)
 }
 
 /// The messages that the transaction has yet to write, each with its id in the kept store.

@@ -64,7 +64,9 @@ pub(super) fn answer(local: &Local, reader: &Reader, question: Q, call: &mut Cal
                 (None, Some(output)) => Destination::Stream(output),
                 (None, None) => return Err(Error::usage("the export needs a place to go")),
             };
-            A::Export(export::export(reader, clock, &it.request, to, progress)?)
+            let mut done = export::export(reader, clock, &it.request, to, progress)?;
+            done.stopped = done.stopped.or(reader.kept_fault().filter(|_| reader.has_kept_store()));
+            A::Export(done)
         }
         Q::PreviewTitle(it) => {
             A::PreviewTitle(reader.read(|db| action::preview_title(db, &it.action.id, &it.action.title))?)
@@ -111,9 +113,7 @@ pub(super) fn answer(local: &Local, reader: &Reader, question: Q, call: &mut Cal
             &it.names,
         )?),
         Q::BackupPath(it) => A::BackupPath(doctor(reader).backup_path(it.file.as_deref())?),
-        Q::CheckBackup(it) => {
-            A::CheckBackup(doctor(reader).for_backup(&it.file).check_backup(&it.file, progress)?)
-        }
+        Q::CheckBackup(it) => A::CheckBackup(doctor(reader).check_backup_of_either(&it.file, progress)?),
         Q::CheckOutputPath(it) => A::CheckOutputPath(crate::store::check_output_path(home, &it.path)?),
     })
 }

@@ -110,7 +110,7 @@ pub(super) fn plan(reader: &Reader, choice: Choice, progress: OnProgress) -> Res
         Choice::Move { names, to } => {
             let plan = both_copies::plan_delete(reader, &names, Reach::Conversation)?;
             Removing::Move.refusal(&plan.spared).map_or(Ok(()), Err)?;
-            cleanup::check_move(reader, &other_profile(reader, &to)?, plan.in_store()).map(|()| plan)
+            both_copies::check_move(reader, &other_profile(reader, &to)?, &plan).map(|()| plan)
         }
     }
 }

@@ -148,6 +148,9 @@ fn carry_out(context: &Context, plan: &Plan, keep: Disposal) -> Result<Option<Re
     } else {
         note_spared(&removal.spared[plan.spared.len()..]);
         tell(&removal)?;
+        if plan.keeps_first() && removal.conversations > 0 {
+            output::line("Their kept copies stay, and you can go on searching and resuming them.")?;
+        }
     }
     if keep == Disposal::Nothing && removal.conversations > 0 && !plan.keeps_first() {
         report::note(

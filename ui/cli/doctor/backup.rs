@@ -53,7 +53,13 @@ pub fn restore(context: &Context, file: &Path, force: bool) -> Result<Exit> {
         } else {
             context.source.store.display().to_string()
         };
-        let change = format!("{store} with a {sound}backup of {}", contents(&backup));
+        let mut change = format!("{store} with a {sound}backup of {}", contents(&backup));
+        if backup.lacks_only_kept > 0 {
+            change += &format!(
+                ", which lacks {} that Hermes no longer has",
+                counted(backup.lacks_only_kept, "session")
+            );
+        }
         if context.options.dry_run {
             return context.print(&backup, format!("Would replace {change}"));
         }

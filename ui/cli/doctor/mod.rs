@@ -52,7 +52,7 @@ pub enum Command {
         /// A new file, or a folder [default: the home's .petasos/backups]
         file: Option<PathBuf>,
         /// Once the new backup is checked, remove petasos' older ones, so that this many are left
-        #[arg(long, value_name = "N", conflicts_with = "file")]
+        #[arg(long, value_name = "N", conflicts_with = "file", value_parser = at_least_one)]
         retain: Option<NonZeroUsize>,
     },
     /// List the backups in the home, the newest first
@@ -108,4 +108,8 @@ impl Command {
             Self::Secrets(args) => args.run(context),
         }
     }
+}
+
+fn at_least_one(typed: &str) -> std::result::Result<NonZeroUsize, &'static str> {
+    typed.parse().map_err(|_| "give a whole number of 1 or more")
 }

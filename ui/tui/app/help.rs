@@ -18,12 +18,12 @@ const SEARCHES: &[(&str, &str)] = &[
     ("deploy -staging", "Without a word"),
     ("since:7d before:1d", "By last activity; a date works too"),
     ("source:cli role:user", "Also model:, in:DIR, title: and branch:"),
-    ("is:pinned", "Only those; also is:archived"),
+    ("is:pinned", "Also is:archived, is:kept and tag:work"),
 ];
 
 const SIGNS: &[(&str, &str)] = &[
     ("●", "Open, and active in the last ten minutes"),
-    ("★ ✓", "Pinned; marked"),
+    ("★ ✓ ◇", "Pinned; marked; only in the kept store"),
     ("└ ↳", "A branch, under its parent or apart from it"),
     ("×3", "Compressed into three segments"),
     ("▸", "All runs of a cron job"),
