@@ -3,6 +3,7 @@
 mod cli;
 mod commands;
 mod format;
+mod leads;
 mod log;
 mod platform;
 mod render;

@@ -77,6 +77,12 @@ pub fn applied(done: &Applied, is_preview: bool) -> String {
     format!("{}: {what}{}.", capitalised(&done.rule), if done.error.is_some() { ", and failed" } else { "" })
 }
 
+/// What stands between the exact results of a search and the related ones.
+pub fn related_heading(corrections: &[(String, String)]) -> String {
+    let read = corrections.iter().map(|(typed, meant)| format!(", with “{meant}” for “{typed}”"));
+    format!("Related{}", read.collect::<String>())
+}
+
 pub fn what_a_move_leaves() -> String {
     format!("Side files stay with the originals, in the trash for {KEPT_DAYS} days.")
 }

@@ -6,7 +6,7 @@ use std::num::NonZeroUsize;
 use serde::{Deserialize, Serialize};
 
 use crate::model::{Filter, id, minutes_warning, parse_moment};
-use crate::query::search::{Query, source_meant, stored_sources};
+use crate::query::search::{source_meant, stored_sources};
 use crate::query::{Sessions, resolve};
 use crate::store::{ReadTransaction, Reader};
 use crate::{Clock, Environment, Error, Result};
@@ -59,24 +59,14 @@ impl Rule {
         Ok(at)
     }
 
-    /// A word that was passed over would widen what is deleted, so each must be understood.
     pub fn filter_of(words: &str, clock: &Clock, environment: &Environment) -> Result<Filter> {
-        let parse = |environment: &Environment| Query::parse(words, Filter::default(), clock, environment);
-        let mut query = parse(environment);
-        query.ignored.pop().map_or(Ok(()), Err)?;
-        if words.split_whitespace().any(|word| word == "OR") {
-            return Err(Error::usage("the filter words of a rule all apply, so it cannot have OR")
-                .with_hint("write a rule for each"));
-        }
-        if !query.matcher.is_empty() || query.role.is_some() || query.filter == Filter::default() {
-            return Err(Error::usage("a rule goes by filter words, and not by text")
-                .with_hint("write words such as model:hermes-4 or in:~/work"));
-        }
-        if parse(&environment.in_folder("/nowhere".into())).filter.cwd != query.filter.cwd {
+        let read = |environment: &Environment| Filter::of_words(words, Filter::default(), clock, environment);
+        let filter = read(environment)?;
+        if read(&environment.in_folder("/nowhere".into()))?.folders() != filter.folders() {
             return Err(Error::usage("in: depends on where maintain is started")
                 .with_hint("give a folder that starts with / or ~"));
         }
-        Ok(query.filter)
+        Ok(filter)
     }
 
     pub(super) fn is_for_everything(&self) -> bool {
@@ -93,7 +83,7 @@ impl Rule {
         let cutoff = self.after.as_ref().map(|after| Self::cutoff(after, clock)).transpose()?;
         filter.active_before = cutoff.into_iter().chain(filter.active_before).reduce(f64::min);
         filter.tags.extend(self.tag.as_deref().map(crate::model::tag::clean).transpose()?);
-        if !filter.tags.is_empty() {
+        if filter.mentions(&|it| !it.tags.is_empty()) {
             // A list gets by without tags that cannot be read. A rule must not.
             crate::store::Tags::read(reader.home())?;
         }

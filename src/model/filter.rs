@@ -4,7 +4,7 @@ use std::path::{Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Chain, Kinship};
+use super::{Chain, Condition, Kinship, comparable};
 use crate::{Clock, Error, Result};
 
 const TERMINAL_SOURCES: [&str; 4] = ["cli", "tui", "oneshot", "local"];
@@ -54,6 +54,7 @@ pub struct Filter {
     pub started_before: Option<f64>,
     /// The conversation began at or after this.
     pub started_since: Option<f64>,
+    /// In any case.
     pub source: Option<String>,
     pub end_reason: Option<String>,
     pub user: Option<String>,
@@ -90,6 +91,7 @@ pub struct Filter {
     pub kept: bool,
     /// It has each of these tags.
     pub tags: Vec<String>,
+    pub(crate) conditions: Vec<Condition>,
 }
 
 impl Filter {
@@ -160,7 +162,7 @@ impl Filter {
             && self.active_since.is_none_or(|since| last_active.is_some_and(|at| at >= since))
     }
 
-    /// Tests everything but the last activity, which costs a query to find.
+    /// Tests everything but the last activity and the further `conditions`, which cost queries.
     pub(crate) fn admits(&self, chain: &Chain, pinned: bool) -> bool {
         self.lists(chain) && self.admits_even_unlisted(chain, pinned)
     }
@@ -174,7 +176,7 @@ impl Filter {
         let below = |folder: &Path| cwd.is_some_and(|cwd| Path::new(cwd).starts_with(folder));
         let provider = chain.newest(|segment| &segment.provider);
         let archived = match self.archived {
-            Archived::Exclude => !chain.is_archived(),
+            Archived::Exclude => !chain.is_archived() || self.asks_for(&|it| it.archived == Archived::Only),
             Archived::Include => true,
             Archived::Only => chain.is_archived(),
         };
@@ -182,8 +184,10 @@ impl Filter {
             && self.pinned.is_none_or(|wanted| wanted == pinned)
             && (self.started == Bounds::default()
                 || segments.iter().filter_map(|segment| segment.started_at).any(|at| self.started.admit(at)))
-            && (equal(&self.source, Some(&root.source))
-                || root.source == "local" && equal(&self.source, root.created_source.as_deref()))
+            && self.source.as_ref().is_none_or(|wanted| {
+                let first = root.created_source.as_ref().filter(|_| root.source == "local");
+                first.into_iter().chain([&root.source]).any(|it| it.eq_ignore_ascii_case(wanted))
+            })
             && self.started_before.is_none_or(|before| root.started_at.is_some_and(|at| at < before))
             && self.started_since.is_none_or(|since| root.started_at.is_some_and(|at| at >= since))
             && equal(&self.end_reason, tip.end_reason.as_deref())
@@ -222,7 +226,7 @@ impl Filter {
     fn lists(&self, chain: &Chain) -> bool {
         let listed = chain.kinship != Kinship::Subagent
             && (!chain.is_hidden() || self.archived == Archived::Only)
-            && (chain.root().source != "tool" || self.source.is_some());
+            && (chain.root().source != "tool" || self.asks_for(&|it| it.source.is_some()));
         listed || self.pinned == Some(true)
     }
 }
@@ -233,7 +237,7 @@ fn equal(wanted: &Option<String>, value: Option<&str>) -> bool {
 
 fn part_of_any<'a>(wanted: &Option<String>, values: impl IntoIterator<Item = Option<&'a str>>) -> bool {
     wanted.as_ref().is_none_or(|wanted| {
-        let wanted = wanted.to_lowercase();
-        values.into_iter().flatten().any(|value| value.to_lowercase().contains(&wanted))
+        let wanted = comparable(wanted);
+        values.into_iter().flatten().any(|value| comparable(value).contains(&wanted))
     })
 }

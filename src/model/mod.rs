@@ -2,6 +2,7 @@
 
 mod colours;
 pub(crate) mod compression_copies;
+mod condition;
 pub(crate) mod content;
 mod conversation;
 mod filter;
@@ -15,9 +16,11 @@ pub(crate) mod session;
 pub(crate) mod tag;
 pub(crate) mod time;
 pub(crate) mod title;
+mod unicode;
 
 pub use colours::without_colours;
 pub(crate) use compression_copies::Fingerprint;
+pub(crate) use condition::{Condition, Test};
 pub(crate) use content::JSON_PREFIX;
 pub use conversation::{Conversation, Key, Running, SourceId};
 pub use filter::{Archived, Bounds, Filter};
@@ -33,3 +36,4 @@ pub(crate) use session::{Kept, Markers, Session};
 pub use tag::clean as clean_tag;
 pub(crate) use time::{DAY, LATEST_PLAUSIBLE};
 pub use time::{minutes_warning, parse_moment};
+pub(crate) use unicode::{comparable, composed};

@@ -30,11 +30,12 @@ pub(crate) fn latest(one: Option<f64>, other: Option<f64>) -> Option<f64> {
 }
 
 /// Reads the value of a time flag as Hermes does: days ago (`30`), an age (`12h`), or an ISO date or time.
+/// `today`, `yesterday` and `monday` are the start of the latest such day.
 pub fn parse_moment(text: &str, clock: &Clock) -> Result<f64> {
     let text = text.trim();
-    age(text).map(|age| clock.now() - age).or_else(|| iso(text, || clock.zone().clone())).ok_or_else(|| {
+    age(text).map(|age| clock.now() - age).or_else(|| iso(text, || clock.zone().clone())).or_else(|| named_day(text, clock)).ok_or_else(|| {
         Error::usage(format!("{text:?} is not a time")).with_hint(
-            "give a number of days (30), an age (45s, 10m, 12h, 7d, 2w, 3mo, 1y), or a date (2026-06-01, 2026-06-01T09:30)",
+            "give a number of days (30), an age (45s, 10m, 12h, 7d, 2w, 3mo, 1y), a day (today, yesterday, monday), or a date (2026-06-01, 2026-06-01T09:30)",
         )
     })
 }
@@ -45,6 +46,21 @@ pub fn minutes_warning(text: &str) -> Option<Error> {
     number.parse().ok().filter(|number: &f64| *number <= 24.0)?;
     let warning = Error::usage(format!("{} means {number} minutes", text.trim()));
     Some(warning.with_hint(format!("write {number}mo for months, or {number}min for minutes")))
+}
+
+fn named_day(text: &str, clock: &Clock) -> Option<f64> {
+    const DAYS: [&str; 7] = ["monday", "tuesday", "wednesday", "thursday", "friday", "saturday", "sunday"];
+    let (name, today) = (text.to_ascii_lowercase(), clock.local(clock.now()).date());
+    let days_ago = match name.as_str() {
+        "today" => 0,
+        "yesterday" => 1,
+        _ => {
+            let day = DAYS.iter().position(|day| name.len() >= 3 && day.starts_with(&name))?;
+            (i64::from(today.weekday().to_monday_zero_offset()) - day as i64).rem_euclid(7)
+        }
+    };
+    let day = today.checked_sub(jiff::Span::new().days(days_ago)).ok()?;
+    iso(&day.to_string(), || clock.zone().clone())
 }
 
 fn age(text: &str) -> Option<f64> {
@@ -97,6 +113,11 @@ mod tests {
             ("12 H", now - 43_200.0),
             ("3mo", now - 90.0 * DAY),
             ("1y", now - 365.0 * DAY),
+            ("today", now - 36_000.0),
+            ("Yesterday", now - 36_000.0 - DAY),
+            ("monday", now - 36_000.0 - 4.0 * DAY),
+            ("fri", now - 36_000.0),
+            ("saturday", now - 36_000.0 - 6.0 * DAY),
             ("2weeks", now - 14.0 * DAY),
             ("2026-06-01", midnight_utc - 7_200.0),
             ("2026-06-01 02:00", midnight_utc),

@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::activity::Candidate;
 use super::{Sessions, activity};
 use crate::Result;
-use crate::model::{Chain, Conversation, Filter, id};
+use crate::model::{Chain, Conversation, Filter, comparable, id};
 use crate::store::{Cells, ReadTransaction, Reader};
 
 /// Rows read in one read of a long list.
@@ -225,7 +225,7 @@ fn jobs_with_several_runs(candidates: &[Candidate]) -> HashSet<String> {
 }
 
 fn lowercase_words(text: &str) -> Vec<String> {
-    text.split_whitespace().map(str::to_lowercase).collect()
+    text.split_whitespace().map(comparable).collect()
 }
 
 fn admits(sessions: &Sessions, filter: &Filter, words: &[String], chain: &Chain) -> Result<bool> {
@@ -239,6 +239,6 @@ fn admits(sessions: &Sessions, filter: &Filter, words: &[String], chain: &Chain)
     for segment in chain.segments() {
         text.extend([" ", segment.title.as_deref().unwrap_or_default(), " ", &segment.id]);
     }
-    let text = text.to_lowercase();
+    let text = comparable(&text);
     Ok(words.iter().all(|word| text.contains(word)))
 }

@@ -3,6 +3,7 @@
 
 pub(crate) mod across;
 mod activity;
+mod conditions;
 pub mod expiry;
 pub(crate) mod gateway_chats;
 pub mod index_saving;

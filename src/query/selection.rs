@@ -38,7 +38,7 @@ pub(crate) fn select(db: &ReadTransaction, filter: &Filter) -> Result<(Vec<Chain
         let Some(chain) = chain else { return Ok(()) };
         let stands_alone = chain.kinship != Kinship::Subagent
             || root.parent_id.is_none()
-            || filter.source.as_deref() == Some("subagent");
+            || filter.asks_for(&|it| it.source.as_deref() == Some("subagent"));
         if !stands_alone && root.markers.delegate || !meets(&sessions, &wider, chain)? {
             return Ok(());
         }

@@ -309,7 +309,8 @@ impl<'a> Sessions<'a> {
                 return Ok(false);
             }
         }
-        Ok(!filter.tests_activity() || filter.admits_activity(self.last_active(chain)?))
+        Ok((!filter.tests_activity() || filter.admits_activity(self.last_active(chain)?))
+            && self.meets_conditions(filter, chain)?)
     }
 
     /// Starting counts as activity: a new branch is recent, although its messages keep their old times.

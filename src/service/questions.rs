@@ -97,6 +97,8 @@ pub enum Step {
     One,
     /// One step, which takes in older hits.
     Wider,
+    /// One step, after it has taken in what is new in the store.
+    CatchUp,
     All,
 }
 

@@ -1,10 +1,13 @@
 //! Search, lineage and insights.
 
 mod conformance;
+mod filter_words;
 mod indexes;
 mod insights;
 mod profiles;
 mod property;
+mod questions;
+mod related;
 mod search;
 mod steps;
 mod tree;

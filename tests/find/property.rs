@@ -70,6 +70,7 @@ fn ascii_json(value: &serde_json::Value) -> String {
 
 fn store(sandbox: &Sandbox, messages: &[(u8, String)]) {
     let seed = sandbox.seed();
+
     seed.session("s", T, "").session("c", T, "source = 'cron'");
     for (form, text) in messages {
         match form {
@@ -83,6 +84,7 @@ fn store(sandbox: &Sandbox, messages: &[(u8, String)]) {
                 &format!("\0json:{}", ascii_json(&json!([{ "text": text }]))),
                 T,
             ),
+            5 => seed.message("s", "tool", &(". ".repeat(4_090) + text), T),
             _ => {
                 let call =
                     json!([{ "function": { "name": "f", "arguments": ascii_json(&json!({ "a": text })) } }]);
@@ -94,32 +96,37 @@ fn store(sandbox: &Sandbox, messages: &[(u8, String)]) {
 }
 
 fn found(sandbox: &Sandbox, line: &str) -> Vec<i64> {
+    let before = sandbox.value::<i64>("SELECT min(id) - 1 FROM messages WHERE session_id IN ('s', 'c')");
     let query = Query::parse(line, Filter::default(), &Clock::system(), &sandbox.environment());
     let results =
         Search::new(query, Sort::Relevance, None).finish(&sandbox.reader(), None, &mut drop).unwrap();
     let hits = results.rows.iter().flat_map(|row| &row.hits);
     assert!(hits.clone().all(|hit| hit.marks.iter().all(|mark| hit.snippet.get(mark.clone()).is_some())));
-    let mut ids: Vec<_> = hits.map(|hit| hit.message_id).collect();
+    let ours = hits.filter(|hit| ["s", "c"].contains(&&*hit.session_id));
+    let mut ids: Vec<_> = ours.map(|hit| hit.message_id - before).collect();
     ids.sort_unstable();
     ids
 }
 
 proptest! {
     #![proptest_config(ProptestConfig {
-        cases: 30, rng_seed: prop::test_runner::RngSeed::Fixed(6), failure_persistence: None, max_shrink_iters: 200,
+        cases: 8, rng_seed: prop::test_runner::RngSeed::Fixed(6), failure_persistence: None, max_shrink_iters: 200,
         ..Default::default()
     })]
 
     #[test]
     fn search_equals_a_plain_scan(
-        layout in prop_oneof![Just(LAYOUTS[0]), select(&LAYOUTS[..])],
-        messages in prop::collection::vec(
-            (0..6u8, prop::collection::vec(select(PIECES), 0..10).prop_map(|pieces| pieces.concat())), 1..40),
+                messages in prop::collection::vec(
+            (0..7u8, prop::collection::vec(select(PIECES), 0..10).prop_map(|pieces| pieces.concat())), 1..40),
         queries in prop::collection::vec((select(WORDS), 0..4u8, select(WORDS)), 12),
     ) {
-        let sandbox = Sandbox::empty();
-        store(&sandbox, &messages);
-        reindex(&sandbox, layout);
+        let made = LAYOUTS.map(|layout| (Sandbox::empty(), Some(layout)));
+        let released = ["0.20.6", "0.21.3", "0.22.2"].map(|release| (Sandbox::release_kept(release), None));
+        let sandboxes: Vec<_> = made.into_iter().chain(released).collect();
+        for (sandbox, layout) in &sandboxes {
+            store(sandbox, &messages);
+            layout.inspect(|layout| reindex(sandbox, *layout));
+        }
         for (one, operator, other) in queries {
             let (line, holds): (_, fn(bool, bool) -> bool) = match operator {
                 0 => (one.to_owned(), |one, _| one),
@@ -128,7 +135,10 @@ proptest! {
                 _ => (format!("{one} -{other}"), |one, other| one && !other),
             };
             let scanned = (1..).zip(&messages).filter(|(_, (_, text))| holds(sees(text, one), sees(text, other)));
-            prop_assert_eq!(found(&sandbox, &line), scanned.map(|(id, _)| id).collect::<Vec<i64>>(), "{}", line);
+            let scanned: Vec<i64> = scanned.map(|(id, _)| id).collect();
+            for (sandbox, layout) in &sandboxes {
+                prop_assert_eq!(&found(sandbox, &line), &scanned, "{} on {:?}", line, layout);
+            }
         }
     }
 }

@@ -228,8 +228,8 @@ fn a_filter_word_that_cannot_apply_is_refused() {
     for (line, word) in [
         ("source:telegram source:cron", "source:cron"),
         ("source:telegram OR source:cli", "source:cli"),
-        ("-source:cli", "-source:cli"),
-        ("NOT source:cli", "NOT source:cli"),
+        ("-is:sleepy", "-is:sleepy"),
+        ("NOT is:sleepy", "NOT is:sleepy"),
         ("is:sleepy", "is:sleepy"),
         ("prompt since:soon", "since:soon"),
         ("source:", "source:"),

@@ -15,7 +15,7 @@ use crate::{format, wording};
 #[derive(Args, Clone, Default)]
 #[command(next_help_heading = "Filters")]
 pub struct FilterArgs {
-    /// Last active before this: days ago (30), an age (12h, 2w, 3mo) or a date (2026-06-01)
+    /// Last active before this: days ago (30), an age (12h, 2w, 3mo), a day (yesterday, monday) or a date (2026-06-01)
     #[arg(long, value_name = "WHEN")]
     older_than: Option<String>,
     /// Last active at or after this
@@ -33,9 +33,12 @@ pub struct FilterArgs {
     /// Began at or after this
     #[arg(long, value_name = "WHEN")]
     started_after: Option<String>,
-    /// From this source, such as cli, telegram or cron
+    /// From this source, such as cron, or from one of several, such as cli,telegram
     #[arg(long)]
     source: Option<String>,
+    /// Filter words as in a search, such as '-source:cron tool:terminal cost:>1'
+    #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
+    filter: Vec<String>,
     /// Held in the current git repository, or else at or below the current directory
     #[arg(long)]
     here: bool,
@@ -119,7 +122,11 @@ impl FilterArgs {
         filter.active_since = starts.into_iter().flatten().reduce(f64::max);
         filter.started_before = moment("--started-before", &self.started_before)?;
         filter.started_since = moment("--started-after", &self.started_after)?;
-        filter.source = self.source.as_deref().map(|typed| source(context, typed)).transpose()?;
+        let (sources, one_source) = match self.source.as_deref() {
+            Some(several) if several.contains(',') => (Some(format!("source:{several}")), None),
+            one => (None, one),
+        };
+        filter.source = one_source.map(|typed| source(context, typed)).transpose()?;
         filter.here = self.here.then(|| context.environment.workspace().to_owned());
         filter.workspace = self.workspace.clone();
         filter.cwd = self.cwd.as_ref().map(|path| context.environment.as_stored(path));
@@ -136,6 +143,12 @@ impl FilterArgs {
         filter.tool_calls = Bounds { min: self.min_tool_calls, max: self.max_tool_calls };
         filter.tokens = Bounds { min: self.min_tokens, max: self.max_tokens };
         filter.cost_usd = Bounds { min: self.min_cost, max: self.max_cost };
+        for words in self.filter.iter().chain(&sources) {
+            filter = filter.and_words(words, &context.clock, &context.environment)?;
+        }
+        for typed in filter.sources().into_iter().skip(usize::from(filter.source.is_some())) {
+            source(context, typed)?;
+        }
         filter.validate()?;
         Ok(filter)
     }

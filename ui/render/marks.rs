@@ -33,7 +33,10 @@ impl Needle {
 
     /// This very text, in any case.
     pub fn literal(text: &str) -> Self {
-        let pattern = regex::RegexBuilder::new(&regex::escape(text)).case_insensitive(true).build().ok();
+        use unicode_normalization::UnicodeNormalization;
+        let forms = [text.to_owned(), text.nfc().collect(), text.nfd().collect()]
+            .map(|it: String| regex::escape(&it));
+        let pattern = regex::RegexBuilder::new(&forms.join("|")).case_insensitive(true).build().ok();
         Self::new(move |text| {
             pattern.iter().flat_map(|it| it.find_iter(text)).map(|found| found.range()).collect()
         })

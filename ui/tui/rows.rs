@@ -8,12 +8,15 @@ use petasos::service::questions::Step;
 use petasos::service::{Call, Source, Sources, questions};
 use petasos::{Error, Result};
 
+use crate::leads::{self, Remedies};
 use crate::wording;
 
 #[derive(Clone, Debug)]
 pub struct Row {
     pub conversation: Conversation,
     pub kind: RowKind,
+    /// The words by which a search found it, if it is not an exact result.
+    pub related_words: Option<Matcher>,
 }
 
 #[derive(Clone, Debug)]
@@ -60,6 +63,9 @@ pub struct Rows {
     pub partial: Option<Partial>,
     /// The words that these rows were found by.
     pub matcher: Option<Matcher>,
+    pub related_heading: String,
+    /// What to tell of a search that has found nothing.
+    pub leads: Vec<String>,
     /// What is missing from the rows or odd about them.
     pub warnings: Vec<Error>,
 }
@@ -73,6 +79,8 @@ pub enum Contents {
         id: u64,
         query: Box<Query>,
         step: Step,
+        /// Every profile there is.
+        profiles: Sources,
     },
     /// The family of this session.
     Family(Source, String),
@@ -88,24 +96,51 @@ impl Contents {
                 let rows = listing.answer.rows.into_iter().map(|listed| Row {
                     kind: if listed.folded { RowKind::Job } else { RowKind::Plain },
                     conversation: listed.conversation,
+                    related_words: None,
                 });
                 let more = listing.answer.more;
                 Rows { rows: rows.collect(), more, warnings: listing.failures, ..Rows::default() }
             }
-            Self::Search { id, query, step } => {
+            Self::Search { id, query, step, profiles } => {
                 let (matcher, ignored, sort) =
                     (Some(query.matcher.clone()), query.ignored.clone(), Sort::Relevance);
-                let found = sources
-                    .ask(questions::Search { id, query: *query, sort, hits: Some(1), limit, step }, call)?;
+                let found = sources.ask(
+                    questions::Search { id, query: *query.clone(), sort, hits: Some(1), limit, step },
+                    call,
+                )?;
                 let (total, partial) = (found.answer.total, found.answer.partial);
+                let related_heading = wording::related_heading(&found.answer.corrections);
+                let remedies = Remedies {
+                    related: "As plain words it finds",
+                    all_profiles: "/profile all searches them all",
+                };
+                let is_in_vain = total == 0 && !partial.is_some_and(Partial::is_under_way);
+                let leads = if is_in_vain {
+                    leads::sentences(&query, sources, &profiles, &remedies, call)
+                } else {
+                    Vec::new()
+                };
                 let more = total > found.answer.rows.len() || matches!(partial, Some(Partial::Window { .. }));
                 let rows = found.answer.rows.into_iter().map(|found| {
                     let kind =
                         found.hits.into_iter().next().map(|hit| RowKind::Found(hit.into(), found.hit_count));
-                    Row { kind: kind.unwrap_or(RowKind::Plain), conversation: found.conversation }
+                    Row {
+                        kind: kind.unwrap_or(RowKind::Plain),
+                        conversation: found.conversation,
+                        related_words: found.related_words,
+                    }
                 });
                 let warnings = [found.failures, ignored].concat();
-                Rows { rows: rows.collect(), more, total: Some(total), partial, matcher, warnings }
+                Rows {
+                    rows: rows.collect(),
+                    more,
+                    total: Some(total),
+                    partial,
+                    matcher,
+                    related_heading,
+                    leads,
+                    warnings,
+                }
             }
             Self::Family(source, name) => {
                 let (family, details) = source.ask(questions::TreeRows { name }, call)?;
@@ -113,6 +148,7 @@ impl Contents {
                 let rows = family.nodes.into_iter().zip(details).map(|(node, (conversation, span))| Row {
                     conversation,
                     kind: RowKind::Node(node.into(), span),
+                    related_words: None,
                 });
                 Rows { rows: rows.collect(), total, warnings, ..Rows::default() }
             }

@@ -63,22 +63,30 @@ fn present_in<'a>(
 
 /// A plan that leaves the kept copies in place. Its rows say which have one.
 pub(crate) fn plan_prune(reader: &Reader, request: &PruneRequest, progress: OnProgress) -> Result<Plan> {
+    if request.filter.mentions(&|it| it.kept) {
+        return Err(Error::usage("a prune cannot go by is:kept")
+            .with_hint("`petasos prune --keep` makes the copies first"));
+    }
     let mut plan = plan::plan_prune(reader, request, reader.clock.now(), progress)?;
     if !reader.has_kept_store() {
         return Ok(plan);
     }
-    // The pin may be on a segment that is only kept.
+    // A pin, or what a negated filter word names, may be on a segment that is only kept.
     let flags = reader.with_kept().read(|db| {
         let sessions = Sessions::new(db);
-        let flags = |it: &ToDelete| {
-            Ok(sessions.chain_by_id(it.id())?.map(|chain| (chain.is_kept(), sessions.is_pinned(&chain))))
+        let flags = |it: &ToDelete| match sessions.chain_by_id(it.id())? {
+            Some(chain) if sessions.meets_conditions(&request.filter, &chain)? => {
+                Ok(Some((chain.is_kept(), sessions.is_pinned(&chain))))
+            }
+            _ => Ok(None),
         };
         plan.doomed.iter().map(flags).collect::<Result<Vec<_>>>()
     })?;
     require_kept_pins(reader)?;
-    for (ToDelete { conversation: row, .. }, flags) in plan.doomed.iter_mut().zip(flags) {
-        (row.kept, row.pinned) = flags.unwrap_or((false, row.pinned));
-    }
+    let mut flags = flags.into_iter();
+    plan.doomed.retain_mut(|ToDelete { conversation: row, .. }| {
+        flags.next().flatten().map(|flags| (row.kept, row.pinned) = flags).is_some()
+    });
     let pinned = plan.doomed.extract_if(.., |it| it.conversation.pinned && !request.include_pinned);
     plan.spared.extend(pinned.map(|it| Skipped { conversation: it.conversation, why: SkipReason::Pinned }));
     plan.size = size_of(&plan.doomed);

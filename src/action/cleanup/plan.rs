@@ -9,7 +9,7 @@ use super::{Dependents, side_files};
 use crate::model::{Chain, Conversation, DAY, Filter, Kinship, Opening, Running};
 use crate::query::{Delegates, LeftOut, Naming, Scale, Sessions, Size, resolve, selection};
 use crate::store::Part;
-use crate::store::{Cells, Pins, ReadTransaction, Reader};
+use crate::store::{Cells, Pins, ReadTransaction, Reader, Tags};
 use crate::{Home, OnProgress, Progress, Result, query};
 
 /// Conversations measured in one read.
@@ -270,6 +270,9 @@ impl<'a> Judge<'a> {
         if rule.spare_pinned {
             // A list gets by without pins that cannot be read. A prune must not.
             Pins::read(db.home)?;
+        }
+        if rule.filter.as_ref().is_some_and(|it| it.mentions(&|it| !it.tags.is_empty())) {
+            Tags::read(db.home)?;
         }
         let (dependents, scale) = (Dependents::probe(db)?, Scale::of(db));
         Ok(Self { sessions: Sessions::new(db), dependents, scale, rule, now })

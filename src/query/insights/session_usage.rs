@@ -97,6 +97,7 @@ fn admitted(db: &ReadTransaction, filter: &Filter) -> Result<Option<HashSet<Stri
         if let Some(chain) = chain
             && filter.admits_even_unlisted(chain, sessions.is_pinned(chain))
             && (!filter.tests_activity() || filter.admits_activity(sessions.last_active(chain)?))
+            && sessions.meets_conditions(filter, chain)?
         {
             ids.extend(chain.segments().iter().map(|segment| segment.id.clone()));
         }

@@ -23,21 +23,9 @@ const OPENING_BYTES: usize = 800;
 /// A conversation that the filter admits.
 #[derive(Debug)]
 pub(super) struct Owner {
+    /// It may have only what ranking needs, and must be read again to be shown.
     pub(super) chain: Chain,
     pub(super) last_active: Option<f64>,
-    /// The chain has only what ranking needs, and must be read in full to be shown.
-    is_outline: bool,
-}
-
-impl Owner {
-    /// `None` if it has been deleted since.
-    pub(super) fn whole_chain(&self, sessions: &Sessions) -> Result<Option<Chain>> {
-        if self.is_outline {
-            sessions.chain_by_id(&self.chain.root().id)
-        } else {
-            Ok(Some(self.chain.clone()))
-        }
-    }
 }
 
 /// By the id of each session met. `None` if the filter refuses it or its row is gone.
@@ -52,6 +40,8 @@ pub(super) struct Match {
     pub(super) whole_words: bool,
     /// The same in each copy of the message.
     pub(super) speech: Option<u64>,
+    /// Its place among the passages of a related conversation.
+    pub(super) rank: u8,
 }
 
 /// `None` if the message does not count.
@@ -98,7 +88,9 @@ impl<'a> Checker<'a> {
             (!is_refused && matcher.may_match(cells.each_ref().map(|cell| &**cell)))
                 .then(|| Stored::from_row(row))?
         })?;
-        let Some(row) = likely.flatten() else { return Ok(None) };
+        let Some(row) = likely.flatten().filter(|row| self.query.admits_role(&row.message.role)) else {
+            return Ok(None);
+        };
         let Some(owner) = self.owner(sessions, &row.message.session_id)? else { return Ok(None) };
         let readable = Readable::of(&row.message);
         let verdict = match readable.judge(matcher, &row.cells()) {
@@ -106,7 +98,17 @@ impl<'a> Checker<'a> {
             verdict => verdict,
         };
         Ok(verdict.map(|(evidence, whole_words)| {
-            (owner, Match { part, id, evidence, whole_words, speech: Fingerprint::of(&row.message).speech() })
+            (
+                owner,
+                Match {
+                    part,
+                    id,
+                    evidence,
+                    whole_words,
+                    speech: Fingerprint::of(&row.message).speech(),
+                    rank: 0,
+                },
+            )
         }))
     }
 
@@ -118,17 +120,17 @@ impl<'a> Checker<'a> {
         let ids = chain.ids();
         self.spend(SESSION_BYTES * ids.len());
         let mut owner = None;
-        if filter.admits_even_unlisted(&chain, sessions.is_pinned(&chain)) {
+        if filter.admits_even_unlisted(&chain, sessions.is_pinned(&chain))
+            && sessions.meets_conditions(filter, &chain)?
+        {
             let last_active = sessions.last_active(&chain)?;
-            owner = filter
-                .admits_activity(last_active)
-                .then(|| Arc::new(Owner { chain, last_active, is_outline: false }));
+            owner = filter.admits_activity(last_active).then(|| Arc::new(Owner { chain, last_active }));
         }
         self.owners.borrow_mut().extend(ids.into_iter().map(|id| (id, owner.clone())));
         Ok(owner)
     }
 
-    fn owner(&self, sessions: &Sessions, id: &str) -> Result<Option<Arc<Owner>>> {
+    pub(super) fn owner(&self, sessions: &Sessions, id: &str) -> Result<Option<Arc<Owner>>> {
         if let Some(known) = self.known_owner(id) {
             return Ok(known);
         }
@@ -149,7 +151,7 @@ impl<'a> Checker<'a> {
         let Some(chain) = chain else { return Ok(None) };
         self.spend(ROW_BYTES);
         let last_active = sessions.last_active(&chain)?;
-        Ok(last_active.is_some().then_some(Owner { chain, last_active, is_outline: true }))
+        Ok(last_active.is_some().then_some(Owner { chain, last_active }))
     }
 
     fn known_owner(&self, session: &str) -> Option<Option<Arc<Owner>>> {

@@ -1,6 +1,13 @@
-//! Text as search compares it: without case and accents, and with a way back to the original bytes.
+//! Text as search compares it: composed, without case and accents, and with a way back to the original bytes.
 
+use std::borrow::Cow;
+use std::ops::Range;
+
+use unicode_normalization::UnicodeNormalization;
 use unicode_normalization::char::{decompose_canonical, is_combining_mark};
+use unicode_segmentation::UnicodeSegmentation;
+
+use crate::model::composed;
 
 /// These all compare as the first.
 pub(super) const APOSTROPHES: [char; 3] = ['\'', '‘', '’'];
@@ -16,22 +23,43 @@ impl Folded {
         if original.is_ascii() {
             return Self { text: original.to_ascii_lowercase(), shifts: Vec::new() };
         }
-        let (mut text, mut shifts) = (String::with_capacity(original.len()), Vec::new());
+        let mut folded = Self { text: String::with_capacity(original.len()), shifts: Vec::new() };
         let mut copied = 0;
-        for (at, c) in original.char_indices().filter(|(_, c)| !c.is_ascii() && !is_unspaced(*c)) {
-            let folded = fold_char(c);
-            if folded != Some(c) {
-                text.push_str(&original[copied..at]);
-                text.extend(folded);
-                copied = at + c.len_utf8();
-                if folded.map(char::len_utf8) != Some(c.len_utf8()) {
-                    shifts.push((text.len(), copied));
+        if let Cow::Borrowed(_) = composed(original) {
+            for (at, c) in original.char_indices().filter(|(_, c)| !c.is_ascii() && !is_unspaced(*c)) {
+                if let other = fold_char(c)
+                    && other != Some(c)
+                {
+                    copied = folded.replace(original, copied, at..at + c.len_utf8(), other);
                 }
             }
+        } else {
+            // Characters compose only within what a reader takes for one.
+            for (at, parts) in original.grapheme_indices(true).filter(|(_, parts)| !parts.is_ascii()) {
+                copied =
+                    folded.replace(original, copied, at..at + parts.len(), parts.nfc().filter_map(fold_char));
+            }
         }
-        text.push_str(&original[copied..]);
-        text.make_ascii_lowercase();
-        Self { text, shifts }
+        folded.text.push_str(&original[copied..]);
+        folded.text.make_ascii_lowercase();
+        folded
+    }
+
+    /// Goes on from `copied` to the end of `old`, with `new` in its place. Returns that end.
+    fn replace(
+        &mut self,
+        original: &str,
+        copied: usize,
+        old: Range<usize>,
+        new: impl IntoIterator<Item = char>,
+    ) -> usize {
+        self.text.push_str(&original[copied..old.start]);
+        let start = self.text.len();
+        self.text.extend(new);
+        if self.text.len() - start != old.len() {
+            self.shifts.push((self.text.len(), old.end));
+        }
+        old.end
     }
 
     /// The place in the original of a place in the folded text.
@@ -92,10 +120,10 @@ mod tests {
 
     #[test]
     fn places_lead_back_past_characters_that_changed_length() {
-        let source = "Crème E\u{301}té İ 灯 Мой ΌΣΟΣ end";
+        let source = "Crème E\u{301}té İ 灯 Мои\u{306} ΌΣΟΣ \u{1100}\u{1161} end";
         let folded = Folded::new(source);
-        assert_eq!(folded.text, "creme ete i 灯 мой οσοσ end");
-        for word in ["ete", "灯", "end"] {
+        assert_eq!(folded.text, "creme ete i 灯 мой οσοσ 가 end");
+        for word in ["ete", "灯", "мой", "가", "end"] {
             let at = folded.text.find(word).unwrap();
             let original = &source[folded.in_original(at)..folded.in_original(at + word.len())];
             assert_eq!(fold(original), word);

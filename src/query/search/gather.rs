@@ -28,6 +28,10 @@ pub(super) struct Candidate {
 }
 
 impl Candidate {
+    pub(super) fn new(owner: Arc<Owner>, matches: Vec<Match>) -> Self {
+        Self { owner, name: None, matches }
+    }
+
     pub(super) fn standing(&self) -> Standing {
         let all = self.matches.iter().map(|it| (it.evidence, it.whole_words)).chain(self.name);
         let best =
@@ -77,6 +81,12 @@ impl Gathered {
         best
     }
 
+    /// For a store that has changed: a session that the filter refused may pass now, and titles may be new.
+    pub(super) fn forget_verdicts(&mut self) {
+        self.owners.retain(|_, owner| owner.is_some());
+        self.fill.names = 0;
+    }
+
     pub(super) fn absorb(&mut self, step: Self) {
         // Whatever is found has an owner, so there is nothing to merge with.
         if self.owners.is_empty() {
@@ -109,7 +119,7 @@ impl Gathered {
     }
 
     fn candidate(&mut self, owner: &Arc<Owner>) -> &mut Candidate {
-        let fresh = || Candidate { owner: owner.clone(), name: None, matches: Vec::new() };
+        let fresh = || Candidate::new(owner.clone(), Vec::new());
         self.candidates.entry(owner.chain.root().id.clone()).or_insert_with(fresh)
     }
 }

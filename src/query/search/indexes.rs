@@ -1,16 +1,10 @@
-//! Hermes' two full-text indexes, and the scan that stands in for them. Both only suggest messages.
-
-use std::ops::ControlFlow;
+//! Hermes' two full-text indexes. They only suggest messages.
 
 use rusqlite::types::ValueRef;
 
-use super::{Gap, Matcher};
+use super::Gap;
 use crate::store::{Cells, Columns, Layout, ReadTransaction, SearchIndex, TRIGRAMS, WORDS};
 use crate::{ErrorKind, Result};
-
-/// The work of one step of a scan. A row counts as its text and a little more.
-const SCAN_BYTES: usize = 64 << 20;
-const ROW_BYTES: usize = 256;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(super) enum Index {
@@ -130,7 +124,7 @@ pub(super) fn audit(db: &ReadTransaction) -> Result<Option<Gap>> {
 }
 
 /// FTS5 keeps its number of rows as the first varint of its record 1.
-fn indexed_rows(db: &ReadTransaction, table: &str) -> Result<u64> {
+pub(super) fn indexed_rows(db: &ReadTransaction, table: &str) -> Result<u64> {
     let rows = db.first(&format!("SELECT block FROM {table}_data WHERE id = 1"), [], |row| {
         let ValueRef::Blob(record) = row.cell(0) else { return 0 };
         let length = record.iter().position(|byte| byte & 0x80 == 0).map_or(0, |last| last + 1);
@@ -140,31 +134,11 @@ fn indexed_rows(db: &ReadTransaction, table: &str) -> Result<u64> {
 }
 
 /// A broken index is no reason to fail, since the messages can be read without it.
-fn unless_damaged<T>(outcome: Result<T>) -> Result<Option<T>> {
+pub(super) fn unless_damaged<T>(outcome: Result<T>) -> Result<Option<T>> {
     match outcome {
         Err(error) if matches!(error.kind(), ErrorKind::Damaged | ErrorKind::Database) => Ok(None),
         outcome => outcome.map(Some),
     }
-}
-
-/// Reads on from under the id `below`, until it has `most` suggestions or has done one step's work.
-pub(super) fn scan(db: &ReadTransaction, matcher: &Matcher, below: i64, most: usize) -> Result<Suggested> {
-    let (mut ids, mut bytes) = (Vec::new(), 0);
-    let sql = "SELECT id, content, tool_name, tool_calls FROM messages WHERE id < ? ORDER BY id DESC";
-    let reached = db.each(sql, [below], |row| {
-        let id = row.integer(0).unwrap_or(0);
-        let cells = [1, 2, 3].map(|column| row.str(column).unwrap_or_default());
-        if matcher.may_match(cells.each_ref().map(|cell| &**cell)) {
-            ids.push(id);
-        }
-        bytes += ROW_BYTES + cells.iter().map(|cell| cell.len()).sum::<usize>();
-        Ok(if ids.len() < most && bytes < SCAN_BYTES {
-            ControlFlow::Continue(())
-        } else {
-            ControlFlow::Break(id)
-        })
-    })?;
-    Ok(Suggested { ids, reached })
 }
 
 /// How many ids lie under `below`, of how many in all.

@@ -5,7 +5,9 @@ use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
+use super::pattern::Pattern;
 use super::{Folded, Term};
+use crate::Result;
 
 /// Finds the words of a query in any text.
 #[derive(Clone, Debug, Default, Serialize, Deserialize)]
@@ -13,15 +15,27 @@ use super::{Folded, Term};
 pub struct Matcher {
     words: Words,
     alternatives: Arc<[Alternative]>,
+    /// It stands in place of any words.
+    pattern: Option<Arc<Pattern>>,
+}
+
+impl PartialEq for Matcher {
+    fn eq(&self, other: &Self) -> bool {
+        self.words == other.words
+    }
 }
 
 /// The words as they were typed, from which a matcher is made again.
-#[derive(Clone, Debug, Default, Serialize, Deserialize)]
-struct Words(Vec<String>);
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
+struct Words {
+    words: Vec<String>,
+    pattern: Option<String>,
+}
 
 impl From<Words> for Matcher {
-    fn from(words: Words) -> Self {
-        super::syntax::parse(&words.0.iter().map(String::as_str).collect::<Vec<_>>())
+    fn from(Words { words, pattern }: Words) -> Self {
+        let of_words = || super::syntax::parse(&words.iter().map(String::as_str).collect::<Vec<_>>());
+        pattern.and_then(|pattern| Self::regex(&pattern).ok()).unwrap_or_else(of_words)
     }
 }
 
@@ -41,26 +55,40 @@ pub(super) struct Alternative {
 
 impl Matcher {
     pub(super) fn new(words: &[&str], alternatives: Vec<Alternative>) -> Self {
-        Self {
-            words: Words(words.iter().map(|word| word.to_string()).collect()),
-            alternatives: alternatives.into(),
-        }
+        let words = Words { words: words.iter().map(|word| word.to_string()).collect(), pattern: None };
+        Self { words, alternatives: alternatives.into(), pattern: None }
+    }
+
+    /// Finds a regular expression, in any case. One that is malformed or too large is an error.
+    pub fn regex(pattern: &str) -> Result<Self> {
+        let words = Words { words: Vec::new(), pattern: Some(pattern.into()) };
+        Ok(Self { words, pattern: Some(Pattern::new(pattern)?.into()), ..Self::default() })
+    }
+
+    pub(super) fn pattern(&self) -> Option<&Pattern> {
+        self.pattern.as_deref()
     }
 
     /// Whether there is nothing to look for.
     pub fn is_empty(&self) -> bool {
-        self.alternatives.is_empty()
+        self.alternatives.is_empty() && self.pattern.is_none()
     }
 
     /// Whether this one text meets the whole query: it has every word of one side of an `OR`, and nothing
     /// that is excluded. As in a search, a word may also match as Hermes reads it, without its punctuation.
     pub fn accepts_text(&self, text: &str) -> bool {
+        if let Some(pattern) = self.pattern() {
+            return pattern.is_in(text);
+        }
         let seen = [Folded::new(text)];
         self.accepts(&seen, |term| term.is_in(&seen[0]) || term.is_loosely_in(&seen[0]))
     }
 
     /// The bytes of `text` at which any wanted word stands, in order and without overlaps.
     pub fn ranges(&self, text: &str) -> Vec<Range<usize>> {
+        if let Some(pattern) = self.pattern() {
+            return pattern.find(text).collect();
+        }
         let folded = Folded::new(text);
         let mut found = Vec::new();
         for term in self.terms() {
@@ -80,7 +108,11 @@ impl Matcher {
         });
         found
             .into_iter()
-            .map(|range| folded.in_original(range.start)..folded.in_original(range.end))
+            .map(|range| {
+                // A match can begin or end among the parts of one character.
+                text.floor_char_boundary(folded.in_original(range.start))
+                    ..text.ceil_char_boundary(folded.in_original(range.end))
+            })
             .collect()
     }
 
@@ -94,6 +126,9 @@ impl Matcher {
 
     /// A quick test of the stored cells, which most messages that do not match already fail.
     pub(super) fn may_match(&self, cells: [&str; 3]) -> bool {
+        if let Some(pattern) = self.pattern() {
+            return cells.iter().any(|cell| pattern.may_be_in(cell));
+        }
         let texts = cells.map(|cell| Folded::new(cell).text);
         let is_encoded = |text: &String| text.contains("\\u") || text.contains('\x1b');
         self.accepts(&[], |term| texts.iter().any(|text| term.has_anchor_in(text)))

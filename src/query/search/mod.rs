@@ -4,40 +4,52 @@
 //! messages; the [`Matcher`] decides, so the answer is the same on every index layout and with none.
 
 mod check;
+mod completion;
+mod filter_words;
 mod fold;
 mod gather;
 mod indexes;
 mod matcher;
 mod names;
+mod pattern;
 mod plan;
 mod position;
 mod present;
 mod rank;
+mod related;
 mod request;
 mod results;
+mod scan;
 mod syntax;
 mod term;
 mod text;
+mod tool_text;
 
+pub use completion::{Completion, Vocabulary};
+pub use filter_words::{source_meant, stored_sources};
 pub use matcher::Matcher;
 pub use rank::Sort;
-pub use request::{Completion, Query, Vocabulary, source_meant, stored_sources};
-pub use results::{Found, Gap, Hit, Partial, Results};
+pub use request::Query;
+pub use results::{Closeness, Found, Gap, Hit, Partial, Results};
 
 use super::{ListRequest, Sessions, list_all, tally};
-use crate::store::{ReadTransaction, Reader};
+use crate::store::{Cells, Part, ReadTransaction, Reader};
 use crate::{OnProgress, Progress, Result};
 use check::{Checker, Match, Owner, Owners, Stored};
 use fold::{APOSTROPHES, Folded};
 use gather::{Candidate, Gathered, Gatherer};
 use indexes::{Index, Lookup, Question, Suggested};
 use matcher::Alternative;
-use plan::Pass;
+use plan::{Pass, Reach};
 use position::Position;
 use present::{Layout, Presenter};
 use rank::{Evidence, HITS_THAT_COUNT, RUNS_PER_JOB, Standing};
+use related::{Related, Words};
 use term::{Ending, TRIGRAM, Term};
 use text::Readable;
+
+/// A query of this many words is a question, or a text that was pasted.
+const QUESTION_WORDS: usize = 6;
 
 /// A search of one store, as far as it has come. A step that fails or is cancelled can be tried again.
 #[derive(Debug)]
@@ -51,14 +63,20 @@ pub struct Search {
     position: Position,
     gathered: Gathered,
     presenter: Presenter,
+    /// `None` until they have been sought.
+    related: Option<(Related, Presenter)>,
+    /// The highest message id when the search began, or last caught up.
+    newest: i64,
 }
 
 impl Search {
     /// This reads nothing yet. Each conversation will show up to `hits` of its messages.
     pub fn new(query: Query, sort: Sort, hits: Option<usize>) -> Self {
-        let (names, position) = (query.role.is_none().then_some(0), Position::start(&query.matcher));
-        let (gathered, presenter) = Default::default();
-        Self { names, position, query, sort, hits, windows: 1, gathered, presenter }
+        let position =
+            Position::start(&query.matcher, if query.quick { Reach::Indexes } else { Reach::AllText });
+        let (names, (gathered, presenter, related, newest)) =
+            (query.searches_names().then_some(0), Default::default());
+        Self { names, position, query, sort, hits, windows: 1, gathered, presenter, related, newest }
     }
 
     /// Takes one short step if there is one to take, and gives the best `limit` conversations so far.
@@ -67,9 +85,61 @@ impl Search {
         self.query.check_length()?;
         if self.query.matcher.is_empty() {
             return self.list(reader, limit);
+        } else if self.related_are_due(limit) {
+            self.find_related(reader)?;
+        } else {
+            self.step(reader, !self.position.is_at_start(), limit)?;
         }
-        self.step(reader, !self.position.is_at_start(), limit)?;
         self.results(reader, limit)
+    }
+
+    /// Takes in what has changed in the store since a search that is not under way began.
+    pub(crate) fn catch_up(&mut self, reader: &Reader) -> Result<()> {
+        if self.query.matcher.is_empty() || self.partial().is_some_and(Partial::is_under_way) {
+            return Ok(());
+        }
+        let before = self.newest;
+        self.gathered.forget_verdicts();
+        self.presenter.forget_rows();
+        self.related.iter_mut().for_each(|(_, presenter)| presenter.forget_rows());
+        while let Some((newest, gathered)) = reader.read(|db| self.check_new_messages(db))? {
+            self.newest = newest;
+            self.gathered.absorb(gathered);
+        }
+        self.names = self.query.searches_names().then_some(0);
+        self.step(reader, true, None)?;
+        // A scan for each new message would never end beside a busy gateway.
+        if self.newest > before && self.related.is_some() && !Words::of(&self.query.matcher).needs_scan() {
+            self.find_related(reader)?;
+        }
+        Ok(())
+    }
+
+    fn check_new_messages(&self, db: &ReadTransaction) -> Result<Option<(i64, Gathered)>> {
+        let sql = "SELECT id FROM messages WHERE id > ? ORDER BY id LIMIT 1000";
+        let ids: Vec<_> = db.all(sql, [self.newest], |row| row.integer(0))?.into_iter().flatten().collect();
+        let mut gatherer = Gatherer::new(db, &self.query, self.sort, &self.gathered, usize::MAX);
+        let checked = gatherer.take_messages(Part::Store, &ids)?;
+        Ok(ids[..checked].last().map(|last| (*last, gatherer.finish())))
+    }
+
+    /// They come once the indexes have given all that they have, and only if there is room for them.
+    fn related_are_due(&self, limit: Option<usize>) -> bool {
+        let is_their_turn = || match self.position.pass() {
+            Some((Pass::Scan(_), _)) => !Words::of(&self.query.matcher).needs_scan(),
+            pass => pass.is_none(),
+        };
+        self.query.related
+            && self.related.is_none()
+            && limit.is_none_or(|limit| self.gathered.candidates.len() < limit)
+            && !self.position.is_at_start()
+            && is_their_turn()
+    }
+
+    fn find_related(&mut self, reader: &Reader) -> Result<()> {
+        let found = related::find(reader, &self.query, |root| self.gathered.candidates.contains_key(root))?;
+        self.related = Some((found, Presenter::default()));
+        Ok(())
     }
 
     /// Doubles the window of newest hits.
@@ -78,9 +148,14 @@ impl Search {
     }
 
     /// Takes every step, and widens the window until it holds `limit` conversations. With no limit on
-    /// conversations or on hits, it finds everything.
+    /// conversations or on hits, it finds everything. With both, a long question that wants related results asks
+    /// only the word index.
     pub fn finish(&mut self, reader: &Reader, limit: Option<usize>, progress: OnProgress) -> Result<Results> {
         self.query.check_length()?;
+        let is_question = self.query.related && self.query.matcher.terms().count() >= QUESTION_WORDS;
+        if is_question && !self.query.quick && self.position.is_at_start() && limit.and(self.hits).is_some() {
+            self.position = Position::start(&self.query.matcher, Reach::WholeWords);
+        }
         while !self.query.matcher.is_empty() {
             let enough =
                 self.hits.is_some() && limit.is_some_and(|limit| self.gathered.candidates.len() >= limit);
@@ -111,6 +186,7 @@ impl Search {
             None if self.names.is_some() || position.pass().is_some() => {
                 Some(Partial::Window { hits: fill.hits + fill.names })
             }
+            None if self.position.reach() != Reach::AllText => Some(Partial::IndexesOnly),
             None => {
                 self.query.matcher.alternatives().iter().any(plan::is_short).then_some(Partial::ShortWords)
             }
@@ -124,7 +200,13 @@ impl Search {
         }
 
         let (gathered, rows);
-        ((self.names, self.position, gathered), rows) = reader.read(|db| {
+        ((self.names, self.position, gathered), rows, self.newest) = reader.read(|db| {
+            let newest = match self.position.is_at_start() {
+                true => {
+                    db.first("SELECT max(id) FROM messages", [], |row| row.integer(0))?.flatten().unwrap_or(0)
+                }
+                false => self.newest,
+            };
             let (names, position, gathered) = self.go_on(db, run_on)?;
             // A search that is over in one step need not open the store again for its rows.
             let mut rows = Vec::new();
@@ -133,11 +215,11 @@ impl Search {
                     Layout { matcher: &self.query.matcher, hits: self.hits, floor: position.floor() };
                 rows = self.presenter.make_plain(db, &gathered.best(self.sort, limit), layout)?;
             }
-            Ok(((names, position, gathered), rows))
+            Ok(((names, position, gathered), rows, newest))
         })?;
         self.gathered.absorb(gathered);
         self.presenter.keep(rows);
-        Ok(())
+        self.query.matcher.pattern().map_or(Ok(()), pattern::Pattern::check_time)
     }
 
     fn go_on(&self, db: &ReadTransaction, run_on: bool) -> Result<(Option<usize>, Position, Gathered)> {
@@ -162,7 +244,27 @@ impl Search {
     fn results(&mut self, reader: &Reader, limit: Option<usize>) -> Result<Results> {
         let layout = Layout { matcher: &self.query.matcher, hits: self.hits, floor: self.position.floor() };
         let rows = self.presenter.rows(reader, self.gathered.best(self.sort, limit), layout)?;
-        Ok(Results { rows, total: self.gathered.candidates.len(), partial: self.partial() })
+        let partial = self.partial().max(self.related_are_due(limit).then_some(Partial::Searching));
+        let mut results =
+            Results { rows, total: self.gathered.candidates.len(), partial, ..Results::default() };
+        if let Some((related, presenter)) = &mut self.related {
+            let is_new = |it: &&(Standing, Candidate)| {
+                !self.gathered.candidates.contains_key(&it.1.owner.chain.root().id)
+            };
+            let others =
+                related.found.iter().filter(is_new).map(|(standing, it)| (standing.clone(), it)).collect();
+            let mut others = rank::sorted(others, self.sort, |(standing, _)| standing);
+            (results.related, results.total) = (others.len(), results.total + others.len());
+            others.truncate(limit.map_or(usize::MAX, |limit| limit.saturating_sub(results.rows.len())));
+            results.corrections.extend(related.corrections.iter().filter(|_| !others.is_empty()).cloned());
+            // Any passage may be a copy, since only some of the messages were read.
+            results.rows.extend(presenter.rows(
+                reader,
+                others,
+                Layout { matcher: &related.matcher, floor: i64::MAX, ..layout },
+            )?);
+        }
+        Ok(results)
     }
 
     /// With filter words alone, a search is a list.
@@ -183,10 +285,12 @@ impl Search {
                     conversation: conversation.clone(),
                     hits: Vec::new(),
                     hit_count: 0,
+                    r#match: Closeness::Exact,
+                    related_words: None,
                 }));
             }
             Ok(rows)
         })?;
-        Ok(Results { total: rows.len().max(total as usize), rows, partial: None })
+        Ok(Results { total: rows.len().max(total as usize), rows, ..Results::default() })
     }
 }

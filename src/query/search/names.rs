@@ -33,7 +33,7 @@ pub(super) fn matching(db: &ReadTransaction, matcher: &Matcher) -> Result<Vec<Na
     for (part, db) in db.parts() {
         let mut own = by_title(db, matcher)?;
         own.extend(by_id(db, matcher)?);
-        if matcher.terms().all(Term::is_short) {
+        if matcher.pattern().is_none() && matcher.terms().all(Term::is_short) {
             own.extend(by_recent_prompt(db, matcher)?);
         }
         named.extend(own.into_iter().map(|it| Named { rowid: part.shared_rowid(it.rowid), ..it }));
@@ -58,7 +58,9 @@ fn by_title(db: &ReadTransaction, matcher: &Matcher) -> Result<Vec<Named>> {
     let mut typos: Vec<_> = matcher.terms().filter_map(Typos::of).collect();
     let mut found = Vec::new();
     db.each("SELECT rowid, title FROM sessions WHERE title IS NOT NULL", [], |row| {
-        if let Some(title) = row.cell(1).as_bytes().ok().filter(|title| is_latin(title)) {
+        if let Some(title) =
+            row.cell(1).as_bytes().ok().filter(|title| is_latin(title) && matcher.pattern().is_none())
+        {
             let may_have = |term: &Term| typos.iter().all(|it| it.word != term.folded || it.may_be_in(title));
             if !matcher.accepts(&[], may_have) {
                 return Ok(ControlFlow::Continue(()));
@@ -70,7 +72,8 @@ fn by_title(db: &ReadTransaction, matcher: &Matcher) -> Result<Vec<Named>> {
             term.is_part_of(&folded)
                 || typos.iter_mut().any(|it| it.word == term.folded && it.forgive(&folded.text))
         };
-        let verdict = judge(matcher, &folded).or_else(|| {
+        let by_pattern = matcher.pattern().filter(|it| it.is_in(&title)).map(|_| (Evidence::Name, true));
+        let verdict = by_pattern.or_else(|| judge(matcher, &folded)).or_else(|| {
             matcher.accepts(slice::from_ref(&folded), nearly).then_some((Evidence::NameWithTypo, false))
         });
         if let Some(verdict) = verdict {

@@ -17,9 +17,36 @@ pub(super) enum Pass {
     Scan(Gap),
 }
 
+/// How far a search goes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub(super) enum Reach {
+    AllText,
+    Indexes,
+    /// For a question, whose words are hardly ever all in one message.
+    WholeWords,
+}
+
+impl Reach {
+    /// Whether to read every message when an index does not answer.
+    pub(super) fn scans_for(self, gap: Gap) -> bool {
+        self == Self::AllText || self == Self::WholeWords && gap != Gap::Word
+    }
+}
+
+pub(super) fn passes(matcher: &Matcher, reach: Reach) -> Vec<Pass> {
+    match reach {
+        _ if matcher.pattern().is_some() => vec![Pass::Scan(Gap::Pattern)],
+        Reach::AllText => all_passes(matcher),
+        Reach::Indexes => {
+            all_passes(matcher).into_iter().filter(|it| matches!(it, Pass::Indexed(_))).collect()
+        }
+        Reach::WholeWords => vec![Pass::Indexed(whole_words(matcher).into_iter().collect())],
+    }
+}
+
 /// Lookups by whole word and by trigram read only as far as they are asked. One by prefix first reads
 /// every entry, so it comes after them: a word that is common has filled the window by then.
-pub(super) fn passes(matcher: &Matcher) -> Vec<Pass> {
+fn all_passes(matcher: &Matcher) -> Vec<Pass> {
     let quick = [whole_words(matcher), lookup(matcher, Index::Trigrams, by_trigrams)];
     let mut passes = vec![Pass::Indexed(quick.into_iter().flatten().collect())];
     let mut sought = matcher.alternatives().iter().filter(|alternative| !is_short(alternative)).peekable();
@@ -116,6 +143,6 @@ fn all_of(conditions: impl Iterator<Item = String>) -> Option<String> {
 }
 
 /// Inside quotes, FTS5 takes everything as text.
-fn quote(text: &str) -> String {
+pub(super) fn quote(text: &str) -> String {
     format!("\"{}\"", text.replace('"', "\"\""))
 }

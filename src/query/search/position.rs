@@ -2,13 +2,14 @@
 
 use std::collections::VecDeque;
 
-use super::plan::Pass;
+use super::plan::{Pass, Reach};
+use super::scan::{self, Stretch};
 use super::{Gap, Gatherer, Matcher, Question, Suggested, indexes, plan};
 use crate::Result;
 use crate::store::ReadTransaction;
 use crate::store::{Cells, Part};
 
-/// Ids asked of an index or a scan at a time. Each request asks for more, since one by prefix pays in
+/// Ids asked of an index at a time. Each request asks for more, since one by prefix pays in
 /// full every time.
 const FIRST_SUGGESTIONS: usize = 1_500;
 const MOST_SUGGESTIONS: usize = 200_000;
@@ -18,8 +19,12 @@ const MOST_SUGGESTIONS: usize = 200_000;
 pub(super) struct Position(Vec<InOneStore>);
 
 impl Position {
-    pub(super) fn start(matcher: &Matcher) -> Self {
-        Self(vec![InOneStore::start(matcher, Part::Store, i64::MAX)])
+    pub(super) fn start(matcher: &Matcher, reach: Reach) -> Self {
+        Self(vec![InOneStore::start(matcher, reach, Part::Store, i64::MAX)])
+    }
+
+    pub(super) fn reach(&self) -> Reach {
+        self.0[0].reach
     }
 
     pub(super) fn is_at_start(&self) -> bool {
@@ -56,8 +61,9 @@ impl Position {
         gatherer: &mut Gatherer,
     ) -> Result<()> {
         if self.is_at_start() && self.0.len() == 1 {
-            let newest = newest_only_kept(db)?;
-            self.0.extend(newest.map(|id| InOneStore::start(matcher, Part::Kept, id.saturating_add(1))));
+            let (newest, reach) = (newest_only_kept(db)?, self.reach());
+            self.0
+                .extend(newest.map(|id| InOneStore::start(matcher, reach, Part::Kept, id.saturating_add(1))));
         }
         self.0.retain(|it| db.part(it.part).is_ok());
         self.next().map_or(Ok(()), |at| self.0[at].go_on(db, matcher, gatherer))
@@ -65,7 +71,7 @@ impl Position {
 }
 
 /// Hermes deletes the oldest, so most of the kept store need not be searched.
-fn newest_only_kept(db: &ReadTransaction) -> Result<Option<i64>> {
+pub(super) fn newest_only_kept(db: &ReadTransaction) -> Result<Option<i64>> {
     let (sql, mut newest) = ("SELECT max(id) FROM messages WHERE session_id = ?", None);
     for id in db.only_kept()? {
         newest = newest.max(db.part(Part::Kept)?.first(sql, [id], |row| row.integer(0))?.flatten());
@@ -76,6 +82,8 @@ fn newest_only_kept(db: &ReadTransaction) -> Result<Option<i64>> {
 #[derive(Clone, Debug)]
 struct InOneStore {
     part: Part,
+    reach: Reach,
+    stretch: Stretch,
     /// No message from this id up counts.
     ceiling: i64,
     /// The first is under way.
@@ -92,11 +100,13 @@ struct InOneStore {
 }
 
 impl InOneStore {
-    fn start(matcher: &Matcher, part: Part, ceiling: i64) -> Self {
+    fn start(matcher: &Matcher, reach: Reach, part: Part, ceiling: i64) -> Self {
         Self {
             part,
             ceiling,
-            passes: plan::passes(matcher).into(),
+            reach,
+            stretch: Stretch::below(ceiling),
+            passes: plan::passes(matcher, reach).into(),
             pending: Vec::new(),
             below: Some(i64::MAX),
             suggestions: FIRST_SUGGESTIONS,
@@ -116,7 +126,7 @@ impl InOneStore {
         if self.pending.is_empty() && self.below.is_none() {
             let scanned = matches!(self.passes.pop_front(), Some(Pass::Scan(_)));
             (self.below, self.floor) = (Some(i64::MAX), i64::MIN);
-            if let Some(gap) = self.gap.filter(|_| !scanned) {
+            if let Some(gap) = self.gap.filter(|gap| !scanned && self.reach.scans_for(*gap)) {
                 self.passes = [Pass::Scan(gap)].into();
             }
         }
@@ -132,7 +142,10 @@ impl InOneStore {
                 indexes::merge(replies.collect::<Result<_>>()?, most)
             }
             Some(Pass::Scan(_)) => {
-                let suggested = indexes::scan(db, matcher, below, FIRST_SUGGESTIONS)?;
+                let look = |id, cells: [&str; 3]| matcher.may_match(cells).then_some(id);
+                let (ids, next) = scan::read(db, self.stretch.moved_below(below), look)?;
+                self.stretch = next.unwrap_or(self.stretch);
+                let suggested = Suggested { ids, reached: next.map(|it| it.below) };
                 let (left, all) = indexes::remaining(db, suggested.reached.unwrap_or(0))?;
                 self.percent = (100.0 - 100.0 * left as f64 / all.max(1) as f64) as u8;
                 (suggested, None)

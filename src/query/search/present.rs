@@ -2,7 +2,7 @@
 
 use std::collections::{HashMap, HashSet};
 
-use super::{Candidate, Found, Hit, Match, Matcher, Readable, Standing, Stored};
+use super::{Candidate, Closeness, Found, Hit, Match, Matcher, Readable, Standing, Stored};
 use crate::Result;
 use crate::query::{Extent, Sessions, transcript};
 use crate::store::Part;
@@ -100,6 +100,10 @@ impl Presenter {
         self.make(db, &plain.take(BATCH).collect::<Vec<_>>(), layout)
     }
 
+    pub(super) fn forget_rows(&mut self) {
+        self.rows.clear();
+    }
+
     pub(super) fn keep(&mut self, rows: Vec<Made>) {
         self.rows.extend(rows.into_iter().map(|made| (made.root.clone(), made)));
     }
@@ -112,7 +116,7 @@ impl Presenter {
     ) -> Result<Vec<Made>> {
         let sessions = Sessions::new(db);
         let rows = batch.iter().map(|(standing, candidate)| {
-            let Some(chain) = candidate.owner.whole_chain(&sessions)? else { return Ok(None) };
+            let Some(chain) = sessions.chain_by_id(root(candidate))? else { return Ok(None) };
             let matches = logical(&candidate.matches, self.copies.get(root(candidate)));
             let shown = matches.iter().take(layout.hits.unwrap_or(usize::MAX));
             let hits = shown.filter_map(|it| hit(db, it, layout.matcher).transpose());
@@ -120,6 +124,8 @@ impl Presenter {
                 conversation: sessions.conversation(&chain)?,
                 hits: hits.collect::<Result<_>>()?,
                 hit_count: matches.len(),
+                r#match: if standing.is_related() { Closeness::Related } else { Closeness::Exact },
+                related_words: standing.is_related().then(|| layout.matcher.clone()),
                 standing: standing.clone(),
             };
             Ok(Some(Made { root: root(candidate).to_owned(), row, from: candidate.matches.len() }))
@@ -181,17 +187,25 @@ fn logical(matches: &[Match], copies: Option<&Copies>) -> Vec<Match> {
             });
         }
     }
-    matches.sort_by_key(|it| (it.evidence, !it.whole_words, it.id));
+    matches.sort_by_key(|it| (it.evidence, !it.whole_words, it.rank, it.id));
     matches
 }
 
 fn hit(db: &ReadTransaction, found: &Match, matcher: &Matcher) -> Result<Option<Hit>> {
     Ok(Stored::read(db.part(found.part)?, found.id)?.map(|row| {
-        let (snippet, marks) = Readable::of(&row.message).snippet(matcher, &row.cells());
+        let (snippet, marks) = Readable::of(&row.message).snippet(matcher, &row.message);
         Hit {
             message_id: found.id,
             session_id: row.message.session_id,
             role: row.message.role,
+            kind: row.message.kind,
+            timestamp: row.message.timestamp,
+            tool_name: row.message.tool_name.or(row
+                .message
+                .tool_calls
+                .into_iter()
+                .next()
+                .map(|call| call.name)),
             snippet,
             marks,
         }

@@ -40,6 +40,8 @@ pub(super) enum Evidence {
     Work,
     /// A few characters of an id, or a match only as Hermes reads the query and the stored text.
     Loose,
+    /// It does not meet the query word for word.
+    Related,
 }
 
 /// All that the order of a conversation depends on. It compares across profiles.
@@ -70,10 +72,23 @@ impl Standing {
         }
     }
 
+    /// Its score has taken into account whether a person took part.
+    pub(super) fn related(chain: &Chain, last_active: Option<f64>, score: f64) -> Self {
+        Self { score, ..Self::new(chain, last_active, (Evidence::Related, false), 0) }
+    }
+
+    pub(super) fn is_related(&self) -> bool {
+        self.evidence == Evidence::Related
+    }
+
     fn compare(&self, other: &Self, sort: Sort) -> Ordering {
         let key = |it: &Self| match sort {
-            Sort::Relevance => (Some((it.evidence, it.unattended)), Reverse(Some(it.score))),
-            Sort::Active => (None, Reverse(it.last_active)),
+            Sort::Relevance => (
+                it.is_related(),
+                Some((it.evidence, it.unattended && !it.is_related())),
+                Reverse(Some(it.score)),
+            ),
+            Sort::Active => (it.is_related(), None, Reverse(it.last_active)),
         };
         key(self)
             .partial_cmp(&key(other))
@@ -100,7 +115,13 @@ pub(super) fn sorted<T>(mut rows: Vec<T>, sort: Sort, standing: impl Fn(&T) -> &
         let crowds = it.job.as_ref().is_some_and(|job| earlier(&mut runs, job) >= RUNS_PER_JOB)
             || it.unattended && earlier(&mut unattended, &it.source) >= UNATTENDED_PER_SOURCE;
         let turn = earlier(&mut turns, (it.evidence, crowds, &it.source)) / TURN;
-        (it.evidence == Evidence::Loose, crowds, it.evidence, turn)
+        (
+            it.is_related(),
+            it.evidence == Evidence::Loose,
+            crowds,
+            it.evidence,
+            if it.is_related() { 0 } else { turn },
+        )
     });
     let mut placed: Vec<_> = places.collect::<Vec<_>>().into_iter().zip(rows).collect();
     placed.sort_by_key(|(place, _)| *place);

@@ -5,8 +5,8 @@ use std::ops::Range;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Sort, Standing, rank};
-use crate::model::Conversation;
+use super::{Matcher, Sort, Standing, rank};
+use crate::model::{Conversation, MessageKind};
 
 /// The best conversations found so far, in order.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -17,6 +17,10 @@ pub struct Results {
     pub total: usize,
     /// Why there may be more.
     pub partial: Option<Partial>,
+    /// How many of `total` are related ones.
+    pub related: usize,
+    /// Each word that no message has, with the word that the related results have in its place.
+    pub corrections: Vec<(String, String)>,
 }
 
 impl Results {
@@ -26,8 +30,12 @@ impl Results {
         for part in parts {
             all.rows.extend(part.rows);
             all.total += part.total;
+            all.related += part.related;
+            all.corrections.extend(part.corrections);
             all.partial = all.partial.max(part.partial);
         }
+        all.corrections.sort();
+        all.corrections.dedup();
         all.rows = rank::sorted(all.rows, sort, |row| &row.standing);
         all.rows.truncate(limit.unwrap_or(usize::MAX));
         all
@@ -44,12 +52,25 @@ pub struct Found {
     pub hits: Vec<Hit>,
     /// The matching messages found so far, those beyond the limit included.
     pub hit_count: usize,
+    pub r#match: Closeness,
+    /// What to mark in a related conversation, in place of the query's own words.
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
+    pub related_words: Option<Matcher>,
     #[serde(skip_serializing_if = "crate::wire::is_internal")]
     pub(super) standing: Standing,
 }
 
+/// Whether a conversation meets the query word for word.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(rename_all = "lowercase")]
+#[non_exhaustive]
+pub enum Closeness {
+    Exact,
+    Related,
+}
+
 /// A matching message.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct Hit {
     /// The row that the transcript shows: the first copy.
@@ -60,7 +81,14 @@ pub struct Hit {
     pub snippet: String,
     /// The bytes of `snippet` that match.
     pub marks: Vec<Range<usize>>,
+    pub kind: MessageKind,
+    pub timestamp: Option<f64>,
+    /// The tool that it calls first, or whose result it is.
+    pub tool_name: Option<String>,
 }
+
+// A stored time that is not a number is read as none.
+impl Eq for Hit {}
 
 /// Why results are not the whole answer. It displays as a label for people.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
@@ -68,6 +96,8 @@ pub struct Hit {
 pub enum Partial {
     /// There is nothing more to fetch.
     ShortWords,
+    /// No message was read that the indexes did not suggest.
+    IndexesOnly,
     /// The search stopped at a window of the newest hits, and goes on if it is widened.
     #[non_exhaustive]
     Window { hits: usize },
@@ -91,6 +121,8 @@ impl fmt::Display for Partial {
             Self::ShortWords => {
                 out.write_str("under three letters, only titles and whole words are searched")
             }
+            Self::IndexesOnly => out
+                .write_str("only the search indexes were asked, which can lack the end of long tool output"),
             Self::Window { hits } => write!(out, "only the newest {hits} matches are ranked"),
             Self::Searching => out.write_str("still searching"),
             Self::Scanning { gap, percent } => write!(out, "reading every message, {percent}%: {gap}"),
@@ -107,6 +139,7 @@ pub enum Gap {
     IncompleteIndex,
     MissingIndex,
     DamagedIndex,
+    Pattern,
 }
 
 impl fmt::Display for Gap {
@@ -117,6 +150,7 @@ impl fmt::Display for Gap {
             Self::IncompleteIndex => "the search index is incomplete",
             Self::MissingIndex => "a search index is missing",
             Self::DamagedIndex => "the search index is damaged",
+            Self::Pattern => "no index can find a regular expression",
         })
     }
 }

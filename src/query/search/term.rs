@@ -23,6 +23,7 @@ pub(super) enum Ending {
 pub(super) struct Term {
     pub(super) typed: String,
     pub(super) folded: String,
+    pub(super) is_quoted: bool,
     /// It has punctuation or is in a script without spaces, so it need not begin a word.
     anywhere: bool,
     /// Folded text that every match holds, whatever its punctuation.
@@ -53,7 +54,19 @@ impl Term {
         let first_character = folded.trim_start().split_inclusive(|_| true).next();
         let anchor =
             Finder::new(tokens(&folded).max_by_key(|token| token.len()).or(first_character)?).into_owned();
-        Some(Self { typed: typed.to_owned(), anywhere, anchor, exact, loose: loose.collect(), folded })
+        Some(Self {
+            typed: typed.to_owned(),
+            is_quoted: quoted,
+            anywhere,
+            anchor,
+            exact,
+            loose: loose.collect(),
+            folded,
+        })
+    }
+
+    pub(super) fn is_open(&self) -> bool {
+        self.exact.ending == Ending::Open
     }
 
     /// One word of letters, which may be the start of a longer one.

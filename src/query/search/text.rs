@@ -1,9 +1,11 @@
 //! A message as a reader sees it: judging it against a query, and quoting from it.
 
 use std::borrow::Cow;
+use std::cmp::Reverse;
+use std::collections::HashSet;
 use std::ops::Range;
 
-use super::{Evidence, Folded, Matcher, Term};
+use super::{Evidence, Folded, Matcher, Term, tool_text};
 use crate::model::{Message, secrets, without_colours};
 
 /// What a snippet has before its first mark. It is in bytes, so that wide characters take no more room.
@@ -12,19 +14,22 @@ const LEAD: usize = 30;
 const LENGTH: usize = 160;
 /// No line of text has a word this long, so a cut need not look further for a space.
 const LONGEST_WORD: usize = 16;
+/// The matches in a text at which a snippet may start.
+const MOST_PLACES: usize = 500;
 
 /// The text of a message, with JSON escapes read and colour codes dropped.
 pub(super) struct Readable {
     /// What a person or the agent said.
     pub(super) speech: String,
-    /// Tool calls, tool output and summaries.
+    /// Tool calls, tool output, summaries and Hermes' own notices.
     work: String,
 }
 
 impl Readable {
     pub(super) fn of(message: &Message) -> Self {
         let (summary, text) = message.summary_and_speech();
-        let is_speech = matches!(message.role.as_str(), "user" | "assistant");
+        let is_speech =
+            matches!(message.role.as_str(), "user" | "assistant") && !message.is_from_hermes_itself();
         let is_json = message.role == "tool" && (text.contains("{\"") || text.starts_with(['{', '[', '"']));
         let mut work = summary.unwrap_or_default().to_owned();
         if !is_speech {
@@ -38,9 +43,37 @@ impl Readable {
         Self { speech: without_colours(&speech).into(), work: without_colours(&work).into() }
     }
 
+    /// Its speech and its work.
+    pub(super) fn folded(&self) -> [Folded; 2] {
+        [Folded::new(&self.speech), Folded::new(&self.work)]
+    }
+
+    /// Its work as a transcript has it, with none of JSON's punctuation.
+    pub(super) fn shown_work(&self, message: &Message) -> String {
+        let shown = match message.summary_and_speech() {
+            _ if self.work.is_empty() => return String::new(),
+            (_, text) if message.role == "tool" => tool_text::plain(text),
+            (summary, text) => {
+                [summary.unwrap_or_default(), if self.speech.is_empty() { text } else { "" }].concat()
+            }
+        };
+        let calls = message
+            .tool_calls
+            .iter()
+            .map(|call| format!("\n{} {}", call.name, tool_text::plain(&call.arguments)));
+        without_colours(&calls.fold(shown, |all, call| all + &call)).into()
+    }
+
     /// How the message matches, and whether with whole words. `stored` is its text as Hermes indexes it.
     pub(super) fn judge(&self, matcher: &Matcher, stored: &[&str]) -> Option<(Evidence, bool)> {
-        let seen = [Folded::new(&self.speech), Folded::new(&self.work)];
+        if let Some(pattern) = matcher.pattern() {
+            let texts = [(&self.speech, Evidence::Speech), (&self.work, Evidence::Work)];
+            return texts
+                .into_iter()
+                .find(|(text, _)| pattern.is_in(text))
+                .map(|(_, evidence)| (evidence, true));
+        }
+        let seen = self.folded();
         let is_seen = |term: &Term| seen.iter().any(|text| term.is_in(text));
         if matcher.accepts(&seen, is_seen) {
             let said = matcher.accepts(&[], |term| term.is_in(&seen[0]));
@@ -53,16 +86,31 @@ impl Readable {
         matcher.accepts(&seen, loosely).then_some((Evidence::Loose, false))
     }
 
-    /// One line around the first match, and the bytes of it to mark.
-    pub(super) fn snippet(&self, matcher: &Matcher, stored: &[&str]) -> (String, Vec<Range<usize>>) {
-        let texts = [&*self.speech, &*self.work].into_iter().chain(stored.iter().copied());
-        let mut quotable = texts.map(secrets::mask);
-        let found = quotable.find_map(|text| Some((matcher.ranges(&text).first()?.start, text)));
-        let (at, text) = found.unwrap_or_else(|| (0, secrets::mask(&self.speech)));
+    /// One line around the place with the most of the query's words, and the bytes of it to mark.
+    pub(super) fn snippet(&self, matcher: &Matcher, message: &Message) -> (String, Vec<Range<usize>>) {
+        let work = self.shown_work(message);
+        let [speech, work] = [&self.speech, &work].map(|text| secrets::mask(text));
+        let (at, text) = match best_place(matcher, &speech) {
+            Some(at) => (at, speech),
+            None => match best_place(matcher, &work) {
+                None if !speech.trim().is_empty() => (0, speech),
+                at => (at.unwrap_or(0), work),
+            },
+        };
         let snippet = around(&text, at);
         let marks = matcher.ranges(&snippet);
         (snippet, marks)
     }
+}
+
+/// The first match of those after which a snippet would show the most different matches.
+fn best_place(matcher: &Matcher, text: &str) -> Option<usize> {
+    let found = matcher.ranges(text);
+    let variety = |at: usize| {
+        let near = found[at..].iter().take_while(|it| it.end < found[at].start + LENGTH - 2 * LEAD);
+        near.map(|it| text[it.clone()].to_lowercase()).collect::<HashSet<_>>().len().max(1)
+    };
+    (0..found.len().min(MOST_PLACES)).min_by_key(|at| Reverse(variety(*at))).map(|at| found[at].start)
 }
 
 fn around(text: &str, at: usize) -> String {
@@ -84,7 +132,7 @@ fn around(text: &str, at: usize) -> String {
 }
 
 /// Reads the escapes in JSON without parsing it, since tool output is often cut short.
-fn unescape(json: &str) -> Cow<'_, str> {
+pub(super) fn unescape(json: &str) -> Cow<'_, str> {
     if !json.contains('\\') {
         return json.into();
     }

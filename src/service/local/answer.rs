@@ -124,15 +124,19 @@ fn search(
     it: Search,
     tell: &mut dyn FnMut(Event),
 ) -> Result<search::Results> {
-    let mut latest = local.search.lock();
-    latest.take_if(|(id, _)| *id != it.id);
-    let (_, search) = latest.get_or_insert_with(|| (it.id, search::Search::new(it.query, it.sort, it.hits)));
-    if it.step == Step::Wider {
-        search.widen();
-    }
     if it.step != Step::All {
+        let mut latest = local.search.lock();
+        latest.take_if(|(id, _)| *id != it.id);
+        let (_, search) =
+            latest.get_or_insert_with(|| (it.id, search::Search::new(it.query, it.sort, it.hits)));
+        match it.step {
+            Step::Wider => search.widen(),
+            Step::CatchUp => search.catch_up(reader)?,
+            _ => {}
+        }
         return search.advance(reader, it.limit);
     }
+    let mut search = search::Search::new(it.query, it.sort, it.hits);
     let results = search.finish(reader, it.limit, &mut |step| tell(Event::Progress(step)))?;
     if let Some(fault) = search.index_fault() {
         let message = format!("every message in {} had to be read", reader.home().store_path().display());

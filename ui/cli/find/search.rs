@@ -3,13 +3,15 @@
 use clap::{Args, ValueEnum};
 use petasos::Result;
 use petasos::model::Archived;
-use petasos::query::search::{self, Found, Hit, Matcher, Partial, Query, Results};
+use petasos::query::search::{self, Closeness, Found, Hit, Matcher, Partial, Query, Results};
+use petasos::service::Sources;
 use petasos::service::questions::{self, Step};
 
 use super::{BOLD, DIM, styled};
 use crate::cli::filters::{ArchivedArgs, FilterArgs, Limit};
 use crate::cli::{Context, Exit, filters, output, report};
-use crate::{format, text};
+use crate::leads::{self, Remedies};
+use crate::{format, text, wording};
 
 const MARK: &str = "1;33";
 const ROLE_CELLS: usize = 9;
@@ -28,6 +30,18 @@ pub struct SearchArgs {
     /// Only messages of this role
     #[arg(long, value_parser = ["user", "assistant", "tool", "system"])]
     role: Option<String>,
+    /// After the exact results, show those with most of the words or other forms of them [default in a terminal]
+    #[arg(long, conflicts_with = "exact")]
+    related: bool,
+    /// Show no related results
+    #[arg(long)]
+    exact: bool,
+    /// Ask only Hermes' search indexes, which can lack the end of long tool output
+    #[arg(long)]
+    quick: bool,
+    /// The query is a regular expression
+    #[arg(long, conflicts_with_all = ["related", "quick"])]
+    regex: bool,
     /// What comes first
     #[arg(long, value_enum, default_value = "relevance")]
     sort: Sort,
@@ -47,34 +61,66 @@ impl SearchArgs {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let mut filter = self.filters.to_filter(context)?;
         filter.archived = self.archived.choice(Archived::Include);
-        let (line, source_of_flag) = (self.query.join(" "), filter.source.clone());
-        let mut query = Query::parse(&line, filter, &context.clock, &context.environment);
+        let (line, sources_of_flags) =
+            (self.query.join(" "), Vec::from_iter(filter.sources().into_iter().map(str::to_owned)));
+        let mut query = Query::parse(&line, filter.clone(), &context.clock, &context.environment);
         query.check_length()?;
+        if self.regex {
+            let words =
+                self.query.iter().skip(1).rev().take_while(|word| Query::is_filter_word(word)).count();
+            let (pattern, words) = self.query.split_at(self.query.len() - words);
+            query = Query::parse(&words.join(" "), filter, &context.clock, &context.environment);
+            query.ignored.first().cloned().map_or(Ok(()), Err)?;
+            query.matcher = Matcher::regex(&pattern.join(" "))?;
+        }
         query.check_filter_words()?;
         query.role = query.role.or(self.role);
-        if query.filter.source != source_of_flag {
-            query.filter.source =
-                query.filter.source.map(|typed| filters::source(context, &typed)).transpose()?;
+        let width = output::terminal_width().filter(|_| !context.options.json);
+        (query.related, query.quick) =
+            (self.related || width.is_some() && !self.exact && !self.regex, self.quick);
+        for typed in
+            query.filter.sources().into_iter().filter(|it| !sources_of_flags.iter().any(|known| known == it))
+        {
+            filters::source(context, typed)?;
         }
         query.ignored.iter().for_each(report::warn);
         let sort = if let Sort::Active = self.sort { search::Sort::Active } else { search::Sort::Relevance };
         // An unset variable in a script must not match everything.
         let limit = if line.trim().is_empty() { Some(0) } else { self.limit.0 };
-        let (matcher, hits) = (query.matcher.clone(), self.hits.0);
-        let answers =
-            context.ask_all(questions::Search { id: 0, query, sort, hits, limit, step: Step::All })?;
-        print(context, &answers.found, &matcher)?;
+        let question = questions::Search {
+            id: 0,
+            query: query.clone(),
+            sort,
+            hits: self.hits.0,
+            limit,
+            step: Step::All,
+        };
+        let answers = context.ask_all(question)?;
+        print(context, &answers.found, &query.matcher, width)?;
+        if width.is_some() && answers.found.total == 0 && !line.trim().is_empty() {
+            let (searched, all) =
+                (context.sources()?, context.service.catalog().all().unwrap_or(Sources(Vec::new())));
+            let remedies =
+                Remedies { related: "With --related it finds", all_profiles: "-A searches all profiles" };
+            let leads = context.call(|call| leads::sentences(&query, &searched, &all, &remedies, call));
+            leads.iter().for_each(report::note);
+        }
         answers.exit()
     }
 }
 
-fn print(context: &Context, results: &Results, matcher: &Matcher) -> Result<()> {
-    let width = output::terminal_width().filter(|_| !context.options.json);
+fn print(context: &Context, results: &Results, matcher: &Matcher, width: Option<usize>) -> Result<()> {
     match width {
         _ if context.options.json => output::json(&results.rows)?,
         None => output::raw(&results.rows.iter().map(tab_separated).collect::<String>())?,
         Some(width) => {
-            let blocks: Vec<_> = results.rows.iter().map(|row| block(context, row, matcher, width)).collect();
+            let block =
+                |row: &Found| block(context, row, row.related_words.as_ref().unwrap_or(matcher), width);
+            let mut blocks: Vec<_> = results.rows.iter().map(block).collect();
+            if let Some(first) = results.rows.iter().position(|row| row.r#match == Closeness::Related) {
+                let heading = text::cut(&wording::related_heading(&results.corrections), width);
+                blocks.insert(first, styled(context, DIM, &heading) + "\n");
+            }
             output::raw(&blocks.join("\n"))?;
         }
     }
@@ -82,9 +128,11 @@ fn print(context: &Context, results: &Results, matcher: &Matcher) -> Result<()> 
         Some(partial @ Partial::Window { .. }) => {
             report::note(format!("Partial: {partial}; --limit -1 finds all."))
         }
+        Some(partial @ Partial::IndexesOnly) => {
+            report::note(format!("Partial: {partial}; --exact without --quick reads all of it."))
+        }
         Some(partial) => report::note(format!("Partial: {partial}.")),
         None if width.is_none() => {}
-        None if results.total == 0 => report::note("No conversations match."),
         None if results.total > results.rows.len() => {
             report::note(format!(
                 "{} match: --limit -1 shows them all.",
@@ -92,6 +140,9 @@ fn print(context: &Context, results: &Results, matcher: &Matcher) -> Result<()> 
             ));
         }
         None => {}
+    }
+    if width.is_some() && results.total == 0 {
+        report::note("No conversations match.");
     }
     Ok(())
 }

@@ -77,6 +77,8 @@ impl App {
         } else if self.list.wants_more() {
             self.list.loading = true;
             self.read_rows(Pace::Now);
+        } else {
+            self.catch_up();
         }
         if let Some((command, argument)) = self.deferred.take() {
             self.run(command, &argument);

@@ -30,7 +30,7 @@ impl App {
         let mut query = Query::parse(&words, base, &self.clock, &self.environment);
         // A word that is dropped would widen what is deleted.
         query.ignored.pop().map_or(Ok(()), Err)?;
-        if !query.matcher.is_empty() || query.role.is_some() {
+        if !query.matcher.is_empty() || query.tests_roles() {
             return Err(Error::usage("/prune goes by age and filter words, and not by text")
                 .with_hint("try /prune 30d source:cron, or mark what a search found and use /delete"));
         }

@@ -72,6 +72,21 @@ impl App {
             (Some(Command::Enter), None) if self.prompt.mode == Mode::Command => self.submit_command(),
             (Some(Command::Longer), _) if let Some(choice) = finish => self.complete(&choice.line),
             (Some(_), _) if has_text && Key::from(key).moves_cursor() => self.prompt.edit(key),
+            (Some(Command::Up), _)
+                if self.focus == Focus::List
+                    && self.prompt.mode == Mode::Search
+                    && self.view.lists_conversations() =>
+            {
+                let is_at_top = self.list.selected_index() == 0;
+                match self.history.on_up(self.prompt.text(), is_at_top, self.clock.now()).map(str::to_owned) {
+                    Some(search) => {
+                        self.prompt.set(Mode::Search, &search);
+                        self.search_for(search);
+                    }
+                    None if is_at_top => {}
+                    None => self.run(Command::Up, ""),
+                }
+            }
             (Some(command), _) => self.run(command, ""),
             (None, _) if key.code == KeyCode::Backspace && !has_text && self.prompt.mode != Mode::Search => {
                 self.close_prompt()

@@ -65,7 +65,7 @@ pub struct Narrowing {
 }
 
 pub enum ListLine {
-    Day(String),
+    Heading(String),
     Row(usize),
     /// What a search found in this row.
     Snippet(usize),
@@ -79,6 +79,8 @@ pub struct List {
     pub contents: Option<Contents>,
     /// How many searches were begun, which gives each its id.
     pub searches: u64,
+    /// The store has changed since the search began.
+    pub is_behind: bool,
     pub narrowing: Option<Narrowing>,
     /// Only the conversations of this workspace.
     pub here: Option<std::path::PathBuf>,
@@ -150,8 +152,23 @@ impl List {
         self.listing.as_ref()?.partial
     }
 
-    pub fn matcher(&self) -> Option<&Matcher> {
-        self.listing.as_ref()?.matcher.as_ref()
+    /// The words that the row was found by.
+    pub fn matcher<'a>(&'a self, row: &'a Row) -> Option<&'a Matcher> {
+        row.related_words.as_ref().or(self.listing.as_ref()?.matcher.as_ref())
+    }
+
+    pub fn leads(&self) -> &[String] {
+        self.listing.as_ref().map_or(&[], |listing| &listing.leads)
+    }
+
+    /// Whether the search is to take in a change of the store now. One that is under way does so when it is over.
+    pub fn starts_catching_up(&mut self) -> bool {
+        let starts = self.is_behind && !self.loading && !self.is_searching();
+        if starts {
+            self.is_behind = false;
+            self.set_step(Step::CatchUp);
+        }
+        starts
     }
 
     pub fn is_searching(&self) -> bool {
@@ -358,13 +375,18 @@ impl List {
             let at = row.conversation.last_active;
             let date = Some(at.map(|at| clock.local(at).date()));
             if std::mem::replace(&mut day, date) != date && height > 2 && by_day {
-                lines.push(ListLine::Day(format::day(at, clock)));
+                lines.push(ListLine::Heading(format::day(at, clock)));
+            }
+            let is_first_related = row.related_words.is_some()
+                && (index == top || self.rows()[index - 1].related_words.is_none());
+            if let Some(listing) = self.listing.as_ref().filter(|_| is_first_related && height > 3) {
+                lines.push(ListLine::Heading(listing.related_heading.clone()));
             }
             lines.push(ListLine::Row(index));
             lines.extend(matches!(row.kind, RowKind::Found(..)).then_some(ListLine::Snippet(index)));
         }
         lines.truncate(height);
-        lines.pop_if(|line| matches!(line, ListLine::Day(_)));
+        lines.pop_if(|line| matches!(line, ListLine::Heading(_)));
         lines
     }
 }

@@ -5,6 +5,7 @@ mod answers;
 mod cleanup;
 mod events;
 mod help;
+mod history;
 mod layout;
 pub mod list;
 pub mod modal;
@@ -19,7 +20,7 @@ use std::collections::VecDeque;
 
 use crossterm::event::Event;
 use petasos::model::{Archived, Conversation, Filter};
-use petasos::query::search::{Query, Vocabulary};
+use petasos::query::search::{Matcher, Query, Vocabulary};
 use petasos::service::questions::Step;
 use petasos::service::{BySource, Catalog, Holder, Sources};
 use petasos::{Clock, Environment, Error, Progress, Result};
@@ -74,6 +75,7 @@ pub struct App {
     pub view: View,
     pub focus: Focus,
     pub prompt: Prompt,
+    history: history::History,
     pub palette: Option<Palette>,
     pub list: List,
     pub reading: Option<Reading>,
@@ -138,6 +140,7 @@ impl App {
             view: setup.first_view(),
             focus: Focus::List,
             prompt: Prompt::new(&setup.query),
+            history: Default::default(),
             palette: None,
             list: List::default(),
             reading: None,
@@ -253,7 +256,7 @@ impl App {
                 let Ok(target) = self.target(row) else { return self.reading = None };
                 let (mut reading, job) =
                     Reading::open(target, opens_at.map_or(at_either_end, Anchor::Message));
-                if let Some((text, matcher)) = sought.zip(self.list.matcher()) {
+                if let Some((text, matcher)) = sought.zip(self.list.matcher(selected)) {
                     reading.look_for(text, Needle::of_search(matcher.clone()));
                 }
                 (self.reading, self.opened_for) = (Some(reading), origin);
@@ -269,30 +272,54 @@ impl App {
         self.load_report(pace);
     }
 
-    /// A change to the store does not start a search again, or one beside a busy gateway would never end.
+    /// A search only catches up with a change to the store. If it started again, one beside a busy gateway would never end.
     fn load_list(&mut self, pace: Pace) {
         if pace == Pace::Refresh && matches!(self.list.contents, Some(Contents::Search { .. })) {
-            return;
+            self.list.is_behind = true;
+            return self.catch_up();
         }
+        self.list.is_behind = false;
         let mut filter = self.list.filter(&self.base_filter, self.view);
         self.list.contents = Some(match self.list.narrowing.as_ref().map(|narrowing| &narrowing.within) {
             _ if !self.list.search.is_empty() => {
                 if filter.archived == Archived::Exclude {
                     filter.archived = Archived::Include;
                 }
-                let line = self
-                    .vocabulary
-                    .as_ref()
-                    .map_or(self.list.search.clone(), |it| it.settle(&self.list.search));
                 self.list.searches += 1;
-                let query = Query::parse(&line, filter, &self.clock, &self.environment).into();
-                Contents::Search { id: self.list.searches, query, step: Step::One }
+                let (query, profiles) = (self.query(filter).into(), self.profiles.clone());
+                Contents::Search { id: self.list.searches, query, step: Step::One, profiles }
             }
             Some(Within::Family(source, id)) => Contents::Family(source.clone(), id.clone()),
             _ => Contents::List(self.list.request(filter, self.view).into()),
         });
         self.list.loading |= pace == Pace::Now;
         self.read_rows(pace);
+    }
+
+    fn query(&self, filter: Filter) -> Query {
+        let (typed, parse) = (&self.list.search, |line: &str| {
+            Query::parse(line, filter.clone(), &self.clock, &self.environment)
+        });
+        let Some(pattern) = typed.strip_prefix("regex:").filter(|it| !it.is_empty()) else {
+            let mut query = parse(&self.vocabulary.as_ref().map_or(typed.clone(), |it| it.settle(typed)));
+            query.related = true;
+            return query;
+        };
+        let mut query = parse("");
+        match Matcher::regex(pattern) {
+            Ok(matcher) => query.matcher = matcher,
+            // It must not list everything while it is half typed.
+            Err(error) => {
+                (query.ignored, query.matcher) = (vec![error], parse(&format!("\"{typed}\"")).matcher)
+            }
+        }
+        query
+    }
+
+    fn catch_up(&mut self) {
+        if self.list.starts_catching_up() {
+            self.read_rows(Pace::Refresh);
+        }
     }
 
     /// Reads the list's contents as they are: further, if they are a search.

@@ -12,6 +12,7 @@ use crate::tui::{Effect, Pace, Read};
 impl App {
     pub(super) fn run(&mut self, command: Command, argument: &str) {
         self.typed_while_waiting = false;
+        self.history.note(&self.list.search);
         if self.focus == Focus::Transcript && self.run_in_transcript(command) {
             return;
         }
@@ -182,6 +183,10 @@ impl App {
         }
         if !self.view.lists_conversations() {
             self.view = View::Sessions;
+        }
+        // One that is erased letter by letter was a slip.
+        if search.is_empty() && self.list.search.chars().count() > 1 {
+            self.history.note(&self.list.search);
         }
         let select = if search.is_empty() { self.prompt.before_search.take() } else { None };
         (self.list.search, self.notice) = (search, None);

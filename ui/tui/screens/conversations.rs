@@ -41,7 +41,7 @@ pub fn draw(frame: &mut Frame, app: &App) {
     let rows = app.layout.list_rows();
     let columns = Columns::of(app, rows.width.into());
     let lines = list.lines.iter().map(|line| match line {
-        ListLine::Day(day) => Span::styled(format!(" {day}"), theme.faint().bold()).into(),
+        ListLine::Heading(heading) => Span::styled(format!(" {heading}"), theme.faint().bold()).into(),
         ListLine::Row(index) => match &list.rows()[*index].kind {
             RowKind::Node(node, _) => columns.node(app, *index, node),
             _ => columns.row(app, *index),
@@ -94,7 +94,11 @@ fn nothing_here(app: &App) -> (String, String) {
         _ if !app.list.search.is_empty() => {
             return (
                 format!("Nothing matches “{}”", text::cut(&app.list.search, 40)),
-                format!("{} clears the search.", app.keys.in_prose(Command::Back)),
+                format!(
+                    "{} {} clears the search.",
+                    app.list.leads().join(" "),
+                    app.keys.in_prose(Command::Back)
+                ),
             );
         }
         _ if app.list.here.is_some() => {
@@ -251,7 +255,8 @@ impl Columns {
             left.iter().chain(&right).map(Span::width).sum::<usize>() + text::width(&suffix) + 1;
         let label =
             text::cut(if label.is_empty() { "(empty)" } else { &label }, self.whole.saturating_sub(taken));
-        let marks = list.matcher().map(|matcher| matcher.ranges(&label)).unwrap_or_default();
+        let marks =
+            list.matcher(&list.rows()[index]).map(|matcher| matcher.ranges(&label)).unwrap_or_default();
         left.extend(render::marked(&Span::styled(label, style).into(), &marks, theme.hit()).spans);
         left.push(Span::styled(suffix, theme.faint()));
         render::spread(left, right, self.whole)

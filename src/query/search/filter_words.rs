@@ -1,0 +1,219 @@
+//! The filter words, such as `source:cli,telegram` and `-tool:terminal`, for searches, commands and rules alike.
+
+use std::collections::BTreeSet;
+
+use super::{Query, syntax};
+use crate::model::{Archived, Condition, Filter, Test, parse_moment};
+use crate::store::{Cells, ReadTransaction};
+use crate::{Clock, Environment, Error, Result};
+
+pub(super) const ROLES: &[&str] = &["user", "assistant", "tool", "system"];
+pub(super) const STATES: &[&str] = &["pinned", "archived", "kept"];
+/// Hermes writes its own sources in lower case.
+const HERMES_SOURCES: &str = "acp api_server bluebubbles cli cron desktop dingtalk discord email feishu \
+    homeassistant local matrix mattermost qqbot signal slack sms subagent telegram tool tui webhook wecom \
+    weixin whatsapp yuanbao";
+pub(super) const FILTER_WORDS: [(&str, &str); 13] = [
+    ("source", "from this source"),
+    ("model", "the model contains this"),
+    ("in", "held in this directory or below it"),
+    ("role", "only in messages of this role"),
+    ("since", "active since an age, a day or a date"),
+    ("before", "last active before an age, a day or a date"),
+    ("is", "pinned, archived or kept"),
+    ("tag", "it has this tag"),
+    ("title", "the title contains this"),
+    ("branch", "the git branch contains this"),
+    ("job", "a run of this cron job"),
+    ("tool", "the agent used this tool"),
+    ("cost", "more or less than this many dollars"),
+];
+
+#[derive(Clone, Copy)]
+pub(super) struct FilterWord<'a> {
+    pub(super) name: &'static str,
+    pub(super) value: &'a str,
+    pub(super) is_negated: bool,
+    is_quoted: bool,
+}
+
+impl<'a> FilterWord<'a> {
+    pub(super) fn of(word: &'a str) -> Option<Self> {
+        let unsigned = word.strip_prefix('-');
+        let (name, value) = unsigned.unwrap_or(word).split_once(':')?;
+        let (name, _) = FILTER_WORDS.iter().find(|(known, _)| known.eq_ignore_ascii_case(name))?;
+        // `model::Filter` is code.
+        (!value.starts_with(':')).then(|| Self {
+            name,
+            value: syntax::unquote(value).unwrap_or(value.trim_start_matches('"')),
+            is_negated: unsigned.is_some(),
+            is_quoted: value.starts_with('"'),
+        })
+    }
+
+    /// A comma is part of a title, a path or a time.
+    pub(super) fn takes_alternatives(&self) -> bool {
+        !self.is_quoted && !matches!(self.name, "title" | "in" | "since" | "before" | "cost")
+    }
+
+    /// Some words add up. Each of the others holds one value, and the first stands.
+    pub(super) fn check_repeat(&self, applied: &[Self]) -> Result<()> {
+        let Self { name, value, .. } = *self;
+        let adds_up = self.is_negated || matches!(name, "since" | "before" | "is" | "tag" | "tool" | "cost");
+        match applied.iter().find(|it| it.name == name && !it.is_negated && !adds_up).map(|it| it.value) {
+            Some(first) if first != value && (name == "in" || !first.eq_ignore_ascii_case(value)) => {
+                let hint = match self.takes_alternatives() {
+                    true => format!("write {name}:{first},{value} for either"),
+                    false => "search for one at a time".into(),
+                };
+                Err(Error::usage(format!("{name}:{first} came first, and {name}: takes one value"))
+                    .with_hint(hint))
+            }
+            _ => Ok(()),
+        }
+    }
+
+    pub(super) fn narrow(&self, query: &mut Query, clock: &Clock, environment: &Environment) -> Result<()> {
+        let Self { name, value, is_negated, .. } = *self;
+        let values: Vec<_> = if self.takes_alternatives() { value.split(',').collect() } else { vec![value] };
+        if value.is_empty() {
+            return Err(Error::usage("it has no value").with_hint("put it in quotes to search for it"));
+        } else if values.iter().any(|value| value.trim().is_empty()) {
+            return Err(Error::usage("one of its values is empty").with_hint("write no space after a comma"));
+        }
+        let test = |value: &&str| match name {
+            "job" => Ok(Test::Job(value.to_string())),
+            "tool" => Ok(Test::Tool(value.to_string())),
+            _ => {
+                let mut part = Filter { archived: Archived::Include, ..Filter::default() };
+                set(&mut part, name, value, clock, environment).map(|()| Test::Meets(part.into()))
+            }
+        };
+        match (name, is_negated, &values[..]) {
+            ("role", false, [role]) => query.role = Some(choice(role, ROLES)?.to_owned()),
+            ("role", ..) => {
+                let named = values.iter().map(|role| choice(role, ROLES)).collect::<Result<Vec<_>>>()?;
+                let refused = ROLES.iter().filter(|role| named.contains(role) == is_negated);
+                query.refused_roles.extend(refused.map(|role| role.to_string()));
+                query.skips_names |= !is_negated;
+            }
+            ("since", true, _) => set(&mut query.filter, "before", value, clock, environment)?,
+            ("before", true, _) => set(&mut query.filter, "since", value, clock, environment)?,
+            (_, false, [_]) if !matches!(name, "job" | "tool") => {
+                set(&mut query.filter, name, value, clock, environment)?
+            }
+            _ => {
+                let any_of = values.iter().map(test).collect::<Result<_>>()?;
+                query.filter.conditions.push(Condition { is_negated, any_of });
+            }
+        }
+        Ok(())
+    }
+}
+
+fn set(filter: &mut Filter, name: &str, value: &str, clock: &Clock, environment: &Environment) -> Result<()> {
+    match name {
+        "source" => {
+            filter.source = Some(source_meant(value, &BTreeSet::new()).unwrap_or_else(|| value.into()))
+        }
+        "model" => filter.model = Some(value.to_owned()),
+        "tag" => filter.tags.push(crate::model::tag::clean(value)?),
+        "title" => filter.title = Some(value.to_owned()),
+        "branch" => filter.git_branch = Some(value.to_owned()),
+        "in" => filter.cwd = Some(environment.as_stored(value)),
+        "since" => filter.active_since = tighter(filter.active_since, parse_moment(value, clock)?, f64::max),
+        "before" => {
+            filter.active_before = tighter(filter.active_before, parse_moment(value, clock)?, f64::min)
+        }
+        "cost" => {
+            let (sign, amount) = value.split_at(value.find(|c| !matches!(c, '<' | '>' | '=')).unwrap_or(0));
+            let cost = &mut filter.cost_usd;
+            match (
+                sign,
+                amount.trim_start_matches('$').parse().ok().filter(|it: &f64| it.is_finite() && *it >= 0.0),
+            ) {
+                (">", Some(dollars)) => cost.min = tighter(cost.min, dollars.next_up(), f64::max),
+                (">=", Some(dollars)) => cost.min = tighter(cost.min, dollars, f64::max),
+                ("<", Some(dollars)) => cost.max = tighter(cost.max, dollars.next_down(), f64::min),
+                ("<=", Some(dollars)) => cost.max = tighter(cost.max, dollars, f64::min),
+                _ => {
+                    return Err(Error::usage(format!("{value:?} is not a limit in dollars"))
+                        .with_hint("write cost:>1 or cost:<=0.25, in a shell between quotes"));
+                }
+            }
+        }
+        _ => match choice(value, STATES)? {
+            "pinned" => filter.pinned = Some(true),
+            "kept" => filter.kept = true,
+            _ => filter.archived = Archived::Only,
+        },
+    }
+    Ok(())
+}
+
+fn tighter(bound: Option<f64>, other: f64, pick: fn(f64, f64) -> f64) -> Option<f64> {
+    Some(bound.map_or(other, |bound| pick(bound, other)))
+}
+
+fn choice(value: &str, known: &[&'static str]) -> Result<&'static str> {
+    let found = known.iter().find(|it| it.eq_ignore_ascii_case(value)).copied();
+    found.ok_or_else(|| Error::usage(format!("{value:?} is none of {}", known.join(", "))))
+}
+
+impl Filter {
+    /// Reads a line of filter words alone. A word that was passed over could widen what is deleted, so each must be
+    /// understood.
+    pub(crate) fn of_words(
+        words: &str,
+        base: Self,
+        clock: &Clock,
+        environment: &Environment,
+    ) -> Result<Self> {
+        let mut query = Query::parse(words, base.clone(), clock, environment);
+        query.check_length().and(query.check_filter_words()).and(query.ignored.pop().map_or(Ok(()), Err))?;
+        if syntax::split(words).iter().any(|word| word.text == "OR") {
+            return Err(Error::usage("filter words all apply together, so there can be no OR")
+                .with_hint("write alternatives with a comma, as in source:cli,telegram"));
+        } else if !query.matcher.is_empty() || query.tests_roles() || query.filter == base {
+            return Err(Error::usage("a filter goes by filter words, and not by text or roles")
+                .with_hint("write words such as model:hermes-4 or in:~/work"));
+        }
+        Ok(query.filter)
+    }
+
+    /// This filter, with the filter words of a line as further conditions.
+    #[doc(hidden)]
+    pub fn and_words(self, words: &str, clock: &Clock, environment: &Environment) -> Result<Self> {
+        let more = Self::of_words(
+            words,
+            Self { archived: Archived::Include, ..Self::default() },
+            clock,
+            environment,
+        )?;
+        more.validate()?;
+        // A preview names the times that it finds here.
+        let since =
+            more.active_since.map_or(self.active_since, |at| tighter(self.active_since, at, f64::max));
+        let before =
+            more.active_before.map_or(self.active_before, |at| tighter(self.active_before, at, f64::min));
+        Ok(Self { active_since: since, active_before: before, ..self }.and(more))
+    }
+}
+
+/// The sources that the sessions of a store have.
+pub fn stored_sources(db: &ReadTransaction) -> Result<Vec<String>> {
+    let mut sources = BTreeSet::new();
+    for (_, db) in db.parts() {
+        sources.extend(
+            db.all("SELECT DISTINCT source FROM sessions", [], |row| row.name(0))?.into_iter().flatten(),
+        );
+    }
+    Ok(Vec::from_iter(sources))
+}
+
+/// The source that `typed` stands for, in any case, among those that are stored and those of Hermes.
+pub fn source_meant(typed: &str, stored: &BTreeSet<String>) -> Option<String> {
+    let known =
+        stored.get(typed).into_iter().chain(stored).map(String::as_str).chain(HERMES_SOURCES.split(' '));
+    known.into_iter().find(|source| source.eq_ignore_ascii_case(typed)).map(Into::into)
+}
