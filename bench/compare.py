@@ -15,13 +15,13 @@ from pathlib import Path
 from typing import Any
 
 import extremes
-import pyte
-from measure import Sample, Screen, Test, User, in_turn, showing
+import layouts
+from measure import Sample, Screen, User, in_turn, marking, showing
 
 HERE = Path(__file__).resolve().parent
 SESSIONS = {"usual": 2_000, "large": 20_000}
 DOWN, UP, END, PAGE_DOWN = "\x1b[B", "\x1b[A", "\x1b[F", "\x1b[6~"
-PARTS = ["marathon", "memory", "prune", "keep", "idle", "gateway", "cold", "extremes"]
+PARTS = ["marathon", "memory", "prune", "keep", "idle", "gateway", "cold", "layout", "extremes"]
 # A conversation is found by the title of any of its segments.
 TITLED_DEPLOY = """
 WITH RECURSIVE titled(id) AS (
@@ -52,16 +52,6 @@ for n in range(30):
 Side = Callable[[], float]
 
 
-def marking(word: str) -> Test:
-    """Whether a row of the list has `word` marked as a match, which only results have."""
-
-    def test(screen: pyte.Screen) -> bool:
-        rows = (screen.buffer[line] for line in range(screen.lines))
-        return any(word in "".join(row[x].data if row[x].underscore else " " for x in range(50)) for row in rows)
-
-    return test
-
-
 def copy_with_bare_sqlite(store: Path, kept: Path, copy: Path) -> float:
     """The seconds that it takes to copy the rows in one transaction, and then to build the kept store's indexes."""
     with closing(sqlite3.connect(kept)) as db:
@@ -83,21 +73,26 @@ def copy_with_bare_sqlite(store: Path, kept: Path, copy: Path) -> float:
     return seconds
 
 
+def with_store(folder: Path, release: str, sessions: int) -> User:
+    user, store = User(folder), folder / ".hermes/state.db"
+    if not store.exists():
+        template, draft = HERE.parent / f"tests/fixtures/stores/{release}/state.db", store.with_name("draft")
+        draft.unlink(missing_ok=True)
+        generate = [HERE / "make_big_store.py", template, draft, f"--sessions={sessions}"]
+        subprocess.run([sys.executable, *map(str, generate)], check=True, stdout=sys.stderr)
+        draft.rename(store)
+    return user
+
+
 class Bench:
     def __init__(self, options: argparse.Namespace, name: str) -> None:
-        self.user = User(options.cache / "stores" / name)
+        self.user = with_store(options.cache / "stores" / name, "0.19.0", SESSIONS[name])
         self.store = self.user.home / ".hermes/state.db"
         self.petasos = str(options.petasos)
         self.hermes, self.python = str(options.hermes / "hermes"), str(options.hermes / "python")
         self.converseek = str(Path(sys.executable).with_name("converseek"))
-        if not self.store.exists():
-            template, draft = HERE.parent / "tests/fixtures/stores/0.19.0/state.db", self.store.with_name("draft")
-            draft.unlink(missing_ok=True)
-            generate = [HERE / "make_big_store.py", template, draft, f"--sessions={SESSIONS[name]}"]
-            subprocess.run([sys.executable, *map(str, generate)], check=True, stdout=sys.stderr)
-            draft.rename(self.store)
 
-    def ask(self, *arguments: str) -> Any:
+def ask(self, *arguments: str) -> Any:
         return json.loads(self.user.output([self.petasos, "--json", *arguments]))
 
     def check_answers(self) -> None:
@@ -301,6 +296,7 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ["--petasos", "--hermes", "--cache"]:
         parser.add_argument(name, type=Path, required=True)
+    parser.add_argument("--earlier", help="a build of petasos 0.1.0, to compare the complete search with")
     parser.add_argument("--store", choices=SESSIONS, action="append")
     parser.add_argument("--only", action="append", help="a word of a row, or one of: " + ", ".join(PARTS))
     options = parser.parse_args()
@@ -316,6 +312,10 @@ def main() -> None:
             if wanted(work):
                 ours, theirs = in_turn(our_side, their_side)
                 print(f"| {work} | {ours} | {peer} | {theirs} | {theirs.median / ours.median:.1f}× |", flush=True)
+        if wanted("layout"):
+            current = with_store(options.cache / f"stores/{name}-current", "0.22.2", SESSIONS[name])
+            for line in layouts.table(bench.petasos, options.earlier, current, bench.user):
+                print(line, flush=True)
         (bench.user.home / "export.jsonl").unlink(missing_ok=True)
         print("\n| Measure | Result |\n|---|---|")
         for part in [bench.marathon, bench.memory, bench.prune, bench.keep, bench.idle, bench.gateway, bench.cold]:

@@ -22,6 +22,16 @@ COLUMNS, LINES = 120, 32
 Test = Callable[[pyte.Screen], bool]
 
 
+def marking(word: str) -> Test:
+    """Whether a row of the list has `word` marked as a match, which only results have."""
+
+    def test(screen: pyte.Screen) -> bool:
+        rows = (screen.buffer[line] for line in range(screen.lines))
+        return any(word in "".join(row[x].data if row[x].underscore else " " for x in range(50)) for row in rows)
+
+    return test
+
+
 def showing(*texts: str) -> Test:
     return lambda screen: all(text in " ".join("".join(screen.display).split()) for text in texts)
 

@@ -122,3 +122,38 @@ fn an_idle_screen_comes_to_read_nothing() {
         bytes_read() == before
     });
 }
+
+#[test]
+fn results_follow_a_running_hermes_and_the_selection_stays() {
+    let (sandbox, now) = (Sandbox::empty(), crate::support::now());
+    let say = |id: &str, text: &str, at: f64| {
+        sandbox.seed().session(id, at, &format!("title = 'Chat {id}'")).message(id, "user", text, at);
+    };
+    say("older", "a hot kiln", now - 200.0);
+    say("newer", "one hot kiln", now - 100.0);
+    let mut terminal = browse(&sandbox);
+    terminal
+        .send("hot kiln")
+        .sees("“hot kiln” 1 of")
+        .sees("2 conversations")
+        .send(key::DOWN)
+        .selects("Chat older");
+    say("newest", "the kiln is hot", now);
+    terminal.sees("the kiln is hot").selects("Chat older");
+    say("spread", "two kilns", now);
+    terminal.sees("Related").sees("two kilns").selects("Chat older");
+}
+
+#[test]
+fn a_search_in_a_terminal_shows_related_results_and_never_ends_in_nothing() {
+    let mut sandbox = Sandbox::latest();
+    let mut shell = Terminal::start(sandbox.set("PS1", "shell> "), "/bin/sh", &["-i"], (120, 50));
+    let search = |words: &str| format!("{} search {words}", env!("CARGO_BIN_EXE_petasos"));
+    shell
+        .sees("shell>")
+        .enter(&search("--exact docker wombat"))
+        .sees("No conversations match")
+        .sees("With --related it finds");
+    shell.enter(&search("pg_confgi")).sees("Related, with “config” for “confgi”");
+    shell.enter(&search("docker source:sms")).sees("Without the filters it finds");
+}

@@ -52,6 +52,13 @@ fn enter_typed_ahead_resumes_what_the_search_finds() {
 }
 
 #[test]
+fn enter_typed_ahead_does_not_resume_a_related_conversation() {
+    let sandbox = Sandbox::latest();
+    sandbox.script("hermes", "exit 3");
+    browse(&sandbox).enter("parsers wombat").sees("found only related conversations").sees("Log parser");
+}
+
+#[test]
 fn a_missing_or_failing_hermes_is_explained_inline() {
     let sandbox = Sandbox::latest();
     let mut terminal = browse(&sandbox);

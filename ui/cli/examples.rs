@@ -46,14 +46,18 @@ pub const SEARCH: &str = r#"Queries:
   '"readiness probe"'    a phrase
   redis OR nginx         either
   'deploy -staging'      without a word
-  source:telegram        also model:, in:DIR, role:user, since:7d,
-                         before:2026-06-01, tag:work, is:pinned, is:archived, is:kept
+  source:cli,telegram    also model:, in:DIR, role:user, since:monday, job:,
+                         before:2026-06-01, tag:work, is:pinned, tool:, 'cost:>1'
+  'deploy -source:cron'  without what a filter word names
 
+In a terminal, related results follow the exact ones, so you can ask a question.
 Any other punctuation is text. Archived conversations and subagents are searched too.
 
 Examples:
   petasos search docker build
   petasos search 'pg_config since:30d' --hits -1  # every hit
+  petasos search --related why did the docker build fail
+  petasos search --regex 'exit code [0-9]+'
   petasos search --role user -- -rf               # a dash at the start"#;
 
 pub const TREE: &str = "Examples:

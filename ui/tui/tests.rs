@@ -300,3 +300,34 @@ proptest! {
         }
     }
 }
+
+#[test]
+fn related_results_stand_under_a_heading_and_open_at_their_passage() {
+    let mut driver = Driver::new(120, 16, &[]);
+    let spread = driver.keys("lisbon aquarium").screen();
+    let misspelt = driver.press(KeyCode::Esc).keys("psycogp2").screen();
+    insta::assert_snapshot!([spread, misspelt].join("\n"));
+}
+
+#[test]
+fn up_brings_back_earlier_searches_unless_it_is_scrolling() {
+    let mut driver = Driver::new(120, 16, &[]);
+    driver
+        .keys("lisbon")
+        .press(KeyCode::Esc)
+        .keys("regex:pg_c.nfig")
+        .sees("1 conversation")
+        .press(KeyCode::Esc);
+    driver.press(KeyCode::Home).press(KeyCode::Up).sees("› regex:pg_c.nfig");
+    driver.press(KeyCode::Up).press(KeyCode::Up).sees("› lisbon").press(KeyCode::Esc).press(KeyCode::Home);
+    let held = driver.press(KeyCode::Down).press(KeyCode::Up).press(KeyCode::Up).screen();
+    assert!(!held.contains("› lisbon"), "{held}");
+}
+
+#[test]
+fn a_search_that_finds_nothing_says_where_to_look() {
+    let mut driver = Driver::new(200, 20, &[]);
+    driver.keys("docker source:discord").sees("within the filters").sees("Without the filters");
+    driver.press(KeyCode::Esc).keys("/profile lab\nlisbon").sees("profile default");
+    driver.press(KeyCode::Esc).keys("regex:a(").sees("unclosed group").sees("Nothing matches");
+}

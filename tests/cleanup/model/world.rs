@@ -213,6 +213,9 @@ impl World {
             }
             Step::Move(id) => match self.stored("other").remove(id) {
                 Some(texts) => {
+                    // As after an undo, a kill may leave part of it. That must be reported, and the next move must end it.
+                    let texts =
+                        if outcome.code.is_none() { before.get(id).cloned().unwrap_or(texts) } else { texts };
                     self.require_whole("default", id, &texts, "a move copied");
                     self.known.versions.insert(("other", id.clone()), vec![texts]);
                 }

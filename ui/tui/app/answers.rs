@@ -80,7 +80,13 @@ impl App {
         } else {
             self.catch_up();
         }
-        if let Some((command, argument)) = self.deferred.take() {
+        // A command that was typed ahead is meant for what was asked for, and not for a guess that nobody has seen.
+        if self.deferred.is_some() && self.list.selected().is_some_and(|row| row.related_words.is_some()) {
+            if !self.list.is_searching() {
+                (self.deferred, self.typed_ahead) = Default::default();
+                self.say("The command was dropped, since the search found only related conversations.");
+            }
+        } else if let Some((command, argument)) = self.deferred.take() {
             self.run(command, &argument);
         }
     }

@@ -12,13 +12,16 @@ const KEYS_WIDTH: usize = 52;
 pub const TWO_COLUMNS: usize = KEYS_WIDTH + 64;
 
 const SEARCHES: &[(&str, &str)] = &[
-    ("docker build", "Both in one message"),
+    ("docker build", "Both in one message; related ones follow"),
     ("\"readiness probe\"", "A phrase"),
     ("redis OR nginx", "Either"),
-    ("deploy -staging", "Without a word"),
-    ("since:7d before:1d", "By last activity; a date works too"),
-    ("source:cli role:user", "Also model:, in:DIR, title: and branch:"),
-    ("is:pinned", "Also is:archived, is:kept and tag:work"),
+    ("-staging -source:cron", "Without a word; without a source"),
+    ("since:monday", "Also before:, with 7d, 3mo or a date"),
+    ("source:cli,telegram", "Also role:, model:, in:DIR and title:"),
+    ("tool:patch cost:>1", "Also job:, branch: and tag:"),
+    ("is:pinned", "Also is:archived and is:kept"),
+    ("regex:exit \\d+", "A regular expression"),
+    ("up", "On the first row, an earlier search"),
 ];
 
 const SIGNS: &[(&str, &str)] = &[

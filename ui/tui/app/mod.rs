@@ -302,7 +302,8 @@ impl App {
         });
         let Some(pattern) = typed.strip_prefix("regex:").filter(|it| !it.is_empty()) else {
             let mut query = parse(&self.vocabulary.as_ref().map_or(typed.clone(), |it| it.settle(typed)));
-            query.related = true;
+            // A line with a slash in front may be a command that is misspelt.
+            query.related = !typed.starts_with('/');
             return query;
         };
         let mut query = parse("");

@@ -95,7 +95,7 @@ fn nothing_here(app: &App) -> (String, String) {
             return (
                 format!("Nothing matches “{}”", text::cut(&app.list.search, 40)),
                 format!(
-                    "{} {} clears the search.",
+                    "{}\n{} clears the search.",
                     app.list.leads().join(" "),
                     app.keys.in_prose(Command::Back)
                 ),

@@ -59,7 +59,8 @@ pub fn message(frame: &mut Frame, area: Rect, headline: Span, details: &[Span]) 
 }
 
 pub fn empty(frame: &mut Frame, area: Rect, headline: &str, advice: &str, theme: Theme) {
-    message(frame, area, Span::styled(headline, Style::new().bold()), &[Span::styled(advice, theme.faint())]);
+    let advice: Vec<_> = advice.lines().map(|line| Span::styled(line, theme.faint())).collect();
+    message(frame, area, Span::styled(headline, Style::new().bold()), &advice);
 }
 
 pub fn loading(frame: &mut Frame, area: Rect, theme: Theme) {

@@ -58,7 +58,7 @@ impl Forms {
         let regular = if base == word {
             inflected(word)
         } else {
-            [inflected(&base), vec![base.clone() + "e"]].concat()
+            [inflected(&base), inflected(&format!("{base}e"))].concat()
         };
         let of_infinitive = irregular.first().map(|it| inflected(it)).unwrap_or_default();
         for form in regular.into_iter().chain(of_infinitive).chain(irregular.into_iter().map(Into::into)) {
