@@ -98,6 +98,12 @@ pub fn time_rule(filter: &Filter, clock: &Clock) -> String {
     filter.time_rule(clock).unwrap_or_else(|| "of any age".to_owned())
 }
 
+/// A further sentence for the filter's other conditions, with a space in front.
+pub fn other_rules(filter: &Filter) -> String {
+    let words = filter.words().join(" ");
+    if words.is_empty() { words } else { format!(" The filter is {words}.") }
+}
+
 /// `copying the store… 42%`
 pub fn progress(progress: &Progress) -> String {
     match progress.total.filter(|total| *total > 0) {

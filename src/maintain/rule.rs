@@ -5,9 +5,9 @@ use std::num::NonZeroUsize;
 
 use serde::{Deserialize, Serialize};
 
-use crate::model::{Filter, id, minutes_warning, parse_moment};
+use crate::model::{Filter, comparable, minutes_warning, parse_moment};
+use crate::query::Sessions;
 use crate::query::search::{source_meant, stored_sources};
-use crate::query::{Sessions, resolve};
 use crate::store::{ReadTransaction, Reader};
 use crate::{Clock, Environment, Error, Result};
 
@@ -127,13 +127,8 @@ impl Rule {
     }
 }
 
-/// Hermes titles a run with its job's name, ` · ` and a time.
 fn jobs_named(db: &ReadTransaction, name: &str) -> Result<BTreeSet<String>> {
-    let (sessions, mut jobs) = (Sessions::new(db), BTreeSet::from([name.to_owned()]));
-    for (rowid, title) in resolve::titles(db)? {
-        if title.rsplit_once(" · ").is_some_and(|(job, _)| job.to_lowercase() == name.to_lowercase()) {
-            jobs.extend(sessions.by_rowid(rowid)?.and_then(|run| id::cron_job(&run.id).map(Into::into)));
-        }
-    }
-    Ok(jobs)
+    let (sessions, wanted) = (Sessions::new(db), comparable(name));
+    let named = sessions.job_names()?.iter().filter(|(_, names)| names.contains(&wanted));
+    Ok(named.map(|(job, _)| job.clone()).chain([name.to_owned()]).collect())
 }

@@ -98,6 +98,11 @@ pub(crate) fn split_summary(text: &str) -> (Option<&str>, &str) {
     }
 }
 
+/// A summary without its first line, if that only holds Hermes' instructions to the model.
+pub(crate) fn without_preamble(text: &str) -> &str {
+    if text.starts_with("[CONTEXT COMPACTION") && text.contains('\n') { after_line(text) } else { text }
+}
+
 /// A summary with the opening by which it is recognised when it stands alone.
 pub(crate) fn as_summary(summary: &str) -> Cow<'_, str> {
     match split_summary(summary) {

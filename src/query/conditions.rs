@@ -1,11 +1,29 @@
 //! Testing a conversation against the [`Condition`](crate::model::Condition)s of a filter.
 
+use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
-use super::Sessions;
+use super::{Sessions, resolve};
 use crate::Result;
 use crate::model::{Chain, Filter, Test, comparable, content, id};
-use crate::store::Cells;
+use crate::store::{Cells, ReadTransaction};
+
+/// The names of each cron job by its id, in lower case.
+pub(crate) type JobNames = HashMap<String, HashSet<String>>;
+
+/// Hermes titles a run with its job's name, ` · ` and a time. Not every run has such a title.
+pub(super) fn job_names(db: &ReadTransaction) -> Result<JobNames> {
+    let sql = "SELECT rowid, id FROM sessions WHERE id >= 'cron_' AND id < 'cron`'";
+    let runs: HashMap<_, _> = db.rows_of_both(sql, [], |row| row.text(1))?.into_iter().collect();
+    let mut names = JobNames::new();
+    for (rowid, title) in resolve::titles(db)? {
+        let job = runs.get(&rowid).and_then(|run| id::cron_job(run.as_deref()?));
+        if let Some((job, (name, _))) = job.zip(title.rsplit_once(" · ")) {
+            names.entry(job.to_owned()).or_default().insert(comparable(name));
+        }
+    }
+    Ok(names)
+}
 
 impl Sessions<'_> {
     pub(crate) fn meets_conditions(&self, filter: &Filter, chain: &Chain) -> Result<bool> {
@@ -19,16 +37,25 @@ impl Sessions<'_> {
         Ok(true)
     }
 
+    /// Whether any conversation at all passes.
+    pub(crate) fn any_passes(&self, test: &Test) -> Result<bool> {
+        let mut any = false;
+        self.scan(|_, chain| {
+            any = any || chain.map_or(Ok(false), |chain| self.passes(test, chain))?;
+            Ok(())
+        })?;
+        Ok(any)
+    }
+
     fn passes(&self, test: &Test, chain: &Chain) -> Result<bool> {
         match test {
             Test::Meets(filter) => Ok(filter.admits_even_unlisted(chain, self.is_pinned(chain))
                 && self.admits_by_rows(filter, chain)?),
-            Test::Job(typed) => Ok(id::cron_job(&chain.root().id).is_some_and(|job| {
-                // Hermes titles a run with its job's name, ` · ` and a time.
-                let mut names =
-                    chain.segments().iter().filter_map(|it| it.title.as_deref()?.rsplit_once(" · "));
-                job == typed || names.any(|(name, _)| comparable(name).contains(&comparable(typed)))
-            })),
+            Test::Job(typed) => {
+                let Some(job) = id::cron_job(&chain.root().id) else { return Ok(false) };
+                let (names, part) = (self.job_names()?.get(job), comparable(typed));
+                Ok(job == typed || names.into_iter().flatten().any(|name| name.contains(&part)))
+            }
             Test::Tool(name) => self.has_used(chain, name),
         }
     }

@@ -6,6 +6,7 @@ use std::ops::ControlFlow;
 
 use rusqlite::{Params, Row};
 
+use super::conditions::{self, JobNames};
 use super::{Receipts, activity, expiry, running};
 use crate::Result;
 use crate::model::Kept;
@@ -105,6 +106,7 @@ pub(crate) struct Sessions<'a> {
     marks: OnceCell<Vec<Mark>>,
     receipts: OnceCell<Result<Receipts>>,
     retention: OnceCell<Result<Retention>>,
+    job_names: OnceCell<Result<JobNames>>,
 }
 
 impl<'a> Sessions<'a> {
@@ -115,8 +117,20 @@ impl<'a> Sessions<'a> {
             |db: &ReadTransaction| format!("SELECT {} FROM sessions", db.schema.sessions.select(COLUMNS));
         let (select, select_kept) = (select(db), db.kept.map(select).unwrap_or_default());
         let succession = if by_state { Succession::ByState } else { Succession::ByStart };
-        let (select_loner, own_pins, tags, marks, receipts, retention) = Default::default();
-        Self { db, select, select_kept, select_loner, succession, own_pins, tags, marks, receipts, retention }
+        let (select_loner, own_pins, tags, marks, receipts, retention, job_names) = Default::default();
+        Self {
+            db,
+            select,
+            select_kept,
+            select_loner,
+            succession,
+            own_pins,
+            tags,
+            marks,
+            receipts,
+            retention,
+            job_names,
+        }
     }
 
     /// The sessions that meet a condition, which is SQL of ours with stored text only as parameters.
@@ -398,6 +412,10 @@ impl<'a> Sessions<'a> {
         let is_spared = at.is_some_and(|at| at <= now)
             && matches!(running::held_by_hermes(self.db, &chain.ids(), now), Ok(Some(_)));
         Ok(at.filter(|_| !is_spared))
+    }
+
+    pub(crate) fn job_names(&self) -> Result<&JobNames> {
+        self.job_names.get_or_init(|| conditions::job_names(self.db)).as_ref().map_err(Clone::clone)
     }
 
     pub(crate) fn receipts(&self) -> Result<&Receipts> {

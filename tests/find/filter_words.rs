@@ -89,10 +89,45 @@ fn a_word_that_makes_no_sense_is_a_usage_error() {
         sandbox.error(&["search", "--", "kiln", words], 2, "usage");
         sandbox.error(&["prune", "-y", "--filter", words], 2, "usage");
     }
-    for words in ["", "kiln", "role:user", "model:big OR tag:work", "tool:", "-is:kept"] {
+    for words in [
+        "",
+        "kiln",
+        "role:user",
+        "model:big OR tag:work",
+        "tool:",
+        "-is:kept",
+        "before:3m",
+        "-job:dsik",
+        "-source:crno",
+        "-tool:patch,termnal",
+        "-tag:wrok",
+        "-in:/nowhere",
+        r#"-tool:"patch","terminal""#,
+    ] {
         sandbox.error(&["prune", "-y", "--filter", words], 2, "usage");
     }
     std::fs::write(sandbox.home.join(".petasos/tags.json"), "{").unwrap();
     sandbox.run(&["prune", "-y", "--filter", "-tag:work"]).exits(1);
     assert_eq!(sandbox.value::<i64>("SELECT count(*) FROM sessions"), 4);
+}
+
+#[test]
+fn a_preview_repeats_the_filter_and_states_alone_keep_the_usual_age() {
+    let sandbox = four();
+    let words = "cost:<1.5 -source:cli,sms -tool:patch";
+    let said = sandbox.run(&["prune", "--dry-run", "--filter", words]).succeeds().stderr;
+    assert!(said.contains(&format!("of any age. The filter is {words}.")), "{said}");
+    let said = sandbox.run(&["prune", "--dry-run", "--filter", "-is:pinned"]).succeeds().stderr;
+    assert!(said.contains("last active before"), "{said}");
+    sandbox.settings("[[rule]]\naction = 'delete'\nafter = '3d'\nfilter = '-job:dsik'");
+    assert!(sandbox.run(&["maintain"]).exits(1).stderr.contains("would spare nothing"));
+}
+
+#[test]
+fn a_job_has_its_untitled_runs_too_and_a_negation_needs_no_quotes() {
+    let (sandbox, untitled) = (four(), "cron_aaaaaaaaaaaa_20260102_060000");
+    sandbox.seed().chat(untitled, T - 1.0, "source = 'cron'");
+    assert_eq!(sandbox.ids(&["list", "--filter", "job:disk"]), [RUN, untitled]);
+    assert_eq!(sandbox.ids(&["search", "kiln", "-source:cron,cli,myapp", "--limit", "9"]), ["chat"]);
+    assert_eq!(sandbox.ids(&["search", "--regex", "k.ln", "NOT", "source:cron,cli", "-tag:work"]), ["chat"]);
 }

@@ -87,6 +87,8 @@ fn a_misspelt_word_is_corrected_from_the_index() {
     for typo in ["silicnoe", "siicone", "zilicone", "silliconne"] {
         assert_eq!(related(&sandbox, typo), ["half"], "{typo}");
     }
+    sandbox.seed().message("half", "user", "terraform的 配置", T);
+    assert_eq!(related(&sandbox, "silicnoe terrafomr"), ["half"]);
     assert!(related(&sandbox, "sulphate").is_empty() && sandbox.ids(&["search", "silicnoe"]).is_empty());
 }
 
@@ -140,8 +142,11 @@ fn quick_asks_only_the_indexes_and_says_so() {
     assert!(
         sandbox.run(&["search", "--quick", "numbat"]).succeeds().stderr.contains("only the search indexes")
     );
+    assert!(related(&sandbox, "numbat wombat").starts_with(&["t".to_owned()]));
+    sandbox.sql("DELETE FROM messages WHERE session_id = 't'");
+    assert_eq!(related(&sandbox, "numbat docker")[..2].iter().filter(|id| *id == "s").count(), 1);
     let pasted = "filler filler filler filler filler numbat";
-    assert!(sandbox.run(&["search", "--related", pasted]).succeeds().stderr.contains("--exact"));
+    assert!(sandbox.run(&["search", "--related", pasted]).succeeds().stderr.contains("--limit -1"));
     assert_eq!(sandbox.json(&["search", "--related", "--limit", "-1", pasted])[0]["match"], "exact");
 }
 
@@ -212,6 +217,7 @@ fn a_regular_expression_reads_what_a_person_would() {
     let found = |words: &[&str]| sandbox.ids(&[&["search", "--regex"], words].concat());
     assert_eq!(found(&[r"^error \d{3}"]), ["half", "exact"]);
     assert_eq!(found(&[r"(?-i)ERROR \d+"]), ["exact"]);
+    assert_eq!((found(&["^ok$"]), found(&["café$"])), (vec!["half".into()], vec!["half".into()]));
     assert_eq!(found(&[r"3:\scafé"]), ["half"]);
     assert_eq!(found(&[r"error \d+", "source:telegram"]), ["exact"]);
     assert_eq!(found(&["week.nd in"]), ["spread"]);
@@ -233,4 +239,22 @@ fn a_regular_expression_that_is_slow_on_this_text_is_given_up() {
     sandbox.seed().session("s", T, "").message("s", "tool", &text, T);
     let said = sandbox.error(&["search", "--regex", r"a[ab]{200}a[ab]{200}\d"], 1, "too_large");
     assert!(said.contains("takes too long"), "{said}");
+}
+
+#[test]
+fn the_preamble_of_a_summary_relates_to_nothing_and_the_answer_is_shown_first() {
+    for sandbox in [Sandbox::latest(), Sandbox::current()] {
+        let found = sandbox.json(&["search", "--related", "handoffs wombat"]);
+        assert_eq!(found, json!([]));
+    }
+    let sandbox = trips();
+    let answer = format!("{} I bought the derailleur.", "Chains wear out. ".repeat(200));
+    sandbox.seed().message("half", "user", "Which bicycle chain?", T).message(
+        "half",
+        "assistant",
+        &answer,
+        T,
+    );
+    let found = sandbox.json(&["search", "--related", "which bicycle derailleur did I buy"]);
+    assert!(found[0]["hits"][0]["snippet"].as_str().unwrap().ends_with("derailleur."), "{found}");
 }

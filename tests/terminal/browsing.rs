@@ -157,3 +157,20 @@ fn a_search_in_a_terminal_shows_related_results_and_never_ends_in_nothing() {
     shell.enter(&search("pg_confgi")).sees("Related, with “config” for “confgi”");
     shell.enter(&search("docker source:sms")).sees("Without the filters it finds");
 }
+
+#[test]
+fn a_result_leaves_and_comes_as_it_passes_the_filter() {
+    let (sandbox, now) = (Sandbox::empty(), crate::support::now());
+    for (id, cost) in [("dear", 9), ("cheap", 1)] {
+        let cells = format!("title = 'Chat {id}', estimated_cost_usd = {cost}");
+        sandbox.seed().session(id, now, &cells).message(id, "user", &format!("a {id} kiln"), now);
+    }
+    let mut terminal = browse(&sandbox);
+    terminal.send("cost:>5 kiln").sees("“cost:>5 kiln” 1 of").sees("1 conversation");
+    let seed = sandbox.seed();
+    seed.db.execute("UPDATE sessions SET estimated_cost_usd = 10 - estimated_cost_usd", []).unwrap();
+    seed.message("cheap", "assistant", "done", now);
+    drop(seed);
+    terminal.sees("a cheap kiln").until("the other has left", |it| !it.screen().contains("Chat dear"));
+    assert!(!terminal.screen().contains("Related"));
+}

@@ -123,7 +123,9 @@ impl FilterArgs {
         filter.started_before = moment("--started-before", &self.started_before)?;
         filter.started_since = moment("--started-after", &self.started_after)?;
         let (sources, one_source) = match self.source.as_deref() {
-            Some(several) if several.contains(',') => (Some(format!("source:{several}")), None),
+            Some(several) if several.contains(',') && !several.contains(char::is_whitespace) => {
+                (Some(format!("source:{several}")), None)
+            }
             one => (None, one),
         };
         filter.source = one_source.map(|typed| source(context, typed)).transpose()?;
@@ -146,7 +148,7 @@ impl FilterArgs {
         for words in self.filter.iter().chain(&sources) {
             filter = filter.and_words(words, &context.clock, &context.environment)?;
         }
-        for typed in filter.sources().into_iter().skip(usize::from(filter.source.is_some())) {
+        for typed in filter.sources().into_iter().filter(|it| filter.source.as_deref() != Some(it)) {
             source(context, typed)?;
         }
         filter.validate()?;
@@ -174,7 +176,8 @@ pub fn source(context: &Context, typed: &str) -> Result<String> {
 /// Says beside a preview which time the filter tests, and against which cutoff.
 pub fn note_rule(context: &Context, filter: &Filter) {
     let which = if filter.ended_only { "ended conversations" } else { "conversations" };
-    report::note(format!("The rule: {which} {}.", wording::time_rule(filter, &context.clock)));
+    let (time, others) = (wording::time_rule(filter, &context.clock), wording::other_rules(filter));
+    report::note(format!("The rule: {which} {time}.{others}"));
 }
 
 /// Says how many conversations the filter passes over for each state, and which flag takes them.

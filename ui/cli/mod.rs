@@ -34,7 +34,7 @@ use context::Context;
 use report::Exit;
 
 pub fn run(arguments: Vec<OsString>, environment: Environment, cancel: Cancel) -> ExitCode {
-    let exit = match Cli::try_parse_from(&arguments) {
+    let exit = match Cli::try_parse_from(find::with_negations_as_words(&arguments)) {
         Ok(cli) => {
             let json = cli.global.json;
             report::finish(execute(cli, environment, cancel), json)

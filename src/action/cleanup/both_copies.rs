@@ -8,6 +8,8 @@ use std::collections::HashSet;
 use super::remove::remove_into;
 use super::{Disposal, Plan, PruneRequest, Reach, Removal, SkipReason, Skipped, ToDelete, plan};
 use crate::action::kept::{self, Compare};
+use crate::model::{Filter, Test};
+use crate::query::search::source_meant;
 use crate::query::{Sessions, Size};
 use crate::store::{Annotations, Part, Reader, Writer};
 use crate::{Error, OnProgress, Result};
@@ -25,7 +27,29 @@ pub(crate) fn plan_delete_by_filter(
 ) -> Result<Plan> {
     let plan = plan::plan_prune(&reader.with_kept(), request, reader.clock.now(), progress)?;
     require_kept_pins(reader)?;
+    require_known_names(reader, &plan)?;
     with_part_in_store(reader, plan)
+}
+
+/// `-job:digets` would spare nothing. A name counts if any profile has it, since one filter serves them all.
+fn require_known_names(reader: &Reader, plan: &Plan) -> Result<()> {
+    for test in plan.filter().filter(|_| !plan.doomed.is_empty()).into_iter().flat_map(Filter::negated_names)
+    {
+        let is_hermes_source = |it: &Filter| {
+            it.source.as_ref().is_some_and(|it| source_meant(it, &Default::default()).is_some())
+        };
+        let has = |store: &Reader| store.with_kept().read(|db| Sessions::new(db).any_passes(test));
+        let is_known = matches!(test, Test::Meets(part) if is_hermes_source(part))
+            || has(reader)?
+            || reader.home().profiles()?.into_iter().any(|home| has(&reader.of_home(home)) == Ok(true));
+        if !is_known {
+            let words = test.words();
+            return Err(Error::usage(format!("-{words} would spare nothing"))
+                .because(format!("no conversation has {words}"))
+                .with_hint("check its spelling, or leave it out"));
+        }
+    }
+    Ok(())
 }
 
 /// A list gets by without a kept store that cannot be read. What must spare pins does not.
@@ -68,6 +92,7 @@ pub(crate) fn plan_prune(reader: &Reader, request: &PruneRequest, progress: OnPr
             .with_hint("`petasos prune --keep` makes the copies first"));
     }
     let mut plan = plan::plan_prune(reader, request, reader.clock.now(), progress)?;
+    require_known_names(reader, &plan)?;
     if !reader.has_kept_store() {
         return Ok(plan);
     }
@@ -83,12 +108,15 @@ pub(crate) fn plan_prune(reader: &Reader, request: &PruneRequest, progress: OnPr
         plan.doomed.iter().map(flags).collect::<Result<Vec<_>>>()
     })?;
     require_kept_pins(reader)?;
-    let mut flags = flags.into_iter();
-    plan.doomed.retain_mut(|ToDelete { conversation: row, .. }| {
-        flags.next().flatten().map(|flags| (row.kept, row.pinned) = flags).is_some()
-    });
-    let pinned = plan.doomed.extract_if(.., |it| it.conversation.pinned && !request.include_pinned);
-    plan.spared.extend(pinned.map(|it| Skipped { conversation: it.conversation, why: SkipReason::Pinned }));
+    for (mut target, flags) in std::mem::take(&mut plan.doomed).into_iter().zip(flags) {
+        let Some((is_kept, is_pinned)) = flags else { continue };
+        (target.conversation.kept, target.conversation.pinned) = (is_kept, is_pinned);
+        if is_pinned && !request.include_pinned {
+            plan.spared.push(Skipped { conversation: target.conversation, why: SkipReason::Pinned });
+        } else {
+            plan.doomed.push(target);
+        }
+    }
     plan.size = size_of(&plan.doomed);
     Ok(plan)
 }

@@ -201,7 +201,7 @@ pub fn plan_delete(reader: &Reader, names: &[String], reach: Reach, now: f64) ->
 pub fn plan_prune(reader: &Reader, request: &PruneRequest, now: f64, progress: OnProgress) -> Result<Plan> {
     let mut filter = request.filter.clone();
     filter.validate()?;
-    if !filter.has_conditions() {
+    if filter.tests_only_states() {
         filter.active_before = Some(now - f64::from(PruneRequest::DEFAULT_DAYS) * DAY);
     }
     filter.ended_only = !request.include_open;

@@ -94,6 +94,10 @@ impl<'a> Checker<'a> {
         let Some(owner) = self.owner(sessions, &row.message.session_id)? else { return Ok(None) };
         let readable = Readable::of(&row.message);
         let verdict = match readable.judge(matcher, &row.cells()) {
+            // The first and last line of a text in JSON are lines only as they are shown.
+            None if let Some(pattern) = matcher.pattern() => {
+                pattern.is_in(&readable.shown_work(&row.message)).then_some((Evidence::Work, true))
+            }
             None if row.message.role == "user" => self.judge_opening(sessions, &owner, &readable.speech)?,
             verdict => verdict,
         };

@@ -78,6 +78,9 @@ impl<'a> FilterWord<'a> {
         let values: Vec<_> = if self.takes_alternatives() { value.split(',').collect() } else { vec![value] };
         if value.is_empty() {
             return Err(Error::usage("it has no value").with_hint("put it in quotes to search for it"));
+        } else if value.contains('"') && (self.is_quoted || values.len() > 1) {
+            return Err(Error::usage("quotes go around a whole value")
+                .with_hint("leave them out between alternatives"));
         } else if values.iter().any(|value| value.trim().is_empty()) {
             return Err(Error::usage("one of its values is empty").with_hint("write no space after a comma"));
         }
@@ -138,7 +141,7 @@ fn set(filter: &mut Filter, name: &str, value: &str, clock: &Clock, environment:
                 ("<=", Some(dollars)) => cost.max = tighter(cost.max, dollars, f64::min),
                 _ => {
                     return Err(Error::usage(format!("{value:?} is not a limit in dollars"))
-                        .with_hint("write cost:>1 or cost:<=0.25, in a shell between quotes"));
+                        .with_hint("write cost:>1 or cost:<=0.25"));
                 }
             }
         }
@@ -161,20 +164,16 @@ fn choice(value: &str, known: &[&'static str]) -> Result<&'static str> {
 }
 
 impl Filter {
-    /// Reads a line of filter words alone. A word that was passed over could widen what is deleted, so each must be
-    /// understood.
+    /// Reads a line of filter words alone.
     pub(crate) fn of_words(
         words: &str,
         base: Self,
         clock: &Clock,
         environment: &Environment,
     ) -> Result<Self> {
-        let mut query = Query::parse(words, base.clone(), clock, environment);
-        query.check_length().and(query.check_filter_words()).and(query.ignored.pop().map_or(Ok(()), Err))?;
-        if syntax::split(words).iter().any(|word| word.text == "OR") {
-            return Err(Error::usage("filter words all apply together, so there can be no OR")
-                .with_hint("write alternatives with a comma, as in source:cli,telegram"));
-        } else if !query.matcher.is_empty() || query.tests_roles() || query.filter == base {
+        let query = Query::parse(words, base.clone(), clock, environment);
+        query.check_is_beyond_doubt()?;
+        if !query.matcher.is_empty() || query.tests_roles() || query.filter == base {
             return Err(Error::usage("a filter goes by filter words, and not by text or roles")
                 .with_hint("write words such as model:hermes-4 or in:~/work"));
         }

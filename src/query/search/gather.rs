@@ -81,10 +81,8 @@ impl Gathered {
         best
     }
 
-    /// For a store that has changed: a session that the filter refused may pass now, and titles may be new.
-    pub(super) fn forget_verdicts(&mut self) {
-        self.owners.retain(|_, owner| owner.is_some());
-        self.fill.names = 0;
+    pub(super) fn has_refused(&self, session: &str) -> bool {
+        matches!(self.owners.get(session), Some(None))
     }
 
     pub(super) fn absorb(&mut self, step: Self) {

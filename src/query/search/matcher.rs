@@ -129,10 +129,18 @@ impl Matcher {
         if let Some(pattern) = self.pattern() {
             return cells.iter().any(|cell| pattern.may_be_in(cell));
         }
-        let texts = cells.map(|cell| Folded::new(cell).text);
-        let is_encoded = |text: &String| text.contains("\\u") || text.contains('\x1b');
-        self.accepts(&[], |term| texts.iter().any(|text| term.has_anchor_in(text)))
-            || texts.iter().any(is_encoded)
+        let joined;
+        let stored = match cells {
+            [only, "", ""] | ["", "", only] => only,
+            _ => {
+                joined = cells.join("\n");
+                &joined
+            }
+        };
+        let is_encoded = |at: usize| matches!(stored.as_bytes()[at..], [0x1b, ..] | [b'\\', b'u', ..]);
+        let text = Folded::new(stored).text;
+        self.accepts(&[], |term| term.has_anchor_in(&text))
+            || memchr::memchr2_iter(b'\\', 0x1b, stored.as_bytes()).any(is_encoded)
     }
 
     /// Whether some alternative `has` all its terms, and nothing in `seen` rules it out.

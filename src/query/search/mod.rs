@@ -3,6 +3,7 @@
 //! A [`Search`] goes in short steps, and each gives a whole ranked result. The indexes only suggest
 //! messages; the [`Matcher`] decides, so the answer is the same on every index layout and with none.
 
+mod catch_up;
 mod check;
 mod completion;
 mod filter_words;
@@ -33,7 +34,7 @@ pub use request::Query;
 pub use results::{Closeness, Found, Gap, Hit, Partial, Results};
 
 use super::{ListRequest, Sessions, list_all, tally};
-use crate::store::{Cells, Part, ReadTransaction, Reader};
+use crate::store::{Cells, ReadTransaction, Reader};
 use crate::{OnProgress, Progress, Result};
 use check::{Checker, Match, Owner, Owners, Stored};
 use fold::{APOSTROPHES, Folded};
@@ -74,9 +75,9 @@ impl Search {
     pub fn new(query: Query, sort: Sort, hits: Option<usize>) -> Self {
         let position =
             Position::start(&query.matcher, if query.quick { Reach::Indexes } else { Reach::AllText });
-        let (names, (gathered, presenter, related, newest)) =
-            (query.searches_names().then_some(0), Default::default());
-        Self { names, position, query, sort, hits, windows: 1, gathered, presenter, related, newest }
+        let (names, gathered, presenter) =
+            (query.searches_names().then_some(0), Gathered::default(), Presenter::default());
+        Self { names, position, query, sort, hits, windows: 1, gathered, presenter, related: None, newest: 0 }
     }
 
     /// Takes one short step if there is one to take, and gives the best `limit` conversations so far.
@@ -93,36 +94,6 @@ impl Search {
         self.results(reader, limit)
     }
 
-    /// Takes in what has changed in the store since a search that is not under way began.
-    pub(crate) fn catch_up(&mut self, reader: &Reader) -> Result<()> {
-        if self.query.matcher.is_empty() || self.partial().is_some_and(Partial::is_under_way) {
-            return Ok(());
-        }
-        let before = self.newest;
-        self.gathered.forget_verdicts();
-        self.presenter.forget_rows();
-        self.related.iter_mut().for_each(|(_, presenter)| presenter.forget_rows());
-        while let Some((newest, gathered)) = reader.read(|db| self.check_new_messages(db))? {
-            self.newest = newest;
-            self.gathered.absorb(gathered);
-        }
-        self.names = self.query.searches_names().then_some(0);
-        self.step(reader, true, None)?;
-        // A scan for each new message would never end beside a busy gateway.
-        if self.newest > before && self.related.is_some() && !Words::of(&self.query.matcher).needs_scan() {
-            self.find_related(reader)?;
-        }
-        Ok(())
-    }
-
-    fn check_new_messages(&self, db: &ReadTransaction) -> Result<Option<(i64, Gathered)>> {
-        let sql = "SELECT id FROM messages WHERE id > ? ORDER BY id LIMIT 1000";
-        let ids: Vec<_> = db.all(sql, [self.newest], |row| row.integer(0))?.into_iter().flatten().collect();
-        let mut gatherer = Gatherer::new(db, &self.query, self.sort, &self.gathered, usize::MAX);
-        let checked = gatherer.take_messages(Part::Store, &ids)?;
-        Ok(ids[..checked].last().map(|last| (*last, gatherer.finish())))
-    }
-
     /// They come once the indexes have given all that they have, and only if there is room for them.
     fn related_are_due(&self, limit: Option<usize>) -> bool {
         let is_their_turn = || match self.position.pass() {
@@ -130,14 +101,23 @@ impl Search {
             pass => pass.is_none(),
         };
         self.query.related
-            && self.related.is_none()
+            && self.related.as_ref().is_none_or(|(it, _)| it.may_gain_by_scan && self.has_scanned())
             && limit.is_none_or(|limit| self.gathered.candidates.len() < limit)
             && !self.position.is_at_start()
             && is_their_turn()
     }
 
+    /// Whether the indexes have left something out, and every message has been read for that reason.
+    fn has_scanned(&self) -> bool {
+        self.position.reach() == Reach::AllText
+            && self.position.pass().is_none()
+            && self.position.gap().is_some()
+    }
+
     fn find_related(&mut self, reader: &Reader) -> Result<()> {
-        let found = related::find(reader, &self.query, |root| self.gathered.candidates.contains_key(root))?;
+        let found = related::find(reader, &self.query, self.has_scanned(), |root| {
+            self.gathered.candidates.contains_key(root)
+        })?;
         self.related = Some((found, Presenter::default()));
         Ok(())
     }
@@ -152,7 +132,8 @@ impl Search {
     /// only the word index.
     pub fn finish(&mut self, reader: &Reader, limit: Option<usize>, progress: OnProgress) -> Result<Results> {
         self.query.check_length()?;
-        let is_question = self.query.related && self.query.matcher.terms().count() >= QUESTION_WORDS;
+        let is_question = self.query.related
+            && matches!(self.query.matcher.alternatives(), [only] if only.wanted.len() >= QUESTION_WORDS);
         if is_question && !self.query.quick && self.position.is_at_start() && limit.and(self.hits).is_some() {
             self.position = Position::start(&self.query.matcher, Reach::WholeWords);
         }

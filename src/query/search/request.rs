@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::filter_words::FilterWord;
 use super::{Matcher, syntax};
-use crate::model::{Archived, Filter};
+use crate::model::{Archived, Filter, minutes_warning};
 use crate::{Clock, Environment, Error, ErrorKind, Result};
 
 const LONGEST_QUERY: usize = 2_048;
@@ -27,6 +27,8 @@ pub struct Query {
     pub ignored: Vec<Error>,
     /// The first of them that had a value, and so was surely meant as a filter.
     misunderstood: Option<Error>,
+    /// Why a word that does apply may not mean what was intended.
+    doubt: Option<Error>,
     characters: usize,
 }
 
@@ -43,6 +45,9 @@ impl Query {
                 continue;
             };
             has_filter_words = true;
+            if matches!(filter_word.name, "since" | "before") {
+                query.doubt = query.doubt.or(minutes_warning(filter_word.value));
+            }
             let after_not = at > 0 && words[at - 1].text == "NOT";
             text.truncate(text.len() - usize::from(after_not));
             filter_word.is_negated ^= after_not;
@@ -61,6 +66,11 @@ impl Query {
                 }
             }
         }
+        if has_filter_words && text.contains(&"OR") {
+            let refusal = Error::usage("filter words all apply together, so there can be no OR");
+            query.doubt =
+                Some(refusal.with_hint("write alternatives with a comma, as in source:cli,telegram"));
+        }
         if has_filter_words {
             // What joined filter words has nothing left to join, and must not turn into text.
             while text.pop_if(|word| syntax::is_operator(word)).is_some() {}
@@ -73,7 +83,7 @@ impl Query {
     /// Whether `word` is one such as `source:cli`.
     #[doc(hidden)]
     pub fn is_filter_word(word: &str) -> bool {
-        syntax::split(word).len() == 1 && FilterWord::of(word).is_some()
+        syntax::split(word).len() == 1 && FilterWord::of(word.trim()).is_some()
     }
 
     /// For a caller that acts on the results: refuses a line that would find more than was asked for, because
@@ -81,6 +91,13 @@ impl Query {
     pub fn check_filter_words(&self) -> Result<()> {
         let alone = || self.ignored.first().filter(|_| self.matcher.is_empty()).cloned();
         self.misunderstood.clone().or_else(alone).map_or(Ok(()), Err)
+    }
+
+    /// For a line that chooses what to delete, where a word that is passed over or misread could widen that.
+    #[doc(hidden)]
+    pub fn check_is_beyond_doubt(&self) -> Result<()> {
+        self.check_length().and(self.check_filter_words())?;
+        self.ignored.first().or(self.doubt.as_ref()).cloned().map_or(Ok(()), Err)
     }
 
     /// Refuses a line of over 2,048 characters, as a search does.

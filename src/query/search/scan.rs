@@ -11,6 +11,7 @@ const ROW_BYTES: usize = 256;
 /// The ids that one thread takes at a time.
 const PIECE: i64 = 512;
 const FIRST_PIECES: usize = 32;
+const MOST_PIECES: usize = 256;
 
 /// What one step reads.
 #[derive(Clone, Copy, Debug)]
@@ -47,15 +48,16 @@ pub(super) fn read<T: Send>(
     let answers = db.map_pieces(&pieces, 8, |db, piece| {
         let (mut found, mut bytes) = (Vec::new(), 0);
         db.each(sql, *piece, |row| {
-            let cells = [1, 2, 3].map(|column| row.str(column).unwrap_or_default());
-            found.extend(look(row.integer(0).unwrap_or(0), cells.each_ref().map(|cell| &**cell)));
-            bytes += ROW_BYTES + cells.iter().map(|cell| cell.len()).sum::<usize>();
+            let cell = |column| row.str(column).unwrap_or_default();
+            let (content, tool, calls) = (cell(1), cell(2), cell(3));
+            found.extend(look(row.integer(0).unwrap_or(0), [&content, &tool, &calls]));
+            bytes += ROW_BYTES + content.len() + calls.len();
             Ok(ControlFlow::<()>::Continue(()))
         })?;
         Ok((found, bytes))
     })?;
     let bytes_per_piece = answers.iter().map(|(_, bytes)| bytes).sum::<usize>() / pieces.len().max(1);
-    let next = (STEP_BYTES / bytes_per_piece.max(1)).clamp(1, 8 * FIRST_PIECES);
+    let next = (STEP_BYTES / bytes_per_piece.max(1)).clamp(1, MOST_PIECES);
     let next = pieces
         .last()
         .filter(|(bottom, _)| *bottom > first)

@@ -6,6 +6,7 @@ use std::collections::HashSet;
 use std::ops::Range;
 
 use super::{Evidence, Folded, Matcher, Term, tool_text};
+use crate::model::content::without_preamble;
 use crate::model::{Message, secrets, without_colours};
 
 /// What a snippet has before its first mark. It is in bytes, so that wide characters take no more room.
@@ -89,7 +90,8 @@ impl Readable {
     /// One line around the place with the most of the query's words, and the bytes of it to mark.
     pub(super) fn snippet(&self, matcher: &Matcher, message: &Message) -> (String, Vec<Range<usize>>) {
         let work = self.shown_work(message);
-        let [speech, work] = [&self.speech, &work].map(|text| secrets::mask(text));
+        let work = Some(without_preamble(&work)).filter(|it| !matcher.ranges(it).is_empty()).unwrap_or(&work);
+        let [speech, work] = [&*self.speech, work].map(secrets::mask);
         let (at, text) = match best_place(matcher, &speech) {
             Some(at) => (at, speech),
             None => match best_place(matcher, &work) {

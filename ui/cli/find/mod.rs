@@ -5,6 +5,8 @@ mod profiles;
 mod search;
 mod tree;
 
+pub use search::with_negations_as_words;
+
 use clap::Subcommand;
 use petasos::Result;
 

@@ -1,11 +1,13 @@
 //! `search`.
 
+use std::ffi::OsString;
+
 use clap::{Args, ValueEnum};
-use petasos::Result;
 use petasos::model::Archived;
 use petasos::query::search::{self, Closeness, Found, Hit, Matcher, Partial, Query, Results};
 use petasos::service::Sources;
 use petasos::service::questions::{self, Step};
+use petasos::{Error, Result};
 
 use super::{BOLD, DIM, styled};
 use crate::cli::filters::{ArchivedArgs, FilterArgs, Limit};
@@ -66,11 +68,20 @@ impl SearchArgs {
         let mut query = Query::parse(&line, filter.clone(), &context.clock, &context.environment);
         query.check_length()?;
         if self.regex {
-            let words =
-                self.query.iter().skip(1).rev().take_while(|word| Query::is_filter_word(word)).count();
+            let words = self
+                .query
+                .iter()
+                .skip(1)
+                .rev()
+                .take_while(|word| *word == "NOT" || Query::is_filter_word(word))
+                .count();
             let (pattern, words) = self.query.split_at(self.query.len() - words);
             query = Query::parse(&words.join(" "), filter, &context.clock, &context.environment);
             query.ignored.first().cloned().map_or(Ok(()), Err)?;
+            if !query.matcher.is_empty() {
+                return Err(Error::usage("NOT must stand before a filter word")
+                    .with_hint("put the pattern in quotes"));
+            }
             query.matcher = Matcher::regex(&pattern.join(" "))?;
         }
         query.check_filter_words()?;
@@ -96,7 +107,7 @@ impl SearchArgs {
             step: Step::All,
         };
         let answers = context.ask_all(question)?;
-        print(context, &answers.found, &query.matcher, width)?;
+        print(context, &answers.found, &query, width)?;
         if width.is_some() && answers.found.total == 0 && !line.trim().is_empty() {
             let (searched, all) =
                 (context.sources()?, context.service.catalog().all().unwrap_or(Sources(Vec::new())));
@@ -109,13 +120,14 @@ impl SearchArgs {
     }
 }
 
-fn print(context: &Context, results: &Results, matcher: &Matcher, width: Option<usize>) -> Result<()> {
+fn print(context: &Context, results: &Results, query: &Query, width: Option<usize>) -> Result<()> {
     match width {
         _ if context.options.json => output::json(&results.rows)?,
         None => output::raw(&results.rows.iter().map(tab_separated).collect::<String>())?,
         Some(width) => {
-            let block =
-                |row: &Found| block(context, row, row.related_words.as_ref().unwrap_or(matcher), width);
+            let block = |row: &Found| {
+                block(context, row, row.related_words.as_ref().unwrap_or(&query.matcher), width)
+            };
             let mut blocks: Vec<_> = results.rows.iter().map(block).collect();
             if let Some(first) = results.rows.iter().position(|row| row.r#match == Closeness::Related) {
                 let heading = text::cut(&wording::related_heading(&results.corrections), width);
@@ -128,9 +140,10 @@ fn print(context: &Context, results: &Results, matcher: &Matcher, width: Option<
         Some(partial @ Partial::Window { .. }) => {
             report::note(format!("Partial: {partial}; --limit -1 finds all."))
         }
-        Some(partial @ Partial::IndexesOnly) => {
-            report::note(format!("Partial: {partial}; --exact without --quick reads all of it."))
-        }
+        Some(partial @ Partial::IndexesOnly) => report::note(format!(
+            "Partial: {partial}; {}.",
+            if query.quick { "without --quick all of it is read" } else { "--limit -1 reads all of it" }
+        )),
         Some(partial) => report::note(format!("Partial: {partial}.")),
         None if width.is_none() => {}
         None if results.total > results.rows.len() => {
@@ -194,4 +207,19 @@ fn marked(context: &Context, matcher: &Matcher, line: &str, style: Option<&str>)
         done = range.end;
     }
     out + &plain(&line[done..])
+}
+
+/// clap would take `-source:cron` for flags. With a space in front it is a word, and a query ignores the space.
+pub fn with_negations_as_words(arguments: &[OsString]) -> Vec<OsString> {
+    let mut is_in_search = false;
+    let as_word = |argument: &OsString| {
+        is_in_search = argument == "search" || is_in_search && argument != "--";
+        match argument.to_str() {
+            Some(word) if is_in_search && word.starts_with('-') && Query::is_filter_word(word) => {
+                format!(" {word}").into()
+            }
+            _ => argument.clone(),
+        }
+    };
+    arguments.iter().map(as_word).collect()
 }

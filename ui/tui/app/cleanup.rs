@@ -27,9 +27,8 @@ impl App {
         base.active_before = age.into_iter().chain(base.active_before).reduce(f64::min);
 
         let words = format!("{} {}", self.list.search, if age.is_some() { rest } else { argument });
-        let mut query = Query::parse(&words, base, &self.clock, &self.environment);
-        // A word that is dropped would widen what is deleted.
-        query.ignored.pop().map_or(Ok(()), Err)?;
+        let query = Query::parse(&words, base, &self.clock, &self.environment);
+        query.check_is_beyond_doubt()?;
         if !query.matcher.is_empty() || query.tests_roles() {
             return Err(Error::usage("/prune goes by age and filter words, and not by text")
                 .with_hint("try /prune 30d source:cron, or mark what a search found and use /delete"));

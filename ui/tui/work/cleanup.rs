@@ -33,10 +33,12 @@ impl Performer<'_> {
         let newest = doomed.filter_map(|it| it.conversation.last_active).reduce(f64::max);
         let newest = newest.map(|at| format::moment(at, &self.setup.clock)).unwrap_or_default();
         let rule = plans.first().and_then(|(_, plan)| plan.filter()).unwrap_or(&request.filter);
-        let rule = wording::time_rule(rule, &self.setup.clock);
+        let (rule, others) = (wording::time_rule(rule, &self.setup.clock), wording::other_rules(rule));
         preview(
             plans,
-            Some(format!("These are the ended conversations {rule}. The latest was active at {newest}.")),
+            Some(format!(
+                "These are the ended conversations {rule}.{others} The latest was active at {newest}."
+            )),
         )
     }
 

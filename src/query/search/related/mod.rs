@@ -17,6 +17,7 @@ use crate::query::Sessions;
 use crate::store::Reader;
 use occurrences::Occurrences;
 pub(super) use words::Words;
+use words::members;
 
 /// A conversation that scores less than this share of the best one has too little of the query.
 const LEAST_SHARE_OF_BEST: f64 = 0.3;
@@ -28,28 +29,42 @@ pub(super) struct Related {
     pub(super) matcher: Matcher,
     /// Each word that no message has, with the one that was sought in its place.
     pub(super) corrections: Vec<(String, String)>,
+    pub(super) took_a_scan: bool,
+    /// The index lacks one of the words.
+    pub(super) may_gain_by_scan: bool,
 }
 
-/// `is_exact` tells the conversations that were found already, by their root id.
-pub(super) fn find(reader: &Reader, query: &Query, is_exact: impl Fn(&str) -> bool) -> Result<Related> {
+/// `is_exact` tells the conversations that were found already, by their root id. `index_has_gaps` asks for a scan
+/// for the words that the index lacks.
+pub(super) fn find(
+    reader: &Reader,
+    query: &Query,
+    index_has_gaps: bool,
+    is_exact: impl Fn(&str) -> bool,
+) -> Result<Related> {
     let typed = Words::of(&query.matcher);
     if typed.is_empty() {
         return Ok(Related::default());
     }
-    if !typed.needs_scan() {
-        let answer = reader.read(|db| {
-            let found = Occurrences::in_index(db, &typed)?;
-            found.map(|(words, found)| rank(&Sessions::new(db), query, &words, &found, &is_exact)).transpose()
-        })?;
-        if let Some(related) = answer {
-            return Ok(related);
+    let indexed =
+        if typed.needs_scan() { None } else { reader.read(|db| Occurrences::in_index(db, &typed))? };
+    let (mut words, mut found, mut took_a_scan) = match indexed {
+        Some((words, found)) => (words, found, false),
+        None if query.quick => return Ok(Related::default()),
+        None => (typed.clone(), Occurrences::by_scan(reader, &typed)?, true),
+    };
+    // For a word by itself, the exact search has made that scan.
+    let unknown =
+        words.those(|at, word| words.0.len() > 1 && (word.is_corrected() || found.messages_with(at) == 0.0));
+    let may_gain_by_scan = !took_a_scan && unknown != 0;
+    if may_gain_by_scan && index_has_gaps {
+        for at in members(found.add_by_scan(reader, &typed, unknown)?) {
+            words.0[at] = typed.0[at].clone();
         }
+        took_a_scan = true;
     }
-    if query.quick {
-        return Ok(Related::default());
-    }
-    let found = Occurrences::by_scan(reader, &typed)?;
-    reader.read(|db| rank(&Sessions::new(db), query, &typed, &found, &is_exact))
+    let related = reader.read(|db| rank(&Sessions::new(db), query, &words, &found, &is_exact))?;
+    Ok(Related { took_a_scan, may_gain_by_scan: may_gain_by_scan && !took_a_scan, ..related })
 }
 
 fn rank(
@@ -68,5 +83,10 @@ fn rank(
     let found = scored
         .into_iter()
         .map(|(score, it)| (Standing::related(&it.owner.chain, it.owner.last_active, score), it));
-    Ok(Related { found: found.collect(), matcher: words.matcher(), corrections: words.corrections() })
+    Ok(Related {
+        found: found.collect(),
+        matcher: words.matcher(),
+        corrections: words.corrections(),
+        ..Related::default()
+    })
 }

@@ -114,6 +114,21 @@ impl Occurrences {
         Ok(all)
     }
 
+    /// Looks for `some` of the words in every message, and returns those that it has found.
+    pub(super) fn add_by_scan(&mut self, reader: &Reader, words: &Words, some: WordSet) -> Result<WordSet> {
+        let (scanned, mut found) =
+            (Self::by_scan(reader, &Words(members(some).map(|at| words.0[at].clone()).collect()))?, 0);
+        for (place, at) in members(some).enumerate().filter(|(place, _)| scanned.messages_with(*place) > 0.0)
+        {
+            self.stores
+                .iter_mut()
+                .zip(&scanned.stores)
+                .for_each(|(own, other)| own.words[at] = other.words[place].clone());
+            found |= 1 << at;
+        }
+        Ok(found)
+    }
+
     pub(super) fn messages_with(&self, word: usize) -> f64 {
         self.stores.iter().map(|store| store.words[word].messages).sum()
     }

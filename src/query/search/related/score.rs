@@ -11,6 +11,7 @@ use super::occurrences::{Occurrences, rarity};
 use super::shortlist::{Shortlist, message_ids};
 use super::words::{WordSet, Words, members};
 use crate::Result;
+use crate::model::content::without_preamble;
 use crate::model::{Fingerprint, MessageKind};
 use crate::query::Sessions;
 use crate::store::Part;
@@ -131,7 +132,8 @@ fn read_the_likeliest(
             continue;
         };
         let readable = Readable::of(&message);
-        let ([speech, _], work) = (readable.folded(), Folded::new(&readable.shown_work(&message)));
+        let ([speech, _], work) =
+            (readable.folded(), Folded::new(without_preamble(&readable.shown_work(&message))));
         let counts: Vec<_> =
             words.0.iter().map(|word| word.count_in(&speech) + word.count_in(&work)).collect();
         row.words = words.those(|at, _| counts[at] > 0);
@@ -188,12 +190,15 @@ impl Examined {
             };
             // It counts as a word of one text in twelve, in the passage and in the whole.
             let for_month = if read.is_of_named_month { 2.0 * rarity(1.0, 12.0) } else { 0.0 };
-            Some((self.passage(at, weights, own) + for_month, found))
+            // Neighbours share their words, so the one that has the rarest itself is shown first.
+            let (score, itself) =
+                (self.passage(at, weights, own) + for_month, members(row.words).map(|word| weights[word]));
+            Some((score, score + 2.0 * row.worth * itself.sum::<f64>(), found))
         };
         let mut passages: Vec<_> = self.rows.iter().enumerate().filter_map(passage).collect();
-        passages.sort_by(|one, other| other.0.total_cmp(&one.0));
+        passages.sort_by(|one, other| other.1.total_cmp(&one.1));
         let title = (self.title != 0).then(|| members(self.title).map(|word| weights[word]).sum::<f64>());
-        let best = passages.first().map(|it| it.0).into_iter().chain(title).reduce(f64::max)?;
+        let best = passages.iter().map(|it| it.0).chain(title).reduce(f64::max)?;
 
         let in_whole = |(word, weight): (usize, &f64)| {
             let count: f64 =
@@ -202,7 +207,7 @@ impl Examined {
             weight * saturated(count, self.messages as f64 / shortlist.usual_length, LENGTH_PENALTY)
         };
         let score = best + shortlist.weights.iter().enumerate().map(in_whole).sum::<f64>();
-        let matches = (0..).zip(passages).map(|(rank, (_, found))| Match { rank, ..found });
+        let matches = (0..).zip(passages).map(|(rank, (.., found))| Match { rank, ..found });
         let factor = if rank::is_unattended(&self.owner.chain) { UNATTENDED } else { 1.0 };
         Some((score * factor, Candidate::new(self.owner.clone(), matches.collect())))
     }

@@ -15,7 +15,7 @@ use crate::store::{Cells, Part, ReadTransaction};
 
 const CONVERSATIONS: usize = 30;
 /// The messages whose session is looked up. Those of a long session or a cron job beyond its first few do not count.
-const MESSAGES: usize = 1_500;
+const MESSAGES: usize = 1_000;
 const MESSAGES_OF_ONE: usize = 40;
 /// A filter may refuse most of them.
 const TIMES_WITH_A_FILTER: usize = 20;

@@ -31,7 +31,7 @@ pub(super) fn meant_by(db: &ReadTransaction, typed: &str) -> Result<Option<Strin
         db.connection.execute_batch(view)?;
         let sql = "SELECT doc, term FROM temp.terms WHERE term >= ?1 AND term < ?1 || '{'";
         known = db.all(sql, [&typed[..3]], |row| (row.count(0), row.text(1).unwrap_or_default()))?;
-        known.retain(|(_, word)| strsim::osa_distance(word, typed) <= 2);
+        known.retain(|(_, word)| word.is_ascii() && strsim::osa_distance(word, typed) <= 2);
     }
     Ok(known.into_iter().max().map(|(_, word)| word))
 }

@@ -48,8 +48,12 @@ impl Word {
         Self { correction: Some(meant.into()), ..Self::new(&self.typed, Forms::of(meant)) }
     }
 
+    pub(super) fn is_corrected(&self) -> bool {
+        self.correction.is_some()
+    }
+
     pub(super) fn trust(&self) -> f64 {
-        if self.correction.is_some() { TRUST_IN_CORRECTION } else { 1.0 }
+        if self.is_corrected() { TRUST_IN_CORRECTION } else { 1.0 }
     }
 
     /// For the word index, which answers this as far as it is read.
