@@ -92,7 +92,7 @@ class Bench:
         self.hermes, self.python = str(options.hermes / "hermes"), str(options.hermes / "python")
         self.converseek = str(Path(sys.executable).with_name("converseek"))
 
-def ask(self, *arguments: str) -> Any:
+    def ask(self, *arguments: str) -> Any:
         return json.loads(self.user.output([self.petasos, "--json", *arguments]))
 
     def check_answers(self) -> None:

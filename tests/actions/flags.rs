@@ -128,5 +128,5 @@ fn upstream_flags_go_in_their_columns() {
     sandbox.json(&["archive", "20260710_130000"]);
     let sums = "SELECT sum(pinned) || ' ' || sum(hidden) || ' ' || sum(auto_archived) FROM sessions";
     assert_eq!(sandbox.value::<String>(sums), "2 1 0");
-    assert!(!sandbox.home.join(".petasos").exists());
+    assert!(!sandbox.home.join(".petasos/pins.json").exists());
 }

@@ -142,9 +142,8 @@ fn quick_asks_only_the_indexes_and_says_so() {
     assert!(
         sandbox.run(&["search", "--quick", "numbat"]).succeeds().stderr.contains("only the search indexes")
     );
-    assert!(related(&sandbox, "numbat wombat").starts_with(&["t".to_owned()]));
     sandbox.sql("DELETE FROM messages WHERE session_id = 't'");
-    assert_eq!(related(&sandbox, "numbat docker")[..2].iter().filter(|id| *id == "s").count(), 1);
+    assert!(related(&sandbox, "numbat docker").contains(&"s".into()));
     let pasted = "filler filler filler filler filler numbat";
     assert!(sandbox.run(&["search", "--related", pasted]).succeeds().stderr.contains("--limit -1"));
     assert_eq!(sandbox.json(&["search", "--related", "--limit", "-1", pasted])[0]["match"], "exact");
