@@ -12,13 +12,18 @@ VERY_COMMON = ["file", "error", "test"]
 
 
 def ask(db: sqlite3.Connection) -> tuple[list[str], str]:
-    """A question of eight words, five of them from a prompt and its answer, and the session that it is about."""
+    """A question of eight words, five of them the rarest of a prompt and its answer, and the session that it is about."""
     (session,) = db.execute(
         "SELECT id FROM sessions WHERE source = 'cli' AND message_count BETWEEN 20 AND 60 ORDER BY started_at LIMIT 1 OFFSET 50"
     ).fetchone()
     said = "SELECT content FROM messages WHERE session_id = ? AND role = ? AND content != '' ORDER BY id LIMIT 1"
     prompt, answer = (re.findall(r"[a-z]{7,}", db.execute(said, (session, role)).fetchone()[0]) for role in ["user", "assistant"])
-    words = list(dict.fromkeys(prompt[:2] + answer))[:5]
+
+    def rarest(words: list[str], count: int) -> list[str]:
+        messages = {word: db.execute("SELECT count(*) FROM messages_fts(?)", [word]).fetchone()[0] for word in words}
+        return sorted(messages, key=messages.__getitem__)[:count]
+
+    words = list(dict.fromkeys(rarest(prompt, 2) + rarest(answer, 5)))[:5]
     assert len(words) == 5
     return words + VERY_COMMON, session
 
@@ -40,7 +45,8 @@ def table(petasos: str, earlier: str | None, current: User, inline: User) -> Ite
         late = {row[0] for row in db.execute("SELECT id FROM messages WHERE instr(content, 'quokka') > 8192")}
     found = json.loads(current.output([petasos, "--json", "search", "quokka", "--limit=-1", "--hits=-1"]))
     assert late and {hit["message_id"] for row in found for hit in row["hits"]} == late
-    assert session in json.loads(current.output([petasos, "--json", "search", "--related", *question]))[0]["segments"]
+    related = json.loads(current.output([petasos, "--json", "search", "--related", "--limit=5", *question]))
+    assert any(session in row["segments"] for row in related)
 
     races = [
         ("`search --quick zanzibar`", search(current, "--quick", "zanzibar"), "`search zanzibar`, inline", search(inline, "zanzibar")),

@@ -104,6 +104,10 @@ fn hermes_uses_its_own_export_imported_into_a_fresh_home() {
 fn hermes_resumes_and_searches_what_was_scrubbed() {
     let (hermes, sandbox) = RealHermes::with_its_store();
     super::secrets::leak(&sandbox);
+    // The SQLite of the tests has indexed a message in parts otherwise than Hermes' would.
+    let rebuild = "INSERT INTO messages_fts_trigram(messages_fts_trigram) VALUES ('rebuild')";
+    hermes.ask(&sandbox, &format!("[db._conn.execute({rebuild:?}).rowcount, db._conn.commit()]"));
+    hermes.assert_finds_it_sound(&sandbox);
     assert_eq!(sandbox.json(&["secrets", "--scrub", "-y"])["copies_left"], json!([]));
     assert_searches_and_resumes(&hermes, &sandbox);
     let sent = fs::read_to_string(sandbox.path("model.log")).unwrap();

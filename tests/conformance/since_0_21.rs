@@ -45,7 +45,11 @@ fn what_was_kept_reads_as_before_once_hermes_has_pruned_and_resumes_with_its_his
     let (hermes, sandbox) = RealHermes::with_its_store();
     let _model = hermes.serve_model(&sandbox);
     let_it_prune(&sandbox);
-    sandbox.json(&["unpin", &hermes.id("chain_tip")]);
+    let tip = hermes.id("chain_tip");
+    sandbox.json(&["unpin", &tip]);
+    sandbox.sql(&format!(
+        "UPDATE sessions SET ended_at = started_at, end_reason = 'cli_close' WHERE id = '{tip}'"
+    ));
     let old = ["--limit", "-1", "--started-before", "1d"];
     let answers = || {
         let listed = [&["list", "--include-archived"][..], &old].concat();

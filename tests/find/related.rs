@@ -128,6 +128,28 @@ fn an_old_conversation_is_found_by_a_word_that_thousands_of_newer_messages_have(
 }
 
 #[test]
+fn long_tool_output_with_every_word_does_not_crowd_out_what_was_said() {
+    let sandbox = Sandbox::empty();
+    let seed = sandbox.seed();
+    seed.session("said", T, "").message("said", "user", "lisbon", T).message(
+        "said",
+        "assistant",
+        "aquarium",
+        T,
+    );
+    for id in (0..40).map(|number| format!("log{number}")) {
+        seed.session(&id, T, "").message(
+            &id,
+            "tool",
+            &format!("lisbon {} aquarium", "line ".repeat(1_000)),
+            T,
+        );
+    }
+    drop(seed);
+    assert_eq!(related(&sandbox, "lisbon aquariums")[0], "said");
+}
+
+#[test]
 fn quick_asks_only_the_indexes_and_says_so() {
     let sandbox = Sandbox::current();
     let late = format!("{} numbat", "filler ".repeat(1_300));

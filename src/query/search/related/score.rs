@@ -153,6 +153,13 @@ fn read_the_likeliest(
     Ok(())
 }
 
+/// What the words of a message count, as far as its role and size tell. Long tool output has many words by chance.
+pub(super) fn worth_unread(is_tool_output: bool, bytes: u64) -> f64 {
+    const USUAL_BYTES: f64 = 1_000.0;
+    let for_length = saturated(1.0, bytes as f64 / USUAL_BYTES, MESSAGE_LENGTH_PENALTY).min(1.0);
+    if is_tool_output { IN_WORK * for_length } else { for_length }
+}
+
 fn saturated(count: f64, relative_length: f64, penalty: f64) -> f64 {
     count * (SATURATION + 1.0) / (count + SATURATION * (1.0 - penalty + penalty * relative_length))
 }

@@ -7,6 +7,7 @@ use foldhash::{HashMap, HashSet};
 
 use super::super::{Checker, Folded, Owner, Query, RUNS_PER_JOB, Readable, Stored, Term};
 use super::occurrences::{InStore, Occurrences, rarity};
+use super::score;
 use super::words::{WordSet, Words, members};
 use crate::Result;
 use crate::model::{Chain, id};
@@ -111,9 +112,9 @@ fn in_messages(
     let (mut signs, mut placed) = (HashMap::<String, Signs>::default(), vec![0.0; weights.len()]);
     let (mut counts, mut counted) = (HashMap::<String, usize>::default(), 0);
     for message in messages.iter().take(8 * most) {
-        let sql = "SELECT session_id FROM messages WHERE id = ?";
-        let Some(session) = db.part(message.part)?.first(sql, [message.id], |row| row.text(0))?.flatten()
-        else {
+        let sql = "SELECT session_id, role = 'tool', octet_length(content) FROM messages WHERE id = ?";
+        let read = |row: &rusqlite::Row| Some((row.text(0)?, score::worth_unread(row.flag(1), row.count(2))));
+        let Some((session, worth)) = db.part(message.part)?.first(sql, [message.id], read)?.flatten() else {
             continue;
         };
         if message.part == Part::Kept && db.has_session(&session)? {
@@ -123,7 +124,7 @@ fn in_messages(
         (*count, counted) = (*count + 1, counted + usize::from(*count < MESSAGES_OF_ONE));
         members(message.words).for_each(|at| placed[at] += 1.0);
         let known = signs.entry(session).or_default();
-        known.best_passage = known.best_passage.max(message.score);
+        known.best_passage = known.best_passage.max(message.score * worth);
         (known.words, known.newest) = (known.words | message.words, known.newest.max(message.id));
         if counted == most {
             break;
