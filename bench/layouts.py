@@ -3,6 +3,7 @@
 import json
 import re
 import sqlite3
+import time
 from collections.abc import Callable, Iterator
 from contextlib import closing
 
@@ -36,7 +37,8 @@ def table(petasos: str, earlier: str | None, current: User, inline: User) -> Ite
         with Screen(user, [petasos]) as screen:
             screen.seconds_until(showing("│ you "))
             screen.press("zanziba")
-            screen.until_quiet(1)
+            screen.seconds_until(marking("zanziba"))
+            time.sleep(1)
             screen.press("r")
             return screen.seconds_until(marking("zanzibar"))
 
