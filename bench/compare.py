@@ -21,7 +21,7 @@ from measure import Sample, Screen, User, in_turn, marking, showing
 HERE = Path(__file__).resolve().parent
 SESSIONS = {"usual": 2_000, "large": 20_000}
 DOWN, UP, END, PAGE_DOWN = "\x1b[B", "\x1b[A", "\x1b[F", "\x1b[6~"
-PARTS = ["marathon", "memory", "prune", "keep", "idle", "gateway", "cold", "layout", "extremes"]
+PARTS = ["marathon", "tagged", "memory", "prune", "keep", "idle", "gateway", "cold", "layout", "extremes"]
 # A conversation is found by the title of any of its segments.
 TITLED_DEPLOY = """
 WITH RECURSIVE titled(id) AS (
@@ -139,8 +139,31 @@ class Bench:
         theirs = self.command(hermes, "sessions", "export", out)
         yield "`export`", "Hermes' own", self.command(ours, "export", out, "--force"), theirs
         yield "`secrets`", "`petasos export -`", self.command(ours, "secrets"), self.command(ours, "export", "-")
+        listing = self.command(ours, "list")
+        yield "`activity` of a day", "`petasos list`", self.command(ours, "activity", "--since", self.last_day()), listing
+        yield "`jobs`", "`petasos list`", self.command(ours, "jobs"), listing
+        complete = self.command(ours, "search", "kumquat.rs", "--limit=-1")
+        yield "`files kumquat.rs`", "a complete search for it", self.command(ours, "files", "kumquat.rs"), complete
         theirs = self.command(hermes, "sessions", "repair", "--check-only")
         yield "`doctor`", "`hermes sessions repair --check-only`", self.command(ours, "doctor"), theirs
+
+    def last_day(self) -> str:
+        return time.strftime("%Y-%m-%dT%H:%M:%SZ", time.gmtime(self.ask("list")[0]["last_active"] - 86_400))
+
+    def tagged(self) -> Iterator[str]:
+        """The second home shares the store by a link, and has a tag and a note for each session."""
+        user = User(self.user.home / "tagged")
+        shutil.rmtree(user.home, ignore_errors=True)
+        (user.home / ".hermes/.petasos").mkdir(parents=True)
+        (user.home / ".hermes/state.db").symlink_to(self.store)
+        with closing(sqlite3.connect(self.store)) as db:
+            starts = db.execute("SELECT id, started_at FROM sessions").fetchall()
+        entries = {id: {"started_at": start, "tags": ["work"], "note": "Read it again."} for id, start in starts}
+        (user.home / ".hermes/.petasos/tags.json").write_text(json.dumps({"version": 1, "sessions": entries}))
+        assert json.loads(user.output([self.petasos, "--json", "list"]))[0]["tags"] == ["work"]
+        tagged, plain = in_turn(lambda: user.seconds([self.petasos, "list"]), self.command(self.petasos, "list"))
+        shutil.rmtree(user.home)
+        yield f"| `list` with every session tagged; with none | {tagged}; {plain} |"
 
     def start(self) -> float:
         with Screen(self.user, [self.petasos]) as screen:
@@ -199,11 +222,13 @@ class Bench:
 
     def idle(self) -> Iterator[str]:
         with Screen(self.user, [self.petasos]) as screen:
+            screen.until_quiet(2)
+            screen.press("/activity 30\r")
             screen.until_quiet(5)
             read, cpu = screen.counter("io", "rchar"), screen.cpu_seconds()
             time.sleep(10)
             read, cpu = screen.counter("io", "rchar") - read, screen.cpu_seconds() - cpu
-        yield f"| An idle TUI, over 10 s | {read} bytes read, {cpu * 10:.2f}% of a core |"
+        yield f"| An idle TUI in the Activity view, over 10 s | {read} bytes read, {cpu * 10:.2f}% of a core |"
 
     def with_a_copy(self) -> User:
         """For measures whose writes stay."""
@@ -318,7 +343,7 @@ def main() -> None:
                 print(line, flush=True)
         (bench.user.home / "export.jsonl").unlink(missing_ok=True)
         print("\n| Measure | Result |\n|---|---|")
-        for part in [bench.marathon, bench.memory, bench.prune, bench.keep, bench.idle, bench.gateway, bench.cold]:
+        for part in [getattr(bench, it) for it in PARTS if hasattr(bench, it)]:
             for line in part() if wanted(part.__name__) else []:
                 print(line, flush=True)
     if wanted("extremes"):

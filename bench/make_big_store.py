@@ -9,6 +9,8 @@ about 50 messages a session with a long tail, bulky tool results, conversations 
 disk, compression chains, branches, subagents, and one session of 10,000 messages ("Marathon").
 The word "zanzibar" stands in one message of every 100th session; "the" stands nearly everywhere.
 "quokka" ends some very long tool results, past the 8,192 characters that current Hermes indexes.
+Cron sessions are runs of twelve jobs, of which every 30th failed, and a `cron` folder is written
+beside OUT.db. Every 100th session edits "src/kumquat.rs".
 """
 
 import argparse
@@ -28,6 +30,7 @@ END = 1_797_000_000.0
 SPAN = 300 * 86_400
 COMMON = ["the", "to", "and", "of", "a", "in", "is", "for", "that", "with", "on", "it", "this"]
 COMMON += ["file", "error", "test", "deploy", "build", "cache"]
+JOBS = 12
 SOURCES = ["cli"] * 4 + ["cron"] * 3 + ["telegram"] * 2 + ["discord"]
 MODELS = ["nous/hermes-4-405b", "openai/gpt-5", "qwen/qwen3-coder", "local/llama"]
 TOOLS = ["terminal", "read_file", "patch", "web_search", "search_files"]
@@ -71,6 +74,7 @@ def plan_sessions(rng: random.Random, prose: Prose, count: int) -> list[Session]
             "estimated_cost_usd": length * 0.002,
             "title": f"{prose.words(4)} {n}" if rng.random() < 0.6 else None,
         }
+        row["cwd"] = f"/home/user/project-{n % 7}"
         kind = rng.random()
         if n == count // 2:
             row.update(title="Marathon", message_count=10_000, tool_call_count=2_500)
@@ -82,6 +86,10 @@ def plan_sessions(rng: random.Random, prose: Prose, count: int) -> list[Session]
             else:
                 marker = "_branched_from" if kind < 0.11 else "_delegate_from"
                 row["model_config"] = json.dumps({marker: parent["id"]})
+        elif row["source"] == "cron":
+            job, clock = f"{n % JOBS:012x}", time.gmtime(started)
+            row.update(id=time.strftime(f"cron_{job}_%Y%m%d_%H%M%S", clock), end_reason="cron_complete")
+            row["title"] = time.strftime(f"Job {n % JOBS} · %b %d %H:%M", clock)
         row["ended_at"] = started + row["message_count"] * 0.1
         rows.append(row)
     return rows
@@ -98,13 +106,39 @@ def conversation(rng: random.Random, prose: Prose, row: Session, needle: bool) -
             yield row["id"], "assistant", prose.words(rng.randint(20, 160)), None, None, None, at
         elif i % 4 == 1:
             tool = rng.choice(TOOLS)
-            function = {"name": tool, "arguments": json.dumps({"input": prose.words(8)})}
+            words = prose.words(8)
+            path = "src/kumquat.rs" if needle and tool == "patch" else f"src/{words.split()[0]}.rs"
+            arguments = {"terminal": {"command": words}, "read_file": {"path": path}, "patch": {"path": path, "new_string": words}}
+            function = {"name": tool, "arguments": json.dumps(arguments.get(tool, {"query": words}))}
             calls = json.dumps([{"id": f"call_{i}", "type": "function", "function": function}])
             yield row["id"], "assistant", "", None, calls, None, at
         else:
             size = min(20_000, int(rng.lognormvariate(4.6, 1.2)) + 1)
             late = " quokka" if size > 4_000 and row["message_count"] < 50 else ""
             yield row["id"], "tool", json.dumps({"output": prose.words(size) + late}), f"call_{i - 1}", None, tool, at
+
+
+def write_cron(folder: Path, rows: list[Session]) -> None:
+    """Hermes keeps a record of the latest 1,000 runs."""
+
+    def iso(seconds: float) -> str:
+        return time.strftime("%Y-%m-%dT%H:%M:%S+00:00", time.gmtime(seconds))
+
+    folder.mkdir(exist_ok=True)
+    jobs = [
+        {"id": f"{n:012x}", "name": f"Job {n}", "schedule_display": "every 12h", "next_run_at": iso(END + SPAN)}
+        for n in range(JOBS)
+    ]
+    (folder / "jobs.json").write_text(json.dumps({"jobs": jobs}))
+    (folder / "executions.db").unlink(missing_ok=True)
+    db = sqlite3.connect(folder / "executions.db")
+    db.execute("CREATE TABLE executions (job_id, status, claimed_at, started_at, finished_at, error)")
+    for n, row in enumerate([row for row in rows if row["id"].startswith("cron_")][-1_000:]):
+        status, error = ("completed", None) if n % 30 else ("failed", "RuntimeError: HTTP 429")
+        start, end = iso(row["started_at"] - 5), iso(row["ended_at"] + 2)
+        db.execute("INSERT INTO executions VALUES (?, ?, ?, ?, ?, ?)", [row["id"].split("_")[1], status, start, start, end, error])
+    db.commit()
+    db.close()
 
 
 def main() -> None:
@@ -146,6 +180,7 @@ def main() -> None:
     db.execute("PRAGMA journal_mode=WAL")
     (messages,) = db.execute("SELECT count(*) FROM messages").fetchone()
     db.close()
+    write_cron(args.out.with_name("cron"), rows)
     print(f"{len(rows)} sessions, {messages} messages, {args.out.stat().st_size / 1e9:.2f} GB")
 
 

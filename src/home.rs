@@ -138,6 +138,11 @@ impl Home {
         if self.is_kept() { self.own_path("sessions") } else { self.path.join("sessions") }
     }
 
+    /// Hermes' list of the chats that are open now.
+    pub(crate) fn open_chats_path(&self) -> PathBuf {
+        self.path.join("runtime/active_sessions.json")
+    }
+
     /// The same home, with the kept store in place of Hermes'.
     pub(crate) fn kept(&self) -> Self {
         Self { store: WhichStore::Kept, ..self.clone() }

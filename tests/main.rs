@@ -5,6 +5,7 @@
 mod support;
 
 mod actions;
+mod activity;
 mod browse;
 mod cleanup;
 mod compatibility;
@@ -15,6 +16,7 @@ mod find;
 mod keep;
 mod layers;
 mod manual;
+mod reading;
 mod releases;
 mod selection;
 mod service;

@@ -10,7 +10,9 @@ use petasos::action::cleanup::{Disposal, PruneRequest, Reach};
 use petasos::doctor::{Depth, RecoverRequest};
 use petasos::export::{ExportRequest, Format, Selection};
 use petasos::model::Filter;
+use petasos::query::insights::Booking;
 use petasos::query::search::{Query, Sort};
+use petasos::query::tool_uses::Sought;
 use petasos::query::{Extent, ListRequest, Naming};
 use petasos::service::questions::Step;
 use petasos::service::{
@@ -122,7 +124,16 @@ fn every_operation_works_through_json() {
     ask!(LiveEntries { segment: id() });
     ask!(WhyIncomplete { segments });
     ask!(Stats {});
-    ask!(Insights { days: 0, filter: Filter::default() });
+    ask!(WithTitleLike { name: "docker".into(), limit: 2 });
+    ask!(Contents { id: id() });
+    ask!(Activity { since: 0.0, filter: Filter::default() });
+    ask!(Jobs { only: None, runs: 3 });
+    ask!(ToolUses { sought: Sought::Commands(None), within: None, filter: Filter::default(), limit: None });
+    act!(SetView { name: "mine".into(), query: Some("docker".into()) });
+    assert_eq!(ask!(Views {})["mine"], "docker");
+    let action = actions::SetNote { id: id(), text: "Pin the image.".into() };
+    assert_eq!(ask!(PreviewNote { action: action.clone() }), act!(SetNote { ..action }));
+    ask!(Insights { booking: Booking::Activity, days: 9_000, filter: Filter::default() });
     ask!(Status {});
     ask!(Revision {});
     ask!(Warnings {});
@@ -152,7 +163,8 @@ fn every_operation_works_through_json() {
     ask!(PlanExport { request: request.clone() });
     ask!(Export { request, path: Some(file.clone()) });
     ask!(PlanRemoval { choice: Choice::Prune(PruneRequest::default().into()) });
-    let choice = Choice::Delete { names: names(), reach: Reach::Conversation, wait: Duration::ZERO };
+    let choice =
+        Choice::Delete { names: names(), reach: Reach::Conversation, wait: Duration::ZERO, force: false };
     let plan = service.plan_removal(&source, choice, call).unwrap();
     let messages = plan.size.messages;
     act!(Remove { plan: plan.clone(), disposal: Disposal::InTrash });

@@ -45,6 +45,16 @@ pub fn age(at: Option<f64>, now: f64) -> String {
     }
 }
 
+/// `8s`, `2m 05s`, `3h 10m`, `4d`
+pub fn duration(seconds: f64) -> String {
+    match seconds.round() as u64 {
+        seconds @ ..60 => format!("{seconds}s"),
+        seconds @ ..3_600 => format!("{}m {:02}s", seconds / 60, seconds % 60),
+        seconds @ ..172_800 => format!("{}h {:02}m", seconds / 3_600, seconds / 60 % 60),
+        seconds => format!("{}d", seconds / 86_400),
+    }
+}
+
 /// `Today`, `Yesterday`, `Tuesday 9 June`, and with the year if it is another.
 pub fn day(at: Option<f64>, clock: &Clock) -> String {
     let Some(at) = at else { return "Unknown date".into() };

@@ -2,6 +2,7 @@
 
 mod cli;
 mod commands;
+mod desktop;
 mod format;
 mod leads;
 mod log;

@@ -42,6 +42,11 @@ fn is_active(c: char) -> bool {
     c.is_control() || matches!(c, '\u{2028}'..='\u{202e}' | '\u{2066}'..='\u{2069}')
 }
 
+/// The same with its tabs, for output that is not laid out.
+pub fn harmless_with_tabs(text: &str) -> String {
+    text.split('\t').map(harmless).collect::<Vec<_>>().join("\t")
+}
+
 /// Harmless text with no line break and no tab.
 pub fn one_line(text: &str) -> String {
     harmless(&text.replace('\t', " ")).replace('\n', " ")

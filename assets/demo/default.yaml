@@ -40,6 +40,7 @@
 - title: Log parser
   ago: 2h
   workspace: gaugelog
+  git_branch: gzip-logs
   model: qwen/qwen3-coder
   turns:
     - you: Write a parser for the river gauges' log. Each line is a time, a station and a level in millimetres.
@@ -59,7 +60,7 @@
     - hermes: All but 17 lines parse. Station W4 writes a comma for the decimal point.
     - summary: A gauge log parser exists and reads last winter's logs. Station W4 writes decimal commas.
     - you: Accept the comma, and read gzip files too.
-    - {tool: patch, with: {path: src/parse.rs}, gives: "+    let level = level.replace(',', \".\");"}
+    - {tool: patch, with: {path: src/parse.rs}, gives: "@@ -8,2 +8,3 @@\n-    let file = File::open(path)?;\n+    let file = open_maybe_gzipped(path)?;\n+    let level = level.replace(',', \".\");"}
     - {tool: terminal, with: {command: cargo test}, gives: "test result: ok. 23 passed; 0 failed"}
     - hermes: Both work, and all 23 tests pass.
     - summary: The parser accepts decimal commas and gzip files, and has 23 passing tests.
@@ -180,6 +181,27 @@
 - {title: Kubernetes or not, ago: 84d, archived: true, turns: [{you: Do two services on one machine need Kubernetes?}, {hermes: No. Two systemd units and a deploy script will do for a long time.}]}
 - {title: Names for the boat, ago: 97d, source: telegram, archived: true, turns: [{you: Five names for a small green rowing boat.}, {hermes: "Duckweed, Slack Water, Second Wind, Pea Pod, and Oar Else."}]}
 
+- title: Tide tables for spring
+  ago: 3.5h
+  pause: 70d
+  source: telegram
+  model: openai/gpt-5
+  turns:
+    - you: Which harbours do we publish tide tables for?
+    - hermes: Eleven, from Brest to Cuxhaven.
+    - you: "[Replying to: \"Eleven, from Brest to Cuxhaven.\"]\n\n[Note: model was just switched from hermes-4-405b to gpt-5.]\n\nAdd Bergen, and tell me what it needs."
+    - error: "HTTP 429: too many requests"
+
+- ago: 20m
+  source: discord
+  workspace: tide-web
+  git_branch: dark-mode
+  running: true
+  turns:
+    - you: "[IMPORTANT: The user has invoked the \"release\" skill, and wants you to follow it.]\n\n# Release\nRun the browser tests first, and tag only if they pass.\n\nThe user has provided the following instruction alongside the skill invocation: ship dark mode\n\n<memory-context>\nThe user ships on weekdays only.\n</memory-context>"
+    - {tool: patch, with: {path: package.json}, gives: "-  \"version\": \"2.3.0\",\n+  \"version\": \"2.4.0\","}
+    - {tool: terminal, with: {command: npx playwright test --workers 1}}
+
 - title: Weekly report
   ago: 4.2d
   workspace: tide-api
@@ -200,7 +222,7 @@
   ago: 7h
   source: cron
   model: openai/gpt-5-mini
-  repeat: {times: 61, every_days: 1, cron_job: 5d1e57a0c3b2}
+  repeat: {times: 61, every_days: 1, cron_job: 5d1e57a0c3b2, schedule: every 1440m, fails: [0, 9]}
   turns:
     - you: Summarise the weather, the river level and anything that failed overnight.
     - {tool: web_search, with: {query: river level and forecast}, gives: "Level {0.82|0.91|1.34|1.10|0.77} m. {Dry|Showers|Fog until ten}."}
@@ -210,7 +232,7 @@
   ago: 2.8d
   source: cron
   model: openai/gpt-5-mini
-  repeat: {times: 15, every_days: 7, cron_job: 9b04c6f1e2d8}
+  repeat: {times: 15, every_days: 7, cron_job: 9b04c6f1e2d8, schedule: every 10080m}
   turns:
     - you: Report any disk that is over 80 percent full.
     - {tool: terminal, with: {command: df -h}, gives: "/dev/sda2 {61|83|79|74}% /var"}

@@ -230,6 +230,12 @@ fn choose_title(sessions: &Sessions, chain: &Chain, wanted: Option<&str>) -> Res
     if let Some(title) = wanted.map(model::title::clean).transpose()?.flatten() {
         return title::require_free(sessions, &title).map(|()| title);
     }
-    let taken: Vec<_> = resolve::titles(sessions.db)?.into_iter().map(|(_, title)| title).collect();
-    Ok(model::title::next_in_lineage(chain.newest(|segment| &segment.title).unwrap_or("branch"), &taken))
+    let mut taken: Vec<_> = resolve::titles(sessions.db)?.into_iter().map(|(_, title)| title).collect();
+    if let Some(title) = chain.newest(|segment| &segment.title) {
+        return Ok(model::title::next_in_lineage(title, &taken));
+    }
+    // An untitled parent is known by how it began, and its branch is the second of that name.
+    let opening = model::title::clean(&sessions.opening(chain)?.text.chars().take(60).collect::<String>())?;
+    taken.extend(opening.clone());
+    Ok(model::title::next_in_lineage(opening.as_deref().unwrap_or("branch"), &taken))
 }

@@ -1,8 +1,8 @@
-//! Giving conversations tags, and taking them off.
+//! Giving conversations tags and notes, and taking them off.
 
 use crate::Result;
 use crate::model::{Chain, Conversation, tag};
-use crate::query::{Sessions, resolve};
+use crate::query::{Naming, Sessions, resolve};
 use crate::store::{Reader, Tagged, Tags, Writer};
 
 fn chains_and_tags(reader: &Reader, names: &[String], tags: &[String]) -> Result<(Vec<Chain>, Vec<String>)> {
@@ -25,9 +25,9 @@ pub(crate) fn set_tags(
     Tags::change(writer.home(), writer.reader().wait_policy(), |all| {
         for segment in chains.iter().flat_map(Chain::segments) {
             let mut own = all.of(segment);
-            own.retain(|it| !tags.contains(it));
-            own.extend(tags.iter().filter(|_| is_on).cloned());
-            all.sessions.insert(segment.id.clone(), Tagged { started_at: segment.started_at, tags: own });
+            own.tags.retain(|it| !tags.contains(it));
+            own.tags.extend(tags.iter().filter(|_| is_on).cloned());
+            all.sessions.insert(segment.id.clone(), own);
         }
     })?;
     preview_tags(
@@ -57,6 +57,24 @@ pub(crate) fn preview_tags(
         row.tags.dedup();
     }
     Ok(rows)
+}
+
+/// An empty text removes the note.
+pub(crate) fn set_note(writer: &Writer, name: &str, text: &str) -> Result<Conversation> {
+    let (row, (chains, _)) =
+        (preview_note(writer.reader(), name, text)?, chains_and_tags(writer.reader(), &[name.into()], &[])?);
+    Tags::change(writer.home(), writer.reader().wait_policy(), |all| {
+        for segment in chains.iter().flat_map(Chain::segments) {
+            all.sessions.insert(segment.id.clone(), Tagged { note: row.note.clone(), ..all.of(segment) });
+        }
+    })?;
+    Ok(row)
+}
+
+pub(crate) fn preview_note(reader: &Reader, name: &str, text: &str) -> Result<Conversation> {
+    let mut row = reader.with_kept().read(|db| resolve::resolve(db, name, Naming::Plain))?.conversation;
+    row.note = tag::clean_note(text)?;
+    Ok(row)
 }
 
 /// For sessions that are about to move to another profile.

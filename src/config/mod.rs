@@ -62,7 +62,7 @@ fn read_with_repeated_key(path: &Path, kind: ErrorKind) -> Result<Option<(Node, 
 
 fn parse_file(text: &str, path: &Path, kind: ErrorKind) -> Result<(Node, Option<String>)> {
     let refusal =
-        |kind| Error::new(kind, format!("cannot use {}", path.display())).with_hint("mend that file");
+        |kind| Error::new(kind, format!("cannot use {}", path.display())).with_hint("correct that file");
     match Node::parse_with_repeated_key(text) {
         Ok(map @ (Node::Map(_), _)) => Ok(map),
         Ok((nothing, _)) if nothing.is_null() => Ok((Node::Map(Vec::new()), None)),

@@ -1,5 +1,6 @@
 //! A temporary home with a real store of invented conversations, on which the ordinary code then runs.
 
+mod cron;
 mod script;
 mod write;
 
@@ -49,6 +50,8 @@ fn fill(home: &Home, script: &str, workspaces: &Path, clock: &Clock) -> Result<(
     let settings = home.path().join(config::FILE_NAME);
     std::fs::write(&settings, "sessions:\n  auto_prune: false\n").on_path("write", &settings)?;
     let writer = Writer::new(home.clone(), WaitPolicy::default(), clock.clone());
-    let pinned = writer.transaction(|transaction| write::play(transaction, &stories, workspaces, clock))?;
+    let takes = write::takes(&stories, clock)?;
+    cron::write(home, &takes, clock)?;
+    let pinned = writer.transaction(|transaction| write::play(transaction, &takes, workspaces, clock))?;
     action::set_flag(&writer, &pinned, Flag::Pinned(true), None, &mut |_| ()).map(drop)
 }

@@ -17,6 +17,12 @@ pub(super) struct Story {
     pub(super) archived: bool,
     #[serde(default)]
     pub(super) open: bool,
+    /// A turn is under way in it.
+    #[serde(default)]
+    pub(super) running: bool,
+    pub(super) git_branch: Option<String>,
+    /// How long before its last prompt it began, as a time flag would say it.
+    pub(super) pause: Option<String>,
     /// The title of an earlier story, whose first two turns this one starts with.
     pub(super) branch_of: Option<String>,
     pub(super) subagent_of: Option<String>,
@@ -31,10 +37,14 @@ pub(super) struct Repeat {
     pub(super) times: u32,
     pub(super) every_days: f64,
     pub(super) cron_job: Option<String>,
+    pub(super) schedule: Option<String>,
+    /// The runs that fail, counted back from the latest, which is 0.
+    #[serde(default)]
+    pub(super) fails: Vec<u32>,
 }
 
-/// One step. Exactly one of `you`, `hermes`, `tool` and `summary` is given.
-#[derive(Deserialize)]
+/// One step. Exactly one of `you`, `hermes`, `tool`, `error` and `summary` is given.
+#[derive(Default, Deserialize)]
 #[serde(deny_unknown_fields)]
 pub(super) struct Turn {
     pub(super) you: Option<String>,
@@ -45,10 +55,12 @@ pub(super) struct Turn {
     pub(super) tool: Option<String>,
     #[serde(default)]
     pub(super) with: serde_json::Value,
-    #[serde(default)]
-    pub(super) gives: String,
+    /// With none, the tool is still running.
+    pub(super) gives: Option<String>,
     #[serde(default)]
     pub(super) exit: i32,
+    /// Why the turn fails.
+    pub(super) error: Option<String>,
     /// Compresses the conversation into a new segment.
     pub(super) summary: Option<String>,
 }

@@ -7,19 +7,36 @@ use serde_json::json;
 
 use super::script::{Story, Turn, vary};
 use crate::model::content::as_summary;
-use crate::model::{DAY, JSON_PREFIX, Markers, parse_moment, title};
+use crate::model::{DAY, JSON_PREFIX, Markers, MessageKind, parse_moment, title};
 use crate::store::{MessageWrites, Transaction};
 use crate::{Clock, Result, files};
 
 const DEFAULT_MODEL: &str = "nousresearch/hermes-4-405b";
 const SECONDS_PER_TURN: f64 = 47.0;
 const DOLLARS_PER_TOKEN: f64 = 3e-6;
+const CRON_PREAMBLE: &str = "[IMPORTANT: You are running as a scheduled cron job. Your reply is delivered for you, so send \
+    nothing yourself. If there is no news, reply \"[SILENT]\".]\n\n";
+pub(super) const CRON_ERROR: &str = "HTTP 401: the API key has expired";
 
 /// One telling of a story.
-struct Take<'a> {
-    story: &'a Story,
+pub(super) struct Take<'a> {
+    pub(super) story: &'a Story,
     round: Option<u32>,
-    ends_at: f64,
+    pub(super) ends_at: f64,
+}
+
+impl Take<'_> {
+    pub(super) fn starts_at(&self) -> f64 {
+        self.ends_at - self.story.turns.len() as f64 * SECONDS_PER_TURN
+    }
+
+    pub(super) fn fails(&self) -> bool {
+        self.story
+            .repeat
+            .as_ref()
+            .zip(self.round)
+            .is_some_and(|(repeat, round)| repeat.fails.contains(&round))
+    }
 }
 
 /// The session that is being written.
@@ -44,13 +61,7 @@ struct Stage<'a> {
     titles: Vec<String>,
 }
 
-/// Returns the ids of the conversations to pin.
-pub(super) fn play(
-    transaction: &Transaction,
-    stories: &[Story],
-    workspaces: &Path,
-    clock: &Clock,
-) -> Result<Vec<String>> {
+pub(super) fn takes<'a>(stories: &'a [Story], clock: &Clock) -> Result<Vec<Take<'a>>> {
     let mut takes = Vec::new();
     for story in stories {
         let last = parse_moment(&story.ago, clock)?;
@@ -65,11 +76,21 @@ pub(super) fn play(
     }
     // Oldest first, except that a branch needs its parent.
     takes.sort_by_key(|take| (take.story.branch_of.is_some(), take.ends_at as i64));
+    Ok(takes)
+}
+
+/// Returns the ids of the conversations to pin.
+pub(super) fn play(
+    transaction: &Transaction,
+    takes: &[Take],
+    workspaces: &Path,
+    clock: &Clock,
+) -> Result<Vec<String>> {
     let (messages, random) = (transaction.messages()?, fastrand::Rng::with_seed(7));
     let mut stage =
         Stage { transaction, messages, workspaces, clock, random, told: HashMap::new(), titles: Vec::new() };
     let mut pinned = Vec::new();
-    for take in &takes {
+    for take in takes {
         let segment = stage.tell(take)?;
         pinned.extend(take.story.pinned.then(|| segment.id.clone()));
         stage.told.insert(take.story.title.as_deref().unwrap_or_default(), segment);
@@ -80,7 +101,11 @@ pub(super) fn play(
 impl Stage<'_> {
     fn tell(&mut self, take: &Take) -> Result<Segment> {
         let story = take.story;
-        let mut now = take.ends_at - story.turns.len() as f64 * SECONDS_PER_TURN;
+        let pause = story
+            .pause
+            .as_ref()
+            .map_or(Ok(0.0), |age| parse_moment(age, self.clock).map(|at| self.clock.now() - at))?;
+        let mut now = take.starts_at() - pause;
         let origin = [(&story.branch_of, Markers::BRANCH_KEY), (&story.subagent_of, Markers::DELEGATE_KEY)];
         let origin =
             origin.into_iter().find_map(|(title, key)| Some((self.told.get(title.as_deref()?)?, key)));
@@ -88,8 +113,12 @@ impl Stage<'_> {
         let kept: Vec<_> = parent.flat_map(|(parent, _)| parent.rows.iter().copied().take(2)).collect();
         let parent = origin.map(|(parent, key)| (parent.id.clone(), Some(key)));
         let mut segment = self.begin(take, now, parent, &kept)?;
-        for turn in &story.turns {
-            now += SECONDS_PER_TURN;
+        let failure = [Turn { error: Some(CRON_ERROR.into()), ..Turn::default() }];
+        let turns =
+            if take.fails() { vec![&story.turns[0], &failure[0]] } else { story.turns.iter().collect() };
+        let last_prompt = turns.iter().rposition(|turn| turn.you.is_some());
+        for (place, turn) in turns.into_iter().enumerate() {
+            now += SECONDS_PER_TURN + if Some(place) == last_prompt { pause } else { 0.0 };
             if let Some(summary) = &turn.summary {
                 self.end(&segment, story, Some((now, "compression")))?;
                 segment = self.begin(take, now, Some((segment.id, None)), &segment.rows[..2])?;
@@ -99,7 +128,15 @@ impl Stage<'_> {
             }
         }
         let reason = if story.source.as_deref() == Some("cron") { "cron_complete" } else { "cli_close" };
-        self.end(&segment, story, (!story.open).then_some((now + 9.0, reason)))?;
+        self.end(&segment, story, (!story.open && !story.running).then_some((now + 9.0, reason)))?;
+        if story.running {
+            let holder =
+                format!("pid={}:platform={}", std::process::id(), story.source.as_deref().unwrap_or("cli"));
+            self.transaction.execute(
+                "INSERT INTO session_turn_leases VALUES (?, ?, ?, ?)",
+                (&segment.id, holder, now, now + DAY),
+            )?;
+        }
         Ok(segment)
     }
 
@@ -135,6 +172,7 @@ impl Stage<'_> {
             ("started_at", &at),
             ("cwd", &folder),
             ("git_repo_root", &folder),
+            ("git_branch", &folder.as_ref().map(|_| story.git_branch.as_deref().unwrap_or("main"))),
             ("archived", &story.archived),
         ])?;
         kept.iter().try_for_each(|row| self.messages.copy(*row, &id))?;
@@ -144,7 +182,22 @@ impl Stage<'_> {
     fn act(&mut self, segment: &mut Segment, turn: &Turn, round: Option<u32>, at: f64) -> Result<()> {
         let text = |text: &Option<String>| text.as_deref().map(|text| vary(text.trim_end(), round));
         let thinking = [("reasoning", text(&turn.thinking))];
+        if let Some(error) = &turn.error {
+            let cells = [
+                ("display_kind", Some(MessageKind::FAILED_TURN.into())),
+                ("display_metadata", Some(json!({ "error": error }).to_string())),
+            ];
+            self.say(
+                segment,
+                "assistant",
+                "This request got no answer. Send it again to retry.",
+                at,
+                &cells,
+            )?;
+        }
         if let Some(prompt) = text(&turn.you) {
+            let prompt =
+                if segment.id.starts_with("cron_") { format!("{CRON_PREAMBLE}{prompt}") } else { prompt };
             let image =
                 json!({ "type": "image_url", "image_url": { "url": "data:image/png;base64,iVBORw0KGgo=" } });
             let with_image = format!("{JSON_PREFIX}{}", json!([{ "type": "text", "text": prompt }, image]));
@@ -155,7 +208,13 @@ impl Stage<'_> {
             let call = json!([{ "id": id, "type": "function", "function": { "name": name, "arguments": turn.with.to_string() } }]);
             let cells = [thinking[0].clone(), ("tool_calls", Some(call.to_string()))];
             self.say(segment, "assistant", "", at - 4.0, &cells)?;
-            let result = json!({ "output": vary(&turn.gives, round), "exit_code": turn.exit }).to_string();
+            let result = match (name.as_str(), text(&turn.gives)) {
+                (_, None) => return Ok(()),
+                ("terminal", output) => json!({ "output": output, "exit_code": turn.exit }),
+                ("patch", diff) => json!({ "success": true, "diff": diff }),
+                (_, content) => json!({ "content": content }),
+            }
+            .to_string();
             let cells = [("tool_call_id", Some(id)), ("tool_name", Some(name.clone()))];
             self.say(segment, "tool", &result, at, &cells)?;
             segment.calls += 1;

@@ -58,7 +58,7 @@ impl Fix {
             Self::FinishInterrupted => "finish the interrupted delete or undo",
             Self::DropStrayRows => "remove the rows that belong to no session",
             Self::Recount => "count the messages again",
-            Self::MendKeptStore => "mend the kept store, and set its files aside as they are",
+            Self::MendKeptStore => "repair the kept store, and set its files aside as they are",
         }
     }
 

@@ -4,10 +4,10 @@
 
 use std::fmt::{self, Display, Write as _};
 
-use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, Tag, TagEnd};
 
 use super::{Document, Heading, Job, Output, markdown, transcript};
-use crate::model::{Message, ToolCall, content};
+use crate::model::{Message, MessageKind, Parts};
 use crate::{Clock, Result};
 
 const STYLE: &str = include_str!("page.css");
@@ -96,7 +96,8 @@ fn conversation(job: &mut Job, document: &Document, number: usize, output: &mut 
 
 /// `speaker` is the role that was named last, which need not be named again.
 fn turn(message: &Message, speaker: &mut String, clock: &Clock) -> String {
-    let (summary, said) = message.summary_and_speech();
+    let Parts { summary, injected, said } = message.parts();
+    let (injected, said) = (injected.join("\n\n"), &*said);
     let mut html =
         summary.map(|text| folded("note", "Summary of earlier turns", "", text)).unwrap_or_default();
     let (class, name) = match message.role.as_str() {
@@ -105,10 +106,16 @@ fn turn(message: &Message, speaker: &mut String, clock: &Clock) -> String {
             let size = format!("returned {lines} line{}", if lines == 1 { "" } else { "s" });
             return folded("result", message.tool_name.as_deref().unwrap_or("result"), &size, said);
         }
-        "system" => return html + &folded("note", "System message", "", said),
+        "system" => return html + &folded("note", "System message", "", &injected),
         _ if summary.is_some() && said.is_empty() && message.tool_calls.is_empty() => return html,
-        _ if message.is_from_hermes_itself() => {
-            return html + &folded("note", "Notice from Hermes", "", said);
+        _ if message.kind == MessageKind::Notice => {
+            return html
+                + &folded(
+                    "note",
+                    "Notice from Hermes",
+                    message.error.as_deref().unwrap_or_default(),
+                    &injected,
+                );
         }
         "user" => ("user", "You"),
         "assistant" => ("assistant", "Hermes"),
@@ -120,6 +127,7 @@ fn turn(message: &Message, speaker: &mut String, clock: &Clock) -> String {
             write!(html, "<h2>{} <time>{}</time></h2>", Text(name), time(message.timestamp, clock, "%H:%M"));
     }
     html.extend(message.reasoning.as_deref().map(|text| folded("note", "Reasoning", "", text)));
+    html.extend((!injected.is_empty()).then(|| folded("note", "Added by Hermes", "", &injected)));
     if !said.trim().is_empty() {
         let _ = write!(html, "<div class=\"said\" dir=\"auto\">{}</div>", prose(said));
     }
@@ -128,7 +136,7 @@ fn turn(message: &Message, speaker: &mut String, clock: &Clock) -> String {
         let _ = write!(html, "<p class=\"attachment\"><b>{}</b> {detail}</p>", Text(&attachment.kind));
     }
     for call in &message.tool_calls {
-        html += &folded("call", &call.name, &gist(call), &markdown::indented(&call.arguments));
+        html += &folded("call", &call.name, &call.gist(), &markdown::indented(&call.arguments));
     }
     html + "</section>\n"
 }
@@ -140,13 +148,6 @@ fn folded(class: &str, name: &str, gist: &str, body: &str) -> String {
     )
 }
 
-/// The start of the first argument that is text, which is usually the command or the path.
-fn gist(call: &ToolCall) -> String {
-    let arguments = content::parse_json(&call.arguments).unwrap_or_default();
-    let first = arguments.as_object().and_then(|members| members.values().find_map(|value| value.as_str()));
-    first.unwrap_or_default().chars().take(160).collect()
-}
-
 fn time(at: Option<f64>, clock: &Clock, pattern: &str) -> String {
     at.map(|at| clock.local(at).strftime(pattern).to_string()).unwrap_or_default()
 }
@@ -154,9 +155,9 @@ fn time(at: Option<f64>, clock: &Clock, pattern: &str) -> String {
 /// Markdown as HTML. Markup in it shows as text, and links and images show their address.
 fn prose(markdown: &str) -> String {
     let markdown = without_controls(markdown);
-    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH;
+
     let mut addresses = Vec::new();
-    let events = Parser::new_ext(&markdown, options).filter_map(|event| match event {
+    let events = crate::model::markdown::events(&markdown).into_iter().filter_map(|event| match event {
         Event::Html(markup) | Event::InlineHtml(markup) => Some(Event::Text(markup)),
         Event::Start(Tag::HtmlBlock | Tag::CodeBlock(_)) => {
             Some(Event::Start(Tag::CodeBlock(CodeBlockKind::Indented)))
@@ -172,8 +173,7 @@ fn prose(markdown: &str) -> String {
             Some(Event::InlineHtml(format!(" <span class=\"address\">{}</span>", Text(&address)).into()))
         }
         Event::SoftBreak => Some(Event::HardBreak),
-        // The parser turns an entity such as `&#27;` into the control itself.
-        Event::Text(text) => Some(Event::Text(without_controls(&text).into_owned().into())),
+        Event::TaskListMarker(is_done) => Some(Event::Text(if is_done { "[x] " } else { "[ ] " }.into())),
         other => Some(other),
     });
     let mut html = String::new();

@@ -20,11 +20,22 @@ pub(super) fn write(job: &mut Job, documents: &[Document], output: &mut Output) 
             .because("Hermes has replaced them by a summary, and before 0.22 its own export has only the live messages")
             .with_hint("add --include-inactive to keep every message, or export as md or html")
     }));
+    let tags = job.reader.read(|db| Ok(db.tags()))?;
     rows::stream(job, documents, rows, |piece| {
         let out = &mut output.buffer;
         match piece {
             Piece::Session(row) => {
                 members(out, row, masking);
+                if let Some(own) =
+                    tags.find(&row.text(row.at("id")).unwrap_or_default(), row.time(row.at("started_at")))
+                {
+                    let mut own = serde_json::json!({"tags": own.tags, "note": own.note});
+                    if masking {
+                        redact::value(&mut own);
+                    }
+                    out.extend_from_slice(b", \"petasos\": ");
+                    json::value(out, &own);
+                }
                 out.extend_from_slice(b", \"messages\": [");
                 is_first = true;
             }

@@ -10,7 +10,7 @@ use sha2::{Digest, Sha256};
 
 use super::transcript::utc;
 use super::{Document, Format, Heading, Job, Output, json, transcript};
-use crate::model::{Message, content};
+use crate::model::{Message, MessageKind, Parts, content};
 use crate::{Error, OnPath, Result, files, platform};
 
 /// The file's last line starts this way. The checksum is that of the file with `pending` in its place.
@@ -89,7 +89,12 @@ fn front_matter(heading: &Heading, format: Format, messages: usize, now: &str) -
 }
 
 fn section(message: &Message) -> String {
-    let mut letters = if message.is_from_hermes_itself() { "notice" } else { &message.role }.chars();
+    let mut letters = match message.kind {
+        MessageKind::Summary => "summary",
+        _ if message.is_from_hermes_itself() => "notice",
+        _ => &message.role,
+    }
+    .chars();
     let role: String = letters.next().into_iter().flat_map(char::to_uppercase).chain(letters).collect();
     let tool = message.tool_name.clone().filter(|_| message.role == "tool");
     let title: Vec<_> = [Some(role), tool, utc(message.timestamp, 0)].into_iter().flatten().collect();
@@ -97,7 +102,18 @@ fn section(message: &Message) -> String {
     match message.text.as_deref().unwrap_or_default().trim_end() {
         "" => {}
         text if message.role == "tool" => section += &fenced("text", text),
-        text => section += &closed(text),
+        text if message.kind != MessageKind::Prompt => section += &closed(text),
+        _ => {
+            let Parts { summary, injected, said } = message.parts();
+            for (heading, text) in [
+                ("Summary of earlier turns", summary.unwrap_or_default()),
+                ("Added by Hermes", &injected.join("\n\n")),
+            ] {
+                section
+                    .extend((!text.is_empty()).then(|| format!("_{heading}:_\n\n{}", fenced("text", text))));
+            }
+            section += &closed(said.trim_end());
+        }
     }
     for attachment in &message.attachments {
         let what = [Some(attachment.kind.as_str()), attachment.detail.as_deref()].into_iter().flatten();
@@ -116,14 +132,14 @@ pub(super) fn indented(arguments: &str) -> String {
 }
 
 /// A fence longer than any run of backticks inside.
-fn fenced(language: &str, text: &str) -> String {
+pub(super) fn fenced(language: &str, text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{text}\n{fence}\n\n")
 }
 
 /// Markdown text as a block. A fence that it leaves open would swallow every later message.
-pub(super) fn closed(text: &str) -> String {
+pub fn closed(text: &str) -> String {
     let mut open: Option<&str> = None;
     for line in text.lines().map(str::trim) {
         let Some(mark) = line.chars().next().filter(|mark| "`~".contains(*mark)) else { continue };

@@ -27,7 +27,11 @@ use rows::{Column, Piece, Row, Rows};
 use transcript::Heading;
 
 pub use choice::{Chosen, Document, Selection, check_covers, choose};
+#[doc(hidden)]
+pub use markdown::closed as closed_markdown;
 pub use markdown::verify;
+#[doc(hidden)]
+pub use redact::{message as redact_message, row as redact_row};
 
 pub use crate::action::cleanup::check_move as check_transfer;
 
@@ -102,6 +106,8 @@ pub struct ExportRequest {
     pub with_subagents: bool,
     pub redact: bool,
     pub overwrite: bool,
+    /// Leave out the `manifest.jsonl` that Hermes writes beside Markdown files in a folder.
+    pub without_manifest: bool,
 }
 
 impl ExportRequest {
@@ -119,6 +125,7 @@ impl ExportRequest {
             with_subagents,
             redact,
             overwrite,
+            without_manifest: false,
         }
     }
 
@@ -280,7 +287,9 @@ fn to_own_file(job: &mut Job, document: &Document, folder: &Path) -> Result<Opti
     if format.is_markdown() {
         let written = markdown::write(job, document, &mut output)?;
         job.report.files.extend(output.finish()?);
-        markdown::add_to_manifest(job, document, &written, &path)?;
+        if !job.request.without_manifest {
+            markdown::add_to_manifest(job, document, &written, &path)?;
+        }
     } else {
         trace::write(job, document, &mut output)?;
         job.report.files.extend(output.finish()?);

@@ -64,7 +64,7 @@ fn typed_text(row: Row) -> Option<String> {
     let text = Some(prompt_text(row.text(row.at("content")).unwrap_or_default()));
     let message = Message { role, text, ..Message::default() };
     let kind = MessageKind::of(&message, row.name(row.at("display_kind")).as_deref());
-    (kind == MessageKind::Prompt).then(|| message.summary_and_speech().1.to_owned())
+    (kind == MessageKind::Prompt).then(|| Message { kind, ..message }.parts().said.into_owned())
 }
 
 fn session_heading(row: Row) -> String {

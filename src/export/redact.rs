@@ -4,7 +4,7 @@ use std::borrow::Cow;
 
 use serde_json::Value;
 
-use crate::model::{Message, secrets};
+use crate::model::{Conversation, Message, secrets};
 
 pub(super) fn text(text: &str) -> Cow<'_, str> {
     // Any run of letters turns up in an encoded image, and a mask would only break it.
@@ -44,9 +44,22 @@ pub(super) fn value(json: &mut Value) {
     }
 }
 
-pub(super) fn message(message: &mut Message) {
+/// Masks the keys in every part of it.
+#[doc(hidden)]
+pub fn message(message: &mut Message) {
     let calls = message.tool_calls.iter_mut().flat_map(|call| [&mut call.name, &mut call.arguments]);
     let details = message.attachments.iter_mut().filter_map(|attachment| attachment.detail.as_mut());
-    let own = [&mut message.text, &mut message.reasoning, &mut message.tool_name].into_iter().flatten();
+    let own = [&mut message.text, &mut message.reasoning, &mut message.tool_name, &mut message.error]
+        .into_iter()
+        .flatten();
     calls.chain(details).chain(own).for_each(in_place);
+}
+
+/// Masks the keys in the texts of a row. Its label and its preview are always masked.
+#[doc(hidden)]
+pub fn row(row: &mut Conversation) {
+    [&mut row.title, &mut row.note, &mut row.cwd, &mut row.workspace, &mut row.model, &mut row.git_branch]
+        .into_iter()
+        .flatten()
+        .for_each(in_place);
 }

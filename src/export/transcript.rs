@@ -48,8 +48,8 @@ impl Heading {
         };
         if masking {
             let Self { row, label, system_prompt, git_branch, .. } = &mut heading;
-            let texts = [&mut row.title, &mut row.cwd, &mut row.model, system_prompt, git_branch];
-            texts.into_iter().flatten().chain([label]).for_each(redact::in_place);
+            redact::row(row);
+            [system_prompt, git_branch].into_iter().flatten().chain([label]).for_each(redact::in_place);
         }
         Ok(heading)
     }

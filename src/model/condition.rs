@@ -1,4 +1,4 @@
-//! The filter words that a field of [`Filter`] cannot hold: negations, alternatives, jobs and tools.
+//! The filter words that a field of [`Filter`] cannot hold: negations, alternatives, jobs, tools, files and commands.
 
 use serde::{Deserialize, Serialize};
 
@@ -17,6 +17,10 @@ pub(crate) enum Test {
     Job(String),
     /// A tool's name, in any case.
     Tool(String),
+    /// It changed this file, or one in this folder.
+    Edited(String),
+    /// It ran a command with this text in it.
+    Ran(String),
 }
 
 impl Test {
@@ -26,6 +30,8 @@ impl Test {
             Self::Meets(filter) => filter.words().join(" "),
             Self::Job(job) => format!("job:{job}"),
             Self::Tool(tool) => format!("tool:{tool}"),
+            Self::Edited(path) => format!("edited:{path}"),
+            Self::Ran(text) => format!("ran:{text}"),
         }
     }
 }
@@ -59,6 +65,8 @@ impl Filter {
             ("pinned", self.pinned == Some(true)),
             ("archived", self.archived == Archived::Only),
             ("kept", self.kept),
+            ("running", self.running),
+            ("failed", self.failed),
         ];
         words.extend(states.iter().filter(|(_, is_asked)| *is_asked).map(|(state, _)| format!("is:{state}")));
         for condition in &self.conditions {
@@ -84,7 +92,9 @@ impl Filter {
     pub(crate) fn negated_names(&self) -> Vec<&Test> {
         let has_name = |test: &&Test| match test {
             Test::Meets(part) => {
-                !part.kept && part.cost_usd == Bounds::default() && !part.tests_only_states()
+                !(part.kept || part.running || part.failed)
+                    && part.cost_usd == Bounds::default()
+                    && !part.tests_only_states()
             }
             _ => true,
         };

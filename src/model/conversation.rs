@@ -4,11 +4,11 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Chain, Kinship, Opening};
+use super::{Chain, Kinship, Live, Opening, Outcome};
 use crate::Home;
 
 /// A conversation that is open and was active this recently counts as running.
-const RECENT_SECONDS: f64 = 600.0;
+pub(crate) const RECENT_SECONDS: f64 = 600.0;
 
 /// Tells one source of conversations from every other, which its name need not.
 #[doc(hidden)]
@@ -74,6 +74,30 @@ pub struct Conversation {
     pub only_kept: bool,
     /// In alphabetical order.
     pub tags: Vec<String>,
+    pub note: Option<String>,
+    /// A process is at work in it, or has it open.
+    pub running: bool,
+    /// What it is doing, if it is running.
+    pub live: Option<Live>,
+    /// How its last turn ended, or the cron run that it is. `None` while it works, and where that is not certain.
+    pub outcome: Option<Outcome>,
+    pub error: Option<String>,
+    /// The first line of the reply with which it ends.
+    pub answer: Option<String>,
+    /// Input plus output, summed over the segments.
+    pub tokens: u64,
+    /// `message_count`, summed over the segments.
+    pub total_messages: u64,
+    pub git_branch: Option<String>,
+    pub cron_job: Option<String>,
+    /// The name that its cron job has now.
+    pub cron_job_name: Option<String>,
+    /// The machine that has it, if that is another.
+    pub host: Option<String>,
+    /// The message with which it ends.
+    #[doc(hidden)]
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
+    pub last_message: Option<i64>,
     #[doc(hidden)]
     #[serde(skip_serializing_if = "crate::wire::is_internal")]
     pub origin: SourceId,
@@ -121,6 +145,19 @@ impl Conversation {
             kept: chain.is_kept(),
             only_kept: tip.is_only_kept(),
             tags: chain.tags().into_iter().cloned().collect(),
+            note: chain.newest(|segment| &segment.note).map(Into::into),
+            running: false,
+            live: None,
+            outcome: None,
+            error: None,
+            answer: None,
+            last_message: None,
+            tokens: chain.total(|segment| segment.tokens),
+            total_messages: chain.total(|segment| segment.message_count),
+            git_branch: chain.newest(|segment| &segment.git_branch).map(Into::into),
+            cron_job: super::id::cron_job(&root.id).map(Into::into),
+            cron_job_name: None,
+            host: None,
             origin: SourceId::of(home),
             label: tip
                 .title
@@ -139,6 +176,18 @@ impl Conversation {
         Key(self.origin.clone(), self.root_id.clone())
     }
 
+    /// Whether it was held in a terminal, and not on a chat platform or by a cron job.
+    #[doc(hidden)]
+    pub fn is_from_terminal(&self) -> bool {
+        super::session::is_terminal(&self.source)
+    }
+
+    /// The last part of its workspace's path.
+    #[doc(hidden)]
+    pub fn project(&self) -> Option<&str> {
+        self.workspace.as_deref().and_then(project_of)
+    }
+
     /// The cron job that this is a run of.
     pub fn cron_job(&self) -> Option<&str> {
         super::id::cron_job(&self.root_id)
@@ -149,6 +198,10 @@ impl Conversation {
         let open = self.ended_at.is_none() && self.end_reason.is_none();
         open && self.last_used.is_some_and(|at| now - at < RECENT_SECONDS)
     }
+}
+
+pub(crate) fn project_of(workspace: &str) -> Option<&str> {
+    workspace.rsplit(['/', '\\']).find(|name| !name.is_empty())
 }
 
 /// Why a conversation counts as running.

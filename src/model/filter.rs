@@ -7,8 +7,6 @@ use serde::{Deserialize, Serialize};
 use super::{Chain, Condition, Kinship, comparable};
 use crate::{Clock, Error, Result};
 
-const TERMINAL_SOURCES: [&str; 4] = ["cli", "tui", "oneshot", "local"];
-
 /// How archived conversations are treated.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -28,7 +26,7 @@ pub struct Bounds<T> {
 }
 
 impl<T: PartialOrd + Copy> Bounds<T> {
-    fn admit(&self, value: T) -> bool {
+    pub(crate) fn admit(&self, value: T) -> bool {
         self.min.is_none_or(|min| value >= min) && self.max.is_none_or(|max| value <= max)
     }
 
@@ -91,6 +89,12 @@ pub struct Filter {
     pub kept: bool,
     /// It has each of these tags.
     pub tags: Vec<String>,
+    /// Only conversations that are running, subagents too.
+    pub running: bool,
+    /// Only conversations whose last turn failed, subagents too.
+    pub failed: bool,
+    /// It began or has a message within these times.
+    pub(crate) used: Bounds<f64>,
     pub(crate) conditions: Vec<Condition>,
 }
 
@@ -219,12 +223,12 @@ impl Filter {
             && (tip.ended || !self.ended_only)
             && (chain.is_kept() || !self.kept)
             && self.tags.iter().all(|tag| chain.tags().contains(tag))
-            && (TERMINAL_SOURCES.contains(&root.source.as_str()) || !self.terminal_only)
+            && (root.is_from_terminal() || !self.terminal_only)
     }
 
     /// Hermes' rules on what a list leaves out. What the user pinned is never left out of the pins.
     fn lists(&self, chain: &Chain) -> bool {
-        let listed = chain.kinship != Kinship::Subagent
+        let listed = (chain.kinship != Kinship::Subagent || self.asks_for(&|it| it.running || it.failed))
             && (!chain.is_hidden() || self.archived == Archived::Only)
             && (chain.root().source != "tool" || self.asks_for(&|it| it.source.is_some()));
         listed || self.pinned == Some(true)

@@ -2,6 +2,7 @@
 
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize};
+use std::borrow::Cow;
 
 /// A message with its text, tool calls and reasoning decoded. Its text is untrusted.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
@@ -23,6 +24,8 @@ pub struct Message {
     pub attachments: Vec<Attachment>,
     /// Hermes replaced this message by a summary, and no longer sends it to the model.
     pub compacted: bool,
+    /// Why the turn failed, in the notice that stands in place of its answer.
+    pub error: Option<String>,
     /// Hermes does not show this row to people.
     #[serde(skip_serializing_if = "crate::wire::is_internal")]
     pub hidden: bool,
@@ -34,6 +37,17 @@ impl Message {
         self.kind == MessageKind::Notice && matches!(self.role.as_str(), "user" | "assistant")
     }
 
+    /// Labels, transcripts, search and exports all take their text from here.
+    #[doc(hidden)]
+    pub fn parts(&self) -> Parts<'_> {
+        let (summary, speech) = self.summary_and_speech();
+        match self.kind {
+            MessageKind::Notice => Parts { summary, injected: vec![speech], said: "".into() },
+            MessageKind::Prompt => Parts::of_prompt(self.text.as_deref().unwrap_or_default()),
+            _ => Parts { summary, injected: Vec::new(), said: speech.into() },
+        }
+    }
+
     /// The text split into Hermes' summary of earlier turns, if it holds one, and what was really said.
     pub fn summary_and_speech(&self) -> (Option<&str>, &str) {
         let text = self.text.as_deref().unwrap_or_default();
@@ -41,9 +55,26 @@ impl Message {
     }
 }
 
-/// How two notices begin that Hermes writes in the user's role, and does not always mark.
-pub(crate) const STEP_LIMIT: &str = "You've reached the maximum number of tool-calling iterations";
-pub(crate) const JOB_ENDED: &str = "[IMPORTANT: Background process ";
+/// The text of a row, by whose it is.
+#[doc(hidden)]
+#[derive(Clone, Debug, Default)]
+#[non_exhaustive]
+pub struct Parts<'a> {
+    /// Hermes' summary of earlier turns.
+    pub summary: Option<&'a str>,
+    /// What Hermes itself wrote or added, such as a notice, a skill's body or recalled memories.
+    pub injected: Vec<&'a str>,
+    /// What the person, the model or the tool said.
+    pub said: Cow<'a, str>,
+}
+
+impl<'a> Parts<'a> {
+    pub(crate) fn of_prompt(text: &'a str) -> Self {
+        let (summary, speech) = super::content::split_summary(text);
+        let (injected, said) = super::injected::split(speech);
+        Self { summary, injected, said }
+    }
+}
 
 /// What a stored row is.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
@@ -76,14 +107,15 @@ impl MessageKind {
             }
             ("assistant", Some(Self::FAILED_TURN)) => Self::Notice,
             ("assistant", _) => Self::Reply,
-            ("user", _)
-                if [STEP_LIMIT, JOB_ENDED]
-                    .iter()
-                    .any(|start| message.summary_and_speech().1.starts_with(start)) =>
-            {
-                Self::Notice
+            ("user", kind) if kind.is_none_or(|kind| Self::TYPED.contains(&kind)) => {
+                let Parts { injected, said, .. } =
+                    Parts::of_prompt(message.text.as_deref().unwrap_or_default());
+                if injected.is_empty() || !said.is_empty() || !message.attachments.is_empty() {
+                    Self::Prompt
+                } else {
+                    Self::Notice
+                }
             }
-            ("user", kind) if kind.is_none_or(|kind| Self::TYPED.contains(&kind)) => Self::Prompt,
             _ => Self::Notice,
         }
     }

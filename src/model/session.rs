@@ -37,6 +37,7 @@ pub(crate) struct Session {
     pub(crate) hidden: bool,
     pub(crate) kept: Kept,
     pub(crate) tags: std::collections::BTreeSet<String>,
+    pub(crate) note: Option<String>,
 }
 
 /// Whether the kept store has a copy of a session. A read that leaves that store out never finds one.
@@ -56,6 +57,10 @@ impl Session {
     /// Upstream keeps one hidden session under this title for its own use.
     pub(crate) fn is_bot_chat(&self) -> bool {
         self.hidden && self.title.as_deref() == Some("Bot Chat")
+    }
+
+    pub(crate) fn is_from_terminal(&self) -> bool {
+        is_terminal(&self.source)
     }
 
     pub(crate) fn is_only_kept(&self) -> bool {
@@ -102,4 +107,8 @@ impl Markers {
         let inherited = (branch || delegate || reset) && parent.is_some_and(names_another);
         Self { branch, delegate, reset, inherited }
     }
+}
+
+pub(crate) fn is_terminal(source: &str) -> bool {
+    matches!(source, "cli" | "tui" | "oneshot" | "local")
 }

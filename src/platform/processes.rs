@@ -28,6 +28,13 @@ pub(crate) fn name(pid: u32) -> Option<String> {
     name_in(&system::arguments(pid))
 }
 
+pub(crate) fn is_gateway(pid: u32) -> bool {
+    system::arguments(pid)
+        .iter()
+        .take(6)
+        .any(|word| word == "gateway" || word.ends_with("gateway.run") || word.ends_with("gateway/run.py"))
+}
+
 fn name_in(arguments: &[String]) -> Option<String> {
     let mut words = arguments.iter().map(String::as_str).filter(|word| !word.is_empty());
     let short = |word: &str| word.rsplit('/').next().unwrap_or(word).chars().take(40).collect::<String>();

@@ -4,7 +4,7 @@
 use serde::{Deserialize, Serialize};
 
 use super::resolve::{Named, Naming, resolve};
-use super::{ListRequest, Listed, Order, list};
+use super::{ListRequest, Listed, list};
 use crate::store::Reader;
 use crate::{Error, ErrorKind, Result};
 
@@ -58,17 +58,13 @@ pub struct Listing {
 impl Listing {
     pub(crate) fn read(reader: &Reader, request: &ListRequest, limit: Option<usize>) -> Result<Self> {
         let rows = list::in_batches(reader, request, limit.map(|limit| limit.saturating_add(1)))?;
-        Ok(Self::merge(vec![Self { rows, more: false }], request.order, limit))
+        Ok(Self::merge(vec![Self { rows, more: false }], request, limit))
     }
 
-    pub(crate) fn merge(parts: Vec<Self>, order: Order, limit: Option<usize>) -> Self {
+    pub(crate) fn merge(parts: Vec<Self>, request: &ListRequest, limit: Option<usize>) -> Self {
         let (more, limit) = (parts.iter().any(|part| part.more), limit.unwrap_or(usize::MAX));
         let mut rows: Vec<_> = parts.into_iter().flat_map(|part| part.rows).collect();
-        let time = |row: &Listed| match order {
-            Order::Active => row.conversation.last_active.unwrap_or(f64::MIN),
-            Order::Started => row.conversation.started_at.unwrap_or(f64::MIN),
-        };
-        rows.sort_by(|one, other| time(other).total_cmp(&time(one)));
+        request.order.arrange(&mut rows, request.grouping, |row| &row.conversation);
         Self { more: more || rows.len() > limit, rows: rows.into_iter().take(limit).collect() }
     }
 }
@@ -80,7 +76,7 @@ pub fn list_across(
     limit: Option<usize>,
 ) -> Result<Across<Listing>> {
     let lists = across(readers, |reader| Listing::read(reader, request, limit))?;
-    Ok(lists.map(|lists| Listing::merge(lists, request.order, limit)))
+    Ok(lists.map(|lists| Listing::merge(lists, request, limit)))
 }
 
 /// Finds `name` in whichever profile has it, and gives that profile's reader too.

@@ -3,30 +3,31 @@
 use std::collections::{HashMap, HashSet};
 use std::ops::ControlFlow;
 
-use super::{Sessions, resolve};
+use super::tool_uses::{self, Sought};
+use super::{Sessions, jobs};
 use crate::Result;
-use crate::model::{Chain, Filter, Test, comparable, content, id};
-use crate::store::{Cells, ReadTransaction};
+use crate::model::{Bounds, Chain, Filter, Test, comparable, content, id};
+use crate::store::Cells;
 
 /// The names of each cron job by its id, in lower case.
 pub(crate) type JobNames = HashMap<String, HashSet<String>>;
 
-/// Hermes titles a run with its job's name, ` · ` and a time. Not every run has such a title.
-pub(super) fn job_names(db: &ReadTransaction) -> Result<JobNames> {
-    let sql = "SELECT rowid, id FROM sessions WHERE id >= 'cron_' AND id < 'cron`'";
-    let runs: HashMap<_, _> = db.rows_of_both(sql, [], |row| row.text(1))?.into_iter().collect();
+pub(super) fn job_names(sessions: &Sessions) -> Result<JobNames> {
     let mut names = JobNames::new();
-    for (rowid, title) in resolve::titles(db)? {
-        let job = runs.get(&rowid).and_then(|run| id::cron_job(run.as_deref()?));
-        if let Some((job, (name, _))) = job.zip(title.rsplit_once(" · ")) {
-            names.entry(job.to_owned()).or_default().insert(comparable(name));
-        }
+    for (job, name) in jobs::every_name(sessions)? {
+        names.entry(job).or_default().insert(comparable(&name));
     }
     Ok(names)
 }
 
 impl Sessions<'_> {
     pub(crate) fn meets_conditions(&self, filter: &Filter, chain: &Chain) -> Result<bool> {
+        if filter.running && self.live(chain)?.is_none()
+            || filter.failed && !self.has_failed(chain)?
+            || !self.was_used(chain, filter.used)?
+        {
+            return Ok(false);
+        }
         for condition in &filter.conditions {
             let passed =
                 condition.any_of.iter().map(|test| self.passes(test, chain)).find(|it| *it != Ok(false));
@@ -57,7 +58,23 @@ impl Sessions<'_> {
                 Ok(job == typed || names.into_iter().flatten().any(|name| name.contains(&part)))
             }
             Test::Tool(name) => self.has_used(chain, name),
+            Test::Edited(path) => tool_uses::any(self, chain, &Sought::Edits(Some(path.clone()))),
+            Test::Ran(text) => tool_uses::any(self, chain, &Sought::Commands(Some(text.clone()))),
         }
+    }
+
+    fn was_used(&self, chain: &Chain, within: Bounds<f64>) -> Result<bool> {
+        let sql = "SELECT 1 FROM messages WHERE session_id = ? AND timestamp BETWEEN ? AND ?";
+        for segment in chain.segments() {
+            let times = (&segment.id, within.min.unwrap_or(f64::MIN), within.max.unwrap_or(f64::MAX));
+            if within == Bounds::default()
+                || segment.started_at.is_some_and(|at| within.admit(at))
+                || self.rows_of(segment).exists(sql, times)?
+            {
+                return Ok(true);
+            }
+        }
+        Ok(false)
     }
 
     /// Older releases do not note a tool's name on its result.

@@ -235,7 +235,7 @@ impl Outlook {
         if let Some(error) = &self.settings_error {
             return told
                 .because(error)
-                .with_hint(format!("mend that file, and run `{}`", stop_command(home)));
+                .with_hint(format!("correct that file, and run `{}`", stop_command(home)));
         }
         told.because(cause).with_hint(hint![
             Keep,

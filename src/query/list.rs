@@ -5,8 +5,8 @@ use std::collections::{HashMap, HashSet};
 
 use serde::{Deserialize, Serialize};
 
-use super::activity::Candidate;
-use super::{Sessions, activity};
+use super::last_active::Candidate;
+use super::{Grouping, Order, Sessions, last_active, order};
 use crate::Result;
 use crate::model::{Chain, Conversation, Filter, comparable, id};
 use crate::store::{Cells, ReadTransaction, Reader};
@@ -14,22 +14,13 @@ use crate::store::{Cells, ReadTransaction, Reader};
 /// Rows read in one read of a long list.
 const BATCH: usize = 4_000;
 
-/// What lists are sorted by, newest first.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
-#[non_exhaustive]
-pub enum Order {
-    /// The last activity in any segment.
-    #[default]
-    Active,
-    Started,
-}
-
 /// Which conversations to list, and in what order.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[non_exhaustive]
 pub struct ListRequest {
     pub filter: Filter,
     pub order: Order,
+    pub grouping: Option<Grouping>,
     /// Each word must be part of the title, the first prompt or an id, in any case.
     pub words: String,
     /// Let the latest run of each cron job stand for all its runs.
@@ -60,15 +51,17 @@ pub struct Page {
     pub next: Option<Cursor>,
 }
 
-/// A place in a list. It stays valid while the store changes.
-#[derive(Clone, Debug, PartialEq)]
+/// A place in a list. In one by time with no groups, it stays valid while the store changes.
+#[derive(Clone, Debug, Default, PartialEq)]
 pub struct Cursor {
     last: SortKey,
     folded_jobs: HashSet<String>,
+    /// The rows before it, in any other list.
+    passed: usize,
 }
 
 /// An unknown time is less than any other, so it never sorts first.
-#[derive(Clone, Debug, PartialEq, PartialOrd)]
+#[derive(Clone, Debug, Default, PartialEq, PartialOrd)]
 struct SortKey {
     at: Option<f64>,
     started_at: Option<f64>,
@@ -87,6 +80,14 @@ pub fn list(
     limit: usize,
 ) -> Result<Page> {
     let sessions = Sessions::new(db);
+    if request.grouping.is_some() || !request.order.is_by_time() {
+        let passed = after.map_or(0, |after| after.passed);
+        let (rows, more) = order::by_every_row(&sessions, request, passed, limit)?;
+        return Ok(Page {
+            next: more.then(|| Cursor { passed: passed + rows.len(), ..Cursor::default() }),
+            rows,
+        });
+    }
     let words = lowercase_words(&request.words);
     let mut candidates = candidates(&sessions, request)?;
     let repeating = if request.fold_cron { jobs_with_several_runs(&candidates) } else { HashSet::new() };
@@ -118,8 +119,7 @@ pub fn list(
             continue;
         }
         let conversation = sessions.conversation(&chain)?;
-        let at =
-            if request.order == Order::Started { conversation.started_at } else { conversation.last_active };
+        let at = request.order.value(&conversation);
         let key = SortKey { at, started_at: conversation.started_at, root_id: conversation.root_id.clone() };
         let job = conversation.cron_job().filter(|job| repeating.contains(*job));
         if after.is_none_or(|after| key < after.last)
@@ -134,10 +134,11 @@ pub fn list(
     for job in beyond.iter().filter_map(|(_, row)| row.conversation.cron_job()) {
         folded_jobs.remove(job);
     }
-    let next = found
-        .last()
-        .filter(|_| !beyond.is_empty())
-        .map(|(last, _)| Cursor { last: last.clone(), folded_jobs });
+    let next = found.last().filter(|_| !beyond.is_empty()).map(|(last, _)| Cursor {
+        last: last.clone(),
+        folded_jobs,
+        passed: 0,
+    });
     Ok(Page { rows: found.into_iter().map(|(_, row)| row).collect(), next })
 }
 
@@ -169,6 +170,7 @@ pub(super) fn in_batches(
 pub struct Tally {
     pub conversations: u64,
     pub runs_by_job: HashMap<String, u64>,
+    pub failed_by_job: HashMap<String, u64>,
     /// All pinned conversations, whatever the request.
     pub pinned: u64,
 }
@@ -184,6 +186,8 @@ pub fn tally(db: &ReadTransaction, request: &ListRequest) -> Result<Tally> {
             tally.conversations += 1;
             if let Some(job) = id::cron_job(&chain.root().id) {
                 *tally.runs_by_job.entry(job.to_owned()).or_default() += 1;
+                *tally.failed_by_job.entry(job.to_owned()).or_default() +=
+                    u64::from(sessions.has_failed(chain)?);
             }
         }
         Ok(())
@@ -208,13 +212,13 @@ fn candidates(sessions: &Sessions, request: &ListRequest) -> Result<Vec<Candidat
         });
         return pinned.collect();
     }
-    match request.order {
-        Order::Active => activity::of_every_session(db),
-        Order::Started => {
-            let rows = db.rows_of_both("SELECT rowid, started_at FROM sessions", [], |row| row.time(1))?;
-            Ok(rows.into_iter().map(|(rowid, at)| Candidate { rowid, id: String::new(), at }).collect())
-        }
+    if request.order == Order::Started {
+        let rows = db.rows_of_both("SELECT rowid, started_at FROM sessions", [], |row| row.time(1))?;
+        return Ok(rows.into_iter().map(|(rowid, at)| Candidate { rowid, id: String::new(), at }).collect());
     }
+    let mut all = last_active::of_every_session(db)?;
+    all.retain(|candidate| candidate.at >= request.filter.active_since);
+    Ok(all)
 }
 
 fn jobs_with_several_runs(candidates: &[Candidate]) -> HashSet<String> {
@@ -224,11 +228,11 @@ fn jobs_with_several_runs(candidates: &[Candidate]) -> HashSet<String> {
     repeats.collect::<HashSet<_>>().into_iter().map(Into::into).collect()
 }
 
-fn lowercase_words(text: &str) -> Vec<String> {
+pub(super) fn lowercase_words(text: &str) -> Vec<String> {
     text.split_whitespace().map(comparable).collect()
 }
 
-fn admits(sessions: &Sessions, filter: &Filter, words: &[String], chain: &Chain) -> Result<bool> {
+pub(super) fn admits(sessions: &Sessions, filter: &Filter, words: &[String], chain: &Chain) -> Result<bool> {
     if !sessions.admits(filter, chain)? {
         return Ok(false);
     }

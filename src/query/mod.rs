@@ -2,15 +2,28 @@
 //! [`Reader`](crate::store::Reader) where it needs several.
 
 pub(crate) mod across;
-mod activity;
+#[doc(hidden)]
+#[allow(clippy::exhaustive_structs)]
+pub mod activity;
 mod conditions;
+#[doc(hidden)]
+#[allow(clippy::exhaustive_enums)]
+pub mod contents;
+mod ending;
 pub mod expiry;
 pub(crate) mod gateway_chats;
 pub mod index_saving;
 pub mod insights;
+#[doc(hidden)]
+#[allow(clippy::exhaustive_enums, clippy::exhaustive_structs)]
+pub mod jobs;
+mod last_active;
 pub(crate) mod list;
+mod live;
 pub(crate) mod open_chats;
+mod order;
 pub(crate) mod resolve;
+mod rows;
 pub(crate) mod running;
 pub mod search;
 pub(crate) mod selection;
@@ -18,13 +31,17 @@ pub(crate) mod sessions;
 pub mod space;
 mod stats;
 mod status;
+#[doc(hidden)]
+#[allow(clippy::exhaustive_enums, clippy::exhaustive_structs)]
+pub mod tool_uses;
 pub(crate) mod transcript;
 pub mod tree;
 
 pub use across::{Across, Listing, across, list_across, resolve_across};
 pub(crate) use gateway_chats::{RETIRED, Receipts};
 pub(crate) use index_saving::OPTIMIZE_STORAGE;
-pub use list::{Cursor, ListRequest, Listed, Order, Page, Tally, list, list_all, tally};
+pub use list::{Cursor, ListRequest, Listed, Page, Tally, list, list_all, tally};
+pub use order::{Grouping, Order};
 pub use resolve::{Named, Naming, latest_in_terminal, resolve, starting_with};
 pub use running::running;
 pub(crate) use selection::{Delegates, LeftOut};

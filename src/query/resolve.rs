@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::list::list;
 use super::{ListRequest, Sessions};
-use crate::model::{Archived, Chain, Conversation, Filter, Kinship, Session, title};
+use crate::model::{Archived, Chain, Conversation, Filter, Kinship, Session, comparable, title};
 use crate::store::{Cells, ReadTransaction};
 use crate::{Error, ErrorKind, Result};
 
@@ -41,6 +41,26 @@ pub fn resolve(db: &ReadTransaction, name: &str, naming: Naming) -> Result<Named
     let sessions = Sessions::new(db);
     let (chain, segment_id) = find(&sessions, name, naming)?;
     Ok(Named { conversation: sessions.conversation(&chain)?, segment_id })
+}
+
+/// The conversations with a title that is `name` in any case, or else with one that has it in it. The latest come first.
+pub(crate) fn with_title_like(db: &ReadTransaction, name: &str, limit: usize) -> Result<Vec<Conversation>> {
+    let (sessions, wanted) = (Sessions::new(db), comparable(&title::as_seen(name)));
+    let mut fits: Vec<_> =
+        titles(db)?.into_iter().map(|(rowid, title)| (rowid, comparable(&title::as_seen(&title)))).collect();
+    let has_whole = fits.iter().any(|(_, title)| *title == wanted);
+    fits.retain(
+        |(_, title)| if has_whole { *title == wanted } else { !wanted.is_empty() && title.contains(&wanted) },
+    );
+    fits.sort_unstable();
+    let holders =
+        fits.iter().rev().take(LONGEST_CHAIN).filter_map(|(rowid, _)| sessions.by_rowid(*rowid).transpose());
+    sessions
+        .distinct_chains(holders.collect::<Result<Vec<_>>>()?)?
+        .iter()
+        .take(limit)
+        .map(|chain| sessions.conversation(chain))
+        .collect()
 }
 
 /// The latest conversation held in a terminal: of the workspace `here` if it has one, else of the main checkout

@@ -16,8 +16,10 @@ pub fn running(db: &ReadTransaction, conversation: &Conversation, now: f64) -> R
     if is_in_our_turn(db.home, &conversation.root_id) {
         return Ok(Some(Running::OurTurn));
     }
-    Ok(used_by_hermes(db, &conversation.segments, now)?
-        .or_else(|| conversation.is_recently_active(now).then_some(Running::RecentlyActive)))
+    Ok(used_by_hermes(db, &conversation.segments, now)?.or_else(|| {
+        let is_ours = || was_last_used_by_us(db.home, &conversation.root_id, conversation.last_active);
+        (conversation.is_recently_active(now) && !is_ours()).then_some(Running::RecentlyActive)
+    }))
 }
 
 /// A sure sign that Hermes works in the conversation, or has it open.
@@ -58,12 +60,20 @@ fn live_holder(db: &ReadTransaction, table: &str, key: &str, id: &str, now: f64)
         .map(|(holder, _)| holder))
 }
 
-/// A holder reads like `pid=41:pidns=4026531836:...`. Its pid means nothing in another namespace.
-fn has_died(holder: &str) -> bool {
-    let field = |name| holder.split(':').find_map(|field| field.strip_prefix(name));
-    let ours = field("pidns=")
+/// A holder reads like `pid=41:pidns=4026531836:...`.
+pub(super) fn field_of<'a>(holder: &'a str, name: &str) -> Option<&'a str> {
+    holder.split(':').find_map(|field| field.strip_prefix(name)?.strip_prefix('='))
+}
+
+/// A pid means nothing in another namespace.
+pub(super) fn local_pid(holder: &str) -> Option<u32> {
+    let ours = field_of(holder, "pidns")
         .is_none_or(|namespace| namespace.parse().ok() == Some(processes::pid_namespace().unwrap_or(0)));
-    ours && field("pid=").and_then(|pid| pid.parse().ok()).is_some_and(|pid| !processes::is_alive(pid))
+    field_of(holder, "pid")?.parse().ok().filter(|_| ours)
+}
+
+pub(super) fn has_died(holder: &str) -> bool {
+    local_pid(holder).is_some_and(|pid| !processes::is_alive_since(pid, None))
 }
 
 /// The file that petasos locks while it runs a turn in the conversation that begins with `root_id`. Ids are any
@@ -74,4 +84,16 @@ pub(crate) fn turn_lock(home: &Home, root_id: &str) -> PathBuf {
 
 pub(crate) fn is_in_our_turn(home: &Home, root_id: &str) -> bool {
     FileLock::is_held(&turn_lock(home, root_id)) == Some(true)
+}
+
+/// The file that holds the time at which petasos last finished a turn in the conversation, for ten minutes.
+pub(crate) fn finished_turn(home: &Home, root_id: &str) -> PathBuf {
+    home.own_path("turns").join(format!("{:x}", Sha256::digest(root_id)))
+}
+
+/// Activity that was our own turn is no sign of a Hermes.
+pub(super) fn was_last_used_by_us(home: &Home, root_id: &str, last_active: Option<f64>) -> bool {
+    let finished_at =
+        std::fs::read_to_string(finished_turn(home, root_id)).ok().and_then(|time| time.parse().ok());
+    finished_at.is_some() && finished_at >= last_active
 }

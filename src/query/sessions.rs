@@ -7,16 +7,14 @@ use std::ops::ControlFlow;
 use rusqlite::{Params, Row};
 
 use super::conditions::{self, JobNames};
-use super::{Receipts, activity, expiry, running};
+use super::live::Signs;
+use super::{Receipts, expiry, last_active};
 use crate::Result;
 use crate::model::Kept;
-use crate::model::{
-    Chain, Conversation, Filter, Kinship, Markers, MessageKind, Opening, Pruning, Retention, Session,
-    Succession, lineage, time,
-};
-use crate::store::Tags;
+use crate::model::{Chain, Kinship, Markers, Retention, Session, Succession, lineage, time};
 use crate::store::incomplete::Mark;
 use crate::store::{Cells, Feature, Pins, ReadTransaction, incomplete};
+use crate::store::{Cron, Tagged, Tags};
 use crate::store::{Part, Queries};
 
 const COLUMNS: &str =
@@ -61,6 +59,7 @@ fn read_session(row: &Row) -> Session {
         hidden: row.flag(26),
         kept: Kept::No,
         tags: Default::default(),
+        note: None,
     }
 }
 
@@ -107,6 +106,9 @@ pub(crate) struct Sessions<'a> {
     receipts: OnceCell<Result<Receipts>>,
     retention: OnceCell<Result<Retention>>,
     job_names: OnceCell<Result<JobNames>>,
+    cron: OnceCell<Cron>,
+    pub(super) signs: OnceCell<Signs>,
+    pub(super) request_dumps: OnceCell<Vec<String>>,
 }
 
 impl<'a> Sessions<'a> {
@@ -130,6 +132,9 @@ impl<'a> Sessions<'a> {
             receipts,
             retention,
             job_names,
+            cron: OnceCell::new(),
+            signs: OnceCell::new(),
+            request_dumps: OnceCell::new(),
         }
     }
 
@@ -152,20 +157,17 @@ impl<'a> Sessions<'a> {
     }
 
     fn unless_in_store(&self, kept: Session) -> Result<Option<Session>> {
-        Ok((!self.db.has_session(&kept.id)?).then(|| Session {
-            kept: Kept::Only,
-            tags: self.tags_of(&kept),
-            ..kept
-        }))
+        Ok((!self.db.has_session(&kept.id)?).then(|| self.with_tags(Session { kept: Kept::Only, ..kept })))
     }
 
-    fn tags_of(&self, session: &Session) -> std::collections::BTreeSet<String> {
-        self.tags.get_or_init(|| self.db.tags()).of(session)
+    fn with_tags(&self, session: Session) -> Session {
+        let Tagged { tags, note, .. } = self.tags.get_or_init(|| self.db.tags()).of(&session);
+        Session { tags, note, ..session }
     }
 
     /// Its tags, and whether it is kept. Hermes cuts the link to a parent that it deletes, and the copy still has it.
-    fn with_our_notes(&self, mut session: Session) -> Result<Session> {
-        session.tags = self.tags_of(&session);
+    fn with_our_notes(&self, session: Session) -> Result<Session> {
+        let mut session = self.with_tags(session);
         let Some(kept) = self.db.kept else { return Ok(session) };
         let sql = "SELECT started_at, parent_session_id, model_config FROM sessions WHERE id = ?";
         let copy = kept.first(sql, [&session.id], |row| {
@@ -301,42 +303,6 @@ impl<'a> Sessions<'a> {
         })
     }
 
-    /// Whether `filter` admits the conversation.
-    pub(crate) fn admits(&self, filter: &Filter, chain: &Chain) -> Result<bool> {
-        Ok(filter.admits(chain, self.is_pinned(chain)) && self.admits_by_rows(filter, chain)?)
-    }
-
-    /// The conditions that take a look at the messages. A counter can be stale, so an upper limit must also
-    /// hold for the rows themselves.
-    pub(crate) fn admits_by_rows(&self, filter: &Filter, chain: &Chain) -> Result<bool> {
-        let limits = [(filter.messages.max, "1"), (filter.tool_calls.max, "role = 'tool'")];
-        for (most, counted) in limits.into_iter().filter_map(|(most, counted)| Some((most?, counted))) {
-            let mut rows = 0;
-            for segment in chain.segments() {
-                let db = self.rows_of(segment);
-                let live = if (most, counted) == (0, "1") { "1" } else { db.schema.live() };
-                let sql =
-                    format!("SELECT count(*) FROM messages WHERE session_id = ? AND {live} AND {counted}");
-                rows += db.count(&sql, [&segment.id])?;
-            }
-            if rows > most {
-                return Ok(false);
-            }
-        }
-        Ok((!filter.tests_activity() || filter.admits_activity(self.last_active(chain)?))
-            && self.meets_conditions(filter, chain)?)
-    }
-
-    /// Starting counts as activity: a new branch is recent, although its messages keep their old times.
-    pub(crate) fn last_active(&self, chain: &Chain) -> Result<Option<f64>> {
-        Ok(time::latest(self.last_used(chain)?, chain.last_start()))
-    }
-
-    fn last_used(&self, chain: &Chain) -> Result<Option<f64>> {
-        let mut times = chain.segments().iter().map(|segment| activity::last_active(self.db, segment));
-        times.try_fold(None, |latest, time| Ok(time::latest(latest, time?)))
-    }
-
     pub(crate) fn is_pinned(&self, chain: &Chain) -> bool {
         chain
             .segments()
@@ -369,17 +335,6 @@ impl<'a> Sessions<'a> {
         Ok(chains)
     }
 
-    pub(crate) fn conversation(&self, chain: &Chain) -> Result<Conversation> {
-        let pinned = self.is_pinned(chain);
-        let mut row =
-            Conversation::new(chain, self.db.home, self.last_used(chain)?, pinned, self.opening(chain)?);
-        row.incomplete = self.marks().iter().any(|mark| chain.contains(&mark.session));
-        if self.retention()?.pruning == Pruning::On {
-            row.expires_at = self.expiry(chain)?;
-        }
-        Ok(row)
-    }
-
     /// A table of marks that cannot be read must not hide the list.
     pub(crate) fn marks(&self) -> &[Mark] {
         self.marks.get_or_init(|| {
@@ -394,28 +349,17 @@ impl<'a> Sessions<'a> {
         self.retention.get_or_init(|| expiry::retention(self.db)).as_ref().map_err(Clone::clone)
     }
 
-    /// When a Hermes that prunes would delete the conversation, or the first part of it to go. It knows only
-    /// the pins in its own column.
-    pub(crate) fn expiry(&self, chain: &Chain) -> Result<Option<f64>> {
-        let (retention, now) = (self.retention()?, self.db.now);
-        let judged = if retention.by_segment { chain.segments() } else { std::slice::from_ref(chain.tip()) };
-        let has_a_pin = !retention.by_segment && chain.segments().iter().any(|segment| segment.pinned);
-        let mut dates = Vec::new();
-        for segment in judged.iter().filter(|segment| !segment.is_only_kept()) {
-            let last_active = activity::last_active(self.db, segment)?;
-            dates.extend(
-                last_active.and_then(|at| retention.expiry(segment, at, has_a_pin || segment.pinned, now)),
-            );
-        }
-        let at = dates.into_iter().reduce(f64::min);
-        // Leases that cannot be read, as in a newer schema, must not hide the list.
-        let is_spared = at.is_some_and(|at| at <= now)
-            && matches!(running::held_by_hermes(self.db, &chain.ids(), now), Ok(Some(_)));
-        Ok(at.filter(|_| !is_spared))
+    /// Spares it reading those files again.
+    pub(super) fn with_cron(self, cron: Cron) -> Self {
+        Self { cron: cron.into(), ..self }
+    }
+
+    pub(crate) fn cron(&self) -> &Cron {
+        self.cron.get_or_init(|| self.db.cron())
     }
 
     pub(crate) fn job_names(&self) -> Result<&JobNames> {
-        self.job_names.get_or_init(|| conditions::job_names(self.db)).as_ref().map_err(Clone::clone)
+        self.job_names.get_or_init(|| conditions::job_names(self)).as_ref().map_err(Clone::clone)
     }
 
     pub(crate) fn receipts(&self) -> Result<&Receipts> {
@@ -425,28 +369,6 @@ impl<'a> Sessions<'a> {
     /// The segment that `/new` began after this one in a chat of the gateway runtime.
     fn next_in_gateway_chat(&self, session: &Session) -> Result<Option<&str>> {
         if session.ended_by("session_reset") { Ok(self.receipts()?.after(&session.id)) } else { Ok(None) }
-    }
-
-    /// From the newest segment that has a prompt.
-    pub(crate) fn opening(&self, chain: &Chain) -> Result<Opening> {
-        let typed = format!("ifnull(display_kind, '') IN ('', '{}')", MessageKind::TYPED.join("', '"));
-        for segment in chain.segments().iter().rev() {
-            let db = self.rows_of(segment);
-            let shown = if db.schema.has(Feature::DisplayKinds) { &typed } else { "1" };
-            let sql = format!(
-                "SELECT content FROM messages WHERE session_id = ? AND role = 'user' AND {shown} ORDER BY timestamp, id"
-            );
-            let found = db.each(&sql, [&segment.id], |row| {
-                Ok(row
-                    .text(0)
-                    .and_then(Opening::from_prompt)
-                    .map_or(ControlFlow::Continue(()), ControlFlow::Break))
-            })?;
-            if let Some(opening) = found {
-                return Ok(opening);
-            }
-        }
-        Ok(Opening::default())
     }
 
     fn own_pins(&self) -> &Pins {
@@ -491,8 +413,9 @@ impl<'a> Sessions<'a> {
         if candidates.len() < 2 {
             return Ok(candidates.pop());
         }
-        let timed =
-            candidates.into_iter().map(|child| activity::last_active(self.db, &child).map(|at| (child, at)));
+        let timed = candidates
+            .into_iter()
+            .map(|child| last_active::last_active(self.db, &child).map(|at| (child, at)));
         let best = timed
             .collect::<Result<Vec<_>>>()?
             .into_iter()

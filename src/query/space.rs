@@ -7,8 +7,8 @@ use std::path::Path;
 
 use serde::{Deserialize, Serialize};
 
-use super::Sessions;
 use super::index_saving::index_saving;
+use super::{Sessions, jobs};
 use crate::model::{Filter, Kinship, id};
 use crate::store::{Cells, ReadTransaction, Reader, TRIGRAMS, WORDS, location, quote};
 use crate::{OnProgress, Progress, Result};
@@ -73,7 +73,7 @@ pub struct Part {
 pub struct Share {
     /// The source, the job's id or the conversation's id.
     pub name: String,
-    /// What lists call the conversation.
+    /// What lists call the conversation or the job.
     #[serde(skip_serializing_if = "Option::is_none")]
     pub title: Option<String>,
     pub conversations: u64,
@@ -137,6 +137,8 @@ pub fn space(reader: &Reader, largest: usize, progress: OnProgress) -> Result<Sp
     space.by_source = grouped(&conversations, |it| Some(&it.source), |filter| &mut filter.source);
     space.by_cron_job =
         grouped(&conversations, |it| id::cron_job(&it.root_id), |filter| &mut filter.cron_job);
+    let names = reader.read(|db| jobs::names(&Sessions::new(db)))?;
+    space.by_cron_job.iter_mut().for_each(|job| job.title = names.get(&job.name).cloned());
     conversations.truncate(largest);
     for batch in conversations.chunks(1_000) {
         space.by_conversation.extend(reader.read(|db| named(db, batch))?);

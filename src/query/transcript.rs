@@ -15,8 +15,8 @@ const BATCH: usize = 2_000;
 /// Rows that [`Extent::Start`] looks at: several screens.
 const FIRST_ROWS: usize = 200;
 
-const COLUMNS: &str =
-    "id session_id role content tool_calls tool_call_id tool_name reasoning reasoning_content
+/// They follow the id, the session, the role and the content.
+const COLUMNS: &str = "tool_calls tool_call_id tool_name reasoning reasoning_content
     timestamp active compacted display_kind display_metadata";
 pub(super) const SESSION_COLUMN: usize = 1;
 /// Where the cells are that Hermes puts into its search indexes, in its order.
@@ -59,6 +59,9 @@ pub enum Extent {
 pub struct Outline {
     entries: Vec<Entry>,
     partial: bool,
+    /// In a branch: the last message that it has from its parent, and what the parent is called.
+    #[doc(hidden)]
+    pub fork: Option<(i64, String)>,
     /// Kept so that following a live conversation reads only its new rows. `None` is a row not to show.
     #[serde(skip)]
     prints: HashMap<Slot, Option<Fingerprint>>,
@@ -90,7 +93,12 @@ impl Outline {
 
     /// Without what only serves the next outline.
     pub(crate) fn entries_alone(&self) -> Self {
-        Self { entries: self.entries.clone(), partial: self.partial, prints: HashMap::new() }
+        Self {
+            entries: self.entries.clone(),
+            partial: self.partial,
+            fork: self.fork.clone(),
+            prints: HashMap::new(),
+        }
     }
 
     pub fn is_partial(&self) -> bool {
@@ -135,7 +143,7 @@ pub fn outline(
     for batch in unknown.chunks(BATCH) {
         prints.extend(reader.read(|db| fingerprints(db, batch))?);
     }
-    Ok(Outline { entries: without_copies(&slots, &prints), partial, prints })
+    Ok(Outline { entries: without_copies(&slots, &prints), partial, fork: None, prints })
 }
 
 /// The rows of the conversation that only repeat an earlier turn, as compression leaves them.
@@ -213,7 +221,11 @@ impl<'a> MessageRows<'a> {
 }
 
 pub(super) fn select_by_id(db: &ReadTransaction) -> String {
-    format!("SELECT {} FROM messages WHERE id = ?1", db.schema.messages.select(COLUMNS))
+    format!(
+        "SELECT id, session_id, role, {}, {} FROM messages WHERE id = ?1",
+        db.schema.content(),
+        db.schema.messages.select(COLUMNS)
+    )
 }
 
 pub(super) fn read_message(row: &Row) -> Message {
@@ -232,10 +244,16 @@ pub(super) fn read_message(row: &Row) -> Message {
         reasoning: row.name(7).or_else(|| row.name(8)),
         timestamp: row.time(9),
         compacted: inactive && compacted,
+        error: (row.str(12).as_deref() == Some(MessageKind::FAILED_TURN)).then(|| failure_in(row.str(13))),
         hidden: inactive && !compacted || is_hidden(row, [2, 12, 13]),
         role,
     };
     Message { kind: MessageKind::of(&message, row.name(12).as_deref()), ..message }
+}
+
+fn failure_in(metadata: Option<std::borrow::Cow<str>>) -> String {
+    let metadata = metadata.and_then(|json| content::parse_json(&json)).unwrap_or_default();
+    metadata["error"].as_str().unwrap_or("the turn failed").to_owned()
 }
 
 /// Ids give the order, since timestamps can run backwards.

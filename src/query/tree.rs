@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Sessions, activity, resolve};
+use super::{Sessions, last_active, resolve};
 use crate::Result;
 use crate::model::{Chain, Kinship, Session};
 use crate::store::ReadTransaction;
@@ -173,7 +173,7 @@ fn node(sessions: &Sessions, waiting: &Waiting) -> Result<Node> {
         source: session.source.clone(),
         message_count: session.message_count,
         started_at: session.started_at,
-        last_active: activity::last_active(sessions.db, session)?,
+        last_active: last_active::last_active(sessions.db, session)?,
         only_kept: session.is_only_kept(),
         label,
         depth: waiting.depth,

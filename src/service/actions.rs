@@ -23,6 +23,10 @@ operations! { Action;
     /// A conversation that no longer passes `still` is left alone.
     Change: SetFlag { ids: Vec<String>, flag: Flag, still: Option<Filter> } -> Flagged;
     Change: SetTags { ids: Vec<String>, tags: Vec<String>, is_on: bool } -> Vec<Conversation>;
+    /// An empty text removes the note.
+    Change: SetNote { id: String, text: String } -> Conversation;
+    /// With no query, the view is removed. Gives the query that the name had.
+    Change: SetView { name: String, query: Option<String> } -> Option<String>;
     Change: Revert { reversal: Reversal } -> ();
     /// Finishes the interrupted work on what a removal is about.
     Change: Settle { choice: Choice } -> ();

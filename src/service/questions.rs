@@ -1,6 +1,7 @@
 //! The operations that change no source. An export writes only the files that it is told to. Each line gives the
 //! capability that one needs, its fields and its answer.
 
+use std::collections::BTreeMap;
 use std::ffi::OsString;
 use std::num::NonZeroUsize;
 use std::path::PathBuf;
@@ -14,7 +15,11 @@ use crate::action::kept;
 use crate::export::{Chosen, ExportRequest, Exported};
 use crate::hermes::{Launch, Program, Resume};
 use crate::model::{Conversation, Filter, Message};
-use crate::query::{Entry, Extent, ListRequest, Listing, Named, Naming, expiry, insights, search, tree};
+use crate::query::contents::Landmark;
+use crate::query::tool_uses::{Sought, ToolUse};
+use crate::query::{
+    Entry, Extent, ListRequest, Listing, Named, Naming, activity, expiry, insights, jobs, search, tree,
+};
 use crate::turn::{OverlayPlan, Overrides};
 use crate::{Error, doctor, maintain, query, secrets, turn};
 
@@ -22,6 +27,7 @@ operations! { Question;
     Browse: List { request: ListRequest, limit: Option<usize> } -> Listing;
     Browse: Count { request: ListRequest } -> query::Tally;
     Browse: Find { name: String, naming: Naming } -> Named;
+    Browse: WithTitleLike { name: String, limit: usize } -> Vec<Conversation>;
     Browse: StartingWith { start: String, limit: usize } -> Vec<Conversation>;
     /// The latest conversation that was held in a terminal, of the workspace `here` if it has one.
     Chat: Latest { here: PathBuf } -> Option<Conversation>;
@@ -37,8 +43,17 @@ operations! { Question;
     Browse: LiveEntries { segment: String } -> Vec<Entry>;
     Browse: Messages { entries: Vec<Entry> } -> Vec<Message>;
     Browse: WhyIncomplete { segments: Vec<String> } -> Option<Error>;
+    /// The prompts, files and commands of a conversation, each with the id of its message.
+    Browse: Contents { id: String } -> Vec<(i64, Landmark)>;
+    Browse: Activity { since: f64, filter: Filter } -> activity::Activity;
+    /// All, or the one with this id. Each has its latest `runs`.
+    Browse: Jobs { only: Option<String>, runs: usize } -> Vec<jobs::Job>;
+    /// The newest first.
+    Browse: ToolUses { sought: Sought, within: Option<String>, filter: Filter, limit: Option<usize> } -> Vec<(ToolUse, Conversation)>;
+    /// The saved searches by name.
+    Browse: Views {} -> BTreeMap<String, String>;
     Browse: Stats {} -> query::Stats;
-    Browse: Insights { days: u32, filter: Filter } -> insights::Insights;
+    Browse: Insights { booking: insights::Booking, days: u32, filter: Filter } -> insights::Insights;
     Browse: Status {} -> query::Status;
     /// It changes whenever the source does.
     Browse: Revision {} -> Stamp;
@@ -58,6 +73,7 @@ operations! { Question;
     /// What a flag by filter would take, how many more were never ended, and how many more are pinned.
     Change: PlanFlag { filter: Filter } -> (Vec<Conversation>, u64, u64);
     Change: PreviewTags { action: actions::SetTags } -> Vec<Conversation>;
+    Change: PreviewNote { action: actions::SetNote } -> Conversation;
     Change: PreviewImport { action: actions::Import } -> Imported;
     Change: PreviewKeep { action: actions::Keep } -> kept::Kept;
     Change: PlanRemoval { choice: Choice } -> cleanup::Plan;
@@ -128,7 +144,7 @@ macro_rules! merges {
 }
 
 merges! {
-    List => |it, parts| Listing::merge(parts, it.request.order, it.limit);
+    List => |it, parts| Listing::merge(parts, &it.request, it.limit);
     StartingWith => |_, parts| latest_first(parts.into_iter().flatten().collect());
     Latest => |_, parts| latest_first(parts.into_iter().flatten().collect()).into_iter().next();
     Search => |it, parts| search::Results::merge(parts, it.sort, it.limit);
@@ -137,6 +153,20 @@ merges! {
     PlanFlag => |_, parts| {
         parts.into_iter().fold(Default::default(), |all, it| ([all.0, it.0].concat(), all.1 + it.1, all.2 + it.2))
     };
+    WithTitleLike => |_, parts| latest_first(parts.concat());
+    Activity => |_, parts| activity::Activity::merge(parts);
+    Jobs => |_, parts| {
+        let mut all = parts.concat();
+        jobs::sort(&mut all);
+        all
+    };
+    ToolUses => |it, parts| {
+        let mut all = parts.concat();
+        all.sort_by(|(one, _), (other, _)| other.timestamp.unwrap_or(0.0).total_cmp(&one.timestamp.unwrap_or(0.0)));
+        all.truncate(it.limit.unwrap_or(usize::MAX));
+        all
+    };
+    Views => |_, parts| parts.into_iter().rev().flatten().collect();
     Stats => |_, parts| parts.into_iter().sum();
     Insights => |_, parts| insights::Insights::merge(parts);
 }

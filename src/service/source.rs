@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 
 use super::questions::{Merge, Question};
 use super::{Call, actions, questions};
-use crate::model::{Conversation, SourceId};
-use crate::query::{Across, Named, Naming, across};
+use crate::model::{Conversation, Message, SourceId};
+use crate::query::{Across, Extent, Named, Naming, across};
 use crate::{Error, Result};
 
 /// A group of operations that a source has or lacks as a whole.
@@ -55,6 +55,23 @@ impl Source {
 
     pub fn ask<Q: Question>(&self, question: Q, call: &mut Call) -> Result<Q::Answer> {
         Q::answer_in(self.answer(question.into_any(), call)?).ok_or_else(|| self.wrong_answer())
+    }
+
+    /// The whole transcript at once, without the rows that Hermes keeps from people.
+    pub fn messages(&self, row: &Conversation, call: &mut Call) -> Result<Vec<Message>> {
+        const BATCH: usize = 500;
+        let (outline, mut all) = (
+            self.ask(questions::Outline { segments: row.segments.clone(), extent: Extent::Whole }, call)?,
+            Vec::new(),
+        );
+        for batch in outline.entries().chunks(BATCH) {
+            all.extend(
+                self.ask(questions::Messages { entries: batch.to_vec() }, call)?
+                    .into_iter()
+                    .filter(|it| !it.hidden),
+            );
+        }
+        Ok(all)
     }
 
     /// For a question that has come from elsewhere.

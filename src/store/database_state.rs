@@ -16,6 +16,7 @@ static STATES: Mutex<BTreeMap<PathBuf, &'static DatabaseState>> = Mutex::new(BTr
 pub(crate) struct DatabaseState {
     pub(crate) lock: ProcessLock,
     pub(super) warnings: Warnings,
+    pub(crate) watched: super::watched::Watched,
     /// The verdict of the `-shm` probe, once it has run.
     pub(crate) shm_verdict: Mutex<Option<Option<WalFault>>>,
     pub(super) mount: OnceLock<Mount>,

@@ -9,6 +9,8 @@ pub(crate) const CONVERTS_SEARCH_FROM: i64 = 23;
 pub(crate) const KNOWS_PINS_FROM: i64 = 23;
 /// From this version, Hermes looks for a session's prompt in `system_prompts`.
 pub(crate) const READS_SHARED_PROMPTS_FROM: i64 = 25;
+/// From this version, Hermes holds a lease during each turn. A store that petasos made has the table earlier.
+pub(crate) const TAKES_LEASES_FROM: i64 = 26;
 /// The version of Hermes 0.21, the first that deletes old conversations unasked.
 pub(crate) const PRUNES_FROM: i64 = 30;
 /// The same release adds the triggers of [`Feature::DisplayOrder`]. A store that petasos made has its column earlier.

@@ -83,7 +83,7 @@ impl fmt::Display for Holders {
         match &self.unknown {
             _ if !names.is_empty() => write!(out, "held by {}", names.join(", ")),
             Some(reason) => write!(out, "it may be held: {reason}"),
-            None => out.write_str("nobody holds it"),
+            None => out.write_str("no other process has it open"),
         }
     }
 }

@@ -146,6 +146,12 @@ pub struct Stamp {
     pub(crate) tags: Option<FileStamp>,
     /// They decide when conversations expire.
     pub(crate) settings: Option<FileStamp>,
+    #[serde(default)]
+    pub(crate) cron: [Option<FileStamp>; 3],
+    pub(crate) open_chats: Option<FileStamp>,
+    /// How many of the processes that were seen at work have ended.
+    #[serde(default)]
+    pub(crate) ended: u64,
 }
 
 impl Stamp {

@@ -11,6 +11,7 @@ pub(crate) mod cell;
 pub(crate) mod column_roles;
 pub(crate) mod connect;
 pub(crate) mod create;
+mod cron;
 mod database_state;
 pub(crate) mod exclusive;
 pub(crate) mod failure;
@@ -44,8 +45,10 @@ pub(crate) mod snapshot;
 mod tags;
 pub(crate) mod trigram;
 pub(crate) mod tuning;
+pub(crate) mod views;
 pub(crate) mod wal_fault;
 mod warnings;
+mod watched;
 pub(crate) mod writer;
 mod writer_queue;
 
@@ -63,11 +66,13 @@ pub(crate) use both_stores::Part;
 pub(crate) use cell::Cells;
 pub(crate) use column_roles::{Role, columns_with};
 pub(crate) use connect::Access;
+pub(crate) use cron::{Cron, Definition, Execution, write_record as write_cron_record};
 use database_state::DatabaseState;
 pub(crate) use exclusive::{Exclusive, UnknownHolders};
 pub(crate) use features::{
     CONVERTS_SEARCH_FROM, EXPORTS_EVERY_ROW_FROM, FREES_EMPTY_TITLES_FROM, Feature, KEEPS_LINEAGES_FROM,
     KNOWS_PINS_FROM, NEWEST_KNOWN_VERSION, ORDERS_BY_TRIGGER_FROM, PRUNES_FROM, READS_SHARED_PROMPTS_FROM,
+    TAKES_LEASES_FROM,
 };
 pub(crate) use file_lock::{FileLock, IfUnsupported};
 use file_state::FileState;

@@ -6,7 +6,7 @@ use std::thread;
 use parking_lot::Mutex;
 use rusqlite::Connection;
 
-use super::ReadTransaction;
+use super::{Cells, ReadTransaction};
 use crate::Result;
 
 /// Opens the store again as the read did, under the read's lock.
@@ -58,6 +58,26 @@ fn shrink_cache(connection: &Connection) -> Result<()> {
 }
 
 impl ReadTransaction<'_> {
+    /// Up to `most` ranges of `size` message ids, from `from` towards `last`, and where the next would start.
+    pub(crate) fn pieces_of_messages(
+        &self,
+        from: i64,
+        last: i64,
+        most: usize,
+        size: i64,
+    ) -> Result<(Vec<[i64; 2]>, Option<i64>)> {
+        let (mut pieces, mut next) = (Vec::new(), Some(from));
+        while let Some(start) = next.filter(|_| pieces.len() < most) {
+            let end = start.saturating_add(size - 1).min(last);
+            pieces.push([start, end]);
+            let after =
+                self.first("SELECT min(id) FROM messages WHERE id > ?", [end], |row| row.integer(0))?;
+            // Damage can put ids out of order, which must not lead back.
+            next = after.flatten().filter(|after| end < *after && *after <= last);
+        }
+        Ok((pieces, next))
+    }
+
     /// Answers each piece, on two threads if there are at least `enough` of them. The answers are in order.
     pub(crate) fn map_pieces<P: Sync, T: Send>(
         &self,

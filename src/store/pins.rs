@@ -39,7 +39,7 @@ impl Pins {
         let Some(bytes) = files::if_present(fs::read(&path)).on_path("read the pins in", &path)? else {
             return Ok(Self::default());
         };
-        let hint = "mend the file, or move it away to start afresh";
+        let hint = "correct the file, or move it away to start afresh";
         let Stored { sessions, .. } = versioned::parse(&path, &bytes, VERSION, hint)
             .map_err(|error| error.with_message(format!("cannot read the pins in {}", path.display())))?;
         Ok(Self { sessions })

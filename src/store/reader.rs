@@ -235,7 +235,16 @@ impl Reader {
         let settings = FileStamp::of(&self.home.path().join(crate::config::FILE_NAME));
         let [kept, tags] =
             [self.home.kept().store_path(), super::Tags::path(&self.home)].map(|path| FileStamp::of(&path));
-        Stamp { pins: FileStamp::of(&Pins::path(&self.home)), settings, kept, tags, ..store }
+        Stamp {
+            pins: FileStamp::of(&Pins::path(&self.home)),
+            settings,
+            kept,
+            tags,
+            cron: super::Cron::paths(&self.home).map(|path| FileStamp::of(&path)),
+            open_chats: FileStamp::of(&self.home.open_chats_path()),
+            ended: self.location().map_or(0, |location| location.state().watched.ended(self.clock.now())),
+            ..store
+        }
     }
 
     /// The conditions that reads have had to work around, and that still hold.
@@ -243,7 +252,7 @@ impl Reader {
         let mut all = self.location().map(|location| location.state().warnings.all()).unwrap_or_default();
         if let Some(kept) = self.kept_recovered.as_ref().and_then(|_| self.kept().location()) {
             let (warnings, mend) =
-                (&kept.state().warnings, "nothing saved is lost, and `petasos keep` mends it");
+                (&kept.state().warnings, "nothing saved is lost, and `petasos keep` repairs it");
             all.extend(warnings.get(Topic::Kept));
             all.extend(warnings.get(Topic::InterruptedWrite).map(|it| it.with_hint(mend)));
         }
@@ -434,7 +443,7 @@ fn needs_writable_shm(error: &Error) -> bool {
 #[derive(PartialEq)]
 enum Evidence {
     NoneNeeded,
-    FileOnly(Stamp, [u8; 4]),
+    FileOnly(Box<Stamp>, [u8; 4]),
     /// A WAL that only grew is harmless. A checkpoint changes the file, and a restart the WAL's header.
     PrivateLog {
         database: Option<FileStamp>,
@@ -451,7 +460,7 @@ impl Evidence {
             Access::Rollback if is_kept_still => Self::NoneNeeded,
             Access::Rollback | Access::FileOnly => {
                 let FileState { stamp, counter, .. } = FileState::of(location);
-                Self::FileOnly(stamp, counter)
+                Self::FileOnly(stamp.into(), counter)
             }
             Access::PrivateLog => Self::PrivateLog {
                 database: FileState::of(location).stamp.database,
@@ -470,5 +479,5 @@ fn empty_file(path: &Path) -> Error {
 fn interrupted_write(path: &Path) -> Error {
     Error::damaged(format!("a write to {} was interrupted", path.display()))
         .because("petasos reads a private copy in which that write is undone")
-        .with_hint("nothing saved is lost, and the next start of Hermes mends the store")
+        .with_hint("nothing saved is lost, and the next start of Hermes repairs the store")
 }

@@ -70,6 +70,17 @@ impl Schema {
         }
     }
 
+    /// The content of a row of `messages`. A reply through OpenAI's Responses API can be stored only as that API's items,
+    /// which then read as content in parts.
+    pub(crate) fn content(&self) -> &'static str {
+        match self.messages.has("codex_message_items") {
+            true => {
+                "iif(octet_length(content) > 0 OR ifnull(octet_length(codex_message_items), 0) < 3, content, char(0) || 'json:' || codex_message_items)"
+            }
+            false => "content",
+        }
+    }
+
     /// A condition that holds for the rows of `messages` that Hermes replays. NULL counts as live.
     pub(crate) fn live(&self) -> &'static str {
         if self.has(Feature::InactiveRows) { "active IS NOT 0" } else { "1" }

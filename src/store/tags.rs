@@ -1,5 +1,5 @@
-//! `.petasos/tags.json`. It names sessions whichever store they are in, so a tag outlasts the trash and Hermes'
-//! pruning with nothing to carry it.
+//! `.petasos/tags.json`, with the tags and notes. It names sessions whichever store they are in, so they outlast the
+//! trash and Hermes' pruning with nothing to carry them.
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
@@ -20,11 +20,14 @@ pub(crate) struct Tags {
     pub(crate) sessions: BTreeMap<String, Tagged>,
 }
 
-#[derive(Clone, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(crate) struct Tagged {
     /// A later session with the same id does not inherit the tags.
     pub(crate) started_at: Option<f64>,
+    #[serde(default)]
     pub(crate) tags: BTreeSet<String>,
+    #[serde(skip_serializing_if = "Option::is_none")]
+    pub(crate) note: Option<String>,
 }
 
 impl Tags {
@@ -36,27 +39,37 @@ impl Tags {
         let path = Self::path(home);
         let bytes = files::if_present(fs::read(&path)).on_path("read", &path)?;
         let parse = |bytes: Vec<u8>| {
-            versioned::parse(&path, &bytes, VERSION, "mend the file, or move it away to start afresh")
+            versioned::parse(&path, &bytes, VERSION, "correct the file, or move it away to start afresh")
         };
         bytes.map_or(Ok(Self { version: VERSION, ..Self::default() }), parse)
     }
 
-    pub(crate) fn of(&self, session: &Session) -> BTreeSet<String> {
-        let own =
-            self.sessions.get(&session.id).filter(|it| time::is_same(it.started_at, session.started_at));
-        own.map(|it| it.tags.clone()).unwrap_or_default()
+    pub(crate) fn find(&self, id: &str, started_at: Option<f64>) -> Option<&Tagged> {
+        self.sessions.get(id).filter(|it| time::is_same(it.started_at, started_at))
     }
 
-    /// One process changes the file at a time.
-    pub(crate) fn change(home: &Home, policy: &WaitPolicy, change: impl FnOnce(&mut Self)) -> Result<()> {
-        let busy =
-            || Error::busy("another petasos is changing the tags").with_hint(hint!["try again", WaitLonger]);
-        let _lock = policy.retry(|| {
+    pub(crate) fn of(&self, session: &Session) -> Tagged {
+        self.find(&session.id, session.started_at)
+            .cloned()
+            .unwrap_or(Tagged { started_at: session.started_at, ..Tagged::default() })
+    }
+
+    /// One process at a time changes this file, or that of the views.
+    pub(super) fn lock(home: &Home, policy: &WaitPolicy) -> Result<FileLock> {
+        let busy = || {
+            Error::busy("another petasos is changing tags, notes or views")
+                .with_hint(hint!["try again", WaitLonger])
+        };
+        policy.retry(|| {
             FileLock::try_take(&home.own_path("tags.lock"), IfUnsupported::Refuse)?.ok_or_else(busy)
-        })?;
+        })
+    }
+
+    pub(crate) fn change(home: &Home, policy: &WaitPolicy, change: impl FnOnce(&mut Self)) -> Result<()> {
+        let _lock = Self::lock(home, policy)?;
         let mut tags = Self::read(home)?;
         change(&mut tags);
-        tags.sessions.retain(|_, it| !it.tags.is_empty());
+        tags.sessions.retain(|_, it| !it.tags.is_empty() || it.note.is_some());
         versioned::write(&Self::path(home), &tags)
     }
 }

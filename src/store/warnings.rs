@@ -18,6 +18,8 @@ pub(super) enum Topic {
     Pins,
     Tags,
     Kept,
+    CronJobs,
+    CronRuns,
 }
 
 #[derive(Default)]

@@ -1,5 +1,6 @@
 //! Taking a conversation for one turn: finding or making it, queueing for it, and reopening it.
 
+use std::fs;
 use std::time::Duration;
 
 use super::agent::pending;
@@ -7,10 +8,10 @@ use super::{Account, Event, Request, Target, preflight};
 use crate::action::reopen::reopen_in;
 use crate::action::{Reversal, cleanup, one_turn_model, title};
 use crate::model::title::as_seen;
-use crate::model::{Conversation, Running, id};
+use crate::model::{Conversation, RECENT_SECONDS, Running, id};
 use crate::query::Naming;
 use crate::store::{Cells, FileLock, ReadTransaction, Writer, incomplete};
-use crate::{Cancel, Environment, Error, ErrorKind, Result, WaitPolicy, query, store};
+use crate::{Cancel, Environment, Error, ErrorKind, Result, WaitPolicy, files, query, store};
 
 /// The cells that Hermes sets even in a turn that fails.
 const SET_BY_ANY_TURN: [&str; 4] = ["ended_at", "end_reason", "last_activity_at", "model"];
@@ -186,6 +187,19 @@ impl<'a> Claim<'a> {
         writer.transaction(|transaction| {
             one_turn_model::mark(transaction, &live_end(transaction, conversation)?)
         })
+    }
+
+    /// Notes that the turn is over, so that it is not taken for a Hermes at work. Without the note, a delete only waits longer.
+    pub(super) fn note_end(&self) {
+        let path = query::running::finished_turn(self.writer.home(), &self.conversation.root_id);
+        let is_stale = |file: &fs::DirEntry| {
+            file.metadata()
+                .and_then(|it| it.modified())
+                .is_ok_and(|at| at.elapsed().is_ok_and(|age| age.as_secs_f64() > RECENT_SECONDS))
+        };
+        let earlier = fs::read_dir(files::folder_of(&path)).into_iter().flatten().flatten();
+        earlier.filter(is_stale).for_each(|file| drop(fs::remove_file(file.path())));
+        let _ = files::open_lock_file(&path).map(|_| fs::write(&path, self.writer.clock().now().to_string()));
     }
 
     /// After a failed turn, undoes what taking the conversation did. Returns what could not be undone.

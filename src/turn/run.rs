@@ -146,6 +146,7 @@ fn answer_in(
     {
         account.warn(error.context("a resumed chat may keep this turn's model"));
     }
+    outcome.iter().for_each(|_| claim.note_end());
     outcome
 }
 

@@ -5,13 +5,13 @@ use std::time::Duration;
 
 use clap::{Args, Parser, Subcommand};
 
-use super::{about, browse, cleanup, doctor, edit, examples, find, keep, network, turn};
+use super::{about, activity, browse, cleanup, doctor, edit, examples, find, keep, network, turn};
 
 /// Find, read, resume, clean up and repair the conversations of Hermes Agent.
 ///
 /// With no command, petasos opens its full-screen browser, or lists conversations if there is no terminal.
 #[derive(Parser)]
-#[command(name = "petasos", version, after_help = examples::PETASOS, max_term_width = 110)]
+#[command(name = "petasos", version, after_help = examples::PETASOS, max_term_width = 110, help_template = super::help::template())]
 pub struct Cli {
     #[command(subcommand)]
     pub command: Option<Top>,
@@ -86,6 +86,8 @@ pub enum Command {
     Browse(browse::Command),
     #[command(flatten)]
     Find(find::Command),
+    #[command(flatten)]
+    Activity(activity::Command),
     #[command(flatten)]
     Edit(edit::Command),
     #[command(flatten)]

@@ -1,10 +1,12 @@
 //! What every command is given: the home, the clock and the global options.
 
 use std::cell::RefCell;
+use std::collections::HashSet;
 use std::io::{self, IsTerminal, Write};
 
 use petasos::action::cleanup::Plan;
 use petasos::demo::Demo;
+use petasos::model::Conversation;
 use petasos::query::{Across, Named, Naming};
 use petasos::service::actions::Action;
 use petasos::service::questions::Question;
@@ -13,7 +15,7 @@ use petasos::{Cancel, Clock, Environment, Error, ErrorKind, Home, Result, WaitPo
 
 use super::args::Global;
 use super::progress::Meter;
-use super::{Exit, output, report};
+use super::{Exit, browse, output, report};
 use crate::platform::{handover, signals};
 use crate::text;
 
@@ -147,7 +149,54 @@ impl Context {
 
     /// The conversation that `name` stands for, and the source that holds it.
     pub fn locate(&self, name: &str, naming: Naming) -> Result<(Source, Named)> {
+        let [name] = &self.names(&[name.to_owned()])?[..] else {
+            return Err(Error::usage(
+                "this command takes one conversation, and standard input names several",
+            ));
+        };
         self.call(|call| self.sources()?.find(name, naming, call))
+    }
+
+    /// For a command that only reads. A person can also give part of a title, and picks one if several have it.
+    pub fn locate_to_read(&self, name: &str) -> Result<(Source, Named)> {
+        let unknown = match self.locate(name, Naming::Plain) {
+            Err(error) if error.kind() == ErrorKind::NotFound && self.can_ask() => error,
+            outcome => return outcome,
+        };
+        let mut fits = self.ask_all(questions::WithTitleLike { name: name.into(), limit: 2 })?.found;
+        if fits.len() > 1 && !self.is_dumb() {
+            fits = browse::pick_by_title(self, name)?;
+        }
+        let [only] = &fits[..] else { return Err(unknown) };
+        self.located(only)
+    }
+
+    /// For a row that has been listed.
+    pub fn located(&self, row: &Conversation) -> Result<(Source, Named)> {
+        let source = self.sources()?.holding(row)?;
+        Ok((
+            source.clone(),
+            self.ask_in(&source, questions::Find { name: row.id.clone(), naming: Naming::Plain })?,
+        ))
+    }
+
+    /// The names, with those of standard input in place of `-`. Each line there gives one, up to a tab, as `list` prints them.
+    pub fn names(&self, typed: &[String]) -> Result<Vec<String>> {
+        let Some(at) = typed.iter().position(|name| name == "-") else { return Ok(typed.to_vec()) };
+        let input = io::read_to_string(signals::Stdin)
+            .map_err(|error| Error::io("cannot read ids from standard input", &error))?;
+        let mut seen = HashSet::new();
+        let lines = input
+            .trim_start_matches('\u{feff}')
+            .lines()
+            .filter_map(|line| Some(line.split('\t').next()?.trim().to_owned()));
+        let read: Vec<_> = lines.filter(|name| !name.is_empty() && seen.insert(name.clone())).collect();
+        if read.is_empty() {
+            // For some commands, no name means every conversation.
+            return Err(Error::usage("standard input has no id")
+                .with_hint("give one a line, as `petasos list` prints them"));
+        }
+        Ok([&typed[..at], &read, &typed[at + 1..]].concat())
     }
 
     pub fn act<A: Action>(&self, action: A) -> Result<A::Answer> {

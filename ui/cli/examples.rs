@@ -31,7 +31,37 @@ pub const PINNED: &str = "Examples:
 pub const SHOW: &str = "Examples:
   petasos show 'Fix Docker build'
   petasos show 'Log parser' --expand  # with tool calls and reasoning
-  petasos show 'Log parser' --json    # with the id of each message";
+  petasos show 'Log parser' --json    # with the id of each message
+  petasos show --last 2 --no-tools    # the end of the latest conversation
+  petasos show Weir --code            # only its code";
+
+pub const DIFF: &str = "Examples:
+  petasos diff Weir 'Weir, piano key'
+  petasos diff 'Weir, piano key' --json  # a branch beside its parent";
+
+pub const ACTIVITY: &str = "Examples:
+  petasos activity  # the last 24 hours
+  petasos activity --since monday -A --json";
+
+pub const JOBS: &str = "Examples:
+  petasos jobs
+  petasos jobs digest  # each run of one job";
+
+pub const FILES: &str = "Examples:
+  petasos files Dockerfile  # which conversations touched it
+  petasos files --edited --session 'Log parser'";
+
+pub const COMMANDS: &str = "Examples:
+  petasos commands docker build
+  petasos commands --since 1d --json";
+
+pub const VIEWS: &str = "Examples:
+  petasos views --save broken is:failed since:7d
+  petasos views  # then: petasos search --view broken";
+
+pub const NOTE: &str = "Examples:
+  petasos note Weir Ask the council about driftwood
+  petasos note Weir --clear";
 
 pub const STATS: &str = "Examples:
   petasos stats
@@ -47,7 +77,7 @@ pub const SEARCH: &str = r#"Queries:
   redis OR nginx         either
   'deploy -staging'      without a word
   source:cli,telegram    also model:, in:DIR, role:user, since:monday, job:,
-                         before:2026-06-01, tag:work, is:pinned, tool:, 'cost:>1'
+                         before:2026-06-01, tag:work, is:failed, edited:, ran:, 'cost:>1'
   'deploy -source:cron'  without what a filter word names
 
 In a terminal, related results follow the exact ones, so you can ask a question.
@@ -66,6 +96,7 @@ pub const TREE: &str = "Examples:
 
 pub const INSIGHTS: &str = "Examples:
   petasos insights                         # the last 30 days
+  petasos insights --by activity --days 7  # this week against the last
   petasos insights --days 0 --source cron  # what cron jobs have ever cost";
 
 pub const PROFILES: &str = "Examples:
@@ -90,6 +121,7 @@ pub const UNPIN: &str = "Examples:
 
 pub const TAG: &str = "Examples:
   petasos tag 'Fix Docker build' work docker
+  petasos list --source telegram | petasos tag - phone
   petasos list --tag work";
 
 pub const UNTAG: &str = "Examples:

@@ -19,7 +19,7 @@ pub struct FilterArgs {
     #[arg(long, value_name = "WHEN")]
     older_than: Option<String>,
     /// Last active at or after this
-    #[arg(long, value_name = "WHEN")]
+    #[arg(long, visible_alias = "since", value_name = "WHEN")]
     newer_than: Option<String>,
     /// The same as --older-than. Hermes means --started-before by this
     #[arg(long, value_name = "WHEN")]
@@ -39,6 +39,12 @@ pub struct FilterArgs {
     /// Filter words as in a search, such as '-source:cron tool:terminal cost:>1'
     #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
     filter: Vec<String>,
+    /// Running now: at work, or open in a chat
+    #[arg(long)]
+    running: bool,
+    /// Its last turn or its cron run failed
+    #[arg(long)]
+    failed: bool,
     /// Held in the current git repository, or else at or below the current directory
     #[arg(long)]
     here: bool,
@@ -130,6 +136,7 @@ impl FilterArgs {
         };
         filter.source = one_source.map(|typed| source(context, typed)).transpose()?;
         filter.here = self.here.then(|| context.environment.workspace().to_owned());
+        (filter.running, filter.failed) = (self.running, self.failed);
         filter.workspace = self.workspace.clone();
         filter.cwd = self.cwd.as_ref().map(|path| context.environment.as_stored(path));
         filter.title = self.title.clone();

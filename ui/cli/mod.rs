@@ -1,6 +1,7 @@
 //! The command line: arguments in, requests to the service, and text or JSON out.
 
 mod about;
+mod activity;
 mod args;
 mod browse;
 mod cleanup;
@@ -11,6 +12,7 @@ mod edit;
 mod examples;
 mod filters;
 mod find;
+mod help;
 mod keep;
 mod man;
 mod network;
@@ -27,7 +29,8 @@ use std::ffi::OsString;
 use std::process::ExitCode;
 
 use clap::Parser;
-use petasos::{Cancel, Environment, Home, Result};
+use clap::error::{ContextKind, ErrorKind};
+use petasos::{Cancel, Environment, Error, Home, Result};
 
 use args::{Cli, Command, Top};
 use context::Context;
@@ -42,13 +45,26 @@ pub fn run(arguments: Vec<OsString>, environment: Environment, cancel: Cancel) -
         Err(error) => {
             let mut ours = arguments.iter().take_while(|argument| *argument != "--");
             let json = ours.any(|argument| argument == "--json");
-            match only_in_hermes::explain(&error, &arguments) {
+            match only_in_hermes::explain(&error, &arguments).or_else(|| misspelt_command(&error)) {
                 Some(error) => report::finish(Err(error), json),
                 None => report::bad_arguments(&error, json),
             }
         }
     };
     ExitCode::from(exit.0)
+}
+
+/// clap takes an unknown first word for one of Hermes' arguments, and so suggests nothing.
+fn misspelt_command(error: &clap::Error) -> Option<Error> {
+    let typed = error
+        .get(ContextKind::InvalidArg)
+        .filter(|_| error.kind() == ErrorKind::UnknownArgument)?
+        .to_string();
+    let meant = help::command_like(&typed).filter(|_| !typed.starts_with('-'))?;
+    Some(
+        Error::usage(format!("there is no command {typed:?}"))
+            .with_hint(format!("did you mean `petasos {meant}`?")),
+    )
 }
 
 fn execute(cli: Cli, environment: Environment, cancel: Cancel) -> Result<Exit> {
@@ -87,6 +103,7 @@ fn dispatch(context: &Context, command: Option<Command>) -> Result<Exit> {
         None => browse::default(context, Default::default()),
         Some(Command::Browse(command)) => command.run(context),
         Some(Command::Find(command)) => command.run(context),
+        Some(Command::Activity(command)) => command.run(context),
         Some(Command::Edit(command)) => command.run(context),
         Some(Command::Network(command)) => command.run(context),
         Some(Command::Turn(command)) => command.run(context),

@@ -35,6 +35,12 @@ pub fn json(value: &impl Serialize) -> Result<()> {
     raw(&(to_json(value, io::stdout().is_terminal()) + "\n"))
 }
 
+/// Writes one of a series of JSON values. A reader that has had enough ends the series.
+pub fn json_line(value: &impl Serialize) -> Result<()> {
+    let mut out = io::stdout().lock();
+    writeln!(out, "{}", to_json(value, false)).and_then(|()| out.flush()).map_err(|error| failure(&error))
+}
+
 /// JSON in which the controls that the format lets through are escaped too.
 pub fn to_json(value: &impl Serialize, indent: bool) -> String {
     let json = if indent { serde_json::to_string_pretty(value) } else { serde_json::to_string(value) };

@@ -1,13 +1,11 @@
 //! Conversations on stdout.
 
-use std::path::Path;
-
 use petasos::Result;
 use petasos::model::Conversation;
 
 use super::table::{Fit, Table};
 use super::{Context, output, report};
-use crate::{format, text};
+use crate::{format, text, wording};
 
 /// As JSON, as a table, or for a pipe as id, last activity, source, message count, title and profile.
 pub fn print(context: &Context, rows: &[Conversation]) -> Result<()> {
@@ -18,12 +16,18 @@ pub fn print(context: &Context, rows: &[Conversation]) -> Result<()> {
     if output::terminal_width().is_none() {
         return output::raw(&rows.iter().map(tab_separated).collect::<String>());
     }
-    let several_profiles = rows.iter().any(|row| row.origin != context.source.id);
+    let has_costs = rows.iter().any(|row| row.cost_usd > Some(0.0));
     let mut table = Table::default();
     let now = context.clock.now();
     for row in rows {
-        let workspace = row.workspace.as_deref().and_then(|path| Path::new(path).file_name()?.to_str());
-        let label = if row.label().is_empty() { "(empty)" } else { row.label() };
+        let state = match &row.live {
+            Some(live) if live.guessed => "[perhaps running] ",
+            Some(live) if live.working => "[working] ",
+            Some(_) => "[open] ",
+            None if row.error.is_some() => "[failed] ",
+            None => "",
+        };
+        let label = wording::label(row);
         let (pin, archived) =
             (if row.pinned { "★ " } else { "" }, if row.archived { "[archived] " } else { "" });
         let (incomplete, kept) = (
@@ -31,16 +35,27 @@ pub fn print(context: &Context, rows: &[Conversation]) -> Result<()> {
             if row.only_kept { "[only kept] " } else { "" },
         );
         table.add([
-            ("Title", Fit::Cut, text::cut(&format!("{pin}{archived}{incomplete}{kept}{label}"), 72)),
-            ("Profile", Fit::Optional, if several_profiles { row.profile.clone() } else { String::new() }),
+            ("Title", Fit::Cut, text::cut(&format!("{pin}{archived}{incomplete}{kept}{state}{label}"), 72)),
+            ("Where", Fit::Whole, place(context, row).unwrap_or_default()),
             ("Active", Fit::Number, format::age(row.last_active, now)),
             ("Source", Fit::Optional, text::cut(&row.source, 12)),
-            ("Messages", Fit::Number, format::count(row.message_count)),
-            ("Workspace", Fit::Optional, text::cut(workspace.unwrap_or_default(), 20)),
+            ("Messages", Fit::Number, format::count(row.total_messages)),
+            (
+                "Cost",
+                Fit::Number,
+                row.cost_usd.filter(|_| has_costs).map(format::dollars).unwrap_or_default(),
+            ),
+            ("Project", Fit::Optional, text::cut(row.project().unwrap_or_default(), 20)),
+            ("Branch", Fit::Optional, text::cut(row.git_branch.as_deref().unwrap_or_default(), 20)),
             ("Id", Fit::Whole, row.id.clone()),
         ]);
     }
     table.print(context.colour())
+}
+
+/// The host and the profile, as far as the command covers several.
+pub fn place(context: &Context, row: &Conversation) -> Option<String> {
+    context.options.all_profiles.then(|| row.profile.clone())
 }
 
 fn tab_separated(row: &Conversation) -> String {

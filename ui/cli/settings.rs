@@ -3,16 +3,15 @@
 use std::fs;
 use std::io::Write;
 use std::path::Path;
-use std::process::Command;
 
 use petasos::maintain::Rule;
-use petasos::{Environment, Error, ErrorKind, Result};
+use petasos::{Environment, Error, Result};
 use serde_json::json;
 
 use super::args::Global;
 use super::{Exit, output, report, table};
 use crate::commands::Place;
-use crate::platform::handover;
+use crate::desktop;
 use crate::settings::{self, Settings, VIEWS};
 
 #[derive(clap::Args)]
@@ -52,27 +51,12 @@ impl SettingsArgs {
 }
 
 fn edit(path: &Path, environment: &Environment) -> Result<()> {
-    let line = environment
-        .get("VISUAL")
-        .or(environment.get("EDITOR"))
-        .map_or("vi".into(), |it| it.to_string_lossy());
-    let failure = |cause: String| {
-        Error::new(ErrorKind::Io, format!("the editor {line} failed"))
-            .because(cause)
-            .with_hint(format!("set EDITOR, or open {} yourself", path.display()))
-    };
-    let words = shell_words::split(&line).map_err(|error| failure(error.to_string()))?;
-    let (editor, arguments) = words.split_first().ok_or_else(|| failure("it names no program".into()))?;
     if path.symlink_metadata().is_err() {
         let made = path.parent().map_or(Ok(()), fs::create_dir_all).and_then(|()| fs::File::create_new(path));
         made.and_then(|mut file| file.write_all(settings::template().as_bytes()))
             .map_err(|error| Error::io(format!("cannot create {}", path.display()), &error))?;
     }
-    match handover::run_while(Command::new(editor).args(arguments).arg(path), |_| ()) {
-        Ok(status) if status.success() => Ok(()),
-        Ok(status) => Err(failure(format!("it exited with status {}", handover::exit_code(status)))),
-        Err(error) => Err(failure(error.to_string())),
-    }
+    desktop::edit(path, environment)
 }
 
 fn print(settings: &Settings, path: &Path, as_json: bool) -> Result<()> {

@@ -35,6 +35,10 @@ impl Table {
         self.rows.push(cells.iter().map(|(.., cell)| text::one_line(cell.as_ref())).collect());
     }
 
+    pub fn is_empty(&self) -> bool {
+        self.rows.is_empty()
+    }
+
     pub fn print(&self, colour: bool) -> Result<()> {
         output::raw(&match output::terminal_width() {
             Some(_) if self.rows.is_empty() => String::new(),
@@ -99,6 +103,7 @@ impl Table {
             }
         }
         columns(&[Fit::Cut]).for_each(|column| widths[column] = natural[column]);
+        shrink(&mut widths, COMFORTABLE);
         shrink(&mut widths, NARROWEST);
         widths
     }
@@ -123,4 +128,9 @@ pub fn bytes(number: u64) -> String {
 
 pub fn count(number: u64) -> String {
     if output::terminal_width().is_some() { format::count(number) } else { number.to_string() }
+}
+
+pub fn moment(at: Option<f64>, clock: &petasos::Clock) -> String {
+    at.map(|at| if output::terminal_width().is_some() { format::moment(at, clock) } else { format::iso(at) })
+        .unwrap_or_default()
 }

@@ -27,6 +27,7 @@ pub struct Entry {
     pub place: Place,
     pub action: Action,
     pub keys: Vec<Key>,
+    gives_way: bool,
 }
 
 impl Entry {
@@ -43,6 +44,7 @@ impl Default for Keymap {
     fn default() -> Self {
         let entries = BINDINGS.iter().zip(Action::all()).map(|(binding, action)| Entry {
             place: binding.place,
+            gives_way: binding.gives_way,
             action,
             keys: binding.keys.iter().filter_map(|name| name.parse().ok()).collect(),
         });
@@ -53,10 +55,13 @@ impl Default for Keymap {
 impl Keymap {
     /// Replaces the keys that `action` has in `place`.
     pub fn bind(&mut self, place: Place, action: Action, keys: Vec<Key>) {
+        for entry in self.0.iter_mut().filter(|it| it.gives_way && it.place == place) {
+            entry.keys.retain(|key| !keys.contains(key));
+        }
         match self.0.iter_mut().find(|it| it.place == place && it.action.command == action.command) {
-            Some(entry) => entry.keys = keys,
+            Some(entry) => (entry.keys, entry.gives_way) = (keys, false),
             None if keys.is_empty() => {}
-            None => self.0.push(Entry { place, action, keys }),
+            None => self.0.push(Entry { place, action, keys, gives_way: false }),
         }
     }
 
@@ -67,7 +72,12 @@ impl Keymap {
     /// The entries that differ from the default.
     pub fn changes(&self) -> impl Iterator<Item = &Entry> {
         let usual = Self::default();
-        self.0.iter().filter(move |entry| !usual.0.contains(entry))
+        self.0.iter().filter(move |entry| {
+            !usual
+                .0
+                .iter()
+                .any(|it| (it.place, it.action, &it.keys) == (entry.place, entry.action, &entry.keys))
+        })
     }
 
     /// The command that a key gives in `place`. Shift counts only where it is bound.

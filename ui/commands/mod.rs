@@ -10,9 +10,13 @@ pub use keymap::{Action, Keymap};
 pub enum View {
     Sessions,
     Pinned,
+    Activity,
     Stats,
     Doctor,
     Archived,
+    Jobs,
+    Files,
+    Commands,
     Space,
     Trash,
     Secrets,
@@ -20,7 +24,7 @@ pub enum View {
 
 impl View {
     /// Those that always have a tab. The others are opened by a command.
-    pub const TABS: [Self; 4] = [Self::Sessions, Self::Pinned, Self::Stats, Self::Doctor];
+    pub const TABS: [Self; 5] = [Self::Sessions, Self::Pinned, Self::Activity, Self::Stats, Self::Doctor];
 
     pub fn lists_conversations(self) -> bool {
         matches!(self, Self::Sessions | Self::Pinned | Self::Archived)
@@ -44,6 +48,30 @@ pub enum Command {
     NextView,
     Palette,
     Mark,
+    MarkAll,
+    MarkRange,
+    Sort,
+    Group,
+    Details,
+    Goto,
+    NextPrompt,
+    PreviousPrompt,
+    NextCode,
+    PreviousCode,
+    Wide,
+    Raw,
+    EditMessage,
+    Edit,
+    CopyAll,
+    Diff,
+    Note,
+    OpenView,
+    SaveView,
+    DeleteView,
+    Activity,
+    Jobs,
+    Files,
+    Ran,
     CopyId,
     Here,
     Repaint,
@@ -115,6 +143,11 @@ pub enum Completes {
     OtherProfiles,
     FilterWords,
     Formats,
+    OwnNote,
+    Landmarks,
+    Views,
+    /// One of these.
+    Words(&'static [&'static str]),
 }
 
 pub struct Slash {
@@ -134,6 +167,14 @@ pub struct Binding {
     pub place: Place,
     pub command: Command,
     pub help: &'static str,
+    /// It came after people had written settings, so it gives up a key that they have bound.
+    pub gives_way: bool,
+}
+
+impl Binding {
+    const fn giving_way(self) -> Self {
+        Self { gives_way: true, ..self }
+    }
 }
 
 const fn slash(
@@ -175,7 +216,7 @@ const fn anywhere(
     command: Command,
     help: &'static str,
 ) -> Binding {
-    Binding { name, keys, place: Place::Anywhere, command, help }
+    Binding { name, keys, place: Place::Anywhere, command, help, gives_way: false }
 }
 
 const fn reading(
@@ -184,7 +225,7 @@ const fn reading(
     command: Command,
     help: &'static str,
 ) -> Binding {
-    Binding { name, keys, place: Place::Transcript, command, help }
+    Binding { name, keys, place: Place::Transcript, command, help, gives_way: false }
 }
 
 #[rustfmt::skip]
@@ -195,23 +236,38 @@ pub const SLASH_COMMANDS: &[Slash] = &[
     slash(&["title", "rename"], "[TEXT]", Command::Title, "Set the title, or show it with the id").completing(Completes::OwnTitle),
     slash(&["branch", "fork"], "[NAME]", Command::Branch, "Copy it into a new conversation"),
     slash(&["history"], "", Command::History, "Read the transcript"),
+    slash(&["contents", "goto"], "[TEXT]", Command::Goto, "Jump to a prompt, file or command").completing(Completes::Landmarks),
+    slash(&["details", "info"], "", Command::Details, "Show all that is known about it"),
+    slash(&["copy"], "", Command::CopyAll, "Copy it as Markdown, with keys masked"),
+    slash(&["edit"], "", Command::Edit, "Read it in your editor"),
+    slash(&["diff"], "[ID|TITLE]", Command::Diff, "Set it beside its parent, or another").completing(Completes::Conversations),
     slash(&["tree"], "", Command::Tree, "Show its branches and subagents"),
     slash(&["pin"], "", Command::Pin, "Keep it under Pinned"),
     slash(&["unpin"], "", Command::Unpin, "Take it out of Pinned"),
     slash(&["tag"], "TAG...", Command::Tag, "Give it tags, for the filter tag:"),
     slash(&["untag"], "TAG...", Command::Untag, "Take tags off"),
-    slash(&["archive"], "", Command::Archive, "Put it out of the list"),
+    slash(&["note"], "[TEXT]", Command::Note, "Set or show its note").completing(Completes::OwnNote),
+    slash(&["archive"], "", Command::Archive, "Hide it from the list"),
     slash(&["unarchive"], "", Command::Unarchive, "Bring it back into the list"),
     slash(&["export", "save"], "[FORMAT] [FILE] [redact]", Command::Export, "Write it to a file").completing(Completes::Formats),
     slash(&["move"], "PROFILE", Command::Move, "Move it to another profile").completing(Completes::OtherProfiles),
     slash(&["delete"], "", Command::Delete, "Move it to the trash"),
     slash(&["prune"], "[AGE] [FILTERS]", Command::Prune, "Move old ones to the trash").completing(Completes::FilterWords),
-    slash(&["undo"], "", Command::Undo, "Take back the last change"),
+    slash(&["undo"], "", Command::Undo, "Undo the last change, after naming it"),
     slash(&["sessions"], "[search TEXT|TARGET]", Command::Sessions, "List, search or resume").completing(Completes::Conversations),
+    slash(&["sort"], "[ORDER]", Command::Sort, "By activity, start, cost or length").completing(Completes::Words(&["activity", "start", "cost", "length"])),
+    slash(&["group"], "[GROUPS]", Command::Group, "By day, project or source").completing(Completes::Words(&["day", "project", "source"])),
+    slash(&["view"], "NAME", Command::OpenView, "Run a saved search").completing(Completes::Views),
+    slash(&["save-view"], "NAME", Command::SaveView, "Save the search under a name"),
+    slash(&["delete-view"], "NAME", Command::DeleteView, "Remove a saved search").completing(Completes::Views),
+    slash(&["activity"], "[DAYS]", Command::Activity, "Show what runs, failed and finished"),
+    slash(&["jobs", "cron"], "", Command::Jobs, "Show the cron jobs"),
+    slash(&["files"], "[PATH]", Command::Files, "Show who read or edited a file"),
+    slash(&["ran", "commands"], "[TEXT]", Command::Ran, "Show the commands that were run"),
     slash(&["pinned"], "", Command::Pinned, "Show the pinned conversations"),
     slash(&["archived"], "", Command::Archived, "Show the archived conversations"),
     slash(&["stats", "insights"], "[DAYS]", Command::Stats, "Show use and cost"),
-    slash(&["space"], "", Command::Space, "Show what takes the room"),
+    slash(&["space"], "", Command::Space, "Show what takes disk space"),
     slash(&["trash"], "", Command::Trash, "Show what can be brought back"),
     slash(&["secrets"], "", Command::Secrets, "Find leaked keys"),
     slash(&["keep"], "", Command::Keep, "Copy all, or the marked, for good"),
@@ -236,7 +292,7 @@ pub const BINDINGS: &[Binding] = &[
     anywhere("page-down", &["pgdn"], Command::PageDown, "A page down"),
     anywhere("first", &["home"], Command::First, "To the start, with nothing typed"),
     anywhere("last", &["end"], Command::Last, "To the end, with nothing typed"),
-    anywhere("shorter", &["left"], Command::Shorter, "A shorter period in Stats"),
+    anywhere("shorter", &["left"], Command::Shorter, "A shorter period in Activity or Stats"),
     anywhere("longer", &["right"], Command::Longer, "A longer one; finish a filter word"),
     anywhere("accept", &["enter"], Command::Enter, "Resume, or open the row"),
     anywhere("switch-pane", &["tab"], Command::SwitchPane, "Between list and transcript"),
@@ -244,6 +300,11 @@ pub const BINDINGS: &[Binding] = &[
     anywhere("back", &["esc"], Command::Back, "Step back, or stop an action"),
     anywhere("commands", &["ctrl-p"], Command::Palette, "Commands, keeping the search"),
     anywhere("mark", &["ctrl-t"], Command::Mark, "Mark the row for a command"),
+    anywhere("mark-range", &["ctrl-r"], Command::MarkRange, "Mark from the last mark to here").giving_way(),
+    anywhere("mark-all", &["ctrl-a"], Command::MarkAll, "Mark all of the list or search").giving_way(),
+    anywhere("sort", &["ctrl-s"], Command::Sort, "The next order").giving_way(),
+    anywhere("group", &["ctrl-g"], Command::Group, "The next grouping").giving_way(),
+    anywhere("details", &["F2"], Command::Details, "Details of the conversation").giving_way(),
     anywhere("next-match", &["ctrl-n"], Command::NextHit, "Next match in the transcript"),
     anywhere("here", &["ctrl-o"], Command::Here, "Only this workspace, or all"),
     anywhere("copy-id", &["ctrl-y"], Command::CopyId, "Copy the conversation's id"),
@@ -261,12 +322,22 @@ pub const BINDINGS: &[Binding] = &[
     reading("last", &["G"], Command::Last, "To the end, and follow"),
     reading("next-message", &["]", "right"], Command::NextItem, "Next message or fold"),
     reading("previous-message", &["[", "left"], Command::PreviousItem, "Previous message or fold"),
+    reading("next-prompt", &["}"], Command::NextPrompt, "Your next prompt").giving_way(),
+    reading("previous-prompt", &["{"], Command::PreviousPrompt, "Your previous prompt").giving_way(),
+    reading("contents", &["t"], Command::Goto, "List prompts, files and commands").giving_way(),
+    reading("next-code", &["c"], Command::NextCode, "Pick the next code or command").giving_way(),
+    reading("previous-code", &["C"], Command::PreviousCode, "Pick the previous one").giving_way(),
+    reading("wide", &["w"], Command::Wide, "Use the whole width").giving_way(),
+    reading("raw", &["R"], Command::Raw, "Show the raw text").giving_way(),
+    reading("details", &["i"], Command::Details, "Details of the conversation").giving_way(),
+    reading("edit-message", &["e"], Command::EditMessage, "Open the message in your editor").giving_way(),
+    reading("edit", &["E"], Command::Edit, "Open the conversation there").giving_way(),
     reading("fold", &["o"], Command::Fold, "Open or close the fold"),
     reading("fold-all", &["O"], Command::FoldAll, "Open or close all folds"),
     reading("find", &["/"], Command::Find, "Find"),
     reading("next-match", &["n"], Command::NextHit, "Next match"),
     reading("previous-match", &["N"], Command::PreviousHit, "Previous match"),
-    reading("copy", &["y"], Command::Copy, "Copy the message"),
+    reading("copy", &["y"], Command::Copy, "Copy what is picked, or the message"),
     reading("reply", &["r"], Command::Reply, "Reply, as /ask does"),
     reading("branch-here", &["B"], Command::BranchHere, "Branch after the message"),
     reading("commands", &[":"], Command::Palette, "Commands"),

@@ -1,14 +1,19 @@
 //! Markdown as lines of a known width. Line breaks are kept, as chats mean them, and HTML stays text.
 
-use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Options, Parser, Tag, TagEnd};
+use pulldown_cmark::{CodeBlockKind, Event, HeadingLevel, Parser, Tag, TagEnd};
 use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
+use super::Page;
 use super::code::{Painted, Snippet};
+use super::snippets::{self, without_prompts};
 use super::table::Table;
 use super::wrap::{width_of, wrap};
 use crate::text;
 use crate::theme::{Role, Theme};
+
+/// What stands beside the code block that is picked.
+pub(super) const PICKED_BAR: &str = "┃ ";
 
 /// Gives a snippet's colours, if they are ready.
 pub type Painter<'a> = dyn FnMut(&Snippet) -> Option<Painted> + 'a;
@@ -23,6 +28,7 @@ struct Indent {
 struct Renderer<'a, 'p> {
     width: usize,
     theme: Theme,
+    picked: Option<String>,
     painter: &'a mut Painter<'p>,
     lines: Vec<Line<'static>>,
     inline: Vec<Span<'static>>,
@@ -41,10 +47,11 @@ struct Renderer<'a, 'p> {
 /// code is set apart.
 pub fn render_as_typed(
     source: &str,
-    width: usize,
-    theme: Theme,
+    page: &Page,
+    picked: Option<&str>,
     painter: &mut Painter,
 ) -> Vec<Line<'static>> {
+    let width = page.width;
     let plain =
         |text: &str| if text.trim().is_empty() { Vec::new() } else { wrap(&[text.trim_end().into()], width) };
     let (mut lines, mut done) = (Vec::new(), 0);
@@ -55,7 +62,7 @@ pub fn render_as_typed(
             && bytes.start >= done
         {
             lines.extend(plain(&source[done..bytes.start]));
-            lines.extend(render(&source[bytes.clone()], width, theme, painter));
+            lines.extend(render(&source[bytes.clone()], page, picked, painter));
             done = bytes.end + usize::from(source[bytes.end..].starts_with('\n'));
         }
     }
@@ -63,12 +70,14 @@ pub fn render_as_typed(
     lines
 }
 
-pub fn render(source: &str, width: usize, theme: Theme, painter: &mut Painter) -> Vec<Line<'static>> {
+pub fn render(source: &str, page: &Page, picked: Option<&str>, painter: &mut Painter) -> Vec<Line<'static>> {
     let (lines, inline, styles, indents, lists, links, code, table) = Default::default();
-    let gap_due = source.starts_with('\n');
+    let (width, theme, picked, gap_due) =
+        (page.width, page.theme, picked.map(squeezed), source.starts_with('\n'));
     let mut renderer = Renderer {
         width,
         theme,
+        picked,
         painter,
         lines,
         inline,
@@ -80,29 +89,16 @@ pub fn render(source: &str, width: usize, theme: Theme, painter: &mut Painter) -
         table,
         gap_due,
     };
-    let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    let source = text::harmless(source);
-    for (event, bytes) in Parser::new_ext(&source, options).into_offset_iter() {
-        match event {
-            Event::Start(Tag::Emphasis) | Event::End(TagEnd::Emphasis)
-                if is_not_emphasis(&source, &bytes) =>
-            {
-                renderer.add(&source[bytes][..1], Style::new());
-            }
-            Event::Start(Tag::Strong) | Event::End(TagEnd::Strong) if is_not_emphasis(&source, &bytes) => {
-                renderer.add(&source[bytes][..2], Style::new());
-            }
-            event => renderer.take(event),
-        }
-    }
+    petasos::model::markdown::events(&text::harmless(source))
+        .into_iter()
+        .for_each(|event| renderer.take(event));
     renderer.flush();
     renderer.lines
 }
 
-/// Markdown reads `2*3*4` and `__init__` as emphasis, and would drop their marks.
-fn is_not_emphasis(source: &str, bytes: &std::ops::Range<usize>) -> bool {
-    let in_word = source[..bytes.start].ends_with(|c: char| c.is_ascii_alphanumeric());
-    in_word || source[bytes.clone()].starts_with("__") && !source[bytes.clone()].contains(' ')
+/// Code on the screen has spaces for its tabs, so it is compared without either.
+fn squeezed(code: &str) -> String {
+    text::harmless(code).split_whitespace().collect()
 }
 
 impl Renderer<'_, '_> {
@@ -111,6 +107,11 @@ impl Renderer<'_, '_> {
             Event::Start(tag) => self.start(tag),
             Event::End(tag) => self.end(tag),
             Event::Text(text) if let Some(snippet) = &mut self.code => snippet.code.push_str(&text),
+            Event::Code(text)
+                if self.picked.is_some() && self.picked == Some(squeezed(&without_prompts(&text, ""))) =>
+            {
+                self.add(&text, self.theme.accent().reversed())
+            }
             Event::Code(text) if self.theme.colours(Role::Code) => self.add(&text, self.theme.code()),
             Event::Code(text) => self.add(&format!("`{text}`"), Style::new()),
             Event::Text(text)
@@ -147,9 +148,7 @@ impl Renderer<'_, '_> {
             }
             Tag::CodeBlock(kind) => {
                 self.flush();
-                let info = if let CodeBlockKind::Fenced(info) = &kind { info.as_ref() } else { "" };
-                let language = info.split([' ', ',', ':']).next().unwrap_or_default().to_lowercase();
-                self.code = Some(Snippet { language, code: String::new() });
+                self.code = Some(Snippet { language: snippets::language(&kind), code: String::new() });
             }
             Tag::List(start) => {
                 self.flush();
@@ -256,7 +255,16 @@ impl Renderer<'_, '_> {
         }
         self.inline.push(code[done..].to_owned().into());
         self.leave_gap();
-        self.indents.push(Indent { first: None, rest: "  ".into() });
+        // A long block is laid out in several pieces.
+        let own = || squeezed(&without_prompts(code, &snippet.language));
+        let is_picked = self
+            .picked
+            .as_ref()
+            .is_some_and(|picked| *picked == own() || picked.len() > 4_000 && picked.contains(&own()));
+        self.indents.push(Indent {
+            first: None,
+            rest: if is_picked { Span::styled(PICKED_BAR, self.theme.selected()) } else { "  ".into() },
+        });
         self.end_block();
         self.indents.pop();
     }
@@ -326,8 +334,12 @@ mod tests {
 
     use super::*;
 
+    fn page(width: usize, theme: Theme) -> Page {
+        Page::new(width, theme, &petasos::Clock::system())
+    }
+
     fn plain(source: &str, width: usize) -> Vec<String> {
-        let lines = render(source, width, Theme::MONO, &mut |_| None);
+        let lines = render(source, &page(width, Theme::MONO), None, &mut |_| None);
         lines.iter().map(|line| line.to_string().trim_end().to_owned()).collect()
     }
 
@@ -340,9 +352,13 @@ mod tests {
 
     #[test]
     fn marks_that_are_no_markup_stay() {
-        assert_eq!(plain("__init__.py is 2*3*4, *not* **5**", 40), ["__init__.py is 2*3*4, not 5"]);
-        let typed =
-            render_as_typed("# note\n3. C:\\*.txt\n```\nls\n```\n7. **b**", 40, Theme::MONO, &mut |_| None);
+        assert_eq!(plain("__init__.py is 2*3*4, *not* **5**", 40), ["__init__.py is 2*3*4, *not* 5"]);
+        let typed = render_as_typed(
+            "# note\n3. C:\\*.txt\n```\nls\n```\n7. **b**",
+            &page(40, Theme::MONO),
+            None,
+            &mut |_| None,
+        );
         assert_eq!(
             typed.iter().map(Line::to_string).collect::<Vec<_>>(),
             ["# note", "3. C:\\*.txt", "  ls", "7. **b**"]
@@ -352,8 +368,9 @@ mod tests {
     #[test]
     fn code_is_coloured_by_its_language() {
         let theme = Theme::TERMINAL;
-        let lines =
-            render("```rust\nfn fire() {} // hot\n```", 40, theme, &mut |snippet| Some(snippet.paint()));
+        let lines = render("```rust\nfn fire() {} // hot\n```", &page(40, theme), None, &mut |snippet| {
+            Some(snippet.paint())
+        });
         let style_of =
             |text: &str| lines[0].spans.iter().find(|span| span.content.contains(text)).unwrap().style;
         assert_eq!(style_of("fn"), theme.tint(Role::Hermes));

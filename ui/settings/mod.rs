@@ -24,9 +24,11 @@ pub use template::template;
 
 const VARIABLE: &str = "PETASOS_SETTINGS";
 
-pub const VIEWS: [(&str, View); 7] = [
+pub const VIEWS: [(&str, View); 9] = [
     ("sessions", View::Sessions),
     ("pinned", View::Pinned),
+    ("activity", View::Activity),
+    ("jobs", View::Jobs),
     ("stats", View::Stats),
     ("doctor", View::Doctor),
     ("archived", View::Archived),

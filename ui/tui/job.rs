@@ -11,14 +11,16 @@ use petasos::export::Format;
 use petasos::hermes::Resume;
 use petasos::maintain::Rules;
 use petasos::model::{Conversation, Filter};
+use petasos::query::tool_uses::Sought;
 use petasos::query::{ListRequest, Outline};
 use petasos::service::{BySource, Chat, Source, Sources, questions};
 
 use super::Contents;
 use super::reading::Anchor;
 use crate::commands::View;
-use crate::render::{Needle, Snippet};
+use crate::render::{Needle, Page, Snippet};
 
+#[expect(clippy::large_enum_variant, reason = "a job is moved once")]
 pub enum Job {
     Read(Read, Pace),
     Run(Task),
@@ -63,13 +65,34 @@ pub enum Read {
     Paint(Vec<Snippet>),
     /// Titles that complete what was typed as an argument.
     Complete(Sources, String),
+    /// The prompts, files and commands of the conversation that is open.
+    Contents(Target, Arc<Outline>),
+    /// The cron job whose runs are listed.
+    Job(Sources, String),
+    Details(Target),
+    Views(Sources),
+    /// Every conversation of a list or a search, to be marked.
+    Marks(Sources, Contents),
+    Markdown(Target, Outlet),
+    /// One conversation beside the one with this name, for a page of this width.
+    Diff(Target, Sources, String, Page),
     /// Of the conversation with this name.
     PlanResume(Sources, String),
+}
+
+/// Where a text is to go.
+#[derive(Clone, Copy, PartialEq, Eq)]
+pub enum Outlet {
+    Clipboard,
+    Editor,
 }
 
 /// What a report is to be about.
 pub enum Subject {
     Stats { sources: Sources, days: u32, filter: Box<Filter> },
+    Activity { sources: Sources, days: u32, filter: Box<Filter> },
+    Jobs(Sources),
+    ToolUses(Sources, Sought, Box<Filter>),
     Doctor(Source),
     Space(Source),
     Trash(Sources),
@@ -102,6 +125,9 @@ pub enum Task {
         tags: Vec<String>,
         is_on: bool,
     },
+    Note(Box<Target>, String),
+    /// With no query, the view is removed.
+    SetView(Source, String, Option<String>),
     Ask(Box<Target>, String),
     New(Source, Option<String>),
     Export {
@@ -159,6 +185,8 @@ impl Task {
                 | Self::Branch { .. }
                 | Self::Flag(..)
                 | Self::Tag { .. }
+                | Self::Note(..)
+                | Self::SetView(..)
                 | Self::BeginResume(..)
                 | Self::AbandonChat(..)
         )
@@ -186,7 +214,7 @@ impl Task {
 /// Something done here that `/undo` can take back.
 #[derive(Clone)]
 pub struct Change {
-    /// Completes "This takes back ...".
+    /// Completes "This undoes ...".
     pub description: String,
     pub reversals: BySource<Reversal>,
     /// Entries in the trash.
@@ -226,7 +254,7 @@ impl Question {
 impl From<Change> for Question {
     fn from(change: Change) -> Self {
         let text = vec![
-            format!("This takes back {}.", change.description),
+            format!("This undoes {}.", change.description),
             "It does not remove a turn, as /undo in Hermes does.".into(),
         ];
         Self::new("Undo?", text, "undo", Task::Revert(change))
@@ -237,6 +265,7 @@ impl From<Change> for Question {
 pub enum Effect {
     HandOver(Source, Box<Chat>),
     Copy(String),
+    Edit(String),
     Watch(Sources),
     StopTasks,
     /// Nobody waits for the report that is being read.

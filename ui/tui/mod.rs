@@ -27,9 +27,9 @@ use petasos::{Clock, Environment, Error};
 
 use crate::commands::View;
 use crate::settings::Settings;
-use job::{Change, Effect, Job, Pace, Question, Read, Subject, Target, Task};
+use job::{Change, Effect, Job, Outlet, Pace, Question, Read, Subject, Target, Task};
 use msg::{Msg, Outcome, Summary};
-use rows::{Contents, Row, RowKind, Rows};
+use rows::{Arrangement, Contents, Row, RowKind, Rows};
 
 pub use runtime::run;
 

@@ -1,19 +1,24 @@
 //! What has happened.
 
+use std::collections::BTreeMap;
+use std::path::PathBuf;
 use std::sync::Arc;
 
 use petasos::hermes::Resume;
 use petasos::model::Conversation;
+use petasos::query::contents::Landmark;
+use petasos::query::jobs::Job;
 use petasos::query::search::Vocabulary;
 use petasos::query::{Outline, Tally};
 use petasos::service::questions::Present;
 use petasos::service::{BySource, Chat, Source, Sources};
 use petasos::{Error, Progress, Result};
 use ratatui::layout::Size;
+use ratatui::text::Line;
 
 use super::reading::{Hit, Window};
 use super::reports::Report;
-use super::{Change, Question, Rows};
+use super::{Change, Outlet, Question, Rows};
 use crate::commands::View;
 use crate::render::{Painted, Snippet};
 
@@ -43,6 +48,15 @@ pub enum Msg {
     Found(Arc<Outline>, Result<Vec<Hit>>),
     Painted(Vec<(Snippet, Painted)>),
     Completions(Vec<Conversation>),
+    Contents(Arc<Outline>, Vec<(i64, Landmark)>),
+    Job(Option<Box<Job>>),
+    Details(Vec<(String, String)>),
+    Views(Result<BTreeMap<String, String>>),
+    Marks(Result<Vec<Conversation>>),
+    Markdown(Result<String>, Outlet),
+    Diff(Result<Vec<Line<'static>>>),
+    /// The editor has exited. A file that was changed in it stays.
+    Edited(Result<Option<PathBuf>>),
     /// With whether another process has the store open.
     ResumePlanned(Result<(Source, Box<Resume>, bool)>),
     Progressed(Progress),

@@ -1,9 +1,9 @@
 //! What the list pane shows: a list, the results of a search, or a family tree.
 
 use petasos::model::Conversation;
-use petasos::query::ListRequest;
 use petasos::query::search::{Hit, Matcher, Partial, Query, Sort};
 use petasos::query::tree::Node;
+use petasos::query::{Grouping, ListRequest, Order};
 use petasos::service::questions::Step;
 use petasos::service::{Call, Source, Sources, questions};
 use petasos::{Error, Result};
@@ -40,6 +40,11 @@ impl Row {
         match &self.kind {
             RowKind::Found(hit, _) => Some(hit.message_id),
             RowKind::Node(node, Some((first, _))) if node.id != self.conversation.root_id => Some(*first),
+            RowKind::Plain | RowKind::Job
+                if self.conversation.cron_job.is_some() && !self.conversation.running =>
+            {
+                self.conversation.last_message
+            }
             _ => None,
         }
     }
@@ -70,6 +75,12 @@ pub struct Rows {
     pub warnings: Vec<Error>,
 }
 
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub struct Arrangement {
+    pub order: Order,
+    pub grouping: Option<Grouping>,
+}
+
 /// What the list is to show.
 #[derive(Clone)]
 pub enum Contents {
@@ -81,15 +92,32 @@ pub enum Contents {
         step: Step,
         /// Every profile there is.
         profiles: Sources,
+        /// With any but the usual one, the results stand in that order and not by relevance.
+        arrangement: Arrangement,
     },
     /// The family of this session.
     Family(Source, String),
 }
 
 impl Contents {
+    /// Every conversation of it, with no job folded. Related results are guesses, and count only if there is no exact one.
+    pub fn read_all(mut self, sources: &Sources, call: &mut Call) -> Result<Vec<Conversation>> {
+        match &mut self {
+            Self::List(request) => request.fold_cron = false,
+            Self::Search { step, .. } => *step = Step::All,
+            Self::Family(..) => {}
+        }
+        let rows = self.read(sources, None, call)?.rows;
+        let has_exact = rows.iter().any(|row| row.related_words.is_none());
+        Ok(rows
+            .into_iter()
+            .filter(|row| row.related_words.is_none() || !has_exact)
+            .map(|row| row.conversation)
+            .collect())
+    }
+
     /// Up to `limit` rows. This runs on a worker.
-    pub fn read(self, sources: &Sources, limit: usize, call: &mut Call) -> Result<Rows> {
-        let limit = Some(limit);
+    pub fn read(self, sources: &Sources, limit: Option<usize>, call: &mut Call) -> Result<Rows> {
         Ok(match self {
             Self::List(request) => {
                 let listing = sources.ask(questions::List { request: *request, limit }, call)?;
@@ -101,13 +129,21 @@ impl Contents {
                 let more = listing.answer.more;
                 Rows { rows: rows.collect(), more, warnings: listing.failures, ..Rows::default() }
             }
-            Self::Search { id, query, step, profiles } => {
+            Self::Search { id, query, step, profiles, arrangement } => {
+                let is_arranged = arrangement != Arrangement::default();
+                let limit = limit.filter(|_| !is_arranged);
                 let (matcher, ignored, sort) =
                     (Some(query.matcher.clone()), query.ignored.clone(), Sort::Relevance);
-                let found = sources.ask(
+                let mut found = sources.ask(
                     questions::Search { id, query: *query.clone(), sort, hits: Some(1), limit, step },
                     call,
                 )?;
+                if is_arranged {
+                    let exact = found.answer.rows.partition_point(|it| it.related_words.is_none());
+                    arrangement.order.arrange(&mut found.answer.rows[..exact], arrangement.grouping, |it| {
+                        &it.conversation
+                    });
+                }
                 let (total, partial) = (found.answer.total, found.answer.partial);
                 let related_heading = wording::related_heading(&found.answer.corrections);
                 let remedies = Remedies {

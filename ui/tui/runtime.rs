@@ -16,7 +16,7 @@ use super::workers::Workers;
 use super::{Effect, Job, Msg, Setup, screens, terminal, work};
 use crate::platform::input::Input;
 use crate::platform::signals::{self, SIGHUP, SIGTSTP, SIGWINCH};
-use crate::text;
+use crate::{desktop, text};
 
 const FRAME: Duration = Duration::from_millis(8);
 /// Ages such as "4m" are redrawn this often.
@@ -127,7 +127,17 @@ impl Runtime {
             Effect::Quit(chosen) => (self.finished, self.chosen) = (true, chosen),
             Effect::StopReport => self.workers.stop_report(),
             Effect::StopTasks => self.workers.stop_tasks(),
-            Effect::Copy(text) => self.attached.iter_mut().try_for_each(|it| it.screen.copy(&text))?,
+            Effect::Copy(text) => {
+                self.attached.iter_mut().try_for_each(|it| it.screen.copy(&text))?;
+                let environment = self.app.environment.clone();
+                std::thread::spawn(move || desktop::copy(&text, &environment));
+            }
+            Effect::Edit(text) => {
+                self.attached = None;
+                let outcome = desktop::show_in_editor(&text, &self.app.environment);
+                self.attach()?;
+                self.update(Msg::Edited(outcome))?;
+            }
             Effect::Repaint => self.attached.iter_mut().try_for_each(|it| it.screen.forget())?,
             Effect::Watch(sources) => {
                 let events = self.events.clone();

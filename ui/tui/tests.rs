@@ -331,3 +331,73 @@ fn a_search_that_finds_nothing_says_where_to_look() {
     driver.press(KeyCode::Esc).keys("/profile lab\nlisbon").sees("profile default");
     driver.press(KeyCode::Esc).keys("regex:a(").sees("unclosed group").sees("Nothing matches");
 }
+
+fn control(letter: char) -> Msg {
+    Msg::Input(Event::Key(KeyEvent::new(KeyCode::Char(letter), KeyModifiers::CONTROL)))
+}
+
+#[test]
+fn activity_jobs_and_files() {
+    let mut driver = Driver::new(80, 24, &[]);
+    let activity = driver.keys("/activity\n").screen().replace(&std::process::id().to_string(), "PID");
+    let activity: Vec<_> = activity.lines().filter(|line| !line.contains("PID")).collect();
+    driver.press(KeyCode::Down).keys("\n\t").sees("the turn failed  HTTP 429");
+    let jobs = driver.resize(80, 14).keys(":jobs\n").screen();
+    driver.keys("/files Dockerfile\n").sees("edited").keys("\n\t").sees("+1 −1");
+    insta::assert_snapshot!([activity.join("\n"), jobs].join("\n"));
+}
+
+#[test]
+fn the_transcript_jumps_to_prompts_commands_and_code() {
+    let mut driver = Driver::new(120, 16, &[]);
+    driver.keys("\tw}").sees("prompt 2 of 2").keys("{R").sees("**no pg_config**").keys("R");
+    driver.keys("cy").sees("Copied: docker build -t tide-api .").keys("c").sees("┃ FROM python:3.12-slim");
+    driver.keys("ccc").sees("no other code").press(KeyCode::Esc).press(KeyCode::Esc);
+    insta::assert_snapshot!(driver.keys("t").screen());
+    driver
+        .keys("do both\n")
+        .sees("prompt 2 of 2")
+        .keys(":copy\n")
+        .sees("Copied")
+        .keys("i")
+        .sees("Git branch");
+}
+
+#[test]
+fn rows_are_sorted_grouped_and_marked_in_bulk() {
+    let mut driver = Driver::new(80, 24, &[]);
+    driver
+        .keys("since:7d")
+        .send(control('s'))
+        .send(control('s'))
+        .sees("The costliest first")
+        .press(KeyCode::Esc);
+    driver.keys("/sort activity\n/group project\n").sees(" gaugelog ").keys("/group day\n");
+    driver
+        .keys("weekly")
+        .send(control('a'))
+        .sees("14 marked")
+        .send(control('p'))
+        .keys("tag report\n")
+        .sees("not on the screen");
+    driver
+        .keys("\n")
+        .sees("Tagged 14 conversations")
+        .send(control('p'))
+        .keys("save-view weekly\n")
+        .press(KeyCode::Esc)
+        .press(KeyCode::Esc);
+    driver
+        .keys("/view wee\n")
+        .sees("14 conversations")
+        .send(control('t'))
+        .press(KeyCode::Down)
+        .send(control('r'))
+        .sees("3 marked");
+    driver.press(KeyCode::Esc).press(KeyCode::Esc).press(KeyCode::Home);
+    while !driver.app.list.selected().unwrap().is_job() {
+        driver.press(KeyCode::Down);
+    }
+    driver.send(control('t')).sees("61 marked").press(KeyCode::Esc);
+    driver.keys("piano").send(control('p')).keys("diff\n").sees("They part after 2 shared messages");
+}

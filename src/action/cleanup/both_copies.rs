@@ -15,8 +15,11 @@ use crate::store::{Annotations, Part, Reader, Writer};
 use crate::{Error, OnProgress, Result};
 
 /// A plan that takes the kept copies too.
-pub(crate) fn plan_delete(reader: &Reader, names: &[String], reach: Reach) -> Result<Plan> {
-    with_part_in_store(reader, plan::plan_delete(&reader.with_kept(), names, reach, reader.clock.now())?)
+pub(crate) fn plan_delete(reader: &Reader, names: &[String], reach: Reach, force: bool) -> Result<Plan> {
+    with_part_in_store(
+        reader,
+        plan::plan_named(&reader.with_kept(), names, reach, reader.clock.now(), force)?,
+    )
 }
 
 /// The same for all that a prune would choose, and for those of its kind that are only kept.

@@ -169,8 +169,11 @@ fn in_words_or_whole<S: Serializer>(why: &SkipReason, out: S) -> Result<S::Ok, S
 }
 
 /// What must still hold when a conversation's turn comes.
-#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]
 pub(super) struct Rule {
+    /// Recent activity alone spares nothing.
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
+    force: bool,
     /// `None` where conversations were named.
     pub(super) filter: Option<Filter>,
     pub(super) spare_pinned: bool,
@@ -180,6 +183,16 @@ pub(super) struct Rule {
 
 /// Plans to delete the conversations with these ids, titles or id prefixes. An unknown name is an error.
 pub fn plan_delete(reader: &Reader, names: &[String], reach: Reach, now: f64) -> Result<Plan> {
+    plan_named(reader, names, reach, now, false)
+}
+
+pub(super) fn plan_named(
+    reader: &Reader,
+    names: &[String],
+    reach: Reach,
+    now: f64,
+    force: bool,
+) -> Result<Plan> {
     let chosen = reader.read(|db| {
         let (sessions, mut chosen) = (Sessions::new(db), Vec::<(Chain, Vec<String>)>::new());
         let mut places = HashMap::new();
@@ -194,7 +207,7 @@ pub fn plan_delete(reader: &Reader, names: &[String], reach: Reach, now: f64) ->
         }
         Ok(chosen)
     })?;
-    plan(reader, chosen, Rule { filter: None, spare_pinned: false, keep_first: false }, now, &mut |_| {})
+    plan(reader, chosen, Rule { force, ..Rule::default() }, now, &mut |_| {})
 }
 
 /// Works out which conversations a prune would take, and changes nothing.
@@ -211,8 +224,12 @@ pub fn plan_prune(reader: &Reader, request: &PruneRequest, now: f64, progress: O
         let ids = chain.ids();
         (chain, ids)
     });
-    let rule =
-        Rule { filter: Some(filter), spare_pinned: !request.include_pinned, keep_first: request.keep_first };
+    let rule = Rule {
+        filter: Some(filter),
+        spare_pinned: !request.include_pinned,
+        keep_first: request.keep_first,
+        force: false,
+    };
     Ok(Plan { left_out, ..plan(reader, chosen.collect(), rule, now, progress)? })
 }
 
@@ -348,7 +365,8 @@ impl<'a> Judge<'a> {
         for member in family().filter(|member| !member.tip().is_only_kept()) {
             let facts =
                 Conversation::new(member, db.home, sessions.last_active(member)?, false, Opening::default());
-            if let Some(running) = query::running(db, &facts, self.now)? {
+            let is_spared = |why: &Running| *why != Running::RecentlyActive || !self.rule.force;
+            if let Some(running) = query::running(db, &facts, self.now)?.filter(is_spared) {
                 return Ok(Some(SkipReason::Running(running)));
             }
         }

@@ -80,7 +80,7 @@ impl Summary {
     pub(super) fn read(entry: &Path) -> Result<Self> {
         let path = entry.join(SUMMARY_FILE);
         let hint =
-            "mend the file, or delete its folder by hand; the rows themselves are in rows.db beside it";
+            "correct the file, or delete its folder by hand; the rows themselves are in rows.db beside it";
         let bytes = files::if_present(fs::read(&path)).on_path("read", &path)?;
         versioned::parse(&path, &bytes.ok_or_else(|| damaged(entry, "entry.json is missing"))?, VERSION, hint)
     }

@@ -220,5 +220,5 @@ fn at_line(error: Error, name: &str, line: u64) -> Error {
 
 /// The error for input that is not what an export holds.
 fn malformed(problem: impl Into<String>) -> Error {
-    Error::damaged(problem).with_hint("mend that record and import again; nothing will be doubled")
+    Error::damaged(problem).with_hint("correct that record and import again; nothing will be doubled")
 }

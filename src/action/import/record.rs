@@ -11,14 +11,15 @@ use serde_json::value::RawValue;
 
 use super::malformed;
 use crate::Result;
-use crate::model::{JSON_PREFIX, Markers, content, time, title};
-use crate::store::{Cell, Record, Role, columns_with};
+use crate::model::{JSON_PREFIX, Markers, content, tag, time, title};
+use crate::store::{Cell, Record, Role, Tagged, columns_with};
 
 /// SQLite's limit. A record looks its cells up one by one, so their number must be bounded.
 const MOST_KEYS: usize = 2_000;
 /// Keys that an export adds, or that mean something only in the store which they came from.
-const NOT_COLUMNS: [&str; 8] = [
+const NOT_COLUMNS: [&str; 9] = [
     "messages",
+    "petasos",
     "_branched_from",
     "_reset_from",
     "last_active",
@@ -46,6 +47,8 @@ pub(super) struct Incoming {
     pub(super) started_at: f64,
     pub(super) session: Record,
     pub(super) messages: Vec<Record>,
+    /// Its tags and note, from an export of petasos.
+    pub(super) tagged: Option<Tagged>,
     /// What had to be changed to make it fit.
     pub(super) remarks: BTreeSet<&'static str>,
 }
@@ -127,7 +130,15 @@ impl Incoming {
         let parent = text_or_number(&session, "parent_session_id")
             .filter(|parent| !parent.is_empty() && *parent != id);
         session.set("parent_session_id", Cell::Null);
-        Ok(Self { id, parent, started_at, session, messages, remarks })
+        let tagged = object
+            .get("petasos")
+            .and_then(|json| serde_json::from_str::<Tagged>(json.get()).ok())
+            .map(|own| Tagged {
+                started_at: Some(started_at),
+                tags: own.tags.iter().filter_map(|it| tag::clean(it).ok()).collect(),
+                note: own.note.and_then(|note| tag::clean_note(&note).ok()?),
+            });
+        Ok(Self { id, parent, started_at, session, messages, tagged, remarks })
     }
 }
 

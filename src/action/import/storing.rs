@@ -10,8 +10,8 @@ use crate::action::cleanup::{Arrivals, Origin};
 use crate::query::expiry;
 use crate::store::incomplete::Rest;
 use crate::store::{
-    BatchSize, Cell, Cells, Feature, MessageWrites, NewMessage, TableShape, TitlesTried, Transaction, Writer,
-    batch_size, holders, incomplete,
+    BatchSize, Cell, Cells, Feature, MessageWrites, NewMessage, TableShape, Tags, TitlesTried, Transaction,
+    Writer, batch_size, holders, incomplete,
 };
 use crate::{Error, ErrorKind, OnProgress, Progress, Result, files};
 
@@ -58,6 +58,15 @@ pub(super) fn store_all(
         match stored {
             Ok(tally) => {
                 report.imported += tally.imported.len() as u64;
+                let new = sessions.iter().filter_map(|it| Some((it.id.clone(), it.tagged.clone()?)));
+                let new: Vec<_> = new.filter(|(id, _)| tally.imported.contains(id)).collect();
+                if !new.is_empty()
+                    && let Err(error) = Tags::change(writer.home(), writer.reader().wait_policy(), |all| {
+                        all.sessions.extend(new)
+                    })
+                {
+                    report.warnings.push(error.context("tags and notes were not imported"));
+                }
                 added.extend(tally.imported);
                 report.skipped += tally.skipped;
                 report.messages += tally.messages;
@@ -196,7 +205,7 @@ impl<'a> Step<'a> {
             let differs =
                 started_at.is_some_and(|at| at != incoming.started_at) || live < incoming_live as u64;
             let skipped = remark(&format!(
-                "{id} is skipped, although the store's session of that id is another or is shorter"
+                "{id} is skipped, because the store has a different or shorter session with that id"
             ));
             return Ok(Vec::from_iter(differs.then(|| {
                 skipped.with_hint("delete that one and import again, or import into another home")

@@ -45,7 +45,7 @@ pub(in crate::doctor) fn check(reader: &Reader, depth: Depth, reporter: &Reporte
     let can_finish = split.iter().filter_map(|mark| mark.rest.entry()).any(|entry| !damaged.contains(&entry));
     findings.extend(incomplete::describe(&split).map(|it| match can_finish {
         true => error(&it).mended_by(Fix::FinishInterrupted),
-        false => error(&it).with_hint("mend that entry of the trash first"),
+        false => error(&it).with_hint("repair that entry of the trash first"),
     }));
     findings.extend(incomplete::describe(&partial).as_ref().map(error));
     if findings.is_empty() && !entries.is_empty() {

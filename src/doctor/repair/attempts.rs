@@ -56,7 +56,7 @@ pub(in crate::doctor) fn mend_copy(
 
 impl Attempts<'_> {
     fn gently(&mut self, wanted: &[Fix]) -> Result<()> {
-        self.reporter.step("making a copy to mend")?;
+        self.reporter.step("making a copy to repair")?;
         snapshot::copy_raw(self.original, &self.draft, self.reporter.cancel())?;
         self.until_sound(wanted.to_vec())
     }
@@ -111,6 +111,6 @@ fn refuse_if_unsound(report: &Report) -> Result<()> {
     let Some(fault) = report.first_error().or(report.findings.iter().find(|finding| finding.at_risk)) else {
         return Ok(());
     };
-    let error = Error::damaged("the mended copy does not pass the checks").because(&fault.message);
+    let error = Error::damaged("the repaired copy does not pass the checks").because(&fault.message);
     Err(fault.cause.iter().fold(error, Error::because))
 }

@@ -23,7 +23,7 @@ use crate::{Error, OnProgress, Result, files};
 pub struct Plan {
     #[serde(flatten)]
     pub report: Report,
-    /// Empty if nothing needs mending. Mending one fault can uncover others, which are then mended too.
+    /// Empty if nothing needs repair. Mending one fault can uncover others, which are then mended too.
     pub steps: Vec<Fix>,
     /// A repair is refused while there are any.
     pub holders: Holders,

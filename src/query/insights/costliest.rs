@@ -5,7 +5,7 @@ use std::collections::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::Usage;
-use super::session_usage::Entry;
+use super::booking::Entry;
 use crate::Result;
 use crate::model::Conversation;
 use crate::query::Sessions;
@@ -19,8 +19,11 @@ const SHOWN: usize = 10;
 pub struct Costly {
     #[serde(flatten)]
     pub conversation: Conversation,
-    /// Of its segments that began in the period.
+    /// What counts in the period.
     pub usage: Usage,
+    /// What counts in the period that this one is compared with.
+    #[serde(skip_serializing_if = "crate::wire::is_internal")]
+    pub(super) other_period: Usage,
 }
 
 fn cost(usage: &Usage) -> f64 {
@@ -34,19 +37,19 @@ pub(super) fn keep_top(rows: &mut Vec<Costly>) {
 
 /// Following every chain would cost more than all the sums. So sessions are first grouped with a
 /// compressed parent, which can only overstate a conversation, and the costliest groups are followed.
-pub(super) fn find(db: &ReadTransaction, entries: &[Entry]) -> Result<Vec<Costly>> {
-    let by_id: HashMap<_, _> = entries.iter().map(|entry| (entry.id.as_str(), entry)).collect();
+pub(super) fn find(db: &ReadTransaction, entries: &[Entry], other_period: &[Entry]) -> Result<Vec<Costly>> {
+    let by_id: HashMap<_, _> = entries.iter().map(|entry| (entry.session.id.as_str(), entry)).collect();
     let mut groups = HashMap::<&str, (f64, Vec<&str>)>::new();
     for entry in entries.iter().filter(|entry| cost(&entry.usage) > 0.0) {
         let ancestors = std::iter::successors(Some(entry), |child| {
-            by_id.get(child.parent_id.as_deref()?).copied().filter(|parent| parent.compressed)
+            by_id.get(child.session.parent_id.as_deref()?).copied().filter(|parent| parent.session.compressed)
         });
         // In a cycle the walk passes the same sessions wherever it began, so their least id names it.
-        let line: Vec<_> = ancestors.map(|it| it.id.as_str()).take(entries.len() + 1).collect();
+        let line: Vec<_> = ancestors.map(|it| it.session.id.as_str()).take(entries.len() + 1).collect();
         let top = if line.len() > entries.len() { line.iter().min() } else { line.last() };
         let (sum, members) = groups.entry(top.copied().unwrap_or_default()).or_default();
         *sum += cost(&entry.usage);
-        members.push(&entry.id);
+        members.push(&entry.session.id);
     }
     let mut groups: Vec<_> = groups.into_iter().collect();
     groups.sort_by(|(id, (sum, _)), (other_id, (other, _))| other.total_cmp(sum).then(other_id.cmp(id)));
@@ -61,7 +64,10 @@ pub(super) fn find(db: &ReadTransaction, entries: &[Entry]) -> Result<Vec<Costly
             let segments = chain.segments().iter().filter_map(|segment| by_id.get(segment.id.as_str()));
             if top.iter().all(|known| known.conversation.root_id != chain.root().id) {
                 let usage = Usage::sum(segments.map(|entry| &entry.usage));
-                top.push(Costly { conversation: sessions.conversation(&chain)?, usage });
+                let other_period = Usage::sum(
+                    other_period.iter().filter(|it| chain.contains(&it.session.id)).map(|it| &it.usage),
+                );
+                top.push(Costly { conversation: sessions.conversation(&chain)?, usage, other_period });
             }
         }
         keep_top(&mut top);

@@ -4,87 +4,102 @@ use std::collections::{HashMap, HashSet};
 
 use rusqlite::Row;
 
-use super::Usage;
+use super::{Booking, Usage};
 use crate::Result;
 use crate::model::{Archived, Filter};
-use crate::query::Sessions;
+use crate::query::{Sessions, last_active};
 use crate::store::Part;
 use crate::store::{Cells, Columns, Feature, ReadTransaction};
 
 /// `sessions` and `session_model_usage` both have these.
 const SPENDING: &str = "model input_tokens output_tokens cache_read_tokens cache_write_tokens actual_cost_usd estimated_cost_usd cost_status";
 const FACTS: &str =
-    "id started_at source message_count tool_call_count git_repo_root cwd title parent_session_id end_reason";
+    "id started_at source message_count tool_call_count git_repo_root cwd parent_session_id end_reason";
 const SESSIONS_PER_PIECE: usize = 128;
 
-/// One row of `sessions`.
-pub(super) struct Entry {
+/// One row of `sessions`, with what it used.
+#[derive(Clone)]
+pub(super) struct Stored {
     pub(super) id: String,
     pub(super) part: Part,
     pub(super) started_at: Option<f64>,
     pub(super) source: String,
     pub(super) workspace: Option<String>,
-    /// Only of a cron run.
-    pub(super) title: Option<String>,
     pub(super) parent_id: Option<String>,
     pub(super) compressed: bool,
-    pub(super) usage: Usage,
+    pub(super) shares: Vec<Share>,
 }
 
-/// The models that a session used, without their providers, and what it used of each.
-pub(super) type Shares = Vec<(Option<String>, Usage)>;
+/// What a session used of one model.
+#[derive(Clone)]
+pub(super) struct Share {
+    /// Without its provider.
+    pub(super) model: Option<String>,
+    pub(super) usage: Usage,
+    /// When it was first and last used, if Hermes has noted that.
+    pub(super) span: Option<(f64, f64)>,
+}
 
-/// Each session that began at or after `since`, and whose conversation `filter` admits.
+/// Each session that began, or was active, at or after `since`, and whose conversation `filter` admits.
 pub(super) fn read(
     db: &ReadTransaction,
+    booking: Booking,
     since: Option<f64>,
     filter: &Filter,
-) -> Result<Vec<(Entry, Shares)>> {
+) -> Result<Vec<Stored>> {
     let (admitted, mut only_kept) = (admitted(db, filter)?, db.only_kept()?);
-    let mut entries = read_part(db, Part::Store, since, admitted.as_ref())?;
+    let mut found = read_part(db, Part::Store, booking, since, admitted.as_ref())?;
     only_kept.retain(|id| admitted.as_ref().is_none_or(|admitted| admitted.contains(id)));
     if !only_kept.is_empty() {
-        entries.extend(read_part(db.part(Part::Kept)?, Part::Kept, since, Some(&only_kept))?);
+        found.extend(read_part(db.part(Part::Kept)?, Part::Kept, booking, since, Some(&only_kept))?);
     }
-    Ok(entries)
+    Ok(found)
 }
 
 fn read_part(
     db: &ReadTransaction,
     part: Part,
+    booking: Booking,
     since: Option<f64>,
     admitted: Option<&HashSet<String>>,
-) -> Result<Vec<(Entry, Shares)>> {
+) -> Result<Vec<Stored>> {
     let by_model = recorded_by_model(db)?;
-    // A time that is stored as text passes this condition, and is tested below.
-    let sql = "SELECT rowid FROM sessions WHERE started_at >= ?";
-    let rowids = db.all(sql, [since.unwrap_or(f64::NEG_INFINITY)], |row| row.integer(0))?;
+    let rowids: Vec<_> = match booking {
+        Booking::Start => {
+            // A time that is stored as text passes this condition, and is then tested as a time.
+            let sql = "SELECT rowid, started_at FROM sessions WHERE started_at >= ?";
+            let rows = db.all(sql, [since.unwrap_or(f64::NEG_INFINITY)], |row| {
+                row.integer(0).filter(|_| row.time(1) >= since)
+            })?;
+            rows.into_iter().flatten().collect()
+        }
+        Booking::Activity => last_active::in_one_store(db)?
+            .into_iter()
+            .filter(|it| it.at >= since)
+            .map(|it| it.rowid)
+            .collect(),
+    };
     let columns = db.schema.sessions.select(&format!("{SPENDING} {FACTS}"));
     let sql = format!("SELECT {columns} FROM sessions WHERE rowid = ?");
-    let entry = |row: &Row| {
-        let (id, started_at) = (row.text(8).unwrap_or_default(), row.time(9));
-        (started_at >= since && admitted.is_none_or(|admitted| admitted.contains(&id))).then(|| {
-            let (usage, shares) = reconcile(row, by_model.get(&id).cloned().unwrap_or_default());
-            let entry = Entry {
-                part,
-                started_at,
-                source: row.text(10).unwrap_or_default(),
-                workspace: row.name(13).or_else(|| row.name(14)),
-                title: id.starts_with("cron_").then(|| row.name(15)).flatten(),
-                parent_id: row.name(16),
-                compressed: row.str(17).as_deref() == Some("compression"),
-                usage,
-                id,
-            };
-            (entry, shares)
+    let stored = |row: &Row| {
+        let id = row.text(8).unwrap_or_default();
+        admitted.is_none_or(|admitted| admitted.contains(&id)).then(|| Stored {
+            part,
+            started_at: row.time(9),
+            source: row.text(10).unwrap_or_default(),
+            workspace: row.name(13).or_else(|| row.name(14)),
+            parent_id: row.name(15),
+            compressed: row.str(16).as_deref() == Some("compression"),
+            shares: with_the_rest(row, by_model.get(&id).cloned().unwrap_or_default()),
+            id,
         })
     };
     let pieces: Vec<_> = rowids.chunks(SESSIONS_PER_PIECE).collect();
-    let entries = db.map_pieces(&pieces, 3, |db, piece| {
-        let read = |rowid: &Option<i64>| db.first(&sql, [rowid], entry).map(Option::flatten).transpose();
+    let found = db.map_pieces(&pieces, 3, |db, piece| {
+        let read = |rowid: &i64| db.first(&sql, [rowid], stored).map(Option::flatten).transpose();
         piece.iter().filter_map(read).collect::<Result<Vec<_>>>()
     })?;
-    Ok(entries.into_iter().flatten().collect())
+    Ok(found.into_iter().flatten().collect())
 }
 
 /// The ids of the sessions whose conversations the filter admits, or `None` for all.
@@ -106,15 +121,14 @@ fn admitted(db: &ReadTransaction, filter: &Filter) -> Result<Option<HashSet<Stri
     Ok(Some(ids))
 }
 
-fn recorded_by_model(db: &ReadTransaction) -> Result<HashMap<String, Shares>> {
-    let mut shares = HashMap::<_, Shares>::new();
+fn recorded_by_model(db: &ReadTransaction) -> Result<HashMap<String, Vec<Share>>> {
+    let mut shares = HashMap::<_, Vec<_>>::new();
     if db.schema.has(Feature::UsageByModel) {
-        let columns = Columns::of(db.connection, "session_model_usage")?;
-        let sql =
-            format!("SELECT {} FROM session_model_usage", columns.select(&format!("{SPENDING} session_id")));
-        db.all(&sql, [], |row| {
-            let (model, usage) = spending(row);
-            share_of(shares.entry(row.text(8).unwrap_or_default()).or_default(), model).add(&usage);
+        let columns = Columns::of(db.connection, "session_model_usage")?
+            .select(&format!("{SPENDING} session_id first_seen last_seen"));
+        db.all(&format!("SELECT {columns} FROM session_model_usage"), [], |row| {
+            let ((model, usage), span) = (spending(row), row.time(9).zip(row.time(10)));
+            shares.entry(row.text(8).unwrap_or_default()).or_default().push(Share { model, usage, span });
         })?;
     }
     Ok(shares)
@@ -122,24 +136,15 @@ fn recorded_by_model(db: &ReadTransaction) -> Result<HashMap<String, Shares>> {
 
 /// As in Hermes, the recorded shares count in full, and what the session's own totals exceed them by
 /// goes to its model. So do its messages and tool calls.
-fn reconcile(row: &Row, mut shares: Shares) -> (Usage, Shares) {
+fn with_the_rest(row: &Row, mut shares: Vec<Share>) -> Vec<Share> {
     let (model, own) = spending(row);
-    let rest = own.beyond(&Usage::sum(shares.iter().map(|(_, usage)| usage)));
-    share_of(&mut shares, model).add(&Usage { messages: row.count(11), tool_calls: row.count(12), ..rest });
-    for (_, usage) in &mut shares {
-        usage.sessions = 1;
-        usage.unpriced_sessions = u64::from(usage.cost_usd.is_none() && usage.tokens > 0);
-    }
-    let sum = Usage::sum(shares.iter().map(|(_, usage)| usage));
-    (Usage { sessions: 1, unpriced_sessions: sum.unpriced_sessions.min(1), ..sum }, shares)
-}
-
-fn share_of(shares: &mut Shares, model: Option<String>) -> &mut Usage {
-    let at = shares.iter().position(|(known, _)| *known == model).unwrap_or_else(|| {
-        shares.push((model, Usage::default()));
-        shares.len() - 1
+    let rest = own.beyond(&Usage::sum(shares.iter().map(|share| &share.usage)));
+    shares.push(Share {
+        model,
+        usage: Usage { messages: row.count(11), tool_calls: row.count(12), ..rest },
+        span: None,
     });
-    &mut shares[at].1
+    shares
 }
 
 /// Hermes stores 0 where it has no price, so a 0 is a cost only if the status vouches for it.

@@ -6,7 +6,6 @@ use std::collections::BTreeMap;
 use foldhash::{HashMap, HashSet};
 use serde::Deserialize;
 
-use super::Entry;
 use crate::model::content;
 use crate::store::Part;
 use crate::store::{Cells, ReadTransaction, Reader};
@@ -73,18 +72,27 @@ impl Counts {
     }
 }
 
-/// Goes through the table in its own order, which is several times quicker than session by session.
-pub(super) fn count(reader: &Reader, entries: &[Entry], progress: OnProgress) -> Result<Counts> {
+/// Goes through the table in its own order, which is several times quicker than session by session. With
+/// `since`, earlier messages do not count.
+pub(super) fn count(
+    reader: &Reader,
+    counted: &[(Part, String)],
+    since: Option<f64>,
+    progress: OnProgress,
+) -> Result<Counts> {
     let mut counts = Counts::default();
     for (part, reader) in [(Part::Store, reader.without_kept()), (Part::Kept, reader.kept())] {
         let sessions: SessionIds =
-            entries.iter().filter(|it| it.part == part).map(|it| it.id.as_bytes()).collect();
+            counted.iter().filter(|it| it.0 == part).map(|it| it.1.as_bytes()).collect();
         let span = (!sessions.is_empty()).then(|| reader.read(|db| span(db, &sessions))).transpose()?;
         let Some((first, last)) = span.flatten() else { continue };
         let mut next = Some(first);
         while let Some(from) = next {
             progress(Progress::of("counting tool calls", from.abs_diff(first), last.abs_diff(first)));
-            let (batch, rest) = reader.read(|db| count_batch(db, &sessions, from, last))?;
+            let (batch, rest) = reader.read(|db| {
+                let (pieces, rest) = db.pieces_of_messages(from, last, PIECES, IDS_PER_PIECE)?;
+                Ok((db.map_pieces(&pieces, 3, |db, piece| count_piece(db, &sessions, *piece, since))?, rest))
+            })?;
             batch.iter().for_each(|piece| counts.add(piece));
             next = rest;
         }
@@ -108,30 +116,17 @@ fn span(db: &ReadTransaction, sessions: &SessionIds) -> Result<Option<(i64, i64)
     Ok(spans.into_iter().reduce(|one, other| (one.0.min(other.0), one.1.max(other.1))))
 }
 
-/// Also returns where the next batch starts.
-fn count_batch(
+fn count_piece(
     db: &ReadTransaction,
     sessions: &SessionIds,
-    from: i64,
-    last: i64,
-) -> Result<(Vec<Counts>, Option<i64>)> {
-    let (mut pieces, mut next) = (Vec::new(), Some(from));
-    while let Some(start) = next.filter(|_| pieces.len() < PIECES) {
-        let end = start.saturating_add(IDS_PER_PIECE - 1).min(last);
-        pieces.push([start, end]);
-        let after = db.first("SELECT min(id) FROM messages WHERE id > ?", [end], |row| row.integer(0))?;
-        // Damage can put ids out of order, which must not lead back.
-        next = after.flatten().filter(|after| end < *after && *after <= last);
-    }
-    Ok((db.map_pieces(&pieces, 3, |db, piece| count_piece(db, sessions, *piece))?, next))
-}
-
-fn count_piece(db: &ReadTransaction, sessions: &SessionIds, ids: [i64; 2]) -> Result<Counts> {
+    [first, last]: [i64; 2],
+    since: Option<f64>,
+) -> Result<Counts> {
     let sql =
         "SELECT session_id, role, CASE role WHEN 'tool' THEN tool_name WHEN 'assistant' THEN tool_calls END
-               FROM messages WHERE id BETWEEN ? AND ?";
+               FROM messages WHERE id BETWEEN ?1 AND ?2 AND (?3 IS NULL OR timestamp >= ?3)";
     let mut counts = Counts::default();
-    db.all(sql, ids, |row| {
+    db.all(sql, (first, last, since), |row| {
         let bytes = |column| row.cell(column).as_bytes().unwrap_or_default();
         // An id that is not sound text is known by what it reads as.
         if !sessions.contains(bytes(0)) && !row.str(0).is_some_and(|id| sessions.contains(id.as_bytes())) {

@@ -41,6 +41,17 @@ impl Usage {
         }
     }
 
+    /// The stretch `part` of it, taken as `whole` steps. The stretches of all steps add up to it exactly.
+    pub(super) fn portion(&self, part: std::ops::Range<u64>, whole: u64) -> Self {
+        let up_to =
+            |amount: u64, step: u64| (u128::from(amount) * u128::from(step) / u128::from(whole)) as u64;
+        let of = |amount| up_to(amount, part.end) - up_to(amount, part.start);
+        let tokens =
+            [self.input_tokens, self.output_tokens, self.cache_read_tokens, self.cache_write_tokens].map(of);
+        let cost = self.cost_usd.map(|cost| cost * ((part.end - part.start) as f64 / whole as f64));
+        Self { messages: of(self.messages), tool_calls: of(self.tool_calls), ..Self::spent(tokens, cost) }
+    }
+
     /// The tokens and cost by which this exceeds `part`.
     pub(super) fn beyond(&self, part: &Self) -> Self {
         let tokens = [

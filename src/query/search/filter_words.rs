@@ -4,28 +4,31 @@ use std::collections::BTreeSet;
 
 use super::{Query, syntax};
 use crate::model::{Archived, Condition, Filter, Test, parse_moment};
+use crate::query::tool_uses;
 use crate::store::{Cells, ReadTransaction};
 use crate::{Clock, Environment, Error, Result};
 
 pub(super) const ROLES: &[&str] = &["user", "assistant", "tool", "system"];
-pub(super) const STATES: &[&str] = &["pinned", "archived", "kept"];
+pub(super) const STATES: &[&str] = &["pinned", "archived", "kept", "running", "failed"];
 /// Hermes writes its own sources in lower case.
 const HERMES_SOURCES: &str = "acp api_server bluebubbles cli cron desktop dingtalk discord email feishu \
     homeassistant local matrix mattermost qqbot signal slack sms subagent telegram tool tui webhook wecom \
     weixin whatsapp yuanbao";
-pub(super) const FILTER_WORDS: [(&str, &str); 13] = [
+pub(super) const FILTER_WORDS: [(&str, &str); 15] = [
     ("source", "from this source"),
     ("model", "the model contains this"),
     ("in", "held in this directory or below it"),
     ("role", "only in messages of this role"),
     ("since", "active since an age, a day or a date"),
     ("before", "last active before an age, a day or a date"),
-    ("is", "pinned, archived or kept"),
+    ("is", "pinned, archived, kept, running or failed"),
     ("tag", "it has this tag"),
     ("title", "the title contains this"),
     ("branch", "the git branch contains this"),
     ("job", "a run of this cron job"),
     ("tool", "the agent used this tool"),
+    ("edited", "the agent changed this file"),
+    ("ran", "the agent ran a command with this in it"),
     ("cost", "more or less than this many dollars"),
 ];
 
@@ -51,15 +54,16 @@ impl<'a> FilterWord<'a> {
         })
     }
 
-    /// A comma is part of a title, a path or a time.
+    /// A comma is part of a title, a folder, a command or a time.
     pub(super) fn takes_alternatives(&self) -> bool {
-        !self.is_quoted && !matches!(self.name, "title" | "in" | "since" | "before" | "cost")
+        !self.is_quoted && !matches!(self.name, "title" | "in" | "ran" | "since" | "before" | "cost")
     }
 
     /// Some words add up. Each of the others holds one value, and the first stands.
     pub(super) fn check_repeat(&self, applied: &[Self]) -> Result<()> {
         let Self { name, value, .. } = *self;
-        let adds_up = self.is_negated || matches!(name, "since" | "before" | "is" | "tag" | "tool" | "cost");
+        let adds_up = self.is_negated
+            || matches!(name, "since" | "before" | "is" | "tag" | "tool" | "edited" | "ran" | "cost");
         match applied.iter().find(|it| it.name == name && !it.is_negated && !adds_up).map(|it| it.value) {
             Some(first) if first != value && (name == "in" || !first.eq_ignore_ascii_case(value)) => {
                 let hint = match self.takes_alternatives() {
@@ -87,6 +91,8 @@ impl<'a> FilterWord<'a> {
         let test = |value: &&str| match name {
             "job" => Ok(Test::Job(value.to_string())),
             "tool" => Ok(Test::Tool(value.to_string())),
+            "edited" => Ok(Test::Edited(tool_uses::path_to_look_for(value, environment))),
+            "ran" => Ok(Test::Ran(value.to_string())),
             _ => {
                 let mut part = Filter { archived: Archived::Include, ..Filter::default() };
                 set(&mut part, name, value, clock, environment).map(|()| Test::Meets(part.into()))
@@ -102,7 +108,7 @@ impl<'a> FilterWord<'a> {
             }
             ("since", true, _) => set(&mut query.filter, "before", value, clock, environment)?,
             ("before", true, _) => set(&mut query.filter, "since", value, clock, environment)?,
-            (_, false, [_]) if !matches!(name, "job" | "tool") => {
+            (_, false, [_]) if !matches!(name, "job" | "tool" | "edited" | "ran") => {
                 set(&mut query.filter, name, value, clock, environment)?
             }
             _ => {
@@ -148,6 +154,8 @@ fn set(filter: &mut Filter, name: &str, value: &str, clock: &Clock, environment:
         _ => match choice(value, STATES)? {
             "pinned" => filter.pinned = Some(true),
             "kept" => filter.kept = true,
+            "running" => filter.running = true,
+            "failed" => filter.failed = true,
             _ => filter.archived = Archived::Only,
         },
     }

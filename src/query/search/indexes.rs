@@ -3,7 +3,7 @@
 use rusqlite::types::ValueRef;
 
 use super::Gap;
-use crate::store::{Cells, Columns, Layout, ReadTransaction, SearchIndex, TRIGRAMS, WORDS};
+use crate::store::{Cells, Columns, Feature, Layout, ReadTransaction, SearchIndex, TRIGRAMS, WORDS};
 use crate::{ErrorKind, Result};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -120,7 +120,16 @@ pub(super) fn audit(db: &ReadTransaction) -> Result<Option<Gap>> {
             return Ok(Some(Gap::IncompleteIndex));
         }
     }
-    Ok(None)
+    Ok(uses_responses_api(db)?.then_some(Gap::Layout))
+}
+
+/// Hermes does not index a reply that it has stored only as the items of that API. Looking at every row for one would
+/// cost as much as the scan that this is to spare, so the providers and the latest rows decide.
+fn uses_responses_api(db: &ReadTransaction) -> Result<bool> {
+    let lately = "SELECT 1 FROM messages WHERE id > (SELECT max(id) - 2000 FROM messages) AND octet_length(codex_message_items) > 2";
+    let ever = "SELECT 1 FROM session_model_usage WHERE billing_provider LIKE '%codex%'";
+    Ok(db.schema.messages.has("codex_message_items")
+        && (db.exists(lately, [])? || db.schema.has(Feature::UsageByModel) && db.exists(ever, [])?))
 }
 
 /// FTS5 keeps its number of rows as the first varint of its record 1.

@@ -1,4 +1,4 @@
-//! Conversations found by what they are called: a title, an id, or how an untitled one began.
+//! Conversations found by what they are called: a title, an id, a tag, a note, or how an untitled one began.
 
 use std::cmp::Reverse;
 use std::collections::HashMap;
@@ -11,7 +11,7 @@ use super::fold::tokens;
 use super::{Evidence, Folded, Matcher, RUNS_PER_JOB, TRIGRAM, Term};
 use crate::Result;
 use crate::model::Opening;
-use crate::store::{Cells, ReadTransaction};
+use crate::store::{Cells, ReadTransaction, Tags};
 
 /// Fewer characters than this turn up in ids by chance.
 const TELLING_PART_OF_ID: usize = 6;
@@ -29,10 +29,11 @@ pub(super) struct Named {
 
 /// All of them, the best and newest first. Titles and ids come from their indexes.
 pub(super) fn matching(db: &ReadTransaction, matcher: &Matcher) -> Result<Vec<Named>> {
-    let mut named = Vec::new();
+    let (mut named, tags) = (Vec::new(), db.tags());
     for (part, db) in db.parts() {
         let mut own = by_title(db, matcher)?;
         own.extend(by_id(db, matcher)?);
+        own.extend(by_tag_or_note(db, &tags, matcher)?);
         if matcher.pattern().is_none() && matcher.terms().all(Term::is_short) {
             own.extend(by_recent_prompt(db, matcher)?);
         }
@@ -171,6 +172,23 @@ fn by_id(db: &ReadTransaction, matcher: &Matcher) -> Result<Vec<Named>> {
                 named.push(Named { rowid, evidence, whole_words, repeats: false });
             }
         })?;
+    }
+    Ok(named)
+}
+
+fn by_tag_or_note(db: &ReadTransaction, tags: &Tags, matcher: &Matcher) -> Result<Vec<Named>> {
+    let mut named = Vec::new();
+    for (id, own) in &tags.sessions {
+        let text = own.tags.iter().chain(&own.note).map(String::as_str).collect::<Vec<_>>().join(" ");
+        let by_pattern = matcher.pattern().map(|it| it.is_in(&text).then_some((Evidence::Name, true)));
+        let Some((evidence, whole_words)) = by_pattern.unwrap_or_else(|| judge(matcher, &Folded::new(&text)))
+        else {
+            continue;
+        };
+        let row = db.first("SELECT rowid, started_at FROM sessions WHERE id = ?", [id], |row| {
+            tags.find(id, row.time(1)).and(row.integer(0))
+        })?;
+        named.extend(row.flatten().map(|rowid| Named { rowid, evidence, whole_words, repeats: false }));
     }
     Ok(named)
 }

@@ -44,7 +44,10 @@ pub(super) fn read<T: Send>(
     };
     let tops = std::iter::successors(Some(last), |top| top.checked_sub(PIECE).filter(|top| *top >= first));
     let pieces: Vec<_> = tops.take(stretch.pieces).map(|top| (top.saturating_sub(PIECE - 1), top)).collect();
-    let sql = "SELECT id, content, tool_name, tool_calls FROM messages WHERE id BETWEEN ? AND ? ORDER BY id";
+    let sql = &format!(
+        "SELECT id, {}, tool_name, tool_calls FROM messages WHERE id BETWEEN ? AND ? ORDER BY id",
+        db.schema.content()
+    );
     let answers = db.map_pieces(&pieces, 8, |db, piece| {
         let (mut found, mut bytes) = (Vec::new(), 0);
         db.each(sql, *piece, |row| {

@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::{Evidence, Folded, Matcher, Term, tool_text};
 use crate::model::content::without_preamble;
-use crate::model::{Message, secrets, without_colours};
+use crate::model::{Message, MessageKind, Parts, secrets, without_colours};
 
 /// What a snippet has before its first mark. It is in bytes, so that wide characters take no more room.
 const LEAD: usize = 30;
@@ -28,20 +28,19 @@ pub(super) struct Readable {
 
 impl Readable {
     pub(super) fn of(message: &Message) -> Self {
-        let (summary, text) = message.summary_and_speech();
-        let is_speech =
-            matches!(message.role.as_str(), "user" | "assistant") && !message.is_from_hermes_itself();
+        let Parts { summary, injected, said: text } = message.parts();
+        let is_speech = matches!(message.kind, MessageKind::Prompt | MessageKind::Reply);
         let is_json = message.role == "tool" && (text.contains("{\"") || text.starts_with(['{', '[', '"']));
-        let mut work = summary.unwrap_or_default().to_owned();
+        let mut work = summary.into_iter().chain(injected).collect::<Vec<_>>().join("\n");
         if !is_speech {
-            work.push_str(&if is_json { unescape(text) } else { text.into() });
+            work.push_str(&if is_json { unescape(&text) } else { text.as_ref().into() });
         }
         for call in &message.tool_calls {
             work.extend(["\n", &call.name, " ", &unescape(&call.arguments)]);
         }
         work.extend(message.tool_name.iter().flat_map(|name| ["\n", name]));
-        let speech = if is_speech { text.to_owned() } else { String::new() };
-        Self { speech: without_colours(&speech).into(), work: without_colours(&work).into() }
+        let speech = if is_speech { &*text } else { "" };
+        Self { speech: without_colours(speech).into(), work: without_colours(&work).into() }
     }
 
     /// Its speech and its work.
@@ -51,11 +50,13 @@ impl Readable {
 
     /// Its work as a transcript has it, with none of JSON's punctuation.
     pub(super) fn shown_work(&self, message: &Message) -> String {
-        let shown = match message.summary_and_speech() {
-            _ if self.work.is_empty() => return String::new(),
-            (_, text) if message.role == "tool" => tool_text::plain(text),
-            (summary, text) => {
-                [summary.unwrap_or_default(), if self.speech.is_empty() { text } else { "" }].concat()
+        if self.work.is_empty() {
+            return String::new();
+        }
+        let shown = match message.parts() {
+            Parts { said, .. } if message.role == "tool" => tool_text::plain(&said),
+            Parts { summary, injected, .. } => {
+                summary.into_iter().chain(injected).collect::<Vec<_>>().join("\n")
             }
         };
         let calls = message

@@ -1,12 +1,13 @@
 //! A tool's arguments or result as plain text for a snippet. It parses no JSON, since that is often cut short.
 
 use super::text::unescape;
+use crate::model::tool::{MAIN_RESULTS, TELLING_ARGUMENTS};
 
-/// Fields whose text is the whole point, so that their names say nothing.
-const UNNAMED: [&str; 12] = [
-    "output", "content", "result", "diff", "command", "query", "pattern", "path", "url", "goal", "code",
-    "input",
-];
+/// Whether a field's text is the whole point, so that its name says nothing.
+fn is_telling(name: &str) -> bool {
+    TELLING_ARGUMENTS.contains(&name) || MAIN_RESULTS.contains(&name)
+}
+
 /// What a transcript leaves out as well.
 const EMPTY: [&str; 3] = ["null", "exit_code: 0", ""];
 
@@ -29,12 +30,12 @@ pub(super) fn plain(stored: &str) -> String {
         rest = after.strip_prefix('"').filter(|_| is_quoted).unwrap_or(after);
         if let Some(after) = rest.trim_start().strip_prefix(':').filter(|_| is_quoted) {
             parts.extend(
-                name.replace(value).filter(|it| !UNNAMED.contains(it)).map(|it| format!("{}:", unescape(it))),
+                name.replace(value).filter(|it| !is_telling(it)).map(|it| format!("{}:", unescape(it))),
             );
             rest = after;
             continue;
         }
-        let named = name.take().filter(|it| !UNNAMED.contains(it)).map(|it| format!("{}: ", unescape(it)));
+        let named = name.take().filter(|it| !is_telling(it)).map(|it| format!("{}: ", unescape(it)));
         let part = named.unwrap_or_default() + &unescape(value.trim_end());
         parts.extend((!EMPTY.contains(&value) && !EMPTY.contains(&&*part)).then_some(part));
     }

@@ -9,7 +9,9 @@ use crate::action::import::{Input, Parsed};
 use crate::action::kept;
 use crate::export::Destination;
 use crate::model::{Conversation, Filter, Pruning};
-use crate::query::{Listing, Naming, expiry, insights, search, space, tree};
+use crate::query::{
+    Listing, Naming, activity, contents, expiry, insights, jobs, search, space, tool_uses, tree,
+};
 use crate::service::questions::{Any as Q, AnyAnswer as A, Present, PreviewTags, Search, Step};
 use crate::service::{Call, Event};
 use crate::store::{ReadTransaction, Reader};
@@ -36,15 +38,38 @@ pub(super) fn answer(local: &Local, reader: &Reader, question: Q, call: &mut Cal
         Q::Outline(it) => {
             let mut latest = local.outline.lock();
             let earlier = (latest.0 == it.segments).then_some(&latest.1);
-            latest.1 = query::outline(reader, &it.segments, it.extent, earlier)?;
-            latest.0 = it.segments;
+            let mut outline = query::outline(reader, &it.segments, it.extent, earlier)?;
+            if let Some(root) = it.segments.first().filter(|_| !outline.is_partial()) {
+                outline.fork = contents::fork(reader, root, outline.entries())?;
+            }
+            *latest = (it.segments, outline);
             A::Outline(latest.1.entries_alone())
         }
         Q::LiveEntries(it) => A::LiveEntries(reader.read(|db| query::live_entries(db, &it.segment))?),
         Q::Messages(it) => A::Messages(reader.read(|db| query::messages(db, &it.entries))?),
         Q::WhyIncomplete(it) => A::WhyIncomplete(cleanup::why_incomplete(reader, &it.segments)?),
+        Q::WithTitleLike(it) => {
+            A::WithTitleLike(reader.read(|db| query::resolve::with_title_like(db, &it.name, it.limit))?)
+        }
+        Q::Contents(it) => A::Contents(contents::landmarks(reader, &it.id)?),
+        Q::Activity(it) => A::Activity(reader.read(|db| activity::activity(db, it.since, &it.filter))?),
+        Q::Jobs(it) => A::Jobs(reader.read(|db| jobs::jobs(db, it.only.as_deref(), it.runs))?),
+        Q::ToolUses(it) => A::ToolUses(tool_uses::find(
+            reader,
+            &it.sought,
+            it.within.as_deref(),
+            &it.filter,
+            it.limit,
+            progress,
+        )?),
+        Q::Views(_) => A::Views(crate::store::views::read(home)?),
+        Q::PreviewNote(it) => {
+            A::PreviewNote(action::tags::preview_note(reader, &it.action.id, &it.action.text)?)
+        }
         Q::Stats(_) => A::Stats(reader.read(query::stats)?),
-        Q::Insights(it) => A::Insights(insights::insights(reader, it.days, &it.filter, clock, progress)?),
+        Q::Insights(it) => {
+            A::Insights(insights::booked(reader, it.booking, it.days, &it.filter, clock, progress)?)
+        }
         Q::Status(_) => A::Status(query::status(reader)),
         Q::Revision(_) => A::Revision(reader.stamp()),
         Q::Warnings(_) => A::Warnings(reader.warnings()),

@@ -30,6 +30,7 @@ pub(super) fn perform(writer: &Writer, action: Action, call: &mut Call) -> Resul
         | Unschedule(_)
         | Settle(_)
         | AbandonChat(_)
+        | SetView(_)
         | WriteReport(_)
         | Recover(_)
         | FindLocalFolder(_) => (false, false),
@@ -69,6 +70,10 @@ fn carry_out(writer: &Writer, action: Action, call: &mut Call) -> Result<A> {
             A::SetFlag(kept::set_flag(writer, &it.ids, it.flag, it.still.as_ref(), progress)?)
         }
         Action::SetTags(it) => A::SetTags(action::tags::set_tags(writer, &it.ids, &it.tags, it.is_on)?),
+        Action::SetNote(it) => A::SetNote(action::tags::set_note(writer, &it.id, &it.text)?),
+        Action::SetView(it) => {
+            A::SetView(store::views::set(home, reader.wait_policy(), &it.name, it.query.as_deref())?)
+        }
         Action::Revert(it) => A::Revert(kept::revert(writer, &it.reversal, warn)?),
         Action::Settle(it) => A::Settle(removal::settle(writer, &it.choice, progress)?),
         Action::Remove(it) => A::Remove(both_copies::remove(writer, &it.plan, it.disposal, progress)?),

@@ -8,7 +8,7 @@ use crate::action::cleanup::{
     self, Disposal, Plan, PruneRequest, Reach, Removal, SkipReason, Skipped, both_copies,
 };
 use crate::export::{Destination, Exported, Selection};
-use crate::model::SourceId;
+use crate::model::{Running, SourceId};
 use crate::service::actions::ExportAndDelete;
 use crate::store::{Reader, Writer};
 use crate::{Error, ErrorKind, OnProgress, Result, export};
@@ -21,6 +21,8 @@ pub enum Choice {
         names: Vec<String>,
         reach: Reach,
         wait: Duration,
+        /// Recent activity alone does not spare it.
+        force: bool,
     },
     Prune(Box<PruneRequest>),
     /// It is refused unless all of them can go.
@@ -61,6 +63,9 @@ impl Removing {
             SkipReason::Guarded { command } => {
                 error(ErrorKind::Unsupported).because(guarded).with_hint(format!("run `{command}`"))
             }
+            SkipReason::Running(Running::RecentlyActive) if self == Self::Delete => error(ErrorKind::Busy)
+                .because(why)
+                .with_hint("end it in Hermes, or if no Hermes has it open, add --force"),
             SkipReason::Running(_) if self == Self::Delete => {
                 error(ErrorKind::Busy).because(why).with_hint(hint!["end it in Hermes", WaitLonger])
             }
@@ -98,8 +103,8 @@ pub(super) fn plan(reader: &Reader, choice: Choice, progress: OnProgress) -> Res
     let started = Instant::now();
     match choice {
         Choice::Prune(request) => both_copies::plan_prune(reader, &request, progress),
-        Choice::Delete { names, reach, wait } => loop {
-            let plan = both_copies::plan_delete(reader, &names, reach)?;
+        Choice::Delete { names, reach, wait, force } => loop {
+            let plan = both_copies::plan_delete(reader, &names, reach, force)?;
             if started.elapsed() >= wait
                 || !plan.spared.iter().any(|it| matches!(it.why, SkipReason::Running(_)))
             {
@@ -108,7 +113,7 @@ pub(super) fn plan(reader: &Reader, choice: Choice, progress: OnProgress) -> Res
             std::thread::sleep(Duration::from_millis(150));
         },
         Choice::Move { names, to } => {
-            let plan = both_copies::plan_delete(reader, &names, Reach::Conversation)?;
+            let plan = both_copies::plan_delete(reader, &names, Reach::Conversation, false)?;
             Removing::Move.refusal(&plan.spared).map_or(Ok(()), Err)?;
             both_copies::check_move(reader, &other_profile(reader, &to)?, &plan).map(|()| plan)
         }
@@ -134,7 +139,7 @@ pub(super) fn export_and_delete(
         (writer.reader(), if request.join_segments { Reach::Conversation } else { Reach::Segment });
     cleanup::settle(writer, names, progress)?;
     // Planned first, so that a message which comes during the export spares the conversation.
-    let plan = both_copies::plan_delete(reader, names, reach)?;
+    let plan = both_copies::plan_delete(reader, names, reach, false)?;
     let reader = &reader.with_kept();
     export::check_covers(reader, &request, &plan)?;
     let exported = export::export(reader, &reader.clock, &request, Destination::Path(&path), progress)?;

@@ -84,7 +84,7 @@ impl Stage {
             (settings, Change::Nothing) => settings?,
             (Ok(settings), _) => approvals::denying(settings),
             (Err(unreadable), _) => {
-                return Err(approvals::cannot_deny(unreadable.to_string()).with_hint("mend that file"));
+                return Err(approvals::cannot_deny(unreadable.to_string()).with_hint("correct that file"));
             }
         };
         let overlay = Overlay::build(home, store_home, &settings.to_string(), agent.environment)?;

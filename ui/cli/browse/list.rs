@@ -3,7 +3,7 @@
 use clap::{Args, ValueEnum};
 use petasos::Result;
 use petasos::model::Archived;
-use petasos::query::{ListRequest, Order};
+use petasos::query::{Grouping, ListRequest, Order};
 use petasos::service::questions;
 
 use crate::cli::filters::{ArchivedArgs, FilterArgs, Limit};
@@ -14,9 +14,12 @@ pub struct ListArgs {
     /// How many to list, or -1 for all
     #[arg(long, value_name = "N", default_value = "20", value_parser = filters::limit, allow_negative_numbers = true)]
     limit: Limit,
-    /// What "latest" means
+    /// What comes first: the latest activity or start, or the greatest cost or number of messages
     #[arg(long, value_enum, default_value = "active")]
     sort: Sort,
+    /// Keep the rows of each project or source together
+    #[arg(long, value_enum)]
+    group: Option<Group>,
     /// Only those of which petasos keeps a copy
     #[arg(long)]
     kept: bool,
@@ -30,6 +33,14 @@ pub struct ListArgs {
 enum Sort {
     Active,
     Started,
+    Cost,
+    Length,
+}
+
+#[derive(Clone, Copy, ValueEnum)]
+enum Group {
+    Project,
+    Source,
 }
 
 impl ListArgs {
@@ -37,7 +48,16 @@ impl ListArgs {
         let mut request = ListRequest::from(self.filters.to_filter(context)?);
         request.filter.archived = self.archived.choice(Archived::Exclude);
         request.filter.kept = self.kept;
-        request.order = if let Sort::Started = self.sort { Order::Started } else { Order::Active };
+        request.order = match self.sort {
+            Sort::Active => Order::Active,
+            Sort::Started => Order::Started,
+            Sort::Cost => Order::Cost,
+            Sort::Length => Order::Length,
+        };
+        request.grouping = self.group.map(|group| match group {
+            Group::Project => Grouping::Project,
+            Group::Source => Grouping::Source,
+        });
         list(context, &request, self.limit.0)
     }
 }

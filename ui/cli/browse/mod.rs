@@ -1,6 +1,9 @@
-//! The commands that only look: the browser, `list`, `pinned`, `show`, `stats` and `status`.
+//! The commands that only look: the browser, `list`, `pinned`, `show`, `diff`, `stats` and `status`.
 
+mod diff;
+mod follow;
 mod list;
+mod pager;
 mod show;
 mod stats;
 pub(super) mod status;
@@ -8,7 +11,7 @@ pub(super) mod status;
 use std::io::{self, IsTerminal};
 
 use clap::Subcommand;
-use petasos::model::Filter;
+use petasos::model::{Archived, Conversation, Filter};
 use petasos::{Error, Result};
 
 use super::filters::FilterArgs;
@@ -42,10 +45,20 @@ pub enum Command {
     /// Read a conversation
     #[command(after_help = examples::SHOW)]
     Show(show::ShowArgs),
+    /// Set two conversations side by side, from where they part
+    #[command(after_help = examples::DIFF)]
+    Diff {
+        /// An id, a title, or the start of an id
+        #[arg(value_name = "SESSION")]
+        left: String,
+        /// The other [default: the conversation that the first was branched from]
+        #[arg(value_name = "SESSION")]
+        right: Option<String>,
+    },
     /// Count sessions and messages
     #[command(after_help = examples::STATS)]
     Stats,
-    /// Show the home, the store, who holds it, and the Hermes that was found
+    /// Show the home, the store, who has it open, and the Hermes that was found
     #[command(after_help = examples::STATUS)]
     Status,
 }
@@ -58,6 +71,7 @@ impl Command {
             Self::List(args) => args.run(context),
             Self::Pinned(filters) => list::pinned(context, &filters),
             Self::Show(args) => args.run(context),
+            Self::Diff { left, right } => diff::run(context, &left, right.as_deref()),
             Self::Stats => stats::run(context),
             Self::Status => status::run(context),
         }
@@ -86,6 +100,13 @@ fn pick(context: &Context, query: &[String], filter: Filter) -> Result<Exit> {
         rows => rows.iter().try_for_each(|row| output::line(text::one_line(&row.id)))?,
     }
     Ok(Exit::DONE)
+}
+
+/// Lets the user choose among the conversations with `part` in their titles.
+pub fn pick_by_title(context: &Context, part: &str) -> Result<Vec<Conversation>> {
+    let mut filter = Filter::default();
+    (filter.title, filter.archived) = (Some(part.to_owned()), Archived::Include);
+    tui::run(setup(context, filter, Purpose::Pick)?, context.service.clone())
 }
 
 fn setup(context: &Context, filter: Filter, purpose: Purpose) -> Result<Setup> {

@@ -1,38 +1,56 @@
 //! `show`: one conversation, drawn as the TUI draws it.
 
-use std::io::{self, Write};
-use std::process::{Command, Stdio};
-
 use clap::Args;
-use petasos::model::Conversation;
-use petasos::query::{Entry, Extent, Naming};
+use petasos::export::redact_message;
+use petasos::model::{Conversation, Message, MessageKind};
+use petasos::query::{Entry, Extent, Named};
 use petasos::service::{Source, questions};
 use petasos::{Error, Result};
 use ratatui::style::Style;
 use ratatui::text::Span;
+use serde_json::json;
 
+use super::follow;
+use super::pager::{self, Printer};
 use crate::cli::{Context, Exit, output, report};
-use crate::platform::handover;
-use crate::render::Page;
-use crate::settings::Settings;
-use crate::theme::Theme;
-use crate::{render, wording};
+use crate::render::{self, Transcript};
+use crate::wording;
 
 /// Messages read at a time. Nothing is held while the output waits for its reader.
 const BATCH: usize = 256;
-const WIDTH_FOR_PIPES: usize = 100;
 const WIDEST: usize = 120;
 
 #[derive(Args)]
 pub struct ShowArgs {
-    /// An id, a title, or the start of an id
-    session: String,
+    /// An id, a title, or the start of an id [default: the latest conversation]
+    session: Option<String>,
+    /// Only the last N messages
+    #[arg(long, value_name = "N")]
+    last: Option<usize>,
+    /// Start at this message, such as one that a search found
+    #[arg(long, value_name = "MESSAGE_ID")]
+    at: Option<i64>,
+    /// Leave out tool calls and their results
+    #[arg(long)]
+    no_tools: bool,
+    /// Only the code blocks of the replies, with no fences
+    #[arg(long, conflicts_with = "follow")]
+    code: bool,
+    /// Clean Markdown, to hand to another agent
+    #[arg(long, conflicts_with_all = ["code", "follow"])]
+    markdown: bool,
+    /// Mask keys and passwords
+    #[arg(long)]
+    redact: bool,
+    /// Go on printing new messages until it stops running. With --json, one message a line
+    #[arg(short, long, conflicts_with = "raw")]
+    follow: bool,
     /// Only the live rows of the segment that is named, as Hermes would replay them
     #[arg(long)]
     raw: bool,
-    /// Unfold tool calls, reasoning and summaries
+    /// Unfold tool calls, reasoning, summaries and what Hermes added
     #[arg(long)]
-    expand: bool,
+    pub(super) expand: bool,
     /// Write straight to the terminal
     #[arg(long)]
     no_pager: bool,
@@ -40,97 +58,147 @@ pub struct ShowArgs {
 
 impl ShowArgs {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let (source, named) = context.locate(&self.session, Naming::Plain)?;
-        let segments = named.conversation.segments.clone();
-        let why_incomplete =
-            || context.ask_in(&source, questions::WhyIncomplete { segments: segments.clone() });
-        let incomplete_before = why_incomplete()?;
-        let entries = if self.raw {
-            context.ask_in(&source, questions::LiveEntries { segment: named.segment_id })?
-        } else {
-            context
-                .ask_in(&source, questions::Outline { segments: segments.clone(), extent: Extent::Whole })?
-                .entries()
-                .to_vec()
+        let (source, named) =
+            self.session.as_deref().map_or_else(|| latest(context), |name| context.locate_to_read(name))?;
+        let (mut row, source) = (named.conversation, &source);
+        let why_incomplete = |row: &Conversation| {
+            context.ask_in(source, questions::WhyIncomplete { segments: row.segments.clone() })
         };
-        // A delete may also begin while the conversation is read.
-        let exit = || Ok(report::exit_with(incomplete_before.or(why_incomplete()?)));
-        if context.options.json {
-            let mut messages = Vec::new();
-            for batch in entries.chunks(BATCH) {
-                messages.extend(context.ask_in(&source, questions::Messages { entries: batch.to_vec() })?);
+        let incomplete_before = why_incomplete(&row)?;
+        let (all, fork) = if self.raw {
+            (context.ask_in(source, questions::LiveEntries { segment: named.segment_id })?, None)
+        } else {
+            let outline = context.ask_in(
+                source,
+                questions::Outline { segments: row.segments.clone(), extent: Extent::Whole },
+            )?;
+            (outline.entries().to_vec(), outline.fork)
+        };
+        let entries = &all[self.start(context, source, &all)?..];
+        if self.redact {
+            petasos::export::redact_row(&mut row);
+        }
+        let transcript = Transcript { source, entries, fork: fork.as_ref() };
+        match context.options.json {
+            true if self.follow => {
+                self.read(context, source, entries)?.iter().try_for_each(output::json_line)?
             }
-            messages.retain(|message| self.raw || !message.hidden);
-            output::json(&serde_json::json!({ "session": named.conversation, "messages": messages }))?;
-            return exit();
+            true => self.print_json(&row, self.read(context, source, entries)?)?,
+            false => pager::print(context, WIDEST, !self.no_pager && !self.follow, |out| {
+                self.print(context, &row, &transcript, out)
+            })?,
         }
-        let theme = theme(context);
-        let write =
-            |out: &mut dyn Write| self.write(context, &source, &named.conversation, &entries, theme, out);
-        let mut outcome = None;
-        if let Some(mut pager) = pager(context).filter(|_| !self.no_pager) {
-            // A pager that will not start only means that there is no paging.
-            let _ = handover::run_while(&mut pager, |child| {
-                outcome = child.stdin.take().map(|mut input| write(&mut input))
-            });
+        if self.follow {
+            pager::print(context, WIDEST, false, |out| follow::run(context, &self, source, &row, &all, out))?;
         }
-        outcome.unwrap_or_else(|| write(&mut io::stdout()))?;
-        exit()
+        // A delete may also begin while the conversation is read.
+        Ok(report::exit_with(incomplete_before.or(why_incomplete(&row)?)))
     }
 
-    fn write(
+    /// The place of the first entry to show.
+    fn start(&self, context: &Context, source: &Source, entries: &[Entry]) -> Result<usize> {
+        let unknown = |id| {
+            Error::not_found(format!("the conversation has no message {id}"))
+                .with_hint("`--json` gives the ids of its messages")
+        };
+        let first = self
+            .at
+            .map_or(Ok(0), |id| entries.iter().position(|it| it.id() == id).ok_or_else(|| unknown(id)))?;
+        let (Some(mut wanted), mut start) = (self.last, entries.len()) else { return Ok(first) };
+        while wanted > 0 && start > first {
+            let batch = &entries[start.saturating_sub(BATCH).max(first)..start];
+            for mut message in
+                context.ask_in(source, questions::Messages { entries: batch.to_vec() })?.into_iter().rev()
+            {
+                self.prepare(&mut message);
+                start -= usize::from(wanted > 0);
+                wanted -= usize::from(wanted > 0 && !message.hidden);
+            }
+        }
+        Ok(start)
+    }
+
+    /// Masks a message, or hides what is left out.
+    fn prepare(&self, message: &mut Message) {
+        if self.no_tools {
+            let only_calls =
+                !std::mem::take(&mut message.tool_calls).is_empty() && message.parts().said.trim().is_empty();
+            message.hidden |= only_calls || message.kind == MessageKind::Tool;
+        }
+        if self.redact {
+            redact_message(message);
+        }
+    }
+
+    pub(super) fn read(&self, context: &Context, source: &Source, entries: &[Entry]) -> Result<Vec<Message>> {
+        let mut messages = Vec::new();
+        for batch in entries.chunks(BATCH) {
+            messages.extend(context.ask_in(source, questions::Messages { entries: batch.to_vec() })?);
+        }
+        // Rows that Hermes keeps from people are replayed all the same.
+        messages.iter_mut().for_each(|message| message.hidden &= !self.raw);
+        messages.iter_mut().for_each(|message| self.prepare(message));
+        messages.retain(|message| !message.hidden);
+        Ok(messages)
+    }
+
+    fn print_json(&self, row: &Conversation, messages: Vec<Message>) -> Result<()> {
+        let mut json = json!({ "session": row, "messages": messages });
+        if self.code {
+            json["code"] = code_of(&messages)
+                .map(|(id, it)| json!({"message_id": id, "language": it.language, "text": it.text}))
+                .collect();
+        } else if self.markdown {
+            json["markdown"] = render::as_markdown(row, &messages).into();
+        }
+        output::json(&json)
+    }
+
+    fn print(
         &self,
         context: &Context,
-        source: &Source,
         row: &Conversation,
-        entries: &[Entry],
-        theme: Theme,
-        out: &mut dyn Write,
+        transcript: &Transcript,
+        out: &mut Printer,
     ) -> Result<()> {
-        let styled = context.colour();
-        let width = output::terminal_width().map_or(WIDTH_FOR_PIPES, |width| width.min(WIDEST));
-        let page = Page { width, theme, clock: context.clock.clone() };
-        let mut send = |lines: &[ratatui::text::Line]| {
-            let text: String = lines.iter().map(|line| render::to_ansi(line, styled)).collect();
-            out.write_all(text.as_bytes()).map_err(|error| output::failure(&error))
-        };
+        if self.code || self.markdown {
+            let messages = self.read(context, transcript.source, transcript.entries)?;
+            let blocks = || code_of(&messages).map(|(_, it)| it.text).collect::<Vec<_>>().join("\n\n");
+            return match if self.code { blocks() } else { render::as_markdown(row, &messages) } {
+                text if text.is_empty() => {
+                    report::note("There is no code block in those replies.");
+                    Ok(())
+                }
+                text => out.text(text.trim_end_matches('\n')),
+            };
+        }
         let title =
             Span::styled(format!("{}\n", row.title.as_deref().unwrap_or("Untitled")), Style::new().bold());
-        let facts = Span::styled(format!("{} · {}\n", row.id, wording::facts(row)), page.theme.faint());
-        send(&render::wrap(&[title, facts], width))?;
-        for start in (0..entries.len()).step_by(BATCH) {
-            let cards = context.call(|call| render::read_cards(source, entries, start..start + BATCH, call));
-            let partial = |error: Error| error.context("the transcript above is partial");
-            for item in cards.map_err(partial)?.iter().flat_map(|card| &card.items) {
-                for part in 0..item.parts(self.expand) {
-                    send(&page.lay_out(item, part, self.expand, &mut |snippet| Some(snippet.paint())))?;
-                }
-            }
+        let note = row.note.as_ref().map(|note| format!("Note: {note}\n")).unwrap_or_default();
+        let facts =
+            Span::styled(format!("{} · {}\n{note}", row.id, wording::facts(row)), out.page.theme.faint());
+        out.lines(&render::wrap(&[title, facts], out.page.width))?;
+        for start in (0..transcript.entries.len()).step_by(BATCH) {
+            let cards = context
+                .call(|call| transcript.cards(start..start + BATCH, |message| self.prepare(message), call));
+            let cards = cards.map_err(|error| error.context("the transcript above is partial"))?;
+            cards.iter().flat_map(|card| &card.items).try_for_each(|item| out.item(item, self.expand))?;
         }
         Ok(())
     }
 }
 
-fn theme(context: &Context) -> Theme {
-    if !context.colour() {
-        return Theme::MONO;
-    }
-    let (settings, mistake) = Settings::load_or_default(&context.environment);
-    mistake.iter().for_each(report::warn);
-    settings.theme
+fn code_of(messages: &[Message]) -> impl Iterator<Item = (i64, render::Copyable)> {
+    let replies = messages.iter().filter(|message| message.kind == MessageKind::Reply);
+    replies
+        .flat_map(|reply| render::code_blocks(&reply.parts().said).into_iter().map(|block| (reply.id, block)))
 }
 
-fn pager(context: &Context) -> Option<Command> {
-    output::terminal_width().filter(|_| !context.is_dumb())?;
-    let line = context.environment.get("PAGER").map_or("less".into(), |line| line.to_string_lossy());
-    let words = shell_words::split(&line).ok()?;
-    let mut command = Command::new(words.first()?);
-    command.args(&words[1..]).stdin(Stdio::piped());
-    if context.environment.get("LESS").is_none() {
-        // Quit if it fits on one screen, keep colours, and leave the text on the screen.
-        command.env("LESS", "FRX");
-    } else if words[0].ends_with("less") {
-        command.arg("-R");
-    }
-    Some(command)
+fn latest(context: &Context) -> Result<(Source, Named)> {
+    let rows = context.ask_all(questions::List { request: Default::default(), limit: Some(1) })?.found.rows;
+    let none = || {
+        Error::not_found("there is no conversation to show")
+            .with_hint("start one with `hermes`, or try --demo")
+    };
+    context.located(&rows.first().ok_or_else(none)?.conversation)
 }

@@ -144,7 +144,7 @@ fn request(context: &Context, args: &ExportArgs) -> Result<ExportRequest> {
             return Err(Error::usage("--session-id and filters each choose what to export")
                 .with_hint("give only one of them"));
         }
-        (false, false) => Selection::Named(args.session_id.clone()),
+        (false, false) => Selection::Named(context.names(&args.session_id)?),
         (true, true) => Selection::Filtered(filter.into()),
         (true, false) if format == Format::Trace => Selection::Latest,
         (true, false) if format.is_markdown() && args.only.is_none() => {

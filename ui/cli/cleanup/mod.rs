@@ -16,7 +16,7 @@ use super::{Context, Exit, examples, report};
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Show what takes the room, by table, source, cron job and conversation
+    /// Show what takes disk space, by table, source, cron job and conversation
     #[command(after_help = examples::SPACE)]
     Space(space::SpaceArgs),
     /// Move conversations to the trash, with their subagents and side files
@@ -25,7 +25,7 @@ pub enum Command {
     /// Move ended conversations to the trash: those idle for 90 days, or those that filters choose
     #[command(after_help = examples::PRUNE)]
     Prune(Box<remove::PruneArgs>),
-    /// Bring back what a delete or a prune removed
+    /// Bring back the latest delete or prune from the trash. It undoes no other change
     #[command(after_help = examples::UNDO)]
     Undo {
         /// An entry of the trash, or the start of its id [default: the latest]
@@ -37,7 +37,7 @@ pub enum Command {
         #[command(subcommand)]
         command: Option<trash::Command>,
     },
-    /// Merge the search indexes and give free room back to the disk. Hermes must be stopped
+    /// Merge the search indexes and give free space back to the disk. Hermes must be stopped
     #[command(after_help = examples::OPTIMIZE)]
     Optimize {
         /// Go on even if petasos cannot tell whether another process has the store open

@@ -12,7 +12,7 @@ use crate::{format, wording};
 
 #[derive(Args)]
 pub struct MoveArgs {
-    /// An id, a title or the start of an id
+    /// Ids, titles or starts of ids, or - to read them from standard input
     #[arg(required = true, value_name = "SESSION")]
     sessions: Vec<String>,
     /// The profile that gets them
@@ -26,7 +26,8 @@ pub fn run(context: &Context, args: &MoveArgs) -> Result<Exit> {
         error.with_hint("`petasos profiles` lists them, and `hermes profile create NAME` makes one")
     })?;
     let profile = target.name.as_str();
-    let plan = context.plan_removal(Choice::Move { names: args.sessions.clone(), to: target.id.clone() })?;
+    let plan = context
+        .plan_removal(Choice::Move { names: context.names(&args.sessions)?, to: target.id.clone() })?;
     let tell = |mut report: serde_json::Value, text: String| {
         report["to"] = profile.into();
         context.print(&report, text)

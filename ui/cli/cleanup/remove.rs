@@ -18,12 +18,15 @@ const SHOWN: usize = 12;
 
 #[derive(Args)]
 pub struct DeleteArgs {
-    /// An id, a title or the start of an id
+    /// Ids, titles or starts of ids, or - to read them from standard input
     #[arg(required = true, value_name = "SESSION")]
     sessions: Vec<String>,
     /// Only the compression segment that is named, as Hermes deletes
     #[arg(long)]
     segment: bool,
+    /// Also if it is open and was active in the last ten minutes. One that is known to be running always stays
+    #[arg(long)]
+    force: bool,
     #[command(flatten)]
     keep: KeepArgs,
 }
@@ -69,7 +72,12 @@ impl KeepArgs {
 pub fn delete(context: &Context, args: &DeleteArgs) -> Result<Exit> {
     let reach = if args.segment { Reach::Segment } else { Reach::Conversation };
     let wait = context.options.wait.unwrap_or_default();
-    let plan = context.plan_removal(Choice::Delete { names: args.sessions.clone(), reach, wait })?;
+    let plan = context.plan_removal(Choice::Delete {
+        names: context.names(&args.sessions)?,
+        reach,
+        wait,
+        force: args.force,
+    })?;
     if plan.doomed.is_empty()
         && let Some(error) = Removing::Delete.refusal(&plan.spared)
     {

@@ -80,7 +80,7 @@ pub fn restore(context: &Context, file: &Path, force: bool) -> Result<Exit> {
 }
 
 pub fn bring_back(context: &Context, file: PathBuf, names: Vec<String>) -> Result<Exit> {
-    let plan = context.ask(questions::PlanBringBack { file: file.clone(), names })?;
+    let plan = context.ask(questions::PlanBringBack { file: file.clone(), names: context.names(&names)? })?;
     let (ids, rows): (Vec<_>, Vec<_>) =
         plan.doomed.iter().map(|it| (it.id().to_owned(), it.conversation.clone())).unzip();
     let mut answer = json!({ "restored": ids, "messages": plan.size.messages, "dry_run": context.options.dry_run, "warnings": [] });

@@ -51,8 +51,8 @@ fn print_json(repair: &Repair, plan: &Plan) -> Result<()> {
 fn print_plan(plan: &Plan, unchanged: &Repair) -> Result<()> {
     if plan.steps.is_empty() {
         return output::line(match (unchanged.unmended(), wording::repaired_contents(unchanged)) {
-            (None, Some(contents)) => format!("Nothing needs mending. The store has {contents}."),
-            _ => "There is nothing that a repair could mend.".to_owned(),
+            (None, Some(contents)) => format!("Nothing needs repair. The store has {contents}."),
+            _ => "There is nothing that a repair could fix.".to_owned(),
         });
     }
     wording::repair_plan(plan).iter().try_for_each(output::line)

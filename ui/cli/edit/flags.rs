@@ -13,14 +13,14 @@ use crate::{format, wording};
 
 #[derive(Args)]
 pub struct Sessions {
-    /// Ids, titles, or starts of ids
+    /// Ids, titles or starts of ids, or - to read them from standard input
     #[arg(value_name = "SESSION", required = true)]
     names: Vec<String>,
 }
 
 #[derive(Args)]
 pub struct Selection {
-    /// Ids, titles, or starts of ids
+    /// Ids, titles or starts of ids, or - to read them from standard input
     #[arg(value_name = "SESSION")]
     names: Vec<String>,
     /// Let a filter archive conversations that have not ended
@@ -41,7 +41,7 @@ impl Sessions {
 
 /// All names are resolved before anything changes, so that one mistake changes nothing.
 fn named(context: &Context, names: &[String]) -> Result<Vec<Conversation>> {
-    names.iter().map(|name| Ok(context.locate(name, Naming::Plain)?.1.conversation)).collect()
+    context.names(names)?.iter().map(|name| Ok(context.locate(name, Naming::Plain)?.1.conversation)).collect()
 }
 
 impl Selection {

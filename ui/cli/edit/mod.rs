@@ -1,4 +1,4 @@
-//! `resume`, `title`, `pin`, `tag`, `archive` and `branch`: the small actions on conversations.
+//! `resume`, `title`, `pin`, `tag`, `note`, `archive` and `branch`: the small actions on conversations.
 
 mod branch;
 mod flags;
@@ -43,7 +43,19 @@ pub enum Command {
     /// Take tags off a conversation
     #[command(after_help = examples::UNTAG)]
     Untag(tags::TagArgs),
-    /// Put conversations out of the list, by name or by filter
+    /// Set, clear or show a note on a conversation, which searches find too
+    #[command(after_help = examples::NOTE)]
+    Note {
+        /// An id, a title, or the start of an id
+        session: String,
+        /// The new note
+        #[arg(value_name = "TEXT")]
+        words: Vec<String>,
+        /// Remove the note
+        #[arg(long, conflicts_with = "words")]
+        clear: bool,
+    },
+    /// Hide conversations from the list, by name or by filter
     #[command(after_help = examples::ARCHIVE)]
     Archive(Box<Selection>),
     /// Bring archived conversations back, by name or by filter
@@ -69,6 +81,9 @@ impl Command {
             Self::Resume(args) => args.run(context),
             Self::Title { session, words, clear } => {
                 title::run(context, &session, (clear || !words.is_empty()).then(|| words.join(" ")))
+            }
+            Self::Note { session, words, clear } => {
+                tags::note(context, &session, (clear || !words.is_empty()).then(|| words.join(" ")))
             }
             Self::Pin(it) => it.pin(context, true),
             Self::Unpin(it) => it.pin(context, false),

@@ -8,7 +8,11 @@ use crate::cli::{Context, Exit};
 use crate::text;
 
 pub fn run(context: &Context, session: &str, title: Option<String>) -> Result<Exit> {
-    let (source, named) = context.locate(session, Naming::Plain)?;
+    let (source, named) = if title.is_some() {
+        context.locate(session, Naming::Plain)
+    } else {
+        context.locate_to_read(session)
+    }?;
     let row = named.conversation;
     let Some(title) = title else {
         return context.print(&row, text::one_line(row.title.as_deref().unwrap_or_default()));

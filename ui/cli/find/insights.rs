@@ -3,45 +3,69 @@
 use clap::Args;
 use petasos::Result;
 use petasos::model::Archived;
-use petasos::query::insights::{Group, Insights, Usage};
+use petasos::query::insights::{Booking, Group, Insights, Usage};
 use petasos::service::questions;
 use serde_json::{Map, Value, json};
 
 use super::{BOLD, styled};
 use crate::cli::filters::{ArchivedArgs, FilterArgs};
 use crate::cli::table::{Fit, Table};
-use crate::cli::{Context, Exit, output, table};
+use crate::cli::{Context, Exit, output, report, table};
 use crate::format::{compact, cost};
-use crate::{format, text};
+use crate::{format, text, wording};
 
 /// A terminal shows this many rows of each table.
 const TOP: usize = 8;
+const USUAL_DAYS: u32 = 30;
 const LATEST_DAYS: usize = 14;
 const BAR_CELLS: usize = 14;
 
 #[derive(Args)]
 pub struct InsightsArgs {
-    /// Count the sessions that began in this many days, or 0 for all time
-    #[arg(long, value_name = "N", default_value = "30")]
-    days: u32,
+    /// The period, or 0 for all time [default: 30, or all time if a filter asks for older conversations]
+    #[arg(long, value_name = "N")]
+    days: Option<u32>,
+    /// When use counts
+    #[arg(long, value_enum, default_value = "start")]
+    by: By,
     #[command(flatten)]
     archived: ArchivedArgs,
     #[command(flatten)]
     filters: FilterArgs,
 }
 
+#[derive(Clone, Copy, clap::ValueEnum)]
+enum By {
+    /// When its session began, as in `hermes insights`
+    Start,
+    /// When it happened, compared with the period before
+    Activity,
+}
+
 impl InsightsArgs {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let mut filter = self.filters.to_filter(context)?;
         filter.archived = self.archived.choice(Archived::Include);
-        let answers = context.ask_all(questions::Insights { days: self.days, filter })?;
+        let usual_start = context.clock.now() - f64::from(USUAL_DAYS + 1) * 86_400.0;
+        let reaches_back = filter.active_before.or(filter.started_before).is_some()
+            || filter.active_since.or(filter.started_since).is_some_and(|at| at < usual_start);
+        let days = self.days.unwrap_or(if reaches_back { 0 } else { USUAL_DAYS });
+        let booking = match self.by {
+            By::Start => Booking::Start,
+            By::Activity => Booking::Activity,
+        };
+        let answers = context.ask_all(questions::Insights { booking, days, filter })?;
         let insights = &answers.found;
         if context.options.json {
-            output::json(&as_json(insights, self.days))?;
+            output::json(&as_json(insights, days))?;
         } else if output::terminal_width().is_none() {
             output::raw(&tab_separated(insights))?;
+            wording::remarks(insights, days)
+                .iter()
+                .filter(|_| insights.older_active + insights.estimated_sessions > 0)
+                .for_each(report::note);
         } else {
-            draw(context, insights, self.days)?;
+            draw(context, insights, days)?;
         }
         answers.exit()
     }
@@ -78,6 +102,10 @@ fn as_json(insights: &Insights, days: u32) -> Value {
         "by_cron_job": insights.by_cron_job,
         "by_workspace": insights.by_workspace,
         "costliest": insights.costliest,
+        "older_active": insights.older_active,
+        "estimated_sessions": insights.estimated_sessions,
+        "previous": insights.previous.as_ref().map(|previous| &previous.total),
+        "changes": insights.changes(),
     })
 }
 
@@ -117,7 +145,9 @@ fn draw(context: &Context, insights: &Insights, days: u32) -> Result<()> {
     } else {
         format!("The last {}", format::counted(days.into(), "day"))
     };
+    let remarks = || wording::remarks(insights, days).iter().try_for_each(output::line);
     if insights.total.sessions == 0 {
+        remarks()?;
         return output::line(format!(
             "{period}: no sessions.{}",
             if days > 0 { " --days 0 counts all time." } else { "" }
@@ -125,6 +155,20 @@ fn draw(context: &Context, insights: &Insights, days: u32) -> Result<()> {
     }
     output::raw(&(styled(context, BOLD, &period) + "\n"))?;
     table::print_pairs(&totals(&insights.total))?;
+    remarks()?;
+    let mut changes = Table::default();
+    for change in insights.changes() {
+        changes.add([
+            ("What changed", Fit::Cut, text::cut(&change.label, 48)),
+            ("Kind", Fit::Optional, change.kind.replace('_', " ")),
+            ("Before", Fit::Number, wording::amount(insights, &change.before)),
+            ("Now", Fit::Number, wording::amount(insights, &change.now)),
+            ("Change", Fit::Number, wording::difference(insights, &change)),
+        ]);
+    }
+    if !changes.is_empty() {
+        section(context, &changes, 0)?;
+    }
     let latest = &insights.by_day[insights.by_day.len().saturating_sub(LATEST_DAYS)..];
     let rows: Vec<_> =
         latest.iter().map(|day| (day.date.strftime("%a %Y-%m-%d").to_string(), day.usage)).collect();

@@ -1,9 +1,10 @@
-//! `search`, `tree`, `insights` and `profiles`.
+//! `search`, `views`, `tree`, `insights` and `profiles`.
 
 mod insights;
 mod profiles;
 mod search;
 mod tree;
+mod views;
 
 pub use search::with_negations_as_words;
 
@@ -18,6 +19,9 @@ pub enum Command {
     /// Find conversations by their titles and by anything said or done in them
     #[command(after_help = examples::SEARCH)]
     Search(Box<search::SearchArgs>),
+    /// List, save or remove searches that have a name
+    #[command(after_help = examples::VIEWS)]
+    Views(views::ViewsArgs),
     /// Draw a conversation's family: continuations, branches, subagents and resets
     #[command(after_help = examples::TREE)]
     Tree {
@@ -36,6 +40,7 @@ impl Command {
     pub fn run(self, context: &Context) -> Result<Exit> {
         match self {
             Self::Search(args) => args.run(context),
+            Self::Views(args) => args.run(context),
             Self::Tree { session } => tree::run(context, &session),
             Self::Insights(args) => args.run(context),
             Self::Profiles => profiles::run(context),

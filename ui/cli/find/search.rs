@@ -11,7 +11,7 @@ use petasos::{Error, Result};
 
 use super::{BOLD, DIM, styled};
 use crate::cli::filters::{ArchivedArgs, FilterArgs, Limit};
-use crate::cli::{Context, Exit, filters, output, report};
+use crate::cli::{Context, Exit, filters, output, report, rows};
 use crate::leads::{self, Remedies};
 use crate::{format, text, wording};
 
@@ -21,8 +21,11 @@ const ROLE_CELLS: usize = 9;
 #[derive(Args)]
 pub struct SearchArgs {
     /// The words to find
-    #[arg(required = true)]
+    #[arg(required_unless_present = "view")]
     query: Vec<String>,
+    /// Run this saved search, with any further words
+    #[arg(long, value_name = "NAME", conflicts_with = "regex")]
+    view: Option<String>,
     /// How many conversations to show, or -1 for all
     #[arg(long, value_name = "N", default_value = "20", value_parser = filters::limit, allow_negative_numbers = true)]
     limit: Limit,
@@ -60,7 +63,9 @@ enum Sort {
 }
 
 impl SearchArgs {
-    pub fn run(self, context: &Context) -> Result<Exit> {
+    pub fn run(mut self, context: &Context) -> Result<Exit> {
+        self.query
+            .extend(self.view.as_deref().map(|name| super::views::query_of(context, name)).transpose()?);
         let mut filter = self.filters.to_filter(context)?;
         filter.archived = self.archived.choice(Archived::Include);
         let (line, sources_of_flags) =
@@ -177,7 +182,7 @@ fn block(context: &Context, found: &Found, matcher: &Matcher, width: usize) -> S
     let label = text::cut(if row.label().is_empty() { "(empty)" } else { row.label() }, width);
     let facts = [
         Some(row.id.clone()),
-        context.options.all_profiles.then(|| row.profile.clone()),
+        rows::place(context, row),
         Some(text::cut(&row.source, 12)),
         Some(format::age(row.last_active, context.clock.now())),
         row.pinned.then(|| "pinned".to_owned()),
@@ -213,7 +218,7 @@ fn marked(context: &Context, matcher: &Matcher, line: &str, style: Option<&str>)
 pub fn with_negations_as_words(arguments: &[OsString]) -> Vec<OsString> {
     let mut is_in_search = false;
     let as_word = |argument: &OsString| {
-        is_in_search = argument == "search" || is_in_search && argument != "--";
+        is_in_search = argument == "search" || argument == "views" || is_in_search && argument != "--";
         match argument.to_str() {
             Some(word) if is_in_search && word.starts_with('-') && Query::is_filter_word(word) => {
                 format!(" {word}").into()

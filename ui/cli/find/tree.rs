@@ -9,7 +9,8 @@ use crate::cli::{Context, Exit, output, report, table};
 use crate::{format, text};
 
 pub fn run(context: &Context, name: &str) -> Result<Exit> {
-    let family = context.ask(questions::Tree { name: name.into() })?;
+    let (source, named) = context.locate_to_read(name)?;
+    let family = context.ask_in(&source, questions::Tree { name: named.segment_id })?;
     if context.options.json {
         output::raw(&nested_json(&family.nodes))?;
     } else {

@@ -33,7 +33,10 @@ impl KeepArgs {
         if filter.has_conditions() && !self.names.is_empty() {
             return Err(Error::usage("give either sessions or filters"));
         }
-        let named = self.names.iter().map(|name| Ok(context.locate(name, Naming::Plain)?.1.conversation));
+        let named = context
+            .names(&self.names)?
+            .into_iter()
+            .map(|name| Ok(context.locate(&name, Naming::Plain)?.1.conversation));
         let (named, sources) = (named.collect::<Result<Vec<_>>>()?, context.sources()?);
         if self.restore {
             return restore(context, named);

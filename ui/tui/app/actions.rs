@@ -8,8 +8,8 @@ use petasos::{Error, Result};
 use super::list::Within;
 use super::{App, Content, Focus, Mode, Notice, RowKey, events};
 use crate::commands::{Command, View};
-use crate::tui::{Effect, Outcome, Pace, Purpose, Question, Row, Summary, Target, Task};
-use crate::{format, wording};
+use crate::tui::{Effect, Outcome, Outlet, Pace, Purpose, Question, Read, Row, Summary, Target, Task};
+use crate::wording;
 
 impl App {
     pub(super) fn act(&mut self, command: Command, argument: &str) {
@@ -38,11 +38,23 @@ impl App {
                 self.focus = Focus::Transcript;
                 self.reading.as_ref().and_then(|reading| reading.failure.clone()).map_or(Ok(()), Err)?;
             }
-            Command::Mark => {
-                self.single_row()?;
-                self.list.toggle_mark();
-                self.list.move_by(1);
-            }
+            Command::Mark => self.toggle_mark()?,
+            Command::MarkRange => self.mark_range()?,
+            Command::MarkAll => self.mark_all()?,
+            Command::Details => self.ask(Read::Details(self.selected()?), Pace::Now),
+            Command::Goto => self.go_to(argument)?,
+            Command::Diff => self.diff(argument)?,
+            Command::CopyAll => self.ask(Read::Markdown(self.selected()?, Outlet::Clipboard), Pace::Now),
+            Command::Edit => self.ask(Read::Markdown(self.selected()?, Outlet::Editor), Pace::Now),
+            Command::Note => match (self.only_target("a note")?, given) {
+                (target, Some(text)) => self.start_on_marks(
+                    "note",
+                    Task::Note(target.into(), if text == "--clear" { String::new() } else { text }),
+                ),
+                (Target { row, .. }, None) => {
+                    self.say(row.note.unwrap_or("It has no note. /note TEXT gives it one.".into()))
+                }
+            },
             Command::CopyId => {
                 let id = self.selected()?.row.id;
                 self.say(format!("Copied {id}."));
@@ -155,27 +167,6 @@ impl App {
         self.ids_by_source().map(|ids| self.start_on_marks(verb, Task::Flag(ids, flag)))
     }
 
-    /// Marks outlast a search and a scroll, so the user is asked before a task takes rows that are out of sight.
-    pub(super) fn start_on_marks(&mut self, verb: &'static str, task: Task) {
-        const NAMES_SHOWN: usize = 8;
-        let (marked, hidden) = (&self.list.marked, self.list.marks_out_of_sight());
-        if hidden == 0 {
-            return self.start(task);
-        }
-        let mut names: Vec<_> = marked.iter().take(NAMES_SHOWN).map(wording::quoted).collect();
-        names
-            .extend((marked.len() > NAMES_SHOWN).then(|| format!("and {} more", marked.len() - NAMES_SHOWN)));
-        let (count, are) = (
-            format::counted(marked.len() as u64, "marked conversation"),
-            if hidden == 1 { "is" } else { "are" },
-        );
-        let text = vec![
-            format!("/{verb} applies to {count}, of which {hidden} {are} not on the screen."),
-            names.join("\n"),
-        ];
-        self.confirm(Question::new("Use the marked conversations?", text, verb, task));
-    }
-
     fn enter(&mut self) -> Result<()> {
         if self.list.failure().is_some() {
             self.open_view(View::Doctor);
@@ -232,7 +223,8 @@ impl App {
     fn single_row(&self) -> Result<Target> {
         if self.focus == Focus::List && self.list.selected().is_some_and(Row::is_job) {
             return Err(Error::usage("this row stands for all runs of a cron job").with_hint(format!(
-                "press {} to open it, and choose among the runs",
+                "{} marks them all, and {} opens them",
+                self.keys.in_prose(Command::Mark),
                 self.keys.in_prose(Command::Enter)
             )));
         }
@@ -264,7 +256,12 @@ impl App {
         match outcome {
             Ok(Outcome::Changed(summary)) => self.on_changed(*summary),
             Ok(Outcome::ReadyForHermes(source, chat)) => return self.apply(Effect::HandOver(source, chat)),
-            Ok(Outcome::Ask(question)) => self.put(question),
+            Ok(Outcome::Ask(mut question)) => {
+                let takes_marks = matches!(*question.task, Task::Remove(_) | Task::Move { .. })
+                    && self.view.lists_conversations();
+                question.text.extend(self.unseen_marks().filter(|_| takes_marks));
+                self.put(question)
+            }
             Ok(Outcome::Tell(title, text)) => self.show(title, Content::Paragraphs(text)),
             Ok(Outcome::Unanswered(prompt, error)) => {
                 if self.prompt.text() == self.list.search {
@@ -278,6 +275,8 @@ impl App {
         }
         if wrote {
             self.quick_check_due = !self.problems.is_empty();
+            self.vocabulary = None;
+            self.ask(Read::Views(self.sources.clone()), Pace::Now);
             self.list.recount();
             self.reload(Pace::Now);
         }

@@ -5,6 +5,7 @@ use petasos::service::BySource;
 use petasos::service::questions::Present;
 
 use super::{App, Content};
+use crate::commands::Command;
 use crate::render::Page;
 use crate::tui::{Contents, Msg, Pace, Read};
 use crate::wording;
@@ -29,12 +30,33 @@ impl App {
                 self.show("Status", Content::Facts(facts));
             }
             (Msg::Profiles(Ok(profiles)), _) => self.profiles = profiles,
-            (Msg::Profiles(Err(error)), _) => self.fail(error),
+            (
+                Msg::Profiles(Err(error))
+                | Msg::Views(Err(error))
+                | Msg::Markdown(Err(error), _)
+                | Msg::Diff(Err(error))
+                | Msg::Edited(Err(error)),
+                _,
+            ) => self.fail(error),
+            (Msg::Job(job), _) => self.list.job = job,
+            (Msg::Details(facts), _) => self.show("Details", Content::Facts(facts)),
+            (Msg::Views(Ok(views)), _) => self.views = views,
+            (Msg::Marks(answer), _) => self.on_marks(answer),
+            (Msg::Markdown(Ok(text), outlet), _) => self.send_to(outlet, &text),
+            (Msg::Diff(Ok(lines)), _) => self.show("From where they part", Content::Lines(lines)),
+            (Msg::Edited(Ok(Some(path))), _) => {
+                self.say(format!("The conversation is unchanged. Your edited copy is {}", path.display()))
+            }
+            (Msg::Contents(outline, landmarks), Some(reading)) => {
+                reading.on_contents(&outline, landmarks);
+                if self.palette.as_ref().is_some_and(|it| it.offers(Command::Goto) && it.choices.is_empty()) {
+                    self.update_palette();
+                }
+            }
             (Msg::Painted(painted), _) => self.colours.add(painted),
             (Msg::Completions(rows), _) => self.offer_conversations(&rows),
             (Msg::Outlined(answer), Some(reading)) => {
-                let page = Page { width: 0, theme: self.theme, clock: self.clock.clone() };
-                reading.on_outline(answer, page, &mut self.jobs);
+                reading.on_outline(answer, Page::new(0, self.theme, &self.clock), &mut self.jobs);
             }
             (Msg::Cards(outline, answer), Some(reading)) => reading.on_cards(&outline, answer),
             (Msg::Found(outline, answer), Some(reading)) => reading.on_found(&outline, answer),
@@ -68,6 +90,10 @@ impl App {
             let pace = if self.list.take_recount() { Pace::Now } else { Pace::Refresh };
             self.ask(Read::Tally(self.sources.clone(), request), pace);
             self.ask(Read::Expiry(self.sources.clone()), pace);
+        }
+        if let Some(job) = self.list.job_id().map(str::to_owned) {
+            let pace = if self.list.shown_job().is_some() { Pace::Refresh } else { Pace::Now };
+            self.ask(Read::Job(self.sources.clone(), job), pace);
         }
         if std::mem::take(&mut self.quick_check_due) {
             self.ask(Read::QuickCheck(self.sources.clone()), Pace::Now);

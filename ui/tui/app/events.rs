@@ -232,7 +232,7 @@ impl App {
 
 pub(super) fn unknown_command(line: &str) -> Error {
     let name = line.trim_start_matches('/').split(' ').next().unwrap_or_default();
-    let hint = match palette::commands_like(name, 1).first() {
+    let hint = match palette::command_meant(name) {
         Some(slash) => format!("did you mean {}? A lone / lists them all", slash.usage()),
         None => "a lone / lists them all".to_owned(),
     };

@@ -4,7 +4,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::App;
-use crate::commands::{Place, SLASH_COMMANDS};
+use crate::commands::{Command, Place, SLASH_COMMANDS};
 use crate::{render, text};
 
 /// With room for both, the keys are at the left and the rest is at the right.
@@ -19,13 +19,15 @@ const SEARCHES: &[(&str, &str)] = &[
     ("since:monday", "Also before:, with 7d, 3mo or a date"),
     ("source:cli,telegram", "Also role:, model:, in:DIR and title:"),
     ("tool:patch cost:>1", "Also job:, branch: and tag:"),
-    ("is:pinned", "Also is:archived and is:kept"),
+    ("edited:main.rs ran:make", "It changed that file; it ran that command"),
+    ("is:failed", "Also running, pinned, archived and kept"),
     ("regex:exit \\d+", "A regular expression"),
     ("up", "On the first row, an earlier search"),
 ];
 
 const SIGNS: &[(&str, &str)] = &[
-    ("●", "Open, and active in the last ten minutes"),
+    ("● ○ ◌", "At work; open and idle; perhaps running"),
+    ("✗", "Its last turn or run failed"),
     ("★ ✓ ◇", "Pinned; marked; only in the kept store"),
     ("└ ↳", "A branch, under its parent or apart from it"),
     ("×3", "Compressed into three segments"),
@@ -42,12 +44,33 @@ pub fn lines(width: usize, app: &App) -> Vec<Line<'static>> {
         let bound = app.keys.entries(place).filter(|entry| !entry.keys.is_empty());
         bound.map(|entry| (entry.key_names(), entry.action.help.to_owned())).collect()
     };
+    let key = |command| app.keys.letter(command).map_or("?".into(), |key| key.to_string());
+    let anywhere = |command| app.keys.key(command, Place::Anywhere).map_or("?".into(), |key| key.to_string());
+    let then = |keys: &[String]| keys.join(" ");
+    let tasks = vec![
+        ("type".to_owned(), "Search everything".to_owned()),
+        (anywhere(Command::Enter), "Resume it in Hermes".into()),
+        (
+            then(&[anywhere(Command::SwitchPane), key(Command::NextCode), key(Command::Copy)]),
+            "Read it, pick code, copy it".into(),
+        ),
+        ("in:NAME".into(), "Show one project".into()),
+        (
+            then(&[anywhere(Command::MarkAll), anywhere(Command::Palette)]),
+            "Mark all, then run a command".into(),
+        ),
+        (anywhere(Command::Sort), "Sort by start, cost or length".into()),
+        ("/activity".into(), "See what runs and what failed".into()),
+    ];
     let keys = |width| {
+        let start = section("To begin", tasks.clone(), width);
         let anywhere = section("Keys. Any other text is a search.", bindings(Place::Anywhere), width);
-        [anywhere, section("In the transcript", bindings(Place::Transcript), width)].concat()
+        [start, anywhere, section("In the transcript", bindings(Place::Transcript), width)].concat()
     };
     let rest = |width| {
-        let commands = SLASH_COMMANDS.iter().map(|it| (it.usage(), it.description())).collect();
+        // The palette shows the arguments and the other names.
+        let commands =
+            SLASH_COMMANDS.iter().map(|it| (format!("/{}", it.names[0]), it.help.to_owned())).collect();
         [
             section("Searching", fixed(SEARCHES), width),
             section("Commands", commands, width),

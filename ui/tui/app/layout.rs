@@ -1,12 +1,16 @@
 //! Where everything is on the screen. It is part of the state, since scrolling and the mouse need it.
 
+use petasos::model::Outcome;
+use petasos::query::jobs::Run;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Margin, Rect};
+use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 
 use super::{App, Focus, Notice};
 use crate::commands::View;
-use crate::tui::reports::Report;
+use crate::theme::Theme;
+use crate::tui::reports::{self, Report};
 use crate::{format, render, text, wording};
 
 /// Below this width the two panes become one.
@@ -22,6 +26,8 @@ pub struct Layout {
     pub body: Rect,
     /// A pane that is not shown has an empty area.
     pub list: Rect,
+    /// What stands above the runs of a cron job.
+    pub job_lines: Vec<Line<'static>>,
     pub transcript: Rect,
     pub banner: Rect,
     pub banner_lines: Vec<Line<'static>>,
@@ -36,6 +42,7 @@ impl Layout {
         let rows = [Length(1), Fill(1), Length(banner_lines.len() as u16), Length(1)];
         let [header, body, banner, prompt] = ratatui::layout::Layout::vertical(rows).areas(screen);
         let list_width = match app.focus {
+            Focus::Transcript if app.is_wide => 0,
             _ if body.width >= TWO_PANES && app.reading.is_some() => {
                 (body.width / 20 * 9).clamp(48, WIDEST_LIST)
             }
@@ -44,12 +51,23 @@ impl Layout {
         };
         let list = Rect { width: list_width, ..body };
         let transcript = Rect { x: list.right(), width: body.width - list_width, ..body };
-        Self { header, tabs: tabs(app, header), body, list, transcript, banner, banner_lines, prompt }
+        Self {
+            header,
+            tabs: tabs(app, header),
+            body,
+            list,
+            job_lines: job_lines(app, list.width.saturating_sub(4).into()),
+            transcript,
+            banner,
+            banner_lines,
+            prompt,
+        }
     }
 
     pub fn list_rows(&self) -> Rect {
         let rows = self.list.inner(Margin::new(1, 0));
-        Rect { y: self.body.y + 1, height: self.body.height.saturating_sub(2), ..rows }
+        let above = 1 + self.job_lines.len() as u16;
+        Rect { y: self.body.y + above, height: self.body.height.saturating_sub(above + 1), ..rows }
     }
 
     /// Inside the border, and the column for the cursor.
@@ -72,15 +90,75 @@ impl ReportAreas {
         let if_so = |wanted: bool, height: u16| Length(if wanted { height } else { 0 });
         let has_details = report.entries().any(|(_, entry)| !entry.details.is_empty());
         let [totals, charts, entries, details] = ratatui::layout::Layout::vertical([
-            if_so(!report.totals.is_empty() && inner.height > 6, 2),
+            if_so(
+                !report.totals.is_empty() && inner.height > 6,
+                totals_lines(report, inner.width.saturating_sub(2).into(), Theme::MONO).len() as u16 + 1,
+            ),
             if_so(report.chart.is_some() && inner.height >= CHART_HEIGHT + 8, CHART_HEIGHT),
             Fill(1),
-            if_so(has_details && inner.height > DETAILS_HEIGHT + 2, DETAILS_HEIGHT),
+            if_so(
+                has_details && inner.height > DETAILS_HEIGHT + 2,
+                if report.is_brief { 4 } else { DETAILS_HEIGHT },
+            ),
         ])
         .areas(inner);
         let padded = |area: Rect| area.inner(Margin::new(1, 0));
         Self { totals: padded(totals), charts: padded(charts), entries, details: padded(details) }
     }
+
+    pub fn totals_lines(&self, report: &Report, theme: Theme) -> Vec<Line<'static>> {
+        totals_lines(report, self.totals.width.into(), theme)
+    }
+}
+
+/// A value stays on one line with its name.
+fn totals_lines(report: &Report, width: usize, theme: Theme) -> Vec<Line<'static>> {
+    let mut lines = Vec::<Line>::new();
+    for (name, value) in &report.totals {
+        let spans = [
+            Span::styled(value.clone(), Style::new().bold()),
+            Span::styled(format!(" {name}  "), theme.faint()),
+        ];
+        match lines.last_mut().filter(|line| line.width() + text::width(value) + name.len() < width) {
+            Some(line) => line.spans.extend(spans),
+            None => lines.push(Vec::from(spans).into()),
+        }
+    }
+    lines.extend(
+        render::wrap(&[Span::styled(&report.remarks, theme.faint())], width)
+            .into_iter()
+            .filter(|line| line.width() > 0),
+    );
+    lines
+}
+
+fn job_lines(app: &App, width: usize) -> Vec<Line<'static>> {
+    let Some(job) = app.list.shown_job().filter(|_| app.size.height > 10) else { return Vec::new() };
+    let (theme, schedule) = (app.theme, reports::activity::schedule(job, &app.clock));
+    let tint =
+        |run: &Run| if run.outcome == Some(Outcome::Failed) { theme.error().bold() } else { theme.good() };
+    let strip =
+        job.latest_runs.iter().rev().map(|run| Span::styled(wording::run_sign(run), tint(run))).collect();
+    let totals = job.cost_usd.iter().fold(wording::runs(job.runs, job.failed), |runs, cost| {
+        format!("{runs} · {}", format::dollars(*cost))
+    });
+    // The error of a run that has no row.
+    let unseen = job
+        .latest_runs
+        .first()
+        .filter(|run| run.session_id.is_none())
+        .and_then(|run| run.error.as_ref())
+        .or(job.delivery_error.as_ref());
+    let lines = [
+        Some(render::spread(
+            vec![Span::styled(schedule, if job.overdue { theme.warning() } else { Style::new() })],
+            Vec::new(),
+            width,
+        )),
+        Some(render::spread(strip, vec![Span::styled(totals, theme.faint())], width)),
+        unseen.map(|error| render::spread(vec![Span::styled(error, theme.error())], Vec::new(), width)),
+    ];
+    lines.into_iter().flatten().collect()
 }
 
 fn tabs(app: &App, header: Rect) -> Vec<(View, String, Rect)> {

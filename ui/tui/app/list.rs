@@ -1,15 +1,16 @@
 //! The list of conversations: what it asks for, which row is selected, and which are in sight.
 
 use petasos::model::{Archived, Conversation, Filter, Key, SourceId};
+use petasos::query::jobs::Job;
 use petasos::query::search::{Matcher, Partial};
-use petasos::query::{ListRequest, Tally};
+use petasos::query::{ListRequest, Order, Tally};
 use petasos::service::questions::Step;
 use petasos::service::{BySource, Source};
 use petasos::{Clock, Error, Result};
 
 use crate::commands::View;
 use crate::format;
-use crate::tui::{Contents, Row, RowKind, Rows};
+use crate::tui::{Arrangement, Contents, Row, RowKind, Rows};
 
 const FIRST_ROWS: usize = 64;
 /// More rows are read when the selection or the screen comes this near to the last.
@@ -100,6 +101,10 @@ pub struct List {
     wanted: Option<Wanted>,
     top: usize,
     pub marked: Vec<Conversation>,
+    /// The rows that are to be marked are being read.
+    pub is_marking: bool,
+    pub arrangement: Arrangement,
+    pub job: Option<Box<Job>>,
     pub lines: Vec<ListLine>,
 }
 
@@ -128,7 +133,20 @@ impl List {
     pub fn request(&self, filter: Filter, view: View) -> ListRequest {
         let mut request = ListRequest::from(filter);
         request.fold_cron = request.filter.cron_job.is_none() && view != View::Pinned;
+        (request.order, request.grouping) = (self.arrangement.order, self.arrangement.grouping);
         request
+    }
+
+    /// The id of the cron job whose runs these are.
+    pub fn job_id(&self) -> Option<&str> {
+        match &self.narrowing.as_ref()?.within {
+            Within::Filter(filter) => filter.cron_job.as_deref(),
+            Within::Family(..) => None,
+        }
+    }
+
+    pub fn shown_job(&self) -> Option<&Job> {
+        self.job.as_deref().filter(|job| self.job_id() == Some(&job.id))
     }
 
     /// What to read next. A wish for older hits is passed on once.
@@ -177,7 +195,7 @@ impl List {
 
     /// Whether a command would act on a row that is about to be replaced, or on none too early.
     pub fn is_unsettled(&self) -> bool {
-        self.loading || self.is_searching() && self.rows().is_empty()
+        self.loading || self.is_marking || self.is_searching() && self.rows().is_empty()
     }
 
     /// Starts over for another request. The old rows stay on the screen until the new ones come.
@@ -232,9 +250,11 @@ impl List {
         self.pinned
     }
 
-    pub fn runs_of(&self, row: &Conversation) -> Option<u64> {
-        let (_, tally) = self.tallies.as_ref()?.iter().find(|(source, _)| source.id == row.origin)?;
-        tally.runs_by_job.get(row.cron_job()?).copied()
+    /// The runs of the row's job, and how many of them failed.
+    pub fn runs_of(&self, row: &Conversation) -> Option<(u64, u64)> {
+        let ((_, tally), job) =
+            (self.tallies.as_ref()?.iter().find(|(source, _)| source.id == row.origin)?, row.cron_job()?);
+        Some((*tally.runs_by_job.get(job)?, *tally.failed_by_job.get(job)?))
     }
 
     pub fn recount(&mut self) {
@@ -324,27 +344,6 @@ impl List {
         }
     }
 
-    pub fn marks_out_of_sight(&self) -> usize {
-        let shown = self.lines.iter().filter_map(|line| match line {
-            ListLine::Row(index) => self.rows().get(*index).filter(|row| !row.is_job()),
-            _ => None,
-        });
-        self.marked.len().saturating_sub(shown.filter(|row| self.is_marked(&row.conversation)).count())
-    }
-
-    pub fn is_marked(&self, row: &Conversation) -> bool {
-        self.marked.iter().any(|marked| marked.key() == row.key())
-    }
-
-    pub fn toggle_mark(&mut self) {
-        let Some(row) = self.selected().map(|row| row.conversation.clone()) else { return };
-        if self.is_marked(&row) {
-            self.marked.retain(|marked| marked.key() != row.key());
-        } else {
-            self.marked.push(row);
-        }
-    }
-
     /// Scrolls as little as brings the selection into sight, and lays out the lines.
     pub fn settle(&mut self, height: usize, clock: &Clock) {
         self.top = self.top.clamp(self.selected.saturating_sub(height), self.selected);
@@ -368,19 +367,25 @@ impl List {
         }
     }
 
+    fn heading_of(&self, row: &Row, clock: &Clock) -> Option<String> {
+        let (listing, Arrangement { order, grouping }) = (self.listing.as_ref()?, self.arrangement);
+        Some(match (grouping, order) {
+            _ if matches!(row.kind, RowKind::Node(..)) => return None,
+            _ if row.related_words.is_some() => listing.related_heading.clone(),
+            (Some(grouping), _) => grouping.name(&row.conversation).unwrap_or("No project").to_owned(),
+            (_, Order::Cost) => "The costliest first".into(),
+            (_, Order::Length) => "The longest first".into(),
+            (_, Order::Active) if listing.total.is_some() => "Matches".into(),
+            _ => format::day(order.value(&row.conversation), clock),
+        })
+    }
+
     fn lines_from(&self, top: usize, height: usize, clock: &Clock) -> Vec<ListLine> {
-        let (mut lines, mut day) = (Vec::new(), None);
-        let by_day = self.listing.as_ref().is_some_and(|listing| listing.total.is_none());
+        let (mut lines, mut above) = (Vec::new(), None);
         for (index, row) in self.rows().iter().enumerate().skip(top).take(height) {
-            let at = row.conversation.last_active;
-            let date = Some(at.map(|at| clock.local(at).date()));
-            if std::mem::replace(&mut day, date) != date && height > 2 && by_day {
-                lines.push(ListLine::Heading(format::day(at, clock)));
-            }
-            let is_first_related = row.related_words.is_some()
-                && (index == top || self.rows()[index - 1].related_words.is_none());
-            if let Some(listing) = self.listing.as_ref().filter(|_| is_first_related && height > 3) {
-                lines.push(ListLine::Heading(listing.related_heading.clone()));
+            let heading = self.heading_of(row, clock).filter(|_| height > 2);
+            if std::mem::replace(&mut above, heading.clone()) != heading {
+                lines.extend(heading.map(ListLine::Heading));
             }
             lines.push(ListLine::Row(index));
             lines.extend(matches!(row.kind, RowKind::Found(..)).then_some(ListLine::Snippet(index)));

@@ -2,12 +2,14 @@
 
 mod actions;
 mod answers;
+pub mod arranging;
 mod cleanup;
 mod events;
 mod help;
 mod history;
 mod layout;
 pub mod list;
+mod marks;
 pub mod modal;
 mod navigation;
 pub mod palette;
@@ -15,12 +17,14 @@ pub mod prompt;
 mod relocate;
 mod reports;
 mod resume;
+mod taking;
 
-use std::collections::VecDeque;
+use std::collections::{BTreeMap, VecDeque};
 
 use crossterm::event::Event;
 use petasos::model::{Archived, Conversation, Filter};
 use petasos::query::search::{Matcher, Query, Vocabulary};
+use petasos::query::tool_uses::Sought;
 use petasos::service::questions::Step;
 use petasos::service::{BySource, Catalog, Holder, Sources};
 use petasos::{Clock, Environment, Error, Progress, Result};
@@ -64,7 +68,7 @@ pub struct App {
     pub keys: Keymap,
     pub clock: Clock,
     pub purpose: Purpose,
-    environment: Environment,
+    pub environment: Environment,
     /// Those that are shown. There is at least one.
     pub sources: Sources,
     /// Every profile there is.
@@ -80,7 +84,7 @@ pub struct App {
     pub list: List,
     pub reading: Option<Reading>,
     /// The message and the search for which the transcript was opened.
-    opened_for: Option<(i64, Option<String>)>,
+    opened_for: (Option<i64>, Option<String>),
     colours: Colours,
     /// What the view shows, if it is not a list of conversations.
     pub report: Loaded<Report>,
@@ -88,6 +92,15 @@ pub struct App {
     report_line: usize,
     /// The period of Stats, once the user has chosen one. 0 is all time.
     days: Option<u32>,
+    activity_days: u32,
+    /// The chart of Stats shows cost, and not tokens.
+    pub charts_cost: bool,
+    /// What Files or Commands shows.
+    sought: Sought,
+    /// The transcript has the whole width while it has the focus.
+    pub is_wide: bool,
+    /// The saved searches.
+    views: BTreeMap<String, String>,
     /// The sources in which the doctor's cheap checks found problems, and how many.
     pub problems: BySource<usize>,
     /// The line that tells what Hermes will delete by itself.
@@ -144,11 +157,16 @@ impl App {
             palette: None,
             list: List::default(),
             reading: None,
-            opened_for: None,
+            opened_for: (None, None),
             colours: Colours::default(),
             report: None,
             report_line: 0,
             days: None,
+            activity_days: 1,
+            charts_cost: false,
+            sought: Sought::Files(None),
+            is_wide: false,
+            views: BTreeMap::new(),
             problems: Vec::new(),
             expiring: None,
             quick_check_due: true,
@@ -175,6 +193,7 @@ impl App {
         app.apply(Effect::Watch(app.sources.clone()));
         app.list.recount();
         app.ask(Read::Profiles, Pace::Now);
+        app.ask(Read::Views(app.sources.clone()), Pace::Now);
         let jobs = std::mem::take(&mut app.jobs);
         (app, jobs)
     }
@@ -184,6 +203,7 @@ impl App {
         match msg {
             Msg::Input(event) => self.on_input(event),
             Msg::Resized(size) => self.size = size,
+            Msg::Tick if self.report().is_some_and(|report| report.ticks) => self.load_report(Pace::Refresh),
             // A holder that crashed leaves no trace in the store's files.
             Msg::Tick if self.holder.is_some() => {
                 self.ask(Read::Presence(self.sources.clone()), Pace::Refresh)
@@ -225,6 +245,14 @@ impl App {
         let text = self.layout.transcript_text();
         if let Some(reading) = self.reading.as_mut().filter(|_| !text.is_empty()) {
             reading.settle(text.width.into(), text.height.into(), &mut self.colours, &mut self.jobs);
+            if reading.take_miss() {
+                self.say("There is no other code block or command that way.");
+                self.layout = Layout::of(self);
+            }
+        }
+        if self.focus == Focus::Transcript || self.palette.as_ref().is_some_and(|it| it.offers(Command::Goto))
+        {
+            self.jobs.extend(self.reading.as_mut().and_then(Reading::contents_job));
         }
         if !self.colours.wanted.is_empty() {
             let snippets = std::mem::take(&mut self.colours.wanted);
@@ -239,8 +267,9 @@ impl App {
             wanted.filter(|(id, _)| matches!(&selected.kind, RowKind::Node(node, _) if node.id == *id));
         let (row, opens_at) =
             (&selected.conversation, wanted.map(|(_, message)| *message).or(selected.opens_at()));
-        let sought = matches!(selected.kind, RowKind::Found(..)).then_some(&self.list.answered);
-        let origin = opens_at.map(|message| (message, sought.cloned()));
+        let sought = Some(&self.list.answered)
+            .filter(|it| !it.is_empty() && self.list.matcher(selected).is_some_and(|it| !it.is_empty()));
+        let origin = (opens_at, sought.cloned());
         match &mut self.reading {
             // While its search still runs, a better hit must not pull the page from under the reader.
             Some(reading)
@@ -251,8 +280,11 @@ impl App {
                 self.jobs.extend(was_compressed.then(|| reading.refresh()));
             }
             _ => {
-                let at_either_end =
-                    if row.is_recently_active(self.clock.now()) { Anchor::End } else { Anchor::Start };
+                let at_either_end = if row.running || row.is_recently_active(self.clock.now()) {
+                    Anchor::End
+                } else {
+                    Anchor::Start
+                };
                 let Ok(target) = self.target(row) else { return self.reading = None };
                 let (mut reading, job) =
                     Reading::open(target, opens_at.map_or(at_either_end, Anchor::Message));
@@ -287,7 +319,13 @@ impl App {
                 }
                 self.list.searches += 1;
                 let (query, profiles) = (self.query(filter).into(), self.profiles.clone());
-                Contents::Search { id: self.list.searches, query, step: Step::One, profiles }
+                Contents::Search {
+                    id: self.list.searches,
+                    query,
+                    step: Step::One,
+                    profiles,
+                    arrangement: self.list.arrangement,
+                }
             }
             Some(Within::Family(source, id)) => Contents::Family(source.clone(), id.clone()),
             _ => Contents::List(self.list.request(filter, self.view).into()),

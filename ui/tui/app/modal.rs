@@ -22,6 +22,8 @@ pub enum Content {
     /// Names and their values.
     Facts(Vec<(String, String)>),
     Paragraphs(Vec<String>),
+    /// Laid out for the whole width.
+    Lines(Vec<Line<'static>>),
     Question(Question),
 }
 
@@ -89,12 +91,14 @@ impl Sheet {
         let widest = match modal.content {
             Content::Help if usize::from(body.width) >= help::TWO_COLUMNS + 4 => 132,
             Content::Facts(_) => 96,
+            Content::Lines(_) => body.width,
             _ => 76,
         };
         let width = widest.min(body.width);
         let room = usize::from(width.saturating_sub(4));
         let lines = match &modal.content {
             Content::Help => help::lines(room, app),
+            Content::Lines(lines) => lines.clone(),
             Content::Facts(facts) => help::pairs(facts, room, theme.faint()),
             Content::Paragraphs(text) | Content::Question(Question { text, .. }) => {
                 let paragraphs: Vec<_> = text.iter().map(|it| render::wrap(&[it.into()], room)).collect();

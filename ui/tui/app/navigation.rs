@@ -1,13 +1,13 @@
 //! The commands that only move about: in the list, in the transcript, and between views.
 
 use petasos::Error;
+use petasos::model::Conversation;
 use petasos::service::{Source, Sources};
 
 use super::list::Within;
 use super::{App, Content, Focus, Mode, Narrowing, RowKey};
 use crate::commands::{Command, View};
-use crate::format;
-use crate::tui::{Effect, Pace, Read};
+use crate::tui::{Effect, Outlet, Pace, Read, Task};
 
 impl App {
     pub(super) fn run(&mut self, command: Command, argument: &str) {
@@ -36,6 +36,7 @@ impl App {
             }
             Command::Back => self.step_back(),
             Command::SwitchPane if self.focus == Focus::Transcript => self.focus = Focus::List,
+            Command::SwitchPane if self.view == View::Stats => self.charts_cost = !self.charts_cost,
             Command::NextView => {
                 let next = View::TABS.iter().skip_while(|view| **view != self.view).nth(1);
                 self.open_view(next.copied().unwrap_or(View::Sessions));
@@ -53,6 +54,15 @@ impl App {
             Command::Archived => self.open_view(View::Archived),
             Command::Stats => self.show_stats(argument).unwrap_or_else(|error| self.fail(error)),
             Command::Shorter | Command::Longer => self.change_period(command == Command::Longer),
+            Command::Activity => self.show_activity(argument).unwrap_or_else(|error| self.fail(error)),
+            Command::Jobs => self.open_view(View::Jobs),
+            Command::Files => self.show_tool_uses(View::Files, argument),
+            Command::Ran => self.show_tool_uses(View::Commands, argument),
+            Command::Sort => self.sort(argument).unwrap_or_else(|error| self.fail(error)),
+            Command::Group => self.group(argument).unwrap_or_else(|error| self.fail(error)),
+            Command::OpenView => self.open_saved_view(argument).unwrap_or_else(|error| self.fail(error)),
+            Command::SaveView => self.save_view(argument).unwrap_or_else(|error| self.fail(error)),
+            Command::DeleteView => self.start(Task::SetView(self.sources[0].clone(), argument.into(), None)),
             Command::Space => self.open_view(View::Space),
             Command::Secrets => self.open_view(View::Secrets),
             Command::Trash => self.open_view(View::Trash),
@@ -94,13 +104,15 @@ impl App {
                 self.prompt.set(Mode::Command, "/ask ");
                 self.update_palette();
             }
-            Command::Copy => {
-                let Some(text) = reading.current().map(|item| crate::text::for_clipboard(&item.text)) else {
-                    return true;
-                };
-                self.say(format!("Copied {}.", format::counted(text.chars().count() as u64, "character")));
-                self.apply(Effect::Copy(text));
+            Command::NextPrompt | Command::PreviousPrompt => {
+                reading.step_prompt(command == Command::NextPrompt)
             }
+            Command::NextCode | Command::PreviousCode => reading.pick(command == Command::NextCode),
+            Command::Raw => reading.toggle_raw(),
+            Command::Wide => self.is_wide = !self.is_wide,
+            Command::Copy => self.take_current(Outlet::Clipboard),
+            Command::EditMessage => self.take_current(Outlet::Editor),
+            Command::Back if reading.picked().is_some() => reading.unpick(),
             _ => return false,
         }
         true
@@ -239,6 +251,7 @@ impl App {
         self.list.marked.clear();
         self.list.restart(None);
         self.apply(Effect::Watch(self.sources.clone()));
+        self.ask(Read::Views(self.sources.clone()), Pace::Now);
         self.reload(Pace::Now);
     }
 
@@ -246,6 +259,11 @@ impl App {
     pub(super) fn current_source(&self) -> Source {
         let selected = self.list.selected().and_then(|row| self.target(&row.conversation).ok());
         selected.map_or_else(|| self.sources[0].clone(), |target| target.source)
+    }
+
+    /// Where a row is, if the list has rows from several places.
+    pub fn place_of(&self, row: &Conversation) -> String {
+        if self.sources.len() > 1 { row.profile.clone() } else { String::new() }
     }
 
     pub(super) fn profile_names(&self) -> Vec<&str> {

@@ -2,10 +2,12 @@
 
 use frizbee::{Config, Matcher};
 use petasos::export::Format;
+use petasos::query::contents::Landmark;
 
 use super::{App, Mode};
 use crate::commands::{Command, Completes, SLASH_COMMANDS, Slash};
 use crate::tui::{Pace, Read};
+use crate::wording;
 
 pub struct Choice {
     pub label: String,
@@ -39,6 +41,10 @@ pub struct Palette {
 }
 
 impl Palette {
+    pub fn offers(&self, command: Command) -> bool {
+        matches!(self.offer, Offer::Arguments(slash) if slash.command == command)
+    }
+
     pub fn move_by(&mut self, step: isize) {
         let count = self.choices.len() as isize;
         let from = self.selected.map_or(if step > 0 { -1 } else { 0 }, |selected| selected as isize);
@@ -50,7 +56,8 @@ impl Palette {
         let (slash, typed) = parse(line)?;
         let [only] = self.choices.as_slice() else { return None };
         let fits = !typed.is_empty() && only.label.to_lowercase().contains(&typed.to_lowercase());
-        (slash.command == Command::Resume && fits && typed.parse::<usize>().is_err()).then_some(only)
+        (matches!(slash.command, Command::Resume | Command::Diff) && fits && typed.parse::<usize>().is_err())
+            .then_some(only)
     }
 
     pub fn chosen(&self) -> Option<&Choice> {
@@ -65,12 +72,23 @@ pub fn parse(line: &str) -> Option<(&'static Slash, &str)> {
     Some((Slash::named(name)?, argument.trim()))
 }
 
+/// The command that a word was probably meant to be.
+pub fn command_meant(typed: &str) -> Option<&'static Slash> {
+    let slips = |slash: &Slash| {
+        slash.names.iter().map(|name| strsim::osa_distance(&typed.to_lowercase(), name)).min()
+    };
+    SLASH_COMMANDS
+        .iter()
+        .min_by_key(|slash| slips(slash))
+        .filter(|slash| slips(slash) <= Some(typed.len().div_ceil(4)))
+}
+
 /// The commands whose names fit `typed`, the best first.
-pub fn commands_like(typed: &str, typos: u16) -> Vec<&'static Slash> {
+fn commands_like(typed: &str) -> Vec<&'static Slash> {
     let names: Vec<_> =
         SLASH_COMMANDS.iter().flat_map(|slash| slash.names.iter().map(move |name| (*name, slash))).collect();
     let typed = typed.to_lowercase();
-    let mut matcher = Matcher::new(typed.as_str(), &Config::default().max_typos(Some(typos)));
+    let mut matcher = Matcher::new(typed.as_str(), &Config::default().max_typos(Some(0)));
     let mut matches = matcher.match_list(&names.iter().map(|(name, _)| *name).collect::<Vec<_>>());
     matches.sort_by_key(|it| (!it.exact, std::cmp::Reverse(it.score), it.index));
     let mut commands = Vec::<&Slash>::new();
@@ -88,7 +106,7 @@ impl App {
         let line = self.prompt.text().to_owned();
         self.palette = match line.strip_prefix('/') {
             Some(name) if self.prompt.mode != Mode::Find && !name.contains(' ') => {
-                let choices: Vec<_> = commands_like(name, 0).into_iter().map(command_choice).collect();
+                let choices: Vec<_> = commands_like(name).into_iter().map(command_choice).collect();
                 (!choices.is_empty()).then_some(Palette {
                     offer: Offer::Commands,
                     choices,
@@ -151,6 +169,15 @@ impl App {
                     .flat_map(|title| [offer(title, "the present title"), offer("--clear", "no title")])
                     .collect()
             }
+            Completes::OwnNote => {
+                let note = self.targets().ok().and_then(|mut targets| targets.pop()?.row.note);
+                note.iter()
+                    .flat_map(|note| [offer(note, "the present note"), offer("--clear", "no note")])
+                    .collect()
+            }
+            Completes::Words(words) => words.iter().map(|word| offer(word, "")).collect(),
+            Completes::Views => self.views.iter().map(|(name, query)| offer(name, query)).collect(),
+            Completes::Landmarks => return self.landmarks(slash, typed),
             Completes::Profiles => {
                 let names = self.profiles.iter().map(|source| offer(source.name.as_str(), ""));
                 names.chain([offer("all", "every profile at once")]).collect()
@@ -167,6 +194,28 @@ impl App {
         };
         choices.retain(|choice| choice.label.to_lowercase().contains(&typed.to_lowercase()));
         Palette { offer: Offer::Arguments(slash), choices, selected: None }
+    }
+
+    fn landmarks(&self, slash: &'static Slash, typed: &str) -> Palette {
+        let choices = self
+            .reading
+            .iter()
+            .flat_map(|reading| reading.landmarks().iter().map(|it| (reading.row(), it)))
+            .map(|(row, (id, landmark))| {
+                let (label, detail) = match landmark {
+                    Landmark::Prompt(line) => (format!("› {line}"), "prompt".to_owned()),
+                    Landmark::Use(what) => {
+                        let (subject, outcome) = wording::tool_use(what);
+                        (format!("  {}", wording::short_path(row, subject)), outcome)
+                    }
+                };
+                argument_choice(slash, &label, &format!("#{id}"), &detail)
+            });
+        let typed = typed.to_lowercase();
+        let choices: Vec<_> = choices
+            .filter(|it| it.label.to_lowercase().contains(&typed) || it.detail.starts_with(&typed))
+            .collect();
+        Palette { offer: Offer::Arguments(slash), selected: (!choices.is_empty()).then_some(0), choices }
     }
 
     pub(super) fn offer_conversations(&mut self, rows: &[petasos::model::Conversation]) {

@@ -1,6 +1,7 @@
 //! The views that are reports: asking for one, and following an entry.
 
 use petasos::query::space::Remedy;
+use petasos::query::tool_uses::{Sought, path_to_look_for};
 use petasos::service::{Source, Sources};
 use petasos::{Error, Result};
 
@@ -8,7 +9,7 @@ use super::list::Within;
 use super::{App, RowKey};
 use crate::commands::View;
 use crate::tui::job::Question;
-use crate::tui::reports::{Lead, PERIODS, Report, USUAL_PERIOD};
+use crate::tui::reports::{Lead, PERIODS, Report, USUAL_PERIOD, activity};
 use crate::tui::{Change, Pace, Read, Subject, Task};
 use crate::wording;
 
@@ -21,7 +22,7 @@ impl App {
         self.report.as_mut()?.as_mut().ok().filter(|_| !self.view.lists_conversations())
     }
 
-    /// Doctor, Space and Secrets read much of the store, so a change to it does not start them again.
+    /// Some reports read much of the store, and a change to it does not start those again.
     pub(super) fn load_report(&mut self, pace: Pace) {
         let subject = match self.view {
             View::Stats => Subject::Stats {
@@ -29,6 +30,15 @@ impl App {
                 days: self.days.unwrap_or(USUAL_PERIOD),
                 filter: self.base_filter.clone().into(),
             },
+            View::Activity => Subject::Activity {
+                sources: self.sources.clone(),
+                days: self.activity_days,
+                filter: self.base_filter.clone().into(),
+            },
+            View::Jobs => Subject::Jobs(self.sources.clone()),
+            View::Files | View::Commands if pace == Pace::Now => {
+                Subject::ToolUses(self.sources.clone(), self.sought.clone(), self.base_filter.clone().into())
+            }
             View::Trash => Subject::Trash(self.sources.clone()),
             View::Doctor if pace == Pace::Now => Subject::Doctor(self.ailing_source()),
             View::Secrets if pace == Pace::Now => Subject::Secrets(self.sources.clone()),
@@ -69,16 +79,55 @@ impl App {
         Ok(())
     }
 
-    pub(super) fn change_period(&mut self, longer: bool) {
-        let (span, now) = (|days: &u32| days.wrapping_sub(1), self.days.unwrap_or(USUAL_PERIOD));
-        let next = match longer {
-            true => PERIODS.iter().find(|it| span(it) > span(&now)),
-            false => PERIODS.iter().rfind(|it| span(it) < span(&now)),
-        };
-        if let Some(days) = next.filter(|_| self.view == View::Stats) {
-            self.days = Some(*days);
-            self.load_report(Pace::Now);
+    /// `/activity [DAYS]`
+    pub(super) fn show_activity(&mut self, argument: &str) -> Result<()> {
+        if !argument.is_empty() {
+            let days = argument.trim_end_matches('d').parse().ok().filter(|days| *days > 0);
+            self.activity_days = days.ok_or_else(|| {
+                Error::usage(format!("{argument:?} is not a number of days")).with_hint("try /activity 7")
+            })?;
         }
+        self.open_view(View::Activity);
+        Ok(())
+    }
+
+    /// `/files [PATH]` and `/ran [TEXT]`
+    pub(super) fn show_tool_uses(&mut self, view: View, argument: &str) {
+        let typed = Some(argument).filter(|it| !it.is_empty());
+        self.sought = match view {
+            View::Files => Sought::Files(typed.map(|path| path_to_look_for(path, &self.environment))),
+            _ => Sought::Commands(typed.map(Into::into)),
+        };
+        self.open_view(view);
+    }
+
+    pub(super) fn change_period(&mut self, longer: bool) {
+        let (periods, now) = match self.view {
+            View::Stats => (&PERIODS[..], self.days.unwrap_or(USUAL_PERIOD)),
+            View::Activity => (&activity::PERIODS[..], self.activity_days),
+            _ => return,
+        };
+        let span = |days: &u32| days.wrapping_sub(1);
+        let next = if longer {
+            periods.iter().find(|it| span(it) > span(&now))
+        } else {
+            periods.iter().rfind(|it| span(it) < span(&now))
+        };
+        match next {
+            Some(days) if self.view == View::Stats => self.days = Some(*days),
+            Some(days) => self.activity_days = *days,
+            None => return,
+        }
+        self.load_report(Pace::Now);
+    }
+
+    /// Steps into a session's family, and opens it at a message.
+    fn open_at(&mut self, label: String, source: Source, id: String, message: Option<i64>) {
+        self.narrow(label, Within::Family(source, id.clone()), Some(RowKey::Session(id.clone())));
+        self.list
+            .narrowing
+            .iter_mut()
+            .for_each(|it| it.message = message.map(|message| (id.clone(), message)));
     }
 
     pub(super) fn follow_entry(&mut self) {
@@ -86,12 +135,8 @@ impl App {
         match entry.lead {
             Lead::Nowhere => {}
             Lead::List(filter) => self.narrow(entry.label, Within::Filter(filter), None),
-            Lead::Conversation(row) => match self.target(&row) {
-                Ok(it) => self.narrow(
-                    entry.label,
-                    Within::Family(it.source, it.row.id),
-                    Some(RowKey::Session(row.id)),
-                ),
+            Lead::Conversation(row, message) => match self.target(&row) {
+                Ok(it) => self.open_at(wording::label(&row).to_owned(), it.source, it.row.id, message),
                 Err(error) => self.fail(error),
             },
             Lead::Cleanup(source, Remedy::Prune(filter)) => {
@@ -105,17 +150,7 @@ impl App {
                 let description = format!("the deletion of {}", crate::text::cut(&entry.label, 200));
                 self.put(Change { description, reversals: Vec::new(), trashed: vec![(source, id)] }.into());
             }
-            Lead::Message(source, id, message) => {
-                self.narrow(
-                    entry.label,
-                    Within::Family(source, id.clone()),
-                    Some(RowKey::Session(id.clone())),
-                );
-                self.list
-                    .narrowing
-                    .iter_mut()
-                    .for_each(|it| it.message = message.map(|message| (id.clone(), message)));
-            }
+            Lead::Message(source, id, message) => self.open_at(entry.label, source, id, message),
             Lead::Scrub(source, key) => {
                 let text = vec![entry.label, wording::scrub_warning(1), wording::REVOKE.into()];
                 self.put(Question::new(

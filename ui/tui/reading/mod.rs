@@ -1,6 +1,7 @@
 //! The transcript pane: a pager over a conversation of which only the part near the screen is in memory.
 
 mod find;
+mod jumps;
 mod pages;
 mod scroll;
 
@@ -14,7 +15,7 @@ use petasos::{Error, Result};
 use ratatui::text::Line;
 
 use super::{Job, Pace, Read, Target};
-use crate::render::{self, Card, Item, Page};
+use crate::render::{Card, Item, Page, Transcript};
 use pages::{Pages, Position, Spot, Stop};
 
 pub use find::{Finding, Hit, find};
@@ -33,7 +34,8 @@ pub struct Window {
 
 impl Window {
     pub fn read(source: &Source, outline: &Outline, range: Range<usize>, call: &mut Call) -> Result<Self> {
-        Ok(Self { start: range.start, cards: render::read_cards(source, outline.entries(), range, call)? })
+        let transcript = Transcript { source, entries: outline.entries(), fork: outline.fork.as_ref() };
+        Ok(Self { start: range.start, cards: transcript.cards(range, |_| (), call)? })
     }
 }
 
@@ -74,6 +76,7 @@ enum Goal {
     End,
     Entry(usize),
     Hit(Hit),
+    Copyable(jumps::Seek),
 }
 
 pub struct ScreenLine {
@@ -96,6 +99,7 @@ pub struct Reading {
     height: usize,
     requested: Option<Range<usize>>,
     pub finding: Option<Finding>,
+    jumps: jumps::Jumps,
     /// What is to be drawn.
     pub lines: Vec<ScreenLine>,
     reaches_end: bool,
@@ -115,6 +119,7 @@ impl Reading {
             height: 0,
             requested: None,
             finding: None,
+            jumps: Default::default(),
             lines: Vec::new(),
             reaches_end: false,
         };
@@ -192,6 +197,9 @@ impl Reading {
                 .for_each(|cursor| cursor.entry = cursor.entry.saturating_add_signed(moved_by));
         } else if self.goal != Some(Goal::End) {
             self.goal = Some(Goal::Entry(entry));
+            if matches!(anchor, Anchor::Message(_)) && self.finding.is_none() {
+                self.cursor = Some(ItemAt { entry, index: 0 });
+            }
         }
         if was_whole && self.reaches_end {
             self.goal = Some(Goal::End);
@@ -224,6 +232,7 @@ impl Reading {
         self.height = height;
         pages.fit(width, colours);
         let missing = self.pursue_goal(&mut pages).or_else(|| self.fill(&mut pages));
+        self.drop_pick_left_behind(&mut pages);
         pages.share_colours(colours);
         if let Some(entry) =
             missing.filter(|entry| !self.requested.as_ref().is_some_and(|range| range.contains(entry)))

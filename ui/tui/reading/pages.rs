@@ -76,6 +76,7 @@ pub(super) struct Pages {
 impl Pages {
     /// The folds stay as they were in the `former` pages of the same conversation.
     pub(super) fn new(outline: Arc<Outline>, page: Page, former: Option<Self>) -> Self {
+        let page = former.as_ref().map_or(page, |former| former.page.clone());
         let (all_open, toggled) = former.map(|former| (former.all_open, former.toggled)).unwrap_or_default();
         let (cards, lines, colours, uncoloured) = Default::default();
         Self { outline, page, cards, lines, all_open, toggled, colours, uncoloured, asked_for: 0 }
@@ -109,6 +110,11 @@ impl Pages {
 
     pub(super) fn page(&self) -> &Page {
         &self.page
+    }
+
+    pub(super) fn change_page(&mut self, change: impl FnOnce(&mut Page)) {
+        change(&mut self.page);
+        self.lines.clear();
     }
 
     pub(super) fn message_id(&self, entry: usize) -> Option<i64> {

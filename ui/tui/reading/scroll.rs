@@ -74,6 +74,14 @@ impl Reading {
             Goal::End if pages.outline.is_partial() => return None,
             Goal::End => pages.last_line(),
             Goal::Entry(entry) => pages.nearest(start_of(ItemAt { entry, index: 0 })),
+            Goal::Copyable(seek) => self.seek(pages, seek).map(|line| {
+                let in_sight = self.top..=walk(pages, self.top, self.height as isize * 2 / 3).0;
+                if in_sight.contains(&line) {
+                    self.top
+                } else {
+                    walk(pages, line, -(self.height as isize / 3)).0
+                }
+            }),
             Goal::Hit(hit) => {
                 self.show_hit(pages, hit).map(|line| walk(pages, line, -(self.height as isize / 3)).0)
             }

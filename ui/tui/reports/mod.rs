@@ -1,6 +1,7 @@
-//! The views Stats, Doctor, Space, Trash and Secrets. Each is a report of entries under headings,
-//! and Enter on an entry leads somewhere.
+//! The views that are no list of conversations. Each is a report of entries under headings, and Enter on an entry
+//! leads somewhere.
 
+pub mod activity;
 pub mod doctor;
 pub mod secrets;
 pub mod space;
@@ -19,6 +20,8 @@ pub enum Tone {
     Good,
     Warning,
     Error,
+    /// With whether it is at work.
+    Running(bool),
 }
 
 /// What Enter does.
@@ -27,7 +30,8 @@ pub enum Lead {
     #[default]
     Nowhere,
     List(Box<Filter>),
-    Conversation(Box<Conversation>),
+    /// With the message to open it at.
+    Conversation(Box<Conversation>, Option<i64>),
     Cleanup(Source, Remedy),
     /// The id of an entry in the trash.
     Restore(Source, String),
@@ -43,7 +47,7 @@ impl Lead {
     pub fn verb(&self) -> Option<&'static str> {
         match self {
             Self::Nowhere => None,
-            Self::List(_) | Self::Conversation(_) | Self::Message(..) => Some("open"),
+            Self::List(_) | Self::Conversation(..) | Self::Message(..) => Some("open"),
             Self::Scrub(..) => Some("remove the key"),
             Self::Cleanup(..) => Some("preview a cleanup"),
             Self::Restore(..) => Some("bring back"),
@@ -56,6 +60,8 @@ impl Lead {
 pub struct Entry {
     pub tone: Tone,
     pub label: String,
+    /// What follows the label.
+    pub remark: String,
     /// The length of its bar, from 0 to 1.
     pub share: Option<f64>,
     /// One for each of its section's columns.
@@ -76,7 +82,13 @@ pub struct Report {
     pub title: String,
     /// Names and values, in a line above the entries.
     pub totals: Vec<(&'static str, String)>,
+    /// Sentences under the totals.
+    pub remarks: String,
     pub chart: Option<stats::Chart>,
+    /// The details of an entry take a few short lines.
+    pub is_brief: bool,
+    /// It shows how long something has been at work.
+    pub ticks: bool,
     pub lines: Vec<ReportLine>,
     /// The headline and the advice for a report with no entries.
     pub if_empty: (&'static str, &'static str),

@@ -24,7 +24,7 @@ pub fn report(Across { answer, mut failures, .. }: Across<BySource<Found>>) -> R
                 figures: vec![format::count(places.len() as u64)],
                 details: vec![wording::REVOKE.into()],
                 lead: Lead::Scrub(source.clone(), key.clone()),
-                share: None,
+                ..Entry::default()
             });
             entries.extend(places.iter().take(MOST_PLACES).map(|it| {
                 let session =

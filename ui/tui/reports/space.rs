@@ -1,4 +1,4 @@
-//! What takes the room.
+//! What takes disk space.
 
 use petasos::query::index_saving::OPTIMIZE_STORAGE;
 use petasos::query::space::{Share, Space};
@@ -21,7 +21,7 @@ pub fn report(space: &Space, source: &Source) -> Report {
         ("kept", space.kept_bytes),
     ];
     let mut report = Report {
-        title: format!("What takes the room in profile {}", source.name.as_str()),
+        title: format!("Disk space in the profile {}", source.name.as_str()),
         totals: totals.map(|(name, bytes)| (name, format::bytes(bytes))).into(),
         if_empty: ("There is nothing in this store", "Talk to `hermes` first."),
         ..Report::default()

@@ -8,7 +8,7 @@ use petasos::query::Stats;
 use petasos::query::insights::{Group, Insights, Usage};
 
 use super::{Entry, Lead, Report, share};
-use crate::format;
+use crate::{format, wording};
 
 /// The periods that Left and Right step through, in days. 0 is all time.
 pub const PERIODS: [u32; 5] = [7, 30, 90, 365, 0];
@@ -16,11 +16,11 @@ pub const USUAL_PERIOD: u32 = 30;
 const COLUMNS: &[&str] = &["sessions", "messages", "tokens", "cached", "cost"];
 const MOST_ROWS: usize = 10;
 
-/// Tokens by day.
+/// Use by day.
 pub struct Chart {
     pub first: Date,
     pub today: Date,
-    pub tokens: BTreeMap<Date, u64>,
+    pub days: BTreeMap<Date, Usage>,
 }
 
 pub fn report(insights: &Insights, store: &Stats, days: u32, clock: &Clock) -> Report {
@@ -33,17 +33,34 @@ pub fn report(insights: &Insights, store: &Stats, days: u32, clock: &Clock) -> R
     let today = clock.local(clock.now()).date();
     let first =
         insights.since.map(|since| clock.local(since).date()).or(insights.by_day.first().map(|day| day.date));
-    let tokens = insights.by_day.iter().map(|day| (day.date, day.usage.tokens)).collect();
+    let by_day = insights.by_day.iter().map(|day| (day.date, day.usage)).collect();
     let (conversations, size) =
         (format::counted(store.conversations, "conversation"), format::bytes(store.bytes));
     let mut report = Report {
         title: format!("{period}, in a store of {conversations} and {size}"),
         totals: COLUMNS.iter().copied().zip(figures(total)).collect(),
-        chart: first.map(|first| Chart { first: first.min(today), today, tokens }),
-        if_empty: ("No session began in this period", "Right and Left change the period."),
+        chart: first.map(|first| Chart { first: first.min(today), today, days: by_day }),
+        remarks: wording::remarks(insights, days).join(" "),
+        if_empty: ("Nothing was used in this period", "Right and Left change the period."),
         ..Report::default()
     };
-    report.totals.insert(2, ("tool calls", format::count(total.tool_calls)));
+    report.totals.rotate_right(1);
+    report.totals.push(("tool calls", format::count(total.tool_calls)));
+    let changes = insights.changes().into_iter().map(|change| Entry {
+        remark: change.kind.replace('_', " "),
+        figures: vec![
+            wording::amount(insights, &change.before),
+            wording::amount(insights, &change.now),
+            wording::difference(insights, &change),
+        ],
+        lead: match (change.conversation, change.filter) {
+            (Some(row), _) => Lead::Conversation(row.into(), None),
+            (_, filter) => filter.map_or(Lead::Nowhere, |it| Lead::List(it.into())),
+        },
+        label: change.label,
+        ..Entry::default()
+    });
+    report.section("What changed", &["before", "now", "change"], changes);
     report.section("Models", COLUMNS, groups(&insights.by_model, |name| name));
     report.section("Sources", COLUMNS, groups(&insights.by_source, |name| name));
     report.section("Cron jobs", COLUMNS, groups(&insights.by_cron_job, |name| name));
@@ -53,7 +70,12 @@ pub fn report(insights: &Insights, store: &Stats, days: u32, clock: &Clock) -> R
 
     let most = insights.costliest.iter().map(|it| it.usage.tokens).max();
     let costliest = insights.costliest.iter().map(|it| {
-        entry(it.conversation.label(), &it.usage, most, Lead::Conversation(it.conversation.clone().into()))
+        entry(
+            it.conversation.label(),
+            &it.usage,
+            most,
+            Lead::Conversation(it.conversation.clone().into(), None),
+        )
     });
     report.section("Costliest conversations", COLUMNS, costliest);
     let tools = insights.tools.iter().take(MOST_ROWS).map(|(name, calls)| Entry {

@@ -21,6 +21,7 @@ pub fn report(mut entries: Vec<(Source, TrashEntry)>, clock: &Clock) -> Report {
             tone: if it.problem.is_some() { Tone::Error } else { Tone::Plain },
             label: wording::trash_contents(&it),
             share: None,
+            remark: String::new(),
             figures: vec![format::count(it.sessions), format::count(it.messages), size, age],
             details: [story].into_iter().chain(it.problem.as_ref().map(wording::sentences)).collect(),
             lead: Lead::Restore(source, it.id),

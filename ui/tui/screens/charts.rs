@@ -1,7 +1,10 @@
-//! Tokens over time: as bars, and as a calendar.
+//! Tokens or cost over time: as bars, and as a calendar.
+
+use std::collections::BTreeMap;
 
 use jiff::ToSpan;
 use jiff::civil::Date;
+use petasos::query::insights::Usage;
 use ratatui::Frame;
 use ratatui::layout::Constraint::{Fill, Length};
 use ratatui::layout::{Layout, Rect};
@@ -17,7 +20,20 @@ use crate::{format, render};
 const SHADES: [&str; 4] = ["▫", "▪", "▣", "■"];
 const WEEKDAYS: [&str; 7] = ["Mon ", "    ", "Wed ", "    ", "Fri ", "    ", "Sun "];
 
-pub fn draw(frame: &mut Frame, area: Rect, chart: &Chart, theme: Theme) {
+/// One measure of a chart.
+struct Series {
+    first: Date,
+    today: Date,
+    is_cost: bool,
+    /// Tokens, or millionths of a dollar.
+    amounts: BTreeMap<Date, u64>,
+}
+
+pub fn draw(frame: &mut Frame, area: Rect, chart: &Chart, is_cost: bool, theme: Theme) {
+    let amount =
+        |usage: &Usage| if is_cost { (usage.cost_usd.unwrap_or(0.0) * 1e6) as u64 } else { usage.tokens };
+    let amounts = chart.days.iter().map(|(date, usage)| (*date, amount(usage))).collect();
+    let chart = &Series { first: chart.first, today: chart.today, is_cost, amounts };
     let days = days_between(chart.first, chart.today) + 1;
     let weeks = ((days + chart.first.weekday().to_monday_zero_offset() as usize).div_ceil(7))
         .min(usize::from(area.width) / 5)
@@ -32,13 +48,13 @@ fn days_between(from: Date, to: Date) -> usize {
     usize::try_from(from.duration_until(to).as_hours() / 24).unwrap_or(0)
 }
 
-fn draw_bars(frame: &mut Frame, area: Rect, chart: &Chart, days: usize, theme: Theme) {
+fn draw_bars(frame: &mut Frame, area: Rect, chart: &Series, days: usize, theme: Theme) {
     let [heading, plot, dates] = Layout::vertical([Length(1), Length(7), Length(1)]).areas(area);
     let width = usize::from(area.width).max(1);
     // Where days must be joined anyway, the bars get room to stand apart.
     let days_per_bar = if days > width { days.div_ceil(width.div_ceil(2)) } else { 1 };
     let mut sums = vec![0_u64; days.div_ceil(days_per_bar)];
-    for (date, tokens) in &chart.tokens {
+    for (date, tokens) in &chart.amounts {
         // Counted back from today, so that only the oldest bar can be short of days.
         if let Some(sum) = sums.iter_mut().rev().nth(days_between(*date, chart.today) / days_per_bar) {
             *sum = sum.saturating_add(*tokens);
@@ -56,10 +72,15 @@ fn draw_bars(frame: &mut Frame, area: Rect, chart: &Chart, days: usize, theme: T
         plot,
     );
 
-    let unit = if days_per_bar == 1 { "a day".into() } else { format!("in {days_per_bar} days") };
+    let unit = if days_per_bar == 1 { "per day".into() } else { format!("per {days_per_bar} days") };
+    let (measure, most) = if chart.is_cost {
+        ("Cost", format::dollars(most as f64 / 1e6))
+    } else {
+        ("Tokens", format::compact(most))
+    };
     let title = vec![
-        Span::styled(format!("Tokens {unit}"), Style::new().bold()),
-        Span::styled(format!("  at most {}", format::compact(most)), theme.faint()),
+        Span::styled(format!("{measure} {unit}"), Style::new().bold()),
+        Span::styled(format!("  the highest bar is {most}"), theme.faint()),
     ];
     frame.render_widget(Line::from(title), heading);
     let pattern = if chart.first.year() == chart.today.year() { "%-d %b" } else { "%-d %b %Y" };
@@ -70,8 +91,8 @@ fn draw_bars(frame: &mut Frame, area: Rect, chart: &Chart, days: usize, theme: T
     );
 }
 
-fn draw_calendar(frame: &mut Frame, area: Rect, chart: &Chart, weeks: usize, theme: Theme) {
-    let mut amounts: Vec<_> = chart.tokens.values().copied().collect();
+fn draw_calendar(frame: &mut Frame, area: Rect, chart: &Series, weeks: usize, theme: Theme) {
+    let mut amounts: Vec<_> = chart.amounts.values().copied().collect();
     amounts.sort_unstable();
     let today = i64::from(chart.today.weekday().to_monday_zero_offset());
     let cell = |week: usize, weekday: usize| {
@@ -81,7 +102,7 @@ fn draw_calendar(frame: &mut Frame, area: Rect, chart: &Chart, weeks: usize, the
             .ok();
         match date
             .filter(|date| (chart.first..=chart.today).contains(date))
-            .map(|date| chart.tokens.get(&date))
+            .map(|date| chart.amounts.get(&date))
         {
             None => Span::raw("  "),
             Some(None) => Span::styled("· ", theme.faint()),

@@ -21,11 +21,7 @@ pub fn header(frame: &mut Frame, app: &App) {
         [only] => text::cut(only.name.as_str(), 24),
         _ => "all profiles".to_owned(),
     };
-    let access = if app.writes > 0 {
-        Span::styled("writing", theme.warning().bold())
-    } else {
-        Span::styled("read-only", theme.faint())
-    };
+    let access = (app.writes > 0).then(|| Span::styled("writing", theme.warning().bold()));
     let holder = app.holder.as_ref().map(|holder| match &holder.name {
         _ if holder.is_hermes() => Span::styled("Hermes is running", theme.good()),
         name => Span::styled(
@@ -36,12 +32,16 @@ pub fn header(frame: &mut Frame, app: &App) {
     let room = usize::from(
         area.right().saturating_sub(app.layout.tabs.last().map_or(0, |(_, _, tab)| tab.right()) + 2),
     );
-    let mut facts: Vec<_> =
-        [Span::styled(profile, theme.faint()), access].into_iter().chain(holder).map(|it| vec![it]).collect();
+    let mut facts: Vec<_> = holder
+        .into_iter()
+        .chain([Span::styled(profile, theme.faint())])
+        .chain(access)
+        .map(|it| vec![it])
+        .collect();
     let joined = |facts: &[Vec<Span<'static>>]| Line::from(facts.join(&Span::styled(" · ", theme.faint())));
     // Whether petasos is writing is the last thing to go.
     while joined(&facts).width() > room && !facts.is_empty() {
-        facts.remove(if facts.len() == 3 { 2 } else { 0 });
+        facts.remove(0);
     }
     frame.render_widget(joined(&facts).right_aligned(), Rect { width: area.width.saturating_sub(1), ..area });
 }

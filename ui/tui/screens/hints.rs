@@ -57,13 +57,20 @@ fn that_matter(app: &App) -> Vec<Hint<'static>> {
         _ if app.tasks > 0 => vec![(&[Back], "stop")],
         _ if !app.view.lists_conversations() => {
             let verb = app.report().and_then(|report| report.current()?.lead.verb());
-            let period = (app.view == View::Stats).then_some((&[Shorter, Longer][..], "period"));
-            let first = verb.map(|verb| (enter.0, verb)).into_iter().chain(period);
+            let period = matches!(app.view, View::Stats | View::Activity)
+                .then_some((&[Shorter, Longer][..], "period"));
+            let chart = (app.view == View::Stats)
+                .then_some((&[SwitchPane][..], if app.charts_cost { "tokens" } else { "cost" }));
+            let first = verb.map(|verb| (enter.0, verb)).into_iter().chain(period).chain(chart);
             first.chain([views, (&[Back], "back")]).collect()
         }
         Focus::List if app.list.failure().is_some() => vec![(&[Enter], "doctor"), (&[Quit], "quit")],
+        Focus::Transcript if app.reading.as_ref().is_some_and(|reading| reading.picked().is_some()) => {
+            vec![(&[Copy], "copy it"), (&[NextCode, PreviousCode], "other code"), (&[Back], "cancel")]
+        }
         Focus::Transcript if finding => vec![
             (&[NextHit, PreviousHit], "matches"),
+            (&[NextCode], "code"),
             (&[BranchHere], "branch"),
             (&[Copy], "copy"),
             enter,
@@ -74,7 +81,10 @@ fn that_matter(app: &App) -> Vec<Hint<'static>> {
             enter,
             (&[Find], "find"),
             (&[Fold], "fold"),
+            (&[NextCode], "code"),
+            (&[Goto], "contents"),
             (&[SwitchPane], "list"),
+            (&[Wide], "wide"),
             (&[Reply], "reply"),
             (&[Copy], "copy"),
             (&[BranchHere], "branch"),

@@ -7,6 +7,7 @@ mod hints;
 mod overlay;
 mod pane;
 mod report;
+mod rows;
 mod transcript;
 
 use ratatui::Frame;

@@ -52,7 +52,8 @@ fn draw_modal(frame: &mut Frame, modal: &Modal, app: &App) {
 
 fn draw_palette(frame: &mut Frame, palette: &Palette, app: &App) {
     let (theme, body) = (app.theme, app.layout.body);
-    let shown = palette.choices.len().min(MOST_CHOICES).min(body.height.saturating_sub(2).into());
+    let most = if palette.offers(Command::Goto) { usize::MAX } else { MOST_CHOICES };
+    let shown = palette.choices.len().min(most).min(body.height.saturating_sub(2).into());
     let height = (shown as u16 + 2).min(body.height);
     let area = Rect { y: body.bottom() - height, height, width: body.width.min(84), ..body };
     let (title, detail) = match palette.offer {
@@ -64,8 +65,12 @@ fn draw_palette(frame: &mut Frame, palette: &Palette, app: &App) {
     frame.render_widget(pane::border(area, &title, &detail, true, theme), area);
 
     let inner = area.inner(Margin::new(1, 1));
-    let widest =
-        palette.choices.iter().map(|choice| text::width(&text::cut(&choice.label, 48))).max().unwrap_or(0);
+    let widest = palette
+        .choices
+        .iter()
+        .map(|choice| text::width(&text::cut(&choice.label, if most > MOST_CHOICES { 64 } else { 48 })))
+        .max()
+        .unwrap_or(0);
     let first = palette.selected.map_or(0, |selected| (selected + 1).saturating_sub(shown));
     let lines = palette.choices.iter().enumerate().skip(first).take(shown).map(|(index, choice)| {
         let (bar, style) =

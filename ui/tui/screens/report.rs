@@ -6,6 +6,7 @@ use ratatui::text::{Line, Span};
 use ratatui::widgets::{Block, Borders, Paragraph};
 
 use super::{charts, pane};
+use crate::commands::View;
 use crate::theme::Theme;
 use crate::tui::app::{App, ReportAreas};
 use crate::tui::reports::{Entry, ReportLine, Tone};
@@ -33,19 +34,19 @@ pub fn draw(frame: &mut Frame, app: &App) {
         Some(Ok(report)) => report,
     };
     let areas = ReportAreas::of(report, area);
-    let totals = report.totals.iter().flat_map(|(name, value)| {
-        [Span::styled(value, Style::new().bold()), Span::styled(format!(" {name}  "), theme.faint())]
-    });
-    frame.render_widget(
-        Paragraph::new(render::wrap(&totals.collect::<Vec<_>>(), areas.totals.width.into())),
-        areas.totals,
-    );
+    frame.render_widget(Paragraph::new(areas.totals_lines(report, theme)), areas.totals);
     if let Some(chart) = &report.chart {
-        charts::draw(frame, areas.charts, chart, theme);
+        charts::draw(frame, areas.charts, chart, app.charts_cost, theme);
     }
 
     let (width, height) = (usize::from(areas.entries.width), usize::from(areas.entries.height));
     let top = report.top(height);
+    let remarked = report.entries().filter(|(_, entry)| !entry.remark.is_empty());
+    let label_width =
+        remarked.map(|(_, entry)| text::width(&text::cut(&entry.label, width))).max().unwrap_or(0).min(
+            width * 3 / 10
+                + if app.view == View::Commands || app.view == View::Files { width / 5 } else { 0 },
+        );
     let lines = report.lines.iter().enumerate().skip(top).take(height).map(|(at, line)| match line {
         ReportLine::Gap => Line::default(),
         ReportLine::Heading(heading, columns) => render::spread(
@@ -53,7 +54,7 @@ pub fn draw(frame: &mut Frame, app: &App) {
             vec![Span::styled(figures(columns, width), theme.faint())],
             width,
         ),
-        ReportLine::Entry(entry) => entry_line(entry, at == report.selected, width, theme),
+        ReportLine::Entry(entry) => entry_line(entry, at == report.selected, label_width, width, theme),
     });
     frame.render_widget(Paragraph::new(lines.collect::<Vec<_>>()), areas.entries);
     if report.lines.len() > height {
@@ -77,9 +78,16 @@ fn figures<S: AsRef<str>>(figures: &[S], width: usize) -> String {
     shown.map(|figure| format!("{:>FIGURE_WIDTH$}", figure.as_ref())).collect::<String>() + " "
 }
 
-fn entry_line(entry: &Entry, selected: bool, width: usize, theme: Theme) -> Line<'static> {
+fn entry_line(
+    entry: &Entry,
+    selected: bool,
+    label_width: usize,
+    width: usize,
+    theme: Theme,
+) -> Line<'static> {
     let sign = match entry.tone {
         Tone::Plain => Span::raw("  "),
+        Tone::Running(is_working) => Span::styled(if is_working { "● " } else { "○ " }, theme.good()),
         Tone::Good => Span::styled("✓ ", theme.good()),
         Tone::Warning => Span::styled("! ", theme.warning().bold()),
         Tone::Error => Span::styled("✗ ", theme.error().bold()),
@@ -97,7 +105,11 @@ fn entry_line(entry: &Entry, selected: bool, width: usize, theme: Theme) -> Line
                 theme.accent(),
             ));
         }
-        None => left.push(Span::styled(&entry.label, style)),
+        None if entry.remark.is_empty() => left.push(Span::styled(&entry.label, style)),
+        None => left.extend([
+            Span::styled(text::fit(&entry.label, label_width) + "  ", style),
+            Span::styled(&entry.remark, theme.faint()),
+        ]),
     }
     render::spread(left, vec![Span::raw(figures(&entry.figures, width))], width)
 }

@@ -20,11 +20,27 @@ pub fn draw(frame: &mut Frame, app: &App) {
         (usize::from(area.width) * 3 / 5).max(30),
     );
     let mut border = pane::border(area, &title, &wording::facts(row), focused, theme);
-    let foot = match &reading.finding {
-        Some(finding) => format!("“{}” {}", text::cut(&finding.text, 24), finding.summary()),
-        None => text::cut(&row.id, usize::from(area.width).saturating_sub(6)),
-    };
+    let place =
+        reading.prompt_number().filter(|_| focused).map(|(nth, all)| format!("prompt {nth} of {all}"));
+    let last = reading.finding.as_ref().map_or(row.id.clone(), |finding| {
+        format!("“{}” {}", text::cut(&finding.text, 24), finding.summary())
+    });
+    let foot = [reading.is_raw().then(|| "raw".to_owned()), place, Some(last)]
+        .into_iter()
+        .flatten()
+        .collect::<Vec<_>>()
+        .join(" · ");
+    let (room, foot) = (
+        usize::from(area.width).saturating_sub(text::width(&foot) + 10),
+        text::cut(&foot, usize::from(area.width).saturating_sub(6)),
+    );
     border = border.title_bottom(pane::label(&foot, rule, theme));
+    if let Some(note) = row.note.as_ref().filter(|_| room > 8) {
+        border = border.title_bottom(vec![
+            Span::styled("─", rule),
+            Span::styled(format!(" {} ", text::cut(note, room)), theme.warning()),
+        ]);
+    }
     frame.render_widget(border, area);
 
     match &reading.failure {

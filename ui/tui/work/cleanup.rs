@@ -15,7 +15,12 @@ const NAMES_SHOWN: usize = 5;
 
 impl Performer<'_> {
     pub(super) fn plan_delete(&mut self, ids: BySource<Vec<String>>) -> Result<Outcome> {
-        let choice = |names| Choice::Delete { names, reach: Reach::Conversation, wait: Default::default() };
+        let choice = |names| Choice::Delete {
+            names,
+            reach: Reach::Conversation,
+            wait: Default::default(),
+            force: false,
+        };
         preview(self.plans(ids.into_iter().map(|(source, names)| (source, choice(names))))?, None)
     }
 
@@ -72,7 +77,7 @@ impl Performer<'_> {
         if trashed.is_empty() {
             return Ok(Summary { text: format!("Nothing was deleted.{stayed}"), ..summary }.into());
         }
-        summary.text = format!("Moved {which} to the trash. /undo takes that back.{stayed}");
+        summary.text = format!("Moved {which} to the trash. /undo brings it back.{stayed}");
         summary.change =
             Some(Change { description: format!("the deletion of {which}"), reversals: Vec::new(), trashed });
         Ok(summary.into())
@@ -95,7 +100,7 @@ impl Performer<'_> {
     }
 
     pub(super) fn revert(&mut self, change: Change) -> Result<Outcome> {
-        let mut summary = Summary::from(format!("Took back {}.", change.description));
+        let mut summary = Summary::from(format!("Undid {}.", change.description));
         change
             .reversals
             .iter()

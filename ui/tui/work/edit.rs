@@ -1,8 +1,8 @@
-//! Titles, branches, pins, tags and the archive.
+//! Titles, branches, pins, tags, notes, views and the archive.
 
 use petasos::Result;
 use petasos::action::Flag;
-use petasos::service::{BySource, actions};
+use petasos::service::{BySource, Source, actions};
 
 use super::Performer;
 use crate::commands::Command;
@@ -59,6 +59,32 @@ impl Performer<'_> {
         Ok(Summary { stopped: all.stopped, ..text.into() }.into())
     }
 
+    pub(super) fn note(&mut self, Target { source, row }: Target, text: String) -> Result<Outcome> {
+        let row = self.act(&source, actions::SetNote { id: row.id, text })?;
+        Ok(Summary::from(format!(
+            "{} has {} now.",
+            wording::quoted(&row),
+            if row.note.is_some() { "that note" } else { "no note" }
+        ))
+        .into())
+    }
+
+    pub(super) fn set_view(
+        &mut self,
+        source: &Source,
+        name: String,
+        query: Option<String>,
+    ) -> Result<Outcome> {
+        let done = if query.is_some() {
+            format!("Saved the search. /view {name} runs it.")
+        } else {
+            format!("Removed the view {name}.")
+        };
+        let former = self.act(source, actions::SetView { name, query })?;
+        Ok(Summary::from(former.iter().fold(done, |done, former| format!("{done} Its search was: {former}")))
+            .into())
+    }
+
     pub(super) fn flag(&mut self, ids: BySource<Vec<String>>, flag: Flag) -> Result<Outcome> {
         let each = ids.into_iter().map(|(source, ids)| (source, actions::SetFlag { ids, flag, still: None }));
         let all = self.service.act_in_turn(each, |it| it.stopped.clone(), &mut self.call)?;
@@ -71,8 +97,11 @@ impl Performer<'_> {
         }
         let (which, state) = (wording::which(&rows), wording::flag(flag));
         let text = format!("{which} {} {state}. {note}", if rows.len() == 1 { "is" } else { "are" });
-        let change =
-            Change { description: format!("that {which} got {state}"), reversals, trashed: Vec::new() };
+        let change = Change {
+            description: format!("the {} of {which}", wording::flagging(flag)),
+            reversals,
+            trashed: Vec::new(),
+        };
         Ok(Summary { change: Some(change), stopped: all.stopped, warnings, ..text.into() }.into())
     }
 }

@@ -22,6 +22,7 @@ impl Performer<'_> {
         for (source, ids) in ids {
             let mut request = ExportRequest::new(Selection::Named(ids), format);
             request.redact |= redact;
+            request.without_manifest = true;
             is_redacted = request.redact;
             // A folder that was named may not exist yet.
             if Format::from_path(path).is_none() {

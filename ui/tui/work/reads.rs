@@ -7,23 +7,28 @@ use petasos::doctor::Depth;
 use petasos::hermes::Resume;
 use petasos::model::Archived;
 use petasos::query::expiry::Outlook;
+use petasos::query::insights::Booking;
 use petasos::query::{ListRequest, Naming};
 use petasos::service::{Call, Capability, Source, Sources, questions};
-use petasos::{Cancel, Clock, Result};
+use petasos::{Cancel, Clock, Result, export};
 
 use super::paced;
+use crate::commands::Command;
+use crate::render::{self, Difference};
 use crate::tui::reading::Window;
 use crate::tui::reports::Report;
-use crate::tui::{Msg, Read, Setup, Subject, reading, reports};
+use crate::tui::{Msg, Outlet, Read, Setup, Subject, Target, reading, reports};
 use crate::wording;
 
 const COMPLETIONS: usize = 8;
+const MOST_DIFFERING: usize = 200;
+const MOST_TOOL_USES: usize = 500;
 
 /// `summary` gets the messages about the progress of a report.
 pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, tell: &dyn Fn(Msg)) -> Msg {
     let call = &mut Call::new(cancel.clone(), drop);
     match read {
-        Read::Rows(sources, contents, limit) => Msg::Rows(contents.read(&sources, limit, call)),
+        Read::Rows(sources, contents, limit) => Msg::Rows(contents.read(&sources, Some(limit), call)),
         Read::Tally(sources, request) => {
             Msg::Tallied(sources.ask_quietly(questions::Count { request: *request }, call))
         }
@@ -95,8 +100,53 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, tell: &dyn Fn(Msg)) ->
                 sources.ask(questions::List { request, limit: Some(COMPLETIONS) }, call).unwrap_or_default();
             Msg::Completions(found.answer.rows.into_iter().map(|row| row.conversation).collect())
         }
+        Read::Contents(it, outline) => Msg::Contents(
+            outline,
+            it.source.ask(questions::Contents { id: it.row.id }, call).unwrap_or_default(),
+        ),
+        Read::Job(sources, id) => {
+            let found = sources.ask(questions::Jobs { only: Some(id), runs: reports::activity::STRIP }, call);
+            Msg::Job(found.ok().and_then(|it| it.answer.into_iter().next()).map(Box::new))
+        }
+        Read::Details(it) => Msg::Details(details(&it, setup, call)),
+        Read::Views(sources) => Msg::Views(sources.ask(questions::Views {}, call).map(|it| it.answer)),
+        Read::Marks(sources, contents) => Msg::Marks(contents.read_all(&sources, call)),
+        Read::Markdown(Target { source, mut row }, outlet) => {
+            let text = source.messages(&row, call).map(|mut messages| {
+                if outlet == Outlet::Clipboard {
+                    export::redact_row(&mut row);
+                    messages.iter_mut().for_each(export::redact_message);
+                }
+                render::as_markdown(&row, &messages)
+            });
+            Msg::Markdown(text, outlet)
+        }
+        Read::Diff(own, sources, name, page) => {
+            Msg::Diff(sources.find(&name, Naming::Plain, call).and_then(|(source, other)| {
+                Ok(Difference::read([(&source, &other.conversation), (&own.source, &own.row)], call)?
+                    .lines(&page, MOST_DIFFERING))
+            }))
+        }
         Read::PlanResume(sources, name) => Msg::ResumePlanned(plan_resume(&sources, &name, call)),
     }
+}
+
+fn details(Target { source, row }: &Target, setup: &Setup, call: &mut Call) -> Vec<(String, String)> {
+    let (id, (overrides, arguments)) = (row.id.clone(), Default::default());
+    let resumes = source
+        .ask(questions::PlanResume { id, restore_cwd: true, overrides, arguments }, call)
+        .map(|resume| {
+            let folder = resume
+                .launch
+                .folder
+                .restored()
+                .map_or("the current directory".into(), |it| it.to_string_lossy());
+            format!("Resumes {} in the profile {}, in {folder}.", resume.conversation.id, row.profile)
+        });
+    let resumes = resumes.unwrap_or_else(|error| wording::sentences(&error.context("it cannot be resumed")));
+    let mut facts = wording::details(row, &setup.clock);
+    facts.insert(1, (setup.settings.keys.in_prose(Command::Enter), resumes));
+    facts
 }
 
 /// Someone who chose pruning, or keeps copies of most, is reminded only shortly before something is lost.
@@ -110,11 +160,39 @@ fn report(subject: Subject, clock: &Clock, call: &mut Call) -> Result<Report> {
     Ok(match subject {
         Subject::Stats { sources, days, mut filter } => {
             filter.archived = Archived::Include;
-            let insights = sources.ask(questions::Insights { days, filter: *filter }, call)?;
+            let insights = sources
+                .ask(questions::Insights { booking: Booking::Activity, days, filter: *filter }, call)?;
             let stats = sources.ask(questions::Stats {}, call)?.answer;
             Report {
                 failures: insights.failures,
                 ..reports::stats::report(&insights.answer, &stats, days, clock)
+            }
+        }
+        Subject::Activity { sources, days, mut filter } => {
+            filter.archived = Archived::Include;
+            let found = sources.ask(
+                questions::Activity { since: clock.now() - f64::from(days) * 86_400.0, filter: *filter },
+                call,
+            )?;
+            Report { failures: found.failures, ..reports::activity::report(found.answer, days, clock) }
+        }
+        Subject::Jobs(sources) => {
+            let found = sources.ask(questions::Jobs { only: None, runs: reports::activity::STRIP }, call)?;
+            Report { failures: found.failures, ..reports::activity::jobs(&found.answer, clock) }
+        }
+        Subject::ToolUses(sources, sought, mut filter) => {
+            filter.archived = Archived::Include;
+            let question = questions::ToolUses {
+                sought: sought.clone(),
+                within: None,
+                filter: *filter,
+                limit: Some(MOST_TOOL_USES),
+            };
+            let found = sources.ask(question, call)?;
+            let is_cut = found.answer.len() == MOST_TOOL_USES;
+            Report {
+                failures: found.failures,
+                ..reports::activity::tool_uses(found.answer, &sought, is_cut, clock)
             }
         }
         Subject::Doctor(source) => reports::doctor::report(

@@ -23,12 +23,12 @@ impl Performer<'_> {
         if plan.steps.is_empty() {
             return match plan.report.first_error() {
                 Some(finding) => {
-                    Err(Error::damaged("a repair cannot mend this").because(&finding.message).with_hint(
+                    Err(Error::damaged("a repair cannot fix this").because(&finding.message).with_hint(
                         if finding.hint.is_some() { finding.advice.clone() } else { "see /doctor".into() },
                     ))
                 }
                 None => {
-                    Ok(Summary::from("Everything was checked, and nothing needs mending.".to_owned()).into())
+                    Ok(Summary::from("Everything was checked, and nothing needs repair.".to_owned()).into())
                 }
             };
         }

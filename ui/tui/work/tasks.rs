@@ -53,6 +53,8 @@ impl Performer<'_> {
             Task::Branch { parents, at, title } => self.branch(parents, at, title),
             Task::Flag(ids, flag) => self.flag(ids, flag),
             Task::Tag { ids, tags, is_on } => self.tag(ids, &tags, is_on),
+            Task::Note(target, text) => self.note(*target, text),
+            Task::SetView(source, name, query) => self.set_view(&source, name, query),
             Task::Ask(target, prompt) => {
                 Ok(self.run_turn(&target, &prompt).unwrap_or_else(|error| Outcome::Unanswered(prompt, error)))
             }

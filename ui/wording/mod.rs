@@ -1,9 +1,13 @@
 //! Sentences, and names for things, which the command line and the TUI share.
 
+mod activity;
+mod repair;
+mod secrets;
+
 use petasos::action::Flag;
 use petasos::action::cleanup::{self, KEPT_DAYS, Restored, TrashEntry};
 use petasos::action::kept::Kept;
-use petasos::doctor::{BackupKind, Losses, Messages, Plan, Repair};
+
 use petasos::hermes::Program;
 use petasos::maintain::{Applied, Deed};
 use petasos::model::{Conversation, Filter, Pruning};
@@ -12,9 +16,11 @@ use petasos::query::expiry::{Outlook, STOP_PRUNING};
 use petasos::query::index_saving::OPTIMIZE_STORAGE;
 use petasos::query::tree::Family;
 use petasos::service::{About, Capability};
-use petasos::{Clock, Environment, Error, Hint, NextStep, Progress, Result, secrets};
+use petasos::{Clock, Environment, Error, Hint, NextStep, Progress, Result};
 
 use crate::format::{self, counted};
+
+pub use self::{activity::*, repair::*, secrets::*};
 
 pub fn trash_contents(entry: &TrashEntry) -> String {
     let mark = if entry.problem.is_some() {
@@ -25,7 +31,12 @@ pub fn trash_contents(entry: &TrashEntry) -> String {
         ""
     };
     let more = if entry.conversations > entry.labels.len() as u64 { "; …" } else { "" };
-    format!("{mark}{}{more}", entry.labels.join("; "))
+    let count = if entry.conversations > 1 {
+        counted(entry.conversations, "conversation") + ": "
+    } else {
+        String::new()
+    };
+    format!("{mark}{count}{}{more}", entry.labels.join("; "))
 }
 
 pub fn kept(done: &Kept, is_preview: bool) -> String {
@@ -112,90 +123,6 @@ pub fn progress(progress: &Progress) -> String {
         }
         None => format!("{}…", progress.step),
     }
-}
-
-pub fn repair_plan(plan: &Plan) -> Vec<String> {
-    if !plan.steps.iter().any(|step| step.needs_the_store()) {
-        return plan.steps.iter().map(|step| format!("A repair would {}.", step.describe())).collect();
-    }
-    let mends = plan.steps.iter().map(|step| step.describe());
-    let steps = ["back up the files as they are"]
-        .into_iter()
-        .chain(mends)
-        .chain(["check again, and mend what that uncovers"]);
-    let mut lines =
-        vec![format!("A repair needs {} of free space. It would:", format::bytes(plan.needs_bytes))];
-    lines.extend(steps.enumerate().map(|(at, step)| format!("  {}. {step}", at + 1)));
-    lines.extend(match &plan.holders.unknown {
-        _ if !plan.holders.seen.is_empty() => Some(format!("It cannot start yet: {}.", plan.holders)),
-        Some(reason) => Some(format!("petasos cannot tell whether the store is in use: {reason}.")),
-        None => None,
-    });
-    lines
-}
-
-pub fn repaired_contents(repair: &Repair) -> Option<String> {
-    Some(format!("{} and {}", counted(repair.sessions?, "session"), counted(repair.messages?, "message")))
-}
-
-pub fn repair_summary(repair: &Repair) -> Vec<String> {
-    let steps: Vec<_> = repair.steps.iter().map(|step| step.describe()).collect();
-    let mut lines = vec![format!("Done: {}.", steps.join("; "))];
-    lines.extend(repaired_contents(repair).map(|contents| format!("The store now has {contents}.")));
-    if repair.steps.iter().any(|step| step.needs_the_store()) {
-        lines.extend(losses(&repair.tally));
-    }
-    lines.extend(repair.backup.iter().map(|path| format!("The original is kept at {}", path.display())));
-    if let Some(kept) = &repair.kept_store {
-        lines.push("In the kept store:".into());
-        lines.extend(repair_summary(kept).iter().map(|line| format!("  {line}")));
-    }
-    lines
-}
-
-/// What a salvage could not save whole.
-pub fn losses(tally: &Losses) -> Vec<String> {
-    let (lost, mut lines) = (&tally.lost, Vec::new());
-    let sessions = |count: u64| (count > 0).then(|| counted(count, "session"));
-    let tables = (!lost.other_tables.is_empty()).then(|| format!("rows of {}", lost.other_tables.join(", ")));
-    for (label, what) in [
-        ("Came back only as text", messages(&tally.as_text)),
-        ("Came back in part", messages(&tally.partial_messages)),
-        ("Came back in part", sessions(tally.partial_sessions)),
-        ("Placeholders", sessions(tally.placeholders)),
-        ("Lost", messages(&lost.messages)),
-        ("Lost", sessions(lost.sessions).map(|sessions| format!("the settings and totals of {sessions}"))),
-        ("Lost", tables),
-    ] {
-        lines.extend(what.map(|what| format!("  {label}: {what}")));
-    }
-    let is_whole =
-        tally.as_text.count + tally.partial_messages.count + tally.partial_sessions + tally.placeholders == 0;
-    if lost.everything {
-        lines.push("Nothing could be saved: the file held only zeros.".to_owned());
-    } else if lost.may_be_more {
-        lines.push("More may be lost: what would show that is damaged too.".to_owned());
-    } else if lost.is_nothing() {
-        lines.push(if is_whole { "Nothing was lost." } else { "Everything else is whole." }.to_owned());
-    }
-    if tally.may_include_deleted {
-        lines.push(
-            "Some rows had no index left to confirm them, and may be ones that you had deleted.".to_owned(),
-        );
-    }
-    lines
-}
-
-/// `16 messages (ids 26-41)`
-fn messages(messages: &Messages) -> Option<String> {
-    const SHOWN: usize = 8;
-    let runs = messages.ids.iter().take(SHOWN);
-    let runs =
-        runs.map(|[first, last]| if first == last { first.to_string() } else { format!("{first}-{last}") });
-    let runs: Vec<_> = runs.chain((messages.ids.len() > SHOWN).then(|| "...".to_owned())).collect();
-    let label = if messages.count == 1 { "id" } else { "ids" };
-    (messages.count > 0)
-        .then(|| format!("{} ({label} {})", counted(messages.count, "message"), runs.join(", ")))
 }
 
 /// What is odd about a family.
@@ -295,6 +222,57 @@ pub fn facts(row: &Conversation) -> String {
         .join(" · ")
 }
 
+/// The label, or a word for a conversation that has none.
+pub fn label(row: &Conversation) -> &str {
+    if row.label().is_empty() { "(empty)" } else { row.label() }
+}
+
+/// Everything that a row tells, as names and values.
+pub fn details(row: &Conversation, clock: &Clock) -> Vec<(String, String)> {
+    let moment = |at: Option<f64>| at.map(|at| format::moment(at, clock));
+    let states = [
+        (row.pinned, "pinned"),
+        (row.archived, "archived"),
+        (row.incomplete, "incomplete"),
+        (row.kept && !row.only_kept, "kept"),
+        (row.only_kept, "only kept"),
+    ];
+    let states: Vec<_> = states.into_iter().filter_map(|(holds, name)| holds.then_some(name)).collect();
+    let pairs = [
+        ("Title", Some(row.label().to_owned())),
+        ("Id", Some(row.id.clone())),
+        ("Note", row.note.clone()),
+        ("Tags", Some(row.tags.join(", "))),
+        ("State", Some(states.join(", "))),
+        ("Running", row.live.as_ref().map(|live| format!("{}; {}", doing(live), runner(live, clock)))),
+        ("Error", row.error.clone()),
+        ("Host", row.host.clone()),
+        ("Profile", Some(row.profile.clone())),
+        ("Source", Some(row.source.clone())),
+        ("Cron job", row.cron_job.as_ref().map(|id| format!("{} ({id})", job_name(row)))),
+        ("Model", row.model.clone()),
+        ("Directory", row.cwd.clone()),
+        ("Repository", row.workspace.clone().filter(|_| row.workspace != row.cwd)),
+        ("Git branch", row.git_branch.clone()),
+        ("Came from", row.parent_id.clone()),
+        ("Started", moment(row.started_at)),
+        ("Last active", moment(row.last_active)),
+        (
+            "Ended",
+            moment(row.ended_at).map(|at| row.end_reason.iter().fold(at, |at, why| format!("{at} ({why})"))),
+        ),
+        ("Expires", moment(row.expires_at)),
+        ("Messages", Some(format::count(row.total_messages))),
+        ("Segments", (row.segments.len() > 1).then(|| row.segments.join(", "))),
+        ("Tokens", Some(format::count(row.tokens))),
+        ("Cost", row.cost_usd.map(format::dollars)),
+    ];
+    pairs
+        .into_iter()
+        .filter_map(|(name, value)| Some((name.to_owned(), value.filter(|it| !it.is_empty())?)))
+        .collect()
+}
+
 /// `pinned`, `unarchived`
 pub fn flag(flag: Flag) -> &'static str {
     match flag {
@@ -304,6 +282,11 @@ pub fn flag(flag: Flag) -> &'static str {
         Flag::Archived(false) => "unarchived",
         _ => "changed",
     }
+}
+
+/// `pinning`, `unarchiving`
+pub fn flagging(done: Flag) -> String {
+    format!("{}ing", flag(done).trim_end_matches("ed"))
 }
 
 /// A conversation in a sentence: its title or how it began, in quotes, or else its id.
@@ -326,7 +309,10 @@ pub fn which(rows: &[Conversation]) -> String {
 /// Hermes titles a cron run `JOB NAME · Jun 09 06:00`.
 pub fn job_name(run: &Conversation) -> String {
     let name = run.title.as_deref().map(|title| title.rsplit_once(" · ").map_or(title, |(name, _)| name));
-    name.or(Some(run.label()).filter(|label| !label.is_empty()))
+    run.cron_job_name
+        .as_deref()
+        .or(name)
+        .or(Some(run.label()).filter(|label| !label.is_empty()))
         .or(run.cron_job())
         .unwrap_or_default()
         .to_owned()
@@ -370,57 +356,3 @@ pub fn advice(hint: &Hint) -> Option<String> {
 
 pub const PINS_ARE_OURS: &str = "This store has no pins, so petasos keeps them, and Hermes' own prune does not know them. \
      The kept copy that goes with each pin outlasts it.";
-
-pub fn backup_kind(kind: BackupKind) -> &'static str {
-    match kind {
-        BackupKind::Backup => "backup",
-        BackupKind::SetAside => "set aside",
-        BackupKind::Hermes => "hermes",
-        BackupKind::Kept => "kept",
-        _ => "other",
-    }
-}
-
-pub const REVOKE: &str = "Revoke each real key where it was issued. It was sent to the model's provider, and removing it here does not take that back.";
-
-/// Where a key was found.
-pub fn place_of(finding: &secrets::Finding) -> String {
-    let row = match (&finding.session_id, finding.message_id) {
-        (Some(session), Some(message)) => format!("{session}, message {message} "),
-        (Some(session), None) => format!("{session} "),
-        (None, _) => String::new(),
-    };
-    let trash = match finding.place {
-        secrets::Place::Trash => "in the trash: ",
-        secrets::Place::Kept => "in the kept store: ",
-        _ => "",
-    };
-    if row.is_empty() {
-        format!("{trash}{}", finding.within)
-    } else {
-        format!("{trash}{row}({})", finding.within)
-    }
-}
-
-pub fn scrub_warning(keys: usize) -> String {
-    format!(
-        "This replaces {} by “{}” in the store, the kept store, the trash and the side files. There is no undo, and no backup is made. Erasing the old bytes needs Hermes stopped.",
-        counted(keys as u64, "key"),
-        secrets::MARKER
-    )
-}
-
-pub fn scrub_summary(done: &secrets::Scrubbed) -> Vec<String> {
-    let erased = if done.stopped.is_none() { ", and erased the old bytes from the store" } else { "" };
-    let mut lines = vec![format!("Put the marker in {}{erased}.", counted(done.scrubbed, "place"))];
-    if !done.copies_left.is_empty() {
-        lines.push("These files still have a copy:".into());
-    } else if done.warnings.is_empty() {
-        lines.push(
-            "A search of this home found no copy. Compressed files, and those elsewhere, were not searched."
-                .into(),
-        );
-    }
-    lines.extend(done.copies_left.iter().map(|path| format!("  {path}")));
-    lines
-}

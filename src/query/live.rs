@@ -1,0 +1,150 @@
+//! What each conversation is doing now, for lists. The signs are read once for all rows.
+
+use std::cell::OnceCell;
+use std::collections::HashMap;
+
+use super::ending::Last;
+use super::running::{self, field_of, has_died, local_pid};
+use super::{Sessions, open_chats};
+use crate::Result;
+use crate::model::{Chain, Live, RECENT_SECONDS, id};
+use crate::platform::processes;
+use crate::store::{Cells, Feature, Holders, Location, ReadTransaction, TAKES_LEASES_FROM, holders};
+
+pub(super) struct Signs {
+    /// By session, with the time at which each lapses.
+    held: HashMap<String, (Live, f64)>,
+    /// The store's Hermes marks every turn, so nothing need be guessed.
+    are_complete: bool,
+    has_own_turns: bool,
+    holders: OnceCell<Holders>,
+}
+
+impl Signs {
+    /// A table that cannot be read, as in a newer schema, must not hide the list.
+    fn read(db: &ReadTransaction) -> Self {
+        let mut held = HashMap::new();
+        let is_live = !db.home.reads_backup() && !db.home.is_kept();
+        for chat in open_chats::all(db.home) {
+            held.insert(
+                chat.session,
+                (Live { surface: chat.surface, pid: Some(chat.pid), ..Live::default() }, f64::MAX),
+            );
+        }
+        for (table, column) in
+            [("session_admissions", "target_session_id"), ("worker_executions", "session_id")]
+        {
+            let sql = format!("SELECT {column} FROM {table} WHERE status != 'terminal'");
+            let queued = db.schema.has_table(table).then(|| db.all(&sql, [], |row| row.text(0)).ok());
+            for id in queued.flatten().into_iter().flatten().flatten() {
+                held.insert(id, (Live { working: true, ..Live::default() }, f64::MAX));
+            }
+        }
+        for (feature, table, key, step) in [
+            (Feature::TurnLeases, "session_turn_leases", "conversation_id", None),
+            (Feature::CompressionLocks, "compression_locks", "session_id", Some("compressing the history")),
+        ] {
+            let sql = format!("SELECT {key}, holder, expires_at FROM {table} WHERE expires_at > ?");
+            let read = |row: &rusqlite::Row| Some((row.text(0)?, row.text(1)?, row.real(2)?));
+            let leases = db.schema.has(feature).then(|| db.all(&sql, [db.now], read).ok()).flatten();
+            for (id, holder, until) in
+                leases.into_iter().flatten().flatten().filter(|(_, holder, _)| !has_died(holder))
+            {
+                let surface = field_of(&holder, "platform").unwrap_or_default().to_owned();
+                let live = Live {
+                    working: true,
+                    surface,
+                    pid: local_pid(&holder),
+                    step: step.map(Into::into),
+                    ..Live::default()
+                };
+                held.insert(id, (live, until));
+            }
+        }
+        held.retain(|_, _| is_live);
+        let has_own_turns =
+            is_live && db.home.own_path("locks").read_dir().is_ok_and(|mut locks| locks.next().is_some());
+        let are_complete = !is_live || db.version().is_ok_and(|version| version >= Some(TAKES_LEASES_FROM));
+        Self { held, are_complete, has_own_turns, holders: OnceCell::new() }
+    }
+
+    /// Whether the session is known to run. Any other that does was active in the last ten minutes, or is a cron run.
+    pub(super) fn has(&self, session: &str) -> bool {
+        self.held.contains_key(session)
+    }
+}
+
+impl Sessions<'_> {
+    pub(super) fn signs(&self) -> &Signs {
+        self.signs.get_or_init(|| Signs::read(self.db))
+    }
+
+    pub(super) fn live(&self, chain: &Chain) -> Result<Option<Live>> {
+        let Some((mut live, until)) = self.sign_of(chain)? else { return Ok(None) };
+        self.db.state.inspect(|state| state.watched.note(live.pid, until));
+        let last = self.last(chain)?;
+        live.working |= live.guessed && matches!(last, Last::Unanswered(_));
+        live.since = last.message().and_then(|message| message.timestamp).or(chain.last_start());
+        if live.surface.is_empty() {
+            live.surface.clone_from(&chain.root().source);
+        }
+        if live.working && live.step.is_none() {
+            live.step = Some(last.step());
+        }
+        Ok(Some(live))
+    }
+
+    fn sign_of(&self, chain: &Chain) -> Result<Option<(Live, f64)>> {
+        let (signs, root, tip) = (self.signs(), chain.root(), chain.tip());
+        let held = chain.segments().iter().filter_map(|segment| signs.held.get(&segment.id));
+        if let Some(sign) = held.max_by_key(|(live, _)| live.working) {
+            return Ok(Some(sign.clone()));
+        }
+        if tip.ended || tip.is_only_kept() || self.db.home.reads_backup() {
+            return Ok(None);
+        }
+        let at_work = |surface: &str, pid, until| {
+            Some((Live { working: true, surface: surface.into(), pid, ..Live::default() }, until))
+        };
+        if signs.has_own_turns && running::is_in_our_turn(self.db.home, &root.id) {
+            // The lock goes with no change to the store, so it is looked at again soon.
+            return Ok(at_work("petasos", None, self.db.now + 2.0));
+        }
+        if let Some((job, start)) = id::cron_job(&root.id).zip(root.started_at)
+            && let Some(run) = self.cron().executions_of(job).iter().rfind(|it| it.covers(start))
+            && run.runner.is_some()
+        {
+            return Ok(run
+                .runner
+                .filter(|pid| processes::is_alive_since(*pid, None))
+                .and_then(|pid| at_work("cron", Some(pid), f64::MAX)));
+        }
+        if signs.are_complete {
+            return Ok(None);
+        }
+        let last_used =
+            self.last_used(chain)?.filter(|at| Some(*at) >= root.started_at.map(|start| start - 60.0));
+        let Some(until) = last_used.map(|at| at + RECENT_SECONDS).filter(|until| *until > self.db.now) else {
+            return Ok(None);
+        };
+        let user = self
+            .possible_user(chain)
+            .filter(|_| !running::was_last_used_by_us(self.db.home, &root.id, last_used));
+        Ok(user.map(|pid| (Live { guessed: true, pid, ..Live::default() }, until)))
+    }
+
+    /// `Some` if a process that leaves no sign could be using the conversation, with its id if it can be seen.
+    pub(super) fn possible_user(&self, chain: &Chain) -> Option<Option<u32>> {
+        let signs = Some(self.signs()).filter(|signs| !signs.are_complete && !chain.tip().ended)?;
+        let holders = signs.holders.get_or_init(|| {
+            let Ok(Some(store)) = Location::find(&self.db.home.store_path()) else {
+                return Holders::default();
+            };
+            let found = holders::here(&store);
+            Holders { unknown: found.unknown.or(store.mount().is_network().then(String::new)), ..found }
+        });
+        let could_be = |pid: &u32| !(chain.root().is_from_terminal() && processes::is_gateway(*pid));
+        let others = holders.seen.iter().filter(|holder| holder.name.as_deref() != Some("petasos"));
+        others.map(|holder| holder.pid).find(could_be).map(Some).or(holders.unknown.as_ref().map(|_| None))
+    }
+}

@@ -1,0 +1,74 @@
+//! Cron jobs, and which outcome belongs to which run.
+
+use serde_json::json;
+
+use super::field;
+use crate::support::{Sandbox, now};
+
+fn iso(at: f64) -> String {
+    jiff::Timestamp::from_second(at as i64).unwrap().to_string()
+}
+
+/// Four runs that all have an answer: a good one, a failed one, and two within one execution. A fifth began no session.
+fn home() -> Sandbox {
+    let (sandbox, start) = (Sandbox::empty(), now() - 5_000.0);
+    std::fs::create_dir(sandbox.home.join("cron")).unwrap();
+    let jobs = json!({"jobs": [{"id": "j", "name": "Digest", "schedule_display": "0 6 * * *", "next_run_at": iso(start)}]});
+    std::fs::write(sandbox.home.join("cron/jobs.json"), format!("\u{feff}{jobs}")).unwrap();
+    let record = rusqlite::Connection::open(sandbox.home.join("cron/executions.db")).unwrap();
+    record.execute_batch("CREATE TABLE executions (job_id, status, started_at, finished_at, error)").unwrap();
+    for (from, status, error) in [
+        (0.0, "completed", None),
+        (100.0, "failed", Some("HTTP 401")),
+        (200.0, "completed", None),
+        (300.0, "failed", Some("no script")),
+    ] {
+        record
+            .execute(
+                "INSERT INTO executions VALUES ('j', ?, ?, ?, ?)",
+                (status, iso(start + from), iso(start + from + 50.0), error),
+            )
+            .unwrap();
+    }
+    for at in [10, 110, 210, 220] {
+        let (id, at) = (format!("cron_j_20260101_{at:06}"), start + f64::from(at));
+        sandbox
+            .seed()
+            .chat(&id, at, "source = 'cron', ended_at = started_at + 5, estimated_cost_usd = 0.25")
+            .message(&id, "assistant", "Dry.", at + 1.0);
+    }
+    sandbox
+}
+
+#[test]
+fn a_run_gets_an_outcome_only_where_that_is_certain() {
+    let sandbox = home();
+    let rows = sandbox.untouched(|| sandbox.json(&["list", "--filter", "job:digest"]));
+    assert_eq!(field(&rows, "outcome"), json!([null, null, "failed", "ok"]));
+    let job = &sandbox.json(&["jobs"])[0];
+    for (name, value) in json!({"name": "Digest", "runs": 5, "failed": 2, "last_error": "no script", "overdue": true, "cost_usd": 1.0}).as_object().unwrap() {
+        assert_eq!(job[name], *value, "{name}");
+    }
+    let activity = sandbox.json(&["activity"]);
+    assert_eq!(
+        (field(&activity["failed"], "error"), field(&activity["jobs"], "problem")),
+        (json!(["HTTP 401"]), json!(["failed", "overdue"]))
+    );
+    assert_eq!(sandbox.json(&["space"])["by_cron_job"][0]["title"], "Digest");
+    sandbox.error(&["jobs", "nightly"], 1, "not_found");
+}
+
+#[test]
+fn a_damaged_side_file_costs_only_its_own_facts() {
+    for (file, name, failed) in [("jobs.json", "j", 2), ("executions.db", "Digest", 0)] {
+        let sandbox = home();
+        std::fs::write(sandbox.home.join("cron").join(file), [b'x'; 4096]).unwrap();
+        let outcome = sandbox.untouched(|| sandbox.run(&["jobs", "--json"])).succeeds();
+        assert!(outcome.stderr.contains(file), "{outcome:?}");
+        assert_eq!(
+            [&outcome.json()[0]["name"], &outcome.json()[0]["failed"]],
+            [&json!(name), &json!(failed)]
+        );
+        assert_eq!(sandbox.ids(&["list"]).len(), 4);
+    }
+}

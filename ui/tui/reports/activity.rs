@@ -1,0 +1,196 @@
+//! What the agent did: the views Activity, Jobs, Files and Commands.
+
+use petasos::Clock;
+use petasos::model::{Conversation, Filter, Kinship, Outcome};
+use petasos::query::activity::Activity;
+use petasos::query::jobs::{Job, Problem};
+use petasos::query::tool_uses::{Sought, ToolUse, Use};
+
+use super::{Entry, Lead, Report, Tone};
+use crate::{format, wording};
+
+/// The periods that Left and Right step through, in days.
+pub const PERIODS: [u32; 4] = [1, 3, 7, 30];
+/// How many outcomes a job shows.
+pub const STRIP: usize = 20;
+
+fn of_row(
+    row: &Conversation,
+    tone: Tone,
+    remark: String,
+    figures: Vec<String>,
+    details: Vec<String>,
+) -> Entry {
+    let name = if row.cron_job.is_some() { wording::job_name(row) } else { wording::label(row).to_owned() };
+    let label = row.host.iter().fold(name, |name, host| format!("{host}: {name}"));
+    Entry {
+        tone,
+        label,
+        remark,
+        figures,
+        details,
+        lead: Lead::Conversation(row.clone().into(), row.last_message),
+        share: None,
+    }
+}
+
+fn runs_of(job: &str) -> Lead {
+    let mut filter = Filter::default();
+    filter.cron_job = Some(job.to_owned());
+    Lead::List(filter.into())
+}
+
+pub fn report(activity: Activity, days: u32, clock: &Clock) -> Report {
+    let (now, period) =
+        (clock.now(), if days == 1 { "24 hours".into() } else { format::counted(days.into(), "day") });
+    let counts =
+        [activity.running.len(), activity.failed.len() + activity.jobs.len(), activity.finished.len()]
+            .map(|it| format::count(it as u64));
+    let mut report = Report {
+        title: format!(
+            "The last {period}: {} running, {} failed, {} finished",
+            counts[0], counts[1], counts[2]
+        ),
+        if_empty: (
+            "Nothing is running, and nothing ended in this period",
+            "Right and Left change the period. /jobs shows the cron jobs.",
+        ),
+        is_brief: true,
+        ticks: activity.running.iter().any(|row| row.live.as_ref().is_some_and(|live| live.working)),
+        ..Report::default()
+    };
+    let running = activity.running.iter().filter_map(|row| {
+        let live = row.live.as_ref()?;
+        let time = live
+            .since
+            .map(|at| if live.working { format::duration(now - at) } else { format::age(Some(at), now) });
+        let details = vec![wording::doing(live), wording::runner(live, clock)];
+        Some(of_row(
+            row,
+            Tone::Running(live.working),
+            wording::doing(live),
+            vec![live.surface.clone(), time.unwrap_or_default()],
+            details,
+        ))
+    });
+    report.section("Now", &["surface", "for"], running);
+    let failed = activity.failed.iter().map(|row| {
+        let source = if row.kind == Kinship::Subagent { "subagent" } else { &row.source };
+        let figures = vec![source.to_owned(), format::age(row.last_active, now)];
+        of_row(
+            row,
+            Tone::Error,
+            wording::last_words(&row.error, &None),
+            figures,
+            Vec::from_iter(row.error.clone()),
+        )
+    });
+    let jobs = activity.jobs.iter().map(|it| Entry {
+        tone: if it.problem == Problem::Failed { Tone::Error } else { Tone::Warning },
+        label: it.host.iter().fold(it.name.clone(), |name, host| format!("{host}: {name}")),
+        remark: wording::trouble(it),
+        figures: vec!["cron".into(), format::age(Some(it.at), now)],
+        details: vec![wording::trouble(it), "No conversation shows this.".into()],
+        lead: runs_of(&it.id),
+        share: None,
+    });
+    report.section("Failed", &["source", "when"], failed.chain(jobs));
+    let finished = activity.finished.iter().map(|it| {
+        let (row, answer) = (&it.conversation, wording::last_words(&None, &it.conversation.answer));
+        let files = (!it.files.is_empty()).then(|| wording::files(row, &it.files));
+        let remark = files.as_ref().map_or(answer.clone(), |_| {
+            format!("[{}] {answer}", format::counted(it.files.len() as u64, "file"))
+        });
+        let figures =
+            vec![row.cost_usd.map(format::dollars).unwrap_or_default(), format::age(row.last_active, now)];
+        let tone = if row.outcome == Some(Outcome::Ok) { Tone::Good } else { Tone::Plain };
+        of_row(
+            row,
+            tone,
+            remark,
+            figures,
+            [answer].into_iter().chain(files.map(|it| format!("Changed {it}"))).collect(),
+        )
+    });
+    report.section("Finished", &["cost", "when"], finished);
+    report
+}
+
+pub fn jobs(jobs: &[Job], clock: &Clock) -> Report {
+    let if_empty = ("There are no cron jobs", "`hermes cron create` makes one.");
+    let mut report = Report {
+        title: format::counted(jobs.len() as u64, "cron job"),
+        if_empty,
+        is_brief: true,
+        ..Report::default()
+    };
+    let entries = jobs.iter().map(|job| Entry {
+        tone: match job.last_outcome {
+            Some(Outcome::Failed) => Tone::Error,
+            _ if job.overdue || job.delivery_error.is_some() => Tone::Warning,
+            Some(_) => Tone::Good,
+            None => Tone::Plain,
+        },
+        label: job.host.iter().fold(job.name.clone(), |name, host| format!("{host}: {name}")),
+        remark: format!("{:>8}  {}", wording::strip(job, 8), wording::next_run(job, clock)),
+        figures: vec![
+            format::count(job.runs),
+            format::count(job.failed),
+            job.cost_usd.map(format::dollars).unwrap_or_default(),
+        ],
+        details: [schedule(job, clock)]
+            .into_iter()
+            .chain(job.last_error.clone().or(job.delivery_error.clone()))
+            .collect(),
+        lead: runs_of(&job.id),
+        share: None,
+    });
+    report.section("Jobs", &["runs", "failed", "cost"], entries);
+    report
+}
+
+/// `every 60m · next at 09:00`
+pub fn schedule(job: &Job, clock: &Clock) -> String {
+    job.schedule.iter().fold(wording::next_run(job, clock), |next, schedule| format!("{schedule} · {next}"))
+}
+
+pub fn tool_uses(
+    found: Vec<(ToolUse, Conversation)>,
+    sought: &Sought,
+    is_cut: bool,
+    clock: &Clock,
+) -> Report {
+    let (heading, typed) = match sought {
+        Sought::Commands(text) => ("Commands", text),
+        Sought::Files(path) | Sought::Edits(path) => ("Files", path),
+    };
+    let title = format!(
+        "{heading}{}: {}{}",
+        typed.as_ref().map(|it| format!(" like {it}")).unwrap_or_default(),
+        if is_cut { "the latest " } else { "" },
+        found.len()
+    );
+    let if_empty = (
+        "Nothing matches",
+        "Files are those of the agent's file tools. One that a command changed is under /ran.",
+    );
+    let mut report = Report { title, if_empty, is_brief: true, ..Report::default() };
+    let entries = found.into_iter().map(|(found, row)| {
+        let (subject, outcome) = wording::tool_use(&found.what);
+        Entry {
+            tone: if matches!(found.what, Use::Command { exit_code: Some(code), .. } if code != 0) {
+                Tone::Error
+            } else {
+                Tone::Plain
+            },
+            label: wording::short_path(&row, subject).to_owned(),
+            remark: row.label().to_owned(),
+            figures: vec![outcome, format::age(found.timestamp, clock.now())],
+            details: vec![subject.to_owned()],
+            lead: Lead::Conversation(row.into(), Some(found.message_id)),
+            share: None,
+        }
+    });
+    report.section(heading, &["", "when"], entries);
+    report
+}
