@@ -26,10 +26,11 @@ fn rows_equal_those_that_hermes_lists() {
                 "last_active",
                 "end_reason",
             ] {
-                // Only 0.20 takes a preview from a row that it hides.
-                if !(minor(release) == 20
-                    && field == "preview"
-                    && theirs["id"] == label(release, "display_kinds"))
+                // Only 0.20 takes a preview from a row that it hides. Hermes has none for a prompt with an image.
+                if !(field == "preview" && theirs[field] == ""
+                    || minor(release) == 20
+                        && field == "preview"
+                        && theirs["id"] == label(release, "display_kinds"))
                 {
                     assert_eq!(ours[field], theirs[field], "{release}: {field} of {}", theirs["id"]);
                 }

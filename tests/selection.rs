@@ -110,7 +110,7 @@ fn marks_that_are_out_of_sight_are_asked_about_and_pick_prints_them() {
     sandbox.seed().chat("kiln", 2e9, "title = 'Kiln'").chat("glaze", 1e9, "title = 'Glaze'");
     let mut terminal = Terminal::petasos(&sandbox, &[], (120, 24));
     terminal.sees("Kiln").send(CTRL_T).sees("1 marked").send("glaze").sees_no("Kiln");
-    terminal.send("\x10").enter("archive").sees("Use the marked conversations?").sees("“Kiln”");
+    terminal.send("\x10").enter("archive").sees("/archive on the marked conversations?").sees("“Kiln”");
     assert_eq!(sandbox.ids(&["list"]), ["kiln", "glaze"]);
     terminal.send("y").sees("“Kiln” is archived");
     sandbox.json(&["unarchive", "kiln"]);

@@ -124,6 +124,7 @@ fn every_operation_works_through_json() {
     ask!(LiveEntries { segment: id() });
     ask!(WhyIncomplete { segments });
     ask!(Stats {});
+    ask!(FindAll { names: vec!["Fix Docker build".into()] });
     ask!(WithTitleLike { name: "docker".into(), limit: 2 });
     ask!(Contents { id: id() });
     ask!(Activity { since: 0.0, filter: Filter::default() });

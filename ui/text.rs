@@ -88,6 +88,12 @@ pub fn cut(text: &str, cells: usize) -> String {
     }
 }
 
+/// Like [`cut`], and keeps the end.
+pub fn cut_start(text: &str, cells: usize) -> String {
+    let backwards = |text: &str| text.graphemes(true).rev().collect::<String>();
+    backwards(&cut(&backwards(&one_line(text)), cells))
+}
+
 /// Like [`cut`], and filled with spaces to exactly `cells`.
 pub fn fit(text: &str, cells: usize) -> String {
     let line = cut(text, cells);

@@ -83,11 +83,32 @@ pub(crate) fn copy_tags<'a>(
     to: &Writer,
     sessions: impl Iterator<Item = &'a String>,
 ) -> Result<()> {
-    let ours = Tags::read(from.home())?;
-    let tagged: Vec<_> =
-        sessions.filter_map(|id| Some((id.clone(), ours.sessions.get(id)?.clone()))).collect();
-    if tagged.is_empty() {
+    let (ours, theirs) = (Tags::read(from.home())?, Tags::read(to.home())?);
+    let mut entries: Vec<_> =
+        sessions.map(|id| (id.clone(), ours.sessions.get(id).cloned().unwrap_or_default())).collect();
+    entries.retain(|(id, _)| ours.sessions.contains_key(id) || theirs.sessions.contains_key(id));
+    if entries.is_empty() {
         return Ok(());
     }
-    Tags::change(to.home(), to.reader().wait_policy(), |theirs| theirs.sessions.extend(tagged))
+    // An entry for a session that is not there is left from an earlier stay.
+    let present = to.reader().with_kept().read(|db| {
+        let sessions = Sessions::new(db);
+        entries.iter().map(|(id, _)| Ok(sessions.chain_by_id(id)?.is_some())).collect::<Result<Vec<_>>>()
+    })?;
+    Tags::change(to.home(), to.reader().wait_policy(), |theirs| {
+        for ((id, tagged), is_present) in entries.into_iter().zip(present) {
+            match is_present {
+                false => drop(theirs.sessions.insert(id, tagged)),
+                true if ours.sessions.contains_key(&id)
+                    && theirs
+                        .sessions
+                        .get(&id)
+                        .is_none_or(|_| theirs.find(&id, tagged.started_at).is_some()) =>
+                {
+                    theirs.add(id, tagged)
+                }
+                true => {}
+            }
+        }
+    })
 }

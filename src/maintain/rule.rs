@@ -62,7 +62,9 @@ impl Rule {
     pub fn filter_of(words: &str, clock: &Clock, environment: &Environment) -> Result<Filter> {
         let read = |environment: &Environment| Filter::of_words(words, Filter::default(), clock, environment);
         let filter = read(environment)?;
-        if read(&environment.in_folder("/nowhere".into()))?.folders() != filter.folders() {
+        if read(&environment.in_folder("/nowhere".into()))?.folders() != filter.folders()
+            || filter.folders().iter().any(|it| it.is_relative())
+        {
             return Err(Error::usage("in: depends on where maintain is started")
                 .with_hint("give a folder that starts with / or ~"));
         }

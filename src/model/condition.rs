@@ -81,10 +81,10 @@ impl Filter {
         words
     }
 
-    /// Whether it asks for nothing but archived, pinned or open conversations, or for the others.
+    /// Whether it asks for nothing but conversations that are in some state, such as pinned or failed, or are not.
     pub(crate) fn tests_only_states(&self) -> bool {
         let mut tests = self.conditions.iter().flat_map(|it| &it.any_of);
-        !Self { conditions: Vec::new(), ..self.clone() }.has_conditions()
+        !Self { conditions: Vec::new(), running: false, failed: false, ..self.clone() }.has_conditions()
             && tests.all(|test| matches!(test, Test::Meets(part) if part.tests_only_states()))
     }
 
@@ -92,9 +92,7 @@ impl Filter {
     pub(crate) fn negated_names(&self) -> Vec<&Test> {
         let has_name = |test: &&Test| match test {
             Test::Meets(part) => {
-                !(part.kept || part.running || part.failed)
-                    && part.cost_usd == Bounds::default()
-                    && !part.tests_only_states()
+                !part.kept && part.cost_usd == Bounds::default() && !part.tests_only_states()
             }
             _ => true,
         };

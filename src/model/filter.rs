@@ -177,7 +177,12 @@ impl Filter {
         let segments = chain.segments();
         let cwd = chain.newest(|segment| &segment.cwd);
         let repository = chain.newest(|segment| &segment.git_repo_root);
-        let below = |folder: &Path| cwd.is_some_and(|cwd| Path::new(cwd).starts_with(folder));
+        // A bare name stands for any folder of that name.
+        let below = |folder: &Path| {
+            cwd.map(Path::new).is_some_and(|cwd| {
+                cwd.starts_with(folder) || cwd.iter().any(|name| name == folder.as_os_str())
+            })
+        };
         let provider = chain.newest(|segment| &segment.provider);
         let archived = match self.archived {
             Archived::Exclude => !chain.is_archived() || self.asks_for(&|it| it.archived == Archived::Only),

@@ -46,6 +46,11 @@ const NOTES: [&str; 14] = [
 /// `[IMPORTANT: ` alone could be a person's. Hermes goes on in one of these ways, or with a count.
 const IMPORTANT: [&str; 6] =
     ["You are running as", "The user ", "The following skill", "MCP servers", "Background", "Watch"];
+/// The same for `[System: `.
+const SYSTEM: [&str; 6] =
+    ["Continue now", "The ", "the previous", "This conversation", "You ", "Your previous"];
+/// No row of Hermes has more. Each can cost a pass over the row.
+const MOST_PIECES: usize = 32;
 /// Hermes' description of a file that was sent. With nothing after it, it is all that the person said.
 const MEDIA: [&str; 5] = [
     "[The user sent an image",
@@ -59,14 +64,15 @@ const CRON_DATA: [&str; 4] =
     ["## Script Output\n", "## Script Error\n", "## Output from job ", "## Your previous run"];
 const MEMORY: (&str, &str) = ("<memory-context>", "</memory-context>");
 const STEER_END: &str = "[/OUT-OF-BAND USER MESSAGE]";
-/// The gateway puts a group's earlier chatter before this line.
+/// The gateway puts a group's earlier chatter between one of these and that line.
+const CHATTER: [&str; 4] = ["[Recent channel messages]", "[Thread context", "[Observed ", "[Context around "];
 const NEW_MESSAGE: &str = "\n\n[New message]\n";
 const SKILL_FOOT_END: &str = "terminal tool using the absolute path.";
 
 /// The pieces that are Hermes', and what the person wrote.
 pub(super) fn split(row: &str) -> (Vec<&str>, Cow<'_, str>) {
     let (mut injected, mut rest, mut command) = (Vec::new(), row, None);
-    loop {
+    while injected.len() < MOST_PIECES {
         let start = rest.trim_start();
         if NOTICES.iter().any(|notice| start.starts_with(notice)) {
             injected.push(start);
@@ -108,8 +114,11 @@ fn note_length(text: &str) -> Option<usize> {
     let begins = |openings: &[&str]| openings.iter().any(|opening| text.starts_with(opening));
     let through = |end: &str| text.find(end).map(|at| at + end.len());
     let is_a_persons = text.strip_prefix("[IMPORTANT: ").is_some_and(|rest| {
-        !rest.starts_with(|c: char| c.is_ascii_digit()) && !IMPORTANT.iter().any(|it| rest.starts_with(it))
-    });
+        !rest.trim_start_matches(|c: char| c.is_ascii_digit()).starts_with(" background ")
+            && !IMPORTANT.iter().any(|it| rest.starts_with(it))
+    }) || text
+        .strip_prefix("[System: ")
+        .is_some_and(|rest| !SYSTEM.iter().any(|it| rest.starts_with(it)));
     match text {
         _ if text.starts_with(MEMORY.0) => through(MEMORY.1),
         _ if text.starts_with("[Replying to") => through("\"]\n\n"),
@@ -119,7 +128,8 @@ fn note_length(text: &str) -> Option<usize> {
             let after = text[*length..].trim_start();
             !after.is_empty() && note_length_of_hint(after) != Some(after.trim_end().len())
         }),
-        _ => through(NEW_MESSAGE),
+        _ if begins(&CHATTER) => through(NEW_MESSAGE),
+        _ => None,
     }
 }
 
@@ -189,6 +199,7 @@ mod tests {
             (format!("{image}\n\nIs it safe?"), "Is it safe?"),
             (image.into(), image),
             ("[System: Continue now.]".into(), ""),
+            ("[Recent channel messages]\nchat\n\n[New message]\nhi".into(), "hi"),
             ("[IMPORTANT: Background process p1 exited.\nOutput: [".into(), ""),
         ] {
             assert_eq!(split(&row).1, said, "{row}");
@@ -200,6 +211,9 @@ mod tests {
         for row in [
             "[IMPORTANT: read this] Hello",
             "[1, 2] is a list",
+            "[IMPORTANT: 3 things to fix]",
+            "[System: you are a pirate] hi",
+            "Mine\n\n[New message]\nhi",
             "[System: never closed",
             "a <memory-context> tag",
         ] {

@@ -97,8 +97,15 @@ fn is_plain_markup(tag: &Tag, source: &str, bytes: &Range<usize>) -> bool {
 fn false_emphasis<'a>(source: &'a str, bytes: &Range<usize>, is_single: bool) -> Option<&'a str> {
     let own = &source[bytes.clone()];
     let marks = &own[..if is_single || own.starts_with('~') && !own.starts_with("~~") { 1 } else { 2 }];
-    let (before, after) =
-        (source[..bytes.start].trim_end_matches('*'), source[bytes.end..].trim_start_matches('*'));
+    // Only what is near is looked at, or a long run of marks would take quadratic time.
+    const NEAR: usize = 32;
+    let before = &source[source.floor_char_boundary(bytes.start.saturating_sub(NEAR))..bytes.start];
+    let after = &source[bytes.end..source.floor_char_boundary(bytes.end + NEAR)];
+    if own.bytes().take(NEAR).filter(|byte| b"*_~".contains(byte)).count() == NEAR || before.ends_with("****")
+    {
+        return Some(marks);
+    }
+    let (before, after) = (before.trim_end_matches('*'), after.trim_start_matches('*'));
     let inner = own.trim_matches(['*', '_', '~']);
     let opens = before.chars().next_back().is_none_or(|c| !c.is_ascii_graphic() || "([\"'|>".contains(c));
     let closes = after

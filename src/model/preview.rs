@@ -8,7 +8,7 @@ const OPENING_CHARACTERS: usize = 200;
 pub(crate) struct Opening {
     /// Enough to fill a wide column.
     pub(crate) text: String,
-    /// What `hermes sessions list` shows: 60 characters.
+    /// Cut as `hermes sessions list` cuts it, at 60 characters.
     pub(crate) preview: String,
 }
 

@@ -127,10 +127,9 @@ impl Sessions<'_> {
         let Some((job, start)) = id::cron_job(&chain.root().id).zip(chain.root().started_at) else {
             return Ok(None);
         };
-        let mut covering =
-            self.cron().executions_of(job).iter().filter(|it| it.outcome.is_some() && it.covers(start));
+        let mut covering = self.cron().executions_of(job).iter().filter(|it| it.covers(start));
         let (Some(only), None) = (covering.next(), covering.next()) else { return Ok(None) };
-        Ok((self.runs_within(only)? == 1).then_some(only))
+        Ok((only.outcome.is_some() && self.runs_within(only)? == 1).then_some(only))
     }
 
     /// How many runs of its job began during an execution.

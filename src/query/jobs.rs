@@ -61,8 +61,7 @@ impl Run {
         Self {
             started_at: Some(execution.started_at),
             seconds: execution.finished_at.map(|end| end - execution.started_at),
-            // Hermes calls it unknown if the process died, and then says so in the error.
-            outcome: execution.outcome.or(execution.error.as_ref().map(|_| Outcome::Failed)),
+            outcome: execution.outcome,
             error: execution.error.as_deref().map(shown_error),
             ..Self::default()
         }

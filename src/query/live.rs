@@ -110,14 +110,8 @@ impl Sessions<'_> {
             // The lock goes with no change to the store, so it is looked at again soon.
             return Ok(at_work("petasos", None, self.db.now + 2.0));
         }
-        if let Some((job, start)) = id::cron_job(&root.id).zip(root.started_at)
-            && let Some(run) = self.cron().executions_of(job).iter().rfind(|it| it.covers(start))
-            && run.runner.is_some()
-        {
-            return Ok(run
-                .runner
-                .filter(|pid| processes::is_alive_since(*pid, None))
-                .and_then(|pid| at_work("cron", Some(pid), f64::MAX)));
+        if let Some(pid) = self.recorded_runner(chain) {
+            return Ok(at_work("cron", Some(pid), f64::MAX).filter(|_| processes::is_alive_since(pid, None)));
         }
         if signs.are_complete {
             return Ok(None);
@@ -131,6 +125,17 @@ impl Sessions<'_> {
             .possible_user(chain)
             .filter(|_| !running::was_last_used_by_us(self.db.home, &root.id, last_used));
         Ok(user.map(|pid| (Live { guessed: true, pid, ..Live::default() }, until)))
+    }
+
+    /// The live process that works on this cron run.
+    pub(crate) fn cron_runner(&self, chain: &Chain) -> Option<u32> {
+        self.recorded_runner(chain).filter(|pid| processes::is_alive_since(*pid, None))
+    }
+
+    fn recorded_runner(&self, chain: &Chain) -> Option<u32> {
+        let root = Some(chain.root()).filter(|_| !chain.tip().ended)?;
+        let (job, start) = id::cron_job(&root.id).zip(root.started_at)?;
+        self.cron().executions_of(job).iter().rfind(|it| it.covers(start))?.runner
     }
 
     /// `Some` if a process that leaves no sign could be using the conversation, with its id if it can be seen.

@@ -121,9 +121,14 @@ pub(crate) fn find(
         })?,
         None => all_candidates(reader, sought, progress)?,
     };
-    // A time is about the use itself, and not about its conversation.
+    // A time, or a command's failure, is about the use itself, and not about its conversation.
     candidates.retain(|it| filter.admits_activity(it.at));
-    let filter = &Filter { active_before: None, ..filter.clone() };
+    let must_fail = filter.failed && matches!(sought, Sought::Commands(_));
+    let filter = &Filter { active_before: None, failed: filter.failed && !must_fail, ..filter.clone() };
+    let is_wanted = |what: &Use| {
+        sought.admits(what)
+            && (!must_fail || matches!(what, Use::Command { exit_code: Some(code), .. } if *code != 0))
+    };
     candidates.sort_by(|one, other| {
         other.at.unwrap_or(0.0).total_cmp(&one.at.unwrap_or(0.0)).then(other.id.cmp(&one.id))
     });
@@ -144,7 +149,7 @@ pub(crate) fn find(
                 }
                 let Some(Some((owner, row))) = owners.get_mut(&candidate.session) else { continue };
                 for found in
-                    owner.uses(&sessions, candidate)?.into_iter().rev().filter(|it| sought.admits(&it.what))
+                    owner.uses(&sessions, candidate)?.into_iter().rev().filter(|it| is_wanted(&it.what))
                 {
                     if row.is_none() {
                         *row = Some(sessions.conversation(&owner.chain)?);

@@ -27,6 +27,7 @@ operations! { Question;
     Browse: List { request: ListRequest, limit: Option<usize> } -> Listing;
     Browse: Count { request: ListRequest } -> query::Tally;
     Browse: Find { name: String, naming: Naming } -> Named;
+    Browse: FindAll { names: Vec<String> } -> Vec<Conversation>;
     Browse: WithTitleLike { name: String, limit: usize } -> Vec<Conversation>;
     Browse: StartingWith { start: String, limit: usize } -> Vec<Conversation>;
     /// The latest conversation that was held in a terminal, of the workspace `here` if it has one.

@@ -39,7 +39,7 @@ pub(crate) struct Execution {
     pub(crate) job: String,
     pub(crate) started_at: f64,
     pub(crate) finished_at: Option<f64>,
-    /// `None` while it runs, and if its process died.
+    /// `None` while it runs.
     pub(crate) outcome: Option<Outcome>,
     pub(crate) error: Option<String>,
     /// The process, while the record says that it runs.
@@ -56,6 +56,11 @@ impl Cron {
     /// The files whose change is a change of the jobs.
     pub(super) fn paths(home: &Home) -> [PathBuf; 3] {
         ["jobs.json", "executions.db", "executions.db-wal"].map(|name| home.path().join("cron").join(name))
+    }
+
+    /// For work that must not go on without the record of runs.
+    pub(crate) fn check_record(home: &Home) -> Result<()> {
+        executions(home).map(drop)
     }
 
     pub(crate) fn job(&self, id: &str) -> Option<&Definition> {
@@ -144,9 +149,13 @@ fn executions(home: &Home) -> Result<Vec<Execution>> {
                 job: row.name(0)?,
                 started_at: row.time(2).or_else(|| row.time(3))?,
                 finished_at: row.time(4),
-                outcome: [("completed", Outcome::Ok), ("failed", Outcome::Failed)]
-                    .into_iter()
-                    .find_map(|(name, it)| (status == name).then_some(it)),
+                outcome: match &*status {
+                    "completed" => Some(Outcome::Ok),
+                    "failed" => Some(Outcome::Failed),
+                    // Hermes calls it so if the process died, and then says that in the error.
+                    "unknown" => row.name(5).map(|_| Outcome::Failed),
+                    _ => None,
+                },
                 error: row.name(5),
                 runner: row.integer(6).and_then(|pid| pid.try_into().ok()).filter(|_| status == "running"),
             })

@@ -54,6 +54,15 @@ impl Tags {
             .unwrap_or(Tagged { started_at: session.started_at, ..Tagged::default() })
     }
 
+    /// What is already here may be newer, so it loses nothing.
+    pub(crate) fn add(&mut self, id: String, mut tagged: Tagged) {
+        if let Some(known) = self.find(&id, tagged.started_at).cloned() {
+            tagged.tags.extend(known.tags);
+            tagged.note = known.note.or(tagged.note);
+        }
+        self.sessions.insert(id, tagged);
+    }
+
     /// One process at a time changes this file, or that of the views.
     pub(super) fn lock(home: &Home, policy: &WaitPolicy) -> Result<FileLock> {
         let busy = || {

@@ -72,3 +72,30 @@ fn a_damaged_side_file_costs_only_its_own_facts() {
         assert_eq!(sandbox.ids(&["list"]).len(), 4);
     }
 }
+
+#[test]
+fn a_run_whose_process_lives_is_not_deleted_and_one_whose_process_died_has_failed() {
+    let (sandbox, id, start) = (home(), "cron_j_20260102_000000", now() - 2_000.0);
+    sandbox.seed().chat(id, start + 1.0, "source = 'cron'").message(id, "assistant", "So far.", start + 2.0);
+    let record = rusqlite::Connection::open(sandbox.home.join("cron/executions.db")).unwrap();
+    record.execute_batch("ALTER TABLE executions ADD pid").unwrap();
+    let running = "INSERT INTO executions VALUES ('j', 'running', ?, NULL, NULL, ?)";
+    record.execute(running, (iso(start), std::process::id())).unwrap();
+    assert!(sandbox.run(&["delete", id, "--force", "-y"]).exits(75).stderr.contains("cron, pid"));
+
+    record.execute_batch("UPDATE executions SET status = 'unknown', error = 'died' WHERE pid").unwrap();
+    assert_eq!(sandbox.json(&["list"])[0]["error"], "died");
+    record.execute(running, (iso(start - 9.0), 0)).unwrap();
+    assert_eq!(sandbox.json(&["list"])[0]["outcome"], json!(null));
+}
+
+#[test]
+fn a_prune_by_state_keeps_its_default_age_and_needs_the_record() {
+    let sandbox = home();
+    for word in ["--filter=-is:running", "--filter=-is:failed", "--failed"] {
+        assert_eq!(sandbox.json(&["prune", word, "--dry-run"])["sessions"], 0, "{word}");
+    }
+    std::fs::write(sandbox.home.join("cron/executions.db"), [b'x'; 4096]).unwrap();
+    sandbox.run(&["prune", "--filter", "source:cron -is:failed", "-y"]).exits(1);
+    assert_eq!(sandbox.ids(&["list"]).len(), 4);
+}

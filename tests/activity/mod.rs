@@ -20,6 +20,13 @@ fn call(name: &str, arguments: Value) -> String {
     format!("tool_calls = '{}'", calls.to_string().replace('\'', "''"))
 }
 
+/// The fixture has a lease of its own.
+fn idle_current_store() -> Sandbox {
+    let sandbox = Sandbox::release_kept("0.22.2");
+    sandbox.sql("DELETE FROM session_turn_leases; DELETE FROM compression_locks");
+    sandbox
+}
+
 /// A turn that is in a slow command, held by a process that the test can kill.
 fn slow_turn(sandbox: &Sandbox) -> std::process::Child {
     let (hermes, at) = (sandbox.program("sleep").arg("60").spawn().unwrap(), now());
@@ -34,7 +41,7 @@ fn slow_turn(sandbox: &Sandbox) -> std::process::Child {
 
 #[test]
 fn a_turn_is_running_until_its_process_dies_and_then_it_has_failed() {
-    let sandbox = Sandbox::release_kept("0.22.2");
+    let sandbox = idle_current_store();
     let mut hermes = slow_turn(&sandbox);
     sandbox.seed().chat("done", now() - 9.0, "").message(
         "done",
@@ -83,7 +90,7 @@ fn a_turn_is_running_until_its_process_dies_and_then_it_has_failed() {
 
 #[test]
 fn an_open_chat_is_idle() {
-    let sandbox = Sandbox::release_kept("0.22.2");
+    let sandbox = idle_current_store();
     sandbox.seed().chat("open", 1e9, "").message("open", "assistant", "Hello", 1e9);
     std::fs::create_dir(sandbox.home.join("runtime")).unwrap();
     let list = json!({"entries": [{"session_id": "open", "pid": std::process::id(), "surface": "tui"}]});

@@ -42,6 +42,8 @@ fn files_and_commands_are_found_once_each_and_the_newest_first() {
         [json!([]), json!([]), json!([])]
     );
     assert_eq!(field(&sandbox.json(&["commands", "cargo"]), "exit_code"), json!([101, null]));
+    assert_eq!(field(&sandbox.json(&["commands", "--failed"]), "exit_code"), json!([101]));
+    assert_eq!(sandbox.ids(&["list", "--filter", "in:app"]).len(), 2);
     assert_eq!(sandbox.ids(&["search", "edited:data.txt ran:\"test, twice\""]), ["one"]);
     assert_eq!(sandbox.ids(&["list", "--filter", "ran:cargo -edited:src"]), ["other"]);
 }

@@ -42,7 +42,7 @@ fn a_pipe_gets_tabs_between_cells_and_no_control_from_the_store() {
     let (shown, json) =
         (sandbox.run(&["show", "20260101_000001"]).stdout, sandbox.run(&["list", "--json"]).stdout);
     let refused = sandbox.run(&["show", HOSTILE.trim_end_matches('z')]).exits(1).stderr;
-    for text in [listed.replace('\t', ""), shown, json.replace('\u{202e}', ""), refused] {
+    for text in [listed.replace('\t', ""), shown.replace('\t', ""), json.replace('\u{202e}', ""), refused] {
         assert!(!text.contains(|c: char| c != '\n' && c.is_control() || c == '\u{202e}'), "{text:?}");
     }
     assert_eq!(sandbox.json(&["list"])[2]["title"], HOSTILE);

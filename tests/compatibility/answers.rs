@@ -22,7 +22,7 @@ const LINES: &str = "list; pin DOCKER; pinned; unpin DOCKER --dry-run; show DOCK
     repair --dry-run; repair; backup --dry-run; backup copy.db; restore copy.db --dry-run; restore copy.db -y
     set-journal-mode delete --dry-run; set-journal-mode delete; relocate stores --dry-run; relocate stores
     relocate --back; settings; -z hello --resume job --engine direct --dry-run; -z hello --resume job --engine direct
-    show nothing; show; delete CHAIN; move CHAIN --to nowhere";
+    show nothing; tree; delete CHAIN; move CHAIN --to nowhere";
 
 /// Each place in `value` that holds something, with its type.
 fn fields(place: &str, value: &Value, found: &mut BTreeSet<String>) {

@@ -84,7 +84,7 @@ fn the_tui_follows_a_real_hermes_hands_over_to_it_and_comes_back() {
     terminal.sees("turn=1 codeword=PLUM");
 
     std::fs::write(sandbox.home.join("active_profile"), "elsewhere").unwrap();
-    terminal.send(key::ENTER).sees_no("read-only").sees("❯");
+    terminal.send(key::ENTER).sees_no("Doctor").sees("❯");
     terminal.tell_hermes("and again").sees("turn=2 codeword=PLUM").waits_for_a_prompt();
     terminal.tell_hermes("/exit").sees("1 conversation").sees("turn=2 codeword=PLUM");
     terminal.enter("/ask once more, in place").sees("Hermes has answered").sees("turn=3 codeword=PLUM");

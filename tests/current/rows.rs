@@ -11,7 +11,7 @@ fn notices_are_not_shown_as_the_users_words() {
     assert_eq!(kinds.join(" "), "prompt reply tool reply notice notice notice reply prompt notice");
     let text = sandbox.run(&["show", &session]).succeeds().stdout;
     let heads = |name: &str| text.lines().filter(|line| line.starts_with(name)).count();
-    assert_eq!((heads("you "), heads("notice ")), (2, 4), "{text}");
+    assert_eq!((heads("you "), heads("▸ notice ")), (2, 4), "{text}");
     assert_eq!(
         sandbox.json(&["show", &id("skill")])["session"]["preview"],
         "/triage — sort the open tickets"

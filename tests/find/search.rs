@@ -288,7 +288,7 @@ fn failures_are_errors_and_a_missing_store_is_empty() {
 fn output_is_marked_for_a_terminal_and_harmless_everywhere() {
     let sandbox = saying(&["the\tkiln \x1b]0;owned\x07is\nhot"]);
     let piped = sandbox.run(&["search", "kiln"]).succeeds().stdout;
-    assert_eq!(piped, "s\t1\tassistant\tthe kiln ]0;owned is hot\t\tdefault\n");
+    assert_eq!(piped, "s\t1\tassistant\tthe kiln ]0;owned is hot\tthe kiln ␛]0;owned␇is\tdefault\n");
     let mut terminal = Terminal::petasos(&sandbox, &["search", "kiln"], (80, 24));
     terminal.sees("assistant  the kiln ]0;owned is hot");
     assert!(terminal.output().contains("\x1b[1;33mkiln\x1b[0m"));

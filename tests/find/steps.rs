@@ -93,7 +93,7 @@ fn filter_words_complete_and_are_harmless_half_typed() {
     assert_eq!(offers("kiln so"), ["source:"]);
     assert_eq!(offers("source:te"), ["source:telegram"]);
     assert_eq!(offers("model:sonn"), ["model:claude-sonnet-4.6"]);
-    assert_eq!(offers("is:"), ["is:pinned", "is:archived", "is:kept"]);
+    assert_eq!(offers("is:"), ["is:pinned", "is:archived", "is:kept", "is:running", "is:failed"]);
     assert!(offers("is:pinned").is_empty() && offers("so ").is_empty());
     assert_eq!(known.complete("灯 ro")[0].replaces, 4..6);
     assert_eq!(known.settle("kiln source:te"), "kiln source:telegram");

@@ -17,8 +17,13 @@ pub fn helps() -> Vec<(String, String)> {
     while let Some(command) = pending.pop() {
         let arguments: Vec<_> = command.split(' ').skip(1).chain(["-h"]).collect();
         let help = sandbox.run(&arguments).succeeds().stdout;
-        let names =
-            section(&help, "Commands:").lines().filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
+        // The first help has its commands in groups, between the usage and the options.
+        let groups = help.split("\n\n").skip(2).take_while(|paragraph| !paragraph.starts_with("Options:"));
+        let listing = if command == "petasos" { groups.collect() } else { vec![section(&help, "Commands:")] };
+        let names = listing
+            .into_iter()
+            .flat_map(str::lines)
+            .filter_map(|line| line.strip_prefix("  ")?.split(' ').next());
         let below = names.filter(|name| !["", "help"].contains(name)).map(|name| format!("{command} {name}"));
         pending.extend(below.rev().collect::<Vec<_>>());
         helps.push((command, help));

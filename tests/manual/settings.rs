@@ -149,7 +149,7 @@ fn the_browser_takes_the_view_the_theme_and_the_keys() {
     assert_eq!(name_colour(&terminal), Color::Idx(5));
     assert!(terminal.output().contains("38;2;255;136;0"));
 
-    terminal.send("\x1bOQ").sees("F2 alt-h").sees("alt-p").sees("z я");
+    terminal.send("\x1bOQ").sees("F2 alt-h").sees("alt-p").send("\x1b[6~").sees("z я");
     assert!(!terminal.screen().contains("Suspend"));
     terminal
         .send("\x1bOQ")

@@ -22,7 +22,7 @@ fn token(random: &mut fastrand::Rng) -> String {
 
 #[test]
 fn rendering_loses_no_character() {
- let tags = regex::Regex::new("<[^>]*>").unwrap();
+    let tags = regex::Regex::new("<[^>]*>").unwrap();
     for seed in 0..SEEDS {
         let (mut random, mut tokens) = (fastrand::Rng::with_seed(seed), Vec::new());
         let sandbox = with_reply("Start");
@@ -43,11 +43,8 @@ fn rendering_loses_no_character() {
         let mut terminal = Terminal::petasos(&sandbox, &["show", "--no-pager"], (120, 1_200));
         assert_eq!(terminal.exit_code(), 0);
         let html = sandbox.run(&["export", "-", "--format", "html"]).stdout;
-        let html = tags
-            .replace_all(&html, "")
-            .replace("&lt;", "<")
-            .replace("&gt;", ">")
-            .replace("&amp;", "&");
+        let html =
+            tags.replace_all(&html, "").replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&");
         for (place, text) in [
             ("on screen", terminal.screen()),
             ("in a pipe", sandbox.run(&["show"]).stdout),

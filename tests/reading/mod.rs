@@ -58,6 +58,16 @@ fn hermes_own_text_is_never_taken_for_the_users() {
 }
 
 #[test]
+fn long_runs_of_marks_are_exported_whole() {
+    let marks = "*".repeat(30_000);
+    let sandbox = with_reply(&format!("{marks}a{marks}"));
+    sandbox.seed().message("talk", "user", &"[System: The [a]\n\n".repeat(20_000), 102.0);
+    assert!(
+        sandbox.run(&["export", "-", "--format", "html"]).succeeds().stdout.matches('*').count() > 59_000
+    );
+}
+
+#[test]
 fn show_takes_a_part_of_the_latest_conversation() {
     let sandbox = with_reply("Run:\n\n```sh\n$ make\ttest\nok\n```");
     sandbox.seed().message("talk", "tool", "ghp_0123456789abcdefGHIJ0123456789abcdef", 102.0);

@@ -20,8 +20,31 @@ fn tags_and_notes_are_searched_and_go_wherever_their_conversation_goes() {
     for row in [other.json(&["note", "talk"]), sandbox.json(&["-p", "lab", "note", "talk"])] {
         assert_eq!([&row["note"], &row["tags"]], [&json!("Ask the council"), &json!(["hydraulics"])]);
     }
+    let export = other.run(&["export", "-"]).stdout;
+    for step in [&["note", "talk", "Newer"][..], &["tag", "talk", "keep"], &["delete", "talk", "-y"]] {
+        other.json(step);
+    }
+    other.run_with_input(&["import", "-"], export.as_bytes()).succeeds();
+    let row = other.json(&["note", "talk"]);
+    assert_eq!([&row["note"], &row["tags"]], [&json!("Newer"), &json!(["hydraulics", "keep"])]);
+    for step in [
+        &["untag", "talk", "hydraulics"][..],
+        &["note", "talk", "--clear"],
+        &["move", "talk", "--to", "default", "-y"],
+    ] {
+        sandbox.json(&[&["-p", "lab"], step].concat());
+    }
+    assert_eq!(sandbox.json(&["note", "talk"])["tags"], json!([]));
     other.error(&["note", "talk", &"x".repeat(10_001)], 1, "too_large");
     assert_eq!(other.json(&["note", "talk", "--clear"])["note"], json!(null));
+}
+
+#[test]
+fn views_of_format_1_are_read() {
+    let sandbox = with_reply("Yes.");
+    std::fs::create_dir_all(sandbox.home.join(".petasos")).unwrap();
+    std::fs::copy(crate::support::fixture("views-1.json"), sandbox.home.join(".petasos/views.json")).unwrap();
+    assert_eq!(sandbox.ids(&["search", "--view", "weirs"]), ["talk"]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ fn browsing_reading_finding_and_copying_leave_the_home_untouched() {
     let sandbox = Sandbox::latest();
     sandbox.untouched(|| {
         let mut terminal = browse(&sandbox);
-        terminal.sees("20 conversations").selects("Billing refactor #4 ×4").sees("read-only");
+        terminal.sees("20 conversations").selects("Billing refactor #4 ×4").sees_no("writing");
         terminal.send("Fix Dock").selects("Fix Docker build").sees("▸ terminal  docker build .");
         terminal.send(key::TAB).enter("/pg_config").sees("│ Error: pg_config executable not found.");
         terminal.send("gy").sees("Copied");

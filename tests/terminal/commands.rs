@@ -16,7 +16,7 @@ fn each_action_works_from_the_palette_and_answers_inline() {
     terminal.enter("/title Payments").sees("is now titled “Payments”").selects("Payments");
     terminal.enter("/title").sees("20260709_180557_b904ce has the title “Payments”");
     terminal.enter("/pin").sees("own prune does").sees("Pinned 1");
-    terminal.enter("/undo").sees("that “Payments” got pinned").send(key::ENTER).sees_no("Pinned 1");
+    terminal.enter("/undo").sees("the pinning of “Payments”").send(key::ENTER).sees_no("Pinned 1");
     terminal.enter("/fork Side road").sees("Branched into “Side road”").selects("Side road");
     terminal
         .send(CTRL_T)
@@ -84,7 +84,13 @@ fn the_corner_says_writing_only_while_an_action_runs_and_esc_stops_it() {
     hermes.sql("BEGIN IMMEDIATE");
     let mut terminal = browse(&sandbox);
     terminal.selects("Billing").enter("/title Blocked").sees("writing");
-    terminal.send(key::DOWN).sees("flaky").send(key::UP).send(key::ESC).sees("Interrupted").sees("read-only");
+    terminal
+        .send(key::DOWN)
+        .sees("flaky")
+        .send(key::UP)
+        .send(key::ESC)
+        .sees("Interrupted")
+        .sees_no("writing");
 }
 
 fn each_answer_names(terminal: &mut Terminal, cause: &str, commands: &[&str]) {
@@ -194,7 +200,7 @@ fn new_starts_hermes_in_a_conversation_with_that_title() {
     terminal
         .enter("/new Never begun")
         .sees("status 3")
-        .sees("read-only")
+        .sees_no("writing")
         .sees("1 conversation")
         .sees_no("Never begun");
 }
@@ -209,7 +215,7 @@ fn a_turn_that_is_stopped_leaves_the_conversation_as_it_was() {
     let mut terminal = browse(&sandbox);
     terminal.selects("Billing").send(key::TAB).send("r").enter("are you there").sees("writing");
     crate::support::wait_until("Hermes has the prompt", || sandbox.path("tmp/asked").exists());
-    terminal.send(key::ESC).sees("✗").sees("read-only").sees("› /ask are you there");
+    terminal.send(key::ESC).sees("✗").sees_no("writing").sees("› /ask are you there");
     assert_eq!(sandbox.value::<i64>("SELECT count(*) FROM messages"), 108);
 }
 

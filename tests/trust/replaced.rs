@@ -31,7 +31,7 @@ fn after_a_rename_the_new_store_is_shown_and_changed_and_the_old_one_is_left_alo
     let mut terminal = browse(&sandbox);
     rename_over(&sandbox, &another_store());
     terminal.sees("1 conversation ").sees("prompt of").sees_no("Billing").enter("/title Renamed");
-    terminal.sees("is now titled").sees("read-only");
+    terminal.sees("is now titled").sees_no("writing");
     assert_eq!(sandbox.column::<String>("SELECT title FROM sessions"), ["Renamed"]);
     assert!(fs::read(kept).unwrap() == old);
 }

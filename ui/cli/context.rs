@@ -171,6 +171,15 @@ impl Context {
         self.located(only)
     }
 
+    /// All names are resolved before anything changes, so that one mistake changes nothing.
+    pub fn locate_all(&self, typed: &[String]) -> Result<Vec<Conversation>> {
+        let names = self.names(typed)?;
+        match &self.sources()?[..] {
+            [only] => self.ask_in(only, questions::FindAll { names }),
+            _ => names.iter().map(|name| Ok(self.locate(name, Naming::Plain)?.1.conversation)).collect(),
+        }
+    }
+
     /// For a row that has been listed.
     pub fn located(&self, row: &Conversation) -> Result<(Source, Named)> {
         let source = self.sources()?.holding(row)?;

@@ -16,6 +16,8 @@ pub enum Fit {
     Whole,
     /// Cut to the room that is left.
     Cut,
+    /// The same at its start, as suits a path.
+    CutStart,
     /// Dropped where there is no room, the rightmost first.
     Optional,
     /// Like `Optional`, and aligned to the right.
@@ -53,6 +55,7 @@ impl Table {
             let cells = cells.zip(&self.columns).zip(&widths).filter(|(_, width)| **width > 0);
             let cells = cells.map(|((cell, (_, fit)), width)| match fit {
                 Fit::Number => " ".repeat(width.saturating_sub(text::width(cell))) + cell,
+                Fit::CutStart => text::fit(&text::cut_start(cell, *width), *width),
                 _ => text::fit(cell, *width),
             });
             cells.collect::<Vec<_>>().join(&" ".repeat(GAP)).trim_end().to_owned()
@@ -91,7 +94,7 @@ impl Table {
             (0..self.columns.len()).rev().filter(move |at| wanted.contains(&self.columns[*at].1))
         };
         let shrink = |widths: &mut [usize], floor: usize| {
-            for column in columns(&[Fit::Cut]) {
+            for column in columns(&[Fit::Cut, Fit::CutStart]) {
                 widths[column] -= excess(widths).min(widths[column].saturating_sub(floor));
             }
         };
@@ -102,7 +105,7 @@ impl Table {
                 widths[column] = 0;
             }
         }
-        columns(&[Fit::Cut]).for_each(|column| widths[column] = natural[column]);
+        columns(&[Fit::Cut, Fit::CutStart]).for_each(|column| widths[column] = natural[column]);
         shrink(&mut widths, COMFORTABLE);
         shrink(&mut widths, NARROWEST);
         widths

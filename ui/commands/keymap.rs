@@ -17,7 +17,11 @@ impl Action {
     /// All that has a key by default, and each slash command that needs no argument. A name can come twice.
     pub fn all() -> impl Iterator<Item = Self> {
         let bound = BINDINGS.iter().map(|it| Self { name: it.name, command: it.command, help: it.help });
-        let typed = SLASH_COMMANDS.iter().filter(|slash| !slash.needs_argument());
+        // `/copy` is not the key `copy`, and a command that has a key goes by that key's name.
+        let is_taken = |slash: &&super::Slash| {
+            BINDINGS.iter().any(|it| it.name == slash.names[0] || it.command == slash.command)
+        };
+        let typed = SLASH_COMMANDS.iter().filter(move |slash| !slash.needs_argument() && !is_taken(slash));
         bound.chain(typed.map(|it| Self { name: it.names[0], command: it.command, help: it.help }))
     }
 }
@@ -72,7 +76,7 @@ impl Keymap {
     /// The entries that differ from the default.
     pub fn changes(&self) -> impl Iterator<Item = &Entry> {
         let usual = Self::default();
-        self.0.iter().filter(move |entry| {
+        self.0.iter().filter(|entry| !entry.gives_way).filter(move |entry| {
             !usual
                 .0
                 .iter()

@@ -63,16 +63,20 @@ pub(super) fn without_prompts(code: &str, language: &str) -> String {
         _ => return code.to_owned(),
     };
     let (mut typed, mut here_document) = (Vec::<&str>::new(), None);
-    let mut follows_typed = false;
+    let (mut follows_typed, mut open_quote) = (false, None);
     for line in code.lines() {
         let goes_on = here_document.is_some()
+            || follows_typed && (line.starts_with(further) || open_quote.is_some())
             || follows_typed
                 && typed.last().is_some_and(|it| it.ends_with(['\\', '|']) || it.ends_with("&&"));
         let own = match line.strip_prefix(prompt) {
             _ if goes_on => Some(line.strip_prefix(further).unwrap_or(line)),
-            None if follows_typed && prompt == ">>> " => line.strip_prefix(further),
+
             own => own,
         };
+        if let Some(line) = own.filter(|_| here_document.is_none() && prompt == "$ ") {
+            open_quote = quote_left_open(line, open_quote);
+        }
         here_document = match (here_document, own) {
             (Some(end), Some(line)) => (line != end).then_some(end),
             (_, own) => own.filter(|_| prompt == "$ ").and_then(here_document_end),
@@ -83,10 +87,25 @@ pub(super) fn without_prompts(code: &str, language: &str) -> String {
     typed.join("\n")
 }
 
+fn quote_left_open(line: &str, mut open: Option<char>) -> Option<char> {
+    let (mut characters, mut previous) = (line.chars(), ' ');
+    while let Some(c) = characters.next() {
+        match (c, open) {
+            ('\\', None | Some('"')) => drop(characters.next()),
+            ('#', None) if previous == ' ' => break,
+            ('"' | '\'', None) => open = Some(c),
+            _ if Some(c) == open => open = None,
+            _ => {}
+        }
+        previous = c;
+    }
+    open
+}
+
 fn here_document_end(line: &str) -> Option<&str> {
-    let word =
-        line.split_once("<<")?.1.trim_start_matches(['-', ' ']).split(' ').next()?.trim_matches(['\'', '"']);
-    word.starts_with(char::is_alphabetic).then_some(word)
+    let (_, rest) = line.split_once("<<").filter(|(before, _)| !before.contains("(("))?;
+    let word = rest.trim_start_matches(['-', ' ']).split([' ', '>', '|', ';', '&', ')']).next()?;
+    Some(word.trim_matches(['\'', '"'])).filter(|word| word.starts_with(char::is_alphabetic))
 }
 
 #[cfg(test)]
@@ -98,5 +117,12 @@ mod tests {
         let reply = "Run `git gc --prune` on `main`:\n\n1. Then:\n   ```console\n   $ make \\\n       all\n   built\n   $ cat <<'E'\n   $ x\n   E\n   done\n   ```\n\n```make\na:\n\tcc $<\n```";
         let texts: Vec<_> = copyables(reply).into_iter().map(|it| it.text).collect();
         assert_eq!(texts, ["git gc --prune", "make \\\n    all\ncat <<'E'\n$ x\nE", "a:\n\tcc $<"]);
+        for (session, typed) in [
+            ("$ for f in *; do\n> gzip $f\n> done\nok", "for f in *; do\ngzip $f\ndone"),
+            ("$ git commit -m \"one\ntwo\" # it's\n1 file", "git commit -m \"one\ntwo\" # it's"),
+            ("$ echo $((1<<n))\n4\n$ cat <<E>f\nE\nok", "echo $((1<<n))\ncat <<E>f\nE"),
+        ] {
+            assert_eq!(super::without_prompts(session, ""), typed);
+        }
     }
 }

@@ -38,7 +38,7 @@ fn a_cron_job_opens_and_closes_again() {
 fn help_palette_and_question() {
     let mut driver = Driver::new(120, 32, &[]);
     let help = driver.press(KeyCode::F(1)).screen();
-    driver.sees("redis OR nginx").press(KeyCode::PageDown).sees("[redact]  Write");
+    driver.sees("redis OR nginx").press(KeyCode::PageDown).sees("Write it to a file");
     let palette = driver.press(KeyCode::Esc).resize(80, 14).keys("/p").screen();
     insta::assert_snapshot!([help, palette, driver.press(KeyCode::Esc).keys("\t]B").screen()].join("\n"));
 }
@@ -159,7 +159,7 @@ fn a_search_shows_snippets_and_opens_at_the_hit() {
 #[test]
 fn any_node_of_a_family_can_be_read_and_branched() {
     let mut driver = Driver::new(120, 14, &[]);
-    let tree = driver.press(KeyCode::Down).keys("/tree\n").press(KeyCode::Up).screen();
+    let tree = driver.press(KeyCode::Down).press(KeyCode::Down).keys("/tree\n").press(KeyCode::Up).screen();
     driver.keys("/branch\n").sees("with 9 messages");
     insta::assert_snapshot!(tree);
 }
@@ -237,7 +237,13 @@ fn export_understands_redact_anywhere_and_refuses_what_it_does_not_understand() 
 #[test]
 fn a_deletion_that_was_undone_elsewhere_does_not_block_earlier_undos() {
     let mut driver = Driver::new(120, 24, &[]);
-    driver.keys("/title Renamed\n").press(KeyCode::Down).keys("/delete\n").sees("all 3 segments").keys("\n");
+    driver
+        .keys("/title Renamed\n")
+        .press(KeyCode::Down)
+        .press(KeyCode::Down)
+        .keys("/delete\n")
+        .sees("all 3 segments")
+        .keys("\n");
     driver.service.act(&driver.setup.sources[0], actions::Undo { name: None }, &mut Call::default()).unwrap();
     driver.keys("/undo\n").sees("deletion of “Log parser #3”").keys("\n/undo\n").sees("the new title of");
 }
@@ -352,7 +358,7 @@ fn the_transcript_jumps_to_prompts_commands_and_code() {
     let mut driver = Driver::new(120, 16, &[]);
     driver.keys("\tw}").sees("prompt 2 of 2").keys("{R").sees("**no pg_config**").keys("R");
     driver.keys("cy").sees("Copied: docker build -t tide-api .").keys("c").sees("┃ FROM python:3.12-slim");
-    driver.keys("ccc").sees("no other code").press(KeyCode::Esc).press(KeyCode::Esc);
+    driver.keys("ccc").sees("no other code").press(KeyCode::Esc);
     insta::assert_snapshot!(driver.keys("t").screen());
     driver
         .keys("do both\n")
@@ -372,7 +378,7 @@ fn rows_are_sorted_grouped_and_marked_in_bulk() {
         .send(control('s'))
         .sees("The costliest first")
         .press(KeyCode::Esc);
-    driver.keys("/sort activity\n/group project\n").sees(" gaugelog ").keys("/group day\n");
+    driver.keys("/sort activity\n/group project\n").sees("│ tide-api  ").keys("/group day\n");
     driver
         .keys("weekly")
         .send(control('a'))

@@ -77,6 +77,26 @@ pub fn next_run(job: &Job, clock: &Clock) -> String {
     }
 }
 
+/// `in 3h`, `3h late`, `paused`
+pub fn brief_next_run(job: &Job, clock: &Clock) -> String {
+    match (job.next_run_at, job.state.as_deref()) {
+        (at, _) if job.overdue => format!("{} late", format::age(at, clock.now())),
+        (Some(at), Some("scheduled" | "running")) if at < clock.now() + 60.0 => "due now".into(),
+        (Some(at), Some("scheduled" | "running")) => format!("in {}", format::age(Some(clock.now()), at)),
+        (_, state) => state.unwrap_or("removed").to_owned(),
+    }
+}
+
+/// Hermes gives every interval in minutes.
+pub fn schedule(job: &Job) -> Option<String> {
+    let stored = job.schedule.as_deref()?;
+    Some(match stored.strip_prefix("every ").and_then(|it| it.strip_suffix('m')?.parse::<u64>().ok()) {
+        Some(minutes) if minutes % 1_440 == 0 => format!("every {}d", minutes / 1_440),
+        Some(minutes) if minutes % 60 == 0 => format!("every {}h", minutes / 60),
+        _ => stored.to_owned(),
+    })
+}
+
 pub fn run_sign(run: &Run) -> &'static str {
     match run.outcome {
         Some(Outcome::Failed) => "✗",

@@ -9,7 +9,7 @@ use super::{Dependents, side_files};
 use crate::model::{Chain, Conversation, DAY, Filter, Kinship, Opening, Running};
 use crate::query::{Delegates, LeftOut, Naming, Scale, Sessions, Size, resolve, selection};
 use crate::store::Part;
-use crate::store::{Cells, Pins, ReadTransaction, Reader, Tags};
+use crate::store::{Cells, Cron, Pins, ReadTransaction, Reader, Tags};
 use crate::{Home, OnProgress, Progress, Result, query};
 
 /// Conversations measured in one read.
@@ -291,6 +291,9 @@ impl<'a> Judge<'a> {
         if rule.filter.as_ref().is_some_and(|it| it.mentions(&|it| !it.tags.is_empty())) {
             Tags::read(db.home)?;
         }
+        if rule.filter.as_ref().is_some_and(|it| it.mentions(&|it| it.failed || it.running)) {
+            Cron::check_record(db.home)?;
+        }
         let (dependents, scale) = (Dependents::probe(db)?, Scale::of(db));
         Ok(Self { sessions: Sessions::new(db), dependents, scale, rule, now })
     }
@@ -366,7 +369,9 @@ impl<'a> Judge<'a> {
             let facts =
                 Conversation::new(member, db.home, sessions.last_active(member)?, false, Opening::default());
             let is_spared = |why: &Running| *why != Running::RecentlyActive || !self.rule.force;
-            if let Some(running) = query::running(db, &facts, self.now)?.filter(is_spared) {
+            let running =
+                sessions.cron_runner(member).map(|pid| Running::Turn { holder: format!("cron, pid {pid}") });
+            if let Some(running) = running.or(query::running(db, &facts, self.now)?.filter(is_spared)) {
                 return Ok(Some(SkipReason::Running(running)));
             }
         }

@@ -62,7 +62,7 @@ pub(super) fn store_all(
                 let new: Vec<_> = new.filter(|(id, _)| tally.imported.contains(id)).collect();
                 if !new.is_empty()
                     && let Err(error) = Tags::change(writer.home(), writer.reader().wait_policy(), |all| {
-                        all.sessions.extend(new)
+                        new.into_iter().for_each(|(id, tagged)| all.add(id, tagged))
                     })
                 {
                     report.warnings.push(error.context("tags and notes were not imported"));

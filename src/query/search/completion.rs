@@ -108,6 +108,9 @@ impl Vocabulary {
             Some(("source" | "role" | "is" | "in", value)) if !value.is_empty() && completions.len() == 1 => {
                 format!("{head}{}", first.text)
             }
+            Some(("in", value)) if self.folders.iter().any(|it| it.ends_with(&format!("/{value}"))) => {
+                line.to_owned()
+            }
             Some(("source" | "role" | "is" | "in", _)) => head.to_owned(),
             _ => line.to_owned(),
         }

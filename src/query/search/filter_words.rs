@@ -129,7 +129,11 @@ fn set(filter: &mut Filter, name: &str, value: &str, clock: &Clock, environment:
         "tag" => filter.tags.push(crate::model::tag::clean(value)?),
         "title" => filter.title = Some(value.to_owned()),
         "branch" => filter.git_branch = Some(value.to_owned()),
-        "in" => filter.cwd = Some(environment.as_stored(value)),
+        "in" => {
+            let path = environment.as_stored(value);
+            let is_name = !value.contains('/') && !value.starts_with(['.', '~']) && !path.is_dir();
+            filter.cwd = Some(if is_name { value.into() } else { path });
+        }
         "since" => filter.active_since = tighter(filter.active_since, parse_moment(value, clock)?, f64::max),
         "before" => {
             filter.active_before = tighter(filter.active_before, parse_moment(value, clock)?, f64::min)

@@ -26,6 +26,13 @@ pub(super) fn answer(local: &Local, reader: &Reader, question: Q, call: &mut Cal
         Q::List(it) => A::List(Listing::read(reader, &it.request, it.limit)?),
         Q::Count(it) => A::Count(reader.read(|db| query::tally(db, &it.request))?),
         Q::Find(it) => A::Find(reader.read(|db| query::resolve(db, &it.name, it.naming))?),
+        Q::FindAll(it) => A::FindAll(reader.read(|db| {
+            let sessions = query::Sessions::new(db);
+            it.names
+                .iter()
+                .map(|name| sessions.conversation(&query::resolve::chain(&sessions, name)?))
+                .collect()
+        })?),
         Q::StartingWith(it) => {
             A::StartingWith(reader.read(|db| query::starting_with(db, &it.start, it.limit))?)
         }

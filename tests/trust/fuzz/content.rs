@@ -75,7 +75,10 @@ fn any_content_is_shown_harmlessly_searched_and_exported() {
         assert_eq!(answer(&["show", "s", "--raw"]).json()["messages"].as_array().unwrap().len(), 60);
         assert!(answer(&["search", "kiln", "--hits=-1"]).json().is_array());
         let shown = sandbox.run(&["show", "s", "--expand"]).succeeds().stdout;
-        assert_eq!(shown.chars().find(|c| c.is_control() && *c != '\n' || *c == '\u{202e}'), None);
+        assert_eq!(
+            shown.chars().find(|c| c.is_control() && !matches!(c, '\n' | '\t') || *c == '\u{202e}'),
+            None
+        );
         let export = |flags: &[&str]| sandbox.run(&[&["export", "-"], flags].concat()).succeeds().stdout;
         assert!(!export(&["--format", "html"]).contains("<script"));
         for line in export(&["--format", "trace"]).lines().chain(export(&["--redact"]).lines()) {

@@ -66,8 +66,16 @@ fn list(context: &Context, jobs: &[Job]) -> Result<()> {
             ("Job", Fit::Cut, job.name.clone()),
             ("Where", Fit::Whole, place),
             ("Latest", Fit::Whole, wording::strip(job, STRIP)),
-            ("Next run", Fit::Whole, wording::next_run(job, &context.clock)),
-            ("Schedule", Fit::Optional, job.schedule.clone().unwrap_or_default()),
+            (
+                "Next run",
+                Fit::Whole,
+                if output::terminal_width().is_some() {
+                    wording::brief_next_run(job, &context.clock)
+                } else {
+                    table::moment(job.next_run_at, &context.clock)
+                },
+            ),
+            ("Schedule", Fit::Optional, wording::schedule(job).unwrap_or_default()),
             ("Runs", Fit::Number, table::count(job.runs)),
             ("Failed", Fit::Number, table::count(job.failed)),
             ("Cost", Fit::Number, job.cost_usd.map(format::dollars).unwrap_or_default()),
@@ -85,7 +93,7 @@ fn list(context: &Context, jobs: &[Job]) -> Result<()> {
 
 fn runs(context: &Context, job: &Job) -> Result<()> {
     let facts = [
-        job.schedule.clone(),
+        wording::schedule(job),
         Some(wording::next_run(job, &context.clock)),
         Some(wording::runs(job.runs, job.failed)),
     ];

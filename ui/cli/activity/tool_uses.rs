@@ -60,7 +60,7 @@ impl UseArgs {
                 table.add([
                     ("When", Fit::Whole, table::moment(found.timestamp, &context.clock)),
                     ("", Fit::Whole, outcome),
-                    (heading, Fit::Cut, subject.to_owned()),
+                    (heading, if heading == "File" { Fit::CutStart } else { Fit::Cut }, subject.to_owned()),
                     ("Conversation", Fit::Optional, text::cut(row.label(), 28)),
                     ("Id", Fit::Optional, found.session_id.clone()),
                     ("Message", Fit::Number, found.message_id.to_string()),

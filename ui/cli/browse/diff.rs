@@ -11,6 +11,11 @@ use crate::render::{self, Difference};
 const WIDEST: usize = 200;
 
 pub fn run(context: &Context, left: &str, right: Option<&str>) -> Result<Exit> {
+    let names = context.names(&[left].into_iter().chain(right).map(Into::into).collect::<Vec<_>>())?;
+    if names.len() > 2 {
+        return Err(Error::usage("diff takes two conversations, and standard input names more"));
+    }
+    let (left, right) = (&names[0], names.get(1));
     let first = context.locate_to_read(left)?;
     let sides = match (right, first.1.conversation.parent_id.clone()) {
         (Some(name), _) => [first, context.locate_to_read(name)?],

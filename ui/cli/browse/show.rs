@@ -174,7 +174,9 @@ impl ShowArgs {
         }
         let title =
             Span::styled(format!("{}\n", row.title.as_deref().unwrap_or("Untitled")), Style::new().bold());
-        let note = row.note.as_ref().map(|note| format!("Note: {note}\n")).unwrap_or_default();
+        let remarks = [("Note", &row.note), ("The last turn failed", &row.error)];
+        let note: String =
+            remarks.iter().filter_map(|(name, text)| Some(format!("{name}: {}\n", text.as_ref()?))).collect();
         let facts =
             Span::styled(format!("{} · {}\n{note}", row.id, wording::facts(row)), out.page.theme.faint());
         out.lines(&render::wrap(&[title, facts], out.page.width))?;

@@ -3,7 +3,6 @@
 use clap::Args;
 use petasos::action::Flag;
 use petasos::model::{Archived, Conversation, Filter};
-use petasos::query::Naming;
 use petasos::service::{actions, questions};
 use petasos::{Error, Result};
 
@@ -35,13 +34,8 @@ pub struct Selection {
 
 impl Sessions {
     pub fn pin(self, context: &Context, pinned: bool) -> Result<Exit> {
-        set_flag(context, named(context, &self.names)?, Flag::Pinned(pinned), None)
+        set_flag(context, context.locate_all(&self.names)?, Flag::Pinned(pinned), None)
     }
-}
-
-/// All names are resolved before anything changes, so that one mistake changes nothing.
-fn named(context: &Context, names: &[String]) -> Result<Vec<Conversation>> {
-    context.names(names)?.iter().map(|name| Ok(context.locate(name, Naming::Plain)?.1.conversation)).collect()
 }
 
 impl Selection {
@@ -49,7 +43,7 @@ impl Selection {
         let flag = Flag::Archived(archived);
         let mut filter = self.filters.to_filter(context)?;
         match (self.names.is_empty(), filter.has_conditions()) {
-            (false, false) => return set_flag(context, named(context, &self.names)?, flag, None),
+            (false, false) => return set_flag(context, context.locate_all(&self.names)?, flag, None),
             (true, true) => {}
             _ => {
                 return Err(Error::usage("give either sessions or filters").with_hint(

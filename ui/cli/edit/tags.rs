@@ -19,12 +19,9 @@ pub struct TagArgs {
 impl TagArgs {
     pub fn run(self, context: &Context, is_on: bool) -> Result<Exit> {
         let is_piped = self.session == "-";
-        let named = context
-            .names(&[self.session])?
-            .into_iter()
-            .map(|name| Ok(context.locate(&name, Naming::Plain)?.1.conversation));
+        let named = context.locate_all(&[self.session])?;
         let (mut rows, has) = (Vec::new(), if context.options.dry_run { "would have" } else { "now has" });
-        for (source, ids) in context.sources()?.group(&named.collect::<Result<Vec<_>>>()?)? {
+        for (source, ids) in context.sources()?.group(&named)? {
             let action = actions::SetTags { ids, tags: self.tags.clone(), is_on };
             rows.extend(if context.options.dry_run {
                 context.ask_in(&source, questions::PreviewTags { action })

@@ -41,7 +41,7 @@ impl App {
             Command::Mark => self.toggle_mark()?,
             Command::MarkRange => self.mark_range()?,
             Command::MarkAll => self.mark_all()?,
-            Command::Details => self.ask(Read::Details(self.selected()?), Pace::Now),
+            Command::Details => self.ask(Read::Details(self.pointed_at()?), Pace::Now),
             Command::Goto => self.go_to(argument)?,
             Command::Diff => self.diff(argument)?,
             Command::CopyAll => self.ask(Read::Markdown(self.selected()?, Outlet::Clipboard), Pace::Now),
@@ -55,8 +55,12 @@ impl App {
                     self.say(row.note.unwrap_or("It has no note. /note TEXT gives it one.".into()))
                 }
             },
+            Command::CopyId if let Some(text) = self.tool_use_pointed_at() => {
+                self.say(format!("Copied: {}", crate::text::cut(&text, 60)));
+                self.apply(Effect::Copy(crate::text::harmless_with_tabs(&text).into()));
+            }
             Command::CopyId => {
-                let id = self.selected()?.row.id;
+                let id = self.pointed_at()?.row.id;
                 self.say(format!("Copied {id}."));
                 self.apply(Effect::Copy(crate::text::one_line(&id)));
             }

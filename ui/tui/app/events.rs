@@ -71,6 +71,11 @@ impl App {
             (Some(Command::Enter), None) if self.prompt.mode == Mode::Find => self.submit_find(),
             (Some(Command::Enter), None) if self.prompt.mode == Mode::Command => self.submit_command(),
             (Some(Command::Longer), _) if let Some(choice) = finish => self.complete(&choice.line),
+            (Some(Command::SwitchPane), _)
+                if let Some(choice) = finish.as_ref().filter(|it| !it.line.ends_with(':')) =>
+            {
+                self.complete(&choice.line)
+            }
             (Some(_), _) if has_text && Key::from(key).moves_cursor() => self.prompt.edit(key),
             (Some(Command::Up), _)
                 if self.focus == Focus::List

@@ -144,6 +144,10 @@ impl App {
                 .is_none()
             {
                 self.focus = Focus::List;
+                // It was opened from a report, to which Esc leads back.
+                if self.list.narrowing.as_ref().is_some_and(|it| it.message.is_some()) {
+                    self.step_back();
+                }
             }
         } else if !self.prompt.text().is_empty() {
             // What the search found stays selected, ready for a command.

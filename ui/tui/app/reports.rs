@@ -7,10 +7,10 @@ use petasos::{Error, Result};
 
 use super::list::Within;
 use super::{App, RowKey};
-use crate::commands::View;
+use crate::commands::{Command, View};
 use crate::tui::job::Question;
 use crate::tui::reports::{Lead, PERIODS, Report, USUAL_PERIOD, activity};
-use crate::tui::{Change, Pace, Read, Subject, Task};
+use crate::tui::{Change, Pace, Read, Subject, Target, Task};
 use crate::wording;
 
 impl App {
@@ -130,13 +130,30 @@ impl App {
             .for_each(|it| it.message = message.map(|message| (id.clone(), message)));
     }
 
+    /// The conversation of the selected entry, or else the selected row.
+    pub(super) fn pointed_at(&self) -> Result<Target> {
+        match self.report().and_then(Report::current).map(|entry| &entry.lead) {
+            Some(Lead::Conversation(row, _)) => self.target(row),
+            _ => self.selected(),
+        }
+    }
+
+    /// The path or the command of the selected entry.
+    pub(super) fn tool_use_pointed_at(&self) -> Option<String> {
+        let entry = self.report().filter(|_| matches!(self.view, View::Files | View::Commands))?.current()?;
+        entry.details.first().cloned()
+    }
+
     pub(super) fn follow_entry(&mut self) {
         let Some(entry) = self.report().and_then(Report::current).cloned() else { return };
         match entry.lead {
             Lead::Nowhere => {}
             Lead::List(filter) => self.narrow(entry.label, Within::Filter(filter), None),
             Lead::Conversation(row, message) => match self.target(&row) {
-                Ok(it) => self.open_at(wording::label(&row).to_owned(), it.source, it.row.id, message),
+                Ok(it) => {
+                    self.open_at(wording::label(&row).to_owned(), it.source, it.row.id, message);
+                    self.act(Command::History, "");
+                }
                 Err(error) => self.fail(error),
             },
             Lead::Cleanup(source, Remedy::Prune(filter)) => {

@@ -206,6 +206,14 @@ impl Reading {
         }
         let mut pages = Pages::new(outline, page, self.pages.take());
         pages.add(window);
+        // What a message did matters more than the reasoning before it.
+        if let Some(cursor) =
+            self.cursor.as_mut().filter(|it| self.finding.is_none() && !was_whole && it.index == 0)
+            && pages.item(*cursor).is_some_and(|item| item.is_fold() && item.copyables().is_empty())
+            && pages.item(ItemAt { index: 1, ..*cursor }).is_some()
+        {
+            cursor.index = 1;
+        }
         (self.pages, self.requested) = (Some(pages), None);
         if self.pages.as_ref().is_some_and(|pages| pages.outline.is_partial()) {
             jobs.push(self.outline_job(Extent::Whole, Pace::Now));

@@ -43,9 +43,12 @@ fn runs_of(job: &str) -> Lead {
 pub fn report(activity: Activity, days: u32, clock: &Clock) -> Report {
     let (now, period) =
         (clock.now(), if days == 1 { "24 hours".into() } else { format::counted(days.into(), "day") });
-    let counts =
-        [activity.running.len(), activity.failed.len() + activity.jobs.len(), activity.finished.len()]
-            .map(|it| format::count(it as u64));
+    let counts = [
+        activity.running.len(),
+        activity.failed.len() + activity.jobs.iter().filter(|it| it.problem == Problem::Failed).count(),
+        activity.finished.len(),
+    ]
+    .map(|it| format::count(it as u64));
     let mut report = Report {
         title: format!(
             "The last {period}: {} running, {} failed, {} finished",
@@ -132,7 +135,12 @@ pub fn jobs(jobs: &[Job], clock: &Clock) -> Report {
             None => Tone::Plain,
         },
         label: job.host.iter().fold(job.name.clone(), |name, host| format!("{host}: {name}")),
-        remark: format!("{:>8}  {}", wording::strip(job, 8), wording::next_run(job, clock)),
+        remark: format!(
+            "{:>12}  {:<9} {}",
+            wording::strip(job, 12),
+            wording::brief_next_run(job, clock),
+            wording::schedule(job).unwrap_or_default()
+        ),
         figures: vec![
             format::count(job.runs),
             format::count(job.failed),
@@ -149,9 +157,11 @@ pub fn jobs(jobs: &[Job], clock: &Clock) -> Report {
     report
 }
 
-/// `every 60m · next at 09:00`
+/// `every 1h · next at 09:00`
 pub fn schedule(job: &Job, clock: &Clock) -> String {
-    job.schedule.iter().fold(wording::next_run(job, clock), |next, schedule| format!("{schedule} · {next}"))
+    wording::schedule(job)
+        .iter()
+        .fold(wording::next_run(job, clock), |next, schedule| format!("{schedule} · {next}"))
 }
 
 pub fn tool_uses(

@@ -63,7 +63,7 @@ fn title(app: &App) -> String {
         _ if matches!(list.contents, Some(Contents::Family(..))) => "session",
         View::Pinned => "pinned conversation",
         View::Archived => "archived conversation",
-        _ if list.job_id().is_some() => "run",
+        _ if list.job_id().is_some() => "stored run",
         _ => "conversation",
     };
     let count = list

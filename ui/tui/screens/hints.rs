@@ -61,7 +61,8 @@ fn that_matter(app: &App) -> Vec<Hint<'static>> {
                 .then_some((&[Shorter, Longer][..], "period"));
             let chart = (app.view == View::Stats)
                 .then_some((&[SwitchPane][..], if app.charts_cost { "tokens" } else { "cost" }));
-            let first = verb.map(|verb| (enter.0, verb)).into_iter().chain(period).chain(chart);
+            let copy = matches!(app.view, View::Files | View::Commands).then_some((&[CopyId][..], "copy"));
+            let first = verb.map(|verb| (enter.0, verb)).into_iter().chain(chart).chain(period).chain(copy);
             first.chain([views, (&[Back], "back")]).collect()
         }
         Focus::List if app.list.failure().is_some() => vec![(&[Enter], "doctor"), (&[Quit], "quit")],
@@ -91,6 +92,9 @@ fn that_matter(app: &App) -> Vec<Hint<'static>> {
             (&[PreviousItem, NextItem], "step"),
             (&[Palette], "commands"),
         ],
+        Focus::List if app.list.selected().is_none() && app.list.narrowing.is_some() => {
+            vec![(&[Back], "back")]
+        }
         Focus::List if app.list.selected().is_none() => vec![views, (&[Quit], "quit")],
         Focus::List if !app.list.marked.is_empty() => {
             vec![(&[Palette], "commands"), (&[Mark], "mark"), (&[Back], "unmark all")]

@@ -111,5 +111,5 @@ fn entry_line(
             Span::styled(&entry.remark, theme.faint()),
         ]),
     }
-    render::spread(left, vec![Span::raw(figures(&entry.figures, width))], width)
+    render::spread(left, vec![Span::raw(figures(&entry.figures, width).trim_start().to_owned())], width)
 }

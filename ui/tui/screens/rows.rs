@@ -177,7 +177,19 @@ impl Columns {
         let (label, suffix) = match row.segments.len() {
             _ if *folded => (
                 wording::job_name(row),
-                runs.map(|(all, failed)| format!(", {}", wording::runs(all, failed))),
+                runs.map(|(all, failed)| match format!(", {}", wording::runs(all, failed)) {
+                    // The name matters more than the word.
+                    long if failed > 0
+                        && text::width(&wording::job_name(row))
+                            + long.len()
+                            + text::width(&right[0].content)
+                            + 4
+                            > self.whole =>
+                    {
+                        format!(", {}, {failed} ✗", wording::runs(all, 0))
+                    }
+                    long => long,
+                }),
             ),
             _ if list.job_id().is_some() => {
                 let time = row

@@ -35,10 +35,13 @@ pub fn draw(frame: &mut Frame, app: &App) {
         text::cut(&foot, usize::from(area.width).saturating_sub(6)),
     );
     border = border.title_bottom(pane::label(&foot, rule, theme));
-    if let Some(note) = row.note.as_ref().filter(|_| room > 8) {
+    let error = row.error.as_ref().map(|error| (format!("✗ {error}"), theme.error()));
+    if let Some((note, style)) =
+        error.or(row.note.clone().map(|note| (note, theme.warning()))).filter(|_| room > 8)
+    {
         border = border.title_bottom(vec![
             Span::styled("─", rule),
-            Span::styled(format!(" {} ", text::cut(note, room)), theme.warning()),
+            Span::styled(format!(" {} ", text::cut(&note, room)), style),
         ]);
     }
     frame.render_widget(border, area);
