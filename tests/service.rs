@@ -203,6 +203,8 @@ fn every_operation_works_through_json() {
     let planned = source.ask(questions::PlanTurn { request: request.clone() }, call).map(|plan| plan.created);
     let failure = service.act(&source, actions::RunTurn { request }, call).unwrap_err();
     assert!(planned == Ok(true) || planned == Err(failure), "{planned:?}");
+    let approval = serde_json::from_str(r#"{"command": "rm", "reason": "", "run_id": "r"}"#).unwrap();
+    service.act(&source, actions::Approve { approval, allow: true }, call).unwrap_err();
 
     let file = ask!(BackupPath { file: Some(sandbox.path("backup.db")) });
     act!(Backup { file: Some(file.clone()) });

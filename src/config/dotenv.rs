@@ -63,7 +63,7 @@ impl<'a> Variables<'a> {
         Some(self.environment.get(name)?.to_str()?.trim().to_owned())
     }
 
-    /// Fills in `${NAME}` and `${NAME:-FALLBACK}`. An unknown name stays as it is written.
+    /// Fills in `${NAME}`, `${env:NAME}` and `${NAME:-FALLBACK}`. An unknown name stays as it is written.
     pub(crate) fn expand(&self, text: &str) -> String {
         const LONGEST: usize = 1 << 16;
         let (mut expanded, mut rest) = (String::new(), text);
@@ -73,7 +73,10 @@ impl<'a> Variables<'a> {
             let (name, fallback) =
                 inside.split_once(":-").map_or((inside, None), |(a, b)| (a, Some(b.into())));
             expanded += before;
-            expanded += &self.get(name).or(fallback).unwrap_or_else(|| format!("${{{inside}}}"));
+            expanded += &self
+                .get(name.trim_start_matches("env:"))
+                .or(fallback)
+                .unwrap_or_else(|| format!("${{{inside}}}"));
             rest = after;
         }
         expanded + rest

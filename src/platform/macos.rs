@@ -58,6 +58,14 @@ pub(super) fn pid_namespace() -> Option<u64> {
     None
 }
 
+pub(super) fn variables(pid: u32) -> Option<Vec<String>> {
+    let (pid, details) =
+        (sysinfo::Pid::from_u32(pid), ProcessRefreshKind::nothing().with_environ(UpdateKind::Always));
+    let system = look_at(ProcessesToUpdate::Some(&[pid]), details)?;
+    let entries = system.process(pid)?.environ();
+    (!entries.is_empty()).then(|| entries.iter().map(|it| it.to_string_lossy().into()).collect())
+}
+
 pub(super) fn has_ended(pid: u32) -> bool {
     describe(pid, |process| process.status() == ProcessStatus::Zombie) == Some(true)
 }

@@ -9,6 +9,7 @@ pub(crate) mod files;
 pub(crate) mod locks;
 pub(crate) mod mount;
 pub(crate) mod processes;
+pub(crate) mod sockets;
 
 #[cfg_attr(target_os = "linux", path = "linux.rs")]
 #[cfg_attr(target_os = "macos", path = "macos.rs")]

@@ -28,6 +28,11 @@ pub(crate) fn name(pid: u32) -> Option<String> {
     name_in(&system::arguments(pid))
 }
 
+/// Its arguments, and its environment as `NAME=VALUE`. `None` if they cannot be seen.
+pub(crate) fn start_of(pid: u32) -> Option<(Vec<String>, Vec<String>)> {
+    Some((system::arguments(pid), system::variables(pid)?))
+}
+
 pub(crate) fn is_gateway(pid: u32) -> bool {
     system::arguments(pid)
         .iter()

@@ -52,6 +52,7 @@ operations! { Action;
     /// Takes back what was done for a Hermes that failed, or did not start.
     Chat: AbandonChat { chat: Chat } -> ();
     Chat: RunTurn { request: turn::Request } -> turn::Reply;
+    Chat: Approve { approval: turn::Approval, allow: bool } -> ();
 
     Maintain: Maintain { rules: maintain::Rules } -> Vec<maintain::Applied>;
     /// For a maintenance that could not start.

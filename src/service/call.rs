@@ -16,6 +16,16 @@ pub enum Event {
     Created(String),
     /// The next piece of a reply. It is untrusted, and not saved yet.
     Text(String),
+    ToolCall {
+        name: String,
+        summary: String,
+    },
+    ToolResult {
+        name: String,
+        failed: bool,
+    },
+    /// The turn waits until the action `Approve` answers it.
+    Approval(crate::turn::Approval),
 }
 
 /// Runs a program on the user's terminal, and gives its exit code. An error means that it never started.

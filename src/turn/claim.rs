@@ -3,7 +3,7 @@
 use std::fs;
 use std::time::Duration;
 
-use super::agent::pending;
+use super::record::Note;
 use super::{Account, Event, Request, Target, preflight};
 use crate::action::reopen::reopen_in;
 use crate::action::{Reversal, cleanup, one_turn_model, title};
@@ -106,7 +106,7 @@ impl<'a> Claim<'a> {
             if let Place::Existing(conversation) = &place {
                 wait_for_hermes(writer, conversation, account)?;
             }
-            let unfinished = pending::Note::read(&lock)?;
+            let unfinished = Note::read(&lock)?;
             // The latest conversation is the one that was latest when the turn was asked for.
             let pinned = Target::Resume { name: root_id.to_owned(), create: false };
             let target = if *target == Target::Continue(None) { &pinned } else { target };
@@ -146,7 +146,7 @@ impl<'a> Claim<'a> {
                 Ok(Some((conversation, created, takes_our_messages, changes, detour)))
             })?;
             if let Some((conversation, created, takes_our_messages, changes, detour)) = taken {
-                pending::Note::clear(&lock);
+                Note::clear(&lock);
                 detour.into_iter().for_each(|warning| account.warn(warning));
                 let (reopened, renamed, newest_before, model_before) = changes;
                 return Ok(Self {

@@ -1,4 +1,4 @@
-//! What the two engines have in common.
+//! What the engines have in common.
 
 use std::time::{Duration, Instant};
 
@@ -9,6 +9,11 @@ use crate::{Cancel, Error, ErrorKind, Progress, Result};
 pub(super) trait Engine {
     /// Fails if a turn on this store could not have its history or be saved.
     fn check(&self, reader: &Reader) -> Result<()>;
+
+    /// Whether it could answer on a throw-away store, in place of one that is damaged.
+    fn can_use_another_store(&self) -> bool {
+        true
+    }
 
     /// Gets the reply and sees it saved. A failure leaves no unanswered prompt.
     fn answer(&self, claim: &Claim, deadline: &Deadline, account: &mut Account) -> Result<String>;

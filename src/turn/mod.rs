@@ -5,9 +5,13 @@
 
 mod agent;
 mod claim;
+mod client;
 mod direct;
 mod engine;
+mod gateway;
 mod preflight;
+mod process;
+mod record;
 mod request;
 mod run;
 mod usage;
@@ -17,8 +21,10 @@ pub use crate::hermes::overlay::{Overlay, OverlayPlan};
 pub use crate::text_file::read_settings_file;
 use claim::{Claim, Place};
 use engine::{Account, Deadline, Engine};
+pub(crate) use gateway::answer_approval;
 pub use request::{
-    DirectOptions, EngineChoice, Event, HermesOptions, MAX_PROMPT_BYTES, Reply, Request, Target,
+    Approval, Approvals, DirectOptions, EngineChoice, Event, GatewayOptions, HermesOptions, MAX_PROMPT_BYTES,
+    Reply, Request, Target,
 };
 pub(crate) use run::only_kept_target;
 pub use run::{Plan, plan, run};

@@ -36,6 +36,8 @@ pub enum EngineChoice {
     Hermes(HermesOptions),
     /// petasos calls the model's endpoint itself, and offers it no tools.
     Direct(DirectOptions),
+    /// The user's real agent in the gateway that is already running, which saves its start-up.
+    Gateway(GatewayOptions),
 }
 
 impl EngineChoice {
@@ -43,6 +45,7 @@ impl EngineChoice {
         match self {
             Self::Hermes(_) => "hermes",
             Self::Direct(_) => "direct",
+            Self::Gateway(_) => "gateway",
         }
     }
 }
@@ -76,6 +79,35 @@ pub struct DirectOptions {
     pub api_key_env: Option<String>,
 }
 
+#[derive(Clone, Debug, Default, Serialize, Deserialize)]
+#[non_exhaustive]
+pub struct GatewayOptions {
+    pub approvals: Approvals,
+}
+
+/// What becomes of a dangerous command in the gateway.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[non_exhaustive]
+pub enum Approvals {
+    /// If the gateway's settings could let one run all the same, no turn runs.
+    #[default]
+    Deny,
+    Allow,
+    /// The gateway's own settings hold, and its questions come as events for a person.
+    #[doc(hidden)]
+    Ask,
+}
+
+/// The gateway's question whether a command may run. Its text is untrusted.
+#[doc(hidden)]
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Approval {
+    pub command: String,
+    pub reason: String,
+    pub(super) run_id: String,
+    pub(super) request_id: Option<String>,
+}
+
 /// One turn, for [`run`](super::run()).
 #[derive(Clone, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -95,6 +127,8 @@ pub struct Request {
     pub best_effort: bool,
     /// Where to report the tokens and the cost, whether or not the turn succeeds.
     pub usage_file: Option<PathBuf>,
+    /// Asks Hermes for the reply as it comes, where its release can give that. The other engines always do.
+    pub stream: bool,
 }
 
 impl Request {
@@ -114,6 +148,7 @@ impl Request {
             queue_wait,
             best_effort,
             usage_file,
+            stream: false,
         }
     }
 
@@ -176,6 +211,19 @@ pub enum Event<'a> {
     },
     /// The next piece of the reply, from an engine that streams. It is untrusted, and not saved yet.
     Text(&'a str),
+    /// The agent has called a tool. `summary` is its command or path, in a few words.
+    #[non_exhaustive]
+    ToolCall {
+        name: &'a str,
+        summary: &'a str,
+    },
+    #[non_exhaustive]
+    ToolResult {
+        name: &'a str,
+        failed: bool,
+    },
+    #[doc(hidden)]
+    Approval(&'a Approval),
     Warning(&'a Error),
 }
 

@@ -4,6 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::agent::Agent;
 use super::direct::Direct;
+use super::gateway::Gateway;
 use super::{Account, Claim, Deadline, Engine, EngineChoice, Event, Place, Reply, Request, Target, usage};
 use crate::hermes::overlay::RunFolder;
 use crate::model::{Conversation, id};
@@ -92,6 +93,7 @@ fn engine_for<'a>(
     Ok(match &request.engine {
         EngineChoice::Hermes(options) => Box::new(Agent::new(home, environment, request, options)?),
         EngineChoice::Direct(options) => Box::new(Direct::new(home, environment, request, options)?),
+        EngineChoice::Gateway(options) => Box::new(Gateway::new(home, environment, request, options)?),
     })
 }
 
@@ -110,6 +112,7 @@ fn answer(
             return Ok(Answer { text, created: claim.created, saved: true });
         }
         Err(error) if error.kind() != ErrorKind::Damaged => return Err(error),
+        Err(damage) if !engine.can_use_another_store() => return Err(damage),
         Err(damage) if may_forget => damage,
         Err(damage) => return Err(with_way_round(damage)),
     };

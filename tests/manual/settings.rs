@@ -21,7 +21,7 @@ fn format_1_reads_the_same_however_it_is_saved() {
     for (way, bytes) in as_editors_save(&format_1()) {
         let path = sandbox.settings(bytes);
         let expected = json!({
-            "path": path, "exists": true, "theme": "dark", "view": "pinned",
+            "path": path, "exists": true, "theme": "dark", "view": "pinned", "engine": "hermes",
             "resume": {"command": ["tmux", "new-window", "-n", "{profile}: {title}", "{hermes}"], "when_set": "TMUX"},
             "rules": [], "backups": null,
             "changes": {

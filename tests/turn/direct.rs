@@ -33,16 +33,15 @@ fn history_with_tool_calls_is_replayed_as_an_endpoint_accepts_it() {
             5.0,
         );
     rig.json(&turn("direct", "job", "next"));
-    let call = |id, name, arguments| json!({"id": id, "type": "function", "function": {"name": name, "arguments": arguments}});
+    let calls = "[I called the tool ls with {\"d\":1}]\n[Its result:]\na.txt\n\n\
+                 [I called the tool rm with {oops]\n[No result was recorded for this call.]";
     assert_eq!(
-        rig.model.last().body,
-        json!({"model": "stand-in", "stream": true, "stream_options": {"include_usage": true}, "messages": [
+        rig.model.last().body["messages"],
+        json!([
             {"role": "user", "content": "as sent"},
-            {"role": "assistant", "content": "", "tool_calls": [call("a", "ls", "{\"d\":1}"), call("b", "rm", "{}")]},
-            {"role": "tool", "content": "a.txt", "tool_call_id": "a"},
-            {"role": "tool", "content": "[No result was recorded for this call.]", "tool_call_id": "b"},
+            {"role": "assistant", "content": calls},
             {"role": "user", "content": "see\n[image left out]\n\nnext"},
-        ]})
+        ])
     );
 }
 
@@ -79,7 +78,21 @@ fn a_bad_answer_prints_nothing_and_saves_nothing() {
         (refusal("401 Unauthorized", "who?"), "no key was sent"),
         (refusal("429 Slow\r\nRetry-After: 3600", "quota"), "try again in 3600 s"),
         (refusal("503 Later\r\nRetry-After: Fri, 01 Jan 2100 00:00:00 GMT", "down"), "try again in "),
-        (String::new(), "cannot reach"),
+        (stream(&[text("half")]) + "data: [DONE]\n\n", "never said that it was whole"),
+        (stream(&[text("half"), end("sensitive"), end("stop")]), "sensitive"),
+        (stream(&[text("half"), end("MAX_TOKENS")]), "MAX_TOKENS"),
+        (
+            stream(&[text("half"), end("stop")]) + "error: {\"message\": \"no slot\"}\n\ndata: [DONE]\n\n",
+            "no slot",
+        ),
+        (stream(&[text("half"), json!({"object": "error", "message": "aborted"}), end("stop")]), "aborted"),
+        (stream(&[text("half"), end("stop")]) + "event: error\ndata: {\"detail\": \"gone\"}\n\n", "gone"),
+        (stream(&[text("<think>on and on"), end("stop")]), "never ended its reasoning"),
+        (whole("429 No", &json!({"error": {"code": "insufficient_quota"}})), "no credit left"),
+        (
+            whole("402 No", &json!({"error": {"message": "a", "metadata": {"raw": "the reason"}}})),
+            "the reason",
+        ),
     ] {
         let asked = rig.asked();
         rig.model.will_send(response);
@@ -105,10 +118,46 @@ fn retries_are_bounded_and_wait_as_long_as_the_server_asks() {
 }
 
 #[test]
+fn what_may_pass_is_tried_again_and_an_option_that_is_refused_is_left_out() {
+    let rig = Rig::new();
+    rig.model.will_send(String::new());
+    rig.model.will_send(stream(&[json!({"error": {"code": 429}})]));
+    rig.model.will_send(refusal("408 Slow\r\nRetry-After: 0", ""));
+    rig.model.will_send(refusal("400 Bad Request", "unknown argument: reasoning_effort"));
+    let usage =
+        json!({"choices": [], "usage": {"prompt_tokens": 9, "prompt_cache_hit_tokens": 5, "cost": 0.25}});
+    rig.model.will_send(stream(&[Value::Null, text("whole"), end("STOP"), usage]));
+    let reply = rig.json(&with(turn("direct", "job", "hi"), &["--set", "agent.reasoning_effort=high"]));
+    assert_eq!(
+        [&reply["usage"]["cache_read_tokens"], &reply["warnings"][0]["kind"]],
+        [&json!(5), &json!("unsupported")]
+    );
+    assert_eq!((rig.asked(), &rig.json(&["list"])[0]["cost_usd"]), (5, &json!(0.25)));
+}
+
+#[test]
+fn reasoning_is_no_part_of_the_reply_but_a_tag_that_is_spoken_of_is() {
+    let rig = Rig::new();
+    let thought = json!({"choices": [{"delta": {"reasoning_content": "hm"}}]});
+    for (chunk, said, reply) in [
+        (text(" <THOUGHT>hm</thought>"), "\nyes", "yes"),
+        (text("hm\n</think>"), "\n\nyes", "yes"),
+        (thought, "\n\n  yes", "  yes"),
+        (text("End it with `</think>`"), ".", "End it with `</think>`."),
+        (text("<th"), ">a</th>", "<th>a</th>"),
+        (json!({"choices": [{"delta": {"content": "", "refusal": "No"}}]}), "", "No"),
+    ] {
+        rig.model.will_send(stream(&[chunk, text(said), end("stop")]));
+        assert_eq!(rig.json(&turn("direct", "job", "hi"))["reply"], reply);
+    }
+}
+
+#[test]
 fn a_pipe_gets_the_exact_reply_even_from_a_server_that_does_not_stream() {
     let rig = Rig::new();
     let message = json!({"content": "<think>hm</think>\na\tb \x1b[1m窑\r\n"});
-    rig.model.will_send(whole("200 OK", &json!({"choices": [{"message": message}]})));
+    rig.model
+        .will_send(whole("200 OK", &json!({"choices": [{"message": message, "finish_reason": "stop"}]})));
     assert_eq!(rig.run(&turn("direct", "job", "hi")).succeeds().stdout, "a\tb \x1b[1m窑\r\n");
     assert_eq!(rig.value::<String>("SELECT reasoning FROM messages WHERE role = 'assistant'"), "hm");
 }

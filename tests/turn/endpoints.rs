@@ -43,8 +43,8 @@ fn a_key_goes_only_to_its_own_endpoint() {
     assert!(rig.error(&ask(&[]), 1, "turn_failed").contains("redirect"));
     rig.sandbox.set("CUSTOM_BASE_URL", &other.url);
     rig.json(&ask(&[]));
-    rig.configure(&format!("model: {{provider: openrouter, default: m, base_url: '{}'}}", other.url));
-    rig.json(&ask(&[]));
+    rig.configure("model: {provider: openrouter, default: m}");
+    rig.json(&ask(&["--set", &format!("model.base_url={}", other.url)]));
     assert_eq!(
         other.requests().into_iter().map(|request| request.key).collect::<Vec<_>>(),
         [None, None, None]
@@ -113,7 +113,7 @@ fn a_configured_key_does_not_follow_an_override_to_another_origin() {
     fs::write(rig.path("work/other.yaml"), format!("model: {{base_url: '{}'}}", other.url)).unwrap();
     let (moved, entry) =
         (format!("model.base_url={}", other.url), format!("providers.mine.api={}", other.url));
-    let plain = "model: {default: m, base_url: 'URL', api_key: '${MINE}'}";
+    let plain = "model: {default: m, base_url: 'URL', api_key: '${MINE}', default_headers: {Authorization: 'Bearer ${MINE}'}}";
     let named = "model: {provider: mine, default: m}\nproviders: {mine: {api: 'URL', key_env: MINE}}";
     for (config, change, key) in [
         (plain, &["--set", &moved][..], None),

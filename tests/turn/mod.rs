@@ -1,4 +1,4 @@
-//! `--oneshot` with both engines, and the overlay home.
+//! `--oneshot` with each engine, and the overlay home.
 
 mod approvals;
 mod conformance;
@@ -15,6 +15,7 @@ mod open_chats;
 mod overlay;
 mod saved_files;
 mod stores;
+mod streaming;
 
 use std::fs;
 use std::process::{Child, Stdio};

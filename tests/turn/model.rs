@@ -100,7 +100,8 @@ fn serve(mut connection: TcpStream, state: &Mutex<State>) -> std::io::Result<()>
     let head: Vec<_> =
         reader.by_ref().lines().map_while(Result::ok).take_while(|line| !line.is_empty()).collect();
     let header = |name: &str| head.iter().find_map(|line| line.strip_prefix(name));
-    let mut body = vec![0; header("content-length: ").unwrap().parse().unwrap()];
+    let Some(length) = header("content-length: ") else { return Ok(()) };
+    let mut body = vec![0; length.parse().unwrap()];
     reader.read_exact(&mut body)?;
     let body: Value = serde_json::from_slice(&body)?;
     let prompts = body["messages"].as_array().unwrap().iter().filter(|message| message["role"] == "user");

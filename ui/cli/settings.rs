@@ -12,7 +12,7 @@ use super::args::Global;
 use super::{Exit, output, report, table};
 use crate::commands::Place;
 use crate::desktop;
-use crate::settings::{self, Settings, VIEWS};
+use crate::settings::{self, ENGINES, Settings, VIEWS};
 
 #[derive(clap::Args)]
 pub struct SettingsArgs {
@@ -61,6 +61,7 @@ fn edit(path: &Path, environment: &Environment) -> Result<()> {
 
 fn print(settings: &Settings, path: &Path, as_json: bool) -> Result<()> {
     let view = VIEWS.iter().find(|(_, view)| *view == settings.view).map_or("", |(name, _)| name);
+    let engine = ENGINES.iter().find(|(_, engine)| *engine == settings.engine).map_or("", |(name, _)| name);
     let exists = path.exists();
     let colours = settings.colours.iter().map(|(role, colour)| (format!("colours.{role}"), colour.clone()));
     let keys = settings.keys.changes().map(|entry| {
@@ -75,6 +76,7 @@ fn print(settings: &Settings, path: &Path, as_json: bool) -> Result<()> {
                    "exists": exists,
                    "theme": settings.theme_name,
                    "view": view,
+            "engine": engine,
                    "resume": settings.resume.as_ref().map(|it| json!({ "command": it.words, "when_set": it.when_set })),
                    "rules": settings.rules.rules.iter().map(Rule::describe).collect::<Vec<_>>(),
         "backups": settings.rules.backups,
@@ -89,6 +91,7 @@ fn print(settings: &Settings, path: &Path, as_json: bool) -> Result<()> {
         ("file", path.display().to_string()),
         ("theme", settings.theme_name.to_owned()),
         ("view", view.to_owned()),
+        ("engine", engine.to_owned()),
         ("resume", resume),
     ];
     let keys = keys.map(|(name, keys)| (name, if keys.is_empty() { "no key".to_owned() } else { keys }));

@@ -1,6 +1,7 @@
-//! Our own settings file: the theme, the keys, the first view, the resume command and the rules.
+//! Our own settings file: the theme, the keys, the first view, the engine, the resume command and the rules.
 //!
-//! Only the browser, a coloured `show`, `settings` and `maintain` read it, so it changes no other command's result.
+//! Only the browser, a coloured `show`, `settings`, `maintain` and a turn without `--engine` read it, so it changes no other
+//! command's result.
 
 mod document;
 mod keys;
@@ -36,6 +37,19 @@ pub const VIEWS: [(&str, View); 9] = [
     ("trash", View::Trash),
 ];
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, clap::ValueEnum)]
+pub enum Engine {
+    /// Your real agent, with its tools and memory
+    Hermes,
+    /// The same agent in your running gateway, with no start-up time
+    Gateway,
+    /// The model alone, called by petasos: no tools, and no start-up time
+    Direct,
+}
+
+pub const ENGINES: [(&str, Engine); 3] =
+    [("hermes", Engine::Hermes), ("gateway", Engine::Gateway), ("direct", Engine::Direct)];
+
 #[derive(Clone, Debug, PartialEq)]
 pub struct Settings {
     /// The built-in theme that `theme` starts from.
@@ -44,6 +58,7 @@ pub struct Settings {
     /// What `[colours]` sets, as it is written there.
     pub colours: Vec<(String, String)>,
     pub view: View,
+    pub engine: Engine,
     pub keys: Keymap,
     pub resume: Option<ResumeCommand>,
     pub rules: Rules,
@@ -53,7 +68,7 @@ impl Default for Settings {
     fn default() -> Self {
         let (theme_name, theme) = THEMES[0];
         let (colours, keys, resume, rules) = Default::default();
-        Self { theme_name, theme, colours, view: View::Sessions, keys, resume, rules }
+        Self { theme_name, theme, colours, view: View::Sessions, engine: Engine::Hermes, keys, resume, rules }
     }
 }
 
@@ -73,6 +88,20 @@ impl Settings {
             None if environment.get(VARIABLE).is_some() => Err(vec![missing(&path)]),
             None => Ok(Self::default()),
         }
+    }
+
+    /// A mistake stops a turn only if the file chooses an engine, which must not be changed unasked.
+    pub fn engine(environment: &Environment) -> Result<Engine, Error> {
+        Self::load(environment).map(|it| it.engine).or_else(|mistakes| {
+            let text =
+                path(environment).and_then(|path| turn::read_settings_file(&path).ok()?).unwrap_or_default();
+            let chooses = text.lines().any(|line| line.trim_start().to_lowercase().starts_with("engine"));
+            mistakes
+                .into_iter()
+                .next()
+                .filter(|_| chooses)
+                .map_or(Ok(Engine::Hermes), |it| Err(it.context("cannot tell which engine to use")))
+        })
     }
 
     /// A slip in a colour must not keep anyone from their history, so it gives the defaults and a warning.

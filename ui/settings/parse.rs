@@ -7,11 +7,12 @@ use ratatui::style::Color;
 use toml::de::DeTable;
 
 use super::document::quoted;
-use super::{Mistake, ResumeCommand, Setting, Settings, VIEWS, document, keys, rules};
+use super::{ENGINES, Mistake, ResumeCommand, Setting, Settings, VIEWS, document, keys, rules};
 use crate::theme::{ROLES, Role, THEMES};
 
 const VERSION: &str = "1";
-const NAMES: [&str; 8] = ["version", "theme", "view", "colours", "keys", "resume", "maintain", "rule"];
+const NAMES: [&str; 9] =
+    ["version", "theme", "view", "engine", "colours", "keys", "resume", "maintain", "rule"];
 /// More than these are likelier the wrong file than slips.
 const MOST_MISTAKES: usize = 20;
 
@@ -66,6 +67,7 @@ fn from_table(
             "version" => check_version(setting),
             "theme" => setting.choice(&THEMES).map(|it| (settings.theme_name, settings.theme) = it),
             "view" => setting.choice(&VIEWS).map(|(_, view)| settings.view = view),
+            "engine" => setting.choice(&ENGINES).map(|(_, engine)| settings.engine = engine),
             "colours" | "colors" => setting.section().map(|section| colours.extend(section)),
             "keys" => setting.section().map(|section| settings.keys = keys::keymap(section, mistakes)),
             "resume" => ResumeCommand::of(setting).map(|command| settings.resume = command),
@@ -95,7 +97,7 @@ fn from_table(
 
 /// For a name that its section does not have. TOML puts all that follows a `[section]` into it.
 pub fn stray(setting: Setting, kind: &str, known: &[&str]) -> Mistake {
-    if matches!(setting.name, "version" | "theme" | "view") {
+    if matches!(setting.name, "version" | "theme" | "view" | "engine") {
         return setting
             .mistake(format!("`{}` is inside a section", setting.name), "move it above the first [section]");
     }

@@ -34,6 +34,9 @@ version = 1
 ## Where the browser opens: {views}.
 # view = "sessions"
 
+## Who answers --oneshot and /ask: hermes, gateway or direct.
+# engine = "hermes"
+
 [resume]
 ## Start Hermes through this command, and keep the browser open.
 # command = "{example}"

@@ -129,6 +129,8 @@ pub enum Task {
     /// With no query, the view is removed.
     SetView(Source, String, Option<String>),
     Ask(Box<Target>, String),
+    /// The answer to the gateway's question about a command.
+    Approve(Source, petasos::turn::Approval, bool),
     New(Source, Option<String>),
     Export {
         ids: BySource<Vec<String>>,
@@ -186,6 +188,7 @@ impl Task {
                 | Self::Flag(..)
                 | Self::Tag { .. }
                 | Self::Note(..)
+                | Self::Approve(..)
                 | Self::SetView(..)
                 | Self::BeginResume(..)
                 | Self::AbandonChat(..)
@@ -200,6 +203,7 @@ impl Task {
         !matches!(
             self,
             Export { .. }
+                | Self::Approve(..)
                 | PlanMove { .. }
                 | PlanDelete(_)
                 | PlanPrune(..)
@@ -242,11 +246,13 @@ pub struct Question {
     /// What a yes does, in a word or two.
     pub yes: &'static str,
     pub task: Box<Task>,
+    /// What a no starts, where somebody waits for the answer.
+    pub otherwise: Option<Box<Task>>,
 }
 
 impl Question {
     pub fn new(title: impl Into<String>, text: Vec<String>, yes: &'static str, task: Task) -> Self {
-        Self { title: title.into(), text, yes, task: task.into() }
+        Self { title: title.into(), text, yes, task: task.into(), otherwise: None }
     }
 }
 

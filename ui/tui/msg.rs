@@ -5,20 +5,20 @@ use std::path::PathBuf;
 use std::sync::Arc;
 
 use petasos::hermes::Resume;
-use petasos::model::Conversation;
+use petasos::model::{Conversation, Key};
 use petasos::query::contents::Landmark;
 use petasos::query::jobs::Job;
 use petasos::query::search::Vocabulary;
 use petasos::query::{Outline, Tally};
 use petasos::service::questions::Present;
-use petasos::service::{BySource, Chat, Source, Sources};
+use petasos::service::{BySource, Chat, Event, Source, Sources};
 use petasos::{Error, Progress, Result};
 use ratatui::layout::Size;
 use ratatui::text::Line;
 
 use super::reading::{Hit, Window};
 use super::reports::Report;
-use super::{Change, Outlet, Question, Rows};
+use super::{Change, Outlet, Question, Rows, Target};
 use crate::commands::View;
 use crate::render::{Painted, Snippet};
 
@@ -60,6 +60,8 @@ pub enum Msg {
     /// With whether another process has the store open.
     ResumePlanned(Result<(Source, Box<Resume>, bool)>),
     Progressed(Progress),
+    Turn(Arc<Target>, Event),
+    TurnEnded(Key),
     /// A task has ended.
     Done {
         wrote: bool,

@@ -347,9 +347,17 @@ fn activity_jobs_and_files() {
     let mut driver = Driver::new(80, 24, &[]);
     let activity = driver.keys("/activity\n").screen().replace(&std::process::id().to_string(), "PID");
     let activity: Vec<_> = activity.lines().filter(|line| !line.contains("PID")).collect();
-    driver.press(KeyCode::Down).keys("\n\t").sees("the turn failed  HTTP 429");
+    driver.press(KeyCode::Down).keys("\n").sees("the turn failed  HTTP 429");
     let jobs = driver.resize(80, 14).keys(":jobs\n").screen();
-    driver.keys("/files Dockerfile\n").sees("edited").keys("\n\t").sees("+1 −1");
+    driver
+        .keys("/files Dockerfile\n")
+        .sees("edited")
+        .keys("\n")
+        .sees("+1 −1")
+        .press(KeyCode::Esc)
+        .sees("Files like")
+        .send(control('y'))
+        .sees("Copied: /");
     insta::assert_snapshot!([activity.join("\n"), jobs].join("\n"));
 }
 
@@ -385,9 +393,6 @@ fn rows_are_sorted_grouped_and_marked_in_bulk() {
         .sees("14 marked")
         .send(control('p'))
         .keys("tag report\n")
-        .sees("not on the screen");
-    driver
-        .keys("\n")
         .sees("Tagged 14 conversations")
         .send(control('p'))
         .keys("save-view weekly\n")

@@ -30,6 +30,7 @@ pub(super) fn perform(writer: &Writer, action: Action, call: &mut Call) -> Resul
         | Unschedule(_)
         | Settle(_)
         | AbandonChat(_)
+        | Approve(_)
         | SetView(_)
         | WriteReport(_)
         | Recover(_)
@@ -112,8 +113,18 @@ fn carry_out(writer: &Writer, action: Action, call: &mut Call) -> Result<A> {
                 turn::Event::Started { session_id, created: true } if it.request.target != Target::New => {
                     (call.tell)(Event::Created(session_id.into()))
                 }
+                turn::Event::ToolCall { name, summary } => {
+                    (call.tell)(Event::ToolCall { name: name.into(), summary: summary.into() })
+                }
+                turn::Event::ToolResult { name, failed } => {
+                    (call.tell)(Event::ToolResult { name: name.into(), failed })
+                }
+                turn::Event::Approval(approval) => (call.tell)(Event::Approval(approval.clone())),
                 turn::Event::Started { .. } => {}
             })?)
+        }
+        Action::Approve(it) => {
+            A::Approve(turn::answer_approval(writer.home(), environment, &it.approval, it.allow)?)
         }
         Action::Maintain(it) => A::Maintain(maintain::run(writer, &doctor(reader), &it.rules, progress)?),
         Action::NoteFailedMaintenance(it) => {

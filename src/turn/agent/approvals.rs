@@ -5,7 +5,6 @@
 
 use std::path::Path;
 
-use super::process::Ended;
 use super::{NO_SESSION, command};
 use crate::config::{Node, Variables};
 use crate::hermes::ask::ask;
@@ -15,6 +14,7 @@ use crate::query::Receipts;
 use crate::store::{Feature, ReadTransaction};
 use crate::turn::Deadline;
 use crate::turn::engine::excerpt;
+use crate::turn::process::Ended;
 use crate::{Environment, Error, Home, Result, config};
 
 /// The settings of a turn that nobody watches. With `smart`, a model would decide.

@@ -3,11 +3,11 @@
 
 use std::time::{Duration, Instant};
 
-use super::record::{Before, Record};
 use crate::config::Overrides;
 use crate::model::Conversation;
 use crate::query::running::held_by_hermes;
 use crate::store::{Feature, Stamp, Writer};
+use crate::turn::record::{Before, Record};
 use crate::{Error, ErrorKind};
 
 const WAIT_SETTING: &str = "terminal.oneshot_completion_wait_seconds";

@@ -3,26 +3,21 @@
 mod approvals;
 mod command;
 mod jobs;
-pub(super) mod pending;
-pub(super) mod process;
-mod record;
-mod spent;
 mod stage;
-mod suspended;
+mod stream;
 
 use std::process::ExitStatus;
 
 use self::command::Route;
 use self::jobs::JobWatch;
-use self::pending::Note;
-use self::process::{Ended, Running};
-use self::record::{Before, Record};
 use self::stage::Stage;
-use self::suspended::Suspended;
+use self::stream::Stream;
 use super::engine::{after_asking, empty_reply, excerpt, failed};
+use super::process::{Ended, Running};
+use super::record::{self, Before, Note, Record, Suspended};
 use super::{Account, Claim, Deadline, Engine, HermesOptions, Request, claim};
 use crate::config::{Node, Variables};
-use crate::hermes::{Launch, run_and_close, secure_pins, tolerated_fault};
+use crate::hermes::{Launch, run_and_close, secure_pins, takes_option, tolerated_fault};
 use crate::store::Reader;
 use crate::{Environment, Error, Home, NextStep, Result, config, files, platform};
 use command::NO_SESSION;
@@ -65,18 +60,30 @@ impl<'a> Agent<'a> {
     ) -> Result<Ended> {
         let (conversation, store_home) = (&claim.conversation, claim.writer.home());
         let (launch, id) = (stage.launch.clone(), &conversation.id);
+        let streams = self.request.stream
+            && !matches!(route, Route::StartScript(_))
+            && takes_option(&launch, "--format", || deadline.check())?;
         let mut command = command::build(launch, route, id, self.request, self.options, store_home)?;
+        command.args(streams.then_some("--format=stream-json"));
         claim.lock.pass_to(&mut command)?;
         stage.equip(&mut command)?;
         let (stdout, stderr) =
             (command::unnamed_file(store_home, b"")?, command::unnamed_file(store_home, b"")?);
         deadline.check()?;
         account.step("waiting for Hermes");
+        let mut stream = streams.then(|| stdout.try_clone().ok()).flatten().map(Stream::of);
         let running = Running::start(command, stdout, stderr).map_err(|error| self.launch.failure(&error))?;
 
         let mut watch = JobWatch::new(claim.writer, conversation, before, &self.request.overrides);
-        let go_on = || if watch.has_waited_enough() { Err(jobs::stopped()) } else { deadline.check() };
+        let go_on = || {
+            stream.iter_mut().for_each(|stream| stream.catch_up(account));
+            if watch.has_waited_enough() { Err(jobs::stopped()) } else { deadline.check() }
+        };
         let mut ended = run_and_close(store_home, || running.wait(go_on));
+        if let Some(mut stream) = stream {
+            stream.catch_up(account);
+            ended.stdout = stream.plain;
+        }
         if ended.status.is_err()
             && watch.was_answered()
             && !claim.writer.reader().wait_policy().cancel.is_cancelled()
@@ -192,15 +199,7 @@ impl Engine for Agent<'_> {
             };
             outcome = mended.map_err(|error| after_asking(error, "the prompt was not saved")).and(outcome);
         }
-        if record.would_spoil_the_next(&before) {
-            let removed =
-                writer.transaction(|it| Record::read(it, conversation, &before)?.take_back(it, &before));
-            if let Err(error) = removed {
-                account.warn(error.context("the unanswered prompt stays until the next turn removes it"));
-                return outcome;
-            }
-        }
-        Note::clear(&claim.lock);
+        record.clean_up(claim, &before, account);
         outcome
     }
 }

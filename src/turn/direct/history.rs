@@ -1,23 +1,34 @@
-//! The saved transcript as the messages of a request, mended where an endpoint would refuse it.
+//! The saved transcript as the messages of a request. Tool calls go as text, since some endpoints refuse real ones in a
+//! request that offers no tools.
 
 use std::collections::HashMap;
 
-use serde::Serialize;
+use serde_json::{Value, json};
 
-use crate::model::{Message, ToolCall, content};
+use super::reasoning::Replay;
+use crate::model::Message;
 use crate::store::{Cells, Feature, ReadTransaction};
 use crate::{Result, query};
 
 const NO_RESULT: &str = "[No result was recorded for this call.]";
 
-#[derive(Default, Serialize)]
 pub(super) struct Sent {
     pub(super) role: &'static str,
     content: String,
-    #[serde(skip_serializing_if = "Vec::is_empty")]
-    tool_calls: Vec<ToolCall>,
-    #[serde(skip_serializing_if = "Option::is_none")]
-    tool_call_id: Option<String>,
+    reasoning: Option<String>,
+}
+
+impl Sent {
+    pub(super) fn to_json(&self, replay: Replay) -> Value {
+        let mut message = json!({"role": self.role, "content": self.content});
+        if self.role == "assistant" && replay.is_required {
+            message["reasoning_content"] = " ".into();
+        }
+        for (key, reasoning) in replay.keys.iter().flat_map(|key| Some((key, self.reasoning.as_deref()?))) {
+            message[key] = reasoning.into();
+        }
+        message
+    }
 }
 
 /// Hermes' system prompt is left out, as it describes tools that this engine does not offer.
@@ -37,7 +48,7 @@ pub(super) fn say(sent: &mut Vec<Sent>, role: &'static str, text: &str) {
     match sent.last_mut() {
         _ if text.trim().is_empty() => {}
         Some(last) if last.role == role => last.content.extend(["\n\n", text]),
-        _ => sent.push(Sent { role, content: text.to_owned(), ..Sent::default() }),
+        _ => sent.push(Sent { role, content: text.to_owned(), reasoning: None }),
     }
 }
 
@@ -46,40 +57,37 @@ fn replay(mut rows: Vec<Message>) -> Vec<Sent> {
     let mut sent = Vec::new();
     for (at, row) in rows.iter().enumerate() {
         match row.role.as_str() {
-            "assistant" if !row.tool_calls.is_empty() => {
-                let results = rows[at + 1..].iter().take_while(|row| row.role == "tool");
+            "assistant" => {
+                say(&mut sent, "assistant", &text_of(row));
+                let results = rows[at + 1..]
+                    .iter()
+                    .take_while(|next| next.role == "tool" && !row.tool_calls.is_empty());
                 replay_calls(&mut sent, row, results.collect());
+                if let Some(last) = sent.last_mut().filter(|it| it.role == "assistant") {
+                    last.reasoning = row.reasoning.clone().or(last.reasoning.take());
+                }
             }
-            "assistant" => say(&mut sent, "assistant", &text_of(row)),
             "user" => say(&mut sent, "user", &text_of(row)),
             "system" => say(&mut sent, "system", &text_of(row)),
-            // A result goes with its call, and cannot be sent without one.
+            // A result goes with its call.
             _ => {}
         }
     }
     sent
 }
 
-/// Every call gets exactly one result, directly after it.
+/// A result stays in the assistant's message, so that a tool's output never speaks as the user.
 fn replay_calls(sent: &mut Vec<Sent>, row: &Message, mut results: Vec<&Message>) {
-    let mut asking = Sent { role: "assistant", content: text_of(row), ..Sent::default() };
-    let mut answers = Vec::new();
-    for (number, call) in row.tool_calls.iter().enumerate() {
+    for call in &row.tool_calls {
         let found = results.iter().position(|it| it.tool_call_id == call.id || it.tool_call_id.is_none());
-        let content = found.map_or_else(|| NO_RESULT.into(), |at| text_of(results.remove(at)));
-        let is_free =
-            |id: &String| !id.is_empty() && asking.tool_calls.iter().all(|it| it.id.as_ref() != Some(id));
-        let id = call.id.clone().filter(is_free).unwrap_or_else(|| format!("call_{}_{number}", row.id));
-        let arguments = content::parse_json(&call.arguments).filter(|it| it.is_object());
-        asking.tool_calls.push(ToolCall {
-            id: Some(id.clone()),
-            name: if call.name.is_empty() { "unknown".into() } else { call.name.clone() },
-            arguments: arguments.map_or_else(|| "{}".into(), |_| call.arguments.clone()),
-        });
-        answers.push(Sent { role: "tool", content, tool_call_id: Some(id), ..Sent::default() });
+        let result = found
+            .map_or_else(|| NO_RESULT.into(), |at| format!("[Its result:]\n{}", text_of(results.remove(at))));
+        say(
+            sent,
+            "assistant",
+            &format!("[I called the tool {} with {}]\n{result}", call.name, call.arguments),
+        );
     }
-    sent.push(asking);
-    sent.extend(answers);
 }
 
 /// Only text is sent, because nothing tells whether this model can take more.

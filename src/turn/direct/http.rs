@@ -1,29 +1,27 @@
 //! One streamed chat completion, with bounded retries.
 
-use std::cell::Cell;
-use std::net::IpAddr;
+use std::cell::{Cell, RefCell};
 use std::time::Duration;
 
 use futures_util::StreamExt;
 use reqwest::header::{CONTENT_TYPE, HeaderName, RETRY_AFTER};
-use reqwest::{Client, Response, StatusCode, Url};
+use reqwest::{Method, Response};
 use serde_json::{Value, json};
 use sse_stream::SseByteStream;
 
 use super::completion::{self, Completion, MAX_REPLY_BYTES};
 use super::endpoint::Endpoint;
 use super::history::Sent;
+use super::reasoning;
+use super::refusal::Refusal;
 use crate::model::content;
 use crate::turn::engine::{cut_off, excerpt, failed};
-use crate::turn::{Account, Deadline, Event};
+use crate::turn::{Account, Deadline, Event, client};
 use crate::{Clock, Error, Result};
 
 /// The pauses before each further try, where the server names none.
 const PAUSES_MS: [u64; 3] = [500, 1_000, 2_000];
 const LONGEST_PAUSE: Duration = Duration::from_secs(60);
-const CONNECT_TIMEOUT: Duration = Duration::from_secs(20);
-/// A local model can read a long history for minutes before its first word.
-const LONGEST_SILENCE: Duration = Duration::from_secs(900);
 /// A reply grows when it is written as JSON.
 const LONGEST_BODY: usize = 2 * MAX_REPLY_BYTES;
 const LONGEST_REFUSAL: usize = 1 << 16;
@@ -35,125 +33,177 @@ pub(super) struct Call<'a> {
     pub(super) clock: &'a Clock,
 }
 
+enum Failure {
+    /// With the pause that the server asks for.
+    Refused(Refusal, Option<Duration>),
+    ConnectionBroke(Error),
+    Final(Error),
+}
+
+impl From<Error> for Failure {
+    fn from(error: Error) -> Self {
+        Self::Final(error)
+    }
+}
+
 impl Call<'_> {
     /// What arrived is in `completion` even after a failure.
     pub(super) fn run(&self, completion: &mut Completion, account: &mut Account) -> Result<()> {
-        let runtime = tokio::runtime::Builder::new_current_thread().enable_all().build();
-        let runtime = runtime.map_err(|error| Error::io("cannot start the network client", &error))?;
-        let stopped = async {
-            loop {
-                self.deadline.check()?;
-                tokio::time::sleep(Duration::from_millis(20)).await;
-            }
-        };
-        let outcome = runtime.block_on(async {
-            tokio::select! {
-                biased;
-                reason = stopped => reason,
-                outcome = async { self.read(self.send(account).await?, completion, account).await } => outcome,
-            }
-        });
-        // A name lookup cannot be cancelled, and is not worth waiting for.
-        runtime.shutdown_background();
-        outcome
+        client::block_on(client::within(self.deadline, self.try_often(completion, account)))
     }
 
-    async fn send(&self, account: &mut Account<'_>) -> Result<Response> {
-        let url = self.endpoint.completions_url();
-        let client = client_for(&url).map_err(|error| self.unreachable(error))?;
-        let mut body = json!({
-            "model": self.endpoint.model,
-            "messages": self.messages,
-            "stream": true,
-            "stream_options": {"include_usage": true},
-        });
+    async fn try_often(&self, completion: &mut Completion, account: &mut Account<'_>) -> Result<()> {
+        let mut body = self.body();
         let mut pauses = PAUSES_MS.iter().map(|ms| Duration::from_millis(fastrand::u64(*ms..ms + ms / 4)));
         loop {
             account.step("waiting for the model");
-            let request =
-                self.endpoint.key.iter().fold(client.post(url.clone()), |it, key| it.bearer_auth(key));
-            let response = request.json(&body).send().await.map_err(|error| self.unreachable(error))?;
-            let (status, asked_pause) = (response.status(), self.retry_after(&response));
-            if status.is_success() {
-                return Ok(response);
-            }
-            let said = body_of(response, LONGEST_REFUSAL).await.unwrap_or_default();
-            let said = String::from_utf8_lossy(&said);
-            // Some servers refuse a field that they do not know.
-            let is_fussy = status.is_client_error() && said.contains("stream_options");
-            if is_fussy && body.as_object_mut().is_some_and(|body| body.remove("stream_options").is_some()) {
-                continue;
-            }
-            let refusal = self.refusal(Some(status), &said);
-            let may_pass = status == StatusCode::TOO_MANY_REQUESTS || status.is_server_error();
-            let Some(pause) = pauses.next().filter(|_| may_pass && !is_overflow(Some(status), &said)) else {
-                return Err(refusal);
+            let (error, asked_pause, may_pass) = match self.try_once(&body, completion, account).await {
+                Ok(()) => return Ok(()),
+                Err(Failure::Final(error)) => return Err(error),
+                Err(Failure::ConnectionBroke(error)) => (error, None, true),
+                Err(Failure::Refused(refusal, _))
+                    if completion.text.is_empty() && self.leave_out(&refusal, &mut body, account) =>
+                {
+                    continue;
+                }
+                Err(Failure::Refused(refusal, pause)) => {
+                    (refusal.to_error(self.endpoint), pause, refusal.may_pass())
+                }
+            };
+            // Text that has been shown cannot be taken back.
+            let Some(pause) = pauses.next().filter(|_| may_pass && completion.text.is_empty()) else {
+                return Err(error);
             };
             let pause = asked_pause.unwrap_or(pause);
             if pause > LONGEST_PAUSE || !self.deadline.leaves_time_for(pause) {
-                return Err(refusal.with_hint(format!("try again in {} s", pause.as_secs().max(1))));
+                return Err(error.with_hint(format!("try again in {} s", pause.as_secs().max(1))));
             }
             account.step("waiting to ask the model again");
+            *completion = Completion::default();
             tokio::time::sleep(pause).await;
         }
     }
 
-    async fn read(
+    fn body(&self) -> Value {
+        let Endpoint { model, replay, streams, usual_fields, written_fields, .. } = self.endpoint;
+        let mut body = json!({"model": model, "messages": self.messages.iter().map(|it| it.to_json(*replay)).collect::<Value>()});
+        if *streams {
+            (body["stream"], body["stream_options"]) = (true.into(), json!({"include_usage": true}));
+        }
+        usual_fields.iter().chain(written_fields).for_each(|(name, value)| body[name] = value.clone());
+        body
+    }
+
+    /// Some servers refuse a field that they do not know. Returns whether one was taken out that the user did not write.
+    fn leave_out(&self, refusal: &Refusal, body: &mut Value, account: &mut Account) -> bool {
+        let remove =
+            |from: &mut Value, name: &str| from.as_object_mut().is_some_and(|it| it.remove(name).is_some());
+        let names = ["stream_options", "reasoning_content"].into_iter().chain(reasoning::FIELDS);
+        names.filter(|name| refusal.objects_to(name)).any(|name| {
+            let messages = body["messages"].as_array_mut().into_iter().flatten();
+            if messages.map(|it| usize::from(remove(it, name))).sum::<usize>() > 0 {
+                return true;
+            }
+            let is_removed = !self.endpoint.written_fields.contains_key(name) && remove(body, name);
+            if is_removed && self.endpoint.has_chosen_effort && name != "stream_options" {
+                account.warn(Error::unsupported(format!(
+                    "the endpoint refuses {name}, so agent.reasoning_effort has no effect"
+                )));
+            }
+            is_removed
+        })
+    }
+
+    async fn try_once(
+        &self,
+        body: &Value,
+        completion: &mut Completion,
+        account: &mut Account<'_>,
+    ) -> Result<(), Failure> {
+        let sent = self.endpoint.request(Method::POST, "chat/completions").json(body).send().await;
+        let response =
+            sent.map_err(|error| match error.is_connect() || error.is_timeout() || error.is_builder() {
+                true => Failure::Final(self.unreachable(error)),
+                false => Failure::ConnectionBroke(self.unreachable(error)),
+            })?;
+        let (status, pause) = (response.status(), self.retry_after(&response));
+        if !status.is_success() {
+            let said = client::body_of(response, LONGEST_REFUSAL).await.unwrap_or_default();
+            return Err(Failure::Refused(
+                Refusal { status: Some(status), body: String::from_utf8_lossy(&said).into() },
+                pause,
+            ));
+        }
+        if header(&response, CONTENT_TYPE).is_some_and(|kind| kind.contains("event-stream")) {
+            return self.read_stream(response, completion, account).await;
+        }
+        let body = client::body_of(response, LONGEST_BODY)
+            .await
+            .map_err(|error| self.broken(&error.without_url()))?;
+        if body.len() > LONGEST_BODY {
+            return Err(completion::too_large().into());
+        }
+        self.absorb(&String::from_utf8_lossy(&body), completion, account)
+    }
+
+    async fn read_stream(
         &self,
         response: Response,
         completion: &mut Completion,
         account: &mut Account<'_>,
-    ) -> Result<()> {
-        let mut absorb = |data: &str, completion: &mut Completion| {
-            let chunk = content::parse_json(data)
-                .filter(Value::is_object)
-                .ok_or_else(|| self.not_understood(data))?;
-            if !chunk["error"].is_null() {
-                return Err(self.refusal(None, data));
-            }
-            Some(completion.absorb(&chunk)?)
-                .filter(|text| !text.is_empty())
-                .inspect(|it| (account.tell)(Event::Text(it)));
-            Ok(())
-        };
-        if !header(&response, CONTENT_TYPE).is_some_and(|kind| kind.contains("event-stream")) {
-            let body = body_of(response, LONGEST_BODY)
-                .await
-                .map_err(|error| cut_off(self.causes(&error.without_url())))?;
-            if body.len() > LONGEST_BODY {
-                return Err(completion::too_large());
-            }
-            completion.is_whole = true;
-            return absorb(&String::from_utf8_lossy(&body), completion);
-        }
+    ) -> Result<(), Failure> {
         // The parser gathers an event whole, so one that never ends is stopped before it.
-        let unparsed = Cell::new(0);
+        let (unparsed, error_line) = (Cell::new(0), RefCell::new(None));
         let bytes = response
             .bytes_stream()
             .map(|chunk| chunk.map_err(reqwest::Error::without_url))
             .take_while(|chunk| {
-                unparsed.set(unparsed.get() + chunk.as_ref().map_or(0, |bytes| bytes.len()));
+                let bytes = chunk.as_ref().map_or(&[][..], |bytes| bytes);
+                // An older llama.cpp reports an error in a line that is no part of the format.
+                if let Some(line) =
+                    bytes.split(|byte| *byte == b'\n').find_map(|line| line.strip_prefix(b"error: {"))
+                {
+                    error_line.replace(Some(format!("{{{}", String::from_utf8_lossy(line))));
+                }
+                unparsed.set(unparsed.get() + bytes.len());
                 std::future::ready(unparsed.get() <= LONGEST_BODY)
             });
-        let mut events = std::pin::pin!(SseByteStream::new(bytes));
+        let (mut events, mut outcome) = (std::pin::pin!(SseByteStream::new(bytes)), Ok(()));
         while let Some(event) = events.next().await {
             unparsed.set(0);
             self.deadline.check()?;
-            let data = match event {
-                Ok(event) => event.data.unwrap_or_default(),
-                Err(_) if completion.is_whole => break,
-                Err(error) => return Err(cut_off(self.causes(&error))),
-            };
-            match data.trim() {
-                "" => {}
-                "[DONE]" => {
-                    completion.is_whole = true;
+            let event = match event {
+                Ok(event) => event,
+                Err(error) => {
+                    outcome = if completion.has_ended() { Ok(()) } else { Err(self.broken(&error)) };
                     break;
                 }
-                data => absorb(data, completion)?,
+            };
+            match event.data.as_deref().unwrap_or_default().trim() {
+                data if event.event.as_deref() == Some("error") => return Err(refused_inside(data)),
+                "" | "null" => {}
+                "[DONE]" => break,
+                data => self.absorb(data, completion, account)?,
             }
         }
-        if unparsed.get() > LONGEST_BODY { Err(completion::too_large()) } else { Ok(()) }
+        match error_line.take() {
+            Some(line) => Err(refused_inside(&line)),
+            None if unparsed.get() > LONGEST_BODY => Err(completion::too_large().into()),
+            None => outcome,
+        }
+    }
+
+    fn absorb(&self, data: &str, completion: &mut Completion, account: &mut Account) -> Result<(), Failure> {
+        let chunk =
+            content::parse_json(data).filter(Value::is_object).ok_or_else(|| self.not_understood(data))?;
+        if !chunk["error"].is_null() || !chunk["choices"][0]["error"].is_null() || chunk["object"] == "error"
+        {
+            return Err(refused_inside(data));
+        }
+        Some(completion.absorb(&chunk)?)
+            .filter(|text| !text.is_empty())
+            .inspect(|it| (account.tell)(Event::Text(it)));
+        Ok(())
     }
 
     /// The header holds seconds or a date.
@@ -166,103 +216,32 @@ impl Call<'_> {
         Duration::try_from_secs_f64(value.parse().ok().or_else(until)?.max(0.0)).ok()
     }
 
-    /// `status` is `None` for an error inside an answer that began well.
-    fn refusal(&self, status: Option<StatusCode>, body: &str) -> Error {
-        let json = content::parse_json(body).unwrap_or_default();
-        let places = [&json["error"]["message"], &json["error"], &json["message"], &json["detail"]];
-        let said =
-            excerpt(&self.endpoint.without_secrets(places.iter().find_map(|it| it.as_str()).unwrap_or(body)));
-        let (address, model) = (self.endpoint.address(), &self.endpoint.model);
-        let answer = status.map_or_else(|| "with an error".into(), |status| format!("HTTP {status}"));
-        let mut refusal = failed(format!("{address} answered {answer}"));
-        if !said.is_empty() {
-            refusal = refusal.because(said);
-        }
-        if is_overflow(status, body) {
-            return refusal.context(format!("the conversation is too long for the context window of {model}")).with_hint(
-                "run a turn with --engine hermes, which compresses the history; or choose a larger model with -m",
-            );
-        }
-        refusal.with_hint(match status.map(|status| status.as_u16()) {
-            Some(300..=399) => {
-                "a redirect is not followed, as it could lead the key elsewhere; give the final URL"
-            }
-            Some(401 | 403) if self.endpoint.key.is_none() => {
-                "no key was sent; name one with --api-key-env NAME"
-            }
-            Some(401 | 403) => "check the key",
-            Some(404) => "check the model's name, and the base URL, which usually ends in /v1",
-            Some(429 | 500..) | None => "try again later",
-            Some(_) => "check the model's name, or use --engine hermes",
-        })
-    }
-
     fn not_understood(&self, data: &str) -> Error {
         failed(format!("{} did not answer with a chat completion", self.endpoint.address()))
             .because(format!("it sent {:?}", excerpt(&self.endpoint.without_secrets(data))))
             .with_hint("check the base URL, which usually ends in /v1")
     }
 
-    fn unreachable(&self, error: reqwest::Error) -> Error {
-        failed(format!("cannot reach {}", self.endpoint.address()))
-            .because(self.causes(&error.without_url()))
-            .with_hint("check that the server is running, and its base URL")
+    fn broken(&self, error: &(dyn std::error::Error + 'static)) -> Failure {
+        Failure::ConnectionBroke(cut_off(self.endpoint.without_secrets(&client::cause_of(error))))
     }
 
-    fn causes(&self, error: &(dyn std::error::Error + 'static)) -> String {
-        let deepest = std::iter::successors(Some(error), |error| error.source()).last().unwrap_or(error);
-        self.endpoint.without_secrets(&deepest.to_string())
+    fn unreachable(&self, error: reqwest::Error) -> Error {
+        let cause = self.endpoint.without_secrets(&client::cause_of(&error.without_url()));
+        let hint = match cause.contains("certificate") {
+            true => {
+                "name the server's certificate or its authority in the provider's ssl_ca_cert, or in SSL_CERT_FILE"
+            }
+            false => "check that the server is running, its base URL, and any proxy",
+        };
+        failed(format!("cannot reach {}", self.endpoint.address())).because(cause).with_hint(hint)
     }
 }
 
-fn client_for(url: &Url) -> reqwest::Result<Client> {
-    // This fails only if a provider is installed already.
-    #[allow(deprecated, reason = "ring has no post-quantum key exchange, but builds with a C compiler alone")]
-    let _ = rustls::crypto::ring::default_provider().install_default();
-    let mut builder = Client::builder()
-        .user_agent(concat!("petasos/", env!("CARGO_PKG_VERSION")))
-        .redirect(reqwest::redirect::Policy::none())
-        .connect_timeout(CONNECT_TIMEOUT)
-        .read_timeout(LONGEST_SILENCE);
-    if url.scheme() == "http" {
-        // Loading the system's certificates would take longer than the rest of the turn.
-        builder = builder.tls_certs_only([]);
-    }
-    let host = url.host_str().unwrap_or_default().trim_matches(['[', ']']);
-    if host == "localhost" || host.parse().is_ok_and(|address: IpAddr| address.is_loopback()) {
-        builder = builder.no_proxy();
-    }
-    builder.build()
+fn refused_inside(data: &str) -> Failure {
+    Failure::Refused(Refusal { status: None, body: data.into() }, None)
 }
 
 fn header(response: &Response, name: HeaderName) -> Option<&str> {
     response.headers().get(name)?.to_str().ok()
-}
-
-/// Stops reading once it has more than `limit` bytes.
-async fn body_of(mut response: Response, limit: usize) -> reqwest::Result<Vec<u8>> {
-    let mut body = Vec::new();
-    while body.len() <= limit
-        && let Some(chunk) = response.chunk().await?
-    {
-        body.extend_from_slice(&chunk);
-    }
-    Ok(body)
-}
-
-/// There is no standard for this refusal, only each server's wording.
-fn is_overflow(status: Option<StatusCode>, body: &str) -> bool {
-    const SIGNS: [&str; 8] = [
-        "context length",
-        "context window",
-        "context size",
-        "maximum context",
-        "prompt is too long",
-        "input is too long",
-        "maximum model length",
-        "maximum number of tokens",
-    ];
-    let body = body.to_lowercase().replace('_', " ");
-    status == Some(StatusCode::PAYLOAD_TOO_LARGE)
-        || status != Some(StatusCode::TOO_MANY_REQUESTS) && SIGNS.iter().any(|sign| body.contains(sign))
 }

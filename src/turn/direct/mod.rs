@@ -1,10 +1,18 @@
 //! The `direct` engine: petasos calls an OpenAI-compatible endpoint, and saves the turn as Hermes would.
 
 mod completion;
+mod connection;
 mod endpoint;
 mod history;
 mod http;
+mod key;
 mod lease;
+mod options;
+mod providers;
+mod reasoning;
+mod refusal;
+mod route;
+mod settings;
 
 use rusqlite::ToSql;
 
@@ -59,8 +67,11 @@ impl<'a> Direct<'a> {
 
     fn count(&self, transaction: &Transaction, id: &str, usage: &Usage) -> Result<()> {
         let counts = usage.counts().map(|count| count as i64);
-        let counters: Vec<_> =
+        let mut counters: Vec<_> =
             Usage::COUNTERS.into_iter().zip(&counts).map(|(a, b)| (a, b as &dyn ToSql)).collect();
+        // Hermes' own turns add to the estimate, which an actual cost of this turn alone would hide.
+        counters
+            .extend(usage.estimated_cost_usd.iter().map(|cost| ("estimated_cost_usd", cost as &dyn ToSql)));
         let add = |name: &str| format!("{name} = coalesce({name}, 0) + ?");
         let (model, provider, address) =
             (&self.endpoint.model, &self.endpoint.provider, self.endpoint.address());
@@ -87,7 +98,11 @@ impl<'a> Direct<'a> {
                 [("session_id", &id), ("first_seen", &transaction.now), ("last_seen", &transaction.now)];
             let (names, values): (Vec<_>, Vec<_>) =
                 stamps.iter().chain(&route).chain(&counters).copied().unzip();
-            let sums = Usage::COUNTERS.map(|name| format!("{name} = {name} + excluded.{name}")).join(", ");
+            let sums = counters
+                .iter()
+                .map(|(name, _)| format!("{name} = {name} + excluded.{name}"))
+                .collect::<Vec<_>>()
+                .join(", ");
             let sql = format!(
                 "INSERT INTO session_model_usage ({}) VALUES ({})
                  ON CONFLICT DO UPDATE SET last_seen = excluded.last_seen, {sums}",
@@ -142,7 +157,8 @@ impl Direct<'_> {
 
         let (clock, mut completion) = (writer.clock(), Completion::default());
         let asked_at = clock.now();
-        let call = http::Call { endpoint: &self.endpoint, messages: &messages, deadline, clock };
+        let call =
+            http::Call { endpoint: &self.endpoint.ready(deadline)?, messages: &messages, deadline, clock };
         let outcome = call.run(&mut completion, account);
         completion.usage.api_calls = outcome.is_ok().then_some(1).or(completion.usage.api_calls);
         account.usage = completion.usage.clone();

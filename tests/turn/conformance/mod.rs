@@ -1,11 +1,23 @@
 //! The main cases again, on a real Hermes with the stand-in model.
 
 mod approvals;
+mod gateway;
+mod promises;
+mod requests;
 mod since_0_20;
 mod since_0_21;
 
 use super::*;
 use crate::support::{RealHermes, wait_until};
+
+/// A process that is killed when this is dropped.
+struct Stops(Child);
+
+impl Drop for Stops {
+    fn drop(&mut self) {
+        let _ = self.0.kill().and_then(|()| self.0.wait());
+    }
+}
 
 /// A fresh home, and the model that must outlive the test.
 fn real() -> (Sandbox, RealHermes, impl Sized) {

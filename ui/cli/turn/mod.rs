@@ -2,6 +2,7 @@
 
 mod launch;
 mod oneshot;
+mod stream;
 
 use std::ffi::OsString;
 use std::path::PathBuf;
@@ -11,6 +12,7 @@ use petasos::{Error, Result};
 
 use super::args::seconds;
 use super::{Context, Exit, examples};
+use crate::settings::Engine;
 
 pub use launch::{OverlayArgs, hand_over};
 
@@ -30,14 +32,6 @@ impl Command {
     }
 }
 
-#[derive(Clone, Copy, PartialEq, Eq, clap::ValueEnum)]
-enum Engine {
-    /// Your real agent, with its tools and memory
-    Hermes,
-    /// The model alone, called by petasos: no tools, and no start-up time
-    Direct,
-}
-
 #[derive(clap::Args)]
 #[command(next_help_heading = "Running a turn")]
 pub struct TurnArgs {
@@ -53,9 +47,12 @@ pub struct TurnArgs {
     /// Fail if --resume names nothing, instead of creating it
     #[arg(long)]
     no_create: bool,
-    /// Who answers [default: hermes]
+    /// Who answers [default: from the settings, else hermes]
     #[arg(long, value_enum)]
     engine: Option<Engine>,
+    /// Print the reply as it comes; with --json, one event a line
+    #[arg(long)]
+    stream: bool,
     /// The model, for this turn only
     #[arg(short, long)]
     model: Option<String>,
@@ -111,6 +108,7 @@ impl TurnArgs {
         let of_turn = first_given(&[
             ("--no-create", self.no_create),
             ("--engine", self.engine.is_some()),
+            ("--stream", self.stream),
             ("--model", self.model.is_some()),
             ("--provider", self.provider.is_some()),
             ("--toolsets", self.toolsets.is_some()),

@@ -4,53 +4,55 @@ use std::io::{self, IsTerminal, Read};
 
 use clap::CommandFactory;
 use petasos::service::{Call, Event, actions, questions};
-use petasos::turn::{DirectOptions, EngineChoice, HermesOptions, MAX_PROMPT_BYTES, Request, Target};
+use petasos::turn::{
+    Approvals, DirectOptions, EngineChoice, GatewayOptions, HermesOptions, MAX_PROMPT_BYTES, Request, Target,
+};
 use petasos::{Error, ErrorKind, Result};
 
+use super::stream::Stream;
 use super::{Engine, TurnArgs, check_one_profile, first_given};
 use crate::cli::args::Cli;
 use crate::cli::progress::Meter;
 use crate::cli::{Context, Exit, output, report};
 use crate::platform::signals;
-use crate::text;
+use crate::settings::Settings;
 
 pub(super) fn run(arguments: TurnArgs, context: &Context) -> Result<Exit> {
     let request = request_of(arguments, context)?;
     if context.options.dry_run {
         return show_plan(&request, context);
     }
-    // A pipe gets the reply only once it is whole and saved. A person can watch it come.
+    // Unless it asks, a pipe gets the reply only once it is whole and saved. A person can watch it come.
     let is_watched = io::stdout().is_terminal() && !context.options.json;
-    let mut shown: Option<bool> = None;
+    let mut stream = (request.stream || is_watched).then(|| Stream::new(context.options.json));
     let mut meter = is_watched.then(Meter::start);
     let mut call = Call::new(context.cancel.clone(), |event| match event {
         Event::Progress(progress) => meter.iter().for_each(|meter| meter.update(progress)),
         Event::Created(id) => {
             Meter::beside(meter.as_ref(), || report::note(format!("created the new session {id}")))
         }
-        Event::Text(piece) if is_watched => {
-            (meter, shown) = (None, Some(piece.ends_with('\n')));
-            let _ = output::raw(&text::harmless(&piece));
-        }
         Event::Warning(warning) => Meter::beside(meter.as_ref(), || report::warn(&warning)),
-        Event::Text(_) => {}
+        event => {
+            meter = None;
+            stream.iter_mut().for_each(|stream| stream.show(&event));
+        }
     });
     let run = || context.service.act(&context.source, actions::RunTurn { request }, &mut call);
     let outcome = signals::with_time_to_clean_up(run);
     drop(call);
     drop(meter);
-    if shown == Some(false) {
-        output::raw("\n")?;
-    }
-    let mut reply = outcome?;
+    let mut reply = outcome.inspect_err(|_| stream.iter_mut().for_each(|stream| drop(stream.end_text())))?;
     if context.options.json {
         // The turn's own conversation is whole, and a script takes each warning here as one about its turn.
         let standing = context.ask(questions::Warnings {})?;
         reply.warnings.extend(standing.into_iter().filter(|it| it.kind() != ErrorKind::Incomplete));
-        output::json(&reply)?;
-    } else if shown.is_none() {
-        let text = if is_watched { text::harmless(&reply.text) } else { reply.text.as_str().into() };
-        output::raw(&format!("{text}{}", if text.ends_with('\n') { "" } else { "\n" }))?;
+    }
+    match stream {
+        Some(stream) => stream.finish(&reply)?,
+        None if context.options.json => output::json(&reply)?,
+        None => {
+            output::raw(&format!("{}{}", reply.text, if reply.text.ends_with('\n') { "" } else { "\n" }))?
+        }
     }
     Ok(Exit::DONE)
 }
@@ -72,6 +74,7 @@ fn request_of(arguments: TurnArgs, context: &Context) -> Result<Request> {
     (request.model, request.provider, request.title) = (arguments.model, arguments.provider, arguments.title);
     (request.timeout, request.queue_wait) = (arguments.timeout, context.options.wait.or(arguments.timeout));
     (request.best_effort, request.usage_file) = (arguments.best_effort, arguments.usage_file);
+    request.stream = arguments.stream;
     Ok(request)
 }
 
@@ -80,7 +83,8 @@ fn engine_of(arguments: &TurnArgs, context: &Context) -> Result<EngineChoice> {
         Error::usage(format!("{option} is for --engine {engine}"))
             .with_hint(format!("leave it out, or use --engine {engine}"))
     };
-    if arguments.engine == Some(Engine::Direct) {
+    let engine = arguments.engine.map_or_else(|| Settings::engine(&context.environment), Ok)?;
+    if engine == Engine::Direct {
         let foreign =
             [("--toolsets", arguments.toolsets.is_some()), ("`--`", !arguments.hermes_args.is_empty())];
         let mut options = DirectOptions::default();
@@ -92,6 +96,17 @@ fn engine_of(arguments: &TurnArgs, context: &Context) -> Result<EngineChoice> {
         [("--base-url", arguments.base_url.is_some()), ("--api-key-env", arguments.api_key_env.is_some())];
     if let Some(option) = first_given(&foreign) {
         return Err(needs(option, "direct"));
+    }
+    if engine == Engine::Gateway {
+        let foreign = [
+            ("--toolsets", arguments.toolsets.is_some()),
+            ("--no-restore-cwd", arguments.no_restore_cwd),
+            ("`--`", !arguments.hermes_args.is_empty()),
+        ];
+        let mut options = GatewayOptions::default();
+        options.approvals = if arguments.yolo { Approvals::Allow } else { Approvals::Deny };
+        return first_given(&foreign)
+            .map_or(Ok(EngineChoice::Gateway(options)), |it| Err(needs(it, "hermes")));
     }
     let (program, _) = context.ask(questions::FindHermes {}).map_err(|error| {
         let hint = format!("{}; --engine direct needs no Hermes", error.hint().unwrap_or_default());

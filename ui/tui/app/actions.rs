@@ -57,7 +57,7 @@ impl App {
             },
             Command::CopyId if let Some(text) = self.tool_use_pointed_at() => {
                 self.say(format!("Copied: {}", crate::text::cut(&text, 60)));
-                self.apply(Effect::Copy(crate::text::harmless_with_tabs(&text).into()));
+                self.apply(Effect::Copy(crate::text::harmless_with_tabs(&text)));
             }
             Command::CopyId => {
                 let id = self.pointed_at()?.row.id;
@@ -115,6 +115,9 @@ impl App {
                 let target = self.only_target("a turn")?;
                 self.start_on_marks("ask", Task::Ask(target.into(), argument.to_owned()));
                 self.reading.iter_mut().for_each(|reading| reading.go_to_end());
+                if self.layout.transcript.is_empty() {
+                    self.focus = Focus::Transcript;
+                }
             }
             Command::New => {
                 self.require_idle()?;

@@ -29,6 +29,8 @@ pub struct Layout {
     /// What stands above the runs of a cron job.
     pub job_lines: Vec<Line<'static>>,
     pub transcript: Rect,
+    /// The reply that is coming, under the stored messages.
+    pub streamed: Vec<Line<'static>>,
     pub banner: Rect,
     pub banner_lines: Vec<Line<'static>>,
     pub prompt: Rect,
@@ -57,6 +59,10 @@ impl Layout {
             body,
             list,
             job_lines: job_lines(app, list.width.saturating_sub(4).into()),
+            streamed: app.streamed_lines(
+                transcript.width.saturating_sub(4).into(),
+                (body.height.saturating_sub(2) * 2 / 3).into(),
+            ),
             transcript,
             banner,
             banner_lines,
@@ -72,7 +78,8 @@ impl Layout {
 
     /// Inside the border, and the column for the cursor.
     pub fn transcript_text(&self) -> Rect {
-        self.transcript.inner(Margin::new(2, 1))
+        let inner = self.transcript.inner(Margin::new(2, 1));
+        Rect { height: inner.height.saturating_sub(self.streamed.len() as u16), ..inner }
     }
 }
 

@@ -18,6 +18,7 @@ mod relocate;
 mod reports;
 mod resume;
 mod taking;
+mod turn;
 
 use std::collections::{BTreeMap, VecDeque};
 
@@ -123,6 +124,7 @@ pub struct App {
     /// How far the report that is being read has come.
     pub report_progress: Option<Progress>,
     changes: Vec<Change>,
+    turns: Vec<turn::Turn>,
     /// A command that was given before the rows that it is about had come.
     deferred: Option<(Command, String)>,
     /// Input that came after that command, and must not overtake it.
@@ -181,6 +183,7 @@ impl App {
             progress: None,
             report_progress: None,
             changes: Vec::new(),
+            turns: Vec::new(),
             deferred: None,
             typed_ahead: VecDeque::new(),
             typed_while_waiting: false,
@@ -213,6 +216,8 @@ impl App {
             Msg::ResumePlanned(answer) => self.on_resume_planned(answer),
             Msg::Progressed(progress) => self.progress = Some(progress),
             Msg::ReportProgressed(progress) => self.report_progress = Some(progress),
+            Msg::Turn(target, event) => self.on_turn_event(&target, event),
+            Msg::TurnEnded(conversation) => self.on_turn_ended(&conversation),
             Msg::Done { wrote, outcome } => self.on_done(wrote, outcome),
             Msg::Returned(source, chat, code) => self.on_returned(source, chat, code),
             answer => self.on_answer(answer),
@@ -233,6 +238,7 @@ impl App {
             self.apply(Effect::StopReport);
         }
         self.follow_selection();
+        self.ask_for_approval();
         if self.reading.is_none() || !self.view.lists_conversations() {
             self.focus = Focus::List;
         }

@@ -53,8 +53,12 @@ impl App {
             (content @ Content::Question(_), KeyCode::Enter, _) => {
                 self.modal = Some(Modal { content, armed: true, ..modal })
             }
-            (_, KeyCode::Enter | KeyCode::Esc | KeyCode::Char('n' | 'N' | 'q'), _)
-            | (.., Some(Command::Help | Command::Back)) => {}
+            (content, KeyCode::Enter | KeyCode::Esc | KeyCode::Char('n' | 'N' | 'q'), _)
+            | (content, _, Some(Command::Help | Command::Back)) => {
+                if let Content::Question(Question { otherwise: Some(task), .. }) = content {
+                    self.start(*task);
+                }
+            }
             (content, ..) => {
                 let armed = modal.armed && !matches!(key.code, KeyCode::Char(_));
                 self.modal = Some(Modal { content, armed, ..modal });

@@ -62,7 +62,7 @@ fn that_matter(app: &App) -> Vec<Hint<'static>> {
             let chart = (app.view == View::Stats)
                 .then_some((&[SwitchPane][..], if app.charts_cost { "tokens" } else { "cost" }));
             let copy = matches!(app.view, View::Files | View::Commands).then_some((&[CopyId][..], "copy"));
-            let first = verb.map(|verb| (enter.0, verb)).into_iter().chain(chart).chain(period).chain(copy);
+            let first = verb.map(|verb| (enter.0, verb)).into_iter().chain(period).chain(chart).chain(copy);
             first.chain([views, (&[Back], "back")]).collect()
         }
         Focus::List if app.list.failure().is_some() => vec![(&[Enter], "doctor"), (&[Quit], "quit")],

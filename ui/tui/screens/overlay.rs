@@ -28,10 +28,10 @@ fn draw_modal(frame: &mut Frame, modal: &Modal, app: &App) {
     let (theme, sheet) = (app.theme, Sheet::of(modal, app));
     let (area, hidden) = (sheet.area, sheet.hidden_lines());
     let keys = match &modal.content {
-        Content::Question(Question { yes, .. }) if !modal.armed => {
-            format!(" enter twice to {yes} · esc cancel ")
+        Content::Question(Question { yes, otherwise, .. }) => {
+            let no = if otherwise.is_some() { "deny" } else { "cancel" };
+            format!(" enter {}{yes} · esc {no} ", if modal.armed { "" } else { "twice to " })
         }
-        Content::Question(Question { yes, .. }) => format!(" enter {yes} · esc cancel "),
         _ if hidden > 0
             && let [Some(up), Some(down)] =
                 [Command::Up, Command::Down].map(|it| app.keys.key(it, Place::Transcript)) =>

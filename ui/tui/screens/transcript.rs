@@ -46,7 +46,15 @@ pub fn draw(frame: &mut Frame, app: &App) {
     }
     frame.render_widget(border, area);
 
+    let text = app.layout.transcript_text();
+    let below = Rect {
+        y: text.y + text.height.min(reading.lines.len() as u16),
+        height: app.layout.streamed.len() as u16,
+        ..text
+    };
+    frame.render_widget(Paragraph::new(app.layout.streamed.clone()), below);
     match &reading.failure {
+        _ if reading.lines.is_empty() && !below.is_empty() => return,
         Some(error) if reading.lines.is_empty() => return pane::failure(frame, area, error, theme),
         _ if reading.is_loading() => return pane::loading(frame, area, theme),
         _ if reading.lines.is_empty() => {
@@ -66,7 +74,6 @@ pub fn draw(frame: &mut Frame, app: &App) {
             .chain(it.line.spans.clone())
             .collect()
     });
-    let text = app.layout.transcript_text();
     let with_gutter = Rect { x: text.x.saturating_sub(1), width: text.width + 1, ..text };
     frame.render_widget(Paragraph::new(lines.collect::<Vec<Line>>()), with_gutter);
     if let Some(progress) = reading.progress() {

@@ -1,12 +1,15 @@
 //! Going into Hermes, and running a turn without leaving the screen.
 
+use std::sync::Arc;
+
 use petasos::hermes::Resume;
-use petasos::service::{Call, Chat, Service, Source, actions, questions};
-use petasos::turn::{EngineChoice, HermesOptions, Request};
+use petasos::service::{Call, Chat, Event, Service, Source, actions, questions};
+use petasos::turn::{Approvals, EngineChoice, GatewayOptions, HermesOptions, Request};
 use petasos::{ErrorKind, NextStep, Result, turn};
 
 use super::Performer;
-use crate::tui::{Outcome, Question, Summary, Target};
+use crate::settings::{Engine, Settings};
+use crate::tui::{Msg, Outcome, Question, Summary, Target};
 use crate::wording;
 
 /// Gives the terminal to Hermes until it exits.
@@ -16,11 +19,28 @@ pub fn hand_over(service: &Service, source: &Source, chat: Chat) -> Result<u8> {
 }
 
 impl Performer<'_> {
-    pub(super) fn run_turn(&mut self, Target { source, row }: &Target, prompt: &str) -> Result<Outcome> {
-        let engine = EngineChoice::Hermes(HermesOptions::new(self.ask(source, questions::FindHermes {})?.0));
-        let request =
+    pub(super) fn run_turn(&mut self, target: &Target, prompt: &str) -> Result<Outcome> {
+        let Target { source, row } = target;
+        let mut asking = GatewayOptions::default();
+        asking.approvals = Approvals::Ask;
+        let engine = match Settings::engine(&self.setup.environment)? {
+            Engine::Hermes => {
+                EngineChoice::Hermes(HermesOptions::new(self.ask(source, questions::FindHermes {})?.0))
+            }
+            Engine::Gateway => EngineChoice::Gateway(asking),
+            Engine::Direct => EngineChoice::Direct(Default::default()),
+        };
+        let mut request =
             Request::new(prompt, turn::Target::Resume { name: row.id.clone(), create: false }, engine);
-        let warnings = self.act(source, actions::RunTurn { request })?.warnings;
+        request.stream = true;
+        let (shared, tell, usual) = (Arc::new(target.clone()), self.tell, &mut self.call.tell);
+        let mut call = Call::new(self.call.cancel.clone(), |event| match event {
+            Event::Progress(_) | Event::Warning(_) => usual(event),
+            event => tell(Msg::Turn(shared.clone(), event)),
+        });
+        let reply = self.service.act(source, actions::RunTurn { request }, &mut call);
+        tell(Msg::TurnEnded(row.key()));
+        let warnings = reply?.warnings;
         Ok(Summary { warnings, ..format!("Hermes has answered in {}.", wording::quoted(row)).into() }.into())
     }
 

@@ -238,5 +238,11 @@ fn preview(plans: Vec<(Source, Plan)>, rule: Option<String>) -> Result<Outcome> 
         .into_iter()
         .flatten()
         .collect();
-    Ok(Outcome::Ask(Question { title, text, yes: "delete", task: Task::Remove(plans).into() }))
+    Ok(Outcome::Ask(Question {
+        otherwise: None,
+        title,
+        text,
+        yes: "delete",
+        task: Task::Remove(plans).into(),
+    }))
 }

@@ -14,6 +14,7 @@ pub(super) struct Performer<'a> {
     pub(super) setup: &'a Setup,
     pub(super) service: &'a Service,
     pub(super) call: Call<'a>,
+    pub(super) tell: &'a dyn Fn(Msg),
 }
 
 /// Runs one task to its end. `tell` gets the messages about its progress.
@@ -24,7 +25,7 @@ pub fn perform(task: Task, setup: &Setup, service: &Service, cancel: Cancel, tel
         |progress| tell(Msg::Progressed(progress)),
         |warning| warnings.borrow_mut().push(warning),
     );
-    let mut performer = Performer { setup, service, call };
+    let mut performer = Performer { setup, service, call, tell };
     let command = setup.settings.resume.as_ref().filter(|command| command.applies(&setup.environment));
     let mut outcome = match (performer.run(task), command) {
         (Ok(Outcome::ReadyForHermes(source, chat)), Some(command)) => {
@@ -57,6 +58,9 @@ impl Performer<'_> {
             Task::SetView(source, name, query) => self.set_view(&source, name, query),
             Task::Ask(target, prompt) => {
                 Ok(self.run_turn(&target, &prompt).unwrap_or_else(|error| Outcome::Unanswered(prompt, error)))
+            }
+            Task::Approve(source, approval, allow) => {
+                self.act(&source, actions::Approve { approval, allow }).map(|()| Outcome::Nothing)
             }
             Task::New(source, title) => self.start_conversation(source, title),
             Task::Export { ids, format, path, redact } => self.export(ids, format, &path, redact),

@@ -1,4 +1,4 @@
-//! Running Hermes out of sight, and ending it together with all that it started.
+//! Running Hermes or a key's command out of sight, and ending it together with all that it started.
 
 use std::fs::File;
 use std::io;

@@ -12,7 +12,7 @@ use crate::store::{Cells, ReadTransaction, Transaction};
 const YOLO: &str = "yolo_mode";
 
 #[derive(Default, Serialize, Deserialize)]
-pub(super) struct Suspended {
+pub(in crate::turn) struct Suspended {
     /// The sessions in which `/yolo` was once typed.
     #[serde(default, skip_serializing_if = "Vec::is_empty")]
     yolo_in: Vec<String>,
@@ -29,7 +29,7 @@ struct Directory {
 
 impl Suspended {
     /// `stay_in` is the directory to work in, if that is not to be the session's own.
-    pub(super) fn needed(
+    pub(in crate::turn) fn needed(
         db: &ReadTransaction,
         id: &str,
         yolo: bool,
@@ -56,17 +56,21 @@ impl Suspended {
         Ok(Self { yolo_in, directory })
     }
 
-    pub(super) fn is_empty(&self) -> bool {
+    pub(in crate::turn) fn is_empty(&self) -> bool {
         self.yolo_in.is_empty() && self.directory.is_none()
     }
 
-    pub(super) fn take_away(&self, transaction: &Transaction) -> Result<()> {
+    pub(in crate::turn) fn take_away(&self, transaction: &Transaction) -> Result<()> {
         self.yolo_in.iter().try_for_each(|id| session_settings::set(transaction, id, YOLO, ().into()))?;
         self.directory.iter().try_for_each(|it| transaction.update_session(&it.of, &[("cwd", &it.meanwhile)]))
     }
 
     /// A segment that the turn began gets it too. What the user has changed since stays as it is.
-    pub(super) fn put_back(&self, transaction: &Transaction, conversation: &Conversation) -> Result<()> {
+    pub(in crate::turn) fn put_back(
+        &self,
+        transaction: &Transaction,
+        conversation: &Conversation,
+    ) -> Result<()> {
         let Some(chain) = Sessions::new(transaction).chain_by_id(&conversation.id)? else { return Ok(()) };
         let from = |id: String| chain.segments().iter().skip_while(move |segment| segment.id != id);
         let later = self.yolo_in.iter().cloned().flat_map(from).map(|segment| &segment.id);

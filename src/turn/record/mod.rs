@@ -1,11 +1,16 @@
 //! What Hermes saved of a turn. Its stdout holds more than the reply, and it exits 0 after many failures.
 
-use super::pending::{self, Note};
-use super::spent::Spent;
+mod pending;
+mod spent;
+mod suspended;
+
+pub(super) use self::pending::Note;
+use self::spent::Spent;
+pub(super) use self::suspended::Suspended;
 use crate::model::{Conversation, JOB_ENDED, Message, MessageKind, STEP_LIMIT, content};
 use crate::store::{Cells, ReadTransaction, Transaction};
 use crate::turn::engine::{cut_off, empty_reply, excerpt, failed};
-use crate::turn::{Usage, claim};
+use crate::turn::{Account, Claim, Usage, claim};
 use crate::{Error, ErrorKind, Result, query};
 
 /// Hermes' stand-in for a reply with no text.
@@ -20,6 +25,8 @@ pub(super) struct Before {
     /// The last live row.
     pub(super) last: Option<Message>,
     spent: Spent,
+    /// The turn is known to have been stopped, so a reply at its end is only a part.
+    pub(super) was_stopped: bool,
 }
 
 impl Before {
@@ -28,7 +35,7 @@ impl Before {
         let mut recent = query::messages(db, &entries[entries.len().saturating_sub(3)..])?;
         recent.retain(|row| row.role != "session_meta");
         let note = Note::new(claim::newest_message(db)?, prompt);
-        Ok(Self { note, last: recent.pop(), spent: Spent::read(db, &conversation.id)? })
+        Ok(Self { note, last: recent.pop(), spent: Spent::read(db, &conversation.id)?, was_stopped: false })
     }
 
     pub(super) fn ends_unanswered(&self) -> bool {
@@ -65,7 +72,7 @@ impl Record {
             "SELECT 1 FROM messages WHERE id = ? AND {} IN ('length', 'incomplete', 'content_filter')",
             db.schema.messages.select("finish_reason")
         );
-        let mut truncated = Vec::new();
+        let mut truncated = Vec::from_iter(rows.last().filter(|_| before.was_stopped).map(|row| row.id));
         for row in &rows {
             truncated.extend(db.first(&sql, [row.id], |_| row.id)?);
         }
@@ -169,13 +176,24 @@ impl Record {
         &rows[last_tool.map_or(0, |at| at + 1)..]
     }
 
-    pub(super) fn take_back(&self, transaction: &Transaction, before: &Before) -> Result<()> {
+    /// Takes back what would spoil the next turn. If that fails, the note stays, and the next turn does it.
+    pub(super) fn clean_up(&self, claim: &Claim, before: &Before, account: &mut Account) {
+        let take_back = |it: &Transaction| Self::read(it, &claim.conversation, before)?.take_back(it, before);
+        match self.would_spoil_the_next(before).then(|| claim.writer_to_finish().transaction(take_back)) {
+            Some(Err(error)) => {
+                account.warn(error.context("the unanswered prompt stays until the next turn removes it"))
+            }
+            _ => Note::clear(&claim.lock),
+        }
+    }
+
+    fn take_back(&self, transaction: &Transaction, before: &Before) -> Result<()> {
         pending::remove(transaction, self.leftovers(before))?;
         pending::close_calls(transaction, self.kept(before))
     }
 
     /// Whether [`Self::take_back`] has anything to do.
-    pub(super) fn would_spoil_the_next(&self, before: &Before) -> bool {
+    fn would_spoil_the_next(&self, before: &Before) -> bool {
         !self.leftovers(before).is_empty() || pending::open_calls(self.kept(before)).next().is_some()
     }
 

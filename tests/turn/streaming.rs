@@ -1,0 +1,91 @@
+//! `--stream`, and choosing the engine.
+
+use serde_json::json;
+
+use super::model::{end, stream, text};
+use super::*;
+use crate::support::Terminal;
+
+#[test]
+fn a_pipe_gets_each_piece_as_it_comes_and_no_reasoning() {
+    let rig = Rig::new();
+    rig.model.will_stall_after(stream(&[
+        text("<thin"),
+        text("king>hm</thi"),
+        text("nking>\n\none "),
+        text("two"),
+    ]));
+    let mut petasos = spawn(&rig, &with(turn("direct", "job", "hi"), &["--stream"]));
+    let mut seen = [0; 7];
+    std::io::Read::read_exact(petasos.stdout.as_mut().unwrap(), &mut seen).unwrap();
+    signal(petasos.id(), Signal::SIGTERM);
+    assert_eq!((&seen, &*finish(petasos).exits(143).stdout), (b"one two", "\n"));
+
+    rig.model.will_send(stream(&[text("one "), text("two"), end("stop")]));
+    let printed = rig.run(&with(turn("direct", "job", "hi"), &["--stream", "--json"])).succeeds().stdout;
+    let events: Vec<Value> = printed.lines().map(|line| serde_json::from_str(line).unwrap()).collect();
+    assert_eq!(
+        events[..2],
+        [json!({"type": "text", "text": "one "}), json!({"type": "text", "text": "two"})]
+    );
+    assert_eq!(
+        (events.len(), &events[2]["type"], &events[2]["reply"]),
+        (3, &json!("result"), &json!("one two"))
+    );
+}
+
+#[test]
+fn a_hermes_that_cannot_stream_gives_its_reply_at_the_end() {
+    let printed = Rig::new().run(&with(turn("hermes", "job", "hi"), &["--stream"])).succeeds().stdout;
+    assert_eq!(printed, "turn=1 codeword=none to=hi\n");
+}
+
+#[test]
+fn the_settings_choose_the_engine_and_it_is_never_changed_unasked() {
+    let rig = Rig::new();
+    rig.settings("engine = 'direct'");
+    assert_eq!(
+        [&rig.json(&["-z", "hi"])["engine"], &rig.json(&turn("hermes", "job", "hi"))["engine"]],
+        ["direct", "hermes"]
+    );
+    rig.model.will_stall_after(stream(&[text("so far \x1b]0;x\x07")]));
+    Terminal::petasos(&rig, &[], (80, 24)).sees("2 conversations").enter("/ask go on").sees("so far ␛]0;x␇");
+    let asked = rig.asked();
+    rig.settings("engine = 'gateway'");
+    assert!(rig.error(&["-z", "hi"], 1, "unsupported").contains("API_SERVER_KEY"));
+    for option in [
+        &["-t", "web"][..],
+        &["--set", "a=1"],
+        &["--best-effort"],
+        &["--no-restore-cwd"],
+        &["--", "-v"],
+        &["--base-url", "x"],
+    ] {
+        rig.error(&with(vec!["-z", "hi"], option), 2, "usage");
+    }
+    rig.settings("engine = 'gatewya'");
+    assert!(rig.error(&["-z", "hi"], 2, "usage").contains("did you mean `gateway`"));
+    assert_eq!(rig.asked(), asked);
+    rig.settings("theme = 'drak'");
+    assert_eq!(rig.json(&["-z", "hi"])["engine"], "hermes");
+}
+
+#[test]
+fn the_key_goes_only_to_an_address_that_this_homes_gateway_reports() {
+    let rig = Rig::new();
+    fs::write(rig.home.join(".env"), "API_SERVER_KEY=made-up").unwrap();
+    let socket = std::os::unix::net::UnixListener::bind(rig.path("tmp/s")).unwrap();
+    fs::write(rig.home.join("gateway.sock.path"), rig.path("tmp/s").to_str().unwrap()).unwrap();
+    for (home, state, cause) in
+        [(rig.path("work"), "connected", "runs in"), (rig.home.clone(), "fatal", "without its API server")]
+    {
+        let result = json!({"result": {"hermes_home": home, "platforms": {"api_server": {"state": state, "listener_base": rig.model.url}}}});
+        let petasos = spawn(&rig, &with(turn("gateway", "job", "hi"), &["--yolo"]));
+        for mut asker in socket.incoming().take(2).map(Result::unwrap) {
+            std::io::BufRead::read_line(&mut std::io::BufReader::new(&asker), &mut String::new()).unwrap();
+            std::io::Write::write_all(&mut asker, format!("{result}\n").as_bytes()).unwrap();
+        }
+        assert!(finish(petasos).exits(1).stderr.contains(cause));
+    }
+    assert_eq!(rig.asked(), 0);
+}
