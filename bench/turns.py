@@ -48,9 +48,9 @@ def main(petasos: str, hermes: str, folder: Path) -> None:
         for name, seconds in times.items():
             print(f"| {name} | {statistics.median(seconds):.2f} s ({min(seconds):.2f} to {max(seconds):.2f}) |")
     finally:
-        for process in [gateway, model]:
-            process.kill()
-            process.wait()
+        gateway.kill()
+        model.kill()
+        gateway.wait()
 
 
 if __name__ == "__main__":

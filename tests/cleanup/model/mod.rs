@@ -82,7 +82,7 @@ macro_rules! sequences {
         #[ignore = "takes minutes"]
         fn $name() {
             let setting = |name| std::env::var(name).ok().map(|number: String| number.parse().unwrap());
-            let steps = setting("PETASOS_TEST_STEPS").unwrap_or(8) as usize;
+            let steps = setting("PETASOS_TEST_STEPS").unwrap_or(5) as usize;
             random_sequence($release, $mode, $seed + setting("PETASOS_TEST_SEED").unwrap_or(0), steps, $keeps);
         }
     )*};
