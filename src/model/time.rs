@@ -21,6 +21,11 @@ pub(crate) fn from_stored_text(text: &str) -> Option<f64> {
     plausible(text.parse().ok().or_else(|| iso(text, || TimeZone::UTC))?)
 }
 
+/// The same for a time that this machine wrote.
+pub(crate) fn from_local_text(text: &str, clock: &Clock) -> Option<f64> {
+    plausible(iso(text.trim(), || clock.zone().clone())?)
+}
+
 /// The later of two times, either of which may be unknown.
 pub(crate) fn latest(one: Option<f64>, other: Option<f64>) -> Option<f64> {
     match (one, other) {

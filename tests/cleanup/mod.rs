@@ -4,6 +4,7 @@ mod conformance;
 mod delete;
 mod export;
 mod import;
+mod import_formats;
 mod interrupted;
 #[cfg(target_os = "linux")]
 mod model;

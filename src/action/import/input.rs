@@ -2,7 +2,7 @@
 
 use std::fs::File;
 use std::io::{self, Read, Seek};
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use super::Input;
 use crate::platform::files::FileExt;
@@ -18,6 +18,49 @@ const OTHER_FILES: [(&[u8], &str, &str); 3] = [
     (b"\x1f\x8b", "compressed with gzip", "unpack it: `gzip -dc FILE | petasos import -`"),
     (b"PK\x03\x04", "a zip archive", "unpack it first"),
 ];
+
+/// What Hermes and `export` put beside conversations.
+const NO_CONVERSATIONS: [&str; 3] = ["request_dump_", "sessions.json", "manifest.jsonl"];
+
+/// A folder stands for the JSON and JSONL files in it and below it. Links to folders are not followed.
+pub(super) fn with_folders_opened(inputs: Vec<Input>) -> Result<Vec<Input>> {
+    let mut opened = Vec::new();
+    for input in inputs {
+        match input {
+            Input::File(folder) if folder.is_dir() => {
+                let files = Some(files_in(&folder)?).filter(|files| !files.is_empty()).ok_or_else(|| {
+                    Error::not_found(format!("{} has no .json or .jsonl file", folder.display()))
+                        .with_hint("name a JSONL export, or - for standard input")
+                })?;
+                opened.extend(files.into_iter().map(Input::File));
+            }
+            other => opened.push(other),
+        }
+    }
+    Ok(opened)
+}
+
+fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+    let mut files = Vec::new();
+    for entry in
+        folder.read_dir().and_then(Iterator::collect::<io::Result<Vec<_>>>).on_path("read", folder)?
+    {
+        let (path, name) = (entry.path(), entry.file_name().display().to_string());
+        let is_other = NO_CONVERSATIONS
+            .iter()
+            .any(|it| if it.ends_with('_') { name.starts_with(it) } else { name == *it });
+        if entry.file_type().is_ok_and(|it| it.is_dir()) {
+            files.extend(files_in(&path)?);
+        } else if path.is_file()
+            && path.extension().is_some_and(|it| it == "json" || it == "jsonl")
+            && !is_other
+        {
+            files.push(path);
+        }
+    }
+    files.sort();
+    Ok(files)
+}
 
 /// Returns the input's name, and the file at its start.
 pub(super) fn as_utf8_file(input: Input, cancel: &Cancel) -> Result<(String, File)> {

@@ -1,8 +1,10 @@
-//! Reading JSONL exports, Hermes' or ours, back into a store.
+//! Reading JSONL exports, Hermes' or ours, and other files of conversations, into a store.
 //!
 //! A first pass finds and checks every record. The second stores them oldest first, so that parents
 //! mostly precede their children although exports have the newest first.
 
+mod converting;
+mod formats;
 mod input;
 mod record;
 mod split;
@@ -13,6 +15,7 @@ use std::fs::File;
 use std::io::{BufReader, Read};
 use std::ops::Range;
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use serde::{Deserialize, Serialize};
 
@@ -66,7 +69,9 @@ impl Imported {
 
 /// The sessions found in some input, checked and ready for [`import`].
 pub struct Parsed {
-    files: Vec<(String, File)>,
+    files: Vec<(String, Arc<File>)>,
+    /// The records that were made from files in other formats.
+    converted: Option<Arc<File>>,
     /// Oldest first.
     found: Vec<Found>,
     refused: Vec<Error>,
@@ -92,48 +97,66 @@ impl Parsed {
     /// Reads through the inputs, and touches no store. A file that cannot be read is an error.
     pub fn read(inputs: Vec<Input>, cancel: &Cancel, progress: OnProgress) -> Result<Self> {
         let (files, found, refused, warnings) = Default::default();
-        let mut parsed = Self { files, found, refused, refused_count: 0, warnings };
-        for input in inputs {
+        let mut parsed = Self { files, converted: None, found, refused, refused_count: 0, warnings };
+        for input in input::with_folders_opened(inputs)? {
+            let stem = if let Input::File(path) = &input {
+                path.file_stem().map(|it| it.display().to_string())
+            } else {
+                None
+            };
             let (name, file) = input::as_utf8_file(input, cancel)?;
-            let (path, before) = (Path::new(&name), (parsed.found.len(), parsed.refused_count));
-            let length = file.metadata().on_path("read", path)?.len();
-            let mut splitter = Splitter::new(BufReader::with_capacity(1 << 18, &file));
-            while let Some(piece) = splitter.next_piece().on_path("read", path)? {
-                cancel.check()?;
-                progress(Progress::of("reading", splitter.offset(), length));
-                let checked = piece.bytes.and_then(|bytes| {
-                    let session = Incoming::parse(&read_range(&file, path, &bytes)?, piece.line)?;
-                    let may_continue_parent = session.may_continue_parent();
-                    let Incoming { id, parent, started_at, messages, .. } = session;
-                    let (file, messages) = (parsed.files.len(), messages.len() as u64);
-                    let line = piece.line;
-                    Ok(Found { file, line, bytes, id, parent, may_continue_parent, started_at, messages })
-                });
-                match checked {
-                    Ok(found) => parsed.found.push(found),
-                    Err(error) => {
-                        parsed.refused_count += 1;
-                        if parsed.refused.len() < MOST_REFUSALS_KEPT {
-                            parsed.refused.push(at_line(error, &name, piece.line));
-                        }
-                    }
-                }
-                if parsed.found.is_empty() && parsed.refused_count >= HOPELESS_AFTER {
-                    return Err(parsed
-                        .refused
-                        .swap_remove(0)
-                        .context(format!("{name} is not an export of sessions")));
-                }
-            }
-            drop(splitter);
+            let before = (parsed.found.len(), parsed.refused_count);
+            let file = match converting::format_of(&file, Path::new(&name))? {
+                Some(format) => parsed.convert(format, (&name, &file), stem.as_deref(), cancel)?,
+                None => parsed.read_export(&name, &file, cancel, progress).map(|()| file.into())?,
+            };
             if (parsed.found.len(), parsed.refused_count) == before {
                 let empty = Error::not_found(format!("{name} holds no session"));
                 parsed.warnings.push(empty.with_hint("check that the export which made it succeeded"));
             }
             parsed.files.push((name, file));
         }
+        parsed.drop_shorter_copies();
         parsed.found.sort_by(|one, other| one.started_at.total_cmp(&other.started_at));
         Ok(parsed)
+    }
+
+    fn read_export(&mut self, name: &str, file: &File, cancel: &Cancel, progress: OnProgress) -> Result<()> {
+        let path = Path::new(name);
+        let length = file.metadata().on_path("read", path)?.len();
+        let mut splitter = Splitter::new(BufReader::with_capacity(1 << 18, file));
+        while let Some(piece) = splitter.next_piece().on_path("read", path)? {
+            cancel.check()?;
+            progress(Progress::of("reading", splitter.offset(), length));
+            self.check(file, name, piece.line, piece.bytes);
+            if self.found.is_empty() && self.refused_count >= HOPELESS_AFTER {
+                return Err(self
+                    .refused
+                    .swap_remove(0)
+                    .context(format!("{name} is not an export of sessions")));
+            }
+        }
+        Ok(())
+    }
+
+    /// Notes a record of the file that comes next in `files` as found, or as refused.
+    fn check(&mut self, file: &File, name: &str, line: u64, bytes: Result<Range<u64>>) {
+        let checked = bytes.and_then(|bytes| {
+            let session = Incoming::parse(&read_range(file, Path::new(name), &bytes)?, line)?;
+            let may_continue_parent = session.may_continue_parent();
+            let Incoming { id, parent, started_at, messages, .. } = session;
+            let (file, messages) = (self.files.len(), messages.len() as u64);
+            Ok(Found { file, line, bytes, id, parent, may_continue_parent, started_at, messages })
+        });
+        match checked {
+            Ok(found) => self.found.push(found),
+            Err(error) => self.refuse(at_line(error, name, line)),
+        }
+    }
+
+    fn refuse(&mut self, error: Error) {
+        self.refused_count += 1;
+        self.refused.extend((self.refused.len() < MOST_REFUSALS_KEPT).then_some(error));
     }
 
     /// What [`import`] would report, short of clashes of titles.

@@ -50,7 +50,7 @@ pub enum Command {
     /// Add the sessions of JSONL exports, skipping those that are there
     #[command(after_help = examples::IMPORT)]
     Import {
-        /// What `petasos export` or `hermes sessions export` wrote, or - for standard input
+        /// An export, a file from Hermes' sessions folder, a trace, a folder of those, or - for standard input
         #[arg(required = true, value_name = "FILE")]
         files: Vec<PathBuf>,
     },
