@@ -37,6 +37,8 @@ pub enum ErrorKind {
     Expiring,
     /// A conversation is not whole, or a command did only part of its work.
     Incomplete,
+    /// Another machine is down, does not answer, or refuses the login.
+    Unreachable,
 }
 
 /// A failure or a warning: what happened, why, and what to do next.
@@ -163,7 +165,15 @@ impl Error {
         Self { kind: if is_promise { ErrorKind::Incomplete } else { self.kind }, ..self.context(message) }
     }
 
-    /// Marks a busy error that somebody has to act on, so that nothing waits for it to pass.
+    pub(crate) fn of_kind(self, kind: ErrorKind) -> Self {
+        Self { kind, ..self }
+    }
+
+    pub(crate) fn is_lasting(&self) -> bool {
+        self.is_lasting
+    }
+
+    /// Marks an error that somebody has to act on, so that nothing waits for it to pass.
     pub(crate) fn lasting(self) -> Self {
         Self { is_lasting: true, ..self }
     }

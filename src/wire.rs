@@ -3,7 +3,7 @@
 //! The JSON of the command line is a promise, and leaves out what only a face needs. Such a field is marked with
 //! [`is_internal`], and [`encode`] alone writes it.
 
-use std::cell::Cell;
+use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;
 
 use parking_lot::Mutex;
@@ -17,6 +17,8 @@ pub(crate) type Name = &'static str;
 
 thread_local! {
     static IS_ENCODING: Cell<bool> = const { Cell::new(false) };
+    /// The host and the source whose answer is being read.
+    static SENDER: RefCell<Option<(String, String)>> = const { RefCell::new(None) };
 }
 
 pub fn encode(value: &impl Serialize) -> Result<String> {
@@ -28,6 +30,25 @@ pub fn encode(value: &impl Serialize) -> Result<String> {
 
 pub fn decode<T: DeserializeOwned>(json: &str) -> Result<T> {
     serde_json::from_str(json).map_err(|error| Error::damaged("this cannot be read").because(error))
+}
+
+/// The same for the answer of a source on another machine. Each [`host`] and [`origin`] in it reads as that source's.
+pub(crate) fn decode_from<T: DeserializeOwned>(host: &str, source: impl AsRef<str>, json: &str) -> Result<T> {
+    SENDER.set(Some((host.into(), source.as_ref().into())));
+    let answer = decode(json);
+    SENDER.set(None);
+    answer
+}
+
+pub(crate) fn host<'de, D: Deserializer<'de>>(input: D) -> Result<Option<String>, D::Error> {
+    Option::deserialize(input)
+        .map(|claimed| SENDER.with_borrow(|sender| sender.as_ref().map(|(host, _)| host.clone())).or(claimed))
+}
+
+pub(crate) fn origin<'de, D: Deserializer<'de>>(input: D) -> Result<String, D::Error> {
+    String::deserialize(input).map(|claimed| {
+        SENDER.with_borrow(|sender| sender.as_ref().map_or(claimed, |(_, source)| source.clone()))
+    })
 }
 
 pub(crate) fn is_internal<T>(_: &T) -> bool {

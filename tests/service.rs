@@ -181,7 +181,7 @@ fn every_operation_works_through_json() {
     assert_eq!(act!(Move { plan, to }).size.messages, messages);
     let ids = ask!(Trash { names: Vec::new() }).into_iter().map(|entry| entry.id).collect();
     assert_eq!(act!(EmptyTrash { ids }).len(), 2);
-    let action = actions::Import { files: vec![Some(file)] };
+    let action = actions::Import { files: vec![Some(file)], agent: None, update: false };
     ask!(PreviewImport { action: action.clone() });
     assert_eq!(act!(Import { ..action }).imported, 1);
 

@@ -2,6 +2,8 @@
 //! the transaction that makes the change.
 
 mod branch;
+#[doc(hidden)]
+pub mod bundle;
 pub mod cleanup;
 mod flags;
 mod guard;

@@ -91,6 +91,8 @@ impl Doctor {
         if wants_backup && depth != Depth::Quick {
             findings.extend(checks::backups::check(self, depth, reporter)?);
         }
+        findings
+            .extend((depth != Depth::Quick).then(|| checks::session_files::check(&self.reader)).flatten());
         // These read every session, and would only repeat what is wrong with a damaged store.
         if depth != Depth::Quick && findings.iter().all(|finding| finding.severity != Severity::Error) {
             findings.extend(checks::retention::check(self));

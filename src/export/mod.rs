@@ -9,6 +9,7 @@ mod jsonl;
 mod markdown;
 mod output;
 mod prompts;
+mod receive;
 mod redact;
 mod rows;
 mod trace;
@@ -30,6 +31,7 @@ pub use choice::{Chosen, Document, Selection, check_covers, choose};
 #[doc(hidden)]
 pub use markdown::closed as closed_markdown;
 pub use markdown::verify;
+pub(crate) use receive::receive;
 #[doc(hidden)]
 pub use redact::{message as redact_message, row as redact_row};
 
@@ -133,6 +135,15 @@ impl ExportRequest {
         self.format == Format::Jsonl && !self.prompts_only
     }
 
+    /// Whether `path` is the file for this many documents, and not a folder.
+    fn names_a_file(&self, path: &Path, documents: usize) -> bool {
+        match self.format {
+            _ if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") => false,
+            Format::Trace => documents == 1,
+            _ => !self.is_one_per_file() || Format::from_path(path).is_some_and(Format::is_markdown),
+        }
+    }
+
     /// Whether each document gets a file of its own.
     fn is_one_per_file(&self) -> bool {
         self.format == Format::Trace || self.format.is_markdown() && !self.prompts_only
@@ -202,12 +213,7 @@ pub fn export(
     match destination {
         Destination::Stream(stream) => to_one(&mut job, &documents, Output::stream(stream))?,
         Destination::Path(path) => {
-            let names_a_file = match request.format {
-                _ if path.is_dir() || path.as_os_str().as_encoded_bytes().ends_with(b"/") => false,
-                Format::Trace => documents.len() == 1,
-                _ => !request.is_one_per_file() || Format::from_path(path).is_some_and(Format::is_markdown),
-            };
-            if names_a_file {
+            if request.names_a_file(path, documents.len()) {
                 let output = Output::file(reader, path, request.overwrite)?;
                 to_one(&mut job, &documents, output)?;
             } else if request.is_one_per_file() {

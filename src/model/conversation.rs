@@ -13,11 +13,27 @@ pub(crate) const RECENT_SECONDS: f64 = 600.0;
 /// Tells one source of conversations from every other, which its name need not.
 #[doc(hidden)]
 #[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize)]
-pub struct SourceId(String);
+pub struct SourceId(#[serde(deserialize_with = "crate::wire::origin")] String);
 
 impl SourceId {
     pub(crate) fn of(home: &Home) -> Self {
         Self(format!("hermes:{}", home.store_path().display()))
+    }
+
+    /// What this machine calls a source that has this id on `host`. No name of a host has a space.
+    pub(crate) fn on_host(&self, host: &str) -> Self {
+        Self(format!("host:{host} {}", self.0))
+    }
+
+    /// The reverse, if it is a source of that host.
+    pub(crate) fn within_host(&self, host: &str) -> Option<Self> {
+        self.0.strip_prefix(&format!("host:{host} ")).map(|own| Self(own.into()))
+    }
+}
+
+impl AsRef<str> for SourceId {
+    fn as_ref(&self) -> &str {
+        &self.0
     }
 }
 
@@ -93,6 +109,7 @@ pub struct Conversation {
     /// The name that its cron job has now.
     pub cron_job_name: Option<String>,
     /// The machine that has it, if that is another.
+    #[serde(deserialize_with = "crate::wire::host")]
     pub host: Option<String>,
     /// The message with which it ends.
     #[doc(hidden)]
@@ -182,6 +199,12 @@ impl Conversation {
         super::session::is_terminal(&self.source)
     }
 
+    /// Its host and its profile, as `move --to` takes them.
+    #[doc(hidden)]
+    pub fn place(&self) -> String {
+        place(self.host.as_deref(), &self.profile)
+    }
+
     /// The last part of its workspace's path.
     #[doc(hidden)]
     pub fn project(&self) -> Option<&str> {
@@ -197,6 +220,16 @@ impl Conversation {
     pub fn is_recently_active(&self, now: f64) -> bool {
         let open = self.ended_at.is_none() && self.end_reason.is_none();
         open && self.last_used.is_some_and(|at| now - at < RECENT_SECONDS)
+    }
+}
+
+/// `work` on this machine; `box`, or `box:work`, on another.
+#[doc(hidden)]
+pub fn place(host: Option<&str>, profile: &str) -> String {
+    match (host, profile) {
+        (None, _) => profile.into(),
+        (Some(host), "default") => host.into(),
+        (Some(host), _) => format!("{host}:{profile}"),
     }
 }
 

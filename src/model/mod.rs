@@ -27,6 +27,8 @@ pub use colours::without_colours;
 pub(crate) use compression_copies::Fingerprint;
 pub(crate) use condition::{Condition, Test};
 pub(crate) use content::JSON_PREFIX;
+#[doc(hidden)]
+pub use conversation::place;
 pub use conversation::{Conversation, Key, Running, SourceId};
 pub(crate) use conversation::{RECENT_SECONDS, project_of};
 pub use filter::{Archived, Bounds, Filter};

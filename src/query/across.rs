@@ -24,13 +24,13 @@ impl<T> Across<T> {
 
 /// Asks each reader in turn. With only one, its failure is the failure of the whole.
 pub fn across<T>(readers: &[Reader], ask: impl FnMut(&Reader) -> Result<T>) -> Result<Across<Vec<T>>> {
-    each(readers, |reader| reader.home().profile(), ask)
+    each(readers, |reader| format!("the profile {}", reader.home().profile()), ask)
 }
 
 /// The same for anything that stands for a store.
 pub(crate) fn each<S, T>(
     stores: &[S],
-    name: fn(&S) -> &str,
+    name: fn(&S) -> String,
     mut ask: impl FnMut(&S) -> Result<T>,
 ) -> Result<Across<Vec<T>>> {
     let mut all = Across { answer: Vec::new(), failures: Vec::new() };
@@ -38,9 +38,7 @@ pub(crate) fn each<S, T>(
         match ask(store) {
             Ok(answer) => all.answer.push(answer),
             Err(error) if stores.len() == 1 || error.kind() == ErrorKind::Interrupted => return Err(error),
-            Err(error) => {
-                all.failures.push(error.context(format!("the profile {} is left out", name(store))))
-            }
+            Err(error) => all.failures.push(error.context(format!("{} is left out", name(store)))),
         }
     }
     Ok(all)
@@ -105,14 +103,17 @@ pub(crate) fn only_match<S: Clone>(
     if found.len() > 1 {
         let places: Vec<_> = found
             .iter()
-            .map(|(_, it)| format!("{} in {}", it.conversation.id, it.conversation.profile))
+            .map(|(_, it)| format!("{} in {}", it.conversation.id, it.conversation.place()))
             .collect();
-        return Err(Error::new(
-            ErrorKind::Ambiguous,
-            format!("{name:?} names a conversation in more than one profile"),
-        )
-        .because(format!("it matches {}", places.join(", ")))
-        .with_hint("choose the profile with -p"));
+        let is_one_machine = found.iter().all(|(_, it)| it.conversation.host == found[0].1.conversation.host);
+        let (place, hint) = if is_one_machine {
+            ("in more than one profile", "choose the profile with -p")
+        } else {
+            ("on more than one machine", "choose one with --host")
+        };
+        return Err(Error::new(ErrorKind::Ambiguous, format!("{name:?} names a conversation {place}"))
+            .because(format!("it matches {}", places.join(", ")))
+            .with_hint(hint));
     }
     // A store that cannot be read may be the one that has it, so that failure says the most.
     failures.sort_by_key(|error| error.kind() == ErrorKind::NotFound);

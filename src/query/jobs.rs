@@ -20,6 +20,7 @@ pub struct Job {
     pub id: String,
     pub name: String,
     pub profile: String,
+    #[serde(deserialize_with = "crate::wire::host")]
     pub host: Option<String>,
     pub schedule: Option<String>,
     /// Hermes' word, such as `scheduled` or `paused`. `None` if its list of jobs does not have this one.
@@ -212,6 +213,7 @@ pub struct Trouble {
     pub id: String,
     pub name: String,
     pub profile: String,
+    #[serde(deserialize_with = "crate::wire::host")]
     pub host: Option<String>,
     pub problem: Problem,
     /// When it failed last, or was due.

@@ -51,4 +51,6 @@ pub(crate) use space::{Scale, Size};
 use space::{TRIGRAM_BYTES, WORD_BYTES};
 pub use stats::{Stats, stats};
 pub use status::{Status, status};
+#[doc(hidden)]
+pub use transcript::Anchor;
 pub use transcript::{Entry, Extent, Outline, live_entries, messages, outline};

@@ -106,6 +106,36 @@ impl Outline {
     }
 }
 
+/// A place that keeps its meaning when the outline changes.
+#[doc(hidden)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
+#[allow(clippy::exhaustive_enums)]
+pub enum Anchor {
+    Start,
+    End,
+    Message(i64),
+}
+
+impl Anchor {
+    /// The message itself, or the last before it if it is gone.
+    pub fn entry_in(self, outline: &Outline) -> usize {
+        let entries = outline.entries();
+        match self {
+            Self::Start => 0,
+            Self::End => entries.len().saturating_sub(1),
+            Self::Message(id) => (entries.iter().position(|entry| entry.id() == id))
+                .or_else(|| entries.iter().rposition(|entry| entry.id() < id))
+                .unwrap_or(0),
+        }
+    }
+
+    /// Up to `reach` entries on each side.
+    pub fn surroundings(self, outline: &Outline, reach: usize) -> std::ops::Range<usize> {
+        let entry = self.entry_in(outline);
+        entry.saturating_sub(reach)..entry.saturating_add(reach).min(outline.entries().len())
+    }
+}
+
 /// A row as the index shows it.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord)]
 struct Slot {

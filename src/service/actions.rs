@@ -9,8 +9,8 @@ use serde::{Deserialize, Serialize};
 
 use super::{Capability, Chat, Choice, JournalMode};
 use crate::action::cleanup::{Disposal, Plan, Removal, TrashEntry};
-use crate::action::import::Imported;
-use crate::action::{Converted, Flag, Flagged, Moved, Reversal, cleanup, kept};
+use crate::action::import::{Agent, Imported};
+use crate::action::{Converted, Flag, Flagged, Moved, Reversal, bundle, cleanup, kept};
 use crate::export::{ExportRequest, Exported};
 use crate::hermes::Resume;
 use crate::model::{Conversation, Filter, SourceId};
@@ -32,6 +32,8 @@ operations! { Action;
     Change: Settle { choice: Choice } -> ();
     Change: Remove { plan: Plan, disposal: Disposal } -> Removal;
     Change: Move { plan: Plan, to: SourceId } -> Removal;
+    /// Stores the bundle in the call's input, and checks the copies. Gives warnings.
+    Change: Unpack { packed: bundle::Packed, originals: Vec<kept::Original> } -> Vec<Error>;
     /// The conversations go to the trash only if the export is whole, and its files pass their check.
     Change: ExportAndDelete { request: ExportRequest, path: PathBuf } -> (Exported, Option<Result<Removal>>);
     /// With no name, the latest entry of the trash.
@@ -41,8 +43,8 @@ operations! { Action;
     Change: RestoreKept { ids: Vec<String> } -> (Vec<Conversation>, cleanup::Restored);
     Change: BringBack { file: PathBuf, plan: Plan } -> cleanup::Restored;
     Change: EmptyTrash { ids: Vec<String> } -> Vec<TrashEntry>;
-    /// `None` stands for the call's input.
-    Change: Import { files: Vec<Option<PathBuf>> } -> Imported;
+    /// `None` stands for the call's input. With no files, the histories of `agent` are looked for.
+    Change: Import { files: Vec<Option<PathBuf>>, agent: Option<Agent>, update: bool } -> Imported;
 
     Chat: BeginResume { resume: Resume } -> Chat;
     Chat: BeginConversation { title: Option<String> } -> Chat;

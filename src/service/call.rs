@@ -34,7 +34,7 @@ pub type Terminal = fn(&mut Command) -> io::Result<u8>;
 pub struct Call<'a> {
     pub cancel: Cancel,
     pub tell: Box<dyn FnMut(Event) + 'a>,
-    /// What an import reads in place of a file, and where an export goes in place of one.
+    /// What an import reads in place of a file, and where an export goes in place of one. Bundles take the same ways.
     pub input: Option<Box<dyn Read + Send>>,
     pub output: Option<&'a mut dyn Write>,
     pub terminal: Option<Terminal>,

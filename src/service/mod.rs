@@ -53,15 +53,21 @@ macro_rules! operations {
         #[derive(Serialize, Deserialize)]
         pub enum Any { $($name($name)),* }
 
+        pub(super) const NAMES: &[&str] = &[$(stringify!($name)),*];
+
         impl Any {
+            pub(super) fn name(&self) -> &'static str {
+                match self { $(Self::$name(_) => stringify!($name)),* }
+            }
+
             pub(super) fn needs(&self) -> Capability { match self { $(Self::$name(_) => Capability::$needs),* } }
         }
 
         #[derive(Debug, Serialize, Deserialize)]
         pub enum AnyAnswer { $($name($answer)),* }
 
-        pub trait $kind: Clone {
-            type Answer;
+        pub trait $kind: Clone + Serialize + Send + Sync + 'static {
+            type Answer: Send;
             const NEEDS: Capability;
             fn into_any(self) -> Any;
             fn answer_in(any: AnyAnswer) -> Option<Self::Answer>;
@@ -73,7 +79,9 @@ pub mod actions;
 mod call;
 mod local;
 pub mod questions;
+pub mod remote;
 mod source;
+mod transfer;
 
 use crate::action::cleanup::Plan;
 use crate::{Error, Result};

@@ -11,7 +11,7 @@ use serde::{Deserialize, Serialize};
 use super::{Capability, Choice, Holder, Stamp, actions};
 use crate::action::cleanup::{self, TrashEntry};
 use crate::action::import::Imported;
-use crate::action::kept;
+use crate::action::{bundle, kept};
 use crate::export::{Chosen, ExportRequest, Exported};
 use crate::hermes::{Launch, Program, Resume};
 use crate::model::{Conversation, Filter, Message};
@@ -41,6 +41,8 @@ operations! { Question;
     /// With each node's conversation, and the ids of its first and last live message.
     Browse: TreeRows { name: String } -> (tree::Family, Vec<(Conversation, Option<(i64, i64)>)>);
     Browse: Outline { segments: Vec<String>, extent: Extent } -> query::Outline;
+    /// The same with the messages within `reach` of one place, which saves a round trip.
+    Browse: OutlineWithMessages { outline: Outline, at: query::Anchor, reach: usize } -> (query::Outline, Vec<Message>);
     Browse: LiveEntries { segment: String } -> Vec<Entry>;
     Browse: Messages { entries: Vec<Entry> } -> Vec<Message>;
     Browse: WhyIncomplete { segments: Vec<String> } -> Option<Error>;
@@ -67,6 +69,12 @@ operations! { Question;
     /// With no path, it goes to the call's output.
     Browse: Export { request: ExportRequest, path: Option<PathBuf> } -> Exported;
 
+    /// The conversations that a keep on another machine would take.
+    Browse: Inventory { which: kept::Which } -> Vec<kept::Original>;
+    /// Writes these sessions to the call's output, as a bundle.
+    Browse: Pack { families: Vec<Vec<String>>, from: bundle::Packing } -> bundle::Packed;
+    /// Those of which the kept store needs a copy, and what keeping them would do.
+    Change: PlanPull { originals: Vec<kept::Original> } -> (Vec<kept::Original>, kept::Kept);
     Change: PreviewTitle { action: actions::SetTitle } -> Conversation;
     /// The title and the number of messages that the branch would have.
     Change: PreviewBranch { action: actions::Branch } -> (String, u64);

@@ -1,5 +1,6 @@
 //! A source of conversations, and several of them taken as one.
 
+use std::collections::HashMap;
 use std::ops::Deref;
 use std::path::PathBuf;
 use std::sync::Arc;
@@ -7,7 +8,7 @@ use std::sync::Arc;
 use serde::{Deserialize, Serialize};
 
 use super::questions::{Merge, Question};
-use super::{Call, actions, questions};
+use super::{Call, Event, actions, questions};
 use crate::model::{Conversation, Message, SourceId};
 use crate::query::{Across, Extent, Named, Naming, across};
 use crate::{Error, Result};
@@ -28,6 +29,8 @@ pub struct About {
     pub id: SourceId,
     /// What people call it, such as its profile. Two sources can have the same name.
     pub name: String,
+    /// The machine that has it, if that is another.
+    pub host: Option<String>,
     pub capabilities: Vec<Capability>,
     /// Why it lacks the other capabilities.
     pub limit: Option<String>,
@@ -35,6 +38,22 @@ pub struct About {
     pub store: PathBuf,
     /// The start of a command line that runs Hermes there, with a space at its end.
     pub hermes: String,
+}
+
+impl About {
+    /// Its host and its name, as `move --to` takes them.
+    pub fn place(&self) -> String {
+        crate::model::place(self.host.as_deref(), &self.name)
+    }
+
+    /// The same within a sentence.
+    pub fn in_words(&self) -> String {
+        if self.host.is_some() { self.place() } else { format!("the profile {}", self.name) }
+    }
+
+    pub(super) fn wrong_answer(&self) -> Error {
+        Error::damaged(format!("{} answered another request", self.place()))
+    }
 }
 
 /// A kind of source. It gets only the requests for which it has the capability.
@@ -83,13 +102,9 @@ impl Source {
         let refusal = || {
             self.limit
                 .iter()
-                .fold(Error::unsupported(format!("that cannot be done in {}", self.name)), Error::because)
+                .fold(Error::unsupported(format!("that cannot be done in {}", self.place())), Error::because)
         };
         self.capabilities.contains(&needs).then_some(&*self.0).ok_or_else(refusal)
-    }
-
-    pub(super) fn wrong_answer(&self) -> Error {
-        Error::damaged(format!("{} answered another request", self.name))
     }
 }
 
@@ -117,7 +132,54 @@ impl Deref for Sources {
 impl Sources {
     /// Asks those that have the capability. With only one, its failure is the failure of the whole.
     pub fn ask_each<Q: Question>(&self, question: Q, call: &mut Call) -> Result<Across<BySource<Q::Answer>>> {
-        self.each(Q::NEEDS, |source| Ok((source.clone(), source.ask(question.clone(), call)?)))
+        self.with_answers(&question, call, |answer| {
+            self.each(Q::NEEDS, |source| Ok((source.clone(), answer(source)?)))
+        })
+    }
+
+    /// Lends `work` the way to each source's answer. Other machines are all asked at once, while this one works.
+    fn with_answers<Q: Question, T>(
+        &self,
+        question: &Q,
+        call: &mut Call,
+        work: impl FnOnce(&mut dyn FnMut(&Source) -> Result<Q::Answer>) -> T,
+    ) -> T {
+        std::thread::scope(|scope| {
+            let start = |source: &Source| {
+                let (asked, cancel) = (source.clone(), call.cancel.clone());
+                let ask = move || {
+                    let mut warnings = Vec::new();
+                    let answer = asked.ask(
+                        question.clone(),
+                        &mut Call::new(cancel, |event| {
+                            warnings.extend(Some(event).filter(|it| matches!(it, Event::Warning(_))))
+                        }),
+                    );
+                    (answer, warnings)
+                };
+                (source.id.clone(), scope.spawn(ask))
+            };
+            let mut remote: HashMap<_, _> =
+                self.iter().filter(|it| it.host.is_some() && self.len() > 1).map(start).collect();
+            work(&mut |source| match remote.remove(&source.id) {
+                Some(thread) => {
+                    let (answer, warnings) =
+                        thread.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic));
+                    warnings.into_iter().for_each(&mut call.tell);
+                    answer
+                }
+                None => source.ask(question.clone(), call),
+            })
+        })
+    }
+
+    /// Those of this machine.
+    pub fn local(&self) -> Self {
+        Self(self.iter().filter(|source| source.host.is_none()).cloned().collect())
+    }
+
+    pub fn span_machines(&self) -> bool {
+        self.windows(2).any(|pair| pair[0].host != pair[1].host)
     }
 
     /// The same for several requests to each.
@@ -127,7 +189,7 @@ impl Sources {
         ask: impl FnMut(&Source) -> Result<T>,
     ) -> Result<Across<Vec<T>>> {
         let able = self.iter().filter(|source| self.len() == 1 || source.capabilities.contains(&needs));
-        across::each(&able.cloned().collect::<Vec<_>>(), |source| &source.name, ask)
+        across::each(&able.cloned().collect::<Vec<_>>(), |source| source.in_words(), ask)
     }
 
     /// For a question beside the main one, which is the one to report a source that fails.
@@ -136,20 +198,20 @@ impl Sources {
     }
 
     pub fn ask<Q: Merge>(&self, question: Q, call: &mut Call) -> Result<Across<Q::Answer>> {
-        let parts = self.each(Q::NEEDS, |source| source.ask(question.clone(), call))?;
+        let parts = self.with_answers(&question, call, |answer| self.each(Q::NEEDS, answer))?;
         Ok(parts.map(|parts| question.merge(parts)))
     }
 
     /// The conversation that `name` stands for, in whichever source has it.
     pub fn find(&self, name: &str, naming: Naming, call: &mut Call) -> Result<(Source, Named)> {
-        across::only_match(self, name, |source| {
-            source.ask(questions::Find { name: name.into(), naming }, call)
+        self.with_answers(&questions::Find { name: name.into(), naming }, call, |answer| {
+            across::only_match(self, name, answer)
         })
     }
 
     pub fn holding(&self, row: &Conversation) -> Result<Source> {
         let source = self.iter().find(|source| source.id == row.origin).cloned();
-        source.ok_or_else(|| Error::not_found(format!("the profile {} is not open", row.profile)))
+        source.ok_or_else(|| Error::not_found(format!("the profile {} is not open", row.place())))
     }
 
     /// The ids of these conversations, source by source.

@@ -8,7 +8,7 @@ use std::path::PathBuf;
 use serde::{Deserialize, Serialize};
 
 use super::{FileLock, IfUnsupported, Topic};
-use crate::model::{Session, time};
+use crate::model::{Session, tag, time};
 use crate::{Error, Home, OnPath, Result, WaitPolicy, files, versioned};
 
 const VERSION: u32 = 1;
@@ -28,6 +28,14 @@ pub(crate) struct Tagged {
     pub(crate) tags: BTreeSet<String>,
     #[serde(skip_serializing_if = "Option::is_none")]
     pub(crate) note: Option<String>,
+}
+
+impl Tagged {
+    /// For one that comes from a file or another machine.
+    pub(crate) fn cleaned(self) -> Self {
+        let tags = self.tags.iter().filter_map(|it| tag::clean(it).ok()).collect();
+        Self { tags, note: self.note.and_then(|note| tag::clean_note(&note).ok()?), ..self }
+    }
 }
 
 impl Tags {

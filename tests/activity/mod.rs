@@ -62,7 +62,7 @@ fn a_turn_is_running_until_its_process_dies_and_then_it_has_failed() {
     assert_eq!([sandbox.ids(&["list", "--running"]), sandbox.ids(&["search", "is:running"])], [["slow"]; 2]);
 
     let mut browser = Terminal::petasos(&sandbox, &[], (100, 20));
-    browser.sees("● Slow");
+    browser.send("slow").sees("● Slow").sees_no("All good");
     let follower = sandbox
         .command(&["show", "slow", "--follow", "--json"])
         .stdout(Stdio::piped())

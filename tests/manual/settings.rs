@@ -156,7 +156,7 @@ fn the_browser_takes_the_view_the_theme_and_the_keys() {
         .sees_no("F2 alt-h")
         .send(key::F1)
         .send(key::TAB)
-        .sees("z fold · tab list · y reply");
+        .sees("z fold · c code · tab list");
     terminal.send("D").sees("esc cancel").send(key::ESC).sees_no("esc cancel").send(key::TAB);
     terminal.send("Lisbon").sees("Esc clears").send(key::ESC).send(key::ESC).sees("Trip to Lisbon");
     terminal.send("Lisbon").sees("1 conversation ").send("\x1bp").sees("“Trip to Lisbon” is pinned");

@@ -132,7 +132,7 @@ fn heavy_an_imported_session_has_512_mib() {
         (0..512).for_each(|_| write!(file, "{message},").unwrap());
         writeln!(file, "{tail}").and_then(|()| file.flush()).unwrap();
         sandbox.run_within(
-            if bytes > 512 * MIB { SMALL } else { (2_048, 300) },
+            if bytes > 512 * MIB { SMALL } else { (256, 300) },
             &["import", "large.jsonl"],
             b"",
         )

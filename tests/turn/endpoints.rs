@@ -84,7 +84,7 @@ fn settings_that_the_engine_cannot_use_are_refused_first() {
             "cannot speak to the provider anthropic",
         ),
         (
-            "model: {default: m, base_url: 'URL', api_mode: codex_responses}",
+            "{model: {provider: mine, default: m}, providers: {mine: {base_url: 'URL', api_mode: codex_responses}}}",
             1,
             "unsupported",
             "codex_responses",

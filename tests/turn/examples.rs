@@ -43,6 +43,9 @@ fn stage() -> Rig {
 
 /// Makes what a block reads, if it is not the block that makes it.
 fn prepare(rig: &Rig, block: &str) {
+    if block.contains("--from c") {
+        rig.install_agent_histories();
+    }
     let needs = [
         ("import all.jsonl", "export all.jsonl", &["export", "all.jsonl"][..]),
         ("restore backup.db", "backup backup.db", &["backup", "backup.db"]),

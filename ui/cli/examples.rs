@@ -190,6 +190,7 @@ pub const EXPORT: &str = "Examples:
 
 pub const IMPORT: &str = "Examples:
   petasos import all.jsonl
+  petasos import --from claude --update  # all of Claude Code's history, or what is new
   petasos export - --include-inactive | petasos -p lab import -  # copy all";
 
 pub const MOVE: &str = "Examples:

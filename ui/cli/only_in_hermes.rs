@@ -19,11 +19,10 @@ const COMMANDS: [&str; 10] = [
 ];
 
 /// A command that both have, a flag or value that only Hermes takes, and what comes nearest here.
-const FLAGS: [(&str, &str, &str); 5] = [
+const FLAGS: [(&str, &str, &str); 4] = [
     ("prune", "--never-active", "`--include-open --max-messages 0` comes near it in petasos"),
     ("set-journal-mode", "--db", "petasos takes the home, with --home DIR or -p NAME"),
     ("browse", "--limit", "petasos browses all conversations, and needs no limit"),
-    ("import", "--from", "petasos imports only the JSONL exports of Hermes and of itself"),
     ("export", "--format csv", "petasos writes jsonl, md, qmd, html and trace"),
 ];
 

@@ -32,6 +32,7 @@ pub(crate) use copy_in::{Incoming, copy_in};
 pub(crate) use dependents::Dependents;
 use links::Link;
 pub use move_to::{check_move, move_to};
+pub(crate) use move_to::{check_sessions, copy_and_check};
 pub use optimize::{Footprint, Optimized, footprint, optimize};
 pub use plan::{Plan, PruneRequest, Reach, SkipReason, Skipped, ToDelete, plan_delete, plan_prune};
 use presence::{Presence, Rows};

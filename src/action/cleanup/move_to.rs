@@ -27,7 +27,7 @@ pub(super) fn missing_sessions<'a>(from: &Reader, to: &Reader, plan: &'a Plan) -
     }
     let ids: Vec<_> = plan.doomed.iter().flat_map(|it| it.sessions.clone()).collect();
     from.read(|db| incomplete::require_whole(db, &ids))?;
-    let copies = compare(from, to, plan)?;
+    let copies = compare(from, to, sessions_of(plan))?;
     if let Some((id, _)) = copies.iter().find(|(_, copy)| *copy == Counterpart::Different) {
         return Err(another_version(to, id));
     }
@@ -48,19 +48,35 @@ pub fn move_to(from: &Writer, to: &Writer, plan: &Plan, progress: OnProgress) ->
         store.check_may_write()?;
         settle::settle(store, &ids, progress)?;
     }
-    let (missing, mut copied) = (missing_sessions(from.reader(), to.reader(), plan)?, Restored::default());
-    if let Err(error) = copy(from.reader(), to, plan, &missing, &mut copied, progress) {
+    let warnings = copy_and_check(from.reader(), to, plan, progress)?;
+    let mut removal =
+        remove::remove(from, plan, Disposal::InTrash, progress).map_err(|error| after_the_copy(to, error))?;
+    removal.warnings.extend(warnings);
+    Ok(removal)
+}
+
+/// The first half of a move. Returns warnings.
+pub(crate) fn copy_and_check(
+    from: &Reader,
+    to: &Writer,
+    plan: &Plan,
+    progress: OnProgress,
+) -> Result<Vec<Error>> {
+    let (missing, mut copied) = (missing_sessions(from, to.reader(), plan)?, Restored::default());
+    if let Err(error) = copy(from, to, plan, &missing, &mut copied, progress) {
         let stay = "the originals stay where they are";
         return Err(match copied.sessions {
             0 => error.context(stay),
             count => error.after_a_change(format!("{count} of the sessions were copied, and {stay}")),
         });
     }
-    finish(from, to, plan, &missing, copied.warnings, progress).map_err(|error| {
-        let profile = to.home().profile();
-        let state = format!("the profile {profile} has a copy now, and the originals stay where they are");
-        error.after_a_change(state).with_further_hint("another move goes on from the copy")
-    })
+    finish(from, to, plan, &missing, copied.warnings, progress).map_err(|error| after_the_copy(to, error))
+}
+
+fn after_the_copy(to: &Writer, error: Error) -> Error {
+    let state =
+        format!("the profile {} has a copy now, and the originals stay where they are", to.home().profile());
+    error.after_a_change(state).with_further_hint("another move goes on from the copy")
 }
 
 pub(super) fn copy(
@@ -78,19 +94,19 @@ pub(super) fn copy(
     copy_in(from, to, parts.collect(), plan.size, report, progress)
 }
 
-/// Checks the copies, and removes the originals.
+/// Checks the copies, and gives them all that belongs to them.
 fn finish(
-    from: &Writer,
+    from: &Reader,
     to: &Writer,
     plan: &Plan,
     missing: &HashSet<&str>,
     mut warnings: Vec<Error>,
     progress: OnProgress,
-) -> Result<Removal> {
-    check_copies(from.reader(), to.reader(), plan)?;
+) -> Result<Vec<Error>> {
+    check_copies(from, to.reader(), plan)?;
     for target in &plan.doomed {
         let earlier = target.sessions.iter().filter(|id| !missing.contains(id.as_str()));
-        warnings.extend(complete(from.reader(), to, &earlier.cloned().collect::<Vec<_>>())?);
+        warnings.extend(complete(from, to, &earlier.cloned().collect::<Vec<_>>())?);
     }
     // A copy that was there already may lack the pin.
     let rows = || plan.doomed.iter().map(|it| &it.conversation);
@@ -107,13 +123,23 @@ fn finish(
     }
     let ids: Vec<_> = plan.doomed.iter().map(|it| it.id().to_owned()).collect();
     warnings.extend(expiry::warning(to, &ids, "moved"));
-    let mut removal = remove::remove(from, plan, Disposal::InTrash, progress)?;
-    removal.warnings.extend(warnings);
-    Ok(removal)
+    Ok(warnings)
+}
+
+fn sessions_of(plan: &Plan) -> Vec<&String> {
+    plan.doomed.iter().flat_map(|it| &it.sessions).collect()
 }
 
 pub(super) fn check_copies(from: &Reader, to: &Reader, plan: &Plan) -> Result<()> {
-    match compare(from, to, plan)?.iter().find(|(_, copy)| *copy != Counterpart::Same) {
+    check_sessions(from, to, sessions_of(plan))
+}
+
+pub(crate) fn check_sessions<'a>(
+    from: &Reader,
+    to: &Reader,
+    ids: impl IntoIterator<Item = &'a String>,
+) -> Result<()> {
+    match compare(from, to, Vec::from_iter(ids))?.iter().find(|(_, copy)| *copy != Counterpart::Same) {
         Some((id, _)) => Err(Error::conflict(format!("the copy of {id} is not complete")).with_hint(
             "it may have been in use, or that store is of an older Hermes; delete the copy there",
         )),
@@ -156,8 +182,7 @@ enum Counterpart {
 }
 
 /// What `to` has of each session, judged by what its messages say and the time of the last.
-fn compare<'a>(from: &Reader, to: &Reader, plan: &'a Plan) -> Result<Vec<(&'a str, Counterpart)>> {
-    let ids: Vec<_> = plan.doomed.iter().flat_map(|it| &it.sessions).collect();
+fn compare<'a>(from: &Reader, to: &Reader, ids: Vec<&'a String>) -> Result<Vec<(&'a str, Counterpart)>> {
     let extents =
         |store: &Reader| store.read(|db| ids.iter().map(|id| extent(db, id)).collect::<Result<Vec<_>>>());
     let judged = extents(from)?.into_iter().zip(extents(to)?).map(|pair| match pair {

@@ -1,23 +1,24 @@
 //! Taking in a file that is in one of the other formats.
 
 use std::fs::File;
-use std::io::{BufReader, Seek, Write};
 use std::path::Path;
 use std::sync::Arc;
 
-use super::formats::Format;
-use super::split::Splitter;
-use super::{Parsed, at_line, malformed, read_range};
-use crate::model::content;
-use crate::{Cancel, Clock, OnPath, Result};
+use serde_json::Value;
 
-/// Reads its first object, and leaves it where it was.
-pub(super) fn format_of(mut file: &File, path: &Path) -> Result<Option<Format>> {
-    let start = file.stream_position().on_path("read", path)?;
-    let first = Splitter::new(BufReader::new(file)).next_piece().on_path("read", path)?;
-    file.seek(std::io::SeekFrom::Start(start)).on_path("read", path)?;
-    let Some(Ok(bytes)) = first.map(|piece| piece.bytes) else { return Ok(None) };
-    Ok(Format::of(&read_range(file, path, &bytes)?))
+use super::formats::{Format, Records};
+use super::record::{unreadable, without_non_numbers};
+use super::split::Splitter;
+use super::{Parsed, at_line, malformed};
+use crate::model::content;
+use crate::{Cancel, OnPath, Result};
+
+fn parse(bytes: std::io::Result<Vec<u8>>) -> Result<Value> {
+    let bytes = bytes.map_err(unreadable)?;
+    let text = String::from_utf8_lossy(&bytes);
+    content::parse_json(&text)
+        .or_else(|| content::parse_json(&without_non_numbers(&text)))
+        .ok_or_else(|| malformed("it is not valid JSON"))
 }
 
 impl Parsed {
@@ -29,37 +30,38 @@ impl Parsed {
         stem: Option<&str>,
         cancel: &Cancel,
     ) -> Result<Arc<File>> {
-        let (path, mut objects) = (Path::new(name), Vec::new());
-        let mut splitter = Splitter::new(BufReader::new(file));
-        while let Some(piece) = splitter.next_piece().on_path("read", path)? {
-            cancel.check()?;
-            let object = piece.bytes.and_then(|bytes| {
-                let bytes = read_range(file, path, &bytes)?;
-                str::from_utf8(&bytes)
-                    .ok()
-                    .and_then(content::parse_json)
-                    .ok_or_else(|| malformed("it is not valid JSON"))
-            });
-            match object {
-                Ok(object) => objects.push(object),
-                Err(error) => self.refuse(at_line(error, name, piece.line)),
-            }
-        }
-        let records = format.records(objects, stem, &Clock::system()).unwrap_or_else(|error| {
-            self.refuse(error.context(name));
-            Vec::new()
-        });
+        const COPY: &str = "keep a temporary copy of";
+        let path = Path::new(name);
         let copy = match &self.converted {
             Some(copy) => copy.clone(),
-            None => self
-                .converted
-                .insert(tempfile::tempfile().on_path("keep a temporary copy of", path)?.into())
-                .clone(),
+            None => self.converted.insert(tempfile::tempfile().on_path(COPY, path)?.into()).clone(),
         };
-        for record in records {
-            let (text, start) = (record.to_string(), (&*copy).stream_position().on_path("read", path)?);
-            (&*copy).write_all(text.as_bytes()).on_path("keep a temporary copy of", path)?;
-            self.check(&copy, name, 1, Ok(start..start + text.len() as u64));
+        let (mut reader, mut records) =
+            (format.reader(name, stem)?, Records::after(&copy).on_path(COPY, path)?);
+        let mut objects = Splitter::new(file);
+        while let Some(piece) = objects.next_piece().on_path("read", path)? {
+            cancel.check()?;
+            let mut taken = |line, object| match object {
+                Ok(object) => reader.take(object, &mut records).on_path(COPY, path),
+                Err(error) => {
+                    self.refuse(at_line(error, name, line));
+                    Ok(())
+                }
+            };
+            // A snapshot reads like a transcript: first what it says of its session, and then each message.
+            match piece.span {
+                Ok(span) if format == Format::Snapshot => {
+                    taken(piece.line, parse(span.head(file)))?;
+                    let mut messages = span.items(file);
+                    while let Some(message) = messages.next_piece().on_path("read", path)? {
+                        taken(message.line, message.span.and_then(|span| parse(span.whole(file))))?;
+                    }
+                }
+                span => taken(piece.line, span.and_then(|span| parse(span.whole(file))))?,
+            }
+        }
+        for span in reader.finish(&mut records).and_then(|()| records.into_spans()).on_path(COPY, path)? {
+            self.check(&copy, name, 1, Ok(span));
         }
         Ok(copy)
     }
@@ -68,7 +70,8 @@ impl Parsed {
     pub(super) fn drop_shorter_copies(&mut self) {
         let Some(converted) = self.converted.clone() else { return };
         let is_converted = |file: usize| Arc::ptr_eq(&self.files[file].1, &converted);
-        self.found.sort_by(|one, other| one.id.cmp(&other.id).then(other.messages.cmp(&one.messages)));
+        self.found
+            .sort_by(|one, other| one.id.cmp(&other.id).then(other.messages.count.cmp(&one.messages.count)));
         self.found.dedup_by(|shorter, longer| shorter.id == longer.id && is_converted(shorter.file));
     }
 }

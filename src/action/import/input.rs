@@ -22,25 +22,29 @@ const OTHER_FILES: [(&[u8], &str, &str); 3] = [
 /// What Hermes and `export` put beside conversations.
 const NO_CONVERSATIONS: [&str; 3] = ["request_dump_", "sessions.json", "manifest.jsonl"];
 
-/// A folder stands for the JSON and JSONL files in it and below it. Links to folders are not followed.
-pub(super) fn with_folders_opened(inputs: Vec<Input>) -> Result<Vec<Input>> {
+/// A folder stands for the JSON and JSONL files in it and below it. Links to folders are not followed. With each input
+/// goes whether it was named itself.
+pub(super) fn with_folders_opened(inputs: Vec<Input>, only_jsonl: bool) -> Result<Vec<(Input, bool)>> {
     let mut opened = Vec::new();
     for input in inputs {
         match input {
             Input::File(folder) if folder.is_dir() => {
-                let files = Some(files_in(&folder)?).filter(|files| !files.is_empty()).ok_or_else(|| {
-                    Error::not_found(format!("{} has no .json or .jsonl file", folder.display()))
-                        .with_hint("name a JSONL export, or - for standard input")
-                })?;
-                opened.extend(files.into_iter().map(Input::File));
+                let mut files = files_in(&folder)?;
+                files.retain(|file| !only_jsonl || file.extension().is_some_and(|it| it == "jsonl"));
+                if files.is_empty() {
+                    let none =
+                        Error::not_found(format!("{} has no file with conversations", folder.display()));
+                    return Err(none.with_hint("name a JSONL export, or - for standard input"));
+                }
+                opened.extend(files.into_iter().map(|file| (Input::File(file), false)));
             }
-            other => opened.push(other),
+            other => opened.push((other, true)),
         }
     }
     Ok(opened)
 }
 
-fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
+pub(super) fn files_in(folder: &Path) -> Result<Vec<PathBuf>> {
     let mut files = Vec::new();
     for entry in
         folder.read_dir().and_then(Iterator::collect::<io::Result<Vec<_>>>).on_path("read", folder)?

@@ -9,11 +9,11 @@ mod input;
 mod record;
 mod split;
 mod storing;
+mod update;
 
 use std::collections::{HashMap, HashSet};
 use std::fs::File;
-use std::io::{BufReader, Read};
-use std::ops::Range;
+use std::io::{Read, Write};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
 
@@ -21,10 +21,15 @@ use serde::{Deserialize, Serialize};
 
 use crate::model::id;
 use crate::platform::files::FileExt;
-use crate::store::{Reader, Writer};
+use crate::store::{Reader, Record, Writer};
 use crate::{Cancel, Error, ErrorKind, OnPath, OnProgress, Progress, Result, store};
-use record::Incoming;
-use split::Splitter;
+use formats::Format;
+use record::{Incoming, Survey};
+use split::{Span, Splitter};
+use update::Growth;
+
+#[doc(hidden)]
+pub use formats::Agent;
 
 /// With this many bad lines and no good one, the input is something else.
 const HOPELESS_AFTER: u64 = 10_000;
@@ -49,6 +54,8 @@ pub struct Imported {
     pub imported: u64,
     /// Sessions whose id the store already had. They are left as they are.
     pub skipped: u64,
+    /// Sessions that got their new turns.
+    pub updated: u64,
     pub messages: u64,
     /// The records that were not taken, with their file and line. Only the first 1,000 are listed.
     pub refused: Vec<Error>,
@@ -72,6 +79,8 @@ pub struct Parsed {
     files: Vec<(String, Arc<File>)>,
     /// The records that were made from files in other formats.
     converted: Option<Arc<File>>,
+    /// A session that the store has already gets its new turns.
+    pub(crate) updates: bool,
     /// Oldest first.
     found: Vec<Found>,
     refused: Vec<Error>,
@@ -85,50 +94,97 @@ pub use Parsed as Intake;
 struct Found {
     file: usize,
     line: u64,
-    bytes: Range<u64>,
+    span: Span,
     id: String,
     parent: Option<String>,
     may_continue_parent: bool,
     started_at: f64,
-    messages: u64,
+    messages: Survey,
 }
 
 impl Parsed {
     /// Reads through the inputs, and touches no store. A file that cannot be read is an error.
     pub fn read(inputs: Vec<Input>, cancel: &Cancel, progress: OnProgress) -> Result<Self> {
+        Self::read_of(None, inputs, cancel, progress)
+    }
+
+    /// With an `agent`, only its histories are taken.
+    pub(crate) fn read_of(
+        agent: Option<Agent>,
+        inputs: Vec<Input>,
+        cancel: &Cancel,
+        progress: OnProgress,
+    ) -> Result<Self> {
         let (files, found, refused, warnings) = Default::default();
-        let mut parsed = Self { files, converted: None, found, refused, refused_count: 0, warnings };
-        for input in input::with_folders_opened(inputs)? {
+        let mut parsed =
+            Self { files, converted: None, updates: false, found, refused, refused_count: 0, warnings };
+        let inputs = input::with_folders_opened(inputs, agent.is_some())?;
+        let (count, mut empty) = (inputs.len() as u64, Vec::new());
+        for (number, (input, is_named)) in (0..).zip(inputs) {
             let stem = if let Input::File(path) = &input {
                 path.file_stem().map(|it| it.display().to_string())
             } else {
                 None
             };
             let (name, file) = input::as_utf8_file(input, cancel)?;
-            let before = (parsed.found.len(), parsed.refused_count);
-            let file = match converting::format_of(&file, Path::new(&name))? {
-                Some(format) => parsed.convert(format, (&name, &file), stem.as_deref(), cancel)?,
-                None => parsed.read_export(&name, &file, cancel, progress).map(|()| file.into())?,
+            let (format, before) = (
+                Format::of(&file).on_path("read", Path::new(&name))?,
+                (parsed.found.len(), parsed.refused_count),
+            );
+            let file = match (format, agent.filter(|agent| format != Some(agent.format()))) {
+                (_, Some(agent)) if is_named => {
+                    return Err(Error::usage(format!("{name} is not a history of {}", agent.name()))
+                        .with_hint("leave out --from"));
+                }
+                (_, Some(_)) => continue,
+                (None | Some(Format::Wrapped), _) => parsed
+                    .read_export(&name, &file, format.is_some(), cancel, progress)
+                    .map(|()| file.into())?,
+                (Some(format), _) => {
+                    progress(Progress::of("reading", number, count));
+                    parsed.convert(format, (&name, &file), stem.as_deref(), cancel)?
+                }
             };
             if (parsed.found.len(), parsed.refused_count) == before {
-                let empty = Error::not_found(format!("{name} holds no session"));
-                parsed.warnings.push(empty.with_hint("check that the export which made it succeeded"));
+                empty.push((name.clone(), is_named));
             }
             parsed.files.push((name, file));
+        }
+        // An agent's folder has many files with no conversation in them.
+        for (name, _) in empty.iter().filter(|(_, is_named)| *is_named || parsed.found.is_empty()) {
+            let warning = Error::not_found(format!("{name} holds no session"));
+            parsed.warnings.push(warning.with_hint("check that the export which made it succeeded"));
         }
         parsed.drop_shorter_copies();
         parsed.found.sort_by(|one, other| one.started_at.total_cmp(&other.started_at));
         Ok(parsed)
     }
 
-    fn read_export(&mut self, name: &str, file: &File, cancel: &Cancel, progress: OnProgress) -> Result<()> {
+    fn read_export(
+        &mut self,
+        name: &str,
+        file: &File,
+        is_wrapped: bool,
+        cancel: &Cancel,
+        progress: OnProgress,
+    ) -> Result<()> {
         let path = Path::new(name);
         let length = file.metadata().on_path("read", path)?.len();
-        let mut splitter = Splitter::new(BufReader::with_capacity(1 << 18, file));
-        while let Some(piece) = splitter.next_piece().on_path("read", path)? {
+        let (mut outer, mut inner) = (Splitter::new(file), None::<Splitter>);
+        loop {
+            let wrapped = inner.as_mut().map_or(Ok(None), Splitter::next_piece).on_path("read", path)?;
+            let is_wrapper = is_wrapped && wrapped.is_none();
+            let Some(piece) =
+                wrapped.map_or_else(|| outer.next_piece(), |it| Ok(Some(it))).on_path("read", path)?
+            else {
+                return Ok(());
+            };
             cancel.check()?;
-            progress(Progress::of("reading", splitter.offset(), length));
-            self.check(file, name, piece.line, piece.bytes);
+            progress(Progress::of("reading", inner.as_ref().unwrap_or(&outer).offset(), length));
+            match piece.span {
+                Ok(span) if is_wrapper && span.list.is_some() => inner = Some(span.items(file)),
+                span => self.check(file, name, piece.line, span),
+            }
             if self.found.is_empty() && self.refused_count >= HOPELESS_AFTER {
                 return Err(self
                     .refused
@@ -136,22 +192,44 @@ impl Parsed {
                     .context(format!("{name} is not an export of sessions")));
             }
         }
-        Ok(())
     }
 
     /// Notes a record of the file that comes next in `files` as found, or as refused.
-    fn check(&mut self, file: &File, name: &str, line: u64, bytes: Result<Range<u64>>) {
-        let checked = bytes.and_then(|bytes| {
-            let session = Incoming::parse(&read_range(file, Path::new(name), &bytes)?, line)?;
+    fn check(&mut self, file: &File, name: &str, line: u64, span: Result<Span>) {
+        let checked = span.and_then(|span| {
+            let messages = Survey::of(file, &span)?;
+            let session = Incoming::parse(file, &span, line, &messages)?;
             let may_continue_parent = session.may_continue_parent();
-            let Incoming { id, parent, started_at, messages, .. } = session;
-            let (file, messages) = (self.files.len(), messages.len() as u64);
-            Ok(Found { file, line, bytes, id, parent, may_continue_parent, started_at, messages })
+            let Incoming { id, parent, started_at, .. } = session;
+            Ok(Found {
+                file: self.files.len(),
+                line,
+                span,
+                id,
+                parent,
+                may_continue_parent,
+                started_at,
+                messages,
+            })
         });
         match checked {
             Ok(found) => self.found.push(found),
             Err(error) => self.refuse(at_line(error, name, line)),
         }
+    }
+
+    /// Writes the sound records as one export, for a store on another machine. Returns what is to be told of the others.
+    pub(crate) fn write_records(&self, output: &mut dyn Write) -> Result<Imported> {
+        let mut piece = vec![0; 1 << 16];
+        for Found { file, span: Span { bytes, .. }, .. } in &self.found {
+            let (name, file) = &self.files[*file];
+            let copied = bytes.clone().step_by(piece.len()).try_for_each(|at| {
+                let length = piece.len().min((bytes.end - at) as usize);
+                file.read_exact_at(&mut piece[..length], at).and_then(|()| output.write_all(&piece[..length]))
+            });
+            copied.and_then(|()| output.write_all(b"\n")).on_path("copy", Path::new(name))?;
+        }
+        Ok(self.report())
     }
 
     fn refuse(&mut self, error: Error) {
@@ -165,13 +243,22 @@ impl Parsed {
             let (mut report, mut seen) = (self.report(), HashSet::new());
             for found in &self.found {
                 let is_known = db.has_session(&found.id)?;
-                if is_known || !seen.insert(&found.id) {
+                if !seen.insert(&found.id) || is_known && !self.updates {
                     report.skipped += 1;
+                } else if is_known {
+                    match Growth::of(db, self, found, &self.load(found)?)? {
+                        Growth::None => report.skipped += 1,
+                        Growth::Refused(why) => report.refuse(self.locate(found, why)),
+                        Growth::From(first) => {
+                            report.updated += 1;
+                            report.messages += found.messages.count - first;
+                        }
+                    }
                 } else if let Err(error) = self.check_id(&found.id) {
                     report.refuse(self.locate(found, error));
                 } else {
                     report.imported += 1;
-                    report.messages += found.messages;
+                    report.messages += found.messages.count;
                 }
             }
             Ok(report)
@@ -192,12 +279,30 @@ impl Parsed {
     }
 
     fn load(&self, found: &Found) -> Result<Incoming> {
-        let (name, file) = &self.files[found.file];
-        match Incoming::parse(&read_range(file, Path::new(name), &found.bytes)?, found.line) {
-            Ok(session) if session.id == found.id => Ok(session),
-            _ => Err(Error::conflict(format!("{name} changed during the import"))
-                .with_hint("import it again; nothing will be doubled")),
-        }
+        let session = Incoming::parse(&self.files[found.file].1, &found.span, found.line, &found.messages);
+        session.ok().filter(|session| session.id == found.id).ok_or_else(|| self.changed(found))
+    }
+
+    /// Gives `take` each message with its place, counted from 0.
+    fn each_message(
+        &self,
+        found: &Found,
+        session: &Incoming,
+        mut take: impl FnMut(u64, Record) -> Result<()>,
+    ) -> Result<()> {
+        let (mut count, mut failure) = (0, None);
+        let read = session.each_message(&self.files[found.file].1, &found.span, |message| {
+            count += 1;
+            take(count - 1, message).inspect_err(|error| failure = Some(error.clone()))
+        });
+        failure
+            .or_else(|| (read.is_err() || count != found.messages.count).then(|| self.changed(found)))
+            .map_or(Ok(()), Err)
+    }
+
+    fn changed(&self, found: &Found) -> Error {
+        Error::conflict(format!("{} changed during the import", self.files[found.file].0))
+            .with_hint("import it again; nothing will be doubled")
     }
 
     fn locate(&self, found: &Found, error: Error) -> Error {
@@ -227,14 +332,9 @@ pub fn import(writer: &Writer, parsed: &Parsed, progress: OnProgress) -> Result<
     let ids: Vec<_> = parsed.found.iter().map(|found| found.id.clone()).collect();
     report.warnings.extend(super::cleanup::settle(writer, &ids, progress)?);
     match storing::store_all(writer, parsed, &mut report, progress) {
-        Err(error) if report.imported == 0 => Err(error),
+        Err(error) if report.imported + report.updated == 0 => Err(error),
         outcome => Ok(Imported { stopped: outcome.err(), ..report }),
     }
-}
-
-fn read_range(file: &File, path: &Path, range: &Range<u64>) -> Result<Vec<u8>> {
-    let mut bytes = vec![0; (range.end - range.start) as usize];
-    file.read_exact_at(&mut bytes, range.start).on_path("read", path).map(|()| bytes)
 }
 
 fn at_line(error: Error, name: &str, line: u64) -> Error {

@@ -2,6 +2,7 @@
 
 use std::cell::OnceCell;
 use std::collections::{BTreeMap, BTreeSet, HashSet};
+use std::fs::File;
 use std::ops::RangeInclusive;
 use std::rc::Rc;
 use std::sync::LazyLock;
@@ -10,9 +11,10 @@ use serde::de::IgnoredAny;
 use serde_json::value::RawValue;
 
 use super::malformed;
-use crate::Result;
-use crate::model::{JSON_PREFIX, Markers, content, tag, time, title};
+use super::split::Span;
+use crate::model::{JSON_PREFIX, Markers, content, time, title};
 use crate::store::{Cell, Record, Role, Tagged, columns_with};
+use crate::{Error, Result};
 
 /// SQLite's limit. A record looks its cells up one by one, so their number must be bounded.
 const MOST_KEYS: usize = 2_000;
@@ -33,7 +35,7 @@ static PLACE_IN_STORE: LazyLock<Vec<&str>> =
 const ROLES: [&str; 5] = ["user", "assistant", "tool", "system", "session_meta"];
 const TIMES: [&str; 3] = ["started_at", "ended_at", "timestamp"];
 /// How the names of the columns end that Hermes adds up.
-const AMOUNTS: [&str; 3] = ["_count", "_tokens", "_usd"];
+pub(super) const AMOUNTS: [&str; 3] = ["_count", "_tokens", "_usd"];
 /// The years 2001 to 2200. As seconds they would lie 30,000 years ahead.
 const MILLISECONDS: RangeInclusive<f64> = 1e12..=time::LATEST_PLAUSIBLE * 1e3;
 
@@ -46,14 +48,96 @@ pub(super) struct Incoming {
     pub(super) parent: Option<String>,
     pub(super) started_at: f64,
     pub(super) session: Record,
-    pub(super) messages: Vec<Record>,
     /// Its tags and note, from an export of petasos.
     pub(super) tagged: Option<Tagged>,
     /// What had to be changed to make it fit.
     pub(super) remarks: BTreeSet<&'static str>,
 }
 
+/// What is known of a record's messages once each has been checked.
+#[derive(Clone, Default)]
+pub(super) struct Survey {
+    pub(super) count: u64,
+    pub(super) live: u64,
+    first_time: Option<f64>,
+    remarks: BTreeSet<&'static str>,
+}
+
+impl Survey {
+    pub(super) fn of(file: &File, span: &Span) -> Result<Self> {
+        let mut survey = Self::default();
+        let remarks = each_message(file, span, |message| {
+            survey.count += 1;
+            survey.live += u64::from(is_live(&message));
+            survey.first_time = survey.first_time.or(seconds(message.get("timestamp")));
+            Ok(())
+        })?;
+        Ok(Self { remarks, ..survey })
+    }
+}
+
+pub(super) fn is_live(message: &Record) -> bool {
+    message.integer("active") != Some(0)
+}
+
+/// Only one is in memory at a time. Returns what had to be changed in them.
+fn each_message(
+    file: &File,
+    span: &Span,
+    mut take: impl FnMut(Record) -> Result<()>,
+) -> Result<BTreeSet<&'static str>> {
+    let (mut items, mut names, mut remarks, mut number) =
+        (span.items(file), Names::new(), BTreeSet::new(), 0);
+    while let Some(piece) = items.next_piece().map_err(unreadable)? {
+        number += 1;
+        let bytes = piece.span.map_err(|_| not_objects())?.whole(file).map_err(unreadable)?;
+        let message = object(&bytes, piece.line, &OnceCell::new()).and_then(|it| message(&it, &mut names));
+        let mut message = message.map_err(|error| error.context(format!("message {number}")))?;
+        remarks.extend(settle_role(&mut message).into_iter().chain(settle_numbers(&mut message)));
+        take(message)?;
+    }
+    Ok(remarks)
+}
+
+pub(super) fn unreadable(error: std::io::Error) -> Error {
+    Error::io("cannot read the file", &error)
+}
+
+fn not_objects() -> Error {
+    malformed("its \"messages\" are not a list of objects")
+}
+
+/// `line` is where the bytes start in their file.
+fn object<'a>(bytes: &'a [u8], line: u64, mended: &'a OnceCell<String>) -> Result<Object<'a>> {
+    let text = str::from_utf8(bytes).map_err(|error| {
+        malformed(format!("byte {} of it is not UTF-8", error.valid_up_to() + 1))
+            .with_hint("save the file as UTF-8 and import again; nothing will be doubled")
+    })?;
+    let object = serde_json::from_str(text)
+        .or_else(|_| serde_json::from_str(mended.get_or_init(|| without_non_numbers(text))));
+    object.map_err(|error| {
+        let words = error.to_string();
+        let (problem, at) =
+            (words.split(" at line ").next().unwrap_or_default(), line + error.line() as u64 - 1);
+        malformed("it is not valid JSON").because(format!("{problem} at line {at}"))
+    })
+}
+
 impl Incoming {
+    pub(super) fn each_message(
+        &self,
+        file: &File,
+        span: &Span,
+        mut take: impl FnMut(Record) -> Result<()>,
+    ) -> Result<()> {
+        let with_place = |mut message: Record| {
+            settle_time(&mut message, "timestamp", Some(self.started_at));
+            message.set("session_id", Cell::text(&self.id));
+            take(message)
+        };
+        each_message(file, span, with_place).map(drop)
+    }
+
     /// Whether it would continue its parent, if that was compressed, and is no branch or subagent of it.
     pub(super) fn may_continue_parent(&self) -> bool {
         let config = self.session.text("model_config").unwrap_or_default();
@@ -63,22 +147,10 @@ impl Incoming {
         self.parent.is_some() && !is_helper && (markers.inherited || !markers.any())
     }
 
-    /// `line` is where the record starts in its file.
-    pub(super) fn parse(bytes: &[u8], line: u64) -> Result<Self> {
-        let text = str::from_utf8(bytes).map_err(|error| {
-            malformed(format!("byte {} of the record is not UTF-8", error.valid_up_to() + 1))
-                .with_hint("save the file as UTF-8 and import again; nothing will be doubled")
-        })?;
-        let mended = OnceCell::new();
-        let object = serde_json::from_str::<Object>(text)
-            .or_else(|_| serde_json::from_str(mended.get_or_init(|| without_non_numbers(text))));
-        let object = object.map_err(|error| {
-            let words = error.to_string();
-            let (problem, at) =
-                (words.split(" at line ").next().unwrap_or_default(), line + error.line() as u64 - 1);
-            malformed("it is not valid JSON")
-                .because(format!("{problem} at line {at}, column {}", error.column()))
-        })?;
+    /// All of a record but its messages. `line` is where it starts in its file.
+    pub(super) fn parse(file: &File, span: &Span, line: u64, survey: &Survey) -> Result<Self> {
+        let (bytes, mended) = (span.head(file).map_err(unreadable)?, OnceCell::new());
+        let object = object(&bytes, line, &mended)?;
         let mut names = Names::new();
         let mut session = to_record(&object, &NOT_COLUMNS, &mut names)?;
         let (Some(id), Some(messages)) = (text_or_number(&session, "id"), object.get("messages")) else {
@@ -86,25 +158,17 @@ impl Incoming {
                 .with_hint("import reads what `export --format jsonl` writes, without --only"));
         };
 
-        let not_objects = |_| malformed("its \"messages\" are not a list of objects");
-        let messages: Option<Vec<&RawValue>> = serde_json::from_str(messages.get()).map_err(not_objects)?;
-        // One at a time, since a parsed message takes many times the room of its text.
-        let messages = messages.iter().flatten().enumerate().map(|(place, json)| {
-            let object = serde_json::from_str(json.get()).map_err(not_objects)?;
-            message(&object, &id, &mut names).map_err(|error| error.context(format!("message {}", place + 1)))
-        });
-        let mut messages = messages.collect::<Result<Vec<_>>>()?;
+        if messages.get() != "null" && span.list.is_none() {
+            return Err(not_objects());
+        }
 
-        let mut remarks = BTreeSet::new();
-        remarks.extend(messages.iter_mut().filter_map(settle_role));
-        remarks.extend(messages.iter_mut().chain([&mut session]).flat_map(settle_numbers));
-        let first_time = || messages.iter().find_map(|message| seconds(message.get("timestamp")));
-        let started_at = seconds(session.get("started_at")).or_else(first_time);
+        let mut remarks = survey.remarks.clone();
+        remarks.extend(settle_numbers(&mut session));
+        let started_at = seconds(session.get("started_at")).or(survey.first_time);
         let started_at =
             started_at.ok_or_else(|| malformed("it has no time in \"started_at\" or in any message"))?;
         settle_time(&mut session, "started_at", Some(started_at));
         settle_time(&mut session, "ended_at", None);
-        messages.iter_mut().for_each(|message| settle_time(message, "timestamp", Some(started_at)));
 
         if let Some(given) = session.text("title") {
             let plain = title::without_controls(&given);
@@ -124,7 +188,7 @@ impl Incoming {
             session.set("source", Cell::text("import"));
         }
         if !object.contains_key("message_count") {
-            session.set("message_count", Cell::Integer(messages.len() as i64));
+            session.set("message_count", Cell::Integer(survey.live as i64));
         }
         session.set("id", Cell::text(&id));
         let parent = text_or_number(&session, "parent_session_id")
@@ -133,16 +197,12 @@ impl Incoming {
         let tagged = object
             .get("petasos")
             .and_then(|json| serde_json::from_str::<Tagged>(json.get()).ok())
-            .map(|own| Tagged {
-                started_at: Some(started_at),
-                tags: own.tags.iter().filter_map(|it| tag::clean(it).ok()).collect(),
-                note: own.note.and_then(|note| tag::clean_note(&note).ok()?),
-            });
-        Ok(Self { id, parent, started_at, session, messages, tagged, remarks })
+            .map(|own| Tagged { started_at: Some(started_at), ..own.cleaned() });
+        Ok(Self { id, parent, started_at, session, tagged, remarks })
     }
 }
 
-fn message(object: &Object, session: &str, names: &mut Names) -> Result<Record> {
+fn message(object: &Object, names: &mut Names) -> Result<Record> {
     let mut record = to_record(object, &PLACE_IN_STORE, names)?;
     if record.text("role").is_none_or(|role| role.is_empty()) {
         return Err(malformed("it has no \"role\""));
@@ -156,7 +216,6 @@ fn message(object: &Object, session: &str, names: &mut Names) -> Result<Record> 
         // Some upgraded stores have no default for it, and Hermes replays only rows that say 1.
         record.set("active", Cell::Integer(1));
     }
-    record.set("session_id", Cell::text(session));
     Ok(record)
 }
 
@@ -205,7 +264,7 @@ fn as_hermes_stores(json: &str) -> String {
 }
 
 /// Python writes `NaN` and `Infinity`, which JSON lacks. They become `null`.
-fn without_non_numbers(json: &str) -> String {
+pub(super) fn without_non_numbers(json: &str) -> String {
     let (mut mended, mut in_string, mut escaped) = (String::with_capacity(json.len()), false, false);
     for c in json.chars() {
         mended.push(c);

@@ -2,10 +2,12 @@
 //!
 //! One broken record must not take the next ones with it, which a stream parser cannot promise.
 
-use std::io::{self, BufRead, Seek, SeekFrom};
+use std::fs::File;
+use std::io::{self, BufRead, BufReader, Read, Seek, SeekFrom};
 use std::ops::Range;
 
 use super::malformed;
+use crate::platform::files::FileExt;
 use crate::{Error, ErrorKind, Result};
 
 const MOST_BYTES: u64 = 512 << 20;
@@ -14,7 +16,62 @@ const MOST_LEVELS: u32 = 128;
 pub(super) struct Piece {
     /// Where it starts, counted from 1.
     pub(super) line: u64,
-    pub(super) bytes: Result<Range<u64>>,
+    pub(super) span: Result<Span>,
+}
+
+/// Where an object lies in its file.
+#[derive(Clone)]
+pub(super) struct Span {
+    pub(super) bytes: Range<u64>,
+    /// Its list of `messages`, or else of `sessions`, which is read an item at a time.
+    pub(super) list: Option<List>,
+}
+
+#[derive(Clone)]
+pub(super) struct List {
+    pub(super) bytes: Range<u64>,
+    pub(super) line: u64,
+}
+
+impl Span {
+    pub(super) fn whole(&self, file: &File) -> io::Result<Vec<u8>> {
+        read(file, self.bytes.clone())
+    }
+
+    /// The object with nothing in its list.
+    pub(super) fn head(&self, file: &File) -> io::Result<Vec<u8>> {
+        let Some(List { bytes: list, .. }) = &self.list else { return self.whole(file) };
+        Ok([read(file, self.bytes.start..list.start + 1)?, read(file, list.end - 1..self.bytes.end)?]
+            .concat())
+    }
+
+    pub(super) fn items<'a>(&self, file: &'a File) -> Splitter<'a> {
+        let List { bytes, line } = self.list.clone().unwrap_or(List { bytes: 0..0, line: 0 });
+        Splitter::within(file, bytes, line)
+    }
+}
+
+fn read(file: &File, range: Range<u64>) -> io::Result<Vec<u8>> {
+    let mut bytes = vec![0; (range.end - range.start) as usize];
+    file.read_exact_at(&mut bytes, range.start).map(|()| bytes)
+}
+
+/// What is left to read of a part of a file. Several can be read side by side.
+struct Section<'a>(&'a File, Range<u64>);
+
+impl Read for Section<'_> {
+    fn read(&mut self, bytes: &mut [u8]) -> io::Result<usize> {
+        let most = self.1.end.saturating_sub(self.1.start).min(bytes.len() as u64) as usize;
+        self.0.read_at(&mut bytes[..most], self.1.start).inspect(|count| self.1.start += *count as u64)
+    }
+}
+
+impl Seek for Section<'_> {
+    fn seek(&mut self, to: SeekFrom) -> io::Result<u64> {
+        let SeekFrom::Start(offset) = to else { return Err(io::ErrorKind::Unsupported.into()) };
+        self.1.start = offset;
+        Ok(offset)
+    }
 }
 
 #[derive(Clone, Copy)]
@@ -24,16 +81,24 @@ struct Place {
     line_start: u64,
 }
 
-pub(super) struct Splitter<R> {
-    input: R,
+pub(super) struct Splitter<'a> {
+    input: BufReader<Section<'a>>,
     place: Place,
     /// The line on which an array began that is not closed yet.
     open_array: Option<u64>,
 }
 
-impl<R: BufRead + Seek> Splitter<R> {
-    pub(super) fn new(input: R) -> Self {
-        Self { input, place: Place { offset: 0, line: 1, line_start: 0 }, open_array: None }
+impl<'a> Splitter<'a> {
+    pub(super) fn new(file: &'a File) -> Self {
+        Self::within(file, 0..u64::MAX, 1)
+    }
+
+    fn within(file: &'a File, bytes: Range<u64>, line: u64) -> Self {
+        let (place, room) = (
+            Place { offset: bytes.start, line, line_start: bytes.start },
+            (bytes.end - bytes.start).clamp(1, 1 << 16),
+        );
+        Self { input: BufReader::with_capacity(room as usize, Section(file, bytes)), place, open_array: None }
     }
 
     pub(super) fn offset(&self) -> u64 {
@@ -46,7 +111,7 @@ impl<R: BufRead + Seek> Splitter<R> {
             let problem = match self.next_byte()? {
                 None => {
                     let cause = "the array that begins here is not closed, so its end may be missing";
-                    let unclosed = |line| Piece { line, bytes: Err(malformed(cause)) };
+                    let unclosed = |line| Piece { line, span: Err(malformed(cause)) };
                     return Ok(self.open_array.take().map(unclosed));
                 }
                 // A byte order mark can stand wherever files were joined.
@@ -68,32 +133,51 @@ impl<R: BufRead + Seek> Splitter<R> {
                 }
                 Some(b']') if self.open_array.take().is_some() => continue,
                 Some(b'{') => match self.end_of_object(start.offset)? {
-                    Ok(end) => return Ok(Some(Piece { line, bytes: Ok(start.offset..end) })),
+                    Ok(span) => return Ok(Some(Piece { line, span: Ok(span) })),
                     Err(problem) => problem,
                 },
                 Some(_) => malformed("it is not a JSON object"),
             };
             self.recover(start)?;
-            return Ok(Some(Piece { line, bytes: Err(problem) }));
+            return Ok(Some(Piece { line, span: Err(problem) }));
         }
     }
 
-    fn end_of_object(&mut self, start: u64) -> io::Result<Result<u64>> {
+    fn end_of_object(&mut self, start: u64) -> io::Result<Result<Span>> {
         let cut_off = || Ok(Err(malformed("the record is cut off, or lacks a quote or a bracket")));
         let too_large = |limit: &str| {
             Ok(Err(Error::new(ErrorKind::TooLarge, format!("the session is past the limit of {limit}"))))
         };
         let (mut levels, mut previous) = (1, b'{');
+        let (mut key, mut opened, mut list) = (Vec::new(), self.place, None);
         while levels > 0 {
             let Some(byte) = self.next_byte()? else { return cut_off() };
             match byte {
                 b' ' | b'\t' | b'\r' | b'\n' => continue,
-                b'"' if !self.pass_string()? => return cut_off(),
+                b'"' => {
+                    if levels == 1 && previous != b':' {
+                        key = self.take_letters()?;
+                    }
+                    if !self.pass_string()? {
+                        return cut_off();
+                    }
+                }
                 // No object can begin here, so this is the next record.
                 b'{' if !b"[,:".contains(&previous) => return cut_off(),
                 b'{' | b'[' if levels == MOST_LEVELS => return too_large("128 levels of nesting"),
-                b'{' | b'[' => levels += 1,
-                b'}' | b']' => levels -= 1,
+                b'{' | b'[' => {
+                    opened = if levels == 1 { self.place } else { opened };
+                    levels += 1;
+                }
+                b'}' | b']' => {
+                    levels -= 1;
+                    if levels == 1
+                        && byte == b']'
+                        && (key == b"messages" || key == b"sessions" && list.is_none())
+                    {
+                        list = Some(List { bytes: opened.offset - 1..self.place.offset, line: opened.line });
+                    }
+                }
                 _ => {}
             }
             if self.place.offset - start > MOST_BYTES {
@@ -101,7 +185,17 @@ impl<R: BufRead + Seek> Splitter<R> {
             }
             previous = byte;
         }
-        Ok(Ok(self.place.offset))
+        Ok(Ok(Span { bytes: start..self.place.offset, list }))
+    }
+
+    /// The start of a string, if that is all of it and a short word.
+    fn take_letters(&mut self) -> io::Result<Vec<u8>> {
+        let mut word = Vec::new();
+        while let Some(letter) = self.peek()?.filter(|it| it.is_ascii_lowercase() && word.len() < 16) {
+            word.push(letter);
+            self.advance(1);
+        }
+        Ok(if self.peek()? == Some(b'"') { word } else { Vec::new() })
     }
 
     /// Moves past the closing quote. Returns `false` if the line ends first.

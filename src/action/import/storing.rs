@@ -1,17 +1,19 @@
 //! Storing checked records: several sessions in a transaction, and never one session in two.
 
 use std::collections::{BTreeSet, HashMap, HashSet};
+use std::mem::take;
 use std::slice;
 use std::time::{Duration, Instant};
 
-use super::record::Incoming;
+use super::record::{Incoming, is_live};
+use super::update::{self, Growth};
 use super::{Found, Imported, Parsed};
 use crate::action::cleanup::{Arrivals, Origin};
 use crate::query::expiry;
 use crate::store::incomplete::Rest;
 use crate::store::{
-    BatchSize, Cell, Cells, Feature, MessageWrites, NewMessage, TableShape, Tags, TitlesTried, Transaction,
-    Writer, batch_size, holders, incomplete,
+    BatchSize, Cell, Cells, Feature, MessageWrites, NewMessage, Record, TableShape, Tags, TitlesTried,
+    Transaction, Writer, batch_size, holders, incomplete,
 };
 use crate::{Error, ErrorKind, OnProgress, Progress, Result, files};
 
@@ -30,7 +32,7 @@ pub(super) fn store_all(
 ) -> Result<()> {
     let (children, mut batches, mut misfits) =
         (parsed.children_by_parent(), BatchSize::new(), BTreeSet::new());
-    let size = |found: &Found| found.bytes.end - found.bytes.start;
+    let size = |found: &Found| found.span.bytes.end - found.span.bytes.start;
     let (total, mut done, mut rest) = (parsed.found.iter().map(size).sum(), 0, parsed.found.as_slice());
     let (mut orphans, mut added, mut titles) = (Vec::new(), Vec::new(), TitlesTried::default());
     while !rest.is_empty() {
@@ -41,7 +43,7 @@ pub(super) fn store_all(
         let hint = "free some space, then import again; nothing will be doubled";
         files::require_room(&writer.home().store_path(), 2 * GROWTH * bytes, "to import", hint)?;
         let stored = batches.batch(writer, |transaction, _| {
-            let mut step = Step::new(writer, transaction, &children)?;
+            let mut step = Step::new(writer, transaction, parsed, &children)?;
             for (found, session) in batch.iter().zip(&sessions) {
                 if let Err(error) = parsed.check_id(&session.id)
                     && !step.exists(&session.id)?
@@ -49,7 +51,7 @@ pub(super) fn store_all(
                     step.tally.refused.push(parsed.locate(found, error));
                     continue;
                 }
-                let remarks = step.store(session, &mut titles)?;
+                let remarks = step.store(found, session, &mut titles)?;
                 step.update_marks(session)?;
                 step.tally.warnings.extend(remarks.into_iter().map(|remark| parsed.locate(found, remark)));
             }
@@ -69,6 +71,7 @@ pub(super) fn store_all(
                 }
                 added.extend(tally.imported);
                 report.skipped += tally.skipped;
+                report.updated += tally.updated;
                 report.messages += tally.messages;
                 report.warnings.extend(tally.warnings);
                 misfits.extend(tally.arrivals.misfits);
@@ -121,6 +124,7 @@ fn take_up_to<'a, T>(items: &mut &'a [T], budget: u64, size: impl Fn(&T) -> u64)
 struct Tally {
     imported: Vec<String>,
     skipped: u64,
+    updated: u64,
     messages: u64,
     refused: Vec<Error>,
     warnings: Vec<Error>,
@@ -133,6 +137,7 @@ struct Tally {
 struct Step<'a> {
     writer: &'a Writer,
     transaction: &'a Transaction<'a>,
+    parsed: &'a Parsed,
     writes: MessageWrites<'a>,
     sessions: TableShape,
     messages: TableShape,
@@ -145,11 +150,13 @@ impl<'a> Step<'a> {
     fn new(
         writer: &'a Writer,
         transaction: &'a Transaction<'a>,
+        parsed: &'a Parsed,
         children: &'a HashMap<&'a str, Vec<&'a Found>>,
     ) -> Result<Self> {
         Ok(Self {
             writer,
             transaction,
+            parsed,
             writes: transaction.messages()?,
             sessions: TableShape::of(transaction, "sessions")?,
             messages: TableShape::of(transaction, "messages")?,
@@ -192,7 +199,7 @@ impl<'a> Step<'a> {
     }
 
     /// Returns what the user should know about this session.
-    fn store(&mut self, incoming: &Incoming, titles: &mut TitlesTried) -> Result<Vec<Error>> {
+    fn store(&mut self, found: &Found, incoming: &Incoming, titles: &mut TitlesTried) -> Result<Vec<Error>> {
         let (transaction, id) = (self.transaction, &incoming.id);
         let remark = |text: &str| Error::conflict(text);
         let sql = format!(
@@ -200,16 +207,22 @@ impl<'a> Step<'a> {
             transaction.schema.live()
         );
         if let Some((started_at, live)) = transaction.first(&sql, [id], |row| (row.real(0), row.count(1)))? {
+            if self.parsed.updates {
+                return self.update(found, incoming).map(|()| Vec::new());
+            }
             self.tally.skipped += 1;
-            let incoming_live = incoming.messages.iter().filter(|it| it.integer("active") != Some(0)).count();
-            let differs =
-                started_at.is_some_and(|at| at != incoming.started_at) || live < incoming_live as u64;
+            let is_another = started_at.is_some_and(|at| at != incoming.started_at);
             let skipped = remark(&format!(
                 "{id} is skipped, because the store has a different or shorter session with that id"
             ));
-            return Ok(Vec::from_iter(differs.then(|| {
-                skipped.with_hint("delete that one and import again, or import into another home")
-            })));
+            let hint = if is_another {
+                "delete that one and import again, or import into another home"
+            } else {
+                "--update adds its new turns"
+            };
+            return Ok(Vec::from_iter(
+                (is_another || live < found.messages.live).then(|| skipped.with_hint(hint)),
+            ));
         }
         let mut remarks: Vec<_> = incoming.remarks.iter().map(|text| remark(text)).collect();
         let mut session = incoming.session.clone();
@@ -225,34 +238,54 @@ impl<'a> Step<'a> {
             let sql = "UPDATE sessions SET parent_session_id = ? WHERE id = ? AND started_at = ? AND parent_session_id IS NULL";
             transaction.execute(sql, (id, &child.id, child.started_at))?;
         }
-        self.store_messages(incoming)?;
+        self.store_messages(found, incoming, 0)?;
         self.tally.imported.push(id.clone());
         Ok(remarks)
     }
 
-    fn store_messages(&mut self, incoming: &Incoming) -> Result<()> {
-        let has_flag = self.transaction.schema.has(Feature::InactiveRows);
-        let mut rest = incoming.messages.as_slice();
-        while !rest.is_empty() {
-            let (stride, bytes) =
-                take_up_to(&mut rest, SPEED / 2, |message| message.bytes() + batch_size::ROW_COST);
-            self.check_in(Duration::from_secs(bytes / SPEED))?;
-            let mut rows = Vec::new();
-            for message in stride {
-                // A store that cannot mark them would replay them.
-                if has_flag || message.integer("active") != Some(0) {
-                    self.tally.arrivals.misfits.extend(
-                        self.messages.misfits(message).filter(|name| *name != "active").map(Into::into),
-                    );
-                    rows.push(NewMessage { cells: self.messages.fit(message), at_nul: None });
-                } else {
-                    self.tally.arrivals.misfits.insert("rewound and summarised messages".into());
-                }
+    fn update(&mut self, found: &Found, incoming: &Incoming) -> Result<()> {
+        match Growth::of(self.transaction, self.parsed, found, incoming)? {
+            Growth::None => self.tally.skipped += 1,
+            Growth::Refused(why) => self.tally.refused.push(self.parsed.locate(found, why)),
+            Growth::From(first) => {
+                self.store_messages(found, incoming, first)?;
+                update::take_totals(self.transaction, &self.sessions, incoming)?;
+                self.tally.updated += 1;
             }
-            self.writes.insert_all(&rows)?;
-            self.tally.messages += rows.len() as u64;
         }
         Ok(())
+    }
+
+    /// Those from the place `first` on.
+    fn store_messages(&mut self, found: &Found, incoming: &Incoming, first: u64) -> Result<()> {
+        let (mut stride, mut bytes) = (Vec::new(), 0);
+        self.parsed.each_message(found, incoming, |place, message| {
+            if place >= first {
+                bytes += message.bytes() + batch_size::ROW_COST;
+                stride.push(message);
+            }
+            if bytes >= SPEED / 2 { self.insert(&take(&mut stride), take(&mut bytes)) } else { Ok(()) }
+        })?;
+        self.insert(&stride, bytes)
+    }
+
+    fn insert(&mut self, stride: &[Record], bytes: u64) -> Result<()> {
+        self.check_in(Duration::from_secs(bytes / SPEED))?;
+        let (has_flag, mut rows) = (self.transaction.schema.has(Feature::InactiveRows), Vec::new());
+        for message in stride {
+            // A store that cannot mark them would replay them.
+            if has_flag || is_live(message) {
+                self.tally
+                    .arrivals
+                    .misfits
+                    .extend(self.messages.misfits(message).filter(|name| *name != "active").map(Into::into));
+                rows.push(NewMessage { cells: self.messages.fit(message), at_nul: None });
+            } else {
+                self.tally.arrivals.misfits.insert("rewound and summarised messages".into());
+            }
+        }
+        self.tally.messages += rows.len() as u64;
+        self.writes.insert_all(&rows)
     }
 
     /// Gives up if the user has, or if work that lasts for `expected` would hold up a Hermes for too long.

@@ -40,18 +40,20 @@ impl Chosen {
 pub(super) fn choose(reader: &Reader, which: &Which) -> Result<Chosen> {
     // A name, a pin or a tag may be on a segment that is only kept.
     let reader = if *which == Which::All { reader.clone() } else { reader.with_kept() };
-    reader.read(|db| {
-        let sessions = Sessions::new(db);
-        let (chains, delegates) = match which {
-            Which::All => (everything(&sessions)?, None),
-            Which::Named(names) => (
-                names.iter().map(|name| resolve::chain(&sessions, name)).collect::<Result<_>>()?,
-                Some(Delegates::find(db)?),
-            ),
-            Which::Filtered(filter) => (selection::select(db, filter)?.0, Some(Delegates::find(db)?)),
-        };
-        Chosen::of(db, families(&sessions, chains, delegates.as_ref())?)
-    })
+    reader.read(|db| Chosen::of(db, families_of(db, which)?))
+}
+
+pub(super) fn families_of(db: &ReadTransaction, which: &Which) -> Result<Vec<Vec<String>>> {
+    let sessions = Sessions::new(db);
+    let (chains, delegates) = match which {
+        Which::All => (everything(&sessions)?, None),
+        Which::Named(names) => (
+            names.iter().map(|name| resolve::chain(&sessions, name)).collect::<Result<_>>()?,
+            Some(Delegates::find(db)?),
+        ),
+        Which::Filtered(filter) => (selection::select(db, filter)?.0, Some(Delegates::find(db)?)),
+    };
+    families(&sessions, chains, delegates.as_ref())
 }
 
 pub(super) fn pinned(reader: &Reader) -> Result<Vec<Vec<String>>> {

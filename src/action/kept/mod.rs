@@ -8,6 +8,7 @@ mod digest;
 mod edit;
 mod last_full_keep;
 mod merge;
+mod pull;
 mod restore;
 mod reused_ids;
 mod write;
@@ -21,6 +22,8 @@ pub use choice::Which;
 pub(crate) use copy::{Compare, copy, forget_digests};
 pub(crate) use edit::{branch, revert, set_flag, set_title};
 pub(crate) use merge::ID_STEP;
+pub use pull::Original;
+pub(crate) use pull::{inventory, plan_pull, take_in};
 pub(crate) use restore::{restore, restore_to_go_on};
 pub(crate) use reused_ids::{is_reused, set_aside};
 

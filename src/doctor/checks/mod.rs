@@ -19,6 +19,7 @@ pub(super) mod sample;
 pub(super) mod schema;
 pub(super) mod search;
 pub(super) mod search_words;
+pub(super) mod session_files;
 pub(super) mod space;
 pub(super) mod storage;
 pub(super) mod structure;

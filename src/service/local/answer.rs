@@ -1,7 +1,6 @@
 //! How a Hermes home answers each question.
 
 use std::collections::HashMap;
-use std::path::PathBuf;
 
 use super::{Local, chat, doctor, environment, removal};
 use crate::action::cleanup::{self, both_trashes};
@@ -12,10 +11,11 @@ use crate::model::{Conversation, Filter, Pruning};
 use crate::query::{
     Listing, Naming, activity, contents, expiry, insights, jobs, search, space, tool_uses, tree,
 };
-use crate::service::questions::{Any as Q, AnyAnswer as A, Present, PreviewTags, Search, Step};
+use crate::service::actions::Import;
+use crate::service::questions::{Any as Q, AnyAnswer as A, Outline, Present, PreviewTags, Search, Step};
 use crate::service::{Call, Event};
 use crate::store::{ReadTransaction, Reader};
-use crate::{Error, Result, action, export, maintain, query, turn};
+use crate::{Environment, Error, Result, action, export, maintain, query, turn};
 
 pub(super) fn answer(local: &Local, reader: &Reader, question: Q, call: &mut Call) -> Result<A> {
     let (home, clock) = (reader.home(), &reader.clock);
@@ -42,15 +42,12 @@ pub(super) fn answer(local: &Local, reader: &Reader, question: Q, call: &mut Cal
         Q::Vocabulary(_) => A::Vocabulary(reader.read(|db| search::Vocabulary::default().with_store(db))?),
         Q::Tree(it) => A::Tree(reader.read(|db| tree::family(db, &it.name))?),
         Q::TreeRows(it) => reader.read(|db| tree_rows(db, &it.name))?,
-        Q::Outline(it) => {
-            let mut latest = local.outline.lock();
-            let earlier = (latest.0 == it.segments).then_some(&latest.1);
-            let mut outline = query::outline(reader, &it.segments, it.extent, earlier)?;
-            if let Some(root) = it.segments.first().filter(|_| !outline.is_partial()) {
-                outline.fork = contents::fork(reader, root, outline.entries())?;
-            }
-            *latest = (it.segments, outline);
-            A::Outline(latest.1.entries_alone())
+        Q::Outline(it) => A::Outline(outline(local, reader, it)?),
+        Q::OutlineWithMessages(it) => {
+            let outline = outline(local, reader, it.outline)?;
+            let messages = reader
+                .read(|db| query::messages(db, &outline.entries()[it.at.surroundings(&outline, it.reach)]))?;
+            A::OutlineWithMessages((outline, messages))
         }
         Q::LiveEntries(it) => A::LiveEntries(reader.read(|db| query::live_entries(db, &it.segment))?),
         Q::Messages(it) => A::Messages(reader.read(|db| query::messages(db, &it.entries))?),
@@ -100,6 +97,13 @@ pub(super) fn answer(local: &Local, reader: &Reader, question: Q, call: &mut Cal
             done.stopped = done.stopped.or(reader.kept_fault().filter(|_| reader.has_kept_store()));
             A::Export(done)
         }
+        Q::Inventory(it) => A::Inventory(kept::inventory(store, &it.which, progress)?),
+        Q::Pack(it) => {
+            let output =
+                call.output.as_mut().ok_or_else(|| Error::usage("the bundle needs a place to go"))?;
+            A::Pack(action::bundle::pack(store, &it.families, it.from, output, progress)?)
+        }
+        Q::PlanPull(it) => A::PlanPull(kept::plan_pull(store, it.originals)?),
         Q::PreviewTitle(it) => {
             A::PreviewTitle(reader.read(|db| action::preview_title(db, &it.action.id, &it.action.title))?)
         }
@@ -112,7 +116,9 @@ pub(super) fn answer(local: &Local, reader: &Reader, question: Q, call: &mut Cal
             A::PreviewTags(action::tags::preview_tags(reader, &it.ids, &it.tags, it.is_on)?)
         }
         Q::PlanFlag(it) => plan_flag(reader, it.filter)?,
-        Q::PreviewImport(it) => A::PreviewImport(parse(it.action.files, call)?.preview(store)?),
+        Q::PreviewImport(it) => {
+            A::PreviewImport(parse(it.action, environment(reader), call)?.preview(store)?)
+        }
         Q::PreviewKeep(it) => A::PreviewKeep(kept::preview(store, &it.action.which, progress)?),
         Q::PlanRemoval(it) => A::PlanRemoval(removal::plan(store, it.choice, progress)?),
         Q::Trash(it) if it.names.is_empty() => A::Trash(both_trashes::list(home)?),
@@ -148,6 +154,17 @@ pub(super) fn answer(local: &Local, reader: &Reader, question: Q, call: &mut Cal
         Q::CheckBackup(it) => A::CheckBackup(doctor(reader).check_backup_of_either(&it.file, progress)?),
         Q::CheckOutputPath(it) => A::CheckOutputPath(crate::store::check_output_path(home, &it.path)?),
     })
+}
+
+fn outline(local: &Local, reader: &Reader, it: Outline) -> Result<query::Outline> {
+    let mut latest = local.outline.lock();
+    let earlier = (latest.0 == it.segments).then_some(&latest.1);
+    let mut outline = query::outline(reader, &it.segments, it.extent, earlier)?;
+    if let Some(root) = it.segments.first().filter(|_| !outline.is_partial()) {
+        outline.fork = contents::fork(reader, root, outline.entries())?;
+    }
+    *latest = (it.segments, outline);
+    Ok(latest.1.entries_alone())
 }
 
 fn search(
@@ -204,11 +221,21 @@ fn plan_flag(reader: &Reader, filter: Filter) -> Result<A> {
     Ok(A::PlanFlag((query::list_all(reader, &filter.into(), None)?, open, pinned)))
 }
 
-pub(super) fn parse(files: Vec<Option<PathBuf>>, call: &mut Call) -> Result<Parsed> {
+pub(in crate::service) fn parse(
+    Import { mut files, agent, update }: Import,
+    environment: &Environment,
+    call: &mut Call,
+) -> Result<Parsed> {
+    if let Some(agent) = agent.filter(|_| files.is_empty()) {
+        files.extend(agent.folders(environment)?.into_iter().map(Some));
+    }
     let mut stream = || {
         let bytes = call.input.take().unwrap_or_else(|| Box::new(std::io::empty()));
         Input::Stream { name: "standard input".into(), bytes }
     };
     let inputs = files.into_iter().map(|file| file.map_or_else(&mut stream, Input::File)).collect();
-    Parsed::read(inputs, &call.cancel, &mut |step| (call.tell)(Event::Progress(step)))
+    let mut parsed =
+        Parsed::read_of(agent, inputs, &call.cancel, &mut |step| (call.tell)(Event::Progress(step)))?;
+    parsed.updates = update;
+    Ok(parsed)
 }

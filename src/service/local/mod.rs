@@ -17,6 +17,7 @@ use crate::query::search::Search;
 use crate::store::{Reader, Writer};
 use crate::{Clock, Environment, Home, Result, WaitPolicy};
 
+pub(super) use self::answer::parse as parse_import;
 pub use self::chat::{Chat, Prepared};
 pub use self::removal::{Choice, Removing};
 
@@ -29,6 +30,10 @@ pub struct Catalog(Reader);
 impl Catalog {
     pub(super) fn new(home: Home, wait: std::time::Duration, clock: Clock) -> Self {
         Self(Reader::new(home, WaitPolicy { wait, ..WaitPolicy::default() }).with_clock(clock))
+    }
+
+    pub(super) fn reader(&self) -> &Reader {
+        &self.0
     }
 
     pub fn current(&self) -> Source {
@@ -64,7 +69,8 @@ impl Catalog {
             false => (home.profile().to_owned(), vec![Browse, Change, Chat, Maintain], None),
         };
         let (id, hermes) = (SourceId::of(&home), home.hermes_command(""));
-        let about = About { id, name, capabilities, limit, home: home.path().to_owned(), store, hermes };
+        let about =
+            About { id, name, host: None, capabilities, limit, home: home.path().to_owned(), store, hermes };
         Source::new(Local {
             about,
             reader: self.0.of_home(home).with_kept(),

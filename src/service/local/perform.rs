@@ -12,7 +12,7 @@ use crate::service::actions::{Any as Action, AnyAnswer as A};
 use crate::service::{Call, Event, actions};
 use crate::store::{JournalMode, Writer};
 use crate::turn::Target;
-use crate::{OnPath, Result, action, maintain, query, store, turn};
+use crate::{Error, OnPath, Result, action, maintain, query, store, turn};
 
 /// Pinned conversations get their kept copies before Hermes starts, since it may prune, and after any other change.
 pub(super) fn perform(writer: &Writer, action: Action, call: &mut Call) -> Result<A> {
@@ -79,11 +79,15 @@ fn carry_out(writer: &Writer, action: Action, call: &mut Call) -> Result<A> {
         Action::Settle(it) => A::Settle(removal::settle(writer, &it.choice, progress)?),
         Action::Remove(it) => A::Remove(both_copies::remove(writer, &it.plan, it.disposal, progress)?),
         Action::Move(it) => A::Move(removal::move_to(writer, &it.plan, &it.to, progress)?),
+        Action::Unpack(it) => {
+            let input = call.input.take().ok_or_else(|| Error::usage("no bundle was sent"))?;
+            A::Unpack(action::bundle::unpack(writer, &it.packed, input, &it.originals, progress)?)
+        }
         Action::ExportAndDelete(it) => A::ExportAndDelete(removal::export_and_delete(writer, it, progress)?),
         Action::Undo(it) => A::Undo(both_trashes::undo(writer, it.name.as_deref(), progress)?),
         Action::EmptyTrash(it) => A::EmptyTrash(both_trashes::empty(writer, &it.ids, progress)?),
         Action::Import(it) => {
-            let parsed = answer::parse(it.files, call)?;
+            let parsed = answer::parse(it, environment, call)?;
             A::Import(import::import(writer, &parsed, &mut |step| (call.tell)(Event::Progress(step)))?)
         }
         Action::Keep(it) => A::Keep(kept::keep(writer, &it.which, progress)?),

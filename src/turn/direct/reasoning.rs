@@ -156,7 +156,8 @@ impl Replay {
             ["custom", "openrouter", "kilocode", "ai-gateway", "ollama-cloud", "lmstudio", "upstage"]
                 .contains(&provider)
                 && !at(&["fireworks.ai", "novita.ai", "tokenhub.tencentmaas.com"])
-                || super::connection::is_loopback(url);
+                || super::connection::is_loopback(url)
+                    && !["novita", "tencent-tokenhub", "minimax", "minimax-cn"].contains(&provider);
         let is_required = is_asked_for
             || ["kimi-coding", "kimi-coding-cn", "deepseek", "xiaomi"].contains(&provider)
             || ["deepseek", "mimo"].iter().any(|it| model.to_lowercase().contains(it))

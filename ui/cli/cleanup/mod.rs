@@ -7,8 +7,6 @@ mod remove;
 mod space;
 mod trash;
 
-use std::path::PathBuf;
-
 use petasos::{Error, Result};
 
 use super::{Context, Exit, examples, report};
@@ -47,14 +45,10 @@ pub enum Command {
     /// Write conversations as JSONL, Markdown, Quarto, HTML or a trace
     #[command(after_help = examples::EXPORT)]
     Export(Box<export::ExportArgs>),
-    /// Add the sessions of JSONL exports, skipping those that are there
+    /// Add conversations from exports, Hermes' session files, Claude Code or Codex
     #[command(after_help = examples::IMPORT)]
-    Import {
-        /// An export, a file from Hermes' sessions folder, a trace, a folder of those, or - for standard input
-        #[arg(required = true, value_name = "FILE")]
-        files: Vec<PathBuf>,
-    },
-    /// Move conversations to another profile
+    Import(import::ImportArgs),
+    /// Move conversations to another profile or machine
     #[command(after_help = examples::MOVE)]
     Move(move_to::MoveArgs),
 }
@@ -70,7 +64,7 @@ impl Command {
             Self::Trash { command } => trash::run(context, command),
             Self::Optimize { force } => space::optimize(context, force),
             Self::Export(args) => export::export(context, &args),
-            Self::Import { files } => import::import(context, files),
+            Self::Import(args) => import::import(context, args),
             Self::Move(args) => move_to::run(context, &args),
         }
     }

@@ -1,10 +1,12 @@
 //! Claude Code's layout, which a trace has too: a line for each message, or for each block of one.
 
-use std::collections::{BTreeMap, HashMap};
+use std::collections::HashMap;
+use std::io;
 
-use serde_json::{Value, json};
+use serde_json::Value;
 
-use super::with_tool_names;
+use super::turns::{Turns, text_of};
+use super::{FormatReader, Records};
 
 const TOKENS: [(&str, &str); 4] = [
     ("input_tokens", "input_tokens"),
@@ -12,101 +14,112 @@ const TOKENS: [(&str, &str); 4] = [
     ("cache_read_tokens", "cache_read_input_tokens"),
     ("cache_write_tokens", "cache_creation_input_tokens"),
 ];
+/// How the texts begin that Claude Code writes in the user's name.
+const ADDED: [&str; 3] = ["<system-reminder>", "<local-command-", "<ide_"];
 
 #[derive(Default)]
-struct Session {
-    record: Value,
-    messages: Vec<Value>,
-    /// By the id of a reply, its place among the messages and its usage, which each of its lines repeats.
-    replies: HashMap<String, (usize, Value)>,
+pub(super) struct History {
+    session: Value,
+    turns: Turns,
+    /// By the id of a reply. Each of its lines repeats them.
+    tokens: HashMap<String, [i64; TOKENS.len()]>,
+    /// The place of the prompt that follows each line. A second one there means that the first was taken back.
+    prompts: HashMap<String, usize>,
+    /// A slash command with its time. It is a prompt only if the model answers it.
+    command: Option<(String, Value)>,
 }
 
-/// The lines of subagents are left out.
-pub(super) fn sessions(lines: Vec<Value>) -> Vec<Value> {
-    let mut sessions = BTreeMap::<String, Session>::new();
-    for line in lines.iter().filter(|line| line["isSidechain"] != true) {
-        if let Some(id) = line["sessionId"].as_str() {
-            sessions.entry(id.into()).or_default().take(line);
-        }
-    }
-    sessions.into_iter().filter(|(_, it)| !it.messages.is_empty()).map(|(id, it)| it.finish(id)).collect()
-}
-
-impl Session {
-    fn take(&mut self, line: &Value) {
-        let (message, at) = (&line["message"], &line["timestamp"]);
-        let source =
-            line["version"].as_str().map(|it| if it == "hermes-agent" { "import" } else { "claude-code" });
-        let facts = [
-            ("cwd", &line["cwd"]),
-            ("git_branch", &line["gitBranch"]),
-            ("title", &line["customTitle"]),
-            ("model", &message["model"]),
-            ("source", &source.into()),
-        ];
-        for (column, value) in facts
-            .into_iter()
-            .filter(|(_, it)| it.as_str().is_some_and(|it| !["", "unknown", "<synthetic>"].contains(&it)))
+impl FormatReader for History {
+    fn take(&mut self, line: Value, records: &mut Records) -> io::Result<()> {
+        let is_trace = line["version"] == "hermes-agent";
+        // Every turn is kept, so the summary of a compaction would only repeat them. A trace marks Hermes' notices as meta.
+        if line["isSidechain"] == true
+            || line["isCompactSummary"] == true
+            || line["isMeta"] == true && !is_trace
         {
-            self.record[column] = value.clone();
+            return Ok(());
         }
-        let blocks = |kind: &'static str| {
-            message["content"].as_array().into_iter().flatten().filter(move |it| it["type"] == kind)
-        };
-        let text = text_of(&message["content"]);
+        if is_trace && line["sessionId"] != self.session["id"] {
+            self.finish(records)?;
+        }
+        self.note_facts(&line, is_trace);
+        let (content, at) = (&line["message"]["content"], &line["timestamp"]);
+        let blocks = content.as_array().into_iter().flatten();
         if line["type"] == "user" {
-            let result = |block: &Value| json!({"role": "tool", "tool_call_id": block["tool_use_id"], "content": text_of(&block["content"]), "timestamp": at});
-            self.messages.extend(blocks("tool_result").map(result));
-            // Claude Code marks its own additions so, and a trace Hermes' notices and summaries.
-            let is_boilerplate = line["isMeta"] == true && source == Some("claude-code");
-            self.messages.extend(
-                (!text.is_empty() && !is_boilerplate)
-                    .then(|| json!({"role": "user", "content": text, "timestamp": at})),
-            );
-        } else if line["type"] == "assistant" {
-            let id = message["id"].as_str().map_or_else(|| self.messages.len().to_string(), Into::into);
-            let (place, usage) = self.replies.entry(id).or_insert((self.messages.len(), Value::Null));
-            *usage = message["usage"].clone();
-            if *place == self.messages.len() {
-                self.messages.push(json!({"role": "assistant", "content": "", "timestamp": at}));
+            for block in blocks.filter(|block| block["type"] == "tool_result") {
+                self.turns.result(&block["tool_use_id"], text_of(&block["content"], |_| false), at);
             }
-            let reply = &mut self.messages[*place];
-            append(&mut reply["content"], &text);
-            blocks("thinking").for_each(|block| {
-                append(&mut reply["reasoning"], block["thinking"].as_str().unwrap_or_default())
-            });
-            for block in blocks("tool_use") {
-                let call = json!({"id": block["id"], "type": "function", "function": {"name": block["name"], "arguments": block["input"].to_string()}});
-                match &mut reply["tool_calls"] {
-                    Value::Array(calls) => calls.push(call),
-                    none => *none = json!([call]),
+            let text =
+                text_of(content, |text| !is_trace && ADDED.iter().any(|start| text.starts_with(start)));
+            self.command = slash_command(&text).map(|command| (command, at.clone()));
+            if self.command.is_none() && !text.is_empty() {
+                let parent = line["parentUuid"].as_str();
+                if let Some(earlier) = parent.and_then(|it| self.prompts.get(it)) {
+                    self.turns.rewind_to(*earlier, records)?;
+                }
+                let place = self.turns.prompt(&text, at, records)?;
+                self.prompts.extend(parent.map(|it| (it.to_owned(), place)));
+            }
+        } else if line["type"] == "assistant" {
+            self.command.take().map(|(text, at)| self.turns.prompt(&text, &at, records)).transpose()?;
+            self.turns.say("content", &text_of(content, |_| false), at, records)?;
+            for block in blocks {
+                self.turns.say("reasoning", block["thinking"].as_str().unwrap_or_default(), at, records)?;
+                if block["type"] == "tool_use" {
+                    self.turns.call(
+                        (&block["id"], &block["name"], block["input"].to_string()),
+                        at,
+                        records,
+                    )?;
                 }
             }
+            let counts = TOKENS.map(|(_, key)| line["message"]["usage"][key].as_i64().unwrap_or(0));
+            self.tokens.insert(line["message"]["id"].to_string(), counts);
         }
+        Ok(())
     }
 
-    fn finish(mut self, id: String) -> Value {
-        for (column, key) in TOKENS {
-            let counts = self.replies.values().filter_map(|(_, usage)| usage[key].as_i64());
-            self.record[column] = counts.fold(0, i64::saturating_add).into();
+    fn finish(&mut self, records: &mut Records) -> io::Result<()> {
+        let Self { mut session, mut turns, tokens, .. } = std::mem::take(self);
+        for (kind, (column, _)) in TOKENS.into_iter().enumerate() {
+            session[column] = tokens.values().map(|counts| counts[kind]).fold(0, i64::saturating_add).into();
         }
-        (self.record["id"], self.record["messages"]) = (id.into(), self.messages.into());
-        with_tool_names(self.record)
+        turns.end(session, records)
     }
 }
 
-fn append(text: &mut Value, more: &str) {
-    match text.as_str().filter(|it| !it.is_empty()) {
-        _ if more.is_empty() => {}
-        Some(earlier) => *text = format!("{earlier}\n\n{more}").into(),
-        None => *text = more.into(),
+impl History {
+    fn note_facts(&mut self, line: &Value, is_trace: bool) {
+        let source = line["version"].as_str().map(|_| if is_trace { "import" } else { "claude-code" }).into();
+        let title = if self.session["title"].is_null() && line["customTitle"].is_null() {
+            "aiTitle"
+        } else {
+            "customTitle"
+        };
+        let facts = [
+            ("id", &line["sessionId"]),
+            ("source", &source),
+            ("title", &line[title]),
+            ("cwd", &line["cwd"]),
+            ("git_branch", &line["gitBranch"]),
+            ("model", &line["message"]["model"]),
+            ("estimated_cost_usd", &line["totalCostUSD"]),
+        ];
+        for (column, value) in facts {
+            if value.is_number()
+                || value.as_str().is_some_and(|it| !["", "unknown", "<synthetic>"].contains(&it))
+            {
+                self.session[column] = value.clone();
+            }
+        }
     }
 }
 
-fn text_of(content: &Value) -> String {
-    let Some(blocks) = content.as_array() else { return content.as_str().unwrap_or_default().into() };
-    let texts = blocks.iter().filter_map(|block| {
-        if block["type"] == "image" { Some("[image omitted]") } else { block["text"].as_str() }
-    });
-    texts.collect::<Vec<_>>().join("\n")
+/// As it was typed, if `text` is the record of one.
+fn slash_command(text: &str) -> Option<String> {
+    let within = |tag| {
+        text.split_once(&format!("<{tag}>"))?.1.split_once(&format!("</{tag}>")).map(|(inner, _)| inner)
+    };
+    let name = within("command-name").filter(|_| text.starts_with("<command-"))?;
+    Some(format!("{name} {}", within("command-args").unwrap_or_default()).trim().to_owned())
 }

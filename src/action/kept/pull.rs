@@ -1,0 +1,138 @@
+//! Keeping the conversations of another machine. Only those that have changed since the last time are sent.
+
+use serde::{Deserialize, Serialize};
+
+use super::digest::Layout;
+use super::{Compare, Kept, Which, choice, copy, is_reused};
+use crate::model::time;
+use crate::store::kept_schema::COPIES;
+use crate::store::{Cells, Part, ReadTransaction, Reader, Writer};
+use crate::{Error, OnProgress, Progress, Result};
+
+const FAMILIES_PER_READ: usize = 128;
+
+/// A conversation on the machine that has it.
+#[derive(Clone, Debug, Serialize, Deserialize)]
+pub struct Original {
+    sessions: Vec<Session>,
+    pub(crate) bytes: u64,
+    /// It has no copy yet.
+    pub(crate) is_new: bool,
+}
+
+#[derive(Clone, Debug, Serialize, Deserialize)]
+struct Session {
+    id: String,
+    started_at: Option<f64>,
+    digest: i64,
+}
+
+impl Original {
+    pub(crate) fn ids(&self) -> Vec<String> {
+        self.sessions.iter().map(|it| it.id.clone()).collect()
+    }
+}
+
+fn start_of(db: &ReadTransaction, id: &str) -> Result<Option<Option<f64>>> {
+    db.first("SELECT started_at FROM sessions WHERE id = ?", [id], |row| row.real(0).or(Some(0.0)))
+}
+
+/// Those that are only kept there are among them.
+pub(crate) fn inventory(reader: &Reader, which: &Which, progress: OnProgress) -> Result<Vec<Original>> {
+    let both = reader.with_kept();
+    let (families, mut all) = (both.read(|db| choice::families_of(db, which))?, Vec::new());
+    let (layout, kept_layout) =
+        (Layout::read(reader)?, reader.has_kept_store().then(|| Layout::read(&reader.kept())).transpose()?);
+    for some in families.chunks(FAMILIES_PER_READ) {
+        progress(Progress::of("looking for changes", all.len() as u64, families.len() as u64));
+        let original = |db: &ReadTransaction, family: &[String]| {
+            let mut original = Original { sessions: Vec::new(), bytes: 0, is_new: true };
+            for id in family {
+                let part = db.part_with(id)?;
+                let layout = kept_layout.as_ref().filter(|_| part == Part::Kept).unwrap_or(&layout);
+                if let Some(digest) = layout.digest(db.part(part)?, id)? {
+                    original.bytes += digest.bytes;
+                    original.sessions.push(Session {
+                        id: id.clone(),
+                        started_at: start_of(db.part(part)?, id)?.flatten(),
+                        digest: digest.whole,
+                    });
+                }
+            }
+            Ok(original)
+        };
+        all.extend(
+            both.read(|db| some.iter().map(|family| original(db, family)).collect::<Result<Vec<_>>>())?,
+        );
+    }
+    Ok(all)
+}
+
+pub(crate) fn plan_pull(reader: &Reader, originals: Vec<Original>) -> Result<(Vec<Original>, Kept)> {
+    reader.with_kept().read(|db| {
+        let (mut wanted, mut done) = (Vec::new(), Kept::default());
+        'originals: for original in &originals {
+            let (mut is_new, mut has_changed) = (true, false);
+            for Session { id, started_at, digest } in &original.sessions {
+                let holder = db.holding(id)?;
+                match start_of(holder, id)? {
+                    None => has_changed = true,
+                    Some(own) if !time::is_same(own, *started_at) => {
+                        done.warnings.push(another_session(id));
+                        continue 'originals;
+                    }
+                    // It has been resumed or moved here, and a copy must follow this machine's Hermes.
+                    Some(_) if db.has_session(id)? => {
+                        done.unchanged += 1;
+                        continue 'originals;
+                    }
+                    Some(_) => {
+                        is_new = false;
+                        has_changed |= !holder.exists(
+                            &format!("SELECT 1 FROM {COPIES} WHERE session_id = ? AND digest = ?"),
+                            (id, digest),
+                        )?;
+                    }
+                }
+            }
+            *match (has_changed, is_new) {
+                (false, _) => &mut done.unchanged,
+                (true, true) => &mut done.added,
+                (true, false) => &mut done.updated,
+            } += 1;
+            wanted.extend(has_changed.then(|| Original { is_new, ..original.clone() }));
+        }
+        Ok((wanted, done))
+    })
+}
+
+fn another_session(id: &str) -> Error {
+    Error::conflict(format!("{id} was not kept"))
+        .because("the profile that was to get it has another session with that id")
+        .with_hint("keep that machine's history in a profile of its own")
+}
+
+/// Copies a bundle into the kept store, and notes the digests by which the next pull tells what has changed.
+pub(crate) fn take_in(
+    bundle: &Reader,
+    to: &Writer,
+    families: &[Vec<String>],
+    originals: &[Original],
+    progress: OnProgress,
+) -> Result<()> {
+    bundle.read(|theirs| {
+        to.reader().with_kept().read(|ours| {
+            families.iter().flatten().try_for_each(|id| {
+                if is_reused(theirs, ours.holding(id)?, id)? { Err(another_session(id)) } else { Ok(()) }
+            })
+        })
+    })?;
+    copy(bundle, &to.kept(), families, Compare::Rows, progress)?.require_all()?;
+    let note = format!("UPDATE {COPIES} SET digest = ?, quick_digest = NULL WHERE session_id = ?");
+    to.kept().transaction(|kept| {
+        originals
+            .iter()
+            .flat_map(|it| &it.sessions)
+            .try_for_each(|it| kept.execute(&note, (it.digest, &it.id)).map(drop))
+    })
+}

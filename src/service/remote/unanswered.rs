@@ -1,0 +1,115 @@
+//! Actions whose link broke before their answer came. Each is noted on this machine until its host has told the outcome.
+
+use std::fs;
+use std::path::PathBuf;
+use std::thread;
+use std::time::Duration;
+
+use serde::de::IgnoredAny;
+use serde::{Deserialize, Serialize};
+use serde_json::value::RawValue;
+
+use super::Host;
+use super::link::Link;
+use super::protocol::{Token, Work};
+use super::receipts::KEPT_FOR;
+use super::source::exchange;
+use crate::model::SourceId;
+use crate::service::{Call, Event, decode};
+use crate::{Cancel, Error, ErrorKind, Result, files, versioned};
+
+const VERSION: u32 = 1;
+const LOOK_INTERVAL: Duration = Duration::from_millis(200);
+
+#[derive(Serialize, Deserialize)]
+struct Note {
+    version: u32,
+    host: String,
+    token: Token,
+    operation: String,
+    at: f64,
+}
+
+fn folder(host: &Host) -> PathBuf {
+    host.0.state.join("unanswered")
+}
+
+/// `None` while the action still runs.
+fn outcome(link: &Link, token: &Token, cancel: &Cancel) -> Result<Option<Box<RawValue>>> {
+    let work = Work::Outcome { token: token.clone() };
+    decode(
+        exchange(link, &SourceId::default(), work, &mut Call::new(cancel.clone(), drop), None)
+            .map_err(|it| it.error)?
+            .get(),
+    )?
+}
+
+/// Connects again, and waits for the answer that the action has left there.
+pub(super) fn recover(
+    host: &Host,
+    token: Token,
+    operation: &str,
+    broken: Error,
+    call: &mut Call,
+) -> Result<Box<RawValue>> {
+    let unknown = broken
+        .context(format!("the link to {} broke during an action, so its outcome is unknown", host.name()));
+    (call.tell)(Event::Warning(unknown.clone().with_hint("petasos connects again to find out")));
+    let path = folder(host).join(token.as_str());
+    let note = Note {
+        version: VERSION,
+        host: host.name().into(),
+        token,
+        operation: operation.into(),
+        at: host.0.local.clock.now(),
+    };
+    let noted = files::make_private_folder(&folder(host)).and_then(|()| versioned::write(&path, &note));
+    let answer = host.link(&call.cancel).and_then(|link| {
+        loop {
+            match outcome(&link, &note.token, &call.cancel)? {
+                Some(answer) => return Ok(answer),
+                None => thread::sleep(LOOK_INTERVAL),
+            }
+        }
+    });
+    let hint = if noted.is_ok() {
+        "do not repeat it yet: petasos tells how it ended when it next reaches that host"
+    } else {
+        "look there before you repeat it"
+    };
+    answer
+        .inspect(|_| _ = fs::remove_file(&path))
+        .map_err(|_| unknown.of_kind(ErrorKind::Incomplete).with_hint(hint))
+}
+
+/// Adds to the host's news how each of its noted actions has ended.
+pub(super) fn find_out(host: &Host, link: &Link, cancel: &Cancel) {
+    for path in fs::read_dir(folder(host)).into_iter().flatten().flatten().map(|file| file.path()) {
+        let note =
+            fs::read(&path).ok().and_then(|bytes| versioned::parse::<Note>(&path, &bytes, VERSION, "").ok());
+        let Some(note) = note.filter(|note| note.host == host.name()) else { continue };
+        let clock = &host.0.local.clock;
+        let news = |what: &str| {
+            let at = clock.local(note.at).strftime("%-d %b %H:%M").to_string();
+            Error::new(
+                ErrorKind::Incomplete,
+                format!("the action {} of {at}, whose link to {} broke, {what}", note.operation, host.name()),
+            )
+        };
+        let (told, is_over) = match outcome(link, &note.token, cancel)
+            .map(|it| it.map(|answer| decode::<Result<IgnoredAny>>(answer.get())))
+        {
+            Err(_) => continue,
+            Ok(None) => (news("is still running"), false),
+            _ if clock.now() - note.at > KEPT_FOR.as_secs_f64() => {
+                (news("is too long ago for its outcome to be known"), true)
+            }
+            Ok(Some(Ok(Ok(_)))) => (news("was carried out"), true),
+            Ok(Some(Ok(Err(error)) | Err(error))) => (news("did not succeed").because(error), true),
+        };
+        let mut all = host.0.news.lock();
+        all.retain(|earlier| *earlier != news("is still running"));
+        all.push(told);
+        let _ = is_over && fs::remove_file(&path).is_ok();
+    }
+}

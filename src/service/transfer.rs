@@ -1,0 +1,162 @@
+//! Work between two sources that may be on different machines: a move, and a keep of another machine's conversations.
+
+use std::fs::File;
+use std::io::{self, Seek, Write};
+use std::time::Duration;
+
+use super::{Call, Choice, Event, Removing, Service, Source, actions, questions};
+use crate::action::bundle::Packing;
+use crate::action::cleanup::{Disposal, Plan, Reach, Removal};
+use crate::action::kept::{Kept, Original, Which};
+use crate::{Error, NextStep, Progress, Result, files};
+
+/// About this much of a pull is sent and stored at a time, so one that is stopped loses little.
+const BATCH_BYTES: u64 = 16 << 20;
+const SPARE_BYTES: u64 = 64 << 20;
+
+impl Service {
+    /// A dry run changes nothing, and any other first finishes interrupted work.
+    pub fn plan_move(
+        &self,
+        from: &Source,
+        names: Vec<String>,
+        to: &Source,
+        is_dry_run: bool,
+        call: &mut Call,
+    ) -> Result<Plan> {
+        to.backend(<actions::Unpack as actions::Action>::NEEDS)?;
+        let choice = match from.host == to.host {
+            true => Choice::Move { names, to: to.id.clone() },
+            false => Choice::Delete { names, reach: Reach::Conversation, wait: Duration::ZERO, force: false },
+        };
+        let plan = if is_dry_run {
+            from.ask(questions::PlanRemoval { choice }, call)
+        } else {
+            self.plan_removal(from, choice, call)
+        }?;
+        Removing::Move.refusal(&plan.spared).map_or(Ok(plan), Err)
+    }
+
+    /// The originals go to the trash only once `to` has checked its copies. A move that was cut short can be run again.
+    pub fn move_to(&self, from: &Source, plan: Plan, to: &Source, call: &mut Call) -> Result<Removal> {
+        if from.host == to.host {
+            return self.act(from, actions::Move { plan, to: to.id.clone() }, call);
+        }
+        let (families, mut warnings): (Vec<_>, _) =
+            (plan.doomed.iter().map(|it| it.sessions.clone()).collect(), Vec::new());
+        for packing in [Packing::Store, Packing::Kept] {
+            let copied = self.copy(from, families.clone(), packing, to, Vec::new(), call);
+            warnings.extend(copied.map_err(|error| {
+                error.after_a_change("the move has stopped, and the originals stay where they are")
+            })?);
+        }
+        let mut removal =
+            self.act(from, actions::Remove { plan, disposal: Disposal::InTrash }, call).map_err(|error| {
+                error.after_a_change(format!(
+                    "{} has a checked copy, but removing the originals did not go well",
+                    to.in_words()
+                ))
+            })?;
+        removal.warnings.extend(warnings);
+        Ok(Removal {
+            stopped: removal.stopped.clone().or(Removing::Original.refusal(&removal.spared)),
+            ..removal
+        })
+    }
+
+    /// Keeps copies of conversations of `from` in the kept store of `to`. It only reads `from`.
+    pub fn pull(
+        &self,
+        from: &Source,
+        which: Which,
+        to: &Source,
+        is_dry_run: bool,
+        call: &mut Call,
+    ) -> Result<Kept> {
+        let (wanted, planned) =
+            to.ask(questions::PlanPull { originals: from.ask(questions::Inventory { which }, call)? }, call)?;
+        if is_dry_run {
+            return Ok(planned);
+        }
+        let (mut done, mut rest) = (Kept { added: 0, updated: 0, ..planned }, wanted.as_slice());
+        while !rest.is_empty() {
+            let mut bytes = 0_u64;
+            let count = rest
+                .iter()
+                .take_while(|it| {
+                    let fits = bytes < BATCH_BYTES;
+                    bytes = bytes.saturating_add(it.bytes);
+                    fits
+                })
+                .count();
+            let batch = rest.split_off(..count).unwrap_or_default();
+            (call.tell)(Event::Progress(Progress::of(
+                "keeping conversations",
+                done.added + done.updated,
+                wanted.len() as u64,
+            )));
+            let tell = &mut call.tell;
+            let quiet = &mut Call::new(call.cancel.clone(), |event| {
+                Some(event).filter(|it| !matches!(it, Event::Progress(_))).into_iter().for_each(&mut *tell)
+            });
+            match self.copy(
+                from,
+                batch.iter().map(Original::ids).collect(),
+                Packing::Either,
+                to,
+                batch.to_vec(),
+                quiet,
+            ) {
+                Ok(_) => batch
+                    .iter()
+                    .for_each(|it| *if it.is_new { &mut done.added } else { &mut done.updated } += 1),
+                Err(error) if done.added + done.updated == 0 => return Err(error),
+                Err(error) => return Ok(Kept { stopped: Some(error), ..done }),
+            }
+        }
+        Ok(done)
+    }
+
+    fn copy(
+        &self,
+        from: &Source,
+        families: Vec<Vec<String>>,
+        packing: Packing,
+        to: &Source,
+        originals: Vec<Original>,
+        call: &mut Call,
+    ) -> Result<Vec<Error>> {
+        let failure = |error| Error::io("cannot write a temporary file", &error);
+        let (mut spool, asked) = (Spool(tempfile::tempfile().map_err(failure)?), families.concat());
+        let packed = from.ask(
+            questions::Pack { families, from: packing },
+            &mut Call { output: Some(&mut spool), ..Call::new(call.cancel.clone(), &mut call.tell) },
+        )?;
+        if packed.families.is_empty() {
+            return Ok(Vec::new());
+        } else if !packed.families.iter().flatten().all(|id| asked.contains(id)) {
+            return Err(from.wrong_answer());
+        }
+        spool.0.rewind().map_err(failure)?;
+        self.act(
+            to,
+            actions::Unpack { packed, originals },
+            &mut Call { input: Some(Box::new(spool.0)), ..Call::new(call.cancel.clone(), &mut call.tell) },
+        )
+    }
+}
+
+/// A host that sends without end must not fill the disk.
+struct Spool(File);
+
+impl Write for Spool {
+    fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        files::require_room(&std::env::temp_dir(), SPARE_BYTES, "for the copy", NextStep::FreeSpace)
+            .map_err(io::Error::other)?;
+        self.0.write(bytes)
+    }
+
+    fn flush(&mut self) -> io::Result<()> {
+        self.0.flush()
+    }
+}
