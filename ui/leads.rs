@@ -33,7 +33,7 @@ pub fn sentences(
         let total = sources.ask(question, call).map_or(0, |found| found.answer.total);
         (total > 0).then(|| counted(total as u64, "conversation"))
     };
-    let names: Vec<_> = searched.iter().map(|source| source.name.as_str()).collect();
+    let names: Vec<_> = searched.iter().map(|source| source.place()).collect();
     let mut said = vec![format!(
         "The search covered the titles and messages of the {} {}{}.",
         if names.len() == 1 { "profile" } else { "profiles" },
@@ -51,9 +51,10 @@ pub fn sentences(
     }
     for other in all.iter().filter(|source| searched.iter().all(|it| it.id != source.id)) {
         let found = count(Sources(vec![other.clone()]), query.clone());
-        said.extend(found.map(|found| {
-            format!("It finds {found} in the profile {}; {}.", other.name, remedies.all_profiles)
-        }));
+        said.extend(
+            found
+                .map(|found| format!("It finds {found} in {}; {}.", other.in_words(), remedies.all_profiles)),
+        );
     }
     said
 }

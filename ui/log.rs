@@ -12,9 +12,13 @@ const FILES_KEPT: usize = 7;
 /// Once the files together are this large, the oldest make room.
 const MOST_BYTES: u64 = 4 << 20;
 
-pub fn folder() -> Option<PathBuf> {
+pub fn state_folder() -> Option<PathBuf> {
     let folders = directories::ProjectDirs::from("", "", "petasos")?;
-    Some(folders.state_dir().unwrap_or(folders.data_local_dir()).join("logs"))
+    Some(folders.state_dir().unwrap_or(folders.data_local_dir()).to_owned())
+}
+
+pub fn folder() -> Option<PathBuf> {
+    Some(state_folder()?.join("logs"))
 }
 
 pub fn start() {

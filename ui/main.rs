@@ -4,6 +4,7 @@ mod cli;
 mod commands;
 mod desktop;
 mod format;
+mod hosts;
 mod leads;
 mod log;
 mod platform;

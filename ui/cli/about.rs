@@ -1,10 +1,11 @@
-//! The commands about petasos itself. They need no Hermes home.
+//! The commands about petasos itself. None starts by opening a Hermes home.
 
 use clap::Subcommand;
-use petasos::{Cancel, Environment, Result};
+use petasos::{Cancel, Environment, Error, Result};
 
 use super::args::Global;
 use super::completion::CompletionsArgs;
+use super::remote::ServeArgs;
 use super::settings::SettingsArgs;
 use super::{Exit, examples, man, output};
 
@@ -17,6 +18,9 @@ pub enum Command {
     /// Print a script with which a shell completes commands, titles and profiles
     #[command(after_help = examples::COMPLETIONS)]
     Completions(CompletionsArgs),
+    /// Answer a petasos on another machine, which starts this through ssh
+    #[command(after_help = examples::SERVE)]
+    Serve(ServeArgs),
     /// Print the manual page, as roff
     #[command(after_help = examples::MAN)]
     Man,
@@ -24,9 +28,14 @@ pub enum Command {
 
 impl Command {
     pub fn run(self, options: &Global, environment: &Environment, cancel: Cancel) -> Result<Exit> {
+        if options.names_hosts() && matches!(self, Self::Settings(_)) {
+            return Err(Error::usage("settings is about this machine alone")
+                .with_hint("leave out the host, or run petasos there"));
+        }
         match self {
             Self::Settings(args) => args.run(options, environment),
             Self::Completions(args) => args.run(options, environment, cancel),
+            Self::Serve(args) => args.run(options, environment, cancel),
             Self::Man => output::document(&man::page(), options.json).map(|()| Exit::DONE),
         }
     }

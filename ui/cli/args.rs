@@ -33,6 +33,12 @@ pub struct Global {
     /// Use every profile at once
     #[arg(short = 'A', long, global = true)]
     pub all_profiles: bool,
+    /// Work on this machine through ssh: a host of the settings, any destination of ssh, or local; repeatable
+    #[arg(long, global = true, value_name = "NAME", conflicts_with_all = ["store", "demo"])]
+    pub host: Vec<String>,
+    /// Use this machine and every host of the settings at once
+    #[arg(long, global = true, conflicts_with_all = ["store", "demo"])]
+    pub all_hosts: bool,
     /// Read this backup in place of the store; nothing can be changed in it
     #[arg(long, global = true, value_name = "FILE", conflicts_with = "all_profiles")]
     pub store: Option<PathBuf>,
@@ -56,12 +62,12 @@ pub struct Global {
     pub dry_run: bool,
 }
 
+/// Any longer, and adding it to the present time could overflow.
+pub const LONGEST_WAIT: Duration = Duration::from_secs(u32::MAX as u64);
+
 pub fn seconds(text: &str) -> Result<Duration, &'static str> {
     let duration = text.parse().ok().and_then(|seconds| Duration::try_from_secs_f64(seconds).ok());
-    // Any longer, and adding it to the present time could overflow.
-    duration
-        .map(|duration| duration.min(Duration::from_secs(u32::MAX.into())))
-        .ok_or("expected a number of seconds")
+    duration.map(|duration| duration.min(LONGEST_WAIT)).ok_or("expected a number of seconds")
 }
 
 #[derive(Subcommand)]
@@ -100,4 +106,7 @@ pub enum Command {
     Doctor(doctor::Command),
     #[command(flatten)]
     Network(network::Command),
+    /// List the other machines, and try each
+    #[command(after_help = examples::HOSTS)]
+    Hosts,
 }

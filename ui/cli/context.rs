@@ -3,6 +3,7 @@
 use std::cell::RefCell;
 use std::collections::HashSet;
 use std::io::{self, IsTerminal, Write};
+use std::sync::Arc;
 
 use petasos::action::cleanup::Plan;
 use petasos::demo::Demo;
@@ -10,12 +11,14 @@ use petasos::model::Conversation;
 use petasos::query::{Across, Named, Naming};
 use petasos::service::actions::Action;
 use petasos::service::questions::Question;
+use petasos::service::remote::Machine;
 use petasos::service::{Call, Choice, Event, Service, Source, Sources, questions};
 use petasos::{Cancel, Clock, Environment, Error, ErrorKind, Home, Result, WaitPolicy};
 
 use super::args::Global;
 use super::progress::Meter;
-use super::{Exit, browse, output, report};
+use super::{Exit, browse, output, remote, report};
+use crate::hosts::Hosts;
 use crate::platform::{handover, signals};
 use crate::text;
 
@@ -25,9 +28,14 @@ pub struct Context {
     pub clock: Clock,
     pub cancel: Cancel,
     pub home: Home,
-    /// The source of `home`.
+    /// The source of `home`, or of the first host that answers if this machine is not chosen.
     pub source: Source,
     pub service: Service,
+    pub hosts: Arc<Hosts>,
+    pub choice: remote::Choice,
+    /// The chosen hosts that have answered, and why the others have not.
+    machines: Vec<Machine>,
+    pub unreached: Vec<Error>,
     warned: RefCell<Vec<String>>,
     /// Dropping it removes the demo's home.
     _demo: Option<Demo>,
@@ -54,6 +62,12 @@ impl<T> Answers<T> {
     }
 }
 
+impl Drop for Context {
+    fn drop(&mut self) {
+        self.hosts.give_up_connecting();
+    }
+}
+
 impl Context {
     pub fn new(options: Global, environment: Environment, cancel: Cancel) -> Result<Self> {
         let clock = Clock::system();
@@ -69,14 +83,18 @@ impl Context {
         if let Some(demo) = &demo {
             signals::remove_on_exit(demo.folder().to_owned());
         }
+        let (home, profile, hermes) = match options.includes_local() {
+            true => (options.home.as_ref(), options.profile.as_deref(), options.hermes.as_ref()),
+            false => (None, None, None),
+        };
         let named = demo.as_ref().map(|demo| demo.home().clone());
-        let named = named.or_else(|| options.home.as_ref().map(|path| Home::at(path, &environment)));
-        let home = match (named, options.profile.as_deref()) {
+        let named = named.or_else(|| home.map(|path| Home::at(path, &environment)));
+        let home = match (named, profile) {
             (Some(home), Some(profile)) => home.with_profile(profile)?,
             (Some(home), None) => home,
             (None, profile) => Home::find(&environment, profile)?,
         };
-        let home = match &options.hermes {
+        let home = match hermes {
             Some(program) => home.used_by(program),
             None => home,
         };
@@ -86,17 +104,71 @@ impl Context {
             Some(file) => service.with_backup(file)?,
             None => service,
         };
-        let (source, warned) = (service.catalog().current(), RefCell::default());
-        Ok(Self { options, environment, clock, cancel, home, source, service, warned, _demo: demo })
+        let (source, (machines, unreached, warned)) = (service.catalog().current(), Default::default());
+        let hosts = Arc::new(Hosts::new(service.catalog().clone(), environment.clone()));
+        let choice = remote::Choice::of(&options, &hosts)?;
+        Ok(Self {
+            options,
+            environment,
+            clock,
+            cancel,
+            home,
+            source,
+            service,
+            hosts,
+            choice,
+            machines,
+            unreached,
+            warned,
+            _demo: demo,
+        })
     }
 
-    /// The sources that the command is about: one, or all with `-A`.
+    /// A host that does not answer is a warning, as long as another machine is left.
+    pub fn connect(&mut self) -> Result<()> {
+        if self.choice.hosts.is_empty() {
+            return Ok(());
+        }
+        let outcomes =
+            self.waiting_for("connecting", || remote::connect_all(&self.choice.hosts, &self.cancel));
+        self.cancel.check()?;
+        outcomes
+            .into_iter()
+            .for_each(|it| it.map_or_else(|error| self.unreached.push(error), |it| self.machines.push(it)));
+        self.choice.hosts.iter().flat_map(|host| host.news()).for_each(|news| self.warn_once(&news));
+        let fatal = self.unreached.pop_if(|_| !self.choice.has_local && self.machines.is_empty());
+        self.unreached.iter().for_each(report::warn);
+        if let Some(first) = self.machines.first().filter(|_| !self.choice.has_local) {
+            self.source = first.current.clone();
+        }
+        fatal.map_or(Ok(()), Err)
+    }
+
+    /// The sources that the command is about: one of each machine, or all with `-A`.
     pub fn sources(&self) -> Result<Sources> {
         if self.options.all_profiles && self.options.store.is_none() {
-            self.service.catalog().all()
+            self.every_profile()
         } else {
-            Ok(Sources(vec![self.source.clone()]))
+            Ok(self.current_profiles())
         }
+    }
+
+    pub fn current_profiles(&self) -> Sources {
+        let local = self.choice.has_local.then(|| self.source.clone());
+        Sources(local.into_iter().chain(self.machines.iter().map(|it| it.current.clone())).collect())
+    }
+
+    /// Of the chosen machines.
+    pub fn every_profile(&self) -> Result<Sources> {
+        let local = if self.choice.has_local { self.service.catalog().all()?.0 } else { Vec::new() };
+        Ok(Sources(
+            local.into_iter().chain(self.machines.iter().flat_map(|it| it.profiles.0.clone())).collect(),
+        ))
+    }
+
+    /// Whether results must say where they are from.
+    pub fn covers_several(&self) -> bool {
+        self.options.all_profiles || self.choice.is_several()
     }
 
     /// For commands that have no meaning across profiles.
@@ -105,7 +177,21 @@ impl Context {
             return Err(Error::usage("this command works on one profile at a time")
                 .with_hint("use -p NAME in place of -A"));
         }
+        self.require_one_machine()
+    }
+
+    pub fn require_one_machine(&self) -> Result<()> {
+        if self.choice.is_several() {
+            return Err(Error::usage("this command works on one machine at a time")
+                .with_hint("name one with --host, or none for this machine"));
+        }
         Ok(())
+    }
+
+    /// Shows `step` on a terminal if `work` lasts.
+    pub fn waiting_for<T>(&self, step: &'static str, work: impl FnOnce() -> T) -> T {
+        let _meter = Meter::saying(step);
+        work()
     }
 
     /// Lends `work` a call whose progress and warnings go to stderr.

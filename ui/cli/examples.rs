@@ -247,3 +247,10 @@ pub const COMPLETIONS: &str = r#"Examples:
 
 pub const MAN: &str = "Examples:
   petasos man > petasos.1  # then: man ./petasos.1";
+
+pub const HOSTS: &str = "Examples:
+  petasos hosts  # then: petasos --host NAME, or petasos --all-hosts
+  petasos hosts --json";
+
+pub const SERVE: &str = "Examples:
+  petasos serve --stdio --read-only  # as the command of a key in authorized_keys";

@@ -13,7 +13,7 @@ const GROUPS: [(&str, &str); 7] = [
     ("Keep, copy and move", "keep maintain backup backups restore export import move"),
     ("Delete, and free disk space", "space delete prune undo trash optimize secrets"),
     ("Check and repair", "status doctor repair recover set-journal-mode relocate"),
-    ("Set up", "profiles settings launch completions man"),
+    ("Set up", "profiles hosts serve settings launch completions man"),
 ];
 
 pub fn template() -> StyledStr {

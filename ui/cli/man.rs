@@ -10,10 +10,11 @@ use super::args::Cli;
 
 const FILTERS: &str = "Filters";
 
-const ENVIRONMENT: [(&str, &str); 6] = [
+const ENVIRONMENT: [(&str, &str); 7] = [
     ("HERMES_HOME", "The Hermes home, unless --home names one. By default it is ~/.hermes."),
     ("PETASOS_HERMES", "The Hermes program, unless --hermes names one."),
     ("PETASOS_SETTINGS", "The settings file, in place of the usual one."),
+    ("PETASOS_SSH", "The command that --host runs in place of ssh."),
     ("NO_COLOR", "Turns colours off."),
     ("PAGER", "What show writes to on a terminal. By default it is less."),
     ("VISUAL, EDITOR", "What settings --edit opens."),

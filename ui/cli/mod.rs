@@ -19,6 +19,7 @@ mod network;
 mod only_in_hermes;
 mod output;
 mod progress;
+mod remote;
 mod report;
 mod rows;
 mod settings;
@@ -75,9 +76,17 @@ fn execute(cli: Cli, environment: Environment, cancel: Cancel) -> Result<Exit> {
         Some(Top::Sessions { command }) => command,
         None => None,
     };
-    let context = Context::new(cli.global, environment, cancel)?;
-    if context.options.home.is_some() {
+    let mut context = Context::new(cli.global, environment, cancel)?;
+    if context.options.home.is_some() && context.choice.has_local {
         warn_of_wrong_home(&context.home);
+    }
+    let connects_by_itself = match &command {
+        None => !cli.turn.is_oneshot() && !cli.turn.names_conversation() && browse::is_interactive(&context),
+        Some(Command::Browse(command)) => command.opens_browser(&context),
+        Some(command) => matches!(command, Command::Hosts),
+    };
+    if !connects_by_itself {
+        context.connect()?;
     }
     let outcome = match command {
         None if cli.turn.is_oneshot() => cli.turn.run(&context),
@@ -86,7 +95,12 @@ fn execute(cli: Cli, environment: Environment, cancel: Cancel) -> Result<Exit> {
     };
     outcome.as_ref().err().cloned().or_else(report::failure).inspect(|error| context.leave_to_error(error));
     context.give_warnings();
-    outcome
+    match (outcome, context.unreached.pop()) {
+        (Ok(Exit::DONE), Some(error)) => {
+            Ok(report::fail(&error.context("the result is partial"), Exit::FAILED))
+        }
+        (outcome, _) => outcome,
+    }
 }
 
 fn warn_of_wrong_home(home: &Home) {
@@ -110,5 +124,6 @@ fn dispatch(context: &Context, command: Option<Command>) -> Result<Exit> {
         Some(Command::Keep(command)) => command.run(context),
         Some(Command::Cleanup(command)) => command.run(context),
         Some(Command::Doctor(command)) => command.run(context),
+        Some(Command::Hosts) => remote::hosts(context),
     }
 }

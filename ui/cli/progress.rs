@@ -25,7 +25,11 @@ pub struct Meter {
 
 impl Meter {
     pub fn start() -> Self {
-        let bar = ProgressBar::hidden().with_style(style(UNCOUNTED)).with_message("working");
+        Self::saying("working")
+    }
+
+    pub fn saying(step: &'static str) -> Self {
+        let bar = ProgressBar::hidden().with_style(style(UNCOUNTED)).with_message(step);
         let painter = io::stderr().is_terminal().then(|| {
             let (bar, (alive, ended)) = (bar.clone(), mpsc::channel());
             let goes_on = move |pause| ended.recv_timeout(pause) == Err(RecvTimeoutError::Timeout);

@@ -5,6 +5,7 @@ use petasos::model::Conversation;
 
 use super::table::{Fit, Table};
 use super::{Context, output, report};
+use crate::hosts::LOCAL;
 use crate::{format, text, wording};
 
 /// As JSON, as a table, or for a pipe as id, last activity, source, message count, title and profile.
@@ -14,7 +15,9 @@ pub fn print(context: &Context, rows: &[Conversation]) -> Result<()> {
     }
 
     if output::terminal_width().is_none() {
-        return output::raw(&rows.iter().map(tab_separated).collect::<String>());
+        return output::raw(
+            &rows.iter().map(|row| tab_separated(row) + &end_of_line(context, &row.host)).collect::<String>(),
+        );
     }
     let has_costs = rows.iter().any(|row| row.cost_usd > Some(0.0));
     let mut table = Table::default();
@@ -55,13 +58,24 @@ pub fn print(context: &Context, rows: &[Conversation]) -> Result<()> {
 
 /// The host and the profile, as far as the command covers several.
 pub fn place(context: &Context, row: &Conversation) -> Option<String> {
-    context.options.all_profiles.then(|| row.profile.clone())
+    context
+        .covers_several()
+        .then(|| wording::place(row.host.as_deref(), &row.profile, context.choice.is_several()))
+}
+
+/// Ends a line for a pipe. It has a last column for the host only if hosts were asked for.
+pub fn end_of_line(context: &Context, host: &Option<String>) -> String {
+    if context.options.names_hosts() {
+        format!("\t{}\n", host.as_deref().unwrap_or(LOCAL))
+    } else {
+        "\n".into()
+    }
 }
 
 fn tab_separated(row: &Conversation) -> String {
     let active = row.last_active.map(format::iso).unwrap_or_default();
     let cells = [&row.id, &active, &row.source, &row.message_count.to_string(), row.label(), &row.profile];
-    cells.map(text::one_line).join("\t") + "\n"
+    cells.map(text::one_line).join("\t")
 }
 
 /// How a message refers to a conversation.

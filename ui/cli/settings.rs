@@ -80,6 +80,7 @@ fn print(settings: &Settings, path: &Path, as_json: bool) -> Result<()> {
                    "resume": settings.resume.as_ref().map(|it| json!({ "command": it.words, "when_set": it.when_set })),
                    "rules": settings.rules.rules.iter().map(Rule::describe).collect::<Vec<_>>(),
         "backups": settings.rules.backups,
+        "hosts": settings.hosts.iter().map(|it| &it.name).collect::<Vec<_>>(),
         "changes": map(colours.chain(keys).collect()),
                }));
     }
@@ -100,6 +101,7 @@ fn print(settings: &Settings, path: &Path, as_json: bool) -> Result<()> {
     let pairs = basics
         .map(|(name, value)| (name.to_owned(), value))
         .into_iter()
+        .chain(settings.hosts.iter().map(|it| ("host".to_owned(), it.name.clone())))
         .chain(rules)
         .chain(colours)
         .chain(keys);

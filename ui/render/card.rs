@@ -13,7 +13,7 @@ use crate::format;
 
 /// A result this close behind its call is shown with it. Being fixed, it makes a card the same
 /// whichever stretch of the transcript it was read with.
-const REACH: usize = 16;
+pub const REACH: usize = 16;
 
 /// What one message shows. A tool's result is in the card of its call, and its own is then empty.
 #[derive(Clone, Debug, Default)]
@@ -107,7 +107,13 @@ impl Transcript<'_> {
         let entries = self.entries[start..(wanted.end + REACH).min(self.entries.len())].to_vec();
         let mut messages = self.source.ask(questions::Messages { entries }, call)?;
         messages.iter_mut().for_each(prepare);
-        let mut cards = cards_of(&messages, start > 0);
+        Ok(self.cards_from(wanted, &messages))
+    }
+
+    /// `messages` are those of `wanted`, and of [`REACH`] entries on each side.
+    pub fn cards_from(&self, wanted: Range<usize>, messages: &[Message]) -> Vec<Card> {
+        let start = wanted.start.saturating_sub(REACH).min(self.entries.len());
+        let mut cards = cards_of(messages, start > 0);
         cards.truncate(wanted.end - start);
         if let Some((id, parent)) = self.fork
             && let Some((message, card)) =
@@ -115,7 +121,7 @@ impl Transcript<'_> {
         {
             card.items.push(Item::new(message, Head::Fork(parent.clone()), ""));
         }
-        Ok(cards.split_off((wanted.start - start).min(cards.len())))
+        cards.split_off((wanted.start - start).min(cards.len()))
     }
 }
 

@@ -17,7 +17,7 @@ mod table;
 mod wrap;
 
 pub use ansi::{to_ansi, with_basic_colours};
-pub use card::{Card, Item, Transcript, cards_of};
+pub use card::{Card, Item, REACH, Transcript, cards_of};
 pub use code::{Painted, Snippet};
 pub use layout::Page;
 pub use marks::{Needle, marked};

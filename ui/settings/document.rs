@@ -71,6 +71,23 @@ impl<'a> Setting<'a> {
         items.iter().map(|item| Self { value: item.get_ref(), at: item.span().start, ..self }).collect()
     }
 
+    /// A command, as a list of words or as one line.
+    pub fn words(self, example: &str) -> Result<Vec<String>, Mistake> {
+        if self.value.is_array() {
+            return self.items().into_iter().map(|item| item.text().map(str::to_owned)).collect();
+        }
+        let hint = format!("write it as in {} = \"{example}\"", self.name);
+        let words = shell_words::split(self.text()?)
+            .map_err(|_| self.mistake("a quote in the command is not closed", hint))?;
+        match words.iter().find(|word| matches!(word.as_str(), "&" | "&&" | "|" | "||" | ">")) {
+            Some(word) => Err(self.mistake(
+                format!("`{word}` needs a shell"),
+                "no shell reads the command, so put that in a script",
+            )),
+            None => Ok(words),
+        }
+    }
+
     /// The choice that the value names, in any case.
     pub fn choice<T: Copy>(self, choices: &[(&'static str, T)]) -> Result<(&'static str, T), Mistake> {
         let text = self.text()?;

@@ -1,9 +1,11 @@
-//! Our own settings file: the theme, the keys, the first view, the engine, the resume command and the rules.
+//! Our own settings file: the theme, the keys, the first view, the engine, the resume command, the hosts
+//! and the rules.
 //!
-//! Only the browser, a coloured `show`, `settings`, `maintain` and a turn without `--engine` read it, so it changes no other
-//! command's result.
+//! Only the browser, a coloured `show`, `settings`, `maintain`, a turn without `--engine` and a command that names a host
+//! read it, so it changes no other command's result.
 
 mod document;
+mod hosts;
 mod keys;
 mod parse;
 mod resume;
@@ -13,6 +15,7 @@ mod template;
 use std::path::{Path, PathBuf};
 
 use petasos::maintain::Rules;
+use petasos::service::remote::HostSettings;
 use petasos::{Environment, Error, turn};
 
 use crate::commands::{Keymap, View};
@@ -62,13 +65,24 @@ pub struct Settings {
     pub keys: Keymap,
     pub resume: Option<ResumeCommand>,
     pub rules: Rules,
+    pub hosts: Vec<HostSettings>,
 }
 
 impl Default for Settings {
     fn default() -> Self {
         let (theme_name, theme) = THEMES[0];
-        let (colours, keys, resume, rules) = Default::default();
-        Self { theme_name, theme, colours, view: View::Sessions, engine: Engine::Hermes, keys, resume, rules }
+        let (colours, keys, resume, rules, hosts) = Default::default();
+        Self {
+            theme_name,
+            theme,
+            colours,
+            view: View::Sessions,
+            engine: Engine::Hermes,
+            keys,
+            resume,
+            rules,
+            hosts,
+        }
     }
 }
 
@@ -90,17 +104,29 @@ impl Settings {
         }
     }
 
-    /// A mistake stops a turn only if the file chooses an engine, which must not be changed unasked.
+    /// The engine must not be changed unasked.
     pub fn engine(environment: &Environment) -> Result<Engine, Error> {
-        Self::load(environment).map(|it| it.engine).or_else(|mistakes| {
+        Self::load_for("engine", environment)
+            .map(|it| it.engine)
+            .map_err(|it| it.context("cannot tell which engine to use"))
+    }
+
+    /// A name must not come to mean another machine or home.
+    pub fn hosts(environment: &Environment) -> Result<Vec<HostSettings>, Error> {
+        Self::load_for("host", environment)
+            .map(|it| it.hosts)
+            .map_err(|it| it.context("cannot tell which hosts there are"))
+    }
+
+    /// A mistake counts only if a line of the file starts with `name`.
+    fn load_for(name: &str, environment: &Environment) -> Result<Self, Error> {
+        Self::load(environment).or_else(|mistakes| {
             let text =
                 path(environment).and_then(|path| turn::read_settings_file(&path).ok()?).unwrap_or_default();
-            let chooses = text.lines().any(|line| line.trim_start().to_lowercase().starts_with("engine"));
-            mistakes
-                .into_iter()
-                .next()
-                .filter(|_| chooses)
-                .map_or(Ok(Engine::Hermes), |it| Err(it.context("cannot tell which engine to use")))
+            let has_it = text
+                .lines()
+                .any(|line| line.trim_start_matches([' ', '\t', '[']).to_lowercase().starts_with(name));
+            mistakes.into_iter().next().filter(|_| has_it).map_or_else(|| Ok(Self::default()), Err)
         })
     }
 

@@ -7,12 +7,12 @@ use ratatui::style::Color;
 use toml::de::DeTable;
 
 use super::document::quoted;
-use super::{ENGINES, Mistake, ResumeCommand, Setting, Settings, VIEWS, document, keys, rules};
+use super::{ENGINES, Mistake, ResumeCommand, Setting, Settings, VIEWS, document, hosts, keys, rules};
 use crate::theme::{ROLES, Role, THEMES};
 
 const VERSION: &str = "1";
-const NAMES: [&str; 9] =
-    ["version", "theme", "view", "engine", "colours", "keys", "resume", "maintain", "rule"];
+const NAMES: [&str; 10] =
+    ["version", "theme", "view", "engine", "colours", "keys", "resume", "maintain", "rule", "hosts"];
 /// More than these are likelier the wrong file than slips.
 const MOST_MISTAKES: usize = 20;
 
@@ -72,6 +72,12 @@ fn from_table(
             "keys" => setting.section().map(|section| settings.keys = keys::keymap(section, mistakes)),
             "resume" => ResumeCommand::of(setting).map(|command| settings.resume = command),
             "maintain" => rules::backups(setting).map(|count| settings.rules.backups = count),
+            "hosts" | "host" => setting.section().map(|section| {
+                let all = section
+                    .into_iter()
+                    .filter_map(|it| hosts::host(it).map_err(|mistake| mistakes.push(mistake)).ok());
+                settings.hosts.extend(all);
+            }),
             "rule" | "rules" => {
                 let all = setting.items().into_iter().filter_map(|it| {
                     rules::rule(it, text, environment).map_err(|mistake| mistakes.push(mistake)).ok()

@@ -97,17 +97,7 @@ fn variable(setting: Setting) -> Result<String, Mistake> {
 
 fn command(setting: Setting) -> Result<Vec<String>, Mistake> {
     let example = format!("write it as in command = \"{EXAMPLE}\"");
-    let words = if setting.value.is_array() {
-        setting.items().into_iter().map(|item| item.text().map(str::to_owned)).collect::<Result<_, _>>()?
-    } else {
-        let words = shell_words::split(setting.text()?)
-            .map_err(|_| setting.mistake("a quote in the command is not closed", &example))?;
-        if let Some(word) = words.iter().find(|word| matches!(word.as_str(), "&" | "&&" | "|" | "||" | ">")) {
-            let hint = "no shell reads the command, so put that in a script";
-            return Err(setting.mistake(format!("`{word}` needs a shell"), hint));
-        }
-        words
-    };
+    let words = setting.words(EXAMPLE)?;
     for word in &words {
         if let Some(unknown) = placeholders(word).find(|it| !PLACEHOLDERS.contains(it)) {
             return Err(setting.unknown("placeholder", unknown, &PLACEHOLDERS));

@@ -54,6 +54,11 @@ version = 1
 # source = "cron"
 # after = "14d"
 
+## Another machine, for --host server, --all-hosts and /host. In place of ssh it can have
+## command = "docker exec -i hermes". It also takes terminal, program, home, profile, hermes and timeout.
+# [hosts.server]
+# ssh = "me@server.example"
+
 [colours]
 ## {colours}, each also with bright- in front;
 ## or default, a number from 0 to 255, or "#rrggbb".

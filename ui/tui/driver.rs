@@ -36,8 +36,14 @@ impl Driver {
         let (filter, query) = Default::default();
         let (sources, purpose) = (Sources(vec![catalog.current()]), Purpose::Browse);
         let (settings, settings_mistake) = Default::default();
+        let hosts = crate::hosts::Hosts::new(catalog.clone(), environment.clone()).into();
+        let (all_profiles, shown_hosts, remote_answers) = Default::default();
         let setup = Setup {
             sources,
+            all_profiles,
+            shown_hosts,
+            hosts,
+            remote_answers,
             catalog,
             environment,
             clock,

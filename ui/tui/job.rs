@@ -12,11 +12,12 @@ use petasos::hermes::Resume;
 use petasos::maintain::Rules;
 use petasos::model::{Conversation, Filter};
 use petasos::query::tool_uses::Sought;
-use petasos::query::{ListRequest, Outline};
+use petasos::query::{Anchor, ListRequest, Outline};
+use petasos::service::remote::Host;
 use petasos::service::{BySource, Chat, Source, Sources, questions};
 
 use super::Contents;
-use super::reading::Anchor;
+
 use crate::commands::View;
 use crate::render::{Needle, Page, Snippet};
 
@@ -31,6 +32,8 @@ pub enum Job {
 pub enum Pace {
     /// The store changed. The read waits its turn, and rests in proportion to what it costs.
     Refresh,
+    /// A host has answered. The read follows the last of its kind at once.
+    Next,
     /// The user is waiting. The read cancels the last of its kind.
     Now,
 }
@@ -141,7 +144,7 @@ pub enum Task {
     PlanMove {
         from: Source,
         ids: Vec<String>,
-        to: Source,
+        to: String,
     },
     Move {
         from: Source,
@@ -161,6 +164,8 @@ pub enum Task {
     /// The key with this id.
     Scrub(Source, String),
     Keep(BySource<Which>),
+    /// Into the kept store of this machine.
+    Pull(BySource<Which>),
     RestoreKept(BySource<Vec<String>>),
     PlanMaintain(Sources),
     Maintain(Sources, Rules),
@@ -273,6 +278,7 @@ pub enum Effect {
     Copy(String),
     Edit(String),
     Watch(Sources),
+    Connect(Vec<Host>),
     StopTasks,
     /// Nobody waits for the report that is being read.
     StopReport,

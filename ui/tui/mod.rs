@@ -10,6 +10,7 @@ mod driver;
 mod job;
 mod msg;
 mod reading;
+mod remote_answers;
 mod reports;
 mod rows;
 mod runtime;
@@ -21,14 +22,19 @@ mod watcher;
 mod work;
 mod workers;
 
+use std::sync::Arc;
+
 use petasos::model::Filter;
+use petasos::service::remote::Host;
 use petasos::service::{Catalog, Sources};
 use petasos::{Clock, Environment, Error};
 
 use crate::commands::View;
+use crate::hosts::Hosts;
 use crate::settings::Settings;
 use job::{Change, Effect, Job, Outlet, Pace, Question, Read, Subject, Target, Task};
 use msg::{Msg, Outcome, Summary};
+use remote_answers::{Age, RemoteAnswers};
 use rows::{Arrangement, Contents, Row, RowKind, Rows};
 
 pub use runtime::run;
@@ -44,8 +50,12 @@ pub enum Purpose {
 /// What the browser starts from.
 #[derive(Clone)]
 pub struct Setup {
-    /// Those to show. There is at least one.
+    /// Those of this machine to show.
     pub sources: Sources,
+    pub all_profiles: bool,
+    pub shown_hosts: Vec<Host>,
+    pub hosts: Arc<Hosts>,
+    pub remote_answers: Arc<RemoteAnswers>,
     pub catalog: Catalog,
     pub environment: Environment,
     pub clock: Clock,

@@ -11,6 +11,7 @@ use petasos::query::jobs::Job;
 use petasos::query::search::Vocabulary;
 use petasos::query::{Outline, Tally};
 use petasos::service::questions::Present;
+use petasos::service::remote::Machine;
 use petasos::service::{BySource, Chat, Event, Source, Sources};
 use petasos::{Error, Progress, Result};
 use ratatui::layout::Size;
@@ -28,6 +29,9 @@ pub enum Msg {
     /// Time has passed.
     Tick,
     StoreChanged,
+    /// The host with this name has answered, or has failed to in a new way.
+    Connected(String, Result<Machine>),
+    HostAnswered,
     Rows(Result<Rows>),
     Tallied(BySource<Tally>),
     Present {

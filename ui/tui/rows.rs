@@ -1,5 +1,7 @@
 //! What the list pane shows: a list, the results of a search, or a family tree.
 
+use std::sync::Arc;
+
 use petasos::model::Conversation;
 use petasos::query::search::{Hit, Matcher, Partial, Query, Sort};
 use petasos::query::tree::Node;
@@ -8,6 +10,7 @@ use petasos::service::questions::Step;
 use petasos::service::{Call, Source, Sources, questions};
 use petasos::{Error, Result};
 
+use super::remote_answers::{Gathered, RemoteAnswers, SoFar};
 use crate::leads::{self, Remedies};
 use crate::wording;
 
@@ -73,6 +76,8 @@ pub struct Rows {
     pub leads: Vec<String>,
     /// What is missing from the rows or odd about them.
     pub warnings: Vec<Error>,
+    /// The places whose rows have yet to come.
+    pub awaited: Vec<String>,
 }
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -107,7 +112,7 @@ impl Contents {
             Self::Search { step, .. } => *step = Step::All,
             Self::Family(..) => {}
         }
-        let rows = self.read(sources, None, call)?.rows;
+        let rows = self.read(sources, None, None, call)?.rows;
         let has_exact = rows.iter().any(|row| row.related_words.is_none());
         Ok(rows
             .into_iter()
@@ -116,26 +121,40 @@ impl Contents {
             .collect())
     }
 
-    /// Up to `limit` rows. This runs on a worker.
-    pub fn read(self, sources: &Sources, limit: Option<usize>, call: &mut Call) -> Result<Rows> {
+    /// Up to `limit` rows. With `remote`, it waits for no other machine. This runs on a worker.
+    pub fn read(
+        self,
+        sources: &Sources,
+        limit: Option<usize>,
+        remote: Option<&Arc<RemoteAnswers>>,
+        call: &mut Call,
+    ) -> Result<Rows> {
         Ok(match self {
             Self::List(request) => {
-                let listing = sources.ask(questions::List { request: *request, limit }, call)?;
+                let listing = ask(sources, questions::List { request: *request, limit }, remote, call)?;
                 let rows = listing.answer.rows.into_iter().map(|listed| Row {
                     kind: if listed.folded { RowKind::Job } else { RowKind::Plain },
                     conversation: listed.conversation,
                     related_words: None,
                 });
                 let more = listing.answer.more;
-                Rows { rows: rows.collect(), more, warnings: listing.failures, ..Rows::default() }
+                Rows {
+                    rows: rows.collect(),
+                    more,
+                    warnings: listing.failures,
+                    awaited: listing.awaited,
+                    ..Rows::default()
+                }
             }
             Self::Search { id, query, step, profiles, arrangement } => {
                 let is_arranged = arrangement != Arrangement::default();
                 let limit = limit.filter(|_| !is_arranged);
                 let (matcher, ignored, sort) =
                     (Some(query.matcher.clone()), query.ignored.clone(), Sort::Relevance);
-                let mut found = sources.ask(
+                let mut found = ask(
+                    sources,
                     questions::Search { id, query: *query.clone(), sort, hits: Some(1), limit, step },
+                    remote,
                     call,
                 )?;
                 if is_arranged {
@@ -150,7 +169,10 @@ impl Contents {
                     related: "As plain words it finds",
                     all_profiles: "/profile all searches them all",
                 };
-                let is_in_vain = total == 0 && !partial.is_some_and(Partial::is_under_way);
+                let is_in_vain = total == 0
+                    && !partial.is_some_and(Partial::is_under_way)
+                    && found.awaited.is_empty()
+                    && found.failures.is_empty();
                 let leads = if is_in_vain {
                     leads::sentences(&query, sources, &profiles, &remedies, call)
                 } else {
@@ -176,6 +198,7 @@ impl Contents {
                     related_heading,
                     leads,
                     warnings,
+                    awaited: found.awaited,
                 }
             }
             Self::Family(source, name) => {
@@ -189,5 +212,17 @@ impl Contents {
                 Rows { rows: rows.collect(), total, warnings, ..Rows::default() }
             }
         })
+    }
+}
+
+fn ask<Q: Gathered>(
+    sources: &Sources,
+    question: Q,
+    remote: Option<&Arc<RemoteAnswers>>,
+    call: &mut Call,
+) -> Result<SoFar<Q::Answer>> {
+    match remote {
+        Some(remote) => remote.gather(sources, question, call),
+        None => sources.ask(question, call).map(SoFar::from),
     }
 }

@@ -5,7 +5,7 @@ use std::sync::Arc;
 use std::time::{Duration, Instant};
 
 use petasos::model::Conversation;
-use petasos::service::Service;
+use petasos::service::{Service, questions};
 use petasos::{Cancel, Error, Result};
 use tokio::sync::mpsc::{UnboundedReceiver, UnboundedSender, unbounded_channel};
 
@@ -13,7 +13,7 @@ use super::app::App;
 use super::terminal::Screen;
 use super::watcher::Watcher;
 use super::workers::Workers;
-use super::{Effect, Job, Msg, Setup, screens, terminal, work};
+use super::{Age, Effect, Job, Msg, RemoteAnswers, Setup, screens, terminal, work};
 use crate::platform::input::Input;
 use crate::platform::signals::{self, SIGHUP, SIGTSTP, SIGWINCH};
 use crate::{desktop, text};
@@ -38,6 +38,8 @@ struct Runtime {
     attached: Option<Attached>,
     workers: Workers,
     watcher: Option<Watcher>,
+    connector: Option<Watcher>,
+    remote_answers: Arc<RemoteAnswers>,
     events: UnboundedSender<Event>,
     finished: bool,
     chosen: Vec<Conversation>,
@@ -54,9 +56,20 @@ pub fn run(setup: Setup, service: Service) -> Result<Vec<Conversation>> {
     let _diversion = signals::divert(move |signal| for_signals.send(Event::Signal(signal)).is_ok());
     let deliver = Arc::new(move |msg, cancel| drop(for_workers.send(Event::Msg(Box::new(msg), cancel))));
     let (app, jobs) = App::new(&setup);
+    let (remote_answers, tell) = (setup.remote_answers.clone(), teller(&events));
+    remote_answers.on_answer(move || tell(Msg::HostAnswered));
     let workers = Workers::new(setup, service, deliver);
-    let mut runtime =
-        Runtime { app, attached: None, workers, watcher: None, events, finished: false, chosen: Vec::new() };
+    let mut runtime = Runtime {
+        app,
+        attached: None,
+        workers,
+        watcher: None,
+        connector: None,
+        remote_answers,
+        events,
+        finished: false,
+        chosen: Vec::new(),
+    };
     let served = tokio::runtime::Builder::new_current_thread().enable_time().build().and_then(|tokio| {
         runtime.start(jobs)?;
         runtime.attach()?;
@@ -67,6 +80,11 @@ pub fn run(setup: Setup, service: Service) -> Result<Vec<Conversation>> {
             .with_hint("`petasos list` and `petasos search` need none")),
         _ => Ok(std::mem::take(&mut runtime.chosen)),
     }
+}
+
+fn teller(events: &UnboundedSender<Event>) -> impl Fn(Msg) + Send + Sync + 'static {
+    let events = events.clone();
+    move |msg| drop(events.send(Event::Msg(Box::new(msg), Cancel::default())))
 }
 
 impl Runtime {
@@ -88,7 +106,11 @@ impl Runtime {
                 Ok(Some(Event::Signal(signal))) => self.on_signal(signal)?,
                 Ok(None) => break,
                 Err(_) if changed => {}
-                Err(_) => self.update(Msg::Tick)?,
+                Err(_) => {
+                    // A Hermes that was killed leaves no trace in the store's files.
+                    self.remote_answers.age_of::<questions::Activity>(Age::Behind);
+                    self.update(Msg::Tick)?
+                }
             }
             changed = true;
         }
@@ -138,12 +160,23 @@ impl Runtime {
                 self.attach()?;
                 self.update(Msg::Edited(outcome))?;
             }
-            Effect::Repaint => self.attached.iter_mut().try_for_each(|it| it.screen.forget())?,
+            Effect::Repaint => {
+                self.remote_answers.age(None, Age::Outdated);
+                self.attached.iter_mut().try_for_each(|it| it.screen.forget())?
+            }
             Effect::Watch(sources) => {
-                let events = self.events.clone();
-                let changed =
-                    move || drop(events.send(Event::Msg(Box::new(Msg::StoreChanged), Cancel::default())));
-                self.watcher = Some(Watcher::start(sources, self.app.clock.now(), changed));
+                let (tell, answers) = (teller(&self.events), self.remote_answers.clone());
+                self.watcher = Some(Watcher::of_stores(&sources, self.app.clock.now(), move |remote| {
+                    remote.inspect(|source| answers.age(Some(&source.id), Age::Behind));
+                    tell(Msg::StoreChanged)
+                }));
+            }
+            Effect::Connect(hosts) => {
+                let tell = teller(&self.events);
+                self.remote_answers.age(None, Age::Outdated);
+                self.connector = Some(Watcher::of_hosts(hosts, move |host, machine| {
+                    tell(Msg::Connected(host.name().into(), machine))
+                }));
             }
             Effect::Suspend => {
                 self.attached = None;
@@ -157,6 +190,7 @@ impl Runtime {
                 }
                 let code = work::hand_over(&self.workers.service, &source, *chat.clone());
                 self.finished = signals::received().is_some();
+                self.remote_answers.age(None, Age::Outdated);
                 if !self.finished {
                     self.attach()?;
                     self.update(Msg::Returned(source, chat, code))?;

@@ -112,7 +112,7 @@ fn serve(queue: &Receiver<Request>, setup: &Setup, deliver: &Deliver) {
     let mut rested = Instant::now();
     while let Ok(mut request) = queue.recv() {
         loop {
-            let rest = if request.pace == Pace::Now {
+            let rest = if request.pace > Pace::Refresh {
                 Duration::ZERO
             } else {
                 rested.saturating_duration_since(Instant::now())

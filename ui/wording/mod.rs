@@ -94,6 +94,22 @@ pub fn related_heading(corrections: &[(String, String)]) -> String {
     format!("Related{}", read.collect::<String>())
 }
 
+pub fn profile_heading(source: &About) -> String {
+    source.host.iter().fold(format!("Profile {}", source.name), |name, host| format!("{name} on {host}"))
+}
+
+pub fn on_host(host: &Option<String>, text: String) -> String {
+    host.iter().fold(text, |text, host| format!("{host}: {text}"))
+}
+
+pub fn destination(from: &About, to: &About) -> String {
+    if from.host.is_some() && to.host.is_none() {
+        format!("{} on this machine", to.in_words())
+    } else {
+        to.in_words()
+    }
+}
+
 pub fn what_a_move_leaves() -> String {
     format!("Side files stay with the originals, in the trash for {KEPT_DAYS} days.")
 }
@@ -160,6 +176,7 @@ pub fn status(
         Err(error) => format!("not found: {}", error.cause().unwrap_or_default()),
     };
     let pairs = [
+        ("Host", source.host.clone().unwrap_or_default()),
         ("Home", status.home.clone()),
         ("Profile", status.profile.clone()),
         ("Store", format!("{}{target}", status.store)),
@@ -182,8 +199,13 @@ pub fn status(
         ),
         ("Log", crate::log::folder().map_or_else(unknown, |folder| folder.display().to_string())),
     ];
-    // Hermes prunes only a store that it can change.
-    let applies = |name: &str| name != "Auto-prune" || source.capabilities.contains(&Capability::Change);
+    let applies = |name: &str| match name {
+        // Hermes prunes only a store that it can change.
+        "Auto-prune" => source.capabilities.contains(&Capability::Change),
+        "Host" => source.host.is_some(),
+        "Settings" | "Log" => source.host.is_none(),
+        _ => true,
+    };
     pairs
         .into_iter()
         .filter(|(name, _)| applies(name))
@@ -203,6 +225,11 @@ pub fn retention(outlook: &Outlook, source: &About, clock: &Clock, keep: &str) -
         ),
         _ => format!("{}. To stop that, run `{}{STOP_PRUNING}`", outlook.forecast(clock), source.hermes),
     }
+}
+
+/// Where something is, in a word. Beside other machines, this one has a name too.
+pub fn place(host: Option<&str>, profile: &str, among_machines: bool) -> String {
+    petasos::model::place(host.or(among_machines.then_some(crate::hosts::LOCAL)), profile)
 }
 
 /// `cli · hermes-4 · $0.42`

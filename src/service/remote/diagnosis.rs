@@ -11,7 +11,7 @@ impl HostSettings {
         error.with_hint(format!("check that `{}` works", self.trial()))
     }
 
-    fn trial(&self) -> String {
+    pub(super) fn trial(&self) -> String {
         match &self.route {
             Route::Ssh(destination) => format!("ssh {destination}"),
             Route::Command { words, .. } => shell_words::join(words),

@@ -50,6 +50,12 @@ pub struct Machine {
     pub profiles: Sources,
 }
 
+impl Machine {
+    pub fn here(current: Source, profiles: Sources) -> Self {
+        Self { version: env!("CARGO_PKG_VERSION").into(), current, profiles }
+    }
+}
+
 /// It is cheap to clone, and can change nothing by itself.
 #[derive(Clone)]
 pub struct Host(pub(super) Arc<Inner>);
@@ -88,10 +94,13 @@ impl Host {
         self.machine(link.offer(cancel)?)
     }
 
-    /// Without waiting.
-    pub fn connected(&self) -> Option<Machine> {
-        let link = self.0.link.lock().as_ref()?.0.clone();
-        self.machine(link.offer_so_far()?).ok()
+    /// The command line that reaches it, for a person to read.
+    pub fn command(&self) -> String {
+        self.0.settings.trial()
+    }
+
+    pub fn give_up_connecting(&self) {
+        self.0.link.lock().iter().for_each(|(link, _)| link.give_up_connecting());
     }
 
     /// What it has found out about actions whose outcome was unknown.

@@ -100,6 +100,12 @@ impl Link {
         }
     }
 
+    pub(super) fn give_up_connecting(&self) {
+        if self.offer_so_far().is_none() {
+            self.shared.fail(self.shared.host.unreachable("was given up"));
+        }
+    }
+
     /// Why and when it ended.
     pub(super) fn end(&self) -> Option<&(Error, Instant)> {
         self.shared.end.get()
@@ -126,9 +132,7 @@ impl Link {
 impl Drop for Link {
     fn drop(&mut self) {
         self.lines = None;
-        if self.offer_so_far().is_none() {
-            self.shared.fail(self.shared.host.unreachable("was given up"));
-        }
+        self.give_up_connecting();
         // The process may be about to end, and the last line must be out by then.
         wait_briefly(|| self.writer.is_finished().then_some(()));
     }

@@ -55,13 +55,8 @@ impl JobsArgs {
 fn list(context: &Context, jobs: &[Job]) -> Result<()> {
     let mut table = Table::default();
     for job in jobs {
-        let place = job
-            .host
-            .iter()
-            .chain(context.options.all_profiles.then_some(&job.profile))
-            .cloned()
-            .collect::<Vec<_>>()
-            .join("/");
+        let place = wording::place(job.host.as_deref(), &job.profile, context.choice.is_several());
+        let place = if context.covers_several() { place } else { String::new() };
         table.add([
             ("Job", Fit::Cut, job.name.clone()),
             ("Where", Fit::Whole, place),

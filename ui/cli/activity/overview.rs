@@ -20,17 +20,17 @@ pub fn run(context: &Context, filters: &FilterArgs) -> Result<Exit> {
     let answers = context.ask_all(questions::Activity { since, filter })?;
     match output::terminal_width() {
         _ if context.options.json => output::json(&answers.found),
-        None => output::raw(&tab_separated(&answers.found)),
+        None => output::raw(&tab_separated(context, &answers.found)),
         Some(_) => draw(context, &answers.found),
     }?;
     answers.exit()
 }
 
-/// The state, id, time, title, and the step, error or answer.
-fn tab_separated(activity: &Activity) -> String {
-    let line = |state: &str, id: &str, at: Option<f64>, name: &str, what: &str| {
+/// The state, id, time, title, and the step, error or answer. The host follows if hosts were asked for.
+fn tab_separated(context: &Context, activity: &Activity) -> String {
+    let line = |state: &str, id: &str, at: Option<f64>, name: &str, what: &str, host: &Option<String>| {
         [state, id, &at.map(format::iso).unwrap_or_default(), name, what].map(text::one_line).join("\t")
-            + "\n"
+            + &rows::end_of_line(context, host)
     };
     let running = activity.running.iter().filter_map(|row| Some((row, row.live.as_ref()?)));
     let running = running.map(|(row, live)| {
@@ -40,14 +40,25 @@ fn tab_separated(activity: &Activity) -> String {
             live.since,
             row.label(),
             &wording::doing(live),
+            &row.host,
         )
     });
     let ended = |state, row: &Conversation| {
-        line(state, &row.id, row.last_active, row.label(), &wording::last_words(&row.error, &row.answer))
+        line(
+            state,
+            &row.id,
+            row.last_active,
+            row.label(),
+            &wording::last_words(&row.error, &row.answer),
+            &row.host,
+        )
     };
     (running.chain(activity.failed.iter().map(|row| ended("failed", row))))
         .chain(
-            activity.jobs.iter().map(|it| line("job", &it.id, Some(it.at), &it.name, &wording::trouble(it))),
+            activity
+                .jobs
+                .iter()
+                .map(|it| line("job", &it.id, Some(it.at), &it.name, &wording::trouble(it), &it.host)),
         )
         .chain(activity.finished.iter().map(|it| ended("finished", &it.conversation)))
         .collect()
@@ -79,10 +90,9 @@ fn draw(context: &Context, activity: &Activity) -> Result<()> {
         .failed
         .iter()
         .map(|row| (name(row), wording::last_words(&row.error, &None), row.last_active, &row.id));
-    let of_jobs = activity
-        .jobs
-        .iter()
-        .map(|it| (format!("Job {}", it.name), wording::trouble(it), Some(it.at), &it.id));
+    let of_jobs = activity.jobs.iter().map(|it| {
+        (wording::on_host(&it.host, format!("Job {}", it.name)), wording::trouble(it), Some(it.at), &it.id)
+    });
     for (name, error, at, id) in of_rows.chain(of_jobs) {
         failed.add([
             ("Failed", Fit::Cut, name),

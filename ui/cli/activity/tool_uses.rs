@@ -9,7 +9,7 @@ use serde_json::json;
 use crate::cli::context::Answers;
 use crate::cli::filters::{self, FilterArgs, Limit};
 use crate::cli::table::{self, Fit, Table};
-use crate::cli::{Context, Exit, output, report};
+use crate::cli::{Context, Exit, output, report, rows};
 use crate::{text, wording};
 
 #[derive(clap::Args)]
@@ -64,6 +64,7 @@ impl UseArgs {
                     ("Conversation", Fit::Optional, text::cut(row.label(), 28)),
                     ("Id", Fit::Optional, found.session_id.clone()),
                     ("Message", Fit::Number, found.message_id.to_string()),
+                    ("Where", Fit::Whole, rows::place(context, row).unwrap_or_default()),
                 ]);
             }
             table.print(context.colour())?;

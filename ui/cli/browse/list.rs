@@ -78,7 +78,7 @@ pub fn list(context: &Context, request: &ListRequest, limit: Option<usize>) -> R
     let store = &context.source.store;
     if answers.found.more {
         report::note("There are more: --limit -1 lists them all.");
-    } else if found.is_empty() && !store.exists() {
+    } else if found.is_empty() && !context.options.names_hosts() && !store.exists() {
         report::note(format!("No conversations yet: there is no {}.", store.display()));
     } else if found.is_empty() {
         report::note(if request.filter.pinned.is_some() {

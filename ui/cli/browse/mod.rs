@@ -64,6 +64,10 @@ pub enum Command {
 }
 
 impl Command {
+    pub fn opens_browser(&self, context: &Context) -> bool {
+        matches!(self, Self::Pick { .. }) || matches!(self, Self::Browse(_)) && is_interactive(context)
+    }
+
     pub fn run(self, context: &Context) -> Result<Exit> {
         match self {
             Self::Browse(filters) => default(context, filters.to_filter(context)?),
@@ -78,10 +82,13 @@ impl Command {
     }
 }
 
+pub fn is_interactive(context: &Context) -> bool {
+    io::stdin().is_terminal() && io::stdout().is_terminal() && !context.is_dumb() && !context.options.json
+}
+
 /// What `petasos` does with no command: the TUI, or with no terminal a list.
 pub fn default(context: &Context, filter: Filter) -> Result<Exit> {
-    let interactive = io::stdin().is_terminal() && io::stdout().is_terminal() && !context.is_dumb();
-    if context.options.json || !interactive {
+    if !is_interactive(context) {
         return list::list(context, &filter.into(), Some(DEFAULT_LIMIT));
     }
     tui::run(setup(context, filter, Purpose::Browse)?, context.service.clone()).map(|_| Exit::DONE)
@@ -116,7 +123,11 @@ fn setup(context: &Context, filter: Filter, purpose: Purpose) -> Result<Setup> {
     }
     let (settings, settings_mistake) = Settings::load_or_default(&context.environment);
     Ok(Setup {
-        sources: context.sources()?,
+        sources: context.sources()?.local(),
+        all_profiles: context.options.all_profiles,
+        shown_hosts: context.choice.hosts.clone(),
+        hosts: context.hosts.clone(),
+        remote_answers: Default::default(),
         catalog: context.service.catalog().clone(),
         environment: context.environment.clone(),
         clock: context.clock.clone(),

@@ -12,7 +12,7 @@ pub fn run(context: &Context) -> Result<Exit> {
     let (status, hermes) = (context.ask(questions::Status {})?, context.ask(questions::FindHermes {}));
     if context.options.json {
         let mut json = serde_json::json!(status);
-        json["hermes"] = hermes_as_json(&hermes);
+        (json["hermes"], json["host"]) = (hermes_as_json(&hermes), context.source.host.clone().into());
         json["log"] = log::folder().map(|folder| folder.to_string_lossy().into_owned()).into();
         json["settings"] =
             settings::path(&context.environment).map(|path| path.to_string_lossy().into_owned()).into();

@@ -3,7 +3,7 @@
 use clap::Args;
 use petasos::Result;
 use petasos::action::cleanup::Removal;
-use petasos::service::{Choice, actions};
+
 use serde_json::json;
 
 use super::remove::{amount, as_json, preview};
@@ -15,24 +15,23 @@ pub struct MoveArgs {
     /// Ids, titles or starts of ids, or - to read them from standard input
     #[arg(required = true, value_name = "SESSION")]
     sessions: Vec<String>,
-    /// The profile that gets them
+    /// The profile that gets them. HOST:PROFILE or HOST: is one on another machine, and local: is this one
     #[arg(long, value_name = "PROFILE")]
     to: String,
 }
 
 pub fn run(context: &Context, args: &MoveArgs) -> Result<Exit> {
     let options = &context.options;
-    let target = context.service.catalog().named(&args.to).map_err(|error| {
-        error.with_hint("`petasos profiles` lists them, and `hermes profile create NAME` makes one")
-    })?;
-    let profile = target.name.as_str();
-    let plan = context
-        .plan_removal(Choice::Move { names: context.names(&args.sessions)?, to: target.id.clone() })?;
+    let (from, names) = (&context.source, context.names(&args.sessions)?);
+    let target =
+        context.waiting_for("connecting", || context.hosts.profile(&args.to, from, &context.cancel))?;
+    let (service, place) = (&context.service, wording::destination(from, &target));
+    let plan = context.careful_call(|call| service.plan_move(from, names, &target, options.dry_run, call))?;
     let tell = |mut report: serde_json::Value, text: String| {
-        report["to"] = profile.into();
+        (report["to"], report["to_host"]) = (target.name.clone().into(), target.host.clone().into());
         context.print(&report, text)
     };
-    let what = format!("{} to the profile {profile}", amount(plan.doomed.len() as u64, &plan.size));
+    let what = format!("{} to {place}", amount(plan.doomed.len() as u64, &plan.size));
     if !options.json && (options.dry_run || !options.yes) {
         preview(context, &plan);
         report::note(wording::what_a_move_leaves());
@@ -43,16 +42,16 @@ pub fn run(context: &Context, args: &MoveArgs) -> Result<Exit> {
     if !context.confirm(&format!("Move {what}?"))? {
         return tell(json!(Removal::default()), "Nothing was moved.".into());
     }
-    let moved = context.act(actions::Move { plan: plan.clone(), to: target.id.clone() })?;
+    let moved = context.careful_call(|call| service.move_to(from, plan.clone(), &target, call))?;
     super::warn_of(&moved.warnings);
     let what = amount(moved.conversations, &moved.size);
-    let rest = match plan.doomed.len() as u64 - moved.conversations {
+    let rest = match (plan.doomed.len() as u64).saturating_sub(moved.conversations) {
         0 => String::new(),
         count => format!(
             " It also has a copy of {}, of which the originals stay here.",
             format::counted(count, "more conversation")
         ),
     };
-    tell(json!(moved), format!("Moved {what} to the profile {profile}.{rest}"))?;
+    tell(json!(moved), format!("Moved {what} to {place}.{rest}"))?;
     Ok(super::exit_after(moved.stopped))
 }

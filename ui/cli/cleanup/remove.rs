@@ -154,7 +154,7 @@ fn carry_out(context: &Context, plan: &Plan, keep: Disposal) -> Result<Option<Re
         json["kept_copies_left"] = copies_left(plan).min(removal.conversations).into();
         output::json(&json)?;
     } else {
-        note_spared(&removal.spared[plan.spared.len()..]);
+        note_spared(removal.spared.get(plan.spared.len()..).unwrap_or_default());
         tell(&removal)?;
         if plan.keeps_first() && removal.conversations > 0 {
             output::line("Their kept copies stay, and you can go on searching and resuming them.")?;

@@ -101,6 +101,7 @@ fn with_completer(arg: Arg, names: Arc<Names>) -> Arg {
     let value_name = arg.get_value_names().and_then(|names| names.first()).map_or("", |name| name.as_str());
     let complete: fn(&Names, &str) -> Vec<CompletionCandidate> = match (arg.get_id().as_str(), value_name) {
         (_, "SESSION") | ("resume" | "continue_", _) => Names::conversations,
+        ("host", _) | (_, "HOST") => Names::hosts,
         ("profile", _) | (_, "PROFILE") => Names::profiles,
         _ if arg.get_value_hint() == ValueHint::AnyPath => {
             |_, _| vec![CompletionCandidate::new("").tag(Some(PATHS.into()))]

@@ -12,6 +12,8 @@ use petasos::{Cancel, Environment};
 use super::line::Line;
 use crate::cli::Context;
 use crate::cli::args::{Cli, Global};
+use crate::hosts::LOCAL;
+use crate::settings::Settings;
 use crate::{format, text};
 
 /// A bare Tab shows the latest. A start of a name is sought further back.
@@ -44,7 +46,16 @@ impl Names {
 
     fn context(&self, profile: Option<String>) -> Option<Context> {
         let options = Global { profile, wait: Some(LONGEST_WAIT), ..self.options.clone()? };
-        Context::new(options, self.environment.clone(), self.cancel.clone()).ok()
+        // A Tab must not start ssh.
+        Context::new(options, self.environment.clone(), self.cancel.clone())
+            .ok()
+            .filter(|it| it.choice.has_local)
+    }
+
+    pub fn hosts(&self, typed: &str) -> Vec<CompletionCandidate> {
+        let names =
+            Settings::hosts(&self.environment).into_iter().flatten().map(|it| it.name).chain([LOCAL.into()]);
+        names.filter(|name| name.starts_with(typed)).map(CompletionCandidate::new).collect()
     }
 
     pub fn profiles(&self, typed: &str) -> Vec<CompletionCandidate> {

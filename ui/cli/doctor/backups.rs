@@ -16,17 +16,21 @@ pub fn add(context: &Context, retain: Option<NonZeroUsize>) -> Result<Exit> {
     let (sources, mut exit) = (context.sources()?, Exit::DONE);
     let answers = Answers::from(sources.each(Capability::Maintain, |source| {
         // A profile that was never used is no reason to fail.
-        if context.options.all_profiles && !context.ask_in(source, questions::Presence {})?.store_exists {
+        if context.covers_several() && !context.ask_in(source, questions::Presence {})?.store_exists {
             return Ok(None);
         }
         let (mut json, own_exit) = add_one(context, source, retain)?;
         exit = if own_exit == Exit::DONE { exit } else { own_exit };
-        json["profile"] = source.name.clone().into();
+        (json["profile"], json["host"]) = (source.name.clone().into(), source.host.clone().into());
         Ok(Some(json))
     })?);
     let all: Vec<_> = answers.found.iter().flatten().collect();
     if context.options.json {
-        if context.options.all_profiles { output::json(&all) } else { output::json(&all.first()) }?;
+        if context.options.all_profiles || context.options.all_hosts || context.choice.is_several() {
+            output::json(&all)
+        } else {
+            output::json(&all.first())
+        }?;
     }
     if exit == Exit::DONE { answers.exit() } else { Ok(exit) }
 }
@@ -52,7 +56,7 @@ fn add_one(context: &Context, source: &Source, retain: Option<NonZeroUsize>) -> 
     };
     json["removed"] = removed.iter().map(|it| it.path.to_string_lossy()).collect();
     if !context.options.json {
-        output::line(text)?;
+        output::line(wording::on_host(&source.host, text))?;
         let verb = if context.options.dry_run { "Would remove" } else { "Removed" };
         removed.iter().try_for_each(|it| output::line(format!("{verb} {}", it.path.display())))?;
     }
@@ -67,7 +71,7 @@ pub fn list(context: &Context) -> Result<Exit> {
         answers.found.iter().flat_map(|(source, all)| all.iter().map(move |it| (source, it)))
     {
         let mut row = json!(backup);
-        row["profile"] = source.name.clone().into();
+        (row["profile"], row["host"]) = (source.name.clone().into(), source.host.clone().into());
         rows.push(row);
         let made = match (output::terminal_width(), backup.created_at) {
             (Some(_), Some(at)) => format::moment(at, &context.clock),
@@ -77,7 +81,14 @@ pub fn list(context: &Context) -> Result<Exit> {
             ("Made", Fit::Whole, made),
             ("Size", Fit::Whole, table::bytes(backup.bytes)),
             ("Kind", Fit::Whole, wording::backup_kind(backup.kind).into()),
-            ("Path", Fit::Whole, backup.path.display().to_string()),
+            (
+                "Path",
+                Fit::Whole,
+                source
+                    .host
+                    .iter()
+                    .fold(backup.path.display().to_string(), |path, host| format!("{host}:{path}")),
+            ),
         ]);
     }
     if context.options.json {

@@ -7,7 +7,7 @@ use serde_json::json;
 
 use crate::cli::context::Answers;
 use crate::cli::{Context, Exit, output, report};
-use crate::{render, text};
+use crate::{render, text, wording};
 
 const INDENT: &str = "         ";
 
@@ -18,11 +18,11 @@ pub fn run(context: &Context, depth: Depth) -> Result<Exit> {
         first_error = first_error.take().or(report.first_error().cloned());
         for finding in &report.findings {
             let mut finding = json!(finding);
-            finding["profile"] = source.name.clone().into();
+            (finding["profile"], finding["host"]) = (source.name.clone().into(), source.host.clone().into());
             all.push(finding);
         }
-        if context.options.all_profiles && !context.options.json {
-            output::line(format!("Profile {}", source.name))?;
+        if context.covers_several() && !context.options.json {
+            output::line(wording::profile_heading(source))?;
         }
         print(context, report.findings.iter().filter(|_| !context.options.json))
     })?);

@@ -29,6 +29,9 @@ pub struct SecretsArgs {
 
 impl SecretsArgs {
     pub fn run(self, context: &Context) -> Result<Exit> {
+        if self.scrub {
+            context.require_one_machine()?;
+        }
         let mut answers =
             Answers::from(context.call(|call| context.sources()?.ask_each(questions::Secrets {}, call))?);
         let all = &mut answers.found;
@@ -93,7 +96,7 @@ impl SecretsArgs {
 fn as_json((source, found): &(Source, Found)) -> impl Iterator<Item = Value> {
     found.findings.iter().map(|finding| {
         let mut json = json!(finding);
-        json["profile"] = source.name.clone().into();
+        (json["profile"], json["host"]) = (source.name.clone().into(), source.host.clone().into());
         json
     })
 }
@@ -102,11 +105,8 @@ fn print(context: &Context, source: &Source, found: &Found) -> Result<()> {
     if output::terminal_width().is_none() {
         return output::raw(&found.findings.iter().map(|it| tab_separated(source, it)).collect::<String>());
     }
-    let profile = if context.options.all_profiles {
-        format!(", in the profile {}", source.name)
-    } else {
-        String::new()
-    };
+    let profile =
+        if context.covers_several() { format!(", in {}", source.in_words()) } else { String::new() };
     for places in found.by_key() {
         let (Finding { key, kind, masked, .. }, count) =
             (&places[0], format::counted(places.len() as u64, "place"));
@@ -126,7 +126,7 @@ fn tab_separated(source: &Source, it: &Finding) -> String {
         it.session_id.clone().unwrap_or_default(),
         it.message_id.map(|id| id.to_string()).unwrap_or_default(),
     );
-    [&it.key, &it.kind, &it.masked, &session, &message, &it.within, &source.name]
+    [&it.key, &it.kind, &it.masked, &session, &message, &it.within, &source.place()]
         .map(|cell| text::one_line(cell))
         .join("\t")
         + "\n"

@@ -72,10 +72,11 @@ fn print_plan(context: &Context, resume: &Resume) -> Result<Exit> {
     let launch = &resume.launch;
     let argv: Vec<_> = launch.argv().iter().map(|word| word.to_string_lossy().into_owned()).collect();
     let home = launch.home.to_string_lossy();
-    let cwd = launch.folder.restored().unwrap_or(context.environment.cwd()).to_string_lossy();
     let row = &resume.conversation;
-    let json =
-        serde_json::json!({ "id": row.id, "profile": row.profile, "home": home, "cwd": cwd, "argv": argv });
+    row.host.iter().for_each(|host| report::note(format!("This would run on {host}.")));
+    let here = if row.host.is_some() { ".".as_ref() } else { context.environment.cwd() };
+    let cwd = launch.folder.restored().unwrap_or(here).to_string_lossy();
+    let json = serde_json::json!({ "id": row.id, "host": row.host, "profile": row.profile, "home": home, "cwd": cwd, "argv": argv });
     let (cwd, home) = (shell_words::quote(&cwd), shell_words::quote(&home));
     context.print(&json, format!("cd {cwd} && HERMES_HOME={home} {}", shell_words::join(argv)))
 }

@@ -194,10 +194,10 @@ fn draw(context: &Context, insights: &Insights, days: u32) -> Result<()> {
     let mut table = Table::default();
     for costly in insights.costliest.iter().take(TOP) {
         let row = &costly.conversation;
-        let profile = if context.options.all_profiles { &row.profile } else { "" };
+        let place = crate::cli::rows::place(context, row).unwrap_or_default();
         table.add([
             ("Costliest", Fit::Cut, text::cut(row.label(), 60).as_str()),
-            ("Profile", Fit::Optional, profile),
+            ("Where", Fit::Optional, &place),
             ("Cost", Fit::Whole, &cost(&costly.usage)),
             ("Id", Fit::Whole, &row.id),
         ]);

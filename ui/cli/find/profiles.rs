@@ -2,7 +2,7 @@
 
 use petasos::Result;
 use petasos::query::Status;
-use petasos::service::questions;
+use petasos::service::{Source, questions};
 
 use crate::cli::browse::status::hermes_as_json;
 use crate::cli::context::Answers;
@@ -11,35 +11,38 @@ use crate::cli::{Context, Exit, output, report, table};
 
 pub fn run(context: &Context) -> Result<Exit> {
     let mut answers = Answers { found: Vec::new(), failure: None };
-    for source in context.service.catalog().all()?.iter() {
+    let currents = context.current_profiles();
+    for source in context.every_profile()?.iter() {
         let (status, current) =
-            (context.ask_in(source, questions::Status {})?, source.id == context.source.id);
+            (context.ask_in(source, questions::Status {})?, currents.iter().any(|it| it.id == source.id));
         context.cancel.check()?;
         if let Some(error) = &status.error {
-            let error = error.clone().context(format!("cannot read the profile {}", status.profile));
+            let error = error.clone().context(format!("cannot read {}", source.in_words()));
             report::warn(&error);
             answers.failure = Some(error);
         }
-        answers.found.push((status, current));
+        answers.found.push((source.clone(), status, current));
     }
     if context.options.json { as_json(context, &answers.found) } else { as_table(context, &answers.found) }?;
     answers.exit()
 }
 
-fn as_json(context: &Context, profiles: &[(Status, bool)]) -> Result<()> {
-    let hermes = hermes_as_json(&context.ask(questions::FindHermes {}));
-    let rows = profiles.iter().map(|(status, current)| {
-        let mut json = serde_json::json!(status);
-        (json["current"], json["hermes"]) = ((*current).into(), hermes.clone());
+fn as_json(context: &Context, profiles: &[(Source, Status, bool)]) -> Result<()> {
+    let hermes = context.call(|call| context.current_profiles().ask_quietly(questions::FindHermes {}, call));
+    let rows = profiles.iter().map(|(source, status, current)| {
+        let (mut json, found) =
+            (serde_json::json!(status), hermes.iter().find(|(it, _)| it.host == source.host));
+        (json["current"], json["host"]) = ((*current).into(), source.host.clone().into());
+        json["hermes"] = found.map(|(_, it)| hermes_as_json(&Ok(it.clone()))).into();
         json
     });
     output::json(&rows.collect::<Vec<_>>())
 }
 
-fn as_table(context: &Context, profiles: &[(Status, bool)]) -> Result<()> {
+fn as_table(context: &Context, profiles: &[(Source, Status, bool)]) -> Result<()> {
     let mut table = Table::default();
     let piped = output::terminal_width().is_none();
-    for (status, current) in profiles {
+    for (source, status, current) in profiles {
         let state = match status {
             Status { error: Some(_), .. } => "unreadable",
             Status { exists: false, .. } => "none",
@@ -49,7 +52,15 @@ fn as_table(context: &Context, profiles: &[(Status, bool)]) -> Result<()> {
         let pointer = if *current { "› " } else { "  " };
 
         table.add([
-            ("Profile", Fit::Whole, format!("{}{}", if piped { "" } else { pointer }, status.profile)),
+            (
+                "Profile",
+                Fit::Whole,
+                format!(
+                    "{}{}",
+                    if piped { "" } else { pointer },
+                    source.host.iter().fold(status.profile.clone(), |name, host| format!("{host}:{name}"))
+                ),
+            ),
             ("Store", Fit::Whole, state.to_owned()),
             ("Size", Fit::Number, if status.exists { table::bytes(status.bytes) } else { String::new() }),
             ("Schema", Fit::Number, status.schema.map(|version| version.to_string()).unwrap_or_default()),

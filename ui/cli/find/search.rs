@@ -5,7 +5,7 @@ use std::ffi::OsString;
 use clap::{Args, ValueEnum};
 use petasos::model::Archived;
 use petasos::query::search::{self, Closeness, Found, Hit, Matcher, Partial, Query, Results};
-use petasos::service::Sources;
+
 use petasos::service::questions::{self, Step};
 use petasos::{Error, Result};
 
@@ -114,8 +114,7 @@ impl SearchArgs {
         let answers = context.ask_all(question)?;
         print(context, &answers.found, &query, width)?;
         if width.is_some() && answers.found.total == 0 && !line.trim().is_empty() {
-            let (searched, all) =
-                (context.sources()?, context.service.catalog().all().unwrap_or(Sources(Vec::new())));
+            let (searched, all) = (context.sources()?, context.every_profile().unwrap_or_default());
             let remedies =
                 Remedies { related: "With --related it finds", all_profiles: "-A searches all profiles" };
             let leads = context.call(|call| leads::sentences(&query, &searched, &all, &remedies, call));
@@ -128,7 +127,9 @@ impl SearchArgs {
 fn print(context: &Context, results: &Results, query: &Query, width: Option<usize>) -> Result<()> {
     match width {
         _ if context.options.json => output::json(&results.rows)?,
-        None => output::raw(&results.rows.iter().map(tab_separated).collect::<String>())?,
+        None => {
+            output::raw(&results.rows.iter().map(|found| tab_separated(context, found)).collect::<String>())?
+        }
         Some(width) => {
             let block = |row: &Found| {
                 block(context, row, row.related_words.as_ref().unwrap_or(&query.matcher), width)
@@ -166,10 +167,11 @@ fn print(context: &Context, results: &Results, query: &Query, width: Option<usiz
 }
 
 /// A line for each hit: id, message id, role, snippet, title and profile. A row with no hit has one too.
-fn tab_separated(found: &Found) -> String {
+fn tab_separated(context: &Context, found: &Found) -> String {
     let row = &found.conversation;
     let line = |message: &str, role: &str, snippet: &str| {
-        [&row.id, message, role, snippet, row.label(), &row.profile].map(text::one_line).join("\t") + "\n"
+        [&row.id, message, role, snippet, row.label(), &row.profile].map(text::one_line).join("\t")
+            + &rows::end_of_line(context, &row.host)
     };
     if found.hits.is_empty() {
         return line("", "", "");

@@ -34,7 +34,8 @@ fn nested_json(nodes: &[Node]) -> String {
         }
         let fields = output::to_json(node, false);
         json.extend([fields.strip_suffix('}').unwrap_or(&fields), ",\"children\":["]);
-        open = node.depth + 1;
+        // Another machine may claim any depth.
+        open = node.depth.min(open) + 1;
     }
     json + &"]}".repeat(open) + "\n"
 }

@@ -1,7 +1,7 @@
 //! `keep`.
 
 use petasos::action::kept::{Kept, Which};
-use petasos::model::{Archived, Conversation};
+use petasos::model::{Archived, Conversation, Filter};
 use petasos::query::Naming;
 use petasos::service::{Capability, Source, actions, questions};
 use petasos::{Error, Result};
@@ -19,6 +19,9 @@ pub struct KeepArgs {
     /// Bring these conversations back into Hermes' store instead
     #[arg(long, requires = "names")]
     restore: bool,
+    /// Copy from this machine, or from HOST:PROFILE, into the kept store here. It only reads there
+    #[arg(long, value_name = "HOST", conflicts_with = "restore")]
+    from: Option<String>,
     #[command(flatten)]
     filters: FilterArgs,
     /// The runs of this cron job
@@ -32,6 +35,9 @@ impl KeepArgs {
         (filter.cron_job, filter.archived) = (self.cron_job, Archived::Include);
         if filter.has_conditions() && !self.names.is_empty() {
             return Err(Error::usage("give either sessions or filters"));
+        }
+        if let Some(host) = &self.from {
+            return pull(context, host, &self.names, filter);
         }
         let named = context
             .names(&self.names)?
@@ -55,18 +61,42 @@ impl KeepArgs {
                 context.act_in(source, action)
             }
         })?);
-        let all: Kept = answers.found.iter().cloned().sum();
-        all.warnings.iter().skip(usize::from(all.stopped.is_none())).take(20).for_each(report::warn);
-        let mut json = serde_json::json!(all);
-        json["dry_run"] = context.options.dry_run.into();
-        context.print(&json, wording::kept(&all, context.options.dry_run))?;
-        match all.failure() {
-            Some(error) => {
-                Ok(report::exit_with(Some(error.context("not all is kept; another keep goes on from here"))))
-            }
-            None => answers.exit(),
+        match tell(context, answers.found.iter().cloned().sum())? {
+            Exit::DONE => answers.exit(),
+            failed => Ok(failed),
         }
     }
+}
+
+fn tell(context: &Context, all: Kept) -> Result<Exit> {
+    all.warnings.iter().skip(usize::from(all.stopped.is_none())).take(20).for_each(report::warn);
+    let mut json = serde_json::json!(all);
+    json["dry_run"] = context.options.dry_run.into();
+    context.print(&json, wording::kept(&all, context.options.dry_run))?;
+    Ok(report::exit_with(
+        all.failure().map(|error| error.context("not all is kept; another keep goes on from here")),
+    ))
+}
+
+fn pull(context: &Context, host: &str, names: &[String], filter: Filter) -> Result<Exit> {
+    context.require_one_profile()?;
+    let (place, to) = (if host.contains(':') { host.into() } else { format!("{host}:") }, &context.source);
+    let from = context.waiting_for("connecting", || context.hosts.profile(&place, to, &context.cancel))?;
+    let which = match context.names(names)? {
+        _ if from.id == to.id => {
+            return Err(Error::usage(format!("{host} is the profile that keeps the copies"))
+                .with_hint("leave out --from"));
+        }
+        _ if filter.has_conditions() => Which::Filtered(filter.into()),
+        names if names.is_empty() => Which::All,
+        names => Which::Named(
+            context.ask_in(&from, questions::FindAll { names })?.into_iter().map(|row| row.id).collect(),
+        ),
+    };
+    tell(
+        context,
+        context.careful_call(|call| context.service.pull(&from, which, to, context.options.dry_run, call))?,
+    )
 }
 
 fn restore(context: &Context, named: Vec<Conversation>) -> Result<Exit> {

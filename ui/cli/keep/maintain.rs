@@ -26,6 +26,11 @@ enum When {
 impl MaintainArgs {
     pub fn run(self, context: &Context) -> Result<Exit> {
         let options = &context.options;
+        if !context.choice.hosts.is_empty() {
+            return Err(Error::usage("maintain works on this machine alone")
+                .because("each machine has its rules in its own settings")
+                .with_hint("run it there"));
+        }
         if self.schedule.is_some() && (options.demo || options.profile.is_some()) {
             return Err(Error::usage("a schedule is for all profiles of a real home")
                 .with_hint("leave out -p and --demo"));

@@ -160,5 +160,5 @@ fn check_one_profile(context: &Context) -> Result<()> {
             Error::usage("Hermes runs in one profile at a time").with_hint("choose it with -p, not -A")
         );
     }
-    Ok(())
+    context.require_one_machine()
 }

@@ -121,7 +121,7 @@ impl App {
             }
             Command::New => {
                 self.require_idle()?;
-                self.start(Task::New(self.current_source(), given));
+                self.start(Task::New(self.current_source()?, given));
             }
             Command::Tree => {
                 let Target { source, row } = self.selected()?;
@@ -134,7 +134,9 @@ impl App {
             Command::Restore => {
                 let (ids, store) = (self.ids_by_source()?, self.catalog.live());
                 let task = match &ids[..] {
-                    [(backup, names)] if !backup.capabilities.contains(&Capability::Change) => {
+                    [(backup, names)]
+                        if backup.host.is_none() && !backup.capabilities.contains(&Capability::Change) =>
+                    {
                         Task::BringBack { store, file: backup.store.clone(), names: names.clone() }
                     }
                     _ if self.targets()?.iter().any(|it| it.row.kept) => Task::RestoreKept(ids),
@@ -156,15 +158,20 @@ impl App {
                     self.ids_by_source()?.into_iter().map(|(source, ids)| (source, Which::Named(ids)));
                 self.start_on_marks("keep", Task::Keep(marked.collect()));
             }
-            Command::Maintain => self.start(Task::PlanMaintain(self.sources.clone())),
+            Command::Pull => self.pull()?,
+            Command::Maintain if self.sources.local().is_empty() => {
+                return Err(Error::usage("/maintain works on this machine alone")
+                    .because("each machine has its rules in its own settings"));
+            }
+            Command::Maintain => self.start(Task::PlanMaintain(self.sources.local())),
             Command::Prune => self.prune(argument)?,
-            Command::Repair => self.start(Task::PlanRepair(self.ailing_source())),
+            Command::Repair => self.start(Task::PlanRepair(self.ailing_source()?)),
             Command::Undo => match self.changes.last() {
                 Some(change) => self.put(change.clone().into()),
-                None => self.start(Task::PlanUndo(self.current_source())),
+                None => self.start(Task::PlanUndo(self.current_source()?)),
             },
             Command::Relocate => self.relocate(argument)?,
-            Command::JournalMode => self.put(Question::delete_mode(self.current_source())),
+            Command::JournalMode => self.put(Question::delete_mode(self.current_source()?)),
             _ => {}
         }
         Ok(())

@@ -14,7 +14,7 @@ impl App {
     pub(super) fn on_answer(&mut self, msg: Msg) {
         match (msg, &mut self.reading) {
             (Msg::Rows(answer), _) => {
-                self.list.on_rows(answer);
+                self.list.on_rows(answer, self.places.connecting().next().is_some());
                 self.after_listing();
             }
             (Msg::Tallied(tallies), _) => self.list.on_tallies(tallies),
@@ -29,7 +29,7 @@ impl App {
                 facts.extend(error.map(|error| ("Error".into(), wording::sentences(&error))));
                 self.show("Status", Content::Facts(facts));
             }
-            (Msg::Profiles(Ok(profiles)), _) => self.profiles = profiles,
+            (Msg::Profiles(Ok(profiles)), _) => self.on_profiles(profiles),
             (
                 Msg::Profiles(Err(error))
                 | Msg::Views(Err(error))

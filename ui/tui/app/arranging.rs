@@ -70,7 +70,10 @@ impl App {
             return Err(Error::usage("there is no search to save")
                 .with_hint(format!("type one, and then press {key} for the commands")));
         }
-        self.start(Task::SetView(self.sources[0].clone(), name.into(), Some(self.list.search.clone())));
-        Ok(())
+        self.set_view(name, Some(self.list.search.clone()))
+    }
+
+    pub(super) fn set_view(&mut self, name: &str, query: Option<String>) -> Result<()> {
+        self.first_source().map(|source| self.start(Task::SetView(source, name.into(), query)))
     }
 }

@@ -43,17 +43,10 @@ impl App {
             Error::usage("the marked conversations are of several profiles")
                 .with_hint("move those of each profile by themselves")
         })?;
-        let names = self.profile_names();
-        let hint = match names.as_slice() {
-            [_] => "make another profile with `hermes profile create NAME`".to_owned(),
-            _ => format!("choose one of {}", names.join(", ")),
-        };
-        let to = match profile {
-            "" => Err(Error::usage("/move needs the name of a profile")),
-            _ => self.catalog.named(profile),
-        };
-        let to = to.map_err(|error| error.with_hint(hint))?;
-        self.start(Task::PlanMove { from, ids, to });
+        if profile.is_empty() {
+            return Err(Error::usage("/move needs the name of a profile or a host"));
+        }
+        self.start(Task::PlanMove { from, ids, to: profile.into() });
         Ok(())
     }
 

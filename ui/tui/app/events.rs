@@ -134,6 +134,9 @@ impl App {
         self.update_palette();
         if self.prompt.mode == Mode::Search {
             let is_command = self.palette.as_ref().is_some_and(|palette| !palette.offer.is_filter_values());
+            if is_command {
+                self.list.hold_selection();
+            }
             let search = if is_command { "" } else { self.prompt.text().trim() };
             self.search_for(search.to_owned());
         }

@@ -203,9 +203,11 @@ fn banner_lines(app: &App, width: usize) -> Vec<Line<'static>> {
         .filter(|_| missing.is_empty())
         .chain(missing)
         .chain(app.reading.iter().filter(|it| !it.lines.is_empty()).flat_map(|it| &it.failure));
+    let away = app.places.failures().map(|error| wording::sentences(error) + " petasos keeps trying.");
     let standing = standing
         .chain(app.warnings.iter().filter(|warning| !is_repeated(warning)))
         .map(wording::sentences)
+        .chain(away)
         .chain(app.expiring.clone())
         .map(|text| ("!", theme.warning(), text));
     let mut lines = Vec::new();

@@ -195,7 +195,9 @@ impl List {
 
     /// Whether a command would act on a row that is about to be replaced, or on none too early.
     pub fn is_unsettled(&self) -> bool {
-        self.loading || self.is_marking || self.is_searching() && self.rows().is_empty()
+        self.loading
+            || self.is_marking
+            || (self.is_searching() || !self.awaited().is_empty()) && self.rows().is_empty()
     }
 
     /// Starts over for another request. The old rows stay on the screen until the new ones come.
@@ -270,7 +272,17 @@ impl List {
         self.tallies = Some(tallies);
     }
 
-    pub fn on_rows(&mut self, answer: Result<Rows>) {
+    pub fn awaited(&self) -> &[String] {
+        self.listing.as_ref().map_or(&[], |listing| &listing.awaited)
+    }
+
+    /// The user has turned to the selected row, so a host's rows must no longer take its place.
+    pub fn hold_selection(&mut self) {
+        let is_final = !self.loading && !self.is_searching() && !self.rows().is_empty();
+        self.wanted.take_if(|wanted| is_final && matches!(wanted, Wanted::First));
+    }
+
+    pub fn on_rows(&mut self, answer: Result<Rows>, is_connecting: bool) {
         let was_asked_for = std::mem::take(&mut self.loading);
         let mut answer = match answer {
             Ok(answer) => answer,
@@ -297,7 +309,11 @@ impl List {
         let may_lie_further = was_asked_for && found.is_none() && answer.more;
         self.wanted = wanted.filter(|wanted| match wanted {
             // Until the user moves, the best result so far is the selected one.
-            Wanted::First => answer.partial.is_some_and(Partial::is_under_way),
+            Wanted::First => {
+                answer.partial.is_some_and(Partial::is_under_way)
+                    || is_connecting
+                    || !answer.awaited.is_empty()
+            }
             Wanted::Last => false,
             Wanted::Row(_) => may_lie_further && self.search.is_empty(),
         });

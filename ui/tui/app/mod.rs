@@ -13,6 +13,7 @@ mod marks;
 pub mod modal;
 mod navigation;
 pub mod palette;
+mod places;
 pub mod prompt;
 mod relocate;
 mod reports;
@@ -24,6 +25,7 @@ use std::collections::{BTreeMap, VecDeque};
 
 use crossterm::event::Event;
 use petasos::model::{Archived, Conversation, Filter};
+use petasos::query::Anchor;
 use petasos::query::search::{Matcher, Query, Vocabulary};
 use petasos::query::tool_uses::Sought;
 use petasos::service::questions::Step;
@@ -31,7 +33,7 @@ use petasos::service::{BySource, Catalog, Holder, Sources};
 use petasos::{Clock, Environment, Error, Progress, Result};
 use ratatui::layout::Size;
 
-use super::reading::{Anchor, Colours, Reading};
+use super::reading::{Colours, Reading};
 use super::reports::Report;
 use super::{Change, Contents, Effect, Job, Msg, Pace, Purpose, Read, RowKind, Setup, Target, Task};
 use crate::commands::{Command, Keymap, View};
@@ -70,10 +72,9 @@ pub struct App {
     pub clock: Clock,
     pub purpose: Purpose,
     pub environment: Environment,
-    /// Those that are shown. There is at least one.
+    /// Those that are shown. There is none while only hosts are chosen, and none has answered.
     pub sources: Sources,
-    /// Every profile there is.
-    profiles: Sources,
+    pub places: places::Places,
     catalog: Catalog,
     /// What the command line asked for. It holds in every view.
     pub base_filter: Filter,
@@ -149,7 +150,7 @@ impl App {
             purpose: setup.purpose,
             environment: setup.environment.clone(),
             sources: setup.sources.clone(),
-            profiles: setup.sources.clone(),
+            places: places::Places::new(setup),
             catalog: setup.catalog.clone(),
             base_filter: setup.filter.clone(),
             view: setup.first_view(),
@@ -192,6 +193,7 @@ impl App {
             jobs: Vec::new(),
         };
         app.list.search = setup.query.trim().to_owned();
+        app.connect();
         app.reload(Pace::Now);
         app.apply(Effect::Watch(app.sources.clone()));
         app.list.recount();
@@ -213,6 +215,11 @@ impl App {
             }
             Msg::Tick => {}
             Msg::StoreChanged => self.reload(Pace::Refresh),
+            Msg::Connected(name, machine) => self.on_connected(&name, machine),
+            Msg::HostAnswered => {
+                self.read_rows(Pace::Next);
+                self.load_report(Pace::Next);
+            }
             Msg::ResumePlanned(answer) => self.on_resume_planned(answer),
             Msg::Progressed(progress) => self.progress = Some(progress),
             Msg::ReportProgressed(progress) => self.report_progress = Some(progress),
@@ -324,7 +331,7 @@ impl App {
                     filter.archived = Archived::Include;
                 }
                 self.list.searches += 1;
-                let (query, profiles) = (self.query(filter).into(), self.profiles.clone());
+                let (query, profiles) = (self.query(filter).into(), self.places.every_profile());
                 Contents::Search {
                     id: self.list.searches,
                     query,
@@ -375,7 +382,7 @@ impl App {
 
     /// The rows of a profile stay on the screen for a moment after another was chosen.
     fn target(&self, row: &Conversation) -> Result<Target> {
-        let source = self.sources.holding(row).or_else(|_| self.profiles.holding(row))?;
+        let source = self.sources.holding(row).or_else(|_| self.places.every_profile().holding(row))?;
         Ok(Target { source, row: row.clone() })
     }
 

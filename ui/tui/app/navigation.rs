@@ -1,18 +1,15 @@
 //! The commands that only move about: in the list, in the transcript, and between views.
 
-use petasos::Error;
-use petasos::model::Conversation;
-use petasos::service::{Source, Sources};
-
 use super::list::Within;
 use super::{App, Content, Focus, Mode, Narrowing, RowKey};
 use crate::commands::{Command, View};
-use crate::tui::{Effect, Outlet, Pace, Read, Task};
+use crate::tui::{Effect, Outlet, Pace, Read};
 
 impl App {
     pub(super) fn run(&mut self, command: Command, argument: &str) {
         self.typed_while_waiting = false;
         self.history.note(&self.list.search);
+        self.list.hold_selection();
         if self.focus == Focus::Transcript && self.run_in_transcript(command) {
             return;
         }
@@ -62,14 +59,18 @@ impl App {
             Command::Group => self.group(argument).unwrap_or_else(|error| self.fail(error)),
             Command::OpenView => self.open_saved_view(argument).unwrap_or_else(|error| self.fail(error)),
             Command::SaveView => self.save_view(argument).unwrap_or_else(|error| self.fail(error)),
-            Command::DeleteView => self.start(Task::SetView(self.sources[0].clone(), argument.into(), None)),
+            Command::DeleteView => self.set_view(argument, None).unwrap_or_else(|error| self.fail(error)),
             Command::Space => self.open_view(View::Space),
             Command::Secrets => self.open_view(View::Secrets),
             Command::Trash => self.open_view(View::Trash),
             Command::Doctor => self.open_view(View::Doctor),
             Command::Enter if !self.view.lists_conversations() => self.follow_entry(),
-            Command::Profile => self.choose_profile(argument),
-            Command::Status => self.ask(Read::Status(self.current_source()), Pace::Now),
+            Command::Profile => self.choose_profile(argument).unwrap_or_else(|error| self.fail(error)),
+            Command::Host => self.choose_hosts(argument).unwrap_or_else(|error| self.fail(error)),
+            Command::Status => match self.current_source() {
+                Ok(source) => self.ask(Read::Status(source), Pace::Now),
+                Err(error) => self.fail(error),
+            },
             Command::Help => self.show("Help", Content::Help),
             Command::Repaint => {
                 self.apply(Effect::Repaint);
@@ -238,39 +239,5 @@ impl App {
         self.open_view(View::Sessions);
         self.prompt.set(Mode::Search, search);
         self.search_for(search.to_owned());
-    }
-
-    fn choose_profile(&mut self, name: &str) {
-        let named = self.profiles.iter().find(|source| source.name.as_str().eq_ignore_ascii_case(name));
-        self.sources = match named {
-            Some(source) => Sources(vec![source.clone()]),
-            None if name.is_empty() && self.sources.len() > 1 => Sources(vec![self.current_source()]),
-            None if name.is_empty() || name == "all" => self.profiles.clone(),
-            None => {
-                let hint = format!("choose one of {}, or all", self.profile_names().join(", "));
-                return self.fail(Error::usage(format!("there is no profile {name:?}")).with_hint(hint));
-            }
-        };
-        (self.list.narrowing, self.vocabulary, self.quick_check_due) = (None, None, true);
-        self.list.marked.clear();
-        self.list.restart(None);
-        self.apply(Effect::Watch(self.sources.clone()));
-        self.ask(Read::Views(self.sources.clone()), Pace::Now);
-        self.reload(Pace::Now);
-    }
-
-    /// The source of the selected row, or with no row the first.
-    pub(super) fn current_source(&self) -> Source {
-        let selected = self.list.selected().and_then(|row| self.target(&row.conversation).ok());
-        selected.map_or_else(|| self.sources[0].clone(), |target| target.source)
-    }
-
-    /// Where a row is, if the list has rows from several places.
-    pub fn place_of(&self, row: &Conversation) -> String {
-        if self.sources.len() > 1 { row.profile.clone() } else { String::new() }
-    }
-
-    pub(super) fn profile_names(&self) -> Vec<&str> {
-        self.profiles.iter().map(|source| source.name.as_str()).collect()
     }
 }

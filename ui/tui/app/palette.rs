@@ -6,6 +6,7 @@ use petasos::query::contents::Landmark;
 
 use super::{App, Mode};
 use crate::commands::{Command, Completes, SLASH_COMMANDS, Slash};
+use crate::hosts::LOCAL;
 use crate::tui::{Pace, Read};
 use crate::wording;
 
@@ -179,13 +180,32 @@ impl App {
             Completes::Views => self.views.iter().map(|(name, query)| offer(name, query)).collect(),
             Completes::Landmarks => return self.landmarks(slash, typed),
             Completes::Profiles => {
-                let names = self.profiles.iter().map(|source| offer(source.name.as_str(), ""));
+                let names = self.places.profile_names().into_iter().map(|name| offer(&name, ""));
                 names.chain([offer("all", "every profile at once")]).collect()
             }
+            Completes::Hosts => {
+                let names = self.places.known.names().into_iter().flatten().map(|name| offer(&name, ""));
+                names.chain([offer("all", "every machine at once"), offer(LOCAL, "this machine")]).collect()
+            }
             Completes::OtherProfiles => {
-                let own = self.targets().ok().and_then(|mut targets| Some(targets.pop()?.row.origin));
-                let others = self.profiles.iter().filter(|it| own.as_ref() != Some(&it.id));
-                others.map(|it| offer(&it.name, "")).collect()
+                let own = self.targets().ok().and_then(|mut targets| targets.pop()).map(|it| it.source);
+                let (profiles, host) =
+                    (self.places.every_profile(), own.as_ref().and_then(|it| it.host.as_deref()));
+                let beside = profiles.iter().filter(|it| {
+                    it.host.as_deref() == host && own.as_ref().is_none_or(|own| own.id != it.id)
+                });
+                let machines = self
+                    .places
+                    .known
+                    .names()
+                    .into_iter()
+                    .flatten()
+                    .chain([LOCAL.into()])
+                    .filter(|name| name != host.unwrap_or(LOCAL));
+                beside
+                    .map(|it| offer(&it.name, ""))
+                    .chain(machines.map(|name| offer(&format!("{name}:"), "another machine")))
+                    .collect()
             }
             Completes::Conversations => {
                 self.ask(Read::Complete(self.sources.clone(), typed.to_owned()), Pace::Now);

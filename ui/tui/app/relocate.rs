@@ -17,7 +17,12 @@ impl App {
         if folder.is_empty() {
             return Err(Error::usage("/relocate needs a folder").with_hint("name one on a local disk"));
         }
-        let (source, folder) = (self.current_source(), self.environment.absolute(unwrapped(folder)));
+        let source = self.current_source()?;
+        let folder = if source.host.is_some() {
+            unwrapped(folder).into()
+        } else {
+            self.environment.absolute(unwrapped(folder))
+        };
         self.put(Question::relocation(source, folder, None));
         Ok(())
     }

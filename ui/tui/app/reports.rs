@@ -36,13 +36,23 @@ impl App {
                 filter: self.base_filter.clone().into(),
             },
             View::Jobs => Subject::Jobs(self.sources.clone()),
-            View::Files | View::Commands if pace == Pace::Now => {
+            View::Files | View::Commands if pace > Pace::Refresh => {
                 Subject::ToolUses(self.sources.clone(), self.sought.clone(), self.base_filter.clone().into())
             }
             View::Trash => Subject::Trash(self.sources.clone()),
-            View::Doctor if pace == Pace::Now => Subject::Doctor(self.ailing_source()),
+            View::Doctor
+                if pace == Pace::Now
+                    && let Ok(source) = self.ailing_source() =>
+            {
+                Subject::Doctor(source)
+            }
             View::Secrets if pace == Pace::Now => Subject::Secrets(self.sources.clone()),
-            View::Space if pace == Pace::Now => Subject::Space(self.current_source()),
+            View::Space
+                if pace == Pace::Now
+                    && let Ok(source) = self.current_source() =>
+            {
+                Subject::Space(source)
+            }
             _ => return,
         };
         self.report_progress.take_if(|_| pace == Pace::Now);
@@ -54,7 +64,8 @@ impl App {
         // Someone who has been away for a month should not be met by an empty view.
         if view == View::Stats
             && self.days.is_none()
-            && answer.as_ref().is_ok_and(|report| report.lines.is_empty())
+            && answer.as_ref().is_ok_and(|report| report.lines.is_empty() && report.awaited.is_empty())
+            && self.places.connecting().next().is_none()
         {
             self.days = Some(0);
             self.load_report(Pace::Now);
@@ -177,14 +188,14 @@ impl App {
                     Task::Scrub(source, key),
                 ));
             }
-            Lead::Repair => self.start(Task::PlanRepair(self.ailing_source())),
+            Lead::Repair => self.act(Command::Repair, ""),
         }
     }
 
     /// The store for the doctor: the first that has problems, or else that of the selected row.
-    pub(super) fn ailing_source(&self) -> Source {
+    pub(super) fn ailing_source(&self) -> Result<Source> {
         let ailing =
             self.sources.iter().find(|source| self.problems.iter().any(|(it, _)| it.id == source.id));
-        ailing.cloned().unwrap_or_else(|| self.current_source())
+        ailing.cloned().map_or_else(|| self.current_source(), Ok)
     }
 }

@@ -63,7 +63,7 @@ impl App {
                 (self.target(other)?, Sources(vec![self.target(one)?.source]), Some(one.id.clone()))
             }
             (_, "") => {
-                (self.selected()?, Sources(vec![self.current_source()]), self.selected()?.row.parent_id)
+                (self.selected()?, Sources(vec![self.current_source()?]), self.selected()?.row.parent_id)
             }
             _ => (self.selected()?, self.sources.clone(), Some(super::resume::unwrapped(name).to_owned())),
         };

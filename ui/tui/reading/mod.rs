@@ -9,13 +9,13 @@ use std::ops::Range;
 use std::sync::Arc;
 
 use petasos::model::Conversation;
-use petasos::query::{Extent, Outline};
+use petasos::query::{Anchor, Extent, Outline};
 use petasos::service::{Call, Source, questions};
 use petasos::{Error, Result};
 use ratatui::text::Line;
 
 use super::{Job, Pace, Read, Target};
-use crate::render::{Card, Item, Page, Transcript};
+use crate::render::{Card, Item, Page, REACH, Transcript};
 use pages::{Pages, Position, Spot, Stop};
 
 pub use find::{Finding, Hit, find};
@@ -37,31 +37,22 @@ impl Window {
         let transcript = Transcript { source, entries: outline.entries(), fork: outline.fork.as_ref() };
         Ok(Self { start: range.start, cards: transcript.cards(range, |_| (), call)? })
     }
-}
 
-/// A place that keeps its meaning when the outline changes.
-#[derive(Clone, Copy, Debug, PartialEq, Eq)]
-pub enum Anchor {
-    Start,
-    End,
-    Message(i64),
-}
-
-impl Anchor {
-    /// The message itself, or the last before it if it is gone.
-    fn entry_in(self, outline: &Outline) -> usize {
-        let entries = outline.entries();
-        match self {
-            Self::Start => 0,
-            Self::End => entries.len().saturating_sub(1),
-            Self::Message(id) => (entries.iter().position(|entry| entry.id() == id))
-                .or_else(|| entries.iter().rposition(|entry| entry.id() < id))
-                .unwrap_or(0),
-        }
-    }
-
-    pub fn range_in(self, outline: &Outline) -> Range<usize> {
-        around(self.entry_in(outline), outline)
+    /// The outline and the cards around one place, in one request.
+    pub fn read_with_outline(
+        source: &Source,
+        outline: questions::Outline,
+        at: Anchor,
+        call: &mut Call,
+    ) -> Result<(Outline, Self)> {
+        let reach = STRETCH + REACH;
+        let (outline, messages) = source.ask(questions::OutlineWithMessages { outline, at, reach }, call)?;
+        let (transcript, range) = (
+            Transcript { source, entries: outline.entries(), fork: outline.fork.as_ref() },
+            at.surroundings(&outline, STRETCH),
+        );
+        let window = Self { start: range.start, cards: transcript.cards_from(range, &messages) };
+        Ok((outline, window))
     }
 }
 

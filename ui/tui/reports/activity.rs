@@ -22,7 +22,7 @@ fn of_row(
     details: Vec<String>,
 ) -> Entry {
     let name = if row.cron_job.is_some() { wording::job_name(row) } else { wording::label(row).to_owned() };
-    let label = row.host.iter().fold(name, |name, host| format!("{host}: {name}"));
+    let label = wording::on_host(&row.host, name);
     Entry {
         tone,
         label,
@@ -90,7 +90,7 @@ pub fn report(activity: Activity, days: u32, clock: &Clock) -> Report {
     });
     let jobs = activity.jobs.iter().map(|it| Entry {
         tone: if it.problem == Problem::Failed { Tone::Error } else { Tone::Warning },
-        label: it.host.iter().fold(it.name.clone(), |name, host| format!("{host}: {name}")),
+        label: wording::on_host(&it.host, it.name.clone()),
         remark: wording::trouble(it),
         figures: vec!["cron".into(), format::age(Some(it.at), now)],
         details: vec![wording::trouble(it), "No conversation shows this.".into()],
@@ -134,7 +134,7 @@ pub fn jobs(jobs: &[Job], clock: &Clock) -> Report {
             Some(_) => Tone::Good,
             None => Tone::Plain,
         },
-        label: job.host.iter().fold(job.name.clone(), |name, host| format!("{host}: {name}")),
+        label: wording::on_host(&job.host, job.name.clone()),
         remark: format!(
             "{:>12}  {:<9} {}",
             wording::strip(job, 12),
@@ -194,7 +194,7 @@ pub fn tool_uses(
                 Tone::Plain
             },
             label: wording::short_path(&row, subject).to_owned(),
-            remark: row.label().to_owned(),
+            remark: wording::on_host(&row.host, row.label().to_owned()),
             figures: vec![outcome, format::age(found.timestamp, clock.now())],
             details: vec![subject.to_owned()],
             lead: Lead::Conversation(row.into(), Some(found.message_id)),

@@ -1,16 +1,18 @@
 //! The doctor's findings, the gravest first.
 
 use petasos::doctor::{self, Finding, Severity};
+use petasos::service::About;
 
 use super::{Entry, Lead, Report, Tone};
 use crate::{format, wording};
 
-pub fn report(examined: &doctor::Report, profile: &str) -> Report {
+pub fn report(examined: &doctor::Report, source: &About) -> Report {
     let verdict = match examined.problems().count() {
         0 => "no problem found".to_owned(),
         count => format::counted(count as u64, "problem"),
     };
-    let mut report = Report { title: format!("Profile {profile}: {verdict}"), ..Report::default() };
+    let mut report =
+        Report { title: format!("{}: {verdict}", wording::profile_heading(source)), ..Report::default() };
     for (heading, severity, tone) in [
         ("Errors", Severity::Error, Tone::Error),
         ("Warnings", Severity::Warning, Tone::Warning),

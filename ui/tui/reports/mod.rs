@@ -94,6 +94,8 @@ pub struct Report {
     pub if_empty: (&'static str, &'static str),
     /// Why some sources are missing from it.
     pub failures: Vec<petasos::Error>,
+    /// The places whose part has yet to come.
+    pub awaited: Vec<String>,
     pub selected: usize,
 }
 

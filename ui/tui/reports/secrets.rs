@@ -16,7 +16,7 @@ pub fn report(Across { answer, mut failures, .. }: Across<BySource<Found>>) -> R
         for places in found.by_key() {
             let Finding { key, kind, masked, .. } = &places[0];
             let profile =
-                if answer.len() > 1 { format!(", in the profile {}", source.name) } else { String::new() };
+                if answer.len() > 1 { format!(", in {}", source.in_words()) } else { String::new() };
             keys += 1;
             entries.push(Entry {
                 tone: Tone::Warning,

@@ -21,7 +21,7 @@ pub fn report(space: &Space, source: &Source) -> Report {
         ("kept", space.kept_bytes),
     ];
     let mut report = Report {
-        title: format!("Disk space in the profile {}", source.name.as_str()),
+        title: format!("Disk space in {}", source.in_words()),
         totals: totals.map(|(name, bytes)| (name, format::bytes(bytes))).into(),
         if_empty: ("There is nothing in this store", "Talk to `hermes` first."),
         ..Report::default()

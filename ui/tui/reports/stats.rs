@@ -71,7 +71,7 @@ pub fn report(insights: &Insights, store: &Stats, days: u32, clock: &Clock) -> R
     let most = insights.costliest.iter().map(|it| it.usage.tokens).max();
     let costliest = insights.costliest.iter().map(|it| {
         entry(
-            it.conversation.label(),
+            &wording::on_host(&it.conversation.host, it.conversation.label().to_owned()),
             &it.usage,
             most,
             Lead::Conversation(it.conversation.clone().into(), None),

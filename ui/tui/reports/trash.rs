@@ -14,8 +14,8 @@ pub fn report(mut entries: Vec<(Source, TrashEntry)>, clock: &Clock) -> Report {
     let mut report = Report { title, if_empty: ("The trash is empty", advice), ..Report::default() };
     let entries = entries.into_iter().map(|(source, it)| {
         let (when, until) = (format::moment(it.deleted_at, clock), format::moment(it.expires_at, clock));
-        let (action, profile, id) = (&it.action, &source.name, &it.id);
-        let story = format!("A {action} in profile {profile} at {when}, kept until {until}. Its id is {id}.");
+        let (action, profile, id) = (&it.action, source.in_words(), &it.id);
+        let story = format!("A {action} in {profile} at {when}, kept until {until}. Its id is {id}.");
         let (size, age) = (format::bytes(it.bytes), format::age(Some(it.deleted_at), clock.now()));
         Entry {
             tone: if it.problem.is_some() { Tone::Error } else { Tone::Plain },

@@ -17,10 +17,7 @@ pub fn header(frame: &mut Frame, app: &App) {
         let style = if *view == app.view { theme.selected().reversed() } else { Style::new() };
         frame.render_widget(Span::styled(format!(" {label} "), style), *area);
     }
-    let profile = match &app.sources[..] {
-        [only] => text::cut(only.name.as_str(), 24),
-        _ => "all profiles".to_owned(),
-    };
+    let profile = text::cut(&app.place_shown(), 24);
     let access = (app.writes > 0).then(|| Span::styled("writing", theme.warning().bold()));
     let holder = app.holder.as_ref().map(|holder| match &holder.name {
         _ if holder.is_hermes() => Span::styled("Hermes is running", theme.good()),

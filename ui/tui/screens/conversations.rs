@@ -20,15 +20,17 @@ pub fn draw(frame: &mut Frame, app: &App) {
     }
     let focused = app.focus == Focus::List;
     let mut border = pane::border(area, &title(app), &scope(app), focused, theme);
-    if let Some(partial) = list.partial() {
-        let label = text::cut(&partial.to_string(), usize::from(area.width).saturating_sub(6));
+    if let Some(lack) = app.waiting_for().or(list.partial().map(|it| it.to_string())) {
+        let label = text::cut(&lack, usize::from(area.width).saturating_sub(6));
         border = border.title_bottom(pane::label(&label, theme.border(focused), theme));
     }
     frame.render_widget(border, area);
     frame.render_widget(Paragraph::new(app.layout.job_lines.clone()), area.inner(Margin::new(2, 1)));
     match list.failure() {
         Some(error) => return pane::failure(frame, area, error, theme),
-        None if !list.has_answered() || list.is_searching() && list.rows().is_empty() => {
+        None if !list.has_answered()
+            || (list.is_searching() || app.waiting_for().is_some()) && list.rows().is_empty() =>
+        {
             return pane::loading(frame, area, theme);
         }
         None if list.rows().is_empty() => {
@@ -87,6 +89,9 @@ fn scope(app: &App) -> String {
 }
 
 fn nothing_here(app: &App) -> (String, String) {
+    let Some(first) = app.sources.first() else {
+        return ("No host has answered".into(), "/host local shows this machine.".into());
+    };
     let (headline, advice) = match app.view {
         _ if !app.list.search.is_empty() => {
             return (
@@ -126,7 +131,7 @@ fn nothing_here(app: &App) -> (String, String) {
             ("No conversation passes the filter", "It was given on the command line.")
         }
         _ => {
-            let home = app.sources[0].home.display();
+            let home = first.home.display();
             let advice = format!(
                 "Talk to `hermes`, and the conversation appears here. This is the home {home}; /profile shows the others."
             );

@@ -19,8 +19,8 @@ pub fn draw(frame: &mut Frame, app: &App) {
     let title = app.report().map_or_else(|| format!("{:?}", app.view), |report| report.title.clone());
     let progress = app.report_progress.as_ref().map(wording::progress);
     // The last report stays in sight while another period is read.
-    let detail = progress.as_deref().filter(|_| app.report.is_some()).unwrap_or_default();
-    frame.render_widget(pane::border(area, &title, detail, true, theme), area);
+    let detail = progress.clone().filter(|_| app.report.is_some()).or(app.waiting_for()).unwrap_or_default();
+    frame.render_widget(pane::border(area, &title, &detail, true, theme), area);
     let report = match &app.report {
         None if let Some(step) = progress => {
             let headline = Span::styled(wording::capitalised(&step), theme.faint());

@@ -60,8 +60,9 @@ impl Performer<'_> {
             }
             Err(error) => return Err(error),
         };
-        let preferred =
-            directories::ProjectDirs::from("", "", "petasos").map(|it| it.data_local_dir().join("stores"));
+        let preferred = directories::ProjectDirs::from("", "", "petasos")
+            .filter(|_| source.host.is_none())
+            .map(|it| it.data_local_dir().join("stores"));
         let Some(folder) = self.act(&source, actions::FindLocalFolder { preferred })? else {
             return Err(cause.with_hint(format!("move the databases with /relocate DIR, or {STAY}")));
         };

@@ -180,7 +180,7 @@ fn describe(doomed: &ToDelete, with_profile: bool) -> String {
     let row = &doomed.conversation;
     let subagents = doomed.sessions.iter().filter(|id| !row.segments.contains(id)).count() as u64;
     let facts = [
-        with_profile.then(|| format!("in {}", row.profile)),
+        with_profile.then(|| format!("in {}", row.place())),
         row.pinned.then(|| "pinned".to_owned()),
         (row.segments.len() > 1).then(|| format!("all {} segments", row.segments.len())),
         (subagents > 0).then(|| format!("with {}", format::counted(subagents, "subagent"))),
@@ -218,7 +218,11 @@ fn preview(plans: Vec<(Source, Plan)>, rule: Option<String>) -> Result<Outcome> 
     let (messages, bytes) = doomed
         .iter()
         .fold((0, 0), |(messages, bytes), it| (messages + it.size.messages, bytes + it.size.bytes));
-    let mut names: Vec<_> = doomed.iter().take(NAMES_SHOWN).map(|it| describe(it, plans.len() > 1)).collect();
+    let mut names: Vec<_> = doomed
+        .iter()
+        .take(NAMES_SHOWN)
+        .map(|it| describe(it, plans.len() > 1 || it.conversation.host.is_some()))
+        .collect();
     names.extend(
         (doomed.len() > NAMES_SHOWN)
             .then(|| format!("{:>9}  and {} more", "", format::count((doomed.len() - NAMES_SHOWN) as u64))),

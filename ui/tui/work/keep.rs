@@ -19,6 +19,17 @@ impl Performer<'_> {
         Ok(Summary { stopped: all.stopped, warnings: done.warnings, ..text.into() }.into())
     }
 
+    pub(super) fn pull(&mut self, choices: BySource<Which>) -> Result<Outcome> {
+        let (here, mut all) = (self.setup.catalog.live(), Vec::new());
+        for (source, which) in choices {
+            let done = self.service.pull(&source, which, &here, false, &mut self.call);
+            all.push(done.map_err(|error| error.context(format!("cannot pull from {}", source.place())))?);
+        }
+        let done: Kept = all.into_iter().sum();
+        let text = wording::kept(&done, false);
+        Ok(Summary { stopped: done.stopped, warnings: done.warnings, ..text.into() }.into())
+    }
+
     pub(super) fn restore_kept(&mut self, ids: BySource<Vec<String>>) -> Result<Outcome> {
         let each = ids.into_iter().map(|(source, ids)| (source, actions::RestoreKept { ids }));
         let all = self.service.act_in_turn(each, |(_, done)| done.stopped.clone(), &mut self.call)?;

@@ -1,5 +1,6 @@
 //! Answering questions.
 
+use std::collections::BTreeMap;
 use std::iter::repeat;
 use std::sync::Arc;
 
@@ -10,7 +11,7 @@ use petasos::query::expiry::Outlook;
 use petasos::query::insights::Booking;
 use petasos::query::{ListRequest, Naming};
 use petasos::service::{Call, Capability, Source, Sources, questions};
-use petasos::{Cancel, Clock, Result, export};
+use petasos::{Cancel, ErrorKind, Result, export};
 
 use super::paced;
 use crate::commands::Command;
@@ -24,11 +25,13 @@ const COMPLETIONS: usize = 8;
 const MOST_DIFFERING: usize = 200;
 const MOST_TOOL_USES: usize = 500;
 
-/// `summary` gets the messages about the progress of a report.
+/// `tell` gets the messages about the progress of a report.
 pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, tell: &dyn Fn(Msg)) -> Msg {
     let call = &mut Call::new(cancel.clone(), drop);
     match read {
-        Read::Rows(sources, contents, limit) => Msg::Rows(contents.read(&sources, Some(limit), call)),
+        Read::Rows(sources, contents, limit) => {
+            Msg::Rows(contents.read(&sources, Some(limit), Some(&setup.remote_answers), call))
+        }
         Read::Tally(sources, request) => {
             Msg::Tallied(sources.ask_quietly(questions::Count { request: *request }, call))
         }
@@ -39,7 +42,7 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, tell: &dyn Fn(Msg)) ->
         }
         Read::Report(view, subject) => {
             let call = &mut paced(cancel.clone(), |progress| tell(Msg::ReportProgressed(progress)), drop);
-            Msg::Report(view, report(subject, &setup.clock, call))
+            Msg::Report(view, report(subject, setup, call))
         }
         Read::QuickCheck(sources) => {
             let counts = sources.each(Capability::Maintain, |source| {
@@ -58,7 +61,7 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, tell: &dyn Fn(Msg)) ->
                 let outlook = outlook.filter(|it| is_news(it, setup.clock.now()))?;
                 let text = wording::retention(&outlook, &source, &setup.clock, "/keep");
                 Some(if sources.len() > 1 {
-                    format!("In profile {}, {text}.", source.name)
+                    format!("In {}, {text}.", source.in_words())
                 } else {
                     text + "."
                 })
@@ -78,12 +81,10 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, tell: &dyn Fn(Msg)) ->
             Err(error) => Msg::Status(Vec::new(), Some(error)),
         },
         Read::Profiles => Msg::Profiles(setup.catalog.all()),
-        Read::Outline(source, question, around) => {
-            Msg::Outlined(source.ask(question, call).and_then(|outline| {
-                let window = Window::read(&source, &outline, around.range_in(&outline), call)?;
-                Ok((Arc::new(outline), window))
-            }))
-        }
+        Read::Outline(source, question, at) => Msg::Outlined(
+            Window::read_with_outline(&source, question, at, call)
+                .map(|(outline, window)| (Arc::new(outline), window)),
+        ),
         Read::Cards(source, outline, range) => {
             Msg::Cards(outline.clone(), Window::read(&source, &outline, range, call))
         }
@@ -109,7 +110,7 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, tell: &dyn Fn(Msg)) ->
             Msg::Job(found.ok().and_then(|it| it.answer.into_iter().next()).map(Box::new))
         }
         Read::Details(it) => Msg::Details(details(&it, setup, call)),
-        Read::Views(sources) => Msg::Views(sources.ask(questions::Views {}, call).map(|it| it.answer)),
+        Read::Views(sources) => Msg::Views(views(&sources, call)),
         Read::Marks(sources, contents) => Msg::Marks(contents.read_all(&sources, call)),
         Read::Markdown(Target { source, mut row }, outlet) => {
             let text = source.messages(&row, call).map(|mut messages| {
@@ -131,6 +132,14 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, tell: &dyn Fn(Msg)) ->
     }
 }
 
+/// A host that is away is named by the list already.
+fn views(sources: &Sources, call: &mut Call) -> Result<BTreeMap<String, String>> {
+    match sources.ask(questions::Views {}, call) {
+        Err(error) if error.kind() == ErrorKind::Unreachable => Ok(BTreeMap::new()),
+        found => found.map(|it| it.answer),
+    }
+}
+
 fn details(Target { source, row }: &Target, setup: &Setup, call: &mut Call) -> Vec<(String, String)> {
     let (id, (overrides, arguments)) = (row.id.clone(), Default::default());
     let resumes = source
@@ -141,7 +150,7 @@ fn details(Target { source, row }: &Target, setup: &Setup, call: &mut Call) -> V
                 .folder
                 .restored()
                 .map_or("the current directory".into(), |it| it.to_string_lossy());
-            format!("Resumes {} in the profile {}, in {folder}.", resume.conversation.id, row.profile)
+            format!("Resumes {} in {}, in {folder}.", resume.conversation.id, source.in_words())
         });
     let resumes = resumes.unwrap_or_else(|error| wording::sentences(&error.context("it cannot be resumed")));
     let mut facts = wording::details(row, &setup.clock);
@@ -156,29 +165,47 @@ fn is_news(outlook: &Outlook, now: f64) -> bool {
     outlook.first_loss_at.is_some_and(|at| at < now + TWO_WEEKS || !is_aware)
 }
 
-fn report(subject: Subject, clock: &Clock, call: &mut Call) -> Result<Report> {
+fn report(subject: Subject, setup: &Setup, call: &mut Call) -> Result<Report> {
+    let (clock, remote) = (&setup.clock, &setup.remote_answers);
     Ok(match subject {
         Subject::Stats { sources, days, mut filter } => {
             filter.archived = Archived::Include;
-            let insights = sources
-                .ask(questions::Insights { booking: Booking::Activity, days, filter: *filter }, call)?;
-            let stats = sources.ask(questions::Stats {}, call)?.answer;
+            let insights = remote.gather(
+                &sources,
+                questions::Insights { booking: Booking::Activity, days, filter: *filter },
+                call,
+            )?;
+            let stats = remote.gather(&sources, questions::Stats {}, call)?.answer;
             Report {
                 failures: insights.failures,
+                awaited: insights.awaited,
                 ..reports::stats::report(&insights.answer, &stats, days, clock)
             }
         }
         Subject::Activity { sources, days, mut filter } => {
             filter.archived = Archived::Include;
-            let found = sources.ask(
+            let found = remote.gather(
+                &sources,
                 questions::Activity { since: clock.now() - f64::from(days) * 86_400.0, filter: *filter },
                 call,
             )?;
-            Report { failures: found.failures, ..reports::activity::report(found.answer, days, clock) }
+            Report {
+                failures: found.failures,
+                awaited: found.awaited,
+                ..reports::activity::report(found.answer, days, clock)
+            }
         }
         Subject::Jobs(sources) => {
-            let found = sources.ask(questions::Jobs { only: None, runs: reports::activity::STRIP }, call)?;
-            Report { failures: found.failures, ..reports::activity::jobs(&found.answer, clock) }
+            let found = remote.gather(
+                &sources,
+                questions::Jobs { only: None, runs: reports::activity::STRIP },
+                call,
+            )?;
+            Report {
+                failures: found.failures,
+                awaited: found.awaited,
+                ..reports::activity::jobs(&found.answer, clock)
+            }
         }
         Subject::ToolUses(sources, sought, mut filter) => {
             filter.archived = Archived::Include;
@@ -188,16 +215,17 @@ fn report(subject: Subject, clock: &Clock, call: &mut Call) -> Result<Report> {
                 filter: *filter,
                 limit: Some(MOST_TOOL_USES),
             };
-            let found = sources.ask(question, call)?;
+            let found = remote.gather(&sources, question, call)?;
             let is_cut = found.answer.len() == MOST_TOOL_USES;
             Report {
                 failures: found.failures,
+                awaited: found.awaited,
                 ..reports::activity::tool_uses(found.answer, &sought, is_cut, clock)
             }
         }
         Subject::Doctor(source) => reports::doctor::report(
             &source.ask(questions::Examine { depth: Depth::Standard }, call)?,
-            &source.name,
+            &source,
         ),
         Subject::Space(source) => {
             let space = source.ask(questions::Space { limit: reports::space::LARGEST }, call)?;

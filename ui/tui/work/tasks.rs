@@ -8,7 +8,7 @@ use petasos::service::{Call, Service, Source, actions};
 use petasos::{Cancel, Result};
 
 use super::paced;
-use crate::tui::{Msg, Outcome, Setup, Task};
+use crate::tui::{Age, Msg, Outcome, Setup, Task};
 
 pub(super) struct Performer<'a> {
     pub(super) setup: &'a Setup,
@@ -28,13 +28,17 @@ pub fn perform(task: Task, setup: &Setup, service: &Service, cancel: Cancel, tel
     let mut performer = Performer { setup, service, call, tell };
     let command = setup.settings.resume.as_ref().filter(|command| command.applies(&setup.environment));
     let mut outcome = match (performer.run(task), command) {
-        (Ok(Outcome::ReadyForHermes(source, chat)), Some(command)) => {
+        // The command would run here what another machine has named.
+        (Ok(Outcome::ReadyForHermes(source, chat)), Some(command)) if source.host.is_none() => {
             performer.start_by_command(command, &source, *chat)
         }
         (outcome, _) => outcome,
     };
     if let Ok(Outcome::Changed(summary)) = &mut outcome {
         summary.warnings.extend(warnings.take());
+    }
+    if wrote {
+        setup.remote_answers.age(None, Age::Outdated);
     }
     Msg::Done { wrote, outcome }
 }
@@ -64,7 +68,7 @@ impl Performer<'_> {
             }
             Task::New(source, title) => self.start_conversation(source, title),
             Task::Export { ids, format, path, redact } => self.export(ids, format, &path, redact),
-            Task::PlanMove { from, ids, to } => self.plan_move(from, ids, to),
+            Task::PlanMove { from, ids, to } => self.plan_move(from, ids, &to),
             Task::Move { from, plan, to } => self.move_to(from, *plan, &to),
             Task::PlanDelete(ids) => self.plan_delete(ids),
             Task::PlanPrune(sources, filter) => self.plan_prune(&sources, *filter),
@@ -78,6 +82,7 @@ impl Performer<'_> {
             Task::Scrub(source, key) => self.scrub(&source, key),
             Task::BringBack { store, file, names } => self.bring_back(&store, file, names),
             Task::Keep(choices) => self.keep(choices),
+            Task::Pull(choices) => self.pull(choices),
             Task::RestoreKept(ids) => self.restore_kept(ids),
             Task::PlanMaintain(sources) => self.plan_maintain(sources),
             Task::Maintain(sources, rules) => self.maintain(&sources, &rules),
