@@ -70,3 +70,24 @@ jobs:
           name: petasos-${{ matrix.runner }}
           path: target/dist/
           if-no-files-found: error
+
+  static:
+    name: Static Linux programs, for x86-64 and ARM64
+    runs-on: ubuntu-24.04
+    timeout-minutes: 40
+    steps:
+      - uses: actions/checkout@v5
+      - uses: actions/setup-python@v6
+        with:
+          python-version: "3.11"
+      - run: >-
+          rustup toolchain install "$RUSTUP_TOOLCHAIN" --profile minimal
+          --target x86_64-unknown-linux-musl,aarch64-unknown-linux-musl
+      - run: sudo apt-get update -qq && sudo apt-get install -y -qq --no-install-recommends qemu-user
+      - run: release/build-static
+      - run: release/try-static
+      - uses: actions/upload-artifact@v6
+        with:
+          name: petasos-static-linux
+          path: target/static/
+          if-no-files-found: error
