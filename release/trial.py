@@ -6,8 +6,10 @@ import fcntl
 import hashlib
 import json
 import os
+import platform
 import pty
 import select
+import shlex
 import shutil
 import struct
 import subprocess
@@ -16,6 +18,7 @@ import tempfile
 import termios
 import time
 from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parent.parent
@@ -55,15 +58,15 @@ def from_crate(scratch: Path) -> Path:
 
 
 def built(pattern: str) -> Path:
-    files = list((TARGET / "dist").glob(pattern))
-    expect(len(files) == 1, f"release/build has left one {pattern}")
+    files = list(TARGET.glob(pattern))
+    expect(len(files) == 1, f"the build has left one {pattern}")
     stated = Path(f"{files[0]}.sha256").read_text().split()
     expect(stated == [hashlib.sha256(files[0].read_bytes()).hexdigest(), files[0].name], "the checksum matches")
     return files[0]
 
 
 def from_archive(scratch: Path) -> Path:
-    archive = built("*.tar.gz")
+    archive = built("dist/*.tar.gz")
     run("tar", "-xzf", archive, cwd=scratch)
     folder = scratch / archive.name.removesuffix(".tar.gz")
     for name in IN_ARCHIVE:
@@ -74,9 +77,21 @@ def from_archive(scratch: Path) -> Path:
 def from_wheel(scratch: Path) -> Path:
     uv = Path(run(ROOT / "tests/tools/venv", "uv", "uv")) / "bin/uv"
     user = {"HOME": str(scratch), "PATH": f"{scratch}/.local/bin:{os.defpath}"}
-    run(uv, "tool", "install", "--quiet", "--offline", "--python", sys.executable, built("*.whl"), cwd=scratch, env=user)
+    run(uv, "tool", "install", "--quiet", "--offline", "--python", sys.executable, built("dist/*.whl"), cwd=scratch, env=user)
     expect(list(scratch.glob("**/*.dist-info/licenses/LICENSE-THIRD-PARTY")), "the wheel has the notices")
     return scratch / ".local/bin/petasos"
+
+
+def from_static(processor: str, scratch: Path) -> Path:
+    """For another processor than this one, it gives a script that runs the program under QEMU."""
+    program = Path(shutil.copy(built(f"static/petasos-*-{processor}-linux"), scratch))
+    expect("INTERP" not in run("readelf", "--program-headers", program), "the program is static")
+    if processor == platform.machine():
+        return program
+    script = scratch / "petasos"
+    script.write_text(f'#!/bin/sh\nexec qemu-{processor} {shlex.quote(str(program))} "$@"\n')
+    script.chmod(0o755)
+    return script
 
 
 def browse(command: list[str], user: dict[str, str], word: str) -> None:
@@ -120,13 +135,18 @@ WAYS: dict[str, Callable[[Path], Path]] = {
     "crate": from_crate,
     "archive": from_archive,
     "wheel": from_wheel,
+    "x86_64": partial(from_static, "x86_64"),
+    "aarch64": partial(from_static, "aarch64"),
 }
 
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     parser.add_argument(
-        "ways", nargs="+", choices=WAYS, help="git takes the last commit; archive and wheel need release/build"
+        "ways",
+        nargs="+",
+        choices=WAYS,
+        help="git takes the last commit; archive and wheel need release/build, and a processor release/build-static",
     )
     for way in parser.parse_args().ways:
         with tempfile.TemporaryDirectory(prefix="petasos-trial-") as scratch:

@@ -13,6 +13,7 @@ mod conformance;
 mod current;
 mod doctor;
 mod find;
+mod hosts;
 mod keep;
 mod layers;
 mod manual;

@@ -121,6 +121,8 @@ fn every_operation_works_through_json() {
     ask!(Vocabulary {});
     ask!(Tree { name: CHAIN_TIP.into() });
     ask!(TreeRows { name: CHAIN_TIP.into() });
+    let outline = questions::Outline { segments: segments.clone(), extent: Extent::Start };
+    assert_eq!(ask!(OutlineWithMessages { outline, at: petasos::query::Anchor::Start, reach: 2 }).1.len(), 2);
     ask!(LiveEntries { segment: id() });
     ask!(WhyIncomplete { segments });
     ask!(Stats {});
@@ -224,6 +226,16 @@ fn every_operation_works_through_json() {
     let action = actions::Keep { which: petasos::action::kept::Which::All };
     assert_eq!(ask!(PreviewKeep { action: action.clone() }), act!(Keep { ..action }));
     act!(RestoreKept { ids: names() });
+    let elsewhere = Sandbox::empty();
+    elsewhere.seed().chat("pulled", 1.0, "");
+    let other = Relay { seen: seen.clone(), ..Relay::of(&elsewhere) };
+    assert_eq!(
+        service
+            .pull(&Source::new(other), petasos::action::kept::Which::All, &source, false, call)
+            .unwrap()
+            .added,
+        1
+    );
     let action = actions::SetTags { ids: names(), tags: vec!["work".into()], is_on: true };
     assert_eq!(ask!(PreviewTags { action: action.clone() }), act!(SetTags { ..action }));
     let action = actions::Maintain { rules: Default::default() };

@@ -85,7 +85,7 @@ jobs:
           --target x86_64-unknown-linux-musl,aarch64-unknown-linux-musl
       - run: sudo apt-get update -qq && sudo apt-get install -y -qq --no-install-recommends qemu-user
       - run: release/build-static
-      - run: release/try-static
+      - run: release/trial.py x86_64 aarch64
       - uses: actions/upload-artifact@v6
         with:
           name: petasos-static-linux

@@ -151,12 +151,7 @@ fn the_browser_takes_the_view_the_theme_and_the_keys() {
 
     terminal.send("\x1bOQ").sees("F2 alt-h").sees("alt-p").send("\x1b[6~").sees("z я");
     assert!(!terminal.screen().contains("Suspend"));
-    terminal
-        .send("\x1bOQ")
-        .sees_no("F2 alt-h")
-        .send(key::F1)
-        .send(key::TAB)
-        .sees("z fold · c code · tab list");
+    terminal.send("\x1bOQ").sees_no("F2 alt-h").send(key::F1).send(key::TAB).sees("z fold · c code");
     terminal.send("D").sees("esc cancel").send(key::ESC).sees_no("esc cancel").send(key::TAB);
     terminal.send("Lisbon").sees("Esc clears").send(key::ESC).send(key::ESC).sees("Trip to Lisbon");
     terminal.send("Lisbon").sees("1 conversation ").send("\x1bp").sees("“Trip to Lisbon” is pinned");

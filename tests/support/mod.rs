@@ -4,6 +4,7 @@ mod hardship;
 mod real_hermes;
 mod sandbox;
 mod seed;
+mod ssh_server;
 mod terminal;
 mod tools;
 
@@ -11,5 +12,6 @@ pub use hardship::{NOBODY, STRANGER};
 pub use real_hermes::RealHermes;
 pub use sandbox::{Outcome, Sandbox};
 pub use seed::{Seed, now};
+pub use ssh_server::{SshServer, free_port};
 pub use terminal::{Terminal, key};
-pub use tools::{HeldStore, RELEASES, UPGRADED, expected, fixture, label, minor, wait_until};
+pub use tools::{HeldStore, RELEASES, UPGRADED, expected, fixture, label, minor, tool, wait_until};

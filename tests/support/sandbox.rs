@@ -120,6 +120,20 @@ impl Sandbox {
         self.home.join("state.db")
     }
 
+    /// Fills the home with the demo's.
+    pub fn copy_demo(&self) {
+        let demo = petasos::demo::Demo::build(&self.environment(), &petasos::Clock::system()).unwrap();
+        assert!(
+            self.program("cp")
+                .arg("-R")
+                .arg(demo.home().path().join("."))
+                .arg(&self.home)
+                .status()
+                .unwrap()
+                .success()
+        );
+    }
+
     pub fn keep_old_conversations(&self) {
         self.configure("sessions: {auto_prune: false}\n");
     }

@@ -20,6 +20,10 @@ pub(super) fn in_tests(path: &str) -> PathBuf {
     Path::new(env!("CARGO_MANIFEST_DIR")).join("tests").join(path)
 }
 
+pub fn tool(name: &str) -> PathBuf {
+    in_tests("tools").join(name)
+}
+
 pub fn fixture(name: &str) -> PathBuf {
     in_tests("fixtures").join(name)
 }

@@ -15,7 +15,13 @@ fn browsing_reading_finding_and_copying_leave_the_home_untouched() {
         let copied = base64::engine::general_purpose::STANDARD.encode("The docker build fails at the");
         assert!(terminal.output().contains(&format!("\x1b]52;c;{}", &copied[..36])));
         terminal.send(key::F1).sees("To begin").send(key::ESC).sees_no("To begin");
-        terminal.send(key::SHIFT_TAB).sees("Pinned").send(key::SHIFT_TAB).sees("messages");
+        terminal
+            .send(key::SHIFT_TAB)
+            .sees("Pinned")
+            .send(key::SHIFT_TAB)
+            .sees("24 hours")
+            .send(key::SHIFT_TAB)
+            .sees("messages");
         assert_eq!(terminal.send(key::CTRL_C).exit_code(), 0);
     });
 }

@@ -20,16 +20,7 @@ const MESSAGE_ID: &str = "4711";
 /// A home with all that the examples name.
 fn stage() -> Rig {
     let mut rig = Rig::new();
-    let demo = petasos::demo::Demo::build(&rig.environment(), &petasos::Clock::system()).unwrap();
-    assert!(
-        rig.program("cp")
-            .arg("-R")
-            .arg(demo.home().path().join("."))
-            .arg(&rig.home)
-            .status()
-            .unwrap()
-            .success()
-    );
+    rig.copy_demo();
     rig.put_petasos_on_path();
     // The fake knows only headless turns.
     let hermes = rig.script(
@@ -61,7 +52,12 @@ fn prepare(rig: &Rig, block: &str) {
 
 /// Runs the lines in order in one home, as a user who says yes, picks the first row and leaves the browser.
 fn run_block(block: &[&str]) {
-    let rig = stage();
+    let (mut rig, server) = (stage(), Sandbox::new());
+    if block.iter().any(|line| line.contains("host") || line.contains("server")) {
+        server.copy_demo();
+        fake_hermes::install(&server);
+        crate::hosts::serve_directly(&mut rig.sandbox, &server, "");
+    }
     prepare(&rig, &block.join("\n"));
     let message: i64 = rig.value(
         "SELECT min(m.id) FROM messages m JOIN sessions s ON s.id = session_id WHERE title = 'Fix Docker build'",
@@ -69,6 +65,7 @@ fn run_block(block: &[&str]) {
     for line in block {
         let line =
             FOR_OTHER_SHELLS.iter().fold(line.to_string(), |line, (whole, ours)| line.replace(whole, ours));
+        let line = line.replace("serve --stdio", "</dev/null serve --stdio");
         let line = line.replace(SYSTEM_FOLDER, "../stores").replace(MESSAGE_ID, &message.to_string());
         let script = format!("set -o pipefail\n{line}\necho \"[exit $?]\"");
         let mut terminal = Terminal::start(&rig, "/usr/bin/env", &["bash", "-c", &script], (120, 40));

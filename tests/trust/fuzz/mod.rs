@@ -3,6 +3,7 @@
 mod content;
 mod dotenv;
 mod import;
+mod protocol;
 mod search;
 mod times;
 
