@@ -8,7 +8,9 @@ use crate::{Cancel, Error, ErrorKind, Progress, Result};
 
 pub(super) trait Engine {
     /// Fails if a turn on this store could not have its history or be saved.
-    fn check(&self, reader: &Reader) -> Result<()>;
+    fn check(&self, _: &Reader) -> Result<()> {
+        Ok(())
+    }
 
     /// Whether it could answer on a throw-away store, in place of one that is damaged.
     fn can_use_another_store(&self) -> bool {

@@ -47,7 +47,7 @@ pub struct Plan {
 /// Checks the request and finds its conversation, changing nothing.
 pub fn plan(reader: &Reader, environment: &Environment, request: &Request) -> Result<Plan> {
     usage::check_report_path(reader.home(), environment, request)?;
-    engine_for(reader.home(), environment, request)?;
+    engine_for(reader, environment, request)?;
     let (id, created) = match reader.read(|db| Place::find(db, &request.target, environment, ""))? {
         Place::Existing(conversation) => (conversation.id, false),
         Place::Vacant(id) => (id, true),
@@ -67,7 +67,7 @@ pub(crate) fn only_kept_target(
     // Whatever else is wrong is for the turn to report.
     match reader.with_kept().read(|db| Place::find(db, &request.target, environment, "")) {
         Ok(Place::Existing(row)) if row.only_kept => {
-            engine_for(reader.home(), environment, request).map(|_| Some(*row))
+            engine_for(reader, environment, request).map(|_| Some(*row))
         }
         // A new session under the name of a kept one would answer without its history.
         Ok(Place::Vacant(id)) if !id.is_empty() && !request.best_effort => {
@@ -85,15 +85,16 @@ struct Answer {
 }
 
 fn engine_for<'a>(
-    home: &'a Home,
+    reader: &'a Reader,
     environment: &'a Environment,
     request: &'a Request,
 ) -> Result<Box<dyn Engine + 'a>> {
     request.check()?;
+    let home = reader.home();
     Ok(match &request.engine {
         EngineChoice::Hermes(options) => Box::new(Agent::new(home, environment, request, options)?),
         EngineChoice::Direct(options) => Box::new(Direct::new(home, environment, request, options)?),
-        EngineChoice::Gateway(options) => Box::new(Gateway::new(home, environment, request, options)?),
+        EngineChoice::Gateway(options) => Box::new(Gateway::new(reader, environment, request, options)?),
     })
 }
 
@@ -103,7 +104,7 @@ fn answer(
     request: &Request,
     account: &mut Account,
 ) -> Result<Answer> {
-    let engine = engine_for(writer.home(), environment, request)?;
+    let engine = engine_for(writer.reader(), environment, request)?;
     engine.check(writer.reader())?;
     let may_forget = request.best_effort || request.target == Target::New;
     let damage = match Claim::take(writer, environment, request, &request.target, account) {

@@ -141,7 +141,7 @@ fn reasoning_is_no_part_of_the_reply_but_a_tag_that_is_spoken_of_is() {
     let thought = json!({"choices": [{"delta": {"reasoning_content": "hm"}}]});
     for (chunk, said, reply) in [
         (text(" <THOUGHT>hm</thought>"), "\nyes", "yes"),
-        (text("hm\n</think>"), "\n\nyes", "yes"),
+        (text("Find this:\n</think>"), "\nDelete it.", "Find this:\n</think>\nDelete it."),
         (thought, "\n\n  yes", "  yes"),
         (text("End it with `</think>`"), ".", "End it with `</think>`."),
         (text("<th"), ">a</th>", "<th>a</th>"),

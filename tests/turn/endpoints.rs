@@ -127,6 +127,9 @@ fn a_configured_key_does_not_follow_an_override_to_another_origin() {
         assert_eq!(other.last().key.as_deref(), key, "{change:?}");
     }
     assert_eq!(other.requests().len(), 5);
+    rig.configure(&format!("model: {{provider: a, default: m}}\nproviders: {{a: {{api: '{}'}}, b: {{api: 'URL', key_env: MINE}}}}", other.url));
+    rig.json(&ask(&["--provider", "b", "--set", &format!("providers.b.api={}", other.url)]));
+    assert_eq!(other.last().key, None);
     let unchosen = named.replace("provider: mine, ", "");
     for (config, change) in [(plain, "model.default=n"), (&unchosen, "model.provider=mine")] {
         rig.configure(config);

@@ -89,3 +89,37 @@ fn the_key_goes_only_to_an_address_that_this_homes_gateway_reports() {
     }
     assert_eq!(rig.asked(), 0);
 }
+
+#[test]
+fn a_reader_that_does_not_read_holds_up_no_timeout() {
+    let rig = Rig::new();
+    let start = stream(&[text(&"word ".repeat(40_000))]);
+    rig.model.will_stall_after(start.replace("data: [DONE]\n\n", ""));
+    let petasos = spawn(&rig, &with(turn("direct", "job", "hi"), &["--stream", "--timeout", "2"]));
+    wait_until("the turn has begun", || rig.asked() == 1);
+    // It gets the conversation only if the first turn has given it up.
+    rig.json(&with(turn("direct", "job", "again"), &["--wait", "50"]));
+    assert!(finish(petasos).exits(1).stderr.contains("timed out"));
+}
+
+#[test]
+fn a_gateway_that_has_frozen_holds_up_no_signal_and_no_timeout() {
+    let rig = Rig::new();
+    fs::write(rig.home.join(".env"), "API_SERVER_KEY=made-up").unwrap();
+    let socket = std::os::unix::net::UnixListener::bind(rig.path("tmp/s")).unwrap();
+    fs::write(rig.home.join("gateway.sock.path"), rig.path("tmp/s").to_str().unwrap()).unwrap();
+    let petasos = spawn(&rig, &with(turn("gateway", "job", "hi"), &["--yolo", "--wait", "3600"]));
+    let _unanswered = socket.accept().unwrap();
+    kill(Pid::from_raw(petasos.id() as i32), Signal::SIGTERM).unwrap();
+    assert!(finish(petasos).exits(143).stderr.contains("interrupted"));
+
+    rig.model.will_stall_after(String::new());
+    let result = json!({"result": {"hermes_home": rig.home, "platforms": {"api_server": {"state": "connected", "listener_base": rig.model.url}}}});
+    let petasos = spawn(&rig, &with(turn("gateway", "job", "hi"), &["--yolo", "--timeout", "2"]));
+    for mut asker in socket.incoming().take(2).map(Result::unwrap) {
+        std::io::BufRead::read_line(&mut std::io::BufReader::new(&asker), &mut String::new()).unwrap();
+        std::io::Write::write_all(&mut asker, format!("{result}\n").as_bytes()).unwrap();
+    }
+    let said = finish(petasos).exits(1).stderr;
+    assert!(said.contains("timed out") && said.contains("may still save the turn"), "{said}");
+}

@@ -96,9 +96,10 @@ fn execute(cli: Cli, environment: Environment, cancel: Cancel) -> Result<Exit> {
     outcome.as_ref().err().cloned().or_else(report::failure).inspect(|error| context.leave_to_error(error));
     context.give_warnings();
     match (outcome, context.unreached.pop()) {
-        (Ok(Exit::DONE), Some(error)) => {
-            Ok(report::fail(&error.context("the result is partial"), Exit::FAILED))
-        }
+        (Ok(Exit::DONE), Some(error)) => Ok(report::fail(
+            &Error::new(error.kind(), "the result is partial").because(error.message()),
+            Exit::FAILED,
+        )),
         (outcome, _) => outcome,
     }
 }

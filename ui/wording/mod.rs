@@ -40,15 +40,20 @@ pub fn trash_contents(entry: &TrashEntry) -> String {
 }
 
 pub fn kept(done: &Kept, is_preview: bool) -> String {
-    let (new, updated, unchanged) =
-        (counted(done.added, "new conversation"), format::count(done.updated), format::count(done.unchanged));
     let (keep, update) = if is_preview { ("This would keep", "update") } else { ("Kept", "updated") };
-    format!("{keep} {new}, and {update} {updated}. {unchanged} had not changed.")
+    let mut text = format!("{keep} {}", counted(done.added, "new conversation"));
+    if done.updated > 0 {
+        text += &format!(", and {update} {} that had changed", format::count(done.updated));
+    }
+    if done.unchanged > 0 {
+        text += &format!(". The copy of {} is up to date", counted(done.unchanged, "conversation"));
+    }
+    text + "."
 }
 
 pub fn restored_from_kept(done: &[Restored]) -> String {
     match done.iter().map(|it| it.restored.len() as u64).sum() {
-        0 => "Hermes' store has every session of that already.".into(),
+        0 => "Nothing needs to be brought back: Hermes' store has every session.".into(),
         count => format!("Brought {} back into Hermes' store.", counted(count, "conversation")),
     }
 }

@@ -128,7 +128,7 @@ fn carry_out(writer: &Writer, action: Action, call: &mut Call) -> Result<A> {
             })?)
         }
         Action::Approve(it) => {
-            A::Approve(turn::answer_approval(writer.home(), environment, &it.approval, it.allow)?)
+            A::Approve(turn::answer_approval(writer.reader(), environment, &it.approval, it.allow)?)
         }
         Action::Maintain(it) => A::Maintain(maintain::run(writer, &doctor(reader), &it.rules, progress)?),
         Action::NoteFailedMaintenance(it) => {

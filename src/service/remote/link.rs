@@ -102,7 +102,7 @@ impl Link {
 
     pub(super) fn give_up_connecting(&self) {
         if self.offer_so_far().is_none() {
-            self.shared.fail(self.shared.host.unreachable("was given up"));
+            self.shared.fail(self.shared.host.unreachable("had not answered when petasos ended"));
         }
     }
 

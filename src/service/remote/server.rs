@@ -25,7 +25,8 @@ use crate::{Cancel, Error, OnPath, Result, files};
 const MOST_AT_ONCE: usize = 128;
 const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 const LOOK_INTERVAL: Duration = Duration::from_millis(50);
-const READ_ONLY: &str = "petasos serves it with --read-only";
+const READ_ONLY: &str =
+    "it is served with --read-only, so only reading works. Run this on that machine itself";
 
 pub struct Server {
     /// The folder for receipts, outside any Hermes home.

@@ -79,9 +79,12 @@ pub(super) fn exchange(
                 .write_all(&protocol::to_bytes(&data)?)
                 .map_err(|error| Error::io("cannot write the output", &error))?,
             (Some(Part::Event(event)), _) => {
-                room = room
-                    .checked_sub(event.get().len())
-                    .ok_or_else(|| Error::new(ErrorKind::TooLarge, "the host tells too much"))?;
+                room = room.checked_sub(event.get().len()).ok_or_else(|| {
+                    Error::new(
+                        ErrorKind::TooLarge,
+                        "the host has sent over 256 MiB of progress and warnings for one request",
+                    )
+                })?;
                 // A later version may have more kinds.
                 wire::decode::<Event>(event.get()).into_iter().for_each(&mut call.tell);
             }

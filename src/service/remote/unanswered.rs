@@ -34,6 +34,14 @@ fn folder(host: &Host) -> PathBuf {
     host.0.state.join("unanswered")
 }
 
+/// `set title` for `SetTitle`.
+fn in_words(operation: &str) -> String {
+    let spaced = operation
+        .chars()
+        .flat_map(|letter| letter.is_uppercase().then_some(' ').into_iter().chain(letter.to_lowercase()));
+    spaced.skip(1).collect()
+}
+
 /// `None` while the action still runs.
 fn outcome(link: &Link, token: &Token, cancel: &Cancel) -> Result<Option<Box<RawValue>>> {
     let work = Work::Outcome { token: token.clone() };
@@ -93,7 +101,11 @@ pub(super) fn find_out(host: &Host, link: &Link, cancel: &Cancel) {
             let at = clock.local(note.at).strftime("%-d %b %H:%M").to_string();
             Error::new(
                 ErrorKind::Incomplete,
-                format!("the action {} of {at}, whose link to {} broke, {what}", note.operation, host.name()),
+                format!(
+                    "the request to {} at {at}, during which the link to {} broke, {what}",
+                    in_words(&note.operation),
+                    host.name()
+                ),
             )
         };
         let (told, is_over) = match outcome(link, &note.token, cancel)

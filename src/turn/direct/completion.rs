@@ -98,15 +98,7 @@ impl Completion {
     }
 
     /// Fails unless this is a whole reply in words.
-    pub(super) fn conclude(&mut self) -> Result<()> {
-        // Some chat templates open the thought themselves. In a sentence or in code, the tag is only spoken of.
-        if let Some((thought, reply)) = self.text.split_once("</think>").filter(|_| self.reasoning.is_empty())
-            && !thought.contains("<think>")
-            && !thought.ends_with([' ', '"', '\''])
-            && thought.matches('`').count().is_multiple_of(2)
-        {
-            (self.reasoning, self.text) = (thought.trim().into(), reply.trim_start().into());
-        }
+    pub(super) fn conclude(&self) -> Result<()> {
         match self.finish_reason.as_deref() {
             None => Err(cut_off("the server never said that it was whole")),
             _ if self.calls_tool => Err(failed("the model asked for a tool instead of answering")

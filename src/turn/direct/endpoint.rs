@@ -60,9 +60,10 @@ impl Endpoint {
             let origin = |settings, name| {
                 Some(Router { settings, auth, is_moved: false }.route(name).ok()?.base_url.origin())
             };
-            ![None, wanted.or(Some(&settings.provider()))]
-                .into_iter()
-                .any(|name| origin(&as_saved, name) == origin(&settings, wanted))
+            // Only the saved address of this very provider counts, or its key could follow it to another's.
+            let provider = settings.provider();
+            origin(&as_saved, wanted.or((provider != as_saved.provider()).then_some(&provider)))
+                != origin(&settings, wanted)
         };
         if is_moved {
             settings = with_overrides(saved.without(&SECRET_SETTINGS))?;
@@ -101,7 +102,12 @@ impl Endpoint {
         environment: &Environment,
     ) -> Result<Self> {
         let (url, provider) = (&route.base_url, route.provider.map_or("custom", |it| it.name()));
-        let named = request.model.clone().or(route.model.clone()).or_else(|| settings.model());
+        let named = request
+            .model
+            .clone()
+            .filter(|it| !it.is_empty())
+            .or(route.model.clone())
+            .or_else(|| settings.model());
         let mut endpoint = Self {
             base_url: url.clone(),
             key: route.key.clone()?,
@@ -170,10 +176,11 @@ impl Endpoint {
     pub(super) fn request(&self, method: Method, path: &str) -> RequestBuilder {
         let mut url = self.base_url.clone();
         url.set_path(&format!("{}/{path}", self.base_url.path().trim_end_matches('/')));
-        self.key()
-            .iter()
-            .fold(self.client.request(method, url), |it, key| it.bearer_auth(key))
-            .headers(self.headers.clone())
+        let mut request = self.client.request(method, url);
+        if let Some(key) = self.key() {
+            request = request.bearer_auth(key);
+        }
+        request.headers(self.headers.clone())
     }
 
     /// A server on this machine often has just one.

@@ -100,8 +100,11 @@ impl Call<'_> {
             |from: &mut Value, name: &str| from.as_object_mut().is_some_and(|it| it.remove(name).is_some());
         let names = ["stream_options", "reasoning_content"].into_iter().chain(reasoning::FIELDS);
         names.filter(|name| refusal.objects_to(name)).any(|name| {
-            let messages = body["messages"].as_array_mut().into_iter().flatten();
-            if messages.map(|it| usize::from(remove(it, name))).sum::<usize>() > 0 {
+            let mut was_in_a_message = false;
+            for message in body["messages"].as_array_mut().into_iter().flatten() {
+                was_in_a_message |= remove(message, name);
+            }
+            if was_in_a_message {
                 return true;
             }
             let is_removed = !self.endpoint.written_fields.contains_key(name) && remove(body, name);
@@ -200,9 +203,10 @@ impl Call<'_> {
         {
             return Err(refused_inside(data));
         }
-        Some(completion.absorb(&chunk)?)
-            .filter(|text| !text.is_empty())
-            .inspect(|it| (account.tell)(Event::Text(it)));
+        let text = completion.absorb(&chunk)?;
+        if !text.is_empty() {
+            (account.tell)(Event::Text(text));
+        }
         Ok(())
     }
 

@@ -21,7 +21,7 @@ use self::endpoint::Endpoint;
 use self::lease::Lease;
 use super::engine::{after_asking, unanswered_prompt};
 use super::{Account, Claim, Deadline, DirectOptions, Engine, Request, Usage, claim, usage};
-use crate::store::{Reader, Transaction};
+use crate::store::Transaction;
 use crate::{Environment, Home, Result};
 
 pub(super) struct Direct<'a> {
@@ -116,11 +116,6 @@ impl<'a> Direct<'a> {
 }
 
 impl Engine for Direct<'_> {
-    /// Our own writes work wherever a turn can be seated.
-    fn check(&self, _: &Reader) -> Result<()> {
-        Ok(())
-    }
-
     fn answer(&self, claim: &Claim, deadline: &Deadline, account: &mut Account) -> Result<String> {
         let Some(lease) = Lease::take(claim)? else {
             return self.ask_and_save(claim, None, deadline, account);

@@ -6,14 +6,14 @@ mod server;
 
 use serde_json::Value;
 
-use self::run::Run;
+use self::run::End;
 use self::server::Server;
 use super::engine::{after_asking, empty_reply, excerpt, failed, unanswered_prompt};
 use super::record::{self, Before, Note, Record};
 use super::{Account, Approval, Approvals, Claim, Deadline, Engine, GatewayOptions, Request, client};
 use crate::query::running::held_by_hermes;
 use crate::store::Reader;
-use crate::{Environment, Error, Home, Result};
+use crate::{Environment, Error, ErrorKind, Result};
 
 pub(super) struct Gateway<'a> {
     server: Server,
@@ -23,11 +23,12 @@ pub(super) struct Gateway<'a> {
 
 impl<'a> Gateway<'a> {
     pub(super) fn new(
-        home: &Home,
+        reader: &Reader,
         environment: &Environment,
         request: &'a Request,
         options: &GatewayOptions,
     ) -> Result<Self> {
+        let home = reader.home();
         let unfit =
             [("--set or --config", !request.overrides.is_empty()), ("--best-effort", request.best_effort)];
         if let Some((option, _)) = unfit.iter().find(|(_, is_given)| *is_given) {
@@ -35,7 +36,7 @@ impl<'a> Gateway<'a> {
                 .because("a running gateway has its own settings and store")
                 .with_hint("leave it out, or use --engine hermes"));
         }
-        let server = Server::find(home, environment, request.queue_wait)?;
+        let server = Server::find(reader, environment, request.queue_wait)?;
         if options.approvals == Approvals::Deny {
             guard::check_asks(home, environment, server.pid)?;
         }
@@ -44,14 +45,6 @@ impl<'a> Gateway<'a> {
 }
 
 impl Engine for Gateway<'_> {
-    fn check(&self, _: &Reader) -> Result<()> {
-        Ok(())
-    }
-
-    fn can_use_another_store(&self) -> bool {
-        false
-    }
-
     fn answer(&self, claim: &Claim, deadline: &Deadline, account: &mut Account) -> Result<String> {
         let conversation = &claim.conversation;
         let mut before =
@@ -60,13 +53,11 @@ impl Engine for Gateway<'_> {
             account.warn(unanswered_prompt());
         }
         before.note.write(&claim.lock)?;
-        let (end, is_over) = client::block_on(async {
-            let run =
-                Run::start(&self.server, (self.request, self.approvals), &conversation.id, deadline, account)
-                    .await?;
-            Ok(run.finish(deadline, account).await)
-        })
-        .inspect_err(|_| Note::clear(&claim.lock))?;
+        let run = run::run(&self.server, (self.request, self.approvals), &conversation.id, deadline, account);
+        let (end, is_over) = match client::block_on(run).inspect_err(|_| Note::clear(&claim.lock))? {
+            End::Over(end) => (end, true),
+            End::MayGoOn(reason) => (Err(reason), false),
+        };
         let read = claim.writer_to_finish().reader().read(|db| {
             let record = Record::read(db, conversation, &before)?;
             let is_held = end.is_err() && held_by_hermes(db, &conversation.segments, db.now)?.is_some();
@@ -77,7 +68,10 @@ impl Engine for Gateway<'_> {
                 .err()
                 .unwrap_or_else(|| after_asking(error, "cannot tell whether the gateway saved the turn"))
         })?;
-        warnings.into_iter().for_each(|warning| account.warn(warning));
+        // Whoever was asked has denied the command themselves.
+        let is_news =
+            |warning: &Error| self.approvals != Approvals::Ask || warning.kind() != ErrorKind::Permission;
+        warnings.into_iter().filter(is_news).for_each(|warning| account.warn(warning));
         let served = |name: &str| Some(end.as_ref().ok()?["runtime"][name].as_str()?.to_owned());
         let (model, provider) = record.route(&before).unzip();
         (account.model, account.provider) =
@@ -94,7 +88,7 @@ impl Engine for Gateway<'_> {
             record.clean_up(claim, &before, account);
         } else {
             account.warn(
-                failed("the gateway was asked to stop the run, and has not yet")
+                failed("the gateway has not confirmed that the run is over, and may still save the turn")
                     .because("the next turn waits for it, and cleans up"),
             );
         }
@@ -130,12 +124,12 @@ fn judge(end: &Value, record: &Record) -> Result<String> {
 
 /// Answers a question that a turn with [`Approvals::Ask`] has passed on.
 pub(crate) fn answer_approval(
-    home: &Home,
+    reader: &Reader,
     environment: &Environment,
     approval: &Approval,
     allow: bool,
 ) -> Result<()> {
-    let server = Server::find(home, environment, None)?;
+    let server = Server::find(reader, environment, None)?;
     let was_waiting = client::block_on(run::answer(&server, approval, allow))?;
     if allow && !was_waiting {
         return Err(Error::conflict("the gateway was no longer waiting for that answer"));

@@ -19,7 +19,35 @@ const TIME_TO_STOP: Duration = Duration::from_secs(8);
 /// The gateway sends a sign of life every few seconds, but not while it builds an agent.
 const LONGEST_SILENCE: Duration = Duration::from_secs(180);
 
-pub(super) struct Run<'a> {
+pub(super) enum End {
+    /// With the event that ended the run, or why it was stopped.
+    Over(Result<Value>),
+    /// It was to stop for this reason, and the gateway has not confirmed that.
+    MayGoOn(Error),
+}
+
+/// An error means that no run began.
+pub(super) async fn run(
+    server: &Server,
+    turn: (&Request, Approvals),
+    session_id: &str,
+    deadline: &Deadline,
+    account: &mut Account<'_>,
+) -> Result<End> {
+    // A request that is given up at once could start a run that nobody can stop.
+    let overdue = async {
+        let reason = client::within(deadline, std::future::pending::<Result<()>>()).await;
+        sleep(TIME_TO_STOP).await;
+        reason
+    };
+    let run = tokio::select! {
+        run = Run::start(server, turn, session_id, deadline, account) => run?,
+        Err(reason) = overdue => return Ok(End::MayGoOn(reason)),
+    };
+    Ok(run.finish(deadline, account).await)
+}
+
+struct Run<'a> {
     server: &'a Server,
     id: String,
     approvals: Approvals,
@@ -29,7 +57,7 @@ pub(super) struct Run<'a> {
 
 impl<'a> Run<'a> {
     /// Waits while the gateway has as many runs as it allows, as a turn waits for its conversation.
-    pub(super) async fn start(
+    async fn start(
         server: &'a Server,
         (request, approvals): (&Request, Approvals),
         session_id: &str,
@@ -40,7 +68,6 @@ impl<'a> Run<'a> {
         let started = Instant::now();
         deadline.check()?;
         loop {
-            // This is not given up half way, or a run could go on that nobody can stop.
             let (status, answer) = server.post(&[], &body).await?;
             let said = excerpt(answer["error"]["message"].as_str().unwrap_or("it gave no reason"));
             let busy = || {
@@ -68,15 +95,10 @@ impl<'a> Run<'a> {
         }
     }
 
-    /// The event that ends the run, or why it was stopped. The flag says whether it is known to be over.
-    pub(super) async fn finish(
-        mut self,
-        deadline: &Deadline,
-        account: &mut Account<'_>,
-    ) -> (Result<Value>, bool) {
+    async fn finish(mut self, deadline: &Deadline, account: &mut Account<'_>) -> End {
         account.step("waiting for the gateway");
         let reason = match client::within(deadline, self.follow(account)).await {
-            Ok(end) => return (Ok(end), true),
+            Ok(end) => return End::Over(Ok(end)),
             Err(reason) => reason,
         };
         account.step("stopping the run");
@@ -84,7 +106,7 @@ impl<'a> Run<'a> {
         let (server, id) = (self.server, self.id.clone());
         // A run that is only just starting forgets a request to stop.
         let insist = async {
-            while server.post(&[&id, "stop"], &json!({})).await.is_ok_and(|(status, _)| status != 404) {
+            while server.ask_to_stop(&id).await {
                 sleep(Duration::from_millis(400)).await;
             }
         };
@@ -98,16 +120,16 @@ impl<'a> Run<'a> {
         })
         .await
         .is_ok();
-        (Err(reason), is_over)
+        if is_over { End::Over(Err(reason)) } else { End::MayGoOn(reason) }
     }
 
     /// The gateway drops a listener that is too slow, which can then go on where it was.
     async fn follow(&mut self, account: &mut Account<'_>) -> Result<Value> {
         loop {
-            let (request, before) = (self.server.request(Method::GET, &[&self.id, "events"]), self.seen);
-            let request = before
-                .iter()
-                .fold(request, |request, number| request.header("Last-Event-ID", number.to_string()));
+            let (mut request, before) = (self.server.request(Method::GET, &[&self.id, "events"]), self.seen);
+            if let Some(number) = before {
+                request = request.header("Last-Event-ID", number.to_string());
+            }
             let response = request.send().await.and_then(reqwest::Response::error_for_status);
             let bytes = response.map_err(|error| self.server.unreachable(&error))?.bytes_stream();
             let bytes = futures_util::stream::unfold(Box::pin(bytes), async |mut bytes| {

@@ -9,11 +9,13 @@ use serde_json::{Value, json};
 
 use crate::config::{self, Variables};
 use crate::platform::sockets;
+use crate::store::Reader;
 use crate::turn::client;
 use crate::turn::engine::excerpt;
-use crate::{Environment, Error, ErrorKind, Home, Result, text_file};
+use crate::{Cancel, Environment, Error, ErrorKind, Home, Result, text_file};
 
 const ANSWER_TIME: Duration = Duration::from_secs(30);
+const SHORTEST_ANSWER_TIME: Duration = Duration::from_secs(3);
 const KEY_SETTINGS: [&str; 4] = [
     "platforms.api_server.extra.key",
     "platforms.api_server.key",
@@ -30,18 +32,21 @@ pub(super) struct Server {
 
 impl Server {
     /// The address comes from the gateway itself. One from the settings could be held by another program.
-    pub(super) fn find(home: &Home, environment: &Environment, wait: Option<Duration>) -> Result<Self> {
+    pub(super) fn find(reader: &Reader, environment: &Environment, wait: Option<Duration>) -> Result<Self> {
+        let home = reader.home();
         let turn_on = format!(
-            "put API_SERVER_KEY=… with a secret of 16 characters or more in {}, and run `{}`. It needs Hermes 0.22 with aiohttp",
-            home.path().join(".env").display(),
+            "run `{}`. Its API server needs Hermes 0.22 with aiohttp, and API_SERVER_KEY=… with a secret of 16 characters or more in {}",
             home.exact_hermes_command("gateway restart"),
+            home.path().join(".env").display(),
         );
         let absent = |message: &str, cause: String| {
             Error::unsupported(message).because(cause).with_hint(turn_on.clone())
         };
-        let (socket, patience) = (socket_of(home), wait.unwrap_or_default().max(ANSWER_TIME));
+        let (socket, patience) = (socket_of(home), wait.unwrap_or(ANSWER_TIME).max(SHORTEST_ANSWER_TIME));
+        let cancel = &reader.wait_policy().cancel;
         let ask = |verb| {
-            ask(&socket, verb, patience).map_err(|error| match error.kind() {
+            ask(&socket, verb, patience, cancel).map_err(|error| match error.kind() {
+                _ if let Err(interrupted) = cancel.check() => interrupted,
                 io::ErrorKind::WouldBlock | io::ErrorKind::TimedOut => {
                     Error::busy("the gateway is too busy to answer").with_hint(hint!["try again", WaitLonger])
                 }
@@ -83,9 +88,9 @@ impl Server {
     /// A request below `/v1/runs`.
     pub(super) fn request(&self, method: Method, path: &[&str]) -> RequestBuilder {
         let mut url = self.base.clone();
-        url.path_segments_mut().iter_mut().for_each(|segments| {
+        if let Ok(mut segments) = url.path_segments_mut() {
             segments.pop_if_empty().extend(["v1", "runs"]).extend(path);
-        });
+        }
         self.client.request(method, url).bearer_auth(&self.key)
     }
 
@@ -96,6 +101,12 @@ impl Server {
         let status = response.status().as_u16();
         let body = client::body_of(response, 1 << 16).await.map_err(|error| self.unreachable(&error))?;
         Ok((status, serde_json::from_slice(&body).unwrap_or_default()))
+    }
+
+    /// Returns whether the run may still be going on.
+    pub(super) async fn ask_to_stop(&self, run_id: &str) -> bool {
+        let answer = self.request(Method::POST, &[run_id, "stop"]).json(&json!({})).send().await;
+        answer.map_or_else(|error| !error.is_connect(), |response| response.status() != 404)
     }
 
     pub(super) fn unreachable(&self, error: &reqwest::Error) -> Error {
@@ -112,9 +123,13 @@ fn socket_of(home: &Home) -> PathBuf {
     named.filter(|_| !direct.exists()).map_or(direct, |path| path.trim().into())
 }
 
-fn ask(socket: &Path, verb: &str, patience: Duration) -> io::Result<Value> {
-    let line =
-        sockets::exchange_line(socket, &json!({"protocol": 1, "id": 1, "verb": verb}).to_string(), patience)?;
+fn ask(socket: &Path, verb: &str, patience: Duration, cancel: &Cancel) -> io::Result<Value> {
+    let line = sockets::exchange_line(
+        socket,
+        &json!({"protocol": 1, "id": 1, "verb": verb}).to_string(),
+        patience,
+        cancel,
+    )?;
     let answer = serde_json::from_str::<Value>(&line)?.get_mut("result").map(Value::take);
     answer.filter(Value::is_object).ok_or_else(|| io::Error::other(excerpt(&line)))
 }

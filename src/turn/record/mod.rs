@@ -224,7 +224,7 @@ impl Record {
             warnings.push(
                 Error::new(ErrorKind::TooLarge, "Hermes reached its limit of steps")
                     .because("the reply sums up work that may be unfinished")
-                    .with_hint("run another turn, or raise the limit with `-- --max-turns N`"),
+                    .with_hint("run another turn, or raise agent.max_turns in Hermes' settings"),
             );
         }
         Ok(warnings)

@@ -46,8 +46,11 @@ pub fn import(context: &Context, args: ImportArgs) -> Result<Exit> {
     super::warn_of(done.refused.get(usize::from(done.stopped.is_none())..).unwrap_or_default());
     let (verb, update) =
         if context.options.dry_run { ("This would import", "update") } else { ("Imported", "updated") };
-    let updated =
-        if args.update { format!(" and {update} {},", format::count(done.updated)) } else { String::new() };
+    let updated = if done.updated > 0 {
+        format!(" and {update} {},", format::count(done.updated))
+    } else {
+        String::new()
+    };
     let (sessions, messages) =
         (format::counted(done.imported, "session"), format::counted(done.messages, "message"));
     let skipped = match done.skipped {

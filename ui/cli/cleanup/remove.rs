@@ -155,10 +155,12 @@ fn carry_out(context: &Context, plan: &Plan, keep: Disposal) -> Result<Option<Re
         output::json(&json)?;
     } else {
         note_spared(removal.spared.get(plan.spared.len()..).unwrap_or_default());
-        tell(&removal)?;
         if plan.keeps_first() && removal.conversations > 0 {
-            output::line("Their kept copies stay, and you can go on searching and resuming them.")?;
+            output::line(
+                "Each was copied to the kept store first, so you can go on searching and resuming it.",
+            )?;
         }
+        tell(&removal)?;
     }
     if keep == Disposal::Nothing && removal.conversations > 0 && !plan.keeps_first() {
         report::note(

@@ -86,7 +86,7 @@ pub fn bring_back(context: &Context, file: PathBuf, names: Vec<String>) -> Resul
     let mut answer = json!({ "restored": ids, "messages": plan.size.messages, "dry_run": context.options.dry_run, "warnings": [] });
     let which = wording::which(&rows);
     if rows.is_empty() {
-        return context.print(&answer, "The store has all of that already.");
+        return context.print(&answer, "Nothing needs to be brought back: the store has every session.");
     }
     if context.options.dry_run {
         return context.print(

@@ -1,6 +1,7 @@
 //! One turn for a script: the reply on stdout, and everything else on stderr.
 
 use std::io::{self, IsTerminal, Read};
+use std::sync::mpsc::{self, Receiver};
 
 use clap::CommandFactory;
 use petasos::service::{Call, Event, actions, questions};
@@ -25,22 +26,15 @@ pub(super) fn run(arguments: TurnArgs, context: &Context) -> Result<Exit> {
     // Unless it asks, a pipe gets the reply only once it is whole and saved. A person can watch it come.
     let is_watched = io::stdout().is_terminal() && !context.options.json;
     let mut stream = (request.stream || is_watched).then(|| Stream::new(context.options.json));
-    let mut meter = is_watched.then(Meter::start);
-    let mut call = Call::new(context.cancel.clone(), |event| match event {
-        Event::Progress(progress) => meter.iter().for_each(|meter| meter.update(progress)),
-        Event::Created(id) => {
-            Meter::beside(meter.as_ref(), || report::note(format!("created the new session {id}")))
-        }
-        Event::Warning(warning) => Meter::beside(meter.as_ref(), || report::warn(&warning)),
-        event => {
-            meter = None;
-            stream.iter_mut().for_each(|stream| stream.show(&event));
-        }
+    let outcome = signals::with_time_to_clean_up(|| {
+        // A reader that does not read must not keep the turn from seeing its deadline, so another thread prints.
+        std::thread::scope(|scope| {
+            let (events, to_print) = mpsc::channel();
+            scope.spawn(|| print_events(to_print, is_watched.then(Meter::start), stream.as_mut()));
+            let mut call = Call::new(context.cancel.clone(), move |event| drop(events.send(event)));
+            context.service.act(&context.source, actions::RunTurn { request }, &mut call)
+        })
     });
-    let run = || context.service.act(&context.source, actions::RunTurn { request }, &mut call);
-    let outcome = signals::with_time_to_clean_up(run);
-    drop(call);
-    drop(meter);
     let mut reply = outcome.inspect_err(|_| stream.iter_mut().for_each(|stream| drop(stream.end_text())))?;
     if context.options.json {
         // The turn's own conversation is whole, and a script takes each warning here as one about its turn.
@@ -55,6 +49,24 @@ pub(super) fn run(arguments: TurnArgs, context: &Context) -> Result<Exit> {
         }
     }
     Ok(Exit::DONE)
+}
+
+fn print_events(events: Receiver<Event>, mut meter: Option<Meter>, mut stream: Option<&mut Stream>) {
+    for event in events {
+        match (event, &mut stream) {
+            (Event::Progress(progress), _) => meter.iter().for_each(|meter| meter.update(progress)),
+            (Event::Created(id), _) => {
+                Meter::beside(meter.as_ref(), || report::note(format!("created the new session {id}")))
+            }
+            (Event::Warning(warning), Some(stream)) if meter.is_none() => stream.warn(&warning),
+            (Event::Warning(warning), _) => Meter::beside(meter.as_ref(), || report::warn(&warning)),
+            (event, Some(stream)) => {
+                meter = None;
+                stream.show(&event);
+            }
+            (_, None) => {}
+        }
+    }
 }
 
 fn request_of(arguments: TurnArgs, context: &Context) -> Result<Request> {

@@ -1,8 +1,8 @@
 //! Printing a turn as it comes: as text, or as one JSON event a line.
 
-use petasos::Result;
 use petasos::service::Event;
 use petasos::turn::Reply;
+use petasos::{Error, Result};
 use serde_json::{Value, json};
 
 use crate::cli::{output, report};
@@ -37,6 +37,19 @@ impl Stream {
             }
             _ => Ok(()),
         };
+    }
+
+    /// On a terminal it starts on a line of its own. A pipe's text stays as it is.
+    pub(super) fn warn(&mut self, warning: &Error) {
+        if !self.as_json
+            && output::terminal_width().is_some()
+            && !self.shown.is_empty()
+            && !self.shown.ends_with('\n')
+        {
+            self.shown.push('\n');
+            let _ = output::raw("\n");
+        }
+        report::warn(warning);
     }
 
     fn text(&mut self, piece: &str) -> Result<()> {

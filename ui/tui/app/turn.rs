@@ -10,14 +10,17 @@ use ratatui::text::{Line, Span};
 use super::{App, Content};
 use crate::theme::Role;
 use crate::tui::{Question, Target, Task};
-use crate::{render, text};
+use crate::{render, text, wording};
 
 /// More than this never fits on the screen.
 const KEPT_BYTES: usize = 16 << 10;
 
 pub struct Turn {
     conversation: Key,
+    name: String,
     source: Source,
+    /// One of its questions is on the screen.
+    is_asking: bool,
     /// Since the last tool call.
     text: String,
     tool: Option<String>,
@@ -31,6 +34,8 @@ impl App {
             let (text, tool, approvals) = Default::default();
             self.turns.push(Turn {
                 conversation: conversation.clone(),
+                name: wording::quoted(&target.row),
+                is_asking: false,
                 source: target.source.clone(),
                 text,
                 tool,
@@ -53,20 +58,25 @@ impl App {
     }
 
     pub(super) fn on_turn_ended(&mut self, conversation: &Key) {
+        let was_asking = self.turns.iter().any(|it| it.conversation == *conversation && it.is_asking);
         self.turns.retain(|it| it.conversation != *conversation);
         let is_approval = |content: &Content| matches!(content, Content::Question(it) if matches!(*it.task, Task::Approve(..)));
-        self.modal.take_if(|modal| self.turns.is_empty() && is_approval(&modal.content));
+        self.modal.take_if(|modal| was_asking && is_approval(&modal.content));
     }
 
     /// It comes by itself, so a key that was meant for something else must not allow the command.
     pub(super) fn ask_for_approval(&mut self) {
-        let next = |turn: &mut Turn| Some((turn.source.clone(), turn.approvals.pop_front()?));
-        let Some((source, approval)) = self.turns.iter_mut().filter(|_| self.modal.is_none()).find_map(next)
-        else {
+        if self.modal.is_some() {
             return;
-        };
-        let text =
-            vec![approval.command.clone(), format!("Hermes asks because of this: {}.", approval.reason)];
+        }
+        self.turns.iter_mut().for_each(|turn| turn.is_asking = false);
+        let Some(turn) = self.turns.iter_mut().find(|turn| !turn.approvals.is_empty()) else { return };
+        let (source, Some(approval)) = (turn.source.clone(), turn.approvals.pop_front()) else { return };
+        turn.is_asking = true;
+        let text = vec![
+            approval.command.clone(),
+            format!("Hermes asks in {}, because of this: {}.", turn.name, approval.reason),
+        ];
         let answer = |allow| Task::Approve(source.clone(), approval.clone(), allow);
         self.confirm(Question {
             otherwise: Some(answer(false).into()),
@@ -84,10 +94,15 @@ impl App {
         let Some(turn) = turn.filter(|it| it.tool.is_some() || !it.text.trim().is_empty()) else {
             return Vec::new();
         };
-        let mut lines = vec![Line::default(), Line::styled("hermes", self.theme.tint(Role::Hermes).bold())];
+        let mut lines = vec![Line::default()];
         match &turn.tool {
-            Some(tool) => lines.push(Line::styled(text::cut(&format!("● {tool}"), width), self.theme.good())),
-            None => lines.extend(render::wrap(&[Span::raw(turn.text.trim_start())], width)),
+            Some(tool) => {
+                lines.push(Line::styled(text::cut(&format!("● running {tool}"), width), self.theme.good()))
+            }
+            None => {
+                lines.push(Line::styled("hermes", self.theme.tint(Role::Hermes).bold()));
+                lines.extend(render::wrap(&[Span::raw(turn.text.trim_start())], width));
+            }
         }
         lines.split_off(lines.len().saturating_sub(most))
     }
