@@ -14,14 +14,17 @@ from contextlib import closing
 from pathlib import Path
 from typing import Any
 
+import agentsview
 import extremes
+import hosts
 import layouts
 from measure import Sample, Screen, User, in_turn, marking, showing
 
 HERE = Path(__file__).resolve().parent
 SESSIONS = {"usual": 2_000, "large": 20_000}
 DOWN, UP, END, PAGE_DOWN = "\x1b[B", "\x1b[A", "\x1b[F", "\x1b[6~"
-PARTS = ["marathon", "tagged", "memory", "prune", "keep", "idle", "gateway", "cold", "layout", "extremes"]
+PARTS = ["marathon", "tagged", "memory", "prune", "keep", "idle", "gateway", "cold"]
+TABLES = ["agentsview", "layout", "hosts", "extremes"]
 # A conversation is found by the title of any of its segments.
 TITLED_DEPLOY = """
 WITH RECURSIVE titled(id) AS (
@@ -81,16 +84,17 @@ def with_store(folder: Path, release: str, sessions: int) -> User:
         generate = [HERE / "make_big_store.py", template, draft, f"--sessions={sessions}"]
         subprocess.run([sys.executable, *map(str, generate)], check=True, stdout=sys.stderr)
         draft.rename(store)
+    # Hermes would delete the older conversations.
+    store.with_name("config.yaml").write_text("sessions: {auto_prune: false}\n")
     return user
 
 
 class Bench:
     def __init__(self, options: argparse.Namespace, name: str) -> None:
-        self.user = with_store(options.cache / "stores" / name, "0.19.0", SESSIONS[name])
+        self.user = with_store(options.cache / f"stores/{name}-current", "0.22.2", SESSIONS[name])
         self.store = self.user.home / ".hermes/state.db"
         self.petasos = str(options.petasos)
         self.hermes, self.python = str(options.hermes / "hermes"), str(options.hermes / "python")
-        self.converseek = str(Path(sys.executable).with_name("converseek"))
 
     def ask(self, *arguments: str) -> Any:
         return json.loads(self.user.output([self.petasos, "--json", *arguments]))
@@ -132,12 +136,10 @@ class Bench:
         yield "TUI to rows and transcript", "`hermes sessions list`", self.start, self.command(hermes, "sessions", "list")
         year = ["insights", "--days", "365"]
         yield "`insights --days 365`", "Hermes' own", self.command(ours, *year), self.command(hermes, *year)
-        for word in ["zanzibar", "deploy"]:
-            theirs = self.command(self.converseek, "search", word)
-            yield f"`search {word}`", "`converseek`", self.command(ours, "search", word), theirs
         yield "Worst keystroke of `deploy`", "Hermes' search, in process", self.worst_keystroke, self.hermes_search
         theirs = self.command(hermes, "sessions", "export", out)
         yield "`export`", "Hermes' own", self.command(ours, "export", out, "--force"), theirs
+        yield "`space`", "`petasos export -`", self.command(ours, "space"), self.command(ours, "export", "-")
         yield "`secrets`", "`petasos export -`", self.command(ours, "secrets"), self.command(ours, "export", "-")
         listing = self.command(ours, "list")
         yield "`activity` of a day", "`petasos list`", self.command(ours, "activity", "--since", self.last_day()), listing
@@ -321,9 +323,8 @@ def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
     for name in ["--petasos", "--hermes", "--cache"]:
         parser.add_argument(name, type=Path, required=True)
-    parser.add_argument("--earlier", help="a build of petasos 0.1.0, to compare the complete search with")
     parser.add_argument("--store", choices=SESSIONS, action="append")
-    parser.add_argument("--only", action="append", help="a word of a row, or one of: " + ", ".join(PARTS))
+    parser.add_argument("--only", action="append", help="a word of a row, or one of: " + ", ".join(PARTS + TABLES))
     options = parser.parse_args()
 
     def wanted(name: str) -> bool:
@@ -337,13 +338,19 @@ def main() -> None:
             if wanted(work):
                 ours, theirs = in_turn(our_side, their_side)
                 print(f"| {work} | {ours} | {peer} | {theirs} | {theirs.median / ours.median:.1f}× |", flush=True)
+        tables = {
+            "agentsview": agentsview.table(bench.petasos, str(Path(sys.executable).with_name("agentsview")), bench.user),
+            "hosts": hosts.table(bench.petasos, bench.user),
+        }
         if wanted("layout"):
-            current = with_store(options.cache / f"stores/{name}-current", "0.22.2", SESSIONS[name])
-            for line in layouts.table(bench.petasos, options.earlier, current, bench.user):
+            inline = with_store(options.cache / "stores" / name, "0.19.0", SESSIONS[name])
+            tables["layout"] = layouts.table(bench.petasos, bench.user, inline)
+        for table, lines in tables.items():
+            for line in lines if wanted(table) else []:
                 print(line, flush=True)
         (bench.user.home / "export.jsonl").unlink(missing_ok=True)
         print("\n| Measure | Result |\n|---|---|")
-        for part in [getattr(bench, it) for it in PARTS if hasattr(bench, it)]:
+        for part in [getattr(bench, it) for it in PARTS]:
             for line in part() if wanted(part.__name__) else []:
                 print(line, flush=True)
     if wanted("extremes"):

@@ -29,9 +29,9 @@ def ask(db: sqlite3.Connection) -> tuple[list[str], str]:
     return words + VERY_COMMON, session
 
 
-def table(petasos: str, earlier: str | None, current: User, inline: User) -> Iterator[str]:
-    def search(user: User, *words: str, program: str = petasos) -> Callable[[], float]:
-        return lambda: user.seconds([program, "search", *words])
+def table(petasos: str, current: User, inline: User) -> Iterator[str]:
+    def search(user: User, *words: str) -> Callable[[], float]:
+        return lambda: user.seconds([petasos, "search", *words])
 
     def keystroke(user: User) -> float:
         with Screen(user, [petasos]) as screen:
@@ -52,11 +52,11 @@ def table(petasos: str, earlier: str | None, current: User, inline: User) -> Ite
 
     races = [
         ("`search --quick zanzibar`", search(current, "--quick", "zanzibar"), "`search zanzibar`, inline", search(inline, "zanzibar")),
+        ("`search zanzibar`, complete", search(current, "zanzibar"), "the same, inline", search(inline, "zanzibar")),
+        ("`list`", lambda: current.seconds([petasos, "list"]), "the same, inline", lambda: inline.seconds([petasos, "list"])),
         ("A keystroke to its first results", lambda: keystroke(current), "the same, inline", lambda: keystroke(inline)),
         ("A question with `--related`", search(current, "--related", *question), "`search deploy`", search(current, "deploy")),
     ]
-    if earlier:
-        races.append(("`search zanzibar`, complete", search(current, "zanzibar"), "petasos 0.1.0", search(current, "zanzibar", program=earlier)))
     yield "\n| On the current layout | Time | Against | Its time | Share |\n|---|---|---|---|---|"
     for work, our_side, peer, their_side in races:
         ours, theirs = in_turn(our_side, their_side)

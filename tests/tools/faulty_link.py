@@ -67,6 +67,6 @@ def relay(source, sink):
 if (folder / "cut").exists() and (folder / "stay-down").exists():
     sys.exit(255)
 server = subprocess.Popen(program, stdin=subprocess.PIPE, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL)
-threading.Thread(target=relay, args=(open(0, "rb"), server.stdin), daemon=True).start()
-relay(server.stdout, open(1, "wb"))
+threading.Thread(target=relay, args=(sys.stdin.buffer, server.stdin), daemon=True).start()
+relay(server.stdout, sys.stdout.buffer)
 os._exit(server.wait())

@@ -96,7 +96,7 @@ fn a_reader_that_does_not_read_holds_up_no_timeout() {
     let start = stream(&[text(&"word ".repeat(40_000))]);
     rig.model.will_stall_after(start.replace("data: [DONE]\n\n", ""));
     let petasos = spawn(&rig, &with(turn("direct", "job", "hi"), &["--stream", "--timeout", "2"]));
-    wait_until("the turn has begun", || rig.asked() == 1);
+    crate::support::wait_until("the turn has begun", || rig.asked() == 1);
     // It gets the conversation only if the first turn has given it up.
     rig.json(&with(turn("direct", "job", "again"), &["--wait", "50"]));
     assert!(finish(petasos).exits(1).stderr.contains("timed out"));
