@@ -17,6 +17,10 @@ use crate::{OnProgress, Progress, Result};
 const BATCH: u64 = 50_000;
 /// What a row costs beyond its text: its numbers, its entries in plain indexes, and slack in its page.
 const ROW_OVERHEAD: u64 = 200;
+/// The length of a number is found only by writing it out, so these columns of a message count as a fixed size.
+const NUMBERS: [&str; 7] =
+    ["id", "timestamp", "observed", "active", "compacted", "_compressed_summary", "display_order"];
+const NUMBER_BYTES: u64 = 28;
 /// The bytes that the terms of each search index take for a byte of text.
 pub(super) const WORD_BYTES: f64 = 0.6;
 pub(super) const TRIGRAM_BYTES: f64 = 2.8;
@@ -131,7 +135,14 @@ pub fn space(reader: &Reader, largest: usize, progress: OnProgress) -> Result<Sp
         optimize_storage_bytes: reader.read(index_saving)?,
         ..Space::default()
     };
-    let sizes = session_sizes(reader, progress)?;
+    let (sizes, pages) = std::thread::scope(|scope| {
+        let pages = scope.spawn(|| parts(reader));
+        let sizes = session_sizes(reader, progress);
+        progress(Progress::at("counting pages"));
+        (sizes, pages.join().unwrap_or_else(|panic| std::panic::resume_unwind(panic)))
+    });
+    let sizes = sizes?;
+    (space.by_table, space.free_bytes) = pages?;
     let mut conversations = reader.read(|db| conversations(db, &sizes))?;
     conversations.sort_by(|one, other| (other.size.bytes, &one.id).cmp(&(one.size.bytes, &other.id)));
     space.by_source = grouped(&conversations, |it| Some(&it.source), |filter| &mut filter.source);
@@ -143,7 +154,7 @@ pub fn space(reader: &Reader, largest: usize, progress: OnProgress) -> Result<Sp
     for batch in conversations.chunks(1_000) {
         space.by_conversation.extend(reader.read(|db| named(db, batch))?);
     }
-    (space.by_table, space.free_bytes) = parts(reader, progress)?;
+
     Ok(space)
 }
 
@@ -183,7 +194,10 @@ impl Scale {
             false => terms / 3.0,
         });
         Self {
-            message: sum(&mut db.schema.messages.names()),
+            message: format!(
+                "{NUMBER_BYTES} + {}",
+                sum(&mut db.schema.messages.names().filter(|name| !NUMBERS.contains(name)))
+            ),
             session: sum(&mut db.schema.sessions.names()),
             search_factor: factors.sum(),
         }
@@ -309,7 +323,7 @@ fn named(db: &ReadTransaction, conversations: &[Measured]) -> Result<Vec<Share>>
 }
 
 /// The pages of each table and index, counted in a read each, and the bytes in free pages.
-fn parts(reader: &Reader, progress: OnProgress) -> Result<(Vec<Part>, u64)> {
+fn parts(reader: &Reader) -> Result<(Vec<Part>, u64)> {
     let (objects, free_bytes) = reader.read(|db| {
         let sql = "SELECT name, type = 'index', rootpage FROM sqlite_master WHERE type IN ('table', 'index')";
         let objects = db.all(sql, [], |row| (row.text(0).unwrap_or_default(), row.flag(1), row.flag(2)))?;
@@ -320,8 +334,7 @@ fn parts(reader: &Reader, progress: OnProgress) -> Result<(Vec<Part>, u64)> {
     let mut parts = Vec::<Part>::new();
     let searches: Vec<_> =
         objects.iter().filter(|(.., has_pages)| !has_pages).map(|(name, ..)| name).collect();
-    for (done, (name, is_index, _)) in objects.iter().enumerate() {
-        progress(Progress::of("counting pages", done as u64, objects.len() as u64));
+    for (name, is_index, _) in &objects {
         let sql = "SELECT pgsize FROM dbstat WHERE name = ? AND aggregate = 1";
         let bytes = reader.read(|db| db.first(sql, [name], |row| row.count(0)))?.unwrap_or(0);
         let search = searches.iter().filter(|search| name.starts_with(**search)).max_by_key(|it| it.len());

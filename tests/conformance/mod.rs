@@ -132,3 +132,20 @@ fn hermes_uses_a_store_that_petasos_made_and_nothing_was_dropped() {
     );
     fresh.json(&["doctor", "--deep"]);
 }
+
+#[test]
+#[ignore = "needs a real Hermes"]
+fn hermes_resumes_the_imported_histories_of_other_agents() {
+    let mut sandbox = Sandbox::empty();
+    let hermes = RealHermes::install(&mut sandbox);
+    let _model = hermes.serve_model(&sandbox);
+    sandbox.install_agent_histories();
+    for (agent, source) in [("claude", "claude-code"), ("codex", "codex-cli")] {
+        sandbox.json(&["import", "--from", agent]);
+        let id = &sandbox.ids(&["list", "--source", source])[0];
+        assert!(turn(&hermes, &sandbox, id, "and in Hermes").contains("turn=3 codeword=GLAZE"));
+        let requests = std::fs::read_to_string(sandbox.path("model.log")).unwrap();
+        assert!(requests.lines().rfind(|it| it.contains("and in Hermes")).unwrap().contains("three kilns"));
+    }
+    hermes.assert_finds_it_sound(&sandbox);
+}
