@@ -32,18 +32,9 @@ impl Hosts {
         Self { catalog, environment, listed: OnceLock::new(), named: Mutex::default() }
     }
 
-    /// The names in the settings, and then the others that have been used.
+    /// The names in the settings.
     pub fn names(&self) -> Result<Vec<String>> {
-        let mut names: Vec<_> = self.listed()?.iter().map(|it| it.name.clone()).collect();
-        let others: Vec<_> = self
-            .named
-            .lock()
-            .iter()
-            .map(|it| it.name().to_owned())
-            .filter(|it| !names.contains(it))
-            .collect();
-        names.extend(others);
-        Ok(names)
+        Ok(self.listed()?.iter().map(|it| it.name.clone()).collect())
     }
 
     fn listed(&self) -> Result<&[HostSettings]> {
@@ -102,6 +93,7 @@ impl Hosts {
         };
         let place = if host == LOCAL { String::new() } else { format!(" on {host}") };
         Err(Error::not_found(format!("there is no profile {profile:?}{place}"))
+            .because("no host of the settings has that name either")
             .with_hint(format!("{hint}; HOST: names another machine")))
     }
 

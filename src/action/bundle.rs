@@ -9,7 +9,7 @@ use sha2::{Digest, Sha256};
 use super::cleanup::{self, Reach, both_copies};
 use super::kept::{self, Compare, Original};
 use crate::platform::files::{Identity, private};
-use crate::store::{Part, Reader, Scratch, Tagged, Tags, Writer};
+use crate::store::{Reader, Scratch, Tagged, Tags, Writer};
 use crate::{Error, Home, OnPath, OnProgress, Result, files};
 
 /// Which store the sessions come from. The first goes into Hermes' store, and the others into the kept store.
@@ -57,6 +57,21 @@ fn pour(mut input: impl Read, mut output: impl Write) -> io::Result<String> {
     Ok(format!("{:x}", digest.finalize()))
 }
 
+/// The part of each family that `store` has, or that it lacks.
+fn families_where(families: &[Vec<String>], store: &Reader, is_there: bool) -> Result<Vec<Vec<String>>> {
+    store.read(|db| {
+        let mut parts = Vec::new();
+        for family in families {
+            let mut part = Vec::new();
+            for id in family {
+                part.extend((db.has_session(id)? == is_there).then(|| id.clone()));
+            }
+            parts.extend((!part.is_empty()).then_some(part));
+        }
+        Ok(parts)
+    })
+}
+
 pub(crate) fn pack(
     reader: &Reader,
     families: &[Vec<String>],
@@ -65,34 +80,16 @@ pub(crate) fn pack(
     progress: OnProgress,
 ) -> Result<Packed> {
     let ((_folder, bundle), kept) = (scratch(reader)?, reader.kept());
-    let present = |part: Part| {
-        let store = if part == Part::Store { reader } else { &kept };
-        let is_wanted = |id: &String| {
-            let is_newer_elsewhere = || {
-                Ok::<_, Error>(
-                    from == Packing::Either && part == Part::Kept && reader.read(|db| db.has_session(id))?,
-                )
-            };
-            Ok::<_, Error>(store.read(|db| db.has_session(id))? && !is_newer_elsewhere()?)
-        };
-        let own = |family: &Vec<String>| {
-            family
-                .iter()
-                .filter_map(|id| is_wanted(id).map(|is| is.then(|| id.clone())).transpose())
-                .collect::<Result<Vec<_>>>()
-        };
-        let all = families.iter().map(own).collect::<Result<Vec<_>>>()?;
-        Ok::<_, Error>((store, all.into_iter().filter(|it| !it.is_empty()).collect::<Vec<_>>()))
-    };
-    let (parts, mut packed) = match from {
-        Packing::Store => (&[Part::Store][..], Vec::new()),
-        Packing::Kept => (&[Part::Kept][..], Vec::new()),
-        Packing::Either => (&[Part::Kept, Part::Store][..], Vec::new()),
-    };
-    for part in parts {
-        let (store, own) = present(*part)?;
-        kept::copy(store, &bundle, &own, Compare::Rows, progress)?.require_all()?;
-        packed.extend(own);
+    let mut packed = Vec::new();
+    for (store, part) in [(&kept, Packing::Kept), (reader, Packing::Store)] {
+        if from == part || from == Packing::Either {
+            let mut own = families_where(families, store, true)?;
+            if from == Packing::Either && part == Packing::Kept {
+                own = families_where(&own, reader, false)?;
+            }
+            kept::copy(store, &bundle, &own, Compare::Rows, progress)?.require_all()?;
+            packed.extend(own);
+        }
     }
     let (ids, path) = (packed.concat(), bundle.home().store_path());
     if from == Packing::Store {
@@ -149,7 +146,7 @@ pub(crate) fn unpack(
         let warnings = cleanup::copy_and_check(&from, writer, &plan, progress)?;
         cleanup::check_sessions(&from, writer.reader(), &ids).map(|()| warnings)?
     } else {
-        kept::take_in(bundle.reader(), writer, &packed.families, originals, progress).map(|()| Vec::new())?
+        kept::take_in(bundle.reader(), writer, &packed.families, originals, progress)?
     };
     let tags: Vec<_> = packed.tags.iter().filter(|(id, _)| ids.contains(id)).collect();
     if !tags.is_empty() {

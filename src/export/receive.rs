@@ -6,7 +6,7 @@ use std::path::Path;
 use super::output::{self, Output};
 use super::{Chosen, ExportRequest, Exported, Selection};
 use crate::store::Reader;
-use crate::{Error, Result};
+use crate::{Error, NextStep, Result, files};
 
 /// `fetch` streams what a request selects. `here` is this machine's home.
 pub(crate) fn receive(
@@ -17,8 +17,8 @@ pub(crate) fn receive(
     mut fetch: impl FnMut(ExportRequest, &mut dyn Write) -> Result<Exported>,
 ) -> Result<Exported> {
     let mut to_file = |request: ExportRequest, path: &Path| {
-        let mut file = File(Output::file(here, path, request.overwrite)?, None);
-        let done = fetch(request, &mut file).map_err(|error| file.1.take().unwrap_or(error))?;
+        let mut file = File(Output::file(here, path, request.overwrite)?, path, None);
+        let done = fetch(request, &mut file).map_err(|error| file.2.take().unwrap_or(error))?;
         Ok::<_, Error>(Exported { files: Vec::from_iter(file.0.finish()?), ..done })
     };
     let Chosen { documents, left_out } =
@@ -50,14 +50,20 @@ pub(crate) fn receive(
     Ok(all)
 }
 
-/// With the reason for a failed write.
-struct File(Output<'static>, Option<Error>);
+/// With the reason for a failed write. A host that sends without end must not fill the disk.
+struct File<'a>(Output<'static>, &'a Path, Option<Error>);
 
-impl Write for File {
+impl Write for File<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
+        const SPARE_BYTES: u64 = 16 << 20;
         self.0.buffer.extend_from_slice(bytes);
-        self.1 = self.0.drain().err();
-        self.1.clone().map_or(Ok(bytes.len()), |error| Err(io::Error::other(error)))
+        let room = if self.1.exists() && !self.1.is_file() {
+            Ok(())
+        } else {
+            files::require_room(files::folder_of(self.1), SPARE_BYTES, "for the export", NextStep::FreeSpace)
+        };
+        self.2 = room.and_then(|()| self.0.drain()).err();
+        self.2.clone().map_or(Ok(bytes.len()), |error| Err(io::Error::other(error)))
     }
 
     fn flush(&mut self) -> io::Result<()> {

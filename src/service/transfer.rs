@@ -8,7 +8,7 @@ use super::{Call, Choice, Event, Removing, Service, Source, actions, questions};
 use crate::action::bundle::Packing;
 use crate::action::cleanup::{Disposal, Plan, Reach, Removal};
 use crate::action::kept::{Kept, Original, Which};
-use crate::{Error, NextStep, Progress, Result, files};
+use crate::{Error, ErrorKind, NextStep, Progress, Result, files};
 
 /// About this much of a pull is sent and stored at a time, so one that is stopped loses little.
 const BATCH_BYTES: u64 = 16 << 20;
@@ -57,6 +57,21 @@ impl Service {
                     to.in_words()
                 ))
             })?;
+        // Two machines can reach one store by ways that neither can see, and then the copy was the original.
+        let copies = to.ask(questions::FindAll { names: families.concat() }, call);
+        if let (Err(ErrorKind::NotFound), Some(name)) =
+            (copies.map_err(|error| error.kind()), &removal.trash_id)
+        {
+            let same =
+                Error::usage("both hosts have the same store").with_hint("name another profile or machine");
+            let undone = self
+                .act(from, actions::Undo { name: Some(name.clone()) }, call)
+                .and_then(|it| it.stopped.map_or(Ok(()), Err));
+            return Err(undone.map_or_else(
+                |error| error.context(format!("{same}, and the conversations are in the trash as {name}")),
+                |()| same.clone(),
+            ));
+        }
         removal.warnings.extend(warnings);
         Ok(Removal {
             stopped: removal.stopped.clone().or(Removing::Original.refusal(&removal.spared)),
@@ -97,7 +112,9 @@ impl Service {
             )));
             let tell = &mut call.tell;
             let quiet = &mut Call::new(call.cancel.clone(), |event| {
-                Some(event).filter(|it| !matches!(it, Event::Progress(_))).into_iter().for_each(&mut *tell)
+                if !matches!(event, Event::Progress(_)) {
+                    tell(event);
+                }
             });
             match self.copy(
                 from,
@@ -107,9 +124,12 @@ impl Service {
                 batch.to_vec(),
                 quiet,
             ) {
-                Ok(_) => batch
-                    .iter()
-                    .for_each(|it| *if it.is_new { &mut done.added } else { &mut done.updated } += 1),
+                Ok(left_out) => {
+                    let new = batch.iter().filter(|it| it.is_new).count();
+                    done.added += new as u64;
+                    done.updated += (batch.len() - new).saturating_sub(left_out.len()) as u64;
+                    done.warnings.extend(left_out);
+                }
                 Err(error) if done.added + done.updated == 0 => return Err(error),
                 Err(error) => return Ok(Kept { stopped: Some(error), ..done }),
             }

@@ -220,3 +220,55 @@ fn doctor_points_at_session_files_that_the_store_lacks() {
     );
     assert_eq!((finding(), sandbox.ids(&["list"])), (None, vec!["lost".to_owned()]));
 }
+
+#[test]
+fn an_update_ends_the_same_wherever_the_agent_was_when_it_was_first_imported() {
+    for (agent, place) in [("claude", CLAUDE), ("codex", CODEX)] {
+        let (sandbox, update) = (Sandbox::new(), ["import", "--from", agent, "--update"]);
+        sandbox.install_agent_histories();
+        let (whole, mut so_far) = (fs::read_to_string(sandbox.path(place)).unwrap(), String::new());
+        for line in whole.split_inclusive('\n') {
+            so_far += line;
+            fs::write(sandbox.path(place), &so_far).unwrap();
+            sandbox.run(&update).succeeds();
+        }
+        let at_once = Sandbox::new();
+        at_once.install_agent_histories();
+        at_once.json(&update);
+        let rows = "SELECT json_array(role, content, tool_calls, active) FROM messages ORDER BY id";
+        assert_eq!(sandbox.column::<String>(rows), at_once.column::<String>(rows));
+    }
+}
+
+#[test]
+fn an_update_follows_a_rewind_and_a_question_after_a_reminder_is_kept() {
+    let sandbox = Sandbox::new();
+    let line = |role: &str, parent: &str, text: &str| {
+        json!({"type": role, "sessionId": "talk", "uuid": text, "parentUuid": parent, "version": "2", "timestamp": "2026-06-01T10:00:00Z", "message": {"role": role, "content": text}}).to_string() + "\n"
+    };
+    let mut history = line("user", "start", "<system-reminder>Be brief.</system-reminder>\nWhy?")
+        + &line("assistant", "", "Because.")
+        + &line("user", "Because.", "Wrong turn");
+    for more in ["", &line("user", "Because.", "Right turn")] {
+        history += more;
+        fs::write(sandbox.path("work/talk.jsonl"), &history).unwrap();
+        sandbox.json(&["import", "talk.jsonl", "--update"]);
+    }
+    assert_eq!(column(&sandbox, "talk", "text"), json!(["Why?", "Because.", "Right turn"]));
+}
+
+#[test]
+fn a_folder_may_have_more_exports_than_can_be_open_and_a_file_that_is_none() {
+    let sandbox = Sandbox::empty();
+    for number in 0..300 {
+        let record = json!({"id": format!("s{number}"), "source": "cli", "started_at": 2e9, "messages": [{"role": "user", "content": "hi"}]});
+        fs::write(sandbox.path(&format!("work/{number}.json")), record.to_string()).unwrap();
+    }
+    fs::write(sandbox.path("work/packed.json"), b"\x1f\x8b").unwrap();
+    let limited = sandbox
+        .program("sh")
+        .args(["-c", r#"ulimit -n 200; exec "$0" import . --json"#, env!("CARGO_BIN_EXE_petasos")])
+        .output();
+    let outcome = crate::support::Outcome::from(limited.unwrap()).exits(1);
+    assert!(outcome.json()["imported"] == 300 && outcome.stderr.contains("gzip"), "{outcome:?}");
+}

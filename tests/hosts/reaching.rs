@@ -26,6 +26,11 @@ fn a_host_that_is_down_or_hangs_is_named_and_the_result_is_partial() {
         assert!(outcome.stderr.contains(cause), "{}", outcome.stderr);
     }
     assert!(laptop.error(&["--host", "down", "list"], 1, "unreachable").contains("`ssh down`"));
+    let rename = ["--host", "local", "--host", "down", "title", "twin", "Whose?"];
+    assert!(laptop.untouched(|| laptop.error(&rename, 1, "unreachable")).contains("nothing was done"));
+    assert!(
+        laptop.error(&on_server(&["--home", "mistyped", "list"]), 1, "not_found").contains("does not exist")
+    );
     let hosts = laptop.run(&["hosts", "--json"]).exits(1).json();
     assert_eq!([0, 1, 2].map(|at| hosts[at]["reachable"].as_bool().unwrap()), [true, false, false]);
     assert_eq!(hosts[0]["version"], env!("CARGO_PKG_VERSION"));
@@ -77,13 +82,17 @@ fn a_missing_or_other_petasos_comes_with_the_command_that_installs_this_one() {
 
 #[test]
 fn a_greeting_is_passed_over_and_endless_text_is_not_kept() {
-    let (laptop, server) = laptop_and_server();
+    let (mut laptop, server) = laptop_and_server();
     fs::write(
         server.far.path("profile"),
         r"echo 'Welcome {friend}'; printf '\377 no line end'; echo motd >&2",
     )
     .unwrap();
     assert_eq!(laptop.ids(&on_server(&["list"])), ["server", "twin"]);
+    fs::write(server.far.path("profile"), "while echo waiting for a token; do sleep 0.1; done; exit")
+        .unwrap();
+    laptop.write_settings("[hosts.server]\n[hosts.brief]\nssh = 'server'\ntimeout = 1");
+    assert!(laptop.error(&["--host", "brief", "list"], 1, "unreachable").contains("has not answered"));
     fs::write(server.far.path("profile"), "exec yes").unwrap();
     assert!(laptop.error(&on_server(&["list"]), 1, "unreachable").contains("over 1 MiB"));
 }

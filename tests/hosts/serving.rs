@@ -51,3 +51,21 @@ fn ctrl_c_stops_a_turn_on_the_host_and_leaves_nothing_there() {
     assert_eq!(terminal.send(crate::support::key::CTRL_C).exit_code(), 130);
     assert_eq!(far.value::<i64>("SELECT count(*) FROM sessions"), 0);
 }
+
+#[test]
+fn an_action_whose_client_was_killed_is_reported_next_time() {
+    let (mut near, far) = (Sandbox::new(), Sandbox::latest());
+    super::serve_directly(&mut near, &far, "");
+    let mut hermes = crate::support::HeldStore::open(&far.store());
+    hermes.sql("BEGIN IMMEDIATE");
+    let mut client = near.command(&on_server(&["title", DOCKER, "Kiln"])).spawn().unwrap();
+    crate::support::wait_until("the action has begun", || {
+        far.path("user/.local/state/petasos/receipts").exists()
+    });
+    let told = || near.run(&["hosts"]).succeeds().stderr;
+    assert_eq!(told(), "");
+    client.kill().and_then(|()| client.wait()).unwrap();
+    hermes.sql("COMMIT");
+    crate::support::wait_until("its outcome is told", || told().contains("was carried out"));
+    assert_eq!(far.json(&["title", DOCKER])["title"], "Kiln");
+}

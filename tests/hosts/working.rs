@@ -3,7 +3,7 @@
 use serde_json::json;
 
 use super::{laptop_and_server, on_server};
-use crate::support::{Terminal, now};
+use crate::support::{Sandbox, Terminal, now};
 use crate::turn::model::Model;
 
 #[test]
@@ -100,4 +100,59 @@ fn a_pull_never_replaces_a_conversation_of_this_machine() {
     assert!(outcome.stderr.contains("twin") && outcome.json()["added"] == 1, "{outcome:?}");
     laptop.sql("DELETE FROM messages; DELETE FROM sessions");
     assert_eq!(laptop.json(&["title", "twin"])["title"], "Twin of the laptop");
+}
+
+#[test]
+fn a_copy_that_has_gone_on_is_neither_rewound_nor_mixed_with_another() {
+    let (laptop, server) = laptop_and_server();
+    let (pull, prune) = (
+        ["keep", "--from", "server", "server"],
+        "DELETE FROM messages WHERE session_id = 'server'; DELETE FROM sessions WHERE id = 'server'",
+    );
+    let texts = |machine: &Sandbox| {
+        machine.json(&["export", "out.jsonl", "--force", "--session-id", "server"])["messages"].take()
+    };
+    laptop.json(&pull);
+    server.far.seed().message("server", "user", "Said on the server", now() - 900.0);
+    server.far.json(&["keep"]);
+    laptop.json(&["move", "server", "--to", "server:", "--yes"]);
+    laptop.json(&["undo"]);
+    let kept = rusqlite::Connection::open(server.far.home.join(".petasos/kept/kept.db")).unwrap();
+    assert_eq!(kept.query_row("SELECT min(active) FROM messages", [], |row| row.get(0)), Ok(1));
+
+    laptop.json(&["keep", "--restore", "server"]);
+    assert!(laptop.error(&pull, 1, "conflict").contains("fewer messages"));
+    laptop.seed().message("server", "user", "Said on the laptop", now() - 800.0);
+    laptop.json(&["keep", "server"]);
+    laptop.sql(prune);
+    assert!(laptop.error(&pull, 1, "conflict").contains("has gone another way"));
+    assert!(
+        laptop
+            .error(&["move", "server", "--to", "server:", "--yes"], 1, "conflict")
+            .contains("has gone another way")
+    );
+    assert!(texts(&laptop) == 3 && laptop.ids(&["search", "said laptop"]) == ["server"]);
+}
+
+#[test]
+fn a_move_into_the_same_store_by_another_way_leaves_the_conversation_there() {
+    let (mut laptop, server) = laptop_and_server();
+    // Another mount of a file can give it another inode.
+    server.far.script("mounted", r#"sed -u 's/"inode":[0-9]*/"inode":1/' | petasos "$@""#);
+    for program in ["petasos", "mounted"] {
+        laptop.write_settings(&format!("[hosts.server]\nprogram = '{program}'\nhome = {:?}", laptop.home));
+        assert!(
+            laptop.error(&["move", "laptop", "--to", "server", "--yes"], 2, "usage").contains("same store")
+        );
+        assert_eq!(laptop.ids(&["list"]), ["laptop", "twin"]);
+    }
+}
+
+#[test]
+fn a_move_goes_on_from_a_copy_that_is_there_with_no_warning() {
+    let (laptop, _server) = laptop_and_server();
+    let command = ["move", "laptop", "--to", "server", "--yes"];
+    laptop.json(&command);
+    laptop.json(&["undo"]);
+    assert_eq!(laptop.json(&command)["warnings"], json!([]));
 }

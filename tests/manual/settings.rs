@@ -23,7 +23,7 @@ fn format_1_reads_the_same_however_it_is_saved() {
         let expected = json!({
             "path": path, "exists": true, "theme": "dark", "view": "pinned", "engine": "hermes",
             "resume": {"command": ["tmux", "new-window", "-n", "{profile}: {title}", "{hermes}"], "when_set": "TMUX"},
-            "rules": [], "backups": null,
+            "rules": [], "backups": null, "hosts": [],
             "changes": {
                 "colours.accent": "#ff8800", "colours.faint": "bright-black", "colours.you": "33",
                 "colours.hermes": "magenta", "colours.code": "default", "colours.good": "green",

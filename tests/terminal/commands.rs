@@ -231,7 +231,7 @@ fn move_asks_and_hands_the_conversation_to_another_profile() {
         .sees("Moved “Billing refactor #4” to the profile lab.")
         .sees("19 conversations");
     assert_eq!(sandbox.ids(&["list", "-p", "lab"]), ["20260709_180557_b904ce"]);
-    terminal.enter("/undo").sees("keeps its copy").send(key::ENTER).sees("20 conversations");
+    terminal.enter("/undo").sees("the profile lab stays").send(key::ENTER).sees("20 conversations");
 }
 
 #[test]

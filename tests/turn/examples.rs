@@ -52,9 +52,9 @@ fn prepare(rig: &Rig, block: &str) {
 
 /// Runs the lines in order in one home, as a user who says yes, picks the first row and leaves the browser.
 fn run_block(block: &[&str]) {
-    let (mut rig, server) = (stage(), Sandbox::new());
+    let (mut rig, server) = (stage(), Sandbox::current());
     if block.iter().any(|line| line.contains("host") || line.contains("server")) {
-        server.copy_demo();
+        fs::create_dir_all(server.home.join("profiles/lab")).unwrap();
         fake_hermes::install(&server);
         crate::hosts::serve_directly(&mut rig.sandbox, &server, "");
     }

@@ -113,8 +113,9 @@ fn a_gateway_that_has_frozen_holds_up_no_signal_and_no_timeout() {
     kill(Pid::from_raw(petasos.id() as i32), Signal::SIGTERM).unwrap();
     assert!(finish(petasos).exits(143).stderr.contains("interrupted"));
 
-    rig.model.will_stall_after(String::new());
-    let result = json!({"result": {"hermes_home": rig.home, "platforms": {"api_server": {"state": "connected", "listener_base": rig.model.url}}}});
+    let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    let address = format!("http://{}", silent.local_addr().unwrap());
+    let result = json!({"result": {"hermes_home": rig.home, "platforms": {"api_server": {"state": "connected", "listener_base": address}}}});
     let petasos = spawn(&rig, &with(turn("gateway", "job", "hi"), &["--yolo", "--timeout", "2"]));
     for mut asker in socket.incoming().take(2).map(Result::unwrap) {
         std::io::BufRead::read_line(&mut std::io::BufReader::new(&asker), &mut String::new()).unwrap();

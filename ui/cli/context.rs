@@ -235,6 +235,20 @@ impl Context {
 
     /// The conversation that `name` stands for, and the source that holds it.
     pub fn locate(&self, name: &str, naming: Naming) -> Result<(Source, Named)> {
+        self.require_every_host().and_then(|()| self.find(name, naming))
+    }
+
+    /// A name could mean a conversation of the host that is missing.
+    fn require_every_host(&self) -> Result<()> {
+        let refusal = |missing: &Error| {
+            Error::new(missing.kind(), "nothing was done, since a host may have that name too")
+                .because(missing.message())
+                .with_hint("choose the machine with --host")
+        };
+        self.unreached.first().map(refusal).map_or(Ok(()), Err)
+    }
+
+    fn find(&self, name: &str, naming: Naming) -> Result<(Source, Named)> {
         let [name] = &self.names(&[name.to_owned()])?[..] else {
             return Err(Error::usage(
                 "this command takes one conversation, and standard input names several",
@@ -245,7 +259,7 @@ impl Context {
 
     /// For a command that only reads. A person can also give part of a title, and picks one if several have it.
     pub fn locate_to_read(&self, name: &str) -> Result<(Source, Named)> {
-        let unknown = match self.locate(name, Naming::Plain) {
+        let unknown = match self.find(name, Naming::Plain) {
             Err(error) if error.kind() == ErrorKind::NotFound && self.can_ask() => error,
             outcome => return outcome,
         };
@@ -259,7 +273,7 @@ impl Context {
 
     /// All names are resolved before anything changes, so that one mistake changes nothing.
     pub fn locate_all(&self, typed: &[String]) -> Result<Vec<Conversation>> {
-        let names = self.names(typed)?;
+        let names = self.require_every_host().and_then(|()| self.names(typed))?;
         match &self.sources()?[..] {
             [only] => self.ask_in(only, questions::FindAll { names }),
             _ => names.iter().map(|name| Ok(self.locate(name, Naming::Plain)?.1.conversation)).collect(),

@@ -49,8 +49,9 @@ impl Watcher {
         for host in hosts {
             let (stop, tell, mut told) = (stop.clone(), tell.clone(), None);
             std::thread::spawn(move || {
-                while let Some(outcome) = Some(host.connect(&stop)).filter(|_| !stop.is_cancelled()) {
-                    match outcome {
+                while !stop.is_cancelled() {
+                    match host.connect(&stop) {
+                        _ if stop.is_cancelled() => return,
                         Ok(machine) => return tell(&host, Ok(machine)),
                         Err(error) if told.replace(error.clone()).as_ref() != Some(&error) => {
                             tell(&host, Err(error))
@@ -58,9 +59,6 @@ impl Watcher {
                         Err(_) => {}
                     }
                     std::thread::sleep(HOST_INTERVAL);
-                    if stop.is_cancelled() {
-                        return;
-                    }
                 }
             });
         }
@@ -76,13 +74,14 @@ fn follow(sources: &[Source], interval: Duration, now: f64, stop: &Cancel, chang
     // The first reads began before this look, which matters only if a store is being written to.
     let is_fresh = last.iter().filter_map(Stamp::changed_at).any(|at| at as f64 > now - FRESH_SECONDS);
     let mut unsettled = if is_fresh { LOOKS_TO_SETTLE } else { 0 };
-    loop {
-        std::thread::sleep(interval);
-        let Some(latest) = (!stop.is_cancelled()).then(look).filter(|_| !stop.is_cancelled()) else { return };
-        if latest != last || unsettled == 1 {
+    std::thread::sleep(interval);
+    while !stop.is_cancelled() {
+        let latest = look();
+        if (latest != last || unsettled == 1) && !stop.is_cancelled() {
             changed();
         }
         unsettled = if latest == last { unsettled.saturating_sub(1) } else { LOOKS_TO_SETTLE };
         last = latest;
+        std::thread::sleep(interval);
     }
 }

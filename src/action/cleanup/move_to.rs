@@ -9,7 +9,7 @@ use crate::action::{Flag, set_flag};
 use crate::model::time;
 use crate::platform::files::Identity;
 use crate::query::{Entry, Sessions, expiry};
-use crate::store::{Cells, ReadTransaction, Reader, TableShape, Writer, incomplete, prompts};
+use crate::store::{Cells, ReadTransaction, Reader, TableShape, Writer, incomplete, kept_schema, prompts};
 use crate::{Error, OnProgress, Result, query};
 
 /// Fails unless [`move_to`] could start: `to` is another store, with no other version of these sessions.
@@ -154,7 +154,7 @@ fn complete(from: &Reader, to: &Writer, ids: &[String]) -> Result<Option<Error>>
     }
     let dependents = from.read(Dependents::probe)?;
     let mut tables = from.read(|db| dependents.rows(db, ids))?;
-    tables.retain(|(table, rows)| *table != prompts::TABLE && !rows.is_empty());
+    tables.retain(|(table, rows)| ![prompts::TABLE, kept_schema::COPIES].contains(table) && !rows.is_empty());
     to.transaction(|transaction| {
         let (fitting, absent): (Vec<_>, Vec<_>) =
             tables.iter().partition(|it| transaction.schema.has_table(it.0));

@@ -44,7 +44,7 @@ impl Parsed {
             let mut taken = |line, object| match object {
                 Ok(object) => reader.take(object, &mut records).on_path(COPY, path),
                 Err(error) => {
-                    self.refuse(at_line(error, name, line));
+                    self.report.refuse(at_line(error, name, line));
                     Ok(())
                 }
             };
@@ -68,10 +68,12 @@ impl Parsed {
 
     /// Hermes often has a conversation in two of its files. The copy with more messages is taken.
     pub(super) fn drop_shorter_copies(&mut self) {
-        let Some(converted) = self.converted.clone() else { return };
-        let is_converted = |file: usize| Arc::ptr_eq(&self.files[file].1, &converted);
+        if self.converted.is_none() {
+            return;
+        }
         self.found
             .sort_by(|one, other| one.id.cmp(&other.id).then(other.messages.count.cmp(&one.messages.count)));
-        self.found.dedup_by(|shorter, longer| shorter.id == longer.id && is_converted(shorter.file));
+        self.found
+            .dedup_by(|shorter, longer| shorter.id == longer.id && self.files[shorter.file].1.is_converted());
     }
 }

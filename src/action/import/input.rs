@@ -3,9 +3,10 @@
 use std::fs::File;
 use std::io::{self, Read, Seek};
 use std::path::{Path, PathBuf};
+use std::sync::Arc;
 
 use super::Input;
-use crate::platform::files::FileExt;
+use crate::platform::files::{FileExt, Identity};
 use crate::{Cancel, Error, OnPath, Result, text_file};
 
 /// How other files begin, what they are, and what to do with them.
@@ -21,6 +22,34 @@ const OTHER_FILES: [(&[u8], &str, &str); 3] = [
 
 /// What Hermes and `export` put beside conversations.
 const NO_CONVERSATIONS: [&str; 3] = ["request_dump_", "sessions.json", "manifest.jsonl"];
+
+/// Where the records of one input are.
+pub(super) enum Source {
+    Open(Arc<File>),
+    Closed(PathBuf),
+    /// In the file that all inputs of other formats share.
+    Converted(Arc<File>),
+}
+
+impl Source {
+    /// The file is closed if `path` leads to it.
+    pub(super) fn of(file: File, path: Option<PathBuf>) -> Self {
+        let identity = file.metadata().ok().map(|it| Identity::of(&it));
+        path.filter(|path| Identity::at(path) == identity)
+            .map_or_else(|| Self::Open(file.into()), Self::Closed)
+    }
+
+    pub(super) fn open(&self) -> io::Result<Arc<File>> {
+        match self {
+            Self::Open(file) | Self::Converted(file) => Ok(file.clone()),
+            Self::Closed(path) => File::open(path).map(Arc::new),
+        }
+    }
+
+    pub(super) fn is_converted(&self) -> bool {
+        matches!(self, Self::Converted(_))
+    }
+}
 
 /// A folder stands for the JSON and JSONL files in it and below it. Links to folders are not followed. With each input
 /// goes whether it was named itself.

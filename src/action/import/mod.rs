@@ -24,6 +24,7 @@ use crate::platform::files::FileExt;
 use crate::store::{Reader, Record, Writer};
 use crate::{Cancel, Error, ErrorKind, OnPath, OnProgress, Progress, Result, store};
 use formats::Format;
+use input::Source;
 use record::{Incoming, Survey};
 use split::{Span, Splitter};
 use update::Growth;
@@ -33,6 +34,8 @@ pub use formats::Agent;
 
 /// With this many bad lines and no good one, the input is something else.
 const HOPELESS_AFTER: u64 = 10_000;
+/// Further files are opened again when they are needed.
+const MOST_OPEN_FILES: usize = 100;
 const MOST_REFUSALS_KEPT: usize = 1_000;
 
 /// Where an export is read from.
@@ -76,16 +79,15 @@ impl Imported {
 
 /// The sessions found in some input, checked and ready for [`import`].
 pub struct Parsed {
-    files: Vec<(String, Arc<File>)>,
+    files: Vec<(String, Source)>,
     /// The records that were made from files in other formats.
     converted: Option<Arc<File>>,
     /// A session that the store has already gets its new turns.
     pub(crate) updates: bool,
     /// Oldest first.
     found: Vec<Found>,
-    refused: Vec<Error>,
-    refused_count: u64,
-    warnings: Vec<Error>,
+    /// What was refused or is odd so far.
+    report: Imported,
 }
 
 pub use Parsed as Intake;
@@ -115,49 +117,57 @@ impl Parsed {
         cancel: &Cancel,
         progress: OnProgress,
     ) -> Result<Self> {
-        let (files, found, refused, warnings) = Default::default();
-        let mut parsed =
-            Self { files, converted: None, updates: false, found, refused, refused_count: 0, warnings };
+        let (files, found, report) = Default::default();
+        let mut parsed = Self { files, converted: None, updates: false, found, report };
         let inputs = input::with_folders_opened(inputs, agent.is_some())?;
         let (count, mut empty) = (inputs.len() as u64, Vec::new());
         for (number, (input, is_named)) in (0..).zip(inputs) {
-            let stem = if let Input::File(path) = &input {
-                path.file_stem().map(|it| it.display().to_string())
-            } else {
-                None
+            let path = if let Input::File(path) = &input { Some(path.clone()) } else { None };
+            let (name, file) = match input::as_utf8_file(input, cancel) {
+                Err(error) if !is_named && error.kind() != ErrorKind::Interrupted => {
+                    parsed.report.refuse(error);
+                    continue;
+                }
+                opened => opened?,
             };
-            let (name, file) = input::as_utf8_file(input, cancel)?;
             let (format, before) = (
                 Format::of(&file).on_path("read", Path::new(&name))?,
-                (parsed.found.len(), parsed.refused_count),
+                (parsed.found.len(), parsed.report.refused_count),
             );
-            let file = match (format, agent.filter(|agent| format != Some(agent.format()))) {
+            let source = match (format, agent.filter(|agent| format != Some(agent.format()))) {
                 (_, Some(agent)) if is_named => {
                     return Err(Error::usage(format!("{name} is not a history of {}", agent.name()))
                         .with_hint("leave out --from"));
                 }
                 (_, Some(_)) => continue,
-                (None | Some(Format::Wrapped), _) => parsed
-                    .read_export(&name, &file, format.is_some(), cancel, progress)
-                    .map(|()| file.into())?,
+                (None | Some(Format::Wrapped), _) => {
+                    parsed.read_export(&name, &file, format.is_some(), cancel, progress)?;
+                    Source::of(file, path.filter(|_| parsed.files.len() >= MOST_OPEN_FILES))
+                }
                 (Some(format), _) => {
                     progress(Progress::of("reading", number, count));
-                    parsed.convert(format, (&name, &file), stem.as_deref(), cancel)?
+                    let stem = path.as_deref().and_then(Path::file_stem).map(|it| it.display().to_string());
+                    Source::Converted(parsed.convert(format, (&name, &file), stem.as_deref(), cancel)?)
                 }
             };
-            if (parsed.found.len(), parsed.refused_count) == before {
+            if (parsed.found.len(), parsed.report.refused_count) == before {
                 empty.push((name.clone(), is_named));
             }
-            parsed.files.push((name, file));
+            parsed.files.push((name, source));
         }
         // An agent's folder has many files with no conversation in them.
         for (name, _) in empty.iter().filter(|(_, is_named)| *is_named || parsed.found.is_empty()) {
             let warning = Error::not_found(format!("{name} holds no session"));
-            parsed.warnings.push(warning.with_hint("check that the export which made it succeeded"));
+            parsed.report.warnings.push(warning.with_hint("check that the export which made it succeeded"));
         }
         parsed.drop_shorter_copies();
         parsed.found.sort_by(|one, other| one.started_at.total_cmp(&other.started_at));
         Ok(parsed)
+    }
+
+    fn file_of(&self, found: &Found) -> Result<Arc<File>> {
+        let (name, source) = &self.files[found.file];
+        source.open().on_path("read", Path::new(name))
     }
 
     fn read_export(
@@ -185,8 +195,9 @@ impl Parsed {
                 Ok(span) if is_wrapper && span.list.is_some() => inner = Some(span.items(file)),
                 span => self.check(file, name, piece.line, span),
             }
-            if self.found.is_empty() && self.refused_count >= HOPELESS_AFTER {
+            if self.found.is_empty() && self.report.refused_count >= HOPELESS_AFTER {
                 return Err(self
+                    .report
                     .refused
                     .swap_remove(0)
                     .context(format!("{name} is not an export of sessions")));
@@ -214,33 +225,28 @@ impl Parsed {
         });
         match checked {
             Ok(found) => self.found.push(found),
-            Err(error) => self.refuse(at_line(error, name, line)),
+            Err(error) => self.report.refuse(at_line(error, name, line)),
         }
     }
 
     /// Writes the sound records as one export, for a store on another machine. Returns what is to be told of the others.
     pub(crate) fn write_records(&self, output: &mut dyn Write) -> Result<Imported> {
         let mut piece = vec![0; 1 << 16];
-        for Found { file, span: Span { bytes, .. }, .. } in &self.found {
-            let (name, file) = &self.files[*file];
+        for found in &self.found {
+            let (name, file, bytes) = (&self.files[found.file].0, self.file_of(found)?, &found.span.bytes);
             let copied = bytes.clone().step_by(piece.len()).try_for_each(|at| {
                 let length = piece.len().min((bytes.end - at) as usize);
                 file.read_exact_at(&mut piece[..length], at).and_then(|()| output.write_all(&piece[..length]))
             });
             copied.and_then(|()| output.write_all(b"\n")).on_path("copy", Path::new(name))?;
         }
-        Ok(self.report())
-    }
-
-    fn refuse(&mut self, error: Error) {
-        self.refused_count += 1;
-        self.refused.extend((self.refused.len() < MOST_REFUSALS_KEPT).then_some(error));
+        Ok(self.report.clone())
     }
 
     /// What [`import`] would report, short of clashes of titles.
     pub fn preview(&self, reader: &Reader) -> Result<Imported> {
         reader.read(|db| {
-            let (mut report, mut seen) = (self.report(), HashSet::new());
+            let (mut report, mut seen) = (self.report.clone(), HashSet::new());
             for found in &self.found {
                 let is_known = db.has_session(&found.id)?;
                 if !seen.insert(&found.id) || is_known && !self.updates {
@@ -249,7 +255,7 @@ impl Parsed {
                     match Growth::of(db, self, found, &self.load(found)?)? {
                         Growth::None => report.skipped += 1,
                         Growth::Refused(why) => report.refuse(self.locate(found, why)),
-                        Growth::From(first) => {
+                        Growth::From(first, _) => {
                             report.updated += 1;
                             report.messages += found.messages.count - first;
                         }
@@ -273,13 +279,8 @@ impl Parsed {
             .with_hint("give that record another id, and import again"))
     }
 
-    fn report(&self) -> Imported {
-        let (refused, warnings) = (self.refused.clone(), self.warnings.clone());
-        Imported { refused, refused_count: self.refused_count, warnings, ..Imported::default() }
-    }
-
     fn load(&self, found: &Found) -> Result<Incoming> {
-        let session = Incoming::parse(&self.files[found.file].1, &found.span, found.line, &found.messages);
+        let session = Incoming::parse(&*self.file_of(found)?, &found.span, found.line, &found.messages);
         session.ok().filter(|session| session.id == found.id).ok_or_else(|| self.changed(found))
     }
 
@@ -291,7 +292,7 @@ impl Parsed {
         mut take: impl FnMut(u64, Record) -> Result<()>,
     ) -> Result<()> {
         let (mut count, mut failure) = (0, None);
-        let read = session.each_message(&self.files[found.file].1, &found.span, |message| {
+        let read = session.each_message(&*self.file_of(found)?, &found.span, |message| {
             count += 1;
             take(count - 1, message).inspect_err(|error| failure = Some(error.clone()))
         });
@@ -321,7 +322,7 @@ impl Parsed {
 /// Adds the sessions that the store lacks, each in whole or not at all, and makes the store if need be.
 /// An error means that none was added.
 pub fn import(writer: &Writer, parsed: &Parsed, progress: OnProgress) -> Result<Imported> {
-    let mut report = parsed.report();
+    let mut report = parsed.report.clone();
     if parsed.found.is_empty() {
         return Ok(report);
     }

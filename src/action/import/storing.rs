@@ -247,7 +247,8 @@ impl<'a> Step<'a> {
         match Growth::of(self.transaction, self.parsed, found, incoming)? {
             Growth::None => self.tally.skipped += 1,
             Growth::Refused(why) => self.tally.refused.push(self.parsed.locate(found, why)),
-            Growth::From(first) => {
+            Growth::From(first, revision) => {
+                revision.apply(self.transaction, &self.writes)?;
                 self.store_messages(found, incoming, first)?;
                 update::take_totals(self.transaction, &self.sessions, incoming)?;
                 self.tally.updated += 1;

@@ -9,15 +9,69 @@ use super::record::{AMOUNTS, Incoming, is_live};
 use super::{Found, Parsed};
 use crate::model::{Running, content, time};
 use crate::query::{self, Naming};
-use crate::store::{Cells, ReadTransaction, Record, TableShape, Transaction};
+use crate::store::{Cells, Feature, MessageWrites, ReadTransaction, Record, TableShape, Transaction};
 use crate::{Error, Result};
 
 /// What a record has beyond the session with its id.
 pub(super) enum Growth {
     None,
     /// The messages from this place on are new.
-    From(u64),
+    From(u64, Revision),
     Refused(Error),
+}
+
+/// What another agent has since changed in the messages that were imported, by their ids.
+#[derive(Default)]
+pub(super) struct Revision {
+    /// The reply that it was still writing.
+    unfinished: Option<i64>,
+    rewound: Vec<i64>,
+}
+
+impl Revision {
+    /// With the place of the first message to add. `None` if the two differ in any other way.
+    fn of(
+        db: &ReadTransaction,
+        parsed: &Parsed,
+        found: &Found,
+        incoming: &Incoming,
+    ) -> Result<Option<(u64, Self)>> {
+        let sql = format!(
+            "SELECT id, role, content, tool_calls, {} AS active FROM messages WHERE session_id = ? ORDER BY id",
+            db.schema.live()
+        );
+        let (mut stored, mut last) = (Vec::new(), None);
+        Record::each(db.connection, &sql, [&incoming.id], |message| {
+            stored.push((message.integer("id"), digest(&message), is_live(&message)));
+            last = Some(said(&message));
+            ControlFlow::Continue(())
+        })?;
+        let (mut revision, mut fits) = (Self::default(), stored.len() as u64 <= found.messages.count);
+        parsed.each_message(found, incoming, |place, message| {
+            match stored.get(place as usize) {
+                Some(&(id, own, was_live)) if own == digest(&message) => {
+                    revision.rewound.extend(id.filter(|_| was_live && !is_live(&message)))
+                }
+                Some(&(id, ..))
+                    if place + 1 == stored.len() as u64
+                        && last.as_ref().is_some_and(|it| is_start_of(it, &said(&message))) =>
+                {
+                    revision.unfinished = id
+                }
+                Some(_) => fits = false,
+                None => {}
+            }
+            Ok(())
+        })?;
+        fits &= revision.rewound.is_empty() || db.schema.has(Feature::InactiveRows);
+        Ok(fits.then(|| (stored.len() as u64 - u64::from(revision.unfinished.is_some()), revision)))
+    }
+
+    pub(super) fn apply(&self, transaction: &Transaction, writes: &MessageWrites) -> Result<()> {
+        writes.delete_all(self.unfinished.as_slice())?;
+        let rewind = |id| transaction.execute("UPDATE messages SET active = 0 WHERE id = ?", [id]);
+        self.rewound.iter().try_for_each(|id| writes.update(*id, || rewind(*id)).map(drop))
+    }
 }
 
 impl Growth {
@@ -60,36 +114,48 @@ impl Growth {
             }
             Ok(())
         })?;
-        match (parting, first_new) {
-            (Some(number), _) => diverged(format!("they differ from message {number} on")),
-            (None, None) => Ok(Self::None),
-            _ if is_compressed => diverged("Hermes has compressed that one, and gone on from there".into()),
-            (None, Some(first_new)) => {
-                let row = query::resolve(db, id, Naming::Plain)?.conversation;
-                Ok(match query::running(db, &row, db.now)?.filter(|why| *why != Running::RecentlyActive) {
-                    Some(why) => Self::Refused(
-                        Error::busy(format!("{id} cannot be updated now"))
-                            .because(why)
-                            .with_hint("end it in Hermes, then import again"),
-                    ),
-                    // Some of the rewound messages in between may be in the store already.
-                    None => Self::From(db.messages_in(id)?.clamp(shared, first_new)),
-                })
-            }
+        let revised = parting
+            .filter(|_| parsed.files[found.file].1.is_converted())
+            .map(|_| Revision::of(db, parsed, found, incoming))
+            .transpose()?
+            .flatten();
+        let (first, revision) = match (parting, first_new) {
+            _ if let Some(revised) = revised => revised,
+            (Some(number), _) => return diverged(format!("they differ from message {number} on")),
+            (None, None) => return Ok(Self::None),
+            // Some of the rewound messages in between may be in the store already.
+            (None, Some(first_new)) => (db.messages_in(id)?.clamp(shared, first_new), Revision::default()),
+        };
+        if is_compressed {
+            return diverged("Hermes has compressed that one, and gone on from there".into());
         }
+        let row = query::resolve(db, id, Naming::Plain)?.conversation;
+        Ok(match query::running(db, &row, db.now)?.filter(|why| *why != Running::RecentlyActive) {
+            Some(why) => Self::Refused(
+                Error::busy(format!("{id} cannot be updated now"))
+                    .because(why)
+                    .with_hint("end it in Hermes, then import again"),
+            ),
+            None => Self::From(first, revision),
+        })
     }
 }
 
-/// Of what a message says, however its JSON is spelled.
-fn digest(message: &Record) -> u64 {
+/// A message's role, text and calls, however its JSON is spelled.
+type Said = (String, String, Vec<(String, String)>);
+
+fn said(message: &Record) -> Said {
     let text = |name| message.text(name).unwrap_or_default();
-    let calls: Vec<_> = content::tool_calls(&text("tool_calls"))
-        .into_iter()
-        .map(|call| (call.name, call.arguments))
-        .collect();
-    XxHash3_64::oneshot(
-        serde_json::json!([text("role"), content::decode(text("content")).0, calls]).to_string().as_bytes(),
-    )
+    let calls = content::tool_calls(&text("tool_calls")).into_iter().map(|call| (call.name, call.arguments));
+    (text("role"), content::decode(text("content")).0, calls.collect())
+}
+
+fn digest(message: &Record) -> u64 {
+    XxHash3_64::oneshot(serde_json::json!(said(message)).to_string().as_bytes())
+}
+
+fn is_start_of(part: &Said, whole: &Said) -> bool {
+    part.0 == "assistant" && whole.0 == part.0 && whole.1.starts_with(&part.1) && whole.2.starts_with(&part.2)
 }
 
 /// Gives the session the counts and the end that go with its new turns. Its title and flags stay the store's.

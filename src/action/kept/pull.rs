@@ -1,6 +1,10 @@
 //! Keeping the conversations of another machine. Only those that have changed since the last time are sent.
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
+use serde_json::json;
+use twox_hash::XxHash3_64;
 
 use super::digest::Layout;
 use super::{Compare, Kept, Which, choice, copy, is_reused};
@@ -25,11 +29,18 @@ struct Session {
     id: String,
     started_at: Option<f64>,
     digest: i64,
+    messages: u64,
 }
 
 impl Original {
     pub(crate) fn ids(&self) -> Vec<String> {
         self.sessions.iter().map(|it| it.id.clone()).collect()
+    }
+
+    fn is_longer_than_in(&self, db: &ReadTransaction) -> Result<bool> {
+        self.sessions
+            .iter()
+            .try_fold(false, |is, it| Ok(is || db.holding(&it.id)?.messages_in(&it.id)? < it.messages))
     }
 }
 
@@ -56,6 +67,7 @@ pub(crate) fn inventory(reader: &Reader, which: &Which, progress: OnProgress) ->
                         id: id.clone(),
                         started_at: start_of(db.part(part)?, id)?.flatten(),
                         digest: digest.whole,
+                        messages: db.part(part)?.messages_in(id)?,
                     });
                 }
             }
@@ -73,7 +85,7 @@ pub(crate) fn plan_pull(reader: &Reader, originals: Vec<Original>) -> Result<(Ve
         let (mut wanted, mut done) = (Vec::new(), Kept::default());
         'originals: for original in &originals {
             let (mut is_new, mut has_changed) = (true, false);
-            for Session { id, started_at, digest } in &original.sessions {
+            for Session { id, started_at, digest, .. } in &original.sessions {
                 let holder = db.holding(id)?;
                 match start_of(holder, id)? {
                     None => has_changed = true,
@@ -83,7 +95,12 @@ pub(crate) fn plan_pull(reader: &Reader, originals: Vec<Original>) -> Result<(Ve
                     }
                     // It has been resumed or moved here, and a copy must follow this machine's Hermes.
                     Some(_) if db.has_session(id)? => {
-                        done.unchanged += 1;
+                        match original.is_longer_than_in(db)? {
+                            true => done
+                                .warnings
+                                .push(left_out(id, "Hermes has it here too, with fewer messages")),
+                            false => done.unchanged += 1,
+                        }
                         continue 'originals;
                     }
                     Some(_) => {
@@ -106,20 +123,62 @@ pub(crate) fn plan_pull(reader: &Reader, originals: Vec<Original>) -> Result<(Ve
     })
 }
 
-fn another_session(id: &str) -> Error {
+fn left_out(id: &str, cause: &str) -> Error {
     Error::conflict(format!("{id} was not kept"))
-        .because("the profile that was to get it has another session with that id")
+        .because(cause)
         .with_hint("keep that machine's history in a profile of its own")
 }
 
-/// Copies a bundle into the kept store, and notes the digests by which the next pull tells what has changed.
+fn another_session(id: &str) -> Error {
+    left_out(id, "the profile that was to get it has another session with that id")
+}
+
+/// What each message of a session says, whether it is live or not.
+fn said(db: &ReadTransaction, id: &str) -> Result<HashSet<u64>> {
+    let print = |row: &rusqlite::Row| {
+        XxHash3_64::oneshot(json!([row.text(0), row.text(1), row.text(2)]).to_string().as_bytes())
+    };
+    Ok(db
+        .all("SELECT role, content, tool_calls FROM messages WHERE session_id = ?", [id], print)?
+        .into_iter()
+        .collect())
+}
+
+/// How a conversation that arrives stands to its copy here.
+#[derive(Clone, Copy, PartialEq, Eq, PartialOrd, Ord)]
+enum Arrival {
+    Newer,
+    Older,
+    Diverged,
+}
+
+impl Arrival {
+    /// A copy that nothing but pulls has written follows its host, wherever that has gone.
+    fn of(theirs: &ReadTransaction, ours: &ReadTransaction, id: &str, is_pull: bool) -> Result<Self> {
+        let only_pulled = format!(
+            "SELECT 1 FROM {COPIES} WHERE session_id = ? AND digest IS NOT NULL AND quick_digest IS NULL"
+        );
+        if !ours.has_session(id)? || is_pull && ours.exists(&only_pulled, [id])? {
+            return Ok(Self::Newer);
+        }
+        let (theirs, ours) = (said(theirs, id)?, said(ours, id)?);
+        Ok(match (ours.is_subset(&theirs), theirs.is_subset(&ours)) {
+            (true, _) => Self::Newer,
+            (false, true) => Self::Older,
+            (false, false) => Self::Diverged,
+        })
+    }
+}
+
+/// Copies a bundle into the kept store, and notes the digests by which the next pull tells what has changed. A pull,
+/// which has `originals`, leaves out what has diverged, with a warning for each conversation.
 pub(crate) fn take_in(
     bundle: &Reader,
     to: &Writer,
     families: &[Vec<String>],
     originals: &[Original],
     progress: OnProgress,
-) -> Result<()> {
+) -> Result<Vec<Error>> {
     bundle.read(|theirs| {
         to.reader().with_kept().read(|ours| {
             families.iter().flatten().try_for_each(|id| {
@@ -127,12 +186,31 @@ pub(crate) fn take_in(
             })
         })
     })?;
-    copy(bundle, &to.kept(), families, Compare::Rows, progress)?.require_all()?;
-    let note = format!("UPDATE {COPIES} SET digest = ?, quick_digest = NULL WHERE session_id = ?");
+    let (mut taken, mut warnings, is_pull) = (Vec::new(), Vec::new(), !originals.is_empty());
+    for family in families {
+        let judge = |theirs: &ReadTransaction, ours: &ReadTransaction| {
+            family.iter().map(|id| Arrival::of(theirs, ours, id, is_pull)).collect::<Result<Vec<_>>>()
+        };
+        let arrivals = bundle.read(|theirs| to.reader().kept().read(|ours| judge(theirs, ours)))?;
+        match family.iter().zip(&arrivals).find(|(_, arrival)| **arrival == Arrival::Diverged) {
+            Some((id, _)) => {
+                warnings.push(left_out(id, "the kept copy that it was to replace has gone another way"))
+            }
+            None => taken.push(Vec::from_iter(
+                family.iter().zip(arrivals).filter(|(_, it)| *it == Arrival::Newer).map(|(id, _)| id.clone()),
+            )),
+        }
+    }
+    if let Some(diverged) = warnings.first().filter(|_| !is_pull) {
+        return Err(diverged.clone().with_hint("delete the one that you do not want"));
+    }
+    taken.retain(|family| !family.is_empty());
+    copy(bundle, &to.kept(), &taken, Compare::Rows, progress)?.require_all()?;
+    let (note, taken) =
+        (format!("UPDATE {COPIES} SET digest = ?, quick_digest = NULL WHERE session_id = ?"), taken.concat());
     to.kept().transaction(|kept| {
-        originals
-            .iter()
-            .flat_map(|it| &it.sessions)
-            .try_for_each(|it| kept.execute(&note, (it.digest, &it.id)).map(drop))
-    })
+        let mut pulled = originals.iter().flat_map(|it| &it.sessions).filter(|it| taken.contains(&it.id));
+        pulled.try_for_each(|it| kept.execute(&note, (it.digest, &it.id)).map(drop))
+    })?;
+    Ok(warnings)
 }

@@ -7,7 +7,7 @@ const LONGEST_QUOTE: usize = 300;
 
 impl HostSettings {
     pub(super) fn unreachable(&self, what: &str) -> Error {
-        let error = Error::new(ErrorKind::Unreachable, format!("{} {what}", self.name));
+        let error = Error::new(ErrorKind::Unreachable, format!("the host {} {what}", self.name));
         error.with_hint(format!("check that `{}` works", self.trial()))
     }
 
@@ -20,7 +20,7 @@ impl HostSettings {
 
     pub(super) fn needs_another_petasos(&self, what: &str) -> Error {
         let ours = concat!("petasos ", env!("CARGO_PKG_VERSION"));
-        Error::unsupported(format!("{} {what}", self.name)).with_hint(match (&self.route, &self.program) {
+        Error::unsupported(format!("the host {} {what}", self.name)).with_hint(match (&self.route, &self.program) {
             (Route::Ssh(destination), None) => format!(
                 "take the static file of {ours} for its processor, and run `ssh {destination} mkdir -p .local/bin && scp FILE {destination}:.local/bin/petasos`"
             ),

@@ -184,7 +184,8 @@ impl<'a> Silence<'a> {
 
     fn add(&mut self, wait: Duration) -> Result<()> {
         let shared = &self.link.shared;
-        let heard = shared.bytes_heard.load(Ordering::Relaxed);
+        // Until petasos has answered, what comes is no sign of it.
+        let heard = shared.offer.get().map_or(0, |_| shared.bytes_heard.load(Ordering::Relaxed));
         self.waited = if std::mem::replace(&mut self.bytes_heard, heard) == heard {
             self.waited + wait
         } else {
@@ -225,8 +226,9 @@ impl Shared {
             .ok()
             .filter(|_| hello.protocol == PROTOCOL)
             .ok_or_else(other)?;
-        let offer = offer
-            .map_err(|error| error.context(format!("{} cannot open its Hermes home", self.host.name)))?;
+        let offer = offer.map_err(|error| {
+            error.context(format!("the host {} cannot open its Hermes home", self.host.name))
+        })?;
         let _ = self.offer.set((hello.petasos, offer));
 
         while let Some(line) = protocol::read_line(input, LONGEST_LINE).map_err(nonsense)? {

@@ -242,7 +242,9 @@ impl Connection<'_> {
                 }
                 told = (Instant::now(), progress.step);
             }
-            raw(&event).into_iter().for_each(|event| self.send(id, Part::Event(event), None));
+            if let Ok(event) = raw(&event) {
+                self.send(id, Part::Event(event), None);
+            }
         });
         let input = input
             .map(|file| file.and_then(|mut file| file.rewind().map(|()| Box::new(file) as _)))
@@ -272,7 +274,9 @@ impl Connection<'_> {
     }
 
     fn refuse(&self, id: u64, error: &Error) {
-        raw(&Err::<(), _>(error)).into_iter().for_each(|answer| self.send(id, Part::Done(answer), None));
+        if let Ok(answer) = raw(&Err::<(), _>(error)) {
+            self.send(id, Part::Done(answer), None);
+        }
     }
 
     /// This never waits, since the caller may hold a lock on a store.

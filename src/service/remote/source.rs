@@ -157,20 +157,21 @@ impl Remote {
         call: &mut Call,
         input: Option<Box<dyn std::io::Read + Send>>,
     ) -> Result<Done> {
-        let (token, operation) = (Token::random(), action.name());
-        let link = self.link(operation, call)?;
+        let link = self.link(action.name(), call)?;
+        let pending = unanswered::Pending::note(&self.host, action.name());
+        let token = pending.token.clone();
         let answer =
             match exchange(&link, &self.own_id, Work::Act { token: token.clone(), action }, call, input) {
                 Ok(answer) => {
+                    pending.settle();
                     let _ = link.send(&ToServer::Received { token });
                     answer
                 }
                 Err(Unanswered { error, may_have_arrived: false }) => {
+                    pending.settle();
                     return Err(error.context("nothing was changed"));
                 }
-                Err(Unanswered { error, .. }) => {
-                    unanswered::recover(&self.host, token, operation, error, call)?
-                }
+                Err(Unanswered { error, .. }) => pending.recover(error, call)?,
             };
         self.read(&answer)
     }

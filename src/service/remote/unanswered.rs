@@ -1,4 +1,5 @@
-//! Actions whose link broke before their answer came. Each is noted on this machine until its host has told the outcome.
+//! Actions whose link broke before their answer came. Each action is noted on this machine before it is sent, until its
+//! host has told the outcome. The process that waits for an answer holds a lock on the note.
 
 use std::fs;
 use std::path::PathBuf;
@@ -16,7 +17,8 @@ use super::receipts::KEPT_FOR;
 use super::source::exchange;
 use crate::model::SourceId;
 use crate::service::{Call, Event, decode};
-use crate::{Cancel, Error, ErrorKind, Result, files, versioned};
+use crate::store::{FileLock, IfUnsupported};
+use crate::{Cancel, Error, ErrorKind, Result, versioned};
 
 const VERSION: u32 = 1;
 const LOOK_INTERVAL: Duration = Duration::from_millis(200);
@@ -52,42 +54,54 @@ fn outcome(link: &Link, token: &Token, cancel: &Cancel) -> Result<Option<Box<Raw
     )?
 }
 
-/// Connects again, and waits for the answer that the action has left there.
-pub(super) fn recover(
-    host: &Host,
-    token: Token,
-    operation: &str,
-    broken: Error,
-    call: &mut Call,
-) -> Result<Box<RawValue>> {
-    let unknown = broken
-        .context(format!("the link to {} broke during an action, so its outcome is unknown", host.name()));
-    (call.tell)(Event::Warning(unknown.clone().with_hint("petasos connects again to find out")));
-    let path = folder(host).join(token.as_str());
-    let note = Note {
-        version: VERSION,
-        host: host.name().into(),
-        token,
-        operation: operation.into(),
-        at: host.0.local.clock.now(),
-    };
-    let noted = files::make_private_folder(&folder(host)).and_then(|()| versioned::write(&path, &note));
-    let answer = host.link(&call.cancel).and_then(|link| {
-        loop {
-            match outcome(&link, &note.token, &call.cancel)? {
-                Some(answer) => return Ok(answer),
-                None => thread::sleep(LOOK_INTERVAL),
+/// An action that is under way.
+pub(super) struct Pending<'a> {
+    host: &'a Host,
+    pub(super) token: Token,
+    /// A full disk here must not keep anyone from acting there, so it can be missing.
+    note: Option<FileLock>,
+}
+
+impl<'a> Pending<'a> {
+    pub(super) fn note(host: &'a Host, operation: &str) -> Self {
+        let (token, at) = (Token::random(), host.0.local.clock.now());
+        let note = Note {
+            version: VERSION,
+            host: host.name().into(),
+            token: token.clone(),
+            operation: operation.into(),
+            at,
+        };
+        let lock = FileLock::try_take(&folder(host).join(token.as_str()), IfUnsupported::GoOn).ok().flatten();
+        Self { host, token, note: lock.filter(|lock| serde_json::to_writer(&lock.file, &note).is_ok()) }
+    }
+
+    /// Its outcome is known.
+    pub(super) fn settle(self) {
+        let _ = fs::remove_file(folder(self.host).join(self.token.as_str()));
+    }
+
+    /// Connects again, and waits for the answer that the action has left there.
+    pub(super) fn recover(self, broken: Error, call: &mut Call) -> Result<Box<RawValue>> {
+        let unknown = broken.context(format!(
+            "the link to {} broke during an action, so its outcome is unknown",
+            self.host.name()
+        ));
+        (call.tell)(Event::Warning(unknown.clone().with_hint("petasos connects again to find out")));
+        let answer = self.host.link(&call.cancel).and_then(|link| {
+            loop {
+                match outcome(&link, &self.token, &call.cancel)? {
+                    Some(answer) => return Ok(answer),
+                    None => thread::sleep(LOOK_INTERVAL),
+                }
             }
-        }
-    });
-    let hint = if noted.is_ok() {
-        "do not repeat it yet: petasos tells how it ended when it next reaches that host"
-    } else {
-        "look there before you repeat it"
-    };
-    answer
-        .inspect(|_| _ = fs::remove_file(&path))
-        .map_err(|_| unknown.of_kind(ErrorKind::Incomplete).with_hint(hint))
+        });
+        let hint = match self.note {
+            Some(_) => "do not repeat it yet: petasos tells how it ended when it next reaches that host",
+            None => "look there before you repeat it",
+        };
+        answer.inspect(|_| self.settle()).map_err(|_| unknown.of_kind(ErrorKind::Incomplete).with_hint(hint))
+    }
 }
 
 /// Adds to the host's news how each of its noted actions has ended.
@@ -95,7 +109,11 @@ pub(super) fn find_out(host: &Host, link: &Link, cancel: &Cancel) {
     for path in fs::read_dir(folder(host)).into_iter().flatten().flatten().map(|file| file.path()) {
         let note =
             fs::read(&path).ok().and_then(|bytes| versioned::parse::<Note>(&path, &bytes, VERSION, "").ok());
-        let Some(note) = note.filter(|note| note.host == host.name()) else { continue };
+        let Some(note) = note.filter(|note| {
+            note.host == host.name() && FileLock::is_held(&path) != Some(true) && path.exists()
+        }) else {
+            continue;
+        };
         let clock = &host.0.local.clock;
         let news = |what: &str| {
             let at = clock.local(note.at).strftime("%-d %b %H:%M").to_string();
@@ -122,6 +140,8 @@ pub(super) fn find_out(host: &Host, link: &Link, cancel: &Cancel) {
         let mut all = host.0.news.lock();
         all.retain(|earlier| *earlier != news("is still running"));
         all.push(told);
-        let _ = is_over && fs::remove_file(&path).is_ok();
+        if is_over {
+            let _ = fs::remove_file(&path);
+        }
     }
 }

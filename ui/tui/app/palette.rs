@@ -184,7 +184,7 @@ impl App {
                 names.chain([offer("all", "every profile at once")]).collect()
             }
             Completes::Hosts => {
-                let names = self.places.known.names().into_iter().flatten().map(|name| offer(&name, ""));
+                let names = self.places.host_names().into_iter().flatten().map(|name| offer(&name, ""));
                 names.chain([offer("all", "every machine at once"), offer(LOCAL, "this machine")]).collect()
             }
             Completes::OtherProfiles => {
@@ -196,8 +196,7 @@ impl App {
                 });
                 let machines = self
                     .places
-                    .known
-                    .names()
+                    .host_names()
                     .into_iter()
                     .flatten()
                     .chain([LOCAL.into()])

@@ -22,7 +22,9 @@ enum Profiles {
 }
 
 pub struct Places {
-    pub known: Arc<Hosts>,
+    known: Arc<Hosts>,
+    /// Those that the command line named.
+    first_hosts: Vec<String>,
     local: Machine,
     shows_local: bool,
     hosts: Vec<(Host, Loaded<Machine>)>,
@@ -34,6 +36,7 @@ impl Places {
         let only = setup.sources.first().filter(|_| !setup.all_profiles).cloned();
         Self {
             known: setup.hosts.clone(),
+            first_hosts: setup.shown_hosts.iter().map(|host| host.name().into()).collect(),
             local: Machine::here(only.unwrap_or_else(|| setup.catalog.current()), setup.sources.clone()),
             shows_local: !setup.sources.is_empty(),
             hosts: setup.shown_hosts.iter().map(|host| (host.clone(), None)).collect(),
@@ -68,6 +71,12 @@ impl Places {
             .map(|it| it.name.clone())
             .filter(|name| seen.insert(name.clone()))
             .collect()
+    }
+
+    pub fn host_names(&self) -> Result<Vec<String>> {
+        let mut names = self.known.names()?;
+        names.extend(Vec::from_iter(self.first_hosts.iter().filter(|name| !names.contains(name)).cloned()));
+        Ok(names)
     }
 
     fn count(&self) -> usize {
@@ -112,7 +121,7 @@ impl App {
         if names.is_empty() && !self.places.hosts.is_empty() && self.places.shows_local {
             names = vec![LOCAL.into()];
         } else if names.is_empty() || names == ["all"] {
-            names = self.places.known.names()?;
+            names = self.places.host_names()?;
             if names.is_empty() {
                 return Err(Error::not_found("the settings have no host")
                     .with_hint("type /host USER@HOST, or add [hosts.NAME] with `petasos settings --edit`"));

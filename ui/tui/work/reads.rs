@@ -60,7 +60,7 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, tell: &dyn Fn(Msg)) ->
             Msg::Expiring(outlooks.find_map(|(source, outlook)| {
                 let outlook = outlook.filter(|it| is_news(it, setup.clock.now()))?;
                 let text = wording::retention(&outlook, &source, &setup.clock, "/keep");
-                Some(if sources.len() > 1 {
+                Some(if sources.len() > 1 || source.host.is_some() {
                     format!("In {}, {text}.", source.in_words())
                 } else {
                     text + "."

@@ -86,7 +86,8 @@ impl Turns {
     }
 }
 
-/// The text of a message that is a string or a list of blocks, without the blocks that `is_left_out`.
+/// The text of a message that is a string or a list of blocks, without the blocks that `is_left_out`. What follows a
+/// reminder in the same block stays.
 pub(super) fn text_of(content: &Value, is_left_out: impl Fn(&str) -> bool) -> String {
     let texts =
         content.as_array().map_or(std::slice::from_ref(content), Vec::as_slice).iter().filter_map(|block| {
@@ -95,5 +96,13 @@ pub(super) fn text_of(content: &Value, is_left_out: impl Fn(&str) -> bool) -> St
                 _ => block.as_str().or(block["text"].as_str()),
             }
         });
-    texts.filter(|text| !is_left_out(text.trim_start())).collect::<Vec<_>>().join("\n")
+    let own = |mut text| {
+        while is_left_out(str::trim_start(text)) {
+            text = str::split_once(text, "</system-reminder>")
+                .map(|(_, rest)| rest.trim_start())
+                .filter(|rest| !rest.is_empty())?;
+        }
+        Some(text)
+    };
+    texts.filter_map(own).collect::<Vec<_>>().join("\n")
 }
