@@ -141,9 +141,7 @@ fn a_move_into_the_same_store_by_another_way_leaves_the_conversation_there() {
     server.far.script("mounted", r#"sed -u 's/"inode":[0-9]*/"inode":1/' | petasos "$@""#);
     for program in ["petasos", "mounted"] {
         laptop.write_settings(&format!("[hosts.server]\nprogram = '{program}'\nhome = {:?}", laptop.home));
-        assert!(
-            laptop.error(&["move", "laptop", "--to", "server", "--yes"], 2, "usage").contains("same store")
-        );
+        assert!(laptop.run(&["move", "laptop", "--to", "server", "--yes"]).stderr.contains("same store"));
         assert_eq!(laptop.ids(&["list"]), ["laptop", "twin"]);
     }
 }

@@ -223,7 +223,7 @@ fn a_turn_that_is_stopped_leaves_the_conversation_as_it_was() {
 fn move_asks_and_hands_the_conversation_to_another_profile() {
     let sandbox = Sandbox::latest();
     let mut terminal = browse(&sandbox);
-    terminal.selects("Billing").enter("/move lab").sees("hermes profile create");
+    terminal.selects("Billing").enter("/move lab").sees("Make another profile");
     std::fs::create_dir_all(sandbox.home.join("profiles/lab")).unwrap();
     terminal.send(key::ESC).send(key::ESC).enter("/move lab").sees("Move to the profile lab?");
     terminal
