@@ -226,11 +226,12 @@ class Bench:
         with Screen(self.user, [self.petasos]) as screen:
             screen.until_quiet(2)
             screen.press("/activity 30\r")
-            screen.until_quiet(5)
+            # A read that a key has caused can be put off for ten seconds.
+            screen.until_quiet(12)
             read, cpu = screen.counter("io", "rchar"), screen.cpu_seconds()
-            time.sleep(10)
+            time.sleep(20)
             read, cpu = screen.counter("io", "rchar") - read, screen.cpu_seconds() - cpu
-        yield f"| An idle TUI in the Activity view, over 10 s | {read} bytes read, {cpu * 10:.2f}% of a core |"
+        yield f"| An idle TUI in the Activity view, over 20 s | {read} bytes read, {cpu * 5:.2f}% of a core |"
 
     def with_a_copy(self) -> User:
         """For measures whose writes stay."""
