@@ -1,14 +1,14 @@
 //! What every command is given: the home, the clock and the global options.
 
 use std::cell::RefCell;
-use std::collections::HashSet;
+
 use std::io::{self, IsTerminal, Write};
 use std::sync::Arc;
 
 use petasos::action::cleanup::Plan;
 use petasos::demo::Demo;
-use petasos::model::Conversation;
-use petasos::query::{Across, Named, Naming};
+
+use petasos::query::Across;
 use petasos::service::actions::Action;
 use petasos::service::questions::Question;
 use petasos::service::remote::Machine;
@@ -17,7 +17,7 @@ use petasos::{Cancel, Clock, Environment, Error, ErrorKind, Home, Result, WaitPo
 
 use super::args::Global;
 use super::progress::Meter;
-use super::{Exit, browse, output, remote, report};
+use super::{Exit, output, remote, report};
 use crate::hosts::Hosts;
 use crate::platform::{handover, signals};
 use crate::text;
@@ -230,82 +230,8 @@ impl Context {
 
     /// With `-A` a broken profile is a warning, and does not hide the others.
     pub fn ask_all<Q: questions::Merge>(&self, question: Q) -> Result<Answers<Q::Answer>> {
-        self.call(|call| self.sources()?.ask(question, call)).map(Answers::from)
-    }
-
-    /// The conversation that `name` stands for, and the source that holds it.
-    pub fn locate(&self, name: &str, naming: Naming) -> Result<(Source, Named)> {
-        self.require_every_host().and_then(|()| self.find(name, naming))
-    }
-
-    /// A name could mean a conversation of the host that is missing.
-    fn require_every_host(&self) -> Result<()> {
-        let refusal = |missing: &Error| {
-            Error::new(missing.kind(), "nothing was done, since a host may have that name too")
-                .because(missing.message())
-                .with_hint("choose the machine with --host")
-        };
-        self.unreached.first().map(refusal).map_or(Ok(()), Err)
-    }
-
-    fn find(&self, name: &str, naming: Naming) -> Result<(Source, Named)> {
-        let [name] = &self.names(&[name.to_owned()])?[..] else {
-            return Err(Error::usage(
-                "this command takes one conversation, and standard input names several",
-            ));
-        };
-        self.call(|call| self.sources()?.find(name, naming, call))
-    }
-
-    /// For a command that only reads. A person can also give part of a title, and picks one if several have it.
-    pub fn locate_to_read(&self, name: &str) -> Result<(Source, Named)> {
-        let unknown = match self.find(name, Naming::Plain) {
-            Err(error) if error.kind() == ErrorKind::NotFound && self.can_ask() => error,
-            outcome => return outcome,
-        };
-        let mut fits = self.ask_all(questions::WithTitleLike { name: name.into(), limit: 2 })?.found;
-        if fits.len() > 1 && !self.is_dumb() {
-            fits = browse::pick_by_title(self, name)?;
-        }
-        let [only] = &fits[..] else { return Err(unknown) };
-        self.located(only)
-    }
-
-    /// All names are resolved before anything changes, so that one mistake changes nothing.
-    pub fn locate_all(&self, typed: &[String]) -> Result<Vec<Conversation>> {
-        let names = self.require_every_host().and_then(|()| self.names(typed))?;
-        match &self.sources()?[..] {
-            [only] => self.ask_in(only, questions::FindAll { names }),
-            _ => names.iter().map(|name| Ok(self.locate(name, Naming::Plain)?.1.conversation)).collect(),
-        }
-    }
-
-    /// For a row that has been listed.
-    pub fn located(&self, row: &Conversation) -> Result<(Source, Named)> {
-        let source = self.sources()?.holding(row)?;
-        Ok((
-            source.clone(),
-            self.ask_in(&source, questions::Find { name: row.id.clone(), naming: Naming::Plain })?,
-        ))
-    }
-
-    /// The names, with those of standard input in place of `-`. Each line there gives one, up to a tab, as `list` prints them.
-    pub fn names(&self, typed: &[String]) -> Result<Vec<String>> {
-        let Some(at) = typed.iter().position(|name| name == "-") else { return Ok(typed.to_vec()) };
-        let input = io::read_to_string(signals::Stdin)
-            .map_err(|error| Error::io("cannot read ids from standard input", &error))?;
-        let mut seen = HashSet::new();
-        let lines = input
-            .trim_start_matches('\u{feff}')
-            .lines()
-            .filter_map(|line| Some(line.split('\t').next()?.trim().to_owned()));
-        let read: Vec<_> = lines.filter(|name| !name.is_empty() && seen.insert(name.clone())).collect();
-        if read.is_empty() {
-            // For some commands, no name means every conversation.
-            return Err(Error::usage("standard input has no id")
-                .with_hint("give one a line, as `petasos list` prints them"));
-        }
-        Ok([&typed[..at], &read, &typed[at + 1..]].concat())
+        self.call_with(Some(Meter::saying("reading")), |call| self.sources()?.ask(question, call))
+            .map(Answers::from)
     }
 
     pub fn act<A: Action>(&self, action: A) -> Result<A::Answer> {

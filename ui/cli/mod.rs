@@ -15,6 +15,7 @@ mod find;
 mod help;
 mod keep;
 mod man;
+mod naming;
 mod network;
 mod only_in_hermes;
 mod output;
