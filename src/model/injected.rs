@@ -64,8 +64,7 @@ const CRON_DATA: [&str; 4] =
     ["## Script Output\n", "## Script Error\n", "## Output from job ", "## Your previous run"];
 const MEMORY: (&str, &str) = ("<memory-context>", "</memory-context>");
 const STEER_END: &str = "[/OUT-OF-BAND USER MESSAGE]";
-/// The gateway puts a group's earlier chatter between one of these and that line.
-const CHATTER: [&str; 4] = ["[Recent channel messages]", "[Thread context", "[Observed ", "[Context around "];
+/// The gateway puts a group's earlier chatter before this line. It starts with a heading or a name in brackets.
 const NEW_MESSAGE: &str = "\n\n[New message]\n";
 const SKILL_FOOT_END: &str = "terminal tool using the absolute path.";
 
@@ -128,7 +127,7 @@ fn note_length(text: &str) -> Option<usize> {
             let after = text[*length..].trim_start();
             !after.is_empty() && note_length_of_hint(after) != Some(after.trim_end().len())
         }),
-        _ if begins(&CHATTER) => through(NEW_MESSAGE),
+        _ if text.starts_with('[') => through(NEW_MESSAGE),
         _ => None,
     }
 }
@@ -200,6 +199,7 @@ mod tests {
             (image.into(), image),
             ("[System: Continue now.]".into(), ""),
             ("[Recent channel messages]\nchat\n\n[New message]\nhi".into(), "hi"),
+            ("[Ada] chat\n\n[New message]\nhi".into(), "hi"),
             ("[IMPORTANT: Background process p1 exited.\nOutput: [".into(), ""),
         ] {
             assert_eq!(split(&row).1, said, "{row}");

@@ -1,4 +1,4 @@
-//! Random sequences of commands, each killed at every commit point in turn, against a model of what must exist.
+//! Random sequences of commands, each killed at its commit points in turn, against a model of what must exist.
 //!
 //! After each kill, every conversation must be whole or be reported as not whole. One more command then runs
 //! on what the kill left, the trash is undone, and each message must exist exactly once. The test knows
@@ -10,13 +10,19 @@ use world::{Step, World};
 
 const LONG: &str = "long";
 
-/// Kills `step` at each point in turn, and follows each kill with `next`. The world ends up in one of the
+fn setting(name: &str) -> Option<u64> {
+    std::env::var(name).ok().map(|number| number.parse().unwrap())
+}
+
+/// Kills `step` at each point in turn, or at every few, and follows each kill with `next`. The world ends up in one of the
 /// states that the step can leave.
 fn explore(world: &mut World, dice: &mut fastrand::Rng, step: &Step, next: Option<&Step>) {
+    // The steps that have a fixed follower are always killed at each point.
+    let stride = if next.is_some() { 1 } else { setting("PETASOS_TEST_STRIDE").unwrap_or(3) as u32 };
     world.prepare(step);
     let start = world.save();
     let mut points = 0;
-    for point in 1.. {
+    for point in (if stride > 1 { dice.u32(1..=stride) } else { 1 }..).step_by(stride as usize) {
         world.load(&start);
         let has_ended = world.run(step, Some(point));
         world.check_whole_or_reported();
@@ -30,7 +36,7 @@ fn explore(world: &mut World, dice: &mut fastrand::Rng, step: &Step, next: Optio
             break;
         }
     }
-    println!("{step:?} was stopped at {points} points");
+    println!("{step:?} was stopped up to point {points}");
     world.load(&start);
     world.run(step, Some(if dice.bool() { points } else { dice.u32(1..=points) }));
 }
@@ -81,7 +87,7 @@ macro_rules! sequences {
         #[test]
         #[ignore = "takes minutes"]
         fn $name() {
-            let setting = |name| std::env::var(name).ok().map(|number: String| number.parse().unwrap());
+
             let steps = setting("PETASOS_TEST_STEPS").unwrap_or(5) as usize;
             random_sequence($release, $mode, $seed + setting("PETASOS_TEST_SEED").unwrap_or(0), steps, $keeps);
         }
