@@ -143,9 +143,11 @@ fn hermes_resumes_the_imported_histories_of_other_agents() {
     for (agent, source) in [("claude", "claude-code"), ("codex", "codex-cli")] {
         sandbox.json(&["import", "--from", agent]);
         let id = &sandbox.ids(&["list", "--source", source])[0];
-        assert!(turn(&hermes, &sandbox, id, "and in Hermes").contains("turn=3 codeword=GLAZE"));
+        assert!(turn(&hermes, &sandbox, id, &format!("after {agent}")).contains("turn=3 codeword=GLAZE"));
         let requests = std::fs::read_to_string(sandbox.path("model.log")).unwrap();
-        assert!(requests.lines().rfind(|it| it.contains("and in Hermes")).unwrap().contains("three kilns"));
+        assert!(
+            requests.lines().any(|it| it.contains(&format!("after {agent}")) && it.contains("three kilns"))
+        );
     }
     hermes.assert_finds_it_sound(&sandbox);
 }

@@ -44,11 +44,13 @@ fn since_0_22_a_gateway_that_would_not_ask_runs_no_turn_and_one_that_dies_leaves
     assert_eq!(sandbox.ids(&["list"]), [""; 0]);
 
     let pid_file = sandbox.path("work/pid");
-    let petasos = spawn(
+    let mut petasos = spawn(
         &sandbox,
         &turn("gateway", "tool", &format!("[[run echo $$ > {}; sleep 170]]", pid_file.display())),
     );
-    wait_until("the command runs", || fs::read_to_string(&pid_file).is_ok_and(|pid| pid.ends_with('\n')));
+    let runs = || fs::read_to_string(&pid_file).is_ok_and(|pid| pid.ends_with('\n'));
+    wait_until("the command runs", || runs() || petasos.try_wait().unwrap().is_some());
+    assert!(runs(), "{:?}", finish(petasos));
     signal(petasos.id(), Signal::SIGTERM);
     finish(petasos).exits(143);
     assert!(!is_running(fs::read_to_string(&pid_file).unwrap().trim().parse().unwrap()));
@@ -79,7 +81,8 @@ fn since_0_22_the_browser_streams_a_reply_and_asks_about_a_command() {
         .sees("Run this command?")
         .send("y")
         .send(key::ESC)
-        .sees("was denied");
+        .sees("Hermes has answered")
+        .sees("BLOCKED");
     assert!(folder.exists());
     terminal.enter(&prompt).sees("Run this command?").send(key::ENTER).sees("enter run it").send(key::ENTER);
     wait_until("the command has run", || !folder.exists());
