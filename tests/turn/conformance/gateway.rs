@@ -26,23 +26,6 @@ pub(super) fn with_gateway() -> (Sandbox, (Stops, impl Sized)) {
 #[ignore = "needs a real Hermes"]
 fn since_0_22_a_gateway_that_would_not_ask_runs_no_turn_and_one_that_dies_leaves_nothing() {
     let (sandbox, (gateway, _model)) = with_gateway();
-    let (config, env) = (sandbox.home.join("config.yaml"), sandbox.home.join(".env"));
-    for (file, from, to, cause) in [
-        (&config, "{mode: manual}", "{}", "smart"),
-        (&config, "manual", "off", "approvals.mode is off"),
-        (&config, "manual", "manual, unattended_mode: approve", "unattended_mode"),
-        (&config, "approvals:", "command_allowlist: [rm]\napprovals:", "command_allowlist"),
-        (&env, "API_SERVER_PORT", "HERMES_YOLO_MODE=1\nAPI_SERVER_PORT", "HERMES_YOLO_MODE"),
-        (&env, KEY, "another-key-of-some-length", "refused the key"),
-    ] {
-        let before = fs::read_to_string(file).unwrap();
-        fs::write(file, before.replace(from, to)).unwrap();
-        let said = sandbox.run(&turn("gateway", "job", "hi")).exits(1).stderr;
-        assert!(said.contains(cause) && !said.contains("some-length"), "{said}");
-        fs::write(file, before).unwrap();
-    }
-    assert_eq!(sandbox.ids(&["list"]), [""; 0]);
-
     let pid_file = sandbox.path("work/pid");
     let mut petasos = spawn(
         &sandbox,
@@ -55,6 +38,27 @@ fn since_0_22_a_gateway_that_would_not_ask_runs_no_turn_and_one_that_dies_leaves
     finish(petasos).exits(143);
     assert!(!is_running(fs::read_to_string(&pid_file).unwrap().trim().parse().unwrap()));
     assert_no_warning(&says(&sandbox, &turn("gateway", "tool", "after"), "turn="));
+
+    // The gateway reads these files too, so they change in one step, and only once it has fully started.
+    let replace = |file: &std::path::Path, text: String| {
+        fs::write(sandbox.path("draft"), text).and_then(|()| fs::rename(sandbox.path("draft"), file)).unwrap()
+    };
+    let (config, env) = (sandbox.home.join("config.yaml"), sandbox.home.join(".env"));
+    for (file, from, to, cause) in [
+        (&config, "{mode: manual}", "{}", "smart"),
+        (&config, "manual", "off", "approvals.mode is off"),
+        (&config, "manual", "manual, unattended_mode: approve", "unattended_mode"),
+        (&config, "approvals:", "command_allowlist: [rm]\napprovals:", "command_allowlist"),
+        (&env, "API_SERVER_PORT", "HERMES_YOLO_MODE=1\nAPI_SERVER_PORT", "HERMES_YOLO_MODE"),
+        (&env, KEY, "another-key-of-some-length", "refused the key"),
+    ] {
+        let before = fs::read_to_string(file).unwrap();
+        replace(file, before.replace(from, to));
+        let said = sandbox.run(&turn("gateway", "job", "hi")).exits(1).stderr;
+        assert!(said.contains(cause) && !said.contains("some-length"), "{said}");
+        replace(file, before);
+    }
+    assert_eq!(sandbox.ids(&["list"]), ["tool"]);
 
     let petasos = spawn(&sandbox, &turn("gateway", "job", "[[slow 60]]"));
     wait_until("the model is asked", || {
