@@ -19,7 +19,7 @@ pub struct KeepArgs {
     /// Bring these conversations back into Hermes' store instead
     #[arg(long, requires = "names")]
     restore: bool,
-    /// Copy from this machine, or from HOST:PROFILE, into the kept store here. It only reads there
+    /// Copy from HOST, or from HOST:PROFILE, into the kept store here. It only reads there
     #[arg(long, value_name = "HOST", conflicts_with = "restore")]
     from: Option<String>,
     #[command(flatten)]
