@@ -1,5 +1,7 @@
 //! `--stream`, and choosing the engine.
 
+use std::os::unix::net::UnixListener;
+
 use serde_json::json;
 
 use super::model::{end, stream, text};
@@ -70,21 +72,30 @@ fn the_settings_choose_the_engine_and_it_is_never_changed_unasked() {
     assert_eq!(rig.json(&["-z", "hi"])["engine"], "hermes");
 }
 
+/// Gives the home a key, and a socket where a gateway would report its state.
+fn gateway_socket(rig: &Rig) -> UnixListener {
+    fs::write(rig.home.join(".env"), "API_SERVER_KEY=made-up").unwrap();
+    fs::write(rig.home.join("gateway.sock.path"), rig.path("tmp/s").to_str().unwrap()).unwrap();
+    UnixListener::bind(rig.path("tmp/s")).unwrap()
+}
+
+fn answer_twice(socket: &UnixListener, result: &serde_json::Value) {
+    for mut asker in socket.incoming().take(2).map(Result::unwrap) {
+        std::io::BufRead::read_line(&mut std::io::BufReader::new(&asker), &mut String::new()).unwrap();
+        std::io::Write::write_all(&mut asker, format!("{result}\n").as_bytes()).unwrap();
+    }
+}
+
 #[test]
 fn the_key_goes_only_to_an_address_that_this_homes_gateway_reports() {
     let rig = Rig::new();
-    fs::write(rig.home.join(".env"), "API_SERVER_KEY=made-up").unwrap();
-    let socket = std::os::unix::net::UnixListener::bind(rig.path("tmp/s")).unwrap();
-    fs::write(rig.home.join("gateway.sock.path"), rig.path("tmp/s").to_str().unwrap()).unwrap();
+    let socket = gateway_socket(&rig);
     for (home, state, cause) in
         [(rig.path("work"), "connected", "runs in"), (rig.home.clone(), "fatal", "without its API server")]
     {
         let result = json!({"result": {"hermes_home": home, "platforms": {"api_server": {"state": state, "listener_base": rig.model.url}}}});
         let petasos = spawn(&rig, &with(turn("gateway", "job", "hi"), &["--yolo"]));
-        for mut asker in socket.incoming().take(2).map(Result::unwrap) {
-            std::io::BufRead::read_line(&mut std::io::BufReader::new(&asker), &mut String::new()).unwrap();
-            std::io::Write::write_all(&mut asker, format!("{result}\n").as_bytes()).unwrap();
-        }
+        answer_twice(&socket, &result);
         assert!(finish(petasos).exits(1).stderr.contains(cause));
     }
     assert_eq!(rig.asked(), 0);
@@ -105,9 +116,7 @@ fn a_reader_that_does_not_read_holds_up_no_timeout() {
 #[test]
 fn a_gateway_that_has_frozen_holds_up_no_signal_and_no_timeout() {
     let rig = Rig::new();
-    fs::write(rig.home.join(".env"), "API_SERVER_KEY=made-up").unwrap();
-    let socket = std::os::unix::net::UnixListener::bind(rig.path("tmp/s")).unwrap();
-    fs::write(rig.home.join("gateway.sock.path"), rig.path("tmp/s").to_str().unwrap()).unwrap();
+    let socket = gateway_socket(&rig);
     let petasos = spawn(&rig, &with(turn("gateway", "job", "hi"), &["--yolo", "--wait", "3600"]));
     let _unanswered = socket.accept().unwrap();
     kill(Pid::from_raw(petasos.id() as i32), Signal::SIGTERM).unwrap();
@@ -117,10 +126,7 @@ fn a_gateway_that_has_frozen_holds_up_no_signal_and_no_timeout() {
     let address = format!("http://{}", silent.local_addr().unwrap());
     let result = json!({"result": {"hermes_home": rig.home, "platforms": {"api_server": {"state": "connected", "listener_base": address}}}});
     let petasos = spawn(&rig, &with(turn("gateway", "job", "hi"), &["--yolo", "--timeout", "2"]));
-    for mut asker in socket.incoming().take(2).map(Result::unwrap) {
-        std::io::BufRead::read_line(&mut std::io::BufReader::new(&asker), &mut String::new()).unwrap();
-        std::io::Write::write_all(&mut asker, format!("{result}\n").as_bytes()).unwrap();
-    }
+    answer_twice(&socket, &result);
     let said = finish(petasos).exits(1).stderr;
     assert!(said.contains("timed out") && said.contains("may still save the turn"), "{said}");
 }

@@ -400,6 +400,7 @@ fn rows_are_sorted_grouped_and_marked_in_bulk() {
         .press(KeyCode::Esc);
     driver
         .keys("/view wee\n")
+        .sees("18 conversations")
         .sees("Weekly report #14")
         .send(control('t'))
         .press(KeyCode::Down)

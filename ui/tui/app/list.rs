@@ -1,16 +1,18 @@
-//! The list of conversations: what it asks for, which row is selected, and which are in sight.
+//! The list of conversations: what it holds, and which row is selected.
+
+mod lines;
 
 use petasos::model::{Archived, Conversation, Filter, Key, SourceId};
 use petasos::query::jobs::Job;
 use petasos::query::search::{Matcher, Partial};
-use petasos::query::{ListRequest, Order, Tally};
+use petasos::query::{ListRequest, Tally};
 use petasos::service::questions::Step;
 use petasos::service::{BySource, Source};
-use petasos::{Clock, Error, Result};
+use petasos::{Error, Result};
 
 use crate::commands::View;
-use crate::format;
 use crate::tui::{Arrangement, Contents, Row, RowKind, Rows};
+pub use lines::ListLine;
 
 const FIRST_ROWS: usize = 64;
 /// More rows are read when the selection or the screen comes this near to the last.
@@ -63,13 +65,6 @@ pub struct Narrowing {
     pub message: Option<(String, i64)>,
     /// Where Esc leads back to.
     pub from: (View, Option<RowKey>, usize),
-}
-
-pub enum ListLine {
-    Heading(String),
-    Row(usize),
-    /// What a search found in this row.
-    Snippet(usize),
 }
 
 #[derive(Default)]
@@ -358,56 +353,5 @@ impl List {
         if self.has_more() {
             self.wanted = Some(Wanted::Last);
         }
-    }
-
-    /// Scrolls as little as brings the selection into sight, and lays out the lines.
-    pub fn settle(&mut self, height: usize, clock: &Clock) {
-        self.top = self.top.clamp(self.selected.saturating_sub(height), self.selected);
-        let shows = |lines: &[ListLine], index| {
-            lines.iter().any(|line| matches!(line, ListLine::Row(it) if *it == index))
-        };
-        self.lines = self.lines_from(self.top, height, clock);
-        let is_cut =
-            |lines: &[ListLine]| matches!(lines.last(), Some(ListLine::Row(last)) if *last == self.selected);
-        let has_snippet = self.selected().is_some_and(|row| matches!(row.kind, RowKind::Found(..)));
-        while self.top < self.selected
-            && (!shows(&self.lines, self.selected) || has_snippet && is_cut(&self.lines))
-        {
-            self.top += 1;
-            self.lines = self.lines_from(self.top, height, clock);
-        }
-        // Rows that went away must not leave the foot of the screen empty.
-        while self.top > 0 && self.lines.len() + 2 <= height {
-            self.top -= 1;
-            self.lines = self.lines_from(self.top, height, clock);
-        }
-    }
-
-    fn heading_of(&self, row: &Row, clock: &Clock) -> Option<String> {
-        let (listing, Arrangement { order, grouping }) = (self.listing.as_ref()?, self.arrangement);
-        Some(match (grouping, order) {
-            _ if matches!(row.kind, RowKind::Node(..)) => return None,
-            _ if row.related_words.is_some() => listing.related_heading.clone(),
-            (Some(grouping), _) => grouping.name(&row.conversation).unwrap_or("No project").to_owned(),
-            (_, Order::Cost) => "The costliest first".into(),
-            (_, Order::Length) => "The longest first".into(),
-            (_, Order::Active) if listing.total.is_some() => "Matches".into(),
-            _ => format::day(order.value(&row.conversation), clock),
-        })
-    }
-
-    fn lines_from(&self, top: usize, height: usize, clock: &Clock) -> Vec<ListLine> {
-        let (mut lines, mut above) = (Vec::new(), None);
-        for (index, row) in self.rows().iter().enumerate().skip(top).take(height) {
-            let heading = self.heading_of(row, clock).filter(|_| height > 2);
-            if std::mem::replace(&mut above, heading.clone()) != heading {
-                lines.extend(heading.map(ListLine::Heading));
-            }
-            lines.push(ListLine::Row(index));
-            lines.extend(matches!(row.kind, RowKind::Found(..)).then_some(ListLine::Snippet(index)));
-        }
-        lines.truncate(height);
-        lines.pop_if(|line| matches!(line, ListLine::Heading(_)));
-        lines
     }
 }
