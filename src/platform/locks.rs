@@ -13,7 +13,9 @@ use nix::sys::mman::{MapFlags, ProtFlags, mmap, munmap};
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Owner {
     Process(u32),
-    /// The lock belongs to a descriptor, or to another machine.
+    /// The lock is one like [`try_share`]'s.
+    Descriptor,
+    /// A process of another container or machine.
     Unnamed,
 }
 
@@ -56,7 +58,11 @@ pub(crate) fn holder(file: &File, bytes: Range<i64>) -> io::Result<Option<Owner>
     if found.l_type == libc::F_UNLCK as libc::c_short {
         return Ok(None);
     }
-    Ok(Some(u32::try_from(found.l_pid).ok().filter(|pid| *pid > 0).map_or(Owner::Unnamed, Owner::Process)))
+    Ok(Some(match found.l_pid {
+        -1 => Owner::Descriptor,
+        pid @ 1.. => Owner::Process(pid.unsigned_abs()),
+        _ => Owner::Unnamed,
+    }))
 }
 
 /// Whether locking failed because the file system has no locks. macOS says that it is not supported.

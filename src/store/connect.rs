@@ -22,6 +22,8 @@ pub(crate) enum Access {
     FileOnly,
     /// The file and its WAL with no locks and a private index. It would create a WAL that is missing.
     PrivateLog,
+    /// The same for a large WAL that nobody holds. Only `WalIndex` opens this way, and supplies the index.
+    LeftLog,
 }
 
 pub(crate) fn read_only(path: &Path, access: Access) -> Result<Connection> {
@@ -29,7 +31,7 @@ pub(crate) fn read_only(path: &Path, access: Access) -> Result<Connection> {
         Access::Rollback => "",
         Access::SharedLog => "readonly_shm=1",
         Access::FileOnly => "immutable=1",
-        Access::PrivateLog => "vfs=unix-none",
+        Access::PrivateLog | Access::LeftLog => "vfs=unix-none",
     };
     let connection = open(path, options, OpenFlags::SQLITE_OPEN_READ_ONLY)?;
     if access == Access::PrivateLog {

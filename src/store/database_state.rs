@@ -19,6 +19,7 @@ pub(crate) struct DatabaseState {
     pub(crate) watched: super::watched::Watched,
     /// The verdict of the `-shm` probe, once it has run.
     pub(crate) shm_verdict: Mutex<Option<Option<WalFault>>>,
+    pub(super) wal_index: Mutex<super::wal_index::Remembered>,
     pub(super) mount: OnceLock<Mount>,
     /// The header of the WAL that a process of this machine was last seen to use, on a network file system.
     pub(super) local_wal: Mutex<Vec<u8>>,

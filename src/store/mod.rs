@@ -47,6 +47,7 @@ pub(crate) mod trigram;
 pub(crate) mod tuning;
 pub(crate) mod views;
 pub(crate) mod wal_fault;
+mod wal_index;
 mod warnings;
 mod watched;
 pub(crate) mod writer;

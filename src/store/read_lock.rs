@@ -61,6 +61,11 @@ impl ReadLock {
         other_process(&self.file)
     }
 
+    /// Whether the oldest other lock, if there is any, is one that petasos takes by hand. SQLite's are never such.
+    pub(super) fn has_only_readers_beside(&self) -> bool {
+        matches!(locks::holder(&self.file, SHARED_BYTES), Ok(None | Some(Owner::Descriptor)))
+    }
+
     /// Lets writers through, and keeps the descriptor.
     pub(crate) fn release(&self) {
         // Where this fails there was no lock to release.

@@ -3,7 +3,7 @@
 
 use petasos::query::{self, Extent, ListRequest};
 
-use crate::support::Sandbox;
+use crate::support::{HeldStore, Sandbox};
 
 /// By this thread, which reads every row that is shown. A second one may help with the indexes.
 fn bytes_read<T>(work: impl FnOnce() -> T) -> u64 {
@@ -135,4 +135,33 @@ fn reading_grows_with_the_length_of_a_chain_and_not_with_its_square() {
     for ((arguments, short), (_, long)) in reading(30).into_iter().zip(reading(120)) {
         assert!(long < short * 9, "{arguments} read {short} bytes, and then {long}");
     }
+}
+
+#[test]
+fn a_large_wal_that_a_crash_left_is_read_once_and_again_when_it_has_changed() {
+    let sandbox = Sandbox::latest();
+    let (reader, wal) = (sandbox.reader(), sandbox.home.join("state.db-wal"));
+    let page = |db: &petasos::store::ReadTransaction| query::list(db, &ListRequest::default(), None, 1);
+    let newest = || reader.read(page).unwrap().rows.remove(0).id;
+    let add = |id: &str, at: f64| {
+        let mut hermes = HeldStore::open(&sandbox.store());
+        hermes.sql(&format!(
+            "PRAGMA wal_autocheckpoint = 0; INSERT INTO state_meta VALUES ('{id}', zeroblob(2e7));
+             INSERT INTO sessions (id, source, started_at) VALUES ('{id}', 'cli', {at})"
+        ));
+        hermes
+    };
+    for (id, at) in [("first", 2e9), ("second", 2.1e9)] {
+        drop(add(id, at));
+        let size = std::fs::metadata(&wal).unwrap().len();
+        let [first, later] = sandbox.untouched(|| [(); 2].map(|()| bytes_read(|| assert_eq!(newest(), id))));
+        assert!((size..size * 2).contains(&first) && later < size / 10, "{size}: {first}, {later}");
+    }
+    // A Hermes that starts again is followed, and so is its folding of the WAL into the store.
+    let mut hermes = add("third", 2.2e9);
+    assert_eq!(newest(), "third");
+    hermes.sql("PRAGMA wal_checkpoint(RESTART); INSERT INTO sessions (id, source, started_at) VALUES ('last', 'cli', 2.3e9)");
+    drop(hermes);
+    assert_eq!(newest(), "last");
+    assert_eq!(sandbox.json(&["doctor", "--deep"])["findings"].to_string().find("\"error\""), None);
 }
