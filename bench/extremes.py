@@ -15,9 +15,8 @@ from pathlib import Path
 
 from measure import Screen, User, showing
 
-TEMPLATE = Path(__file__).resolve().parent.parent / "tests/fixtures/stores/0.19.0/state.db"
+TEMPLATE = Path(__file__).resolve().parent.parent / "tests/fixtures/stores/0.22.2/state.db"
 START = 1_780_000_000
-PROMPT = "You are a helpful agent. " * 640
 TEXT = "The kiln log shows a steady climb and no fault in the relay. "
 
 
@@ -31,7 +30,7 @@ class Case:
 
 
 def add_session(db: sqlite3.Connection, name: str, at: float, **cells: object) -> None:
-    row = {"id": name, "source": "cli", "system_prompt": PROMPT, "started_at": at, "ended_at": at + 1, **cells}
+    row = {"id": name, "source": "cli", "started_at": at, "ended_at": at + 1, **cells}
     db.execute(f"INSERT INTO sessions ({', '.join(row)}) VALUES ({', '.join('?' * len(row))})", [*row.values()])
 
 

@@ -4,9 +4,10 @@
     make_big_store.py TEMPLATE.db OUT.db --sessions 2000
 
 TEMPLATE.db gives the schema (any store under tests/fixtures/stores/); its rows are dropped.
-The shape follows real stores: a system prompt of about 16 KB in the middle of each session row,
-about 50 messages a session with a long tail, bulky tool results, conversations interleaved on
-disk, compression chains, branches, subagents, and one session of 10,000 messages ("Marathon").
+The shape follows real stores: a system prompt of about 16 KB, which lies in the middle of each
+session row or, from Hermes 0.20, in a table of its own, a record of each session's use by model,
+about 50 messages a session with a long tail, bulky tool results, conversations interleaved on disk,
+compression chains, branches, subagents, and one session of 10,000 messages ("Marathon").
 The word "zanzibar" stands in one message of every 100th session; "the" stands nearly everywhere.
 "quokka" ends some very long tool results, past the 8,192 characters that current Hermes indexes.
 Cron sessions are runs of twelve jobs, of which every 30th failed, and a `cron` folder is written
@@ -14,6 +15,7 @@ beside OUT.db. Every 100th session edits "src/kumquat.rs".
 """
 
 import argparse
+import hashlib
 import itertools
 import json
 import random
@@ -95,6 +97,15 @@ def plan_sessions(rng: random.Random, prose: Prose, count: int) -> list[Session]
     return rows
 
 
+def share_prompts(db: sqlite3.Connection, rows: list[Session]) -> None:
+    """A prompt names its day, so only the sessions of one day have the same."""
+    db.execute("DELETE FROM system_prompts")
+    for row in rows:
+        prompt = row.pop("system_prompt") + time.strftime(" %Y-%m-%d", time.gmtime(row["started_at"]))
+        row["system_prompt_hash"] = hashlib.sha256(prompt.encode()).hexdigest()
+        db.execute("INSERT OR IGNORE INTO system_prompts VALUES (?, ?)", [row["system_prompt_hash"], prompt])
+
+
 def conversation(rng: random.Random, prose: Prose, row: Session, needle: bool) -> Iterator[tuple[object, ...]]:
     tool = TOOLS[0]
     for i in range(row["message_count"]):
@@ -162,8 +173,9 @@ def main() -> None:
         "DELETE FROM messages; DELETE FROM sessions;"
         "CREATE TEMP TABLE batch(a, b, c, d, e, f, g);"
     )
-    if db.execute("SELECT 1 FROM sqlite_master WHERE name = 'session_model_usage'").fetchone():
-        db.execute("DELETE FROM session_model_usage")
+    tables = {row[0] for row in db.execute("SELECT name FROM sqlite_master")}
+    if "system_prompts" in tables:
+        share_prompts(db, rows)
     insert = f"INSERT INTO sessions ({', '.join(rows[0])}) VALUES ({', '.join(':' + c for c in rows[0])})"
     for start in range(0, len(rows), 8):
         group = rows[start : start + 8]
@@ -176,6 +188,13 @@ def main() -> None:
             " SELECT * FROM batch"
         )
         db.execute("DELETE FROM batch")
+    if "session_model_usage" in tables:
+        used = "model, input_tokens, output_tokens, estimated_cost_usd"
+        db.execute("DELETE FROM session_model_usage")
+        db.execute(
+            f"INSERT INTO session_model_usage (session_id, {used}, first_seen, last_seen)"
+            f" SELECT id, {used}, started_at, ended_at FROM sessions"
+        )
     db.commit()
     db.execute("PRAGMA journal_mode=WAL")
     (messages,) = db.execute("SELECT count(*) FROM messages").fetchone()
