@@ -196,6 +196,11 @@ impl Context {
 
     /// Lends `work` a call whose progress and warnings go to stderr.
     pub fn call<T>(&self, work: impl FnOnce(&mut Call) -> T) -> T {
+        self.call_with(Some(Meter::saying("reading")), work)
+    }
+
+    /// The same while another program has the terminal, over which nothing may be drawn.
+    pub fn call_without_meter<T>(&self, work: impl FnOnce(&mut Call) -> T) -> T {
         self.call_with(None, work)
     }
 
@@ -204,9 +209,9 @@ impl Context {
         signals::with_time_to_clean_up(|| self.call_with(Some(Meter::start()), work))
     }
 
-    fn call_with<T>(&self, mut meter: Option<Meter>, work: impl FnOnce(&mut Call) -> T) -> T {
+    fn call_with<T>(&self, meter: Option<Meter>, work: impl FnOnce(&mut Call) -> T) -> T {
         let mut call = Call::new(self.cancel.clone(), move |event| match event {
-            Event::Progress(step) => meter.get_or_insert_with(Meter::start).update(step),
+            Event::Progress(step) => meter.iter().for_each(|meter| meter.update(step)),
             Event::Warning(warning) => Meter::beside(meter.as_ref(), || report::warn(&warning)),
             _ => {}
         });
@@ -230,8 +235,7 @@ impl Context {
 
     /// With `-A` a broken profile is a warning, and does not hide the others.
     pub fn ask_all<Q: questions::Merge>(&self, question: Q) -> Result<Answers<Q::Answer>> {
-        self.call_with(Some(Meter::saying("reading")), |call| self.sources()?.ask(question, call))
-            .map(Answers::from)
+        self.call(|call| self.sources()?.ask(question, call)).map(Answers::from)
     }
 
     pub fn act<A: Action>(&self, action: A) -> Result<A::Answer> {
