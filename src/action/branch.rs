@@ -68,7 +68,10 @@ fn refuse_to_stall_hermes(writer: &Writer, session: &str, at: Option<i64>) -> Re
     let location = writer.reader().location().filter(|_| bytes > MOST_BYTES_BESIDE_HERMES);
     match location.map(|location| holders::here(&location)).filter(|holders| !holders.is_free()) {
         Some(holders) => Err(Error::busy("this history is too long to copy while the store is in use")
-            .because(format!("copying {} MB in one transaction could cost Hermes a write", bytes / 1_000_000))
+            .because(format!(
+                "copying {} MB in one transaction could make Hermes fail to save",
+                bytes / 1_000_000
+            ))
             .because(holders)
             .with_hint("stop Hermes first, or branch at an earlier message")),
         None => Ok(()),

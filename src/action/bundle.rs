@@ -125,7 +125,7 @@ pub(crate) fn unpack(
         .on_path("write", &path)?
         != packed.sha256
     {
-        return Err(Error::damaged("the conversations were changed on their way").with_hint("try again"));
+        return Err(Error::damaged("the conversations were damaged in transfer").with_hint("try again"));
     }
     let target = if packed.from == Packing::Store { writer.reader().clone() } else { writer.reader().kept() };
     // The copy would be the original, and a move would then delete both.

@@ -58,8 +58,11 @@ pub fn set_flag(
             }
             Err(error) if index == 0 => return Err(error),
             Err(error) => {
-                done.stopped =
-                    Some(error.context(format!("stopped after {} of {}", index * BATCH, ids.len())));
+                done.stopped = Some(error.context(format!(
+                    "stopped after {} of {} conversations",
+                    index * BATCH,
+                    ids.len()
+                )));
                 break;
             }
         }

@@ -52,9 +52,9 @@ pub fn set_journal_mode(
         if before != mode && !dry_run {
             database.set_journal_mode(mode).map_err(|error| match changed {
                 0 => error,
-                _ => error.after_a_change(format!(
-                    "only {changed} of the databases were converted, and a second run goes on"
-                )),
+                _ => error
+                    .after_a_change(format!("only {changed} of the databases were converted"))
+                    .with_further_hint("run the command again to convert the rest"),
             })?;
             changed += 1;
             if let Ok(Some(fault)) = WalFault::of_folder(files::folder_of(&database.location.database))
@@ -96,7 +96,7 @@ pub fn journal_mode_warnings(home: &Home, mode: JournalMode) -> Vec<Error> {
         (_, None) => {}
         (JournalMode::Wal, _) => warnings.push(network::wal_risk(&mount)),
         (JournalMode::Delete, Some(Locks::ThisMachine)) => warnings.push(
-            conflict(format!("machines cannot share this {} mount in any mode", mount.kind))
+            conflict(format!("machines cannot share this {} mount in any journal mode", mount.kind))
                 .because("its locks stay on one machine")
                 .with_hint("use it from one machine at a time"),
         ),
@@ -131,7 +131,7 @@ fn setting_warning(home: &Home, mode: JournalMode) -> Option<Error> {
         ),
         (JournalMode::Wal, true) => Some(
             conflict("config.yaml asks for DELETE mode, so Hermes will log an error at each start")
-                .with_hint("take database.journal_mode out of it"),
+                .with_hint("remove database.journal_mode from config.yaml"),
         ),
         _ => None,
     }

@@ -42,7 +42,7 @@ impl Record {
         let path = path(home);
         let bytes = files::if_present(fs::read(&path)).on_path("read", &path)?;
         bytes.map_or(Ok(Self::default()), |bytes| {
-            versioned::parse(&path, &bytes, VERSION, "`petasos maintain` writes it anew")
+            versioned::parse(&path, &bytes, VERSION, "run `petasos maintain` to replace the file")
         })
     }
 }
@@ -60,7 +60,7 @@ pub(crate) struct Turn<'a> {
 impl<'a> Turn<'a> {
     pub(crate) fn take(home: &'a Home, policy: &WaitPolicy) -> Result<Self> {
         let busy = || {
-            Error::busy("another maintenance is running")
+            Error::busy("another `petasos maintain` is running")
                 .with_hint(hint!["try again when it has finished", WaitLonger])
         };
         let lock = policy.retry(|| {

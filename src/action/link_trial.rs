@@ -42,10 +42,7 @@ pub(super) fn try_link(home: &Path, destination: &Path) -> Result<()> {
         _ if mount.is_smb() => "mount the share with the option mfsymlinks",
         _ => "move the whole home to a local disk",
     };
-    Err(Error::unsupported(format!(
-        "a link cannot take a database's place on {}, so nothing was moved",
-        mount.kind
-    ))
-    .because(cause)
-    .with_hint(hint![remedy, ", or keep the store where it is with ", UseDeleteMode]))
+    Err(Error::unsupported(format!("symbolic links do not work on {}, so nothing was moved", mount.kind))
+        .because(cause)
+        .with_hint(hint![remedy, ", or keep the store where it is with ", UseDeleteMode]))
 }

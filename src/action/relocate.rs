@@ -92,7 +92,7 @@ pub fn relocate(
     let moved: Vec<_> = moves.iter().map(report).collect();
     if let Some(first) = moves.first() {
         let (needed, hint) =
-            (moved.iter().map(|it| it.bytes).sum(), "free some space, or choose another folder");
+            (moved.iter().map(|it| it.bytes).sum(), "free some disk space, or choose another folder");
         files::require_room(files::folder_of(&first.to), needed, "to relocate", hint)?;
     }
     let mut copier = Copier { cancel: &writer.reader().wait_policy().cancel, progress };
@@ -103,10 +103,9 @@ pub fn relocate(
     for (done, one) in moves.iter().enumerate().filter(|_| !dry_run) {
         one.run(&mut copier).map_err(|error| match failure::explain(error, "move", &one.path) {
             error if done == 0 => error,
-            error => error.after_a_change(format!(
-                "only {done} of {} databases were moved, and a second run goes on",
-                moves.len()
-            )),
+            error => error
+                .after_a_change(format!("only {done} of {} databases were moved", moves.len()))
+                .with_further_hint("run the command again to move the rest"),
         })?;
     }
     Ok(moved)
@@ -303,7 +302,7 @@ impl Copier<'_> {
         file.set_permissions(original.permissions()).and_then(|()| disk::sync(file)).on_path("write", to)?;
         if !self.are_equal(source, draft.path())? {
             return Err(Error::new(ErrorKind::Io, format!("cannot write {}", to.display()))
-                .because("the copy reads back differently")
+                .because("the copy differs from the original")
                 .with_hint("check that disk; nothing was moved"));
         }
         connect::read_only(draft.path(), Access::FileOnly)?

@@ -102,8 +102,8 @@ fn clash(holder: &Session, chain: &Chain) -> Error {
     Error::conflict(format!("the title {:?} is taken", holder.title.as_deref().unwrap_or_default()))
         .because(format!("session {} has it{unlisted}", holder.id))
         .with_hint(if holder.id == chain.tip().id {
-            "choose another, or rename that one first"
+            "choose another title, or rename that one first"
         } else {
-            "choose another"
+            "choose another title"
         })
 }

@@ -65,7 +65,7 @@ impl Rule {
         if read(&environment.in_folder("/nowhere".into()))?.folders() != filter.folders()
             || filter.folders().iter().any(|it| it.is_relative())
         {
-            return Err(Error::usage("in: depends on where maintain is started")
+            return Err(Error::usage("the folder after in: depends on where maintain is started")
                 .with_hint("give a folder that starts with / or ~"));
         }
         Ok(filter)

@@ -48,7 +48,7 @@ impl<'a> Places<'a> {
     fn of(home: &'a Home) -> Result<Self> {
         let environment = &home.install().environment;
         let user = environment.user_home().ok_or_else(|| {
-            Error::not_found("there is no place for a schedule").because("this user has no home folder")
+            Error::not_found("cannot find the folder for a schedule").because("this user has no home folder")
         })?;
         let digest = format!("-{:.8x}", Sha256::digest(home.root().as_os_str().as_encoded_bytes()));
         let name =
@@ -222,7 +222,7 @@ fn command_line(home: &Home, program: &Path) -> Result<Vec<String>> {
     let environment = &home.install().environment;
     let text = |path: &Path| {
         let refusal = || {
-            Error::unsupported(format!("a schedule cannot name {:?}", path))
+            Error::unsupported(format!("the path {path:?} cannot be used in a schedule"))
                 .because("it has a control character, or is not UTF-8")
         };
         path.to_str().filter(|it| !it.contains(char::is_control)).map(str::to_owned).ok_or_else(refusal)

@@ -58,7 +58,9 @@ fn require_known_names(reader: &Reader, plan: &Plan) -> Result<()> {
 /// A list gets by without a kept store that cannot be read. What must spare pins does not.
 fn require_kept_pins(reader: &Reader) -> Result<()> {
     let fault = reader.kept_fault().filter(|_| reader.has_kept_store());
-    fault.map_or(Ok(()), |fault| Err(fault.context("nothing is pruned, since it is unknown what is pinned")))
+    fault.map_or(Ok(()), |fault| {
+        Err(fault.context("nothing is pruned, because the pins in the kept store cannot be read"))
+    })
 }
 
 fn with_part_in_store(reader: &Reader, plan: Plan) -> Result<Plan> {
@@ -91,8 +93,8 @@ fn present_in<'a>(
 /// A plan that leaves the kept copies in place. Its rows say which have one.
 pub(crate) fn plan_prune(reader: &Reader, request: &PruneRequest, progress: OnProgress) -> Result<Plan> {
     if request.filter.mentions(&|it| it.kept) {
-        return Err(Error::usage("a prune cannot go by is:kept")
-            .with_hint("`petasos prune --keep` makes the copies first"));
+        return Err(Error::usage("prune cannot filter by is:kept")
+            .with_hint("use `petasos prune --keep`, which makes the copies first"));
     }
     let mut plan = plan::plan_prune(reader, request, reader.clock.now(), progress)?;
     require_known_names(reader, &plan)?;
@@ -235,7 +237,7 @@ fn remove_copies(
         let removed = remove_into(&kept, &copies, disposal, twin, progress)?;
         removal.trash_id = removal.trash_id.take().or(removed.trash_id);
         removal.warnings.extend(removed.warnings);
-        let changed = || Error::conflict("it was kept again meanwhile").with_hint("delete it again");
+        let changed = || Error::conflict("the copy changed during the delete").with_hint("delete it again");
         removed.stopped.or(removed.spared.first().map(|_| changed())).map_or(Ok(()), Err)?;
         (removal.conversations, removal.size) =
             (together.0, Size { messages: size.messages.max(before.size.messages), ..size });
@@ -244,7 +246,7 @@ fn remove_copies(
     match work() {
         Err(error) if removal.conversations == 0 && removal.trash_id.is_none() => Err(error),
         outcome => {
-            let failure = outcome.err().map(|error| error.context("a kept copy remains"));
+            let failure = outcome.err().map(|error| error.context("a kept copy was not removed"));
             Ok(Removal { stopped: removal.stopped.clone().or(failure), ..removal })
         }
     }

@@ -57,7 +57,7 @@ pub(crate) fn copy_in(
         Err(Error::conflict("the copy is not complete")
             .because(refusal.cause().unwrap_or_default())
             .with_hint(format!(
-                "if that store is of an older Hermes, run a newer one there once; then {again} again"
+                "if that store is from an older Hermes, run a newer one there once; then {again} again"
             )))
     })
 }

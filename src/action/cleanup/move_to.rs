@@ -22,7 +22,7 @@ pub(super) fn missing_sessions<'a>(from: &Reader, to: &Reader, plan: &'a Plan) -
         (|store: &Reader| Identity::at(&store.home().store_path()), to.home().profile());
     // Through a link, the copy would be the original, and the delete would take both.
     if identity(from) == identity(to) {
-        return Err(Error::usage(format!("that is in the store of the profile {profile} already"))
+        return Err(Error::usage(format!("the conversation is already in the profile {profile}"))
             .with_hint("name another profile"));
     }
     let ids: Vec<_> = plan.doomed.iter().flat_map(|it| it.sessions.clone()).collect();
@@ -76,7 +76,7 @@ pub(crate) fn copy_and_check(
 fn after_the_copy(to: &Writer, error: Error) -> Error {
     let state =
         format!("the profile {} has a copy now, and the originals stay where they are", to.home().profile());
-    error.after_a_change(state).with_further_hint("another move goes on from the copy")
+    error.after_a_change(state).with_further_hint("run the move again to finish it")
 }
 
 pub(super) fn copy(
@@ -118,7 +118,7 @@ fn finish(
     let absent =
         "SELECT 1 FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM sessions WHERE sessions.id = value)";
     if to.reader().read(|db| db.first(absent, [&parents], |_| ()))?.is_some() {
-        let alone = Error::not_found("a branch or a subagent stands alone now");
+        let alone = Error::not_found("a branch or a subagent is no longer linked to its parent");
         warnings.push(alone.because("its parent was not moved with it"));
     }
     let ids: Vec<_> = plan.doomed.iter().map(|it| it.id().to_owned()).collect();
@@ -141,7 +141,7 @@ pub(crate) fn check_sessions<'a>(
 ) -> Result<()> {
     match compare(from, to, Vec::from_iter(ids))?.iter().find(|(_, copy)| *copy != Counterpart::Same) {
         Some((id, _)) => Err(Error::conflict(format!("the copy of {id} is not complete")).with_hint(
-            "it may have been in use, or that store is of an older Hermes; delete the copy there",
+            "delete that copy; the conversation may have been in use, or that store is from an older Hermes",
         )),
         None => Ok(()),
     }

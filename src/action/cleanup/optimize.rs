@@ -70,8 +70,7 @@ pub fn optimize(
     let before = footprint(writer.reader())?;
     let unknown = if force { UnknownHolders::Ignore } else { UnknownHolders::Refuse };
     let exclusive = Exclusive::acquire(&path, unknown, policy)?;
-    let hint =
-        "free some space, for instance with `petasos trash empty`; Hermes reuses the free pages meanwhile";
+    let hint = "free some disk space, for instance with `petasos trash empty`; Hermes reuses the free pages meanwhile";
     files::require_room(&exclusive.location.database, before.needed_bytes, "to optimize", hint)?;
     require_room_for_copy(environment, before.needed_bytes / 2)?;
     let mut connection = exclusive.lock()?;

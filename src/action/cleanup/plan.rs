@@ -145,7 +145,7 @@ impl fmt::Display for SkipReason {
             }
             Self::Changed => out.write_str("it has changed since the preview"),
             Self::Guarded { command } => {
-                write!(out, "it has gateway records that only Hermes may retire; run `{command}`")
+                write!(out, "it has gateway records that only Hermes can delete; run `{command}`")
             }
         }
     }

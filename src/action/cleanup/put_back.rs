@@ -175,8 +175,10 @@ impl Restorer<'_> {
             };
             let ids = self.session_ids(unit)?;
             if batch.cursor.within.is_some() && !self.is_marked(transaction, &ids)? {
-                return Err(Error::conflict("the store was replaced, or lost it, during the undo")
-                    .with_hint("run the undo again"));
+                return Err(Error::conflict(
+                    "the store was replaced during the undo, or the conversation was removed from it",
+                )
+                .with_hint("run the undo again"));
             }
             for record in self.trash_db.messages(unit.number, last, &mut budget)? {
                 last = record.integer(KEY).unwrap_or(last);
@@ -202,7 +204,9 @@ impl Restorer<'_> {
                             .insert("the earlier form of messages that Hermes has rewritten".into());
                     }
                     Rows::Different => {
-                        return Err(Error::conflict("other messages have taken the ids of its own"));
+                        return Err(Error::conflict(
+                            "the ids of its messages are now used by other messages",
+                        ));
                     }
                 }
             }
@@ -330,10 +334,7 @@ impl Restorer<'_> {
                 if !db.schema.has_table(&table) {
                     batch.arrivals.misfits.insert(format!("the table {table}"));
                 } else if !shape.offer(db, row)? {
-                    batch
-                        .arrivals
-                        .misfits
-                        .insert(format!("a row of {table}, whose place a newer one has taken"));
+                    batch.arrivals.misfits.insert(format!("a row of {table} that a newer one has replaced"));
                 }
             }
         }

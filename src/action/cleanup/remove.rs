@@ -44,7 +44,7 @@ pub struct Removal {
 /// Removes what `plan` names and is still fit to go. An error means that nothing was removed.
 pub fn remove(writer: &Writer, plan: &Plan, disposal: Disposal, progress: OnProgress) -> Result<Removal> {
     if plan.keeps_first() {
-        return Err(Error::usage("this call makes no kept copies"));
+        return Err(Error::usage("`remove` cannot carry out a plan that makes kept copies"));
     }
     remove_into(writer, plan, disposal, None, progress)
 }
@@ -107,7 +107,8 @@ impl Job<'_> {
         let trash = Trash::lock(writer)?;
         self.removal.warnings = settle::settle_others(writer, &trash, None, progress)?;
         self.removal.warnings.extend(undo::remove_expired(writer, &trash)?);
-        let hint = "free some space, run `petasos trash empty`, remove less at a time, or pass --no-trash";
+        let hint =
+            "free some disk space, run `petasos trash empty`, remove less at a time, or pass --no-trash";
         let needed = stored + stored / 4 + batch_size::wal_room(stored);
         files::require_room(&trash.folder, needed, "for the trash", hint)?;
         let action = if self.plan.rule.filter.is_some() { "prune" } else { "delete" };
@@ -237,7 +238,8 @@ impl Job<'_> {
     fn warn_of_half(&mut self, place: usize) {
         let id = &self.plan.doomed[place].conversation.id;
         self.removal.size.messages += self.begun;
-        let cause = format!("{} of its messages were gone when the work stopped, with no trash", self.begun);
+        let cause =
+            format!("the delete stopped after {} of its messages were permanently removed", self.begun);
         let warning = Error::new(ErrorKind::Incomplete, format!("{id} is partly deleted")).because(cause);
         self.removal.warnings.push(warning.with_hint("delete it again to remove the rest"));
     }

@@ -135,9 +135,8 @@ pub(super) fn settle_others(
             Err(error) if matches!(error.kind(), ErrorKind::Busy | ErrorKind::Interrupted) => {
                 return Err(error);
             }
-            Err(error) => {
-                warnings.push(error.context(format!("cannot finish the work of the trash entry {id}")))
-            }
+            Err(error) => warnings
+                .push(error.context(format!("cannot finish the delete or undo of the trash entry {id}"))),
             Ok(()) => {}
         }
     }

@@ -109,7 +109,7 @@ pub(super) fn damaged(entry: &Path, cause: impl std::fmt::Display) -> Error {
     let id = entry.file_name().unwrap_or_default().display();
     Error::damaged(format!("the trash entry {id} is damaged, and is left as it is"))
         .because(cause)
-        .with_hint(format!("put its files back from a backup, or give it up by deleting {}", entry.display()))
+        .with_hint(format!("put its files back from a backup, or discard it by deleting {}", entry.display()))
 }
 
 pub(super) fn check_rows_file(entry: &Path) -> Result<()> {
@@ -162,7 +162,7 @@ pub(super) fn choose(home: &Home, all: &[TrashEntry], name: Option<&str>) -> Res
         None => origin_of(&entry.action) == Origin::Trash,
     };
     let entries: Vec<_> = all.iter().filter(is_named).collect();
-    let list = "`petasos trash` lists what is kept";
+    let list = "`petasos trash` lists the entries";
     match (name, entries.len()) {
         (None, 0) => Err(Error::not_found("there is nothing to undo")
             .because(format!("the trash of {} is empty", home.path().display()))
@@ -225,7 +225,7 @@ impl Trash {
     pub(super) fn lock(writer: &Writer) -> Result<Self> {
         writer.reader().wait_policy().retry(|| {
             Self::try_lock(writer.home())?.ok_or_else(|| {
-                Error::busy("the trash is busy")
+                Error::busy("the trash is in use")
                     .because("another petasos is deleting or restoring in this home")
                     .with_hint(hint!["try again when it has finished", WaitLonger])
             })

@@ -68,7 +68,9 @@ pub fn empty_trash(writer: &Writer, ids: &[String], progress: OnProgress) -> Res
     trash.discard(writer.home(), entries.iter().map(|entry| &entry.id))?;
     let Some(first) = kept.first() else { return Ok(entries) };
     let why = first.problem.clone().or(unsettled.into_iter().next());
-    let why = why.unwrap_or_else(|| Error::new(ErrorKind::Incomplete, format!("{} is unfinished", first.id)));
+    let why = why.unwrap_or_else(|| {
+        Error::new(ErrorKind::Incomplete, format!("the delete or undo of {} has not finished", first.id))
+    });
     let (removed, all) = (entries.len(), entries.len() + kept.len());
     Err(why.after_a_change(format!("{removed} of {all} entries were removed")))
 }

@@ -303,7 +303,7 @@ impl Parsed {
 
     fn changed(&self, found: &Found) -> Error {
         Error::conflict(format!("{} changed during the import", self.files[found.file].0))
-            .with_hint("import it again; nothing will be doubled")
+            .with_hint("import it again; nothing is imported twice")
     }
 
     fn locate(&self, found: &Found, error: Error) -> Error {
@@ -344,5 +344,5 @@ fn at_line(error: Error, name: &str, line: u64) -> Error {
 
 /// The error for input that is not what an export holds.
 fn malformed(problem: impl Into<String>) -> Error {
-    Error::damaged(problem).with_hint("correct that record and import again; nothing will be doubled")
+    Error::damaged(problem).with_hint("correct that record and import again; nothing is imported twice")
 }

@@ -111,7 +111,7 @@ fn not_objects() -> Error {
 fn object<'a>(bytes: &'a [u8], line: u64, mended: &'a OnceCell<String>) -> Result<Object<'a>> {
     let text = str::from_utf8(bytes).map_err(|error| {
         malformed(format!("byte {} of it is not UTF-8", error.valid_up_to() + 1))
-            .with_hint("save the file as UTF-8 and import again; nothing will be doubled")
+            .with_hint("save the file as UTF-8 and import again; nothing is imported twice")
     })?;
     let object = serde_json::from_str(text)
         .or_else(|_| serde_json::from_str(mended.get_or_init(|| without_non_numbers(text))));

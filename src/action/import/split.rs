@@ -146,7 +146,7 @@ impl<'a> Splitter<'a> {
     fn end_of_object(&mut self, start: u64) -> io::Result<Result<Span>> {
         let cut_off = || Ok(Err(malformed("the record is cut off, or lacks a quote or a bracket")));
         let too_large = |limit: &str| {
-            Ok(Err(Error::new(ErrorKind::TooLarge, format!("the session is past the limit of {limit}"))))
+            Ok(Err(Error::new(ErrorKind::TooLarge, format!("the session exceeds the limit of {limit}"))))
         };
         let (mut levels, mut previous) = (1, b'{');
         let (mut key, mut opened, mut list) = (Vec::new(), self.place, None);

@@ -40,7 +40,7 @@ pub(super) fn store_all(
         let (batch, bytes) = take_up_to(&mut rest, batches.budget, size);
         done += bytes;
         let sessions = batch.iter().map(|found| parsed.load(found)).collect::<Result<Vec<_>>>()?;
-        let hint = "free some space, then import again; nothing will be doubled";
+        let hint = "free some disk space, then import again; nothing is imported twice";
         files::require_room(&writer.home().store_path(), 2 * GROWTH * bytes, "to import", hint)?;
         let stored = batches.batch(writer, |transaction, _| {
             let mut step = Step::new(writer, transaction, parsed, &children)?;
@@ -81,7 +81,7 @@ pub(super) fn store_all(
             Err(error) if error.kind() == ErrorKind::TooLarge && error.sqlite_code().is_none() => {
                 let busy = Error::busy(error.message())
                     .because(error.cause().unwrap_or_default())
-                    .with_hint("stop Hermes and its gateway, then import again; nothing will be doubled");
+                    .with_hint("stop Hermes and its gateway, then import again; nothing is imported twice");
                 batch.iter().for_each(|found| report.refuse(parsed.locate(found, busy.clone())));
             }
             Err(error) => return Err(error),
@@ -298,7 +298,7 @@ impl<'a> Step<'a> {
         match holders.filter(|holders| !holders.is_free()) {
             // Not a busy error, which would only have the transaction tried again.
             Some(holders) => {
-                Err(Error::new(ErrorKind::TooLarge, "it takes too long to store beside a running Hermes")
+                Err(Error::new(ErrorKind::TooLarge, "it is too large to import while the store is in use")
                     .because(holders))
             }
             None => Ok(()),

@@ -127,7 +127,7 @@ impl Growth {
             (None, Some(first_new)) => (db.messages_in(id)?.clamp(shared, first_new), Revision::default()),
         };
         if is_compressed {
-            return diverged("Hermes has compressed that one, and gone on from there".into());
+            return diverged("Hermes has compressed the stored session and continued it".into());
         }
         let row = query::resolve(db, id, Naming::Plain)?.conversation;
         Ok(match query::running(db, &row, db.now)?.filter(|why| *why != Running::RecentlyActive) {

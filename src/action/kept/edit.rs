@@ -99,7 +99,7 @@ fn follow(writer: &Writer, change: &Reversal) -> Option<Error> {
     });
     let outcome = outcome
         .and_then(|copied| copy(writer.reader(), &kept, &copied, Compare::Quickly, &mut drop)?.require_all());
-    outcome.err().map(|error| error.context("the kept copy does not have that change"))
+    outcome.err().map(|error| error.context("the change was not applied to the kept copy"))
 }
 
 /// Brings back first what Hermes has deleted of the history that the branch needs.

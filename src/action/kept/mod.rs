@@ -97,5 +97,7 @@ pub(crate) fn keep_pinned(writer: &Writer, progress: OnProgress) -> Option<Error
     let families = choice::pinned(writer.reader()).unwrap_or_default();
     let outcome = copy(writer.reader(), &writer.kept(), &families, Compare::Quickly, progress)
         .and_then(Kept::require_all);
-    outcome.err().map(|error| error.context("a pinned conversation has no kept copy, or an old one"))
+    outcome
+        .err()
+        .map(|error| error.context("the kept copy of a pinned conversation is missing or out of date"))
 }

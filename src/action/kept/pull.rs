@@ -98,7 +98,7 @@ pub(crate) fn plan_pull(reader: &Reader, originals: Vec<Original>) -> Result<(Ve
                         match original.is_longer_than_in(db)? {
                             true => done
                                 .warnings
-                                .push(left_out(id, "Hermes has it here too, with fewer messages")),
+                                .push(left_out(id, "Hermes on this machine has it too, with fewer messages")),
                             false => done.unchanged += 1,
                         }
                         continue 'originals;
@@ -130,7 +130,7 @@ fn left_out(id: &str, cause: &str) -> Error {
 }
 
 fn another_session(id: &str) -> Error {
-    left_out(id, "the profile that was to get it has another session with that id")
+    left_out(id, "the destination profile has another session with that id")
 }
 
 /// What each message of a session says, whether it is live or not.
@@ -194,7 +194,7 @@ pub(crate) fn take_in(
         let arrivals = bundle.read(|theirs| to.reader().kept().read(|ours| judge(theirs, ours)))?;
         match family.iter().zip(&arrivals).find(|(_, arrival)| **arrival == Arrival::Diverged) {
             Some((id, _)) => {
-                warnings.push(left_out(id, "the kept copy that it was to replace has gone another way"))
+                warnings.push(left_out(id, "it and its kept copy each have messages that the other lacks"))
             }
             None => taken.push(Vec::from_iter(
                 family.iter().zip(arrivals).filter(|(_, it)| *it == Arrival::Newer).map(|(id, _)| id.clone()),

@@ -65,7 +65,7 @@ pub(super) fn write(from: &Reader, to: &Writer, layout: &Layout, batch: &[Digest
 
 /// It is busy, so the transaction starts again.
 fn changed(id: impl std::fmt::Display) -> Error {
-    Error::busy(format!("{id} kept changing while it was copied")).with_hint("try again")
+    Error::busy(format!("{id} changed while it was being copied")).with_hint("try again")
 }
 
 /// A damaged row must not keep its conversation from being copied.

@@ -104,7 +104,7 @@ impl Format {
                 let nameless = Error::usage(format!(
                     "{name} is a transcript that has its session's id only in its file name"
                 ));
-                return Err(nameless.with_hint("give import the file itself"));
+                return Err(nameless.with_hint("import the file by its path, not through a pipe"));
             }
             _ => Box::new(hermes_logs::Log::new(stem)),
         })
