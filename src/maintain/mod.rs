@@ -128,7 +128,7 @@ impl Work<'_> {
         for which in &choices {
             let kept = match self.writer {
                 Some(writer) => kept::keep(writer, which, progress)?,
-                None => kept::preview(self.reader, which, progress)?,
+                None => kept::preview_after_pins(self.reader, which, progress)?,
             };
             done.conversations += kept.added + kept.updated;
             done.passed_over += kept.unchanged;

@@ -109,6 +109,19 @@ fn the_rules_do_what_their_preview_says_in_every_profile_and_then_nothing_more()
 }
 
 #[test]
+fn the_preview_counts_a_pinned_conversation_with_no_copy_as_the_run_does() {
+    let sandbox = with_a_chat();
+    sandbox.sql("UPDATE sessions SET pinned = 1");
+    sandbox.seed().chat("other", 1e9, ENDED);
+    let preview = sandbox.untouched(|| sandbox.json(&["maintain", "--dry-run"]));
+    for answer in [preview, sandbox.json(&["maintain"])] {
+        assert_eq!(counts(&answer), [json!(["keep", null, 1, false])]);
+        assert_eq!(answer["rules"][0]["passed_over"], 1);
+    }
+    assert_eq!(sandbox.row("chat")["kept"], true);
+}
+
+#[test]
 fn with_no_rules_it_only_keeps_and_one_run_waits_for_another() {
     let sandbox = with_runs();
     let before = fs::read(sandbox.store()).unwrap();

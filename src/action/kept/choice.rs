@@ -20,8 +20,8 @@ pub enum Which {
 
 pub(super) struct Chosen {
     pub(super) families: Vec<Vec<String>>,
-    /// The chosen conversations that Hermes' store no longer has.
-    pub(super) only_kept: u64,
+    /// How many others were chosen and need no copy, such as those that Hermes' store no longer has.
+    pub(super) unchanged: u64,
 }
 
 impl Chosen {
@@ -33,7 +33,7 @@ impl Chosen {
                 family.into_iter().filter_map(|id| in_store(id).transpose()).collect::<Result<_>>()?;
             families.extend((!family.is_empty()).then_some(family));
         }
-        Ok(Self { only_kept: (chosen - families.len()) as u64, families })
+        Ok(Self { unchanged: (chosen - families.len()) as u64, families })
     }
 }
 

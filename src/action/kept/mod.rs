@@ -13,6 +13,8 @@ mod restore;
 mod reused_ids;
 mod write;
 
+use std::collections::HashSet;
+
 use serde::{Deserialize, Serialize};
 
 use crate::store::{Reader, Writer};
@@ -80,14 +82,26 @@ pub(crate) fn keep(writer: &Writer, which: &Which, progress: OnProgress) -> Resu
         // It only saves time.
         let _ = last_full_keep::note(&kept, &state, chosen.families.len() as u64);
     }
-    Ok(Kept { unchanged: done.unchanged + chosen.only_kept, ..done })
+    Ok(Kept { unchanged: done.unchanged + chosen.unchanged, ..done })
 }
 
 /// What [`keep`] would do.
 pub(crate) fn preview(reader: &Reader, which: &Which, progress: OnProgress) -> Result<Kept> {
-    let chosen = choice::choose(reader, which)?;
+    preview_chosen(reader, choice::choose(reader, which)?, progress)
+}
+
+/// The same for a keep that comes after [`keep_pinned`], and so finds the pinned conversations copied.
+pub(crate) fn preview_after_pins(reader: &Reader, which: &Which, progress: OnProgress) -> Result<Kept> {
+    let pinned: HashSet<_> = choice::pinned(reader).unwrap_or_default().into_iter().flatten().collect();
+    let mut chosen = choice::choose(reader, which)?;
+    let copied = chosen.families.extract_if(.., |family| family.iter().all(|id| pinned.contains(id)));
+    chosen.unchanged += copied.count() as u64;
+    preview_chosen(reader, chosen, progress)
+}
+
+fn preview_chosen(reader: &Reader, chosen: choice::Chosen, progress: OnProgress) -> Result<Kept> {
     let done = copy::preview(reader, &chosen.families, progress)?;
-    Ok(Kept { unchanged: done.unchanged + chosen.only_kept, ..done })
+    Ok(Kept { unchanged: done.unchanged + chosen.unchanged, ..done })
 }
 
 /// Sees to it that each pinned conversation has a copy with its latest turns, and returns a warning if not. It goes
