@@ -223,8 +223,8 @@ fn insert_session(
     cells.extend(names.iter().zip(&values).map(|(name, value)| (*name, value as _)));
     transaction.insert_session(&cells)?;
     // A continuation does not always inherit these from the segment before it.
-    let (cwd, repository) =
-        (chain.newest(|segment| &segment.cwd), chain.newest(|segment| &segment.git_repo_root));
+    let cwd = chain.newest(|segment| &segment.cwd);
+    let repository = chain.newest(|segment| &segment.git_repo_root);
     transaction.update_session(&id, &[("cwd", &cwd), ("git_repo_root", &repository)])?;
     Ok(id)
 }

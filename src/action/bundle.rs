@@ -47,29 +47,13 @@ fn inode(reader: &Reader) -> Option<u64> {
     Identity::at(&reader.home().store_path()).map(|it| it.inode)
 }
 
-/// Gives the digest of what was copied.
-fn pour(mut input: impl Read, mut output: impl Write) -> io::Result<String> {
+fn copy_with_checksum(mut input: impl Read, mut output: impl Write) -> io::Result<String> {
     let (mut digest, mut piece) = (Sha256::new(), vec![0; 256 << 10]);
     while let count @ 1.. = input.read(&mut piece)? {
         digest.update(&piece[..count]);
         output.write_all(&piece[..count])?;
     }
     Ok(format!("{:x}", digest.finalize()))
-}
-
-/// The part of each family that `store` has, or that it lacks.
-fn families_where(families: &[Vec<String>], store: &Reader, is_there: bool) -> Result<Vec<Vec<String>>> {
-    store.read(|db| {
-        let mut parts = Vec::new();
-        for family in families {
-            let mut part = Vec::new();
-            for id in family {
-                part.extend((db.has_session(id)? == is_there).then(|| id.clone()));
-            }
-            parts.extend((!part.is_empty()).then_some(part));
-        }
-        Ok(parts)
-    })
 }
 
 pub(crate) fn pack(
@@ -83,9 +67,9 @@ pub(crate) fn pack(
     let mut packed = Vec::new();
     for (store, part) in [(&kept, Packing::Kept), (reader, Packing::Store)] {
         if from == part || from == Packing::Either {
-            let mut own = families_where(families, store, true)?;
+            let mut own = store.read(|db| kept::narrow(families, |id| db.has_session(id)))?;
             if from == Packing::Either && part == Packing::Kept {
-                own = families_where(&own, reader, false)?;
+                own = reader.read(|db| kept::narrow(&own, |id| Ok(!db.has_session(id)?)))?;
             }
             kept::copy(store, &bundle, &own, Compare::Rows, progress)?.require_all()?;
             packed.extend(own);
@@ -96,7 +80,7 @@ pub(crate) fn pack(
         cleanup::check_sessions(reader, bundle.reader(), &ids)?;
     }
     let sent = (!ids.is_empty())
-        .then(|| std::fs::File::open(&path).and_then(|file| pour(file, output)))
+        .then(|| std::fs::File::open(&path).and_then(|file| copy_with_checksum(file, output)))
         .transpose()
         .on_path("send", &path)?;
     let tags = Tags::read(reader.home())?;
@@ -117,14 +101,8 @@ pub(crate) fn unpack(
     let (_folder, bundle) = scratch(writer.reader())?;
     let (path, ids) = (bundle.home().store_path(), packed.families.concat());
     files::make_private_folder(files::folder_of(&path))?;
-    if private()
-        .write(true)
-        .create_new(true)
-        .open(&path)
-        .and_then(|file| pour(input, file))
-        .on_path("write", &path)?
-        != packed.sha256
-    {
+    let file = private().write(true).create_new(true).open(&path);
+    if file.and_then(|file| copy_with_checksum(input, file)).on_path("write", &path)? != packed.sha256 {
         return Err(Error::damaged("the conversations were damaged in transfer").with_hint("try again"));
     }
     let target = if packed.from == Packing::Store { writer.reader().clone() } else { writer.reader().kept() };
@@ -146,7 +124,7 @@ pub(crate) fn unpack(
         let warnings = cleanup::copy_and_check(&from, writer, &plan, progress)?;
         cleanup::check_sessions(&from, writer.reader(), &ids).map(|()| warnings)?
     } else {
-        kept::take_in(bundle.reader(), writer, &packed.families, originals, progress)?
+        kept::keep_bundle(bundle.reader(), writer, &packed.families, originals, progress)?
     };
     let tags: Vec<_> = packed.tags.iter().filter(|(id, _)| ids.contains(id)).collect();
     if !tags.is_empty() {

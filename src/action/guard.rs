@@ -18,8 +18,11 @@ pub(super) fn not_in_a_turn(transaction: &Transaction, chain: &Chain) -> Result<
 }
 
 fn refuse(chain: &Chain, running: Option<Running>) -> Result<()> {
-    let Some(running) = running else { return Ok(()) };
-    Err(Error::busy(format!("the conversation {} is busy", chain.tip().id))
-        .because(running)
-        .with_hint(hint!["try again when that has finished", WaitLonger]))
+    running.map_or(Ok(()), |running| Err(busy(chain, running)))
+}
+
+pub(super) fn busy(chain: &Chain, cause: impl std::fmt::Display) -> Error {
+    Error::busy(format!("the conversation {} is busy", chain.tip().id))
+        .because(cause)
+        .with_hint(hint!["try again when that has finished", WaitLonger])
 }

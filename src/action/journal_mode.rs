@@ -91,12 +91,11 @@ pub fn write_delete_setting(home: &Home) -> Result<()> {
 /// What is still to do after a switch to `mode`, and what remains a risk.
 pub fn journal_mode_warnings(home: &Home, mode: JournalMode) -> Vec<Error> {
     let (mount, mut warnings) = (Mount::of(&home.store_path()), Vec::from_iter(setting_warning(home, mode)));
-    let conflict = |message: String| Error::conflict(message);
     match (mode, mount.network) {
         (_, None) => {}
         (JournalMode::Wal, _) => warnings.push(network::wal_risk(&mount)),
         (JournalMode::Delete, Some(Locks::ThisMachine)) => warnings.push(
-            conflict(format!("machines cannot share this {} mount in any journal mode", mount.kind))
+            Error::conflict(format!("machines cannot share this {} mount in any journal mode", mount.kind))
                 .because("its locks stay on one machine")
                 .with_hint("use it from one machine at a time"),
         ),
@@ -105,7 +104,8 @@ pub fn journal_mode_warnings(home: &Home, mode: JournalMode) -> Vec<Error> {
                 let store =
                     Location::find(&other.store_path()).ok().flatten().filter(|it| it.mount().is_network());
                 if store.as_ref().and_then(read_lock::mode_of) == Some(JournalMode::Wal) {
-                    let warning = conflict(format!("the profile {} is still in WAL mode", other.profile()));
+                    let warning =
+                        Error::conflict(format!("the profile {} is still in WAL mode", other.profile()));
                     let hint = format!("run `petasos -p {} set-journal-mode delete`", other.profile());
                     warnings.push(warning.with_hint(hint));
                 }
@@ -116,21 +116,22 @@ pub fn journal_mode_warnings(home: &Home, mode: JournalMode) -> Vec<Error> {
 }
 
 fn setting_warning(home: &Home, mode: JournalMode) -> Option<Error> {
-    let conflict = |message: &str| Error::conflict(message);
     match (mode, has_delete_setting(home)) {
         (JournalMode::Delete, _) if home.install().release().is_some_and(|release| release < 20) => Some(
-            conflict("this Hermes switches the store back to WAL when it next opens it")
+            Error::conflict("this Hermes switches the store back to WAL when it next opens it")
                 .because("only Hermes 0.20 and later have the setting database.journal_mode")
                 .with_hint(hint!["upgrade Hermes, or use the home from one machine only, or run ", Relocate]),
         ),
-        (JournalMode::Delete, false) => Some(
-            conflict("Hermes may switch the store back to WAL when it next opens it").with_hint(format!(
-                "run this again with --yes, or run `{}`",
-                home.hermes_command("config set database.journal_mode delete")
-            )),
-        ),
+        (JournalMode::Delete, false) => {
+            Some(Error::conflict("Hermes may switch the store back to WAL when it next opens it").with_hint(
+                format!(
+                    "run this again with --yes, or run `{}`",
+                    home.hermes_command("config set database.journal_mode delete")
+                ),
+            ))
+        }
         (JournalMode::Wal, true) => Some(
-            conflict("config.yaml asks for DELETE mode, so Hermes will log an error at each start")
+            Error::conflict("config.yaml asks for DELETE mode, so Hermes will log an error at each start")
                 .with_hint("remove database.journal_mode from config.yaml"),
         ),
         _ => None,

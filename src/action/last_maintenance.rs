@@ -52,12 +52,12 @@ pub(crate) fn is_running(home: &Home) -> bool {
 }
 
 /// The right to maintain a home, and to change its record. One process has it at a time.
-pub(crate) struct Turn<'a> {
+pub(crate) struct Lock<'a> {
     home: &'a Home,
     _lock: FileLock,
 }
 
-impl<'a> Turn<'a> {
+impl<'a> Lock<'a> {
     pub(crate) fn take(home: &'a Home, policy: &WaitPolicy) -> Result<Self> {
         let busy = || {
             Error::busy("another `petasos maintain` is running")
@@ -69,7 +69,7 @@ impl<'a> Turn<'a> {
         Ok(Self { home, _lock: lock })
     }
 
-    /// A record that cannot be read holds nothing that is worth a run.
+    /// A record that cannot be read is replaced, since it must not stop the run.
     pub(crate) fn note(&self, change: impl FnOnce(&mut Record)) -> Result<()> {
         let mut record = Record { version: VERSION, ..Record::read(self.home).unwrap_or_default() };
         change(&mut record);

@@ -21,8 +21,8 @@ pub(super) fn replace_with_link(path: &Path, target: &Path) -> Result<()> {
 
 /// Replaces a file in `home` with a link to one in `destination`, and reads through it. Both are removed again.
 pub(super) fn try_link(home: &Path, destination: &Path) -> Result<()> {
-    let (here, there) =
-        (Scratch::new(home, ".petasos-trial-")?, Scratch::new(destination, ".petasos-trial-")?);
+    let here = Scratch::new(home, ".petasos-trial-")?;
+    let there = Scratch::new(destination, ".petasos-trial-")?;
     let (link, target) = (here.path().join("link"), there.path().join("target"));
     for (path, content) in [(&link, "before"), (&target, "after")] {
         fs::write(path, content).on_path("write", path)?;

@@ -91,8 +91,8 @@ pub fn relocate(
     };
     let moved: Vec<_> = moves.iter().map(report).collect();
     if let Some(first) = moves.first() {
-        let (needed, hint) =
-            (moved.iter().map(|it| it.bytes).sum(), "free some disk space, or choose another folder");
+        let needed = moved.iter().map(|it| it.bytes).sum();
+        let hint = "free some disk space, or choose another folder";
         files::require_room(files::folder_of(&first.to), needed, "to relocate", hint)?;
     }
     let mut copier = Copier { cancel: &writer.reader().wait_policy().cancel, progress };

@@ -118,7 +118,9 @@ impl Reversal {
         }
         let (mut pins, known) = (Pins::read(transaction.home)?, self.pins.len());
         for (id, pinned) in wanted {
-            if if pinned { pins.sessions.insert(id.to_owned()) } else { pins.sessions.remove(id) } {
+            let has_changed =
+                if pinned { pins.sessions.insert(id.to_owned()) } else { pins.sessions.remove(id) };
+            if has_changed {
                 self.pins.push((id.to_owned(), !pinned));
             }
         }

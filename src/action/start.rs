@@ -38,8 +38,11 @@ pub(crate) fn start_in(
 /// Takes back a [`start`] that Hermes made no use of.
 pub fn remove_unused_session(writer: &Writer, id: &str) -> Result<()> {
     let used = "SELECT 1 FROM messages WHERE session_id = ?1 UNION ALL SELECT 1 FROM sessions WHERE parent_session_id = ?1";
-    writer.transaction(|transaction| match transaction.first(used, [id], |_| ())? {
-        Some(()) => Ok(()),
-        None => super::cleanup::dependents::delete_session(transaction, id),
+    writer.transaction(|transaction| {
+        if transaction.exists(used, [id])? {
+            Ok(())
+        } else {
+            super::cleanup::dependents::delete_session(transaction, id)
+        }
     })
 }

@@ -30,12 +30,8 @@ pub(crate) fn set_tags(
             all.sessions.insert(segment.id.clone(), own);
         }
     })?;
-    preview_tags(
-        writer.reader(),
-        &chains.iter().map(|it| it.tip().id.clone()).collect::<Vec<_>>(),
-        &[],
-        is_on,
-    )
+    let ids: Vec<_> = chains.iter().map(|it| it.tip().id.clone()).collect();
+    preview_tags(writer.reader(), &ids, &[], is_on)
 }
 
 /// The rows as [`set_tags`] would leave them.
@@ -61,8 +57,8 @@ pub(crate) fn preview_tags(
 
 /// An empty text removes the note.
 pub(crate) fn set_note(writer: &Writer, name: &str, text: &str) -> Result<Conversation> {
-    let (row, (chains, _)) =
-        (preview_note(writer.reader(), name, text)?, chains_and_tags(writer.reader(), &[name.into()], &[])?);
+    let row = preview_note(writer.reader(), name, text)?;
+    let (chains, _) = chains_and_tags(writer.reader(), &[name.into()], &[])?;
     Tags::change(writer.home(), writer.reader().wait_policy(), |all| {
         for segment in chains.iter().flat_map(Chain::segments) {
             all.sessions.insert(segment.id.clone(), Tagged { note: row.note.clone(), ..all.of(segment) });
@@ -97,17 +93,12 @@ pub(crate) fn copy_tags<'a>(
     })?;
     Tags::change(to.home(), to.reader().wait_policy(), |theirs| {
         for ((id, tagged), is_present) in entries.into_iter().zip(present) {
-            match is_present {
-                false => drop(theirs.sessions.insert(id, tagged)),
-                true if ours.sessions.contains_key(&id)
-                    && theirs
-                        .sessions
-                        .get(&id)
-                        .is_none_or(|_| theirs.find(&id, tagged.started_at).is_some()) =>
-                {
-                    theirs.add(id, tagged)
-                }
-                true => {}
+            let is_same_session =
+                !theirs.sessions.contains_key(&id) || theirs.find(&id, tagged.started_at).is_some();
+            if !is_present {
+                theirs.sessions.insert(id, tagged);
+            } else if ours.sessions.contains_key(&id) && is_same_session {
+                theirs.add(id, tagged);
             }
         }
     })

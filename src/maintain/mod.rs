@@ -7,13 +7,12 @@ mod schedule;
 
 use std::collections::HashSet;
 use std::num::NonZeroUsize;
-use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
 use crate::action::cleanup::{self, Disposal, PruneRequest, both_copies};
 use crate::action::kept::{self, Which};
-use crate::action::last_maintenance::{Ending, Run, Turn};
+use crate::action::last_maintenance::{Ending, Lock, Run};
 use crate::doctor::Doctor;
 use crate::model::{Archived, Filter};
 use crate::store::{Reader, Writer};
@@ -23,7 +22,7 @@ pub use rule::{Deed, Rule, Rules};
 pub use schedule::{Schedule, Scheduler};
 pub(crate) use schedule::{install, plan_schedule, uninstall};
 
-/// A backup that is younger stands for today's, so that frequent runs do not thin the earlier days away.
+/// No backup is made this soon after the last, so that frequent runs do not push out those of earlier days.
 const BACKUP_LASTS: f64 = 20.0 * 3_600.0;
 
 /// What one rule did, or would do.
@@ -55,9 +54,9 @@ pub(crate) fn run(
     if !writer.home().path().is_dir() {
         return Err(Error::not_found(format!("the home {} does not exist", writer.home().path().display())));
     }
-    let (turn, started_at) =
-        (Turn::take(writer.home(), writer.reader().wait_policy())?, writer.clock().now());
-    let note = |ending| turn.note(|record| record.last_run = Some(Run { started_at, ending }));
+    let lock = Lock::take(writer.home(), writer.reader().wait_policy())?;
+    let started_at = writer.clock().now();
+    let note = |ending| lock.note(|record| record.last_run = Some(Run { started_at, ending }));
     note(Ending::Unknown)?;
     let warning = kept::keep_pinned(writer, progress);
     let mut all = Work { reader: writer.reader(), writer: Some(writer), doctor, taken: HashSet::new() }
@@ -77,7 +76,7 @@ pub(crate) fn note_failure(writer: &Writer, error: &Error) -> Result<()> {
         return Ok(());
     }
     let run = Run { started_at: writer.clock().now(), ending: Ending::Failed(error.to_string()) };
-    Turn::take(writer.home(), writer.reader().wait_policy())?.note(|record| record.last_run = Some(run))
+    Lock::take(writer.home(), writer.reader().wait_policy())?.note(|record| record.last_run = Some(run))
 }
 
 struct Work<'a> {
@@ -143,7 +142,9 @@ impl Work<'_> {
 
     fn remove(&mut self, rule: &Rule, done: &mut Applied, progress: OnProgress) -> Result<()> {
         for filter in rule.filters(self.reader)? {
-            self.writer.map(|writer| cleanup::settle(writer, &[], progress)).transpose()?;
+            if let Some(writer) = self.writer {
+                cleanup::settle(writer, &[], progress)?;
+            }
             let mut plan = if rule.deed == Deed::Delete {
                 both_copies::plan_delete_by_filter(self.reader, &filter.into(), progress)?
             } else {
@@ -170,7 +171,7 @@ impl Work<'_> {
         done.rule = format!("back up daily, and retain {retain}");
         let since = self.reader.clock.now() - BACKUP_LASTS;
         let Some(doctor) = self.doctor.of_those_without_backup_since(since) else { return Ok(()) };
-        let (path, removed, warnings): (PathBuf, _, _) = match self.writer {
+        let (path, removed, warnings) = match self.writer {
             Some(_) => doctor
                 .backup_all(None, Some(retain), progress)
                 .map(|(new, removed)| (new.path, removed, new.warnings))?,
@@ -185,8 +186,9 @@ impl Work<'_> {
 
 /// Nothing is lost by keeping an archived conversation, or by moving it out.
 fn with_archived(filter: Filter) -> Filter {
-    Filter {
-        archived: if filter.archived == Archived::Exclude { Archived::Include } else { filter.archived },
-        ..filter
+    if filter.archived == Archived::Exclude {
+        Filter { archived: Archived::Include, ..filter }
+    } else {
+        filter
     }
 }

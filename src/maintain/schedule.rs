@@ -8,7 +8,7 @@ use std::process::{Output, Stdio};
 use serde::{Deserialize, Serialize};
 use sha2::{Digest, Sha256};
 
-use crate::action::last_maintenance::Turn;
+use crate::action::last_maintenance::Lock;
 use crate::platform::files::User;
 use crate::store::Writer;
 use crate::{Environment, Error, ErrorKind, Home, OnPath, Result, files};
@@ -132,11 +132,9 @@ impl<'a> Places<'a> {
             files.push(self.agent.clone());
         }
         for file in files {
-            removed.extend(
-                files::if_present(fs::remove_file(&file))
-                    .on_path("remove", &file)?
-                    .map(|()| file.display().to_string()),
-            );
+            if files::if_present(fs::remove_file(&file)).on_path("remove", &file)?.is_some() {
+                removed.push(file.display().to_string());
+            }
         }
         if except != Some(Scheduler::Cron) && self.crontab().is_ok() && self.set_cron_line(None)? {
             removed.push("the line in the crontab".into());
@@ -192,17 +190,19 @@ pub(crate) fn plan_schedule(home: &Home, program: &Path) -> Result<Schedule> {
 /// The schedule is made anew here, so that no request can bring commands of its own.
 pub(crate) fn install(writer: &Writer, program: &Path) -> Result<Schedule> {
     let (home, places) = (writer.home().with_profile("default")?, Places::of(writer.home())?);
-    let (schedule, turn) =
-        (plan_schedule(&home, program)?, Turn::take(&home, writer.reader().wait_policy())?);
+    let schedule = plan_schedule(&home, program)?;
+    let lock = Lock::take(&home, writer.reader().wait_policy())?;
     places.remove(Some(schedule.scheduler))?;
     for (path, text) in &schedule.files {
         fs::create_dir_all(files::folder_of(path)).on_path("create", files::folder_of(path))?;
         files::replace(path, text.as_bytes())?;
     }
-    schedule.crontab_line.as_deref().map(|line| places.set_cron_line(Some(line))).transpose()?;
+    if let Some(line) = &schedule.crontab_line {
+        places.set_cron_line(Some(line))?;
+    }
     let started = schedule.commands.iter().try_for_each(|words| places.run(words, ""));
     started.inspect_err(|_| drop(places.remove(None)))?;
-    turn.note(|record| record.scheduled_at = Some(writer.clock().now())).map(|()| schedule)
+    lock.note(|record| record.scheduled_at = Some(writer.clock().now())).map(|()| schedule)
 }
 
 /// Returns what was removed.
@@ -213,7 +213,7 @@ pub(crate) fn uninstall(writer: &Writer) -> Result<Vec<String>> {
         places.crontab()?;
     }
     if home.own_path("maintenance.json").exists() {
-        Turn::take(&home, writer.reader().wait_policy())?.note(|record| record.scheduled_at = None)?;
+        Lock::take(&home, writer.reader().wait_policy())?.note(|record| record.scheduled_at = None)?;
     }
     Ok(removed)
 }

@@ -33,13 +33,19 @@ pub(crate) struct Arrivals {
 }
 
 impl Arrivals {
+    /// Notes the cells of a message that the store has no column for. Without `active`, every message is live anyway.
+    pub(crate) fn note_misfits(&mut self, shape: &TableShape, message: &Record) {
+        self.misfits.extend(shape.misfits(message).filter(|name| *name != "active").map(Into::into));
+    }
+
     /// Returns a warning if it got another title. `text_under` gives the text that came along for a key into
     /// `system_prompts`, if any did.
     pub(crate) fn insert(
         &mut self,
         transaction: &Transaction,
         shape: &TableShape,
-        (origin, mut session): (Origin, Record),
+        origin: Origin,
+        mut session: Record,
         titles: &mut TitlesTried,
         text_under: impl Fn(&Cell) -> Option<Cell>,
     ) -> Result<Option<Error>> {
@@ -55,8 +61,8 @@ impl Arrivals {
             give_to_profile(transaction.home, origin, &mut session);
         }
         let (mut cells, rowid) = (shape.fit(&session), session.get(KEY).value());
-        let is_taken = || transaction.first("SELECT 1 FROM sessions WHERE rowid = ?", [rowid], |_| ());
-        if origin == Origin::Trash && rowid != ValueRef::Null && is_taken()?.is_none() {
+        let is_taken = || transaction.exists("SELECT 1 FROM sessions WHERE rowid = ?", [rowid]);
+        if origin == Origin::Trash && rowid != ValueRef::Null && !is_taken()? {
             cells.push(("rowid", rowid));
         }
         record::insert(transaction.connection, "INSERT", "sessions", &cells)?;

@@ -122,14 +122,8 @@ pub(crate) fn plan_prune(reader: &Reader, request: &PruneRequest, progress: OnPr
             plan.doomed.push(target);
         }
     }
-    plan.size = size_of(&plan.doomed);
+    plan.size = plan::total_size(&plan.doomed);
     Ok(plan)
-}
-
-fn size_of<'a>(targets: impl IntoIterator<Item = &'a ToDelete>) -> Size {
-    let mut size = Size::default();
-    targets.into_iter().for_each(|it| size += it.size);
-    size
 }
 
 pub(crate) fn remove(
@@ -139,7 +133,7 @@ pub(crate) fn remove(
     progress: OnProgress,
 ) -> Result<Removal> {
     if plan.in_store.is_some() {
-        set_aside_namesakes(writer, plan)?;
+        set_aside_reused_ids(writer, plan)?;
     } else if plan.filter().is_some() {
         // A copy that stays must have the latest turns.
         let staying = plan.doomed.iter().filter(|it| plan.keeps_first() || it.conversation.kept);
@@ -152,15 +146,11 @@ pub(crate) fn remove(
 }
 
 /// A kept store that cannot be read is reported when its turn comes.
-fn set_aside_namesakes(writer: &Writer, plan: &Plan) -> Result<()> {
+fn set_aside_reused_ids(writer: &Writer, plan: &Plan) -> Result<()> {
     if writer.reader().kept_fault().is_some() {
         return Ok(());
     }
-    kept::set_aside(
-        writer.reader(),
-        &writer.kept(),
-        plan.in_store().doomed.iter().flat_map(|it| &it.sessions),
-    )
+    kept::set_aside(writer.reader(), &writer.kept(), plan.in_store().sessions())
 }
 
 /// Fails if either store of `to` has another session with one of these ids, or a copy with more turns.
@@ -168,7 +158,7 @@ pub(crate) fn check_move(from: &Reader, to: &Reader, plan: &Plan) -> Result<()> 
     super::check_move(from, to, plan.in_store())?;
     from.with_kept().read(|ours| {
         to.with_kept().read(|theirs| {
-            for id in plan.doomed.iter().flat_map(|it| &it.sessions) {
+            for id in plan.sessions() {
                 let own = ours.holding(id)?;
                 let copy = ours.kept.filter(|it| it.has_session(id) == Ok(true)).unwrap_or(own);
                 for (part, other) in theirs.parts() {
@@ -186,9 +176,9 @@ pub(crate) fn check_move(from: &Reader, to: &Reader, plan: &Plan) -> Result<()> 
 
 pub(crate) fn move_to(from: &Writer, to: &Writer, plan: &Plan, progress: OnProgress) -> Result<Removal> {
     if plan.in_store.is_some() {
-        set_aside_namesakes(from, plan)?;
+        set_aside_reused_ids(from, plan)?;
     }
-    crate::action::tags::copy_tags(from, to, plan.doomed.iter().flat_map(|it| &it.sessions))?;
+    crate::action::tags::copy_tags(from, to, plan.sessions())?;
     let removal = super::move_to(from, to, plan.in_store(), progress)?;
     remove_copies(from, plan, removal, Disposal::InTrash, Some(to), progress)
 }
@@ -197,13 +187,13 @@ fn families<'a>(targets: impl Iterator<Item = &'a ToDelete>) -> Vec<Vec<String>>
     targets.map(|it| it.sessions.clone()).collect()
 }
 
-/// Goes on from the `removal` in Hermes' store. The copies first go to the kept store of `heir`, if there is one.
+/// Goes on from the `removal` in Hermes' store. The copies first go to the kept store of `to`, if there is one.
 fn remove_copies(
     writer: &Writer,
     plan: &Plan,
     mut removal: Removal,
     disposal: Disposal,
-    heir: Option<&Writer>,
+    to: Option<&Writer>,
     progress: OnProgress,
 ) -> Result<Removal> {
     if plan.in_store.is_none() {
@@ -219,22 +209,16 @@ fn remove_copies(
         removal.spared.extend(
             returned.map(|it| Skipped { conversation: it.conversation.clone(), why: SkipReason::Changed }),
         );
-        let size = size_of(gone.iter().copied());
+        let size = plan::total_size(gone.iter().copied());
         let together = (gone.len() as u64, size);
         removal.warnings.extend(super::settle(&kept, &[], progress)?);
         let copies = plan_for(kept.reader(), gone.iter().copied())?;
-        if let Some(heir) = heir {
-            kept::copy(
-                kept.reader(),
-                &heir.kept(),
-                &families(copies.doomed.iter()),
-                Compare::Rows,
-                progress,
-            )?
-            .require_all()?;
+        if let Some(to) = to {
+            let families = families(copies.doomed.iter());
+            kept::copy(kept.reader(), &to.kept(), &families, Compare::Rows, progress)?.require_all()?;
         }
-        let twin = removal.trash_id.clone().map(|id| (id, together));
-        let removed = remove_into(&kept, &copies, disposal, twin, progress)?;
+        let shared_entry = removal.trash_id.clone().map(|id| (id, together));
+        let removed = remove_into(&kept, &copies, disposal, shared_entry, progress)?;
         removal.trash_id = removal.trash_id.take().or(removed.trash_id);
         removal.warnings.extend(removed.warnings);
         let changed = || Error::conflict("the copy changed during the delete").with_hint("delete it again");

@@ -1,8 +1,8 @@
 //! Bringing single conversations back from a backup. They are copied as `move` copies them.
 
-use super::move_to::{check_copies, copy, missing_sessions};
+use super::move_to::{check_sessions, copy, missing_sessions};
 use super::{Plan, Reach, Restored, plan_delete, settle};
-use crate::query::{Size, expiry};
+use crate::query::expiry;
 use crate::store::{Reader, Writer};
 use crate::{Error, ErrorKind, OnProgress, Result};
 
@@ -25,8 +25,7 @@ pub(crate) fn plan_bring_back(backup: &Reader, store: &Reader, names: &[String])
     let missing = missing_sessions(backup, store, &plan).map_err(advise)?;
     let missing: Vec<_> = missing.into_iter().map(str::to_owned).collect();
     plan.doomed.retain(|it| it.sessions.iter().any(|id| missing.contains(id)));
-    plan.size = Size::default();
-    plan.doomed.iter().for_each(|it| plan.size += it.size);
+    plan.size = super::plan::total_size(&plan.doomed);
     Ok(plan)
 }
 
@@ -36,12 +35,12 @@ pub(crate) fn bring_back(
     plan: &Plan,
     progress: OnProgress,
 ) -> Result<Restored> {
-    let ids: Vec<_> = plan.doomed.iter().map(|it| it.id().to_owned()).collect();
+    let ids = plan.ids();
     writer.check_may_write()?;
     let mut done = Restored { warnings: settle(writer, &ids, progress)?, ..Restored::default() };
     let missing = missing_sessions(backup, writer.reader(), plan)?;
     let outcome = copy(backup, writer, plan, &missing, &mut done, progress)
-        .and_then(|()| check_copies(backup, writer.reader(), plan));
+        .and_then(|()| check_sessions(backup, writer.reader(), plan.sessions()));
     if done.sessions == 0 {
         outcome.clone()?;
     }

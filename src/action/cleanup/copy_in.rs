@@ -97,10 +97,10 @@ fn fill(
             let mut records = from.read(|db| copy_out::messages(db, ids))?;
             for record in records.iter_mut().filter(|_| needs_new_ids) {
                 let place = messages.partition_point(|id| Some(*id) <= record.integer(KEY));
-                let id = Cell::Integer(highest.saturating_add(place as i64));
-                [(KEY, id.clone()), ("id", id), ("display_order", Cell::Null)]
-                    .into_iter()
-                    .for_each(|(name, cell)| record.set(name, cell));
+                let id = highest.saturating_add(place as i64);
+                record.set(KEY, Cell::Integer(id));
+                record.set("id", Cell::Integer(id));
+                record.set("display_order", Cell::Null);
             }
             trash_db.keep(number, "messages", &records)?;
         }

@@ -48,7 +48,7 @@ impl Dependents {
     }
 
     /// Whether the session has records that only Hermes knows how to retire.
-    pub(super) fn guard(&self, db: &ReadTransaction, id: &str) -> Result<bool> {
+    pub(super) fn is_guarded(&self, db: &ReadTransaction, id: &str) -> Result<bool> {
         for Reference { table, column, .. } in self.0.iter().filter(|reference| !reference.cascades) {
             let sql = format!("SELECT 1 FROM {} WHERE {} = ?", quote(table), quote(column));
             if db.exists(&sql, [id])? {

@@ -22,7 +22,7 @@ pub(crate) mod side_files;
 mod trash;
 mod trash_db;
 mod undo;
-mod whereabouts;
+mod unit_states;
 
 pub use self::{Disposal as Keep, SkipReason as Why, Skipped as Spared, ToDelete as Doomed};
 pub use crate::query::selection::LeftOut;
@@ -38,6 +38,7 @@ pub use plan::{Plan, PruneRequest, Reach, SkipReason, Skipped, ToDelete, plan_de
 use presence::{Presence, Rows};
 use put_back::Restorer;
 pub use put_back::{Restored, Returned};
+pub(crate) use remove::label;
 pub use remove::{Disposal, Removal, remove};
 pub(crate) use settle::{TrashHold, settle_if_possible, unmarked_halves};
 pub use settle::{settle, why_incomplete};

@@ -18,16 +18,16 @@ pub fn check_move(from: &Reader, to: &Reader, plan: &Plan) -> Result<()> {
 }
 
 pub(super) fn missing_sessions<'a>(from: &Reader, to: &Reader, plan: &'a Plan) -> Result<HashSet<&'a str>> {
-    let (identity, profile) =
-        (|store: &Reader| Identity::at(&store.home().store_path()), to.home().profile());
+    let identity = |store: &Reader| Identity::at(&store.home().store_path());
+    let profile = to.home().profile();
     // Through a link, the copy would be the original, and the delete would take both.
     if identity(from) == identity(to) {
         return Err(Error::usage(format!("the conversation is already in the profile {profile}"))
             .with_hint("name another profile"));
     }
-    let ids: Vec<_> = plan.doomed.iter().flat_map(|it| it.sessions.clone()).collect();
+    let ids: Vec<_> = plan.sessions().cloned().collect();
     from.read(|db| incomplete::require_whole(db, &ids))?;
-    let copies = compare(from, to, sessions_of(plan))?;
+    let copies = compare(from, to, plan.sessions().collect())?;
     if let Some((id, _)) = copies.iter().find(|(_, copy)| *copy == Counterpart::Different) {
         return Err(another_version(to, id));
     }
@@ -43,7 +43,7 @@ pub(super) fn another_version(to: &Reader, id: &str) -> Error {
 ///
 /// An error means that all originals are in place. Copies that were made stay, and another call goes on from them.
 pub fn move_to(from: &Writer, to: &Writer, plan: &Plan, progress: OnProgress) -> Result<Removal> {
-    let ids: Vec<_> = plan.doomed.iter().map(|it| it.id().to_owned()).collect();
+    let ids = plan.ids();
     for store in [from, to] {
         store.check_may_write()?;
         settle::settle(store, &ids, progress)?;
@@ -89,7 +89,7 @@ pub(super) fn copy(
 ) -> Result<()> {
     let parts = plan.doomed.iter().map(|target| {
         let sessions = target.sessions.iter().filter(|id| missing.contains(id.as_str())).cloned().collect();
-        Incoming { id: target.id().to_owned(), label: remove::label(target), sessions }
+        Incoming { id: target.id().to_owned(), label: remove::label(&target.conversation), sessions }
     });
     copy_in(from, to, parts.collect(), plan.size, report, progress)
 }
@@ -103,7 +103,7 @@ fn finish(
     mut warnings: Vec<Error>,
     progress: OnProgress,
 ) -> Result<Vec<Error>> {
-    check_copies(from, to.reader(), plan)?;
+    check_sessions(from, to.reader(), plan.sessions())?;
     for target in &plan.doomed {
         let earlier = target.sessions.iter().filter(|id| !missing.contains(id.as_str()));
         warnings.extend(complete(from, to, &earlier.cloned().collect::<Vec<_>>())?);
@@ -117,21 +117,12 @@ fn finish(
     let parents = serde_json::json!(Vec::from_iter(rows().flat_map(|row| &row.parent_id))).to_string();
     let absent =
         "SELECT 1 FROM json_each(?) WHERE NOT EXISTS (SELECT 1 FROM sessions WHERE sessions.id = value)";
-    if to.reader().read(|db| db.first(absent, [&parents], |_| ()))?.is_some() {
+    if to.reader().read(|db| db.exists(absent, [&parents]))? {
         let alone = Error::not_found("a branch or a subagent is no longer linked to its parent");
         warnings.push(alone.because("its parent was not moved with it"));
     }
-    let ids: Vec<_> = plan.doomed.iter().map(|it| it.id().to_owned()).collect();
-    warnings.extend(expiry::warning(to, &ids, "moved"));
+    warnings.extend(expiry::warning(to, &plan.ids(), "moved"));
     Ok(warnings)
-}
-
-fn sessions_of(plan: &Plan) -> Vec<&String> {
-    plan.doomed.iter().flat_map(|it| &it.sessions).collect()
-}
-
-pub(super) fn check_copies(from: &Reader, to: &Reader, plan: &Plan) -> Result<()> {
-    check_sessions(from, to, sessions_of(plan))
 }
 
 pub(crate) fn check_sessions<'a>(
@@ -183,9 +174,10 @@ enum Counterpart {
 
 /// What `to` has of each session, judged by what its messages say and the time of the last.
 fn compare<'a>(from: &Reader, to: &Reader, ids: Vec<&'a String>) -> Result<Vec<(&'a str, Counterpart)>> {
-    let extents =
-        |store: &Reader| store.read(|db| ids.iter().map(|id| extent(db, id)).collect::<Result<Vec<_>>>());
-    let judged = extents(from)?.into_iter().zip(extents(to)?).map(|pair| match pair {
+    let fingerprints = |store: &Reader| {
+        store.read(|db| ids.iter().map(|id| fingerprint(db, id)).collect::<Result<Vec<_>>>())
+    };
+    let judged = fingerprints(from)?.into_iter().zip(fingerprints(to)?).map(|pair| match pair {
         (_, None) => Counterpart::Missing,
         (Some(ours), Some(theirs)) if ours.0 == theirs.0 && time::is_same(Some(ours.1), Some(theirs.1)) => {
             Counterpart::Same
@@ -197,7 +189,7 @@ fn compare<'a>(from: &Reader, to: &Reader, ids: Vec<&'a String>) -> Result<Vec<(
 
 /// A digest of a session's messages, and the time of the last. It is of the text as it is shown, since
 /// an import changes how some cells are spelled.
-fn extent(db: &ReadTransaction, id: &str) -> Result<Option<(Vec<u8>, f64)>> {
+fn fingerprint(db: &ReadTransaction, id: &str) -> Result<Option<(Vec<u8>, f64)>> {
     if !db.has_session(id)? {
         return Ok(None);
     }

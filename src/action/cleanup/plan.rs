@@ -54,7 +54,7 @@ impl From<Filter> for PruneRequest {
 pub struct Plan {
     pub doomed: Vec<ToDelete>,
     pub spared: Vec<Skipped>,
-    /// The sum over `target`.
+    /// The sum over `doomed`.
     pub size: Size,
     pub left_out: LeftOut,
     pub(super) rule: Rule,
@@ -73,6 +73,14 @@ impl Plan {
     #[doc(hidden)]
     pub fn kept_copies(&self) -> (u64, bool) {
         (self.doomed.iter().filter(|it| it.conversation.kept).count() as u64, self.in_store.is_some())
+    }
+
+    pub(super) fn ids(&self) -> Vec<String> {
+        self.doomed.iter().map(|it| it.id().to_owned()).collect()
+    }
+
+    pub(super) fn sessions(&self) -> impl Iterator<Item = &String> + Clone {
+        self.doomed.iter().flat_map(|it| &it.sessions)
     }
 
     pub(crate) fn in_store(&self) -> &Self {
@@ -106,6 +114,12 @@ impl ToDelete {
         let mut segments = self.conversation.segments.iter().rev();
         segments.find(|id| self.sessions.contains(id)).unwrap_or(&self.conversation.id)
     }
+}
+
+pub(super) fn total_size<'a>(targets: impl IntoIterator<Item = &'a ToDelete>) -> Size {
+    let mut size = Size::default();
+    targets.into_iter().for_each(|it| size += it.size);
+    size
 }
 
 /// A conversation that was chosen, and stays all the same.
@@ -248,11 +262,11 @@ fn plan(
     let mut claimed = HashSet::new();
     for (number, batch) in chosen.chunks(BATCH).enumerate() {
         progress(Progress::of("measuring", (number * BATCH) as u64, chosen.len() as u64));
-        let weighed = reader.read(|db| {
+        let verdicts = reader.read(|db| {
             let judge = Judge::new(db, &plan.rule, now)?;
-            batch.iter().map(|(chain, ids)| judge.weigh(chain, ids, &delegates)).collect::<Result<Vec<_>>>()
+            batch.iter().map(|(chain, ids)| judge.measure(chain, ids, &delegates)).collect::<Result<Vec<_>>>()
         })?;
-        for verdict in weighed {
+        for verdict in verdicts {
             match verdict {
                 Err(spared) => plan.spared.push(*spared),
                 Ok((mut target, sizes)) => {
@@ -298,19 +312,20 @@ impl<'a> Judge<'a> {
         Ok(Self { sessions: Sessions::new(db), dependents, scale, rule, now })
     }
 
-    fn weigh(&self, chain: &Chain, segments: &[String], delegates: &Delegates) -> Result<Verdict> {
+    fn measure(&self, chain: &Chain, segments: &[String], delegates: &Delegates) -> Result<Verdict> {
         let db = self.sessions.db;
-        let (conversation, subagents) =
-            (self.sessions.conversation(chain)?, delegates.of(&self.sessions, segments)?);
+        let conversation = self.sessions.conversation(chain)?;
+        let subagents = delegates.of(&self.sessions, segments)?;
         let ids: Vec<_> = segments.iter().cloned().chain(subagents.iter().flat_map(Chain::ids)).collect();
         if let Some(why) = self.reason_to_spare(chain, &subagents, &ids)? {
             return Ok(Err(Skipped { conversation, why }.into()));
         }
-        let sizes = ids.into_iter().map(|id| match db.part_with(&id)? {
-            Part::Store => Ok((id.clone(), self.scale.session_size(db, &id)?)),
-            Part::Kept => {
-                Ok((id.clone(), Scale::of(db.part(Part::Kept)?).session_size(db.part(Part::Kept)?, &id)?))
-            }
+        let sizes = ids.into_iter().map(|id| {
+            let size = match db.part_with(&id)? {
+                Part::Store => self.scale.session_size(db, &id)?,
+                Part::Kept => db.part(Part::Kept).and_then(|kept| Scale::of(kept).session_size(kept, &id))?,
+            };
+            Ok((id, size))
         });
         let subagents_ids = subagents.iter().map(|chain| chain.root().id.clone()).collect();
         let ((size, sessions, files), newest_message) = (Default::default(), highest_message_id(db)?);
@@ -385,7 +400,7 @@ impl<'a> Judge<'a> {
         // A conversation that the gateway keeps records of goes whole or not at all, and only by Hermes' hand.
         for id in chain.ids().iter().chain(ids) {
             let chat = sessions.receipts()?.chat_of(id);
-            if chat.is_some() || self.dependents.guard(db, id)? {
+            if chat.is_some() || self.dependents.is_guarded(db, id)? {
                 let named = chat.filter(|_| chain.contains(id)).unwrap_or(&chain.tip().id);
                 return Ok(Some(SkipReason::Guarded { command: hermes_command(db.home, named) }));
             }

@@ -191,10 +191,7 @@ impl Restorer<'_> {
                 match Rows::of_message(transaction, &record)? {
                     Rows::Same => {}
                     Rows::Missing => {
-                        batch
-                            .arrivals
-                            .misfits
-                            .extend(shape.misfits(&record).filter(|name| *name != "active").map(Into::into));
+                        batch.arrivals.note_misfits(&shape, &record);
                         records.push(record);
                     }
                     Rows::Different if self.is_own_session(transaction, &record)? => {
@@ -305,7 +302,7 @@ impl Restorer<'_> {
         batch: &mut Batch,
     ) -> Result<()> {
         let mut tables = self.trash_db.tables()?;
-        let prompts = if tables.iter().any(|table| table == PROMPTS) {
+        let prompts = if self.trash_db.has_table(PROMPTS)? {
             self.trash_db.rows(unit.number, PROMPTS)?
         } else {
             Vec::new()
@@ -317,14 +314,9 @@ impl Restorer<'_> {
             let text_under = |key: &Cell| {
                 prompts.iter().find(|it| it.get("hash") == key).map(|it| it.get("prompt").clone())
             };
-            let session = (self.origin, session);
-            batch.warnings.extend(batch.arrivals.insert(
-                db,
-                &shape,
-                session,
-                &mut batch.titles,
-                text_under,
-            )?);
+            let warning =
+                batch.arrivals.insert(db, &shape, self.origin, session, &mut batch.titles, text_under)?;
+            batch.warnings.extend(warning);
             batch.sessions += 1;
         }
         tables.retain(|table| !["sessions", "messages", PROMPTS].contains(&table.as_str()));
@@ -374,9 +366,9 @@ fn is_about_one_unit(error: &Error) -> bool {
 
 /// Moves the messages in hand into the store, and counts them.
 fn insert(writes: &MessageWrites, shape: &TableShape, records: &mut Vec<Record>) -> Result<u64> {
-    let habit = |read_on| if read_on == 0 { AtNul::Stop } else { AtNul::ReadOn };
+    let at_nul = |read_on| if read_on == 0 { AtNul::Stop } else { AtNul::ReadOn };
     let messages =
-        records.iter().map(|it| NewMessage { cells: shape.fit(it), at_nul: it.integer(READ_ON).map(habit) });
+        records.iter().map(|it| NewMessage { cells: shape.fit(it), at_nul: it.integer(READ_ON).map(at_nul) });
     writes.insert_all(&messages.collect::<Vec<_>>())?;
     Ok(std::mem::take(records).len() as u64)
 }

@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 
 use super::plan::{Judge, Plan, Skipped, ToDelete};
 use super::{State, Summary, Trash, TrashDb, Unit, copy_out, dependents, settle, side_files, undo};
+use crate::model::Conversation;
 use crate::query::Size;
 use crate::store::incomplete::Rest;
 use crate::store::{
@@ -49,12 +50,12 @@ pub fn remove(writer: &Writer, plan: &Plan, disposal: Disposal, progress: OnProg
     remove_into(writer, plan, disposal, None, progress)
 }
 
-/// With a `twin`, the entry in the trash gets that id, and notes what the two hold together.
+/// With a `shared_entry`, the entry in the trash gets that id, and notes what the two hold together.
 pub(super) fn remove_into(
     writer: &Writer,
     plan: &Plan,
     disposal: Disposal,
-    twin: Option<(String, (u64, Size))>,
+    shared_entry: Option<(String, (u64, Size))>,
     progress: OnProgress,
 ) -> Result<Removal> {
     let removal = Removal { spared: plan.spared.clone(), ..Removal::default() };
@@ -64,7 +65,7 @@ pub(super) fn remove_into(
     }
     writer.check_may_write()?;
     let outcome = match disposal {
-        Disposal::InTrash => job.run_with_trash(twin, progress),
+        Disposal::InTrash => job.run_with_trash(shared_entry, progress),
         Disposal::Nothing => job.run_without_trash(progress),
     };
     let untouched =
@@ -102,7 +103,11 @@ struct Batch {
 }
 
 impl Job<'_> {
-    fn run_with_trash(&mut self, twin: Option<(String, (u64, Size))>, progress: OnProgress) -> Result<()> {
+    fn run_with_trash(
+        &mut self,
+        shared_entry: Option<(String, (u64, Size))>,
+        progress: OnProgress,
+    ) -> Result<()> {
         let (writer, stored) = (self.writer, self.plan.size.stored_bytes);
         let trash = Trash::lock(writer)?;
         self.removal.warnings = settle::settle_others(writer, &trash, None, progress)?;
@@ -112,15 +117,13 @@ impl Job<'_> {
         let needed = stored + stored / 4 + batch_size::wal_room(stored);
         files::require_room(&trash.folder, needed, "for the trash", hint)?;
         let action = if self.plan.rule.filter.is_some() { "prune" } else { "delete" };
-        let labels = self.plan.doomed.iter().take(Summary::LABELS).map(label).collect();
-        let (id, together) = twin.unzip();
-        let id = trash.begin(
-            writer,
-            id,
-            Summary { action: action.into(), labels, together, ..Summary::default() },
-        )?;
-        (self.trash_db, self.rest) =
-            (Some(TrashDb::open(&trash.folder.join(&id))?), Rest::InTrash { entry: id.clone(), shift: 0 });
+        let labels =
+            self.plan.doomed.iter().take(Summary::LABELS).map(|it| label(&it.conversation)).collect();
+        let (id, together) = shared_entry.unzip();
+        let summary = Summary { action: action.into(), labels, together, ..Summary::default() };
+        let id = trash.begin(writer, id, summary)?;
+        self.trash_db = Some(TrashDb::open(&trash.folder.join(&id))?);
+        self.rest = Rest::InTrash { entry: id.clone(), shift: 0 };
         let outcome = self.run(progress);
         self.trash_db = None;
         let settled = settle::settle_own(writer, &trash, &id, progress);
@@ -156,8 +159,8 @@ impl Job<'_> {
     }
 
     fn remove_some(&self, transaction: &Transaction, mut budget: u64) -> Result<Batch> {
-        let (judge, writes) =
-            (Judge::new(transaction, &self.plan.rule, transaction.now)?, transaction.messages()?);
+        let judge = Judge::new(transaction, &self.plan.rule, transaction.now)?;
+        let writes = transaction.messages()?;
         let (annotations, full_budget) = (Annotations::read(transaction), budget);
         let mut batch = Batch { next: self.next, begun: self.begun, ..Batch::default() };
         let mut message_ids = Vec::new();
@@ -175,8 +178,8 @@ impl Job<'_> {
             let (ids, is_last) = next_messages(transaction, &judge, target, &mut budget)?;
             if let Some(trash_db) = &self.trash_db {
                 let state = if is_last && batch.begun == 0 { State::Copied } else { State::Split };
-                let id = target.id().to_owned();
-                let unit = Unit { number: batch.next as i64, id, label: label(target), state, shift: 0 };
+                let (id, label) = (target.id().to_owned(), label(&target.conversation));
+                let unit = Unit { number: batch.next as i64, id, label, state, shift: 0 };
                 trash_db.put(&unit)?;
                 trash_db.keep(unit.number, "messages", &copy_out::messages(transaction, &ids)?)?;
                 if is_last || batch.begun == 0 {
@@ -245,9 +248,9 @@ impl Job<'_> {
     }
 }
 
-pub(super) fn label(target: &ToDelete) -> String {
-    let label = target.conversation.label();
-    if label.is_empty() { &target.conversation.id } else { label }.to_owned()
+/// What the trash calls a conversation.
+pub(crate) fn label(row: &Conversation) -> String {
+    if row.label().is_empty() { &row.id } else { row.label() }.to_owned()
 }
 
 fn cost(size: &Size) -> u64 {
@@ -275,8 +278,8 @@ fn next_messages(
         return Ok((rows.into_iter().map(|(_, Reverse(id))| id).collect(), true));
     }
     rows.sort_unstable();
-    let (measure, mut ids) =
-        (format!("SELECT {} FROM messages WHERE id = ?", judge.scale.message), Vec::new());
+    let measure = format!("SELECT {} FROM messages WHERE id = ?", judge.scale.message);
+    let mut ids = Vec::new();
     for (_, Reverse(id)) in &rows {
         if *budget == 0 {
             return Ok((ids, false));

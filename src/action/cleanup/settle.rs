@@ -6,8 +6,9 @@
 use std::collections::BTreeSet;
 use std::time::{Duration, Instant};
 
-use super::whereabouts::sort_out;
+use super::unit_states::update_states;
 use super::{Origin, Restored, Restorer, State, Summary, Trash, TrashDb, trash, trash_db};
+use crate::action::guard;
 use crate::query::{Sessions, resolve};
 use crate::store::incomplete::{Mark, Rest};
 use crate::store::{ReadTransaction, Reader, Writer, incomplete};
@@ -112,9 +113,7 @@ fn wait_for(db: &ReadTransaction, touched: &[String]) -> Result<()> {
     let sessions = Sessions::new(db);
     for chain in touched.iter().filter_map(|name| resolve::chain(&sessions, name).ok()) {
         if sessions.marks().iter().any(|mark| mark.rest.entry().is_some() && chain.contains(&mark.session)) {
-            return Err(Error::busy(format!("the conversation {} is busy", chain.tip().id))
-                .because("another petasos is deleting it or bringing it back")
-                .with_hint(hint!["try again when that has finished", WaitLonger]));
+            return Err(guard::busy(&chain, "another petasos is deleting it or bringing it back"));
         }
     }
     Ok(())
@@ -197,7 +196,7 @@ fn put_halves_back(
     let origin = Summary::read(&trash.folder.join(id))?.origin();
     let mut restorer =
         Restorer { writer, trash_db: &trash_db, trash: &trash.folder, origin, report: &mut report };
-    let outcome = sort_out(&mut restorer).and_then(|()| {
+    let outcome = update_states(&mut restorer).and_then(|()| {
         let mut halves = trash_db.units()?;
         halves.retain(|unit| matches!(unit.state, State::Split | State::Restoring));
         restorer.restore(&halves, progress)
@@ -209,9 +208,9 @@ fn put_halves_back(
 /// Forgets the units that the store has, and the entry if that is all of them. The entry of a move or a restore holds only
 /// copies, so it goes as soon as the store needs nothing more from it.
 pub(super) fn close(writer: &Writer, trash: &Trash, trash_db: TrashDb, id: &str) -> Result<()> {
-    let is_spent = Summary::read(&trash.folder.join(id))?.origin() != Origin::Trash
+    let is_done = Summary::read(&trash.folder.join(id))?.origin() != Origin::Trash
         && trash_db.units()?.iter().all(|unit| unit.state != State::Restoring);
-    let is_needed = if is_spent {
+    let is_needed = if is_done {
         drop(trash_db);
         false
     } else {

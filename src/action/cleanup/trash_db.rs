@@ -188,7 +188,7 @@ impl TrashDb {
     /// Keeps rows of one table. Keeping a row again replaces it, so a transaction can be tried twice.
     pub(super) fn keep(&self, unit: i64, table: &str, records: &[Record]) -> Result<()> {
         let mirror = format!("rows_{table}");
-        if table != "messages" && self.tables()?.iter().any(|kept| kept == table) {
+        if table != "messages" && self.has_table(table)? {
             self.execute(&format!("DELETE FROM {} WHERE {UNIT} = ?", quote(&mirror)), [unit])?;
         }
         let Some(widest) = records.iter().max_by_key(|record| record.cells().count()) else { return Ok(()) };
@@ -209,10 +209,10 @@ impl TrashDb {
         })
     }
 
-    /// Has the unit come back with the mark of a session that is not whole.
+    /// Marks the unit's sessions, so that they come back as incomplete.
     pub(super) fn keep_as_partial(&self, unit: i64) -> Result<()> {
-        let has_state = self.tables()?.iter().any(|table| table == "state_meta");
-        let mut state = if has_state { self.rows(unit, "state_meta")? } else { Vec::new() };
+        let mut state =
+            if self.has_table("state_meta")? { self.rows(unit, "state_meta")? } else { Vec::new() };
         for id in self.rows(unit, "sessions")?.iter().filter_map(|session| session.text("id")) {
             let (key, value) = Rest::Lost.row(&id);
             state.retain(|row| row.text("key").as_ref() != Some(&key));
@@ -238,7 +238,7 @@ impl TrashDb {
     /// The unit's next messages in order, until they have used up `budget`.
     pub(super) fn messages(&self, unit: i64, after: i64, budget: &mut u64) -> Result<Vec<Record>> {
         let mut records = Vec::new();
-        if self.has_messages()? {
+        if self.has_table("messages")? {
             let sql = format!("SELECT * FROM rows_messages WHERE {UNIT} = ? AND {KEY} > ? ORDER BY {KEY}");
             self.explained(|| {
                 Record::each(&self.connection, &sql, (unit, after), |record| {
@@ -253,7 +253,7 @@ impl TrashDb {
 
     pub(super) fn message_ids(&self, unit: i64) -> Result<Vec<i64>> {
         let sql = format!("SELECT {KEY} FROM rows_messages WHERE {UNIT} = ? ORDER BY {KEY}");
-        if self.has_messages()? {
+        if self.has_table("messages")? {
             self.all(&sql, [unit], |row| row.integer(0).unwrap_or(0))
         } else {
             Ok(Vec::new())
@@ -297,8 +297,8 @@ impl TrashDb {
         summary.write(&self.entry).map(|()| true)
     }
 
-    fn has_messages(&self) -> Result<bool> {
-        Ok(self.tables()?.iter().any(|table| table == "messages"))
+    pub(super) fn has_table(&self, table: &str) -> Result<bool> {
+        Ok(self.tables()?.iter().any(|kept| kept == table))
     }
 
     fn execute(&self, sql: &str, parameters: impl Params) -> Result<()> {
@@ -341,12 +341,8 @@ fn fault(rows: &Connection, summary: &Summary) -> Result<Option<String>> {
         ("rows_messages", "messages", summary.messages),
     ];
     for (table, what, expected) in counted.into_iter().filter(|_| !summary.unfinished) {
-        let found = match Columns::of(rows, table)?.names().next() {
-            Some(_) => {
-                rows.query_row(&format!("SELECT count(*) FROM {table}"), [], |row| Ok(row.count(0)))?
-            }
-            None => 0,
-        };
+        let has_table = Columns::of(rows, table)?.names().next().is_some();
+        let found = if has_table { rows.count(&format!("SELECT count(*) FROM {table}"), [])? } else { 0 };
         if found < expected {
             return Ok(Some(format!("rows.db has {found} of its {expected} {what}")));
         }

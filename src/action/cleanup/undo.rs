@@ -3,10 +3,10 @@
 use std::collections::HashSet;
 
 use super::trash::trash_entry;
-use super::{Restored, Restorer, State, Summary, Trash, TrashDb, TrashEntry, settle, trash, whereabouts};
+use super::{Restored, Restorer, State, Summary, Trash, TrashDb, TrashEntry, settle, trash, unit_states};
 use crate::query::expiry;
 use crate::store::{Writer, batch_size};
-use crate::{Error, ErrorKind, OnProgress, Progress, Result, files, store};
+use crate::{Error, ErrorKind, NextStep, OnProgress, Progress, Result, files, store};
 
 /// Brings back the entry whose id is or starts with `name`, or else the latest.
 pub fn undo(writer: &Writer, name: Option<&str>, progress: OnProgress) -> Result<Restored> {
@@ -16,8 +16,8 @@ pub fn undo(writer: &Writer, name: Option<&str>, progress: OnProgress) -> Result
     let trash = Trash::lock(writer)?;
     let entry = trash_entry(writer.home(), name)?;
     entry.problem.map_or(Ok(()), Err)?;
-    let (folder, mut report) =
-        (trash.folder.join(&entry.id), Restored { trash_id: entry.id, ..Restored::default() });
+    let folder = trash.folder.join(&entry.id);
+    let mut report = Restored { trash_id: entry.id, ..Restored::default() };
     let summary = Summary::read(&folder)?;
     if summary.has_no_rows_yet(&folder) {
         return trash.discard(writer.home(), [&report.trash_id]).map(|()| report);
@@ -28,16 +28,15 @@ pub fn undo(writer: &Writer, name: Option<&str>, progress: OnProgress) -> Result
     summary.write(&folder)?;
     store::create(writer.home(), writer.reader().wait_policy())?;
     report.warnings = settle::settle_others(writer, &trash, Some(&report.trash_id), progress)?;
-    let hint = hint![FreeSpace];
     // The rows come back with their search indexes, into free pages first.
     let growth = (3 * entry.bytes).saturating_sub(super::footprint(writer.reader())?.free_bytes);
     let needed = growth + batch_size::wal_room(entry.bytes);
-    files::require_room(&writer.home().store_path(), needed, "to undo", hint)?;
+    files::require_room(&writer.home().store_path(), needed, "to undo", NextStep::FreeSpace)?;
 
     Summary { unfinished: true, ..summary.clone() }.write(&folder)?;
     let (folder, origin) = (&trash.folder, summary.origin());
     let mut restorer = Restorer { writer, trash_db: &trash_db, trash: folder, origin, report: &mut report };
-    let outcome = whereabouts::sort_out(&mut restorer).and_then(|()| {
+    let outcome = unit_states::update_states(&mut restorer).and_then(|()| {
         let mut units = trash_db.units()?;
         units.retain(|unit| unit.state != State::Stored);
         restorer.restore(&units, progress)

@@ -26,7 +26,8 @@ impl Parsed {
     pub(super) fn convert(
         &mut self,
         format: Format,
-        (name, file): (&str, &File),
+        name: &str,
+        file: &File,
         stem: Option<&str>,
         cancel: &Cancel,
     ) -> Result<Arc<File>> {
@@ -36,8 +37,8 @@ impl Parsed {
             Some(copy) => copy.clone(),
             None => self.converted.insert(tempfile::tempfile().on_path(COPY, path)?.into()).clone(),
         };
-        let (mut reader, mut records) =
-            (format.reader(name, stem)?, Records::after(&copy).on_path(COPY, path)?);
+        let mut reader = format.reader(name, stem)?;
+        let mut records = Records::after(&copy).on_path(COPY, path)?;
         let mut objects = Splitter::new(file);
         while let Some(piece) = objects.next_piece().on_path("read", path)? {
             cancel.check()?;

@@ -130,10 +130,8 @@ impl Parsed {
                 }
                 opened => opened?,
             };
-            let (format, before) = (
-                Format::of(&file).on_path("read", Path::new(&name))?,
-                (parsed.found.len(), parsed.report.refused_count),
-            );
+            let format = Format::of(&file).on_path("read", Path::new(&name))?;
+            let before = (parsed.found.len(), parsed.report.refused_count);
             let source = match (format, agent.filter(|agent| format != Some(agent.format()))) {
                 (_, Some(agent)) if is_named => {
                     return Err(Error::usage(format!("{name} is not a history of {}", agent.name()))
@@ -147,7 +145,7 @@ impl Parsed {
                 (Some(format), _) => {
                     progress(Progress::of("reading", number, count));
                     let stem = path.as_deref().and_then(Path::file_stem).map(|it| it.display().to_string());
-                    Source::Converted(parsed.convert(format, (&name, &file), stem.as_deref(), cancel)?)
+                    Source::Converted(parsed.convert(format, &name, &file, stem.as_deref(), cancel)?)
                 }
             };
             if (parsed.found.len(), parsed.report.refused_count) == before {
@@ -196,11 +194,8 @@ impl Parsed {
                 span => self.check(file, name, piece.line, span),
             }
             if self.found.is_empty() && self.report.refused_count >= HOPELESS_AFTER {
-                return Err(self
-                    .report
-                    .refused
-                    .swap_remove(0)
-                    .context(format!("{name} is not an export of sessions")));
+                let first = self.report.refused.swap_remove(0);
+                return Err(first.context(format!("{name} is not an export of sessions")));
             }
         }
     }
@@ -260,7 +255,7 @@ impl Parsed {
                             report.messages += found.messages.count - first;
                         }
                     }
-                } else if let Err(error) = self.check_id(&found.id) {
+                } else if let Err(error) = check_id(&found.id) {
                     report.refuse(self.locate(found, error));
                 } else {
                     report.imported += 1;
@@ -269,14 +264,6 @@ impl Parsed {
             }
             Ok(report)
         })
-    }
-
-    fn check_id(&self, id: &str) -> Result<()> {
-        let Some(problem) = id::problem(id) else { return Ok(()) };
-        let kind = if id.len() > id::MAX_BYTES { ErrorKind::TooLarge } else { ErrorKind::Usage };
-        Err(Error::new(kind, format!("its id {:?} is not safe", &id[..id.floor_char_boundary(60)]))
-            .because(problem)
-            .with_hint("give that record another id, and import again"))
     }
 
     fn load(&self, found: &Found) -> Result<Incoming> {
@@ -326,7 +313,7 @@ pub fn import(writer: &Writer, parsed: &Parsed, progress: OnProgress) -> Result<
     if parsed.found.is_empty() {
         return Ok(report);
     }
-    if parsed.found.iter().all(|found| parsed.check_id(&found.id).is_err()) {
+    if parsed.found.iter().all(|found| check_id(&found.id).is_err()) {
         return parsed.preview(writer.reader());
     }
     store::create(writer.home(), writer.reader().wait_policy())?;
@@ -336,6 +323,14 @@ pub fn import(writer: &Writer, parsed: &Parsed, progress: OnProgress) -> Result<
         Err(error) if report.imported + report.updated == 0 => Err(error),
         outcome => Ok(Imported { stopped: outcome.err(), ..report }),
     }
+}
+
+fn check_id(id: &str) -> Result<()> {
+    let Some(problem) = id::problem(id) else { return Ok(()) };
+    let kind = if id.len() > id::MAX_BYTES { ErrorKind::TooLarge } else { ErrorKind::Usage };
+    Err(Error::new(kind, format!("its id {:?} is not safe", &id[..id.floor_char_boundary(60)]))
+        .because(problem)
+        .with_hint("give that record another id, and import again"))
 }
 
 fn at_line(error: Error, name: &str, line: u64) -> Error {

@@ -93,7 +93,7 @@ fn each_message(
         let bytes = piece.span.map_err(|_| not_objects())?.whole(file).map_err(unreadable)?;
         let message = object(&bytes, piece.line, &OnceCell::new()).and_then(|it| message(&it, &mut names));
         let mut message = message.map_err(|error| error.context(format!("message {number}")))?;
-        remarks.extend(settle_role(&mut message).into_iter().chain(settle_numbers(&mut message)));
+        remarks.extend(fix_role(&mut message).into_iter().chain(fix_numbers(&mut message)));
         take(message)?;
     }
     Ok(remarks)
@@ -117,8 +117,8 @@ fn object<'a>(bytes: &'a [u8], line: u64, mended: &'a OnceCell<String>) -> Resul
         .or_else(|_| serde_json::from_str(mended.get_or_init(|| without_non_numbers(text))));
     object.map_err(|error| {
         let words = error.to_string();
-        let (problem, at) =
-            (words.split(" at line ").next().unwrap_or_default(), line + error.line() as u64 - 1);
+        let problem = words.split(" at line ").next().unwrap_or_default();
+        let at = line + error.line() as u64 - 1;
         malformed("it is not valid JSON").because(format!("{problem} at line {at}"))
     })
 }
@@ -131,7 +131,7 @@ impl Incoming {
         mut take: impl FnMut(Record) -> Result<()>,
     ) -> Result<()> {
         let with_place = |mut message: Record| {
-            settle_time(&mut message, "timestamp", Some(self.started_at));
+            fix_time(&mut message, "timestamp", Some(self.started_at));
             message.set("session_id", Cell::text(&self.id));
             take(message)
         };
@@ -163,12 +163,12 @@ impl Incoming {
         }
 
         let mut remarks = survey.remarks.clone();
-        remarks.extend(settle_numbers(&mut session));
+        remarks.extend(fix_numbers(&mut session));
         let started_at = seconds(session.get("started_at")).or(survey.first_time);
         let started_at =
             started_at.ok_or_else(|| malformed("it has no time in \"started_at\" or in any message"))?;
-        settle_time(&mut session, "started_at", Some(started_at));
-        settle_time(&mut session, "ended_at", None);
+        fix_time(&mut session, "started_at", Some(started_at));
+        fix_time(&mut session, "ended_at", None);
 
         if let Some(given) = session.text("title") {
             let plain = title::without_controls(&given);
@@ -279,7 +279,7 @@ pub(super) fn without_non_numbers(json: &str) -> String {
     mended
 }
 
-fn settle_role(message: &mut Record) -> Option<&'static str> {
+fn fix_role(message: &mut Record) -> Option<&'static str> {
     let role = message.text("role")?.trim().to_lowercase();
     if !ROLES.contains(&role.as_str()) {
         return Some("it has a message with a role that Hermes does not use, which a model may refuse");
@@ -289,7 +289,7 @@ fn settle_role(message: &mut Record) -> Option<&'static str> {
 }
 
 /// Mends the numbers that Hermes would misread or fail on, and says what it did.
-fn settle_numbers(record: &mut Record) -> Vec<&'static str> {
+fn fix_numbers(record: &mut Record) -> Vec<&'static str> {
     let mend = |(name, _): (&str, _)| {
         let (cell, is_time) = (record.get(name), TIMES.contains(&name));
         let (mended, remark) = match cell {
@@ -331,6 +331,6 @@ fn seconds(cell: &Cell) -> Option<f64> {
 }
 
 /// Hermes computes with these cells, so each becomes a number or nothing.
-fn settle_time(record: &mut Record, name: &str, otherwise: Option<f64>) {
+fn fix_time(record: &mut Record, name: &str, otherwise: Option<f64>) {
     record.set(name, seconds(record.get(name)).or(otherwise).map_or(Cell::Null, Cell::Real));
 }

@@ -94,10 +94,8 @@ impl<'a> Splitter<'a> {
     }
 
     fn within(file: &'a File, bytes: Range<u64>, line: u64) -> Self {
-        let (place, room) = (
-            Place { offset: bytes.start, line, line_start: bytes.start },
-            (bytes.end - bytes.start).clamp(1, 1 << 16),
-        );
+        let place = Place { offset: bytes.start, line, line_start: bytes.start };
+        let room = (bytes.end - bytes.start).clamp(1, 1 << 16);
         Self { input: BufReader::with_capacity(room as usize, Section(file, bytes)), place, open_array: None }
     }
 

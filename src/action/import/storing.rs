@@ -7,7 +7,7 @@ use std::time::{Duration, Instant};
 
 use super::record::{Incoming, is_live};
 use super::update::{self, Growth};
-use super::{Found, Imported, Parsed};
+use super::{Found, Imported, Parsed, check_id};
 use crate::action::cleanup::{Arrivals, Origin};
 use crate::query::expiry;
 use crate::store::incomplete::Rest;
@@ -45,8 +45,8 @@ pub(super) fn store_all(
         let stored = batches.batch(writer, |transaction, _| {
             let mut step = Step::new(writer, transaction, parsed, &children)?;
             for (found, session) in batch.iter().zip(&sessions) {
-                if let Err(error) = parsed.check_id(&session.id)
-                    && !step.exists(&session.id)?
+                if let Err(error) = check_id(&session.id)
+                    && !transaction.has_session(&session.id)?
                 {
                     step.tally.refused.push(parsed.locate(found, error));
                     continue;
@@ -166,16 +166,12 @@ impl<'a> Step<'a> {
         })
     }
 
-    fn exists(&self, id: &str) -> Result<bool> {
-        self.transaction.has_session(id)
-    }
-
     /// Whether the input has a continuation of `parent`, and the store has none of them.
     fn lacks_continuation(&self, parent: &str) -> Result<bool> {
         let mut is_expected = false;
         for child in self.children.get(parent).into_iter().flatten().filter(|child| child.may_continue_parent)
         {
-            if self.exists(&child.id)? {
+            if self.transaction.has_session(&child.id)? {
                 return Ok(false);
             }
             is_expected = true;
@@ -201,7 +197,6 @@ impl<'a> Step<'a> {
     /// Returns what the user should know about this session.
     fn store(&mut self, found: &Found, incoming: &Incoming, titles: &mut TitlesTried) -> Result<Vec<Error>> {
         let (transaction, id) = (self.transaction, &incoming.id);
-        let remark = |text: &str| Error::conflict(text);
         let sql = format!(
             "SELECT started_at, (SELECT count(*) FROM messages WHERE session_id = ?1 AND {}) FROM sessions WHERE id = ?1",
             transaction.schema.live()
@@ -212,7 +207,7 @@ impl<'a> Step<'a> {
             }
             self.tally.skipped += 1;
             let is_another = started_at.is_some_and(|at| at != incoming.started_at);
-            let skipped = remark(&format!(
+            let skipped = Error::conflict(format!(
                 "{id} is skipped, because the store has a different or shorter session with that id"
             ));
             let hint = if is_another {
@@ -224,16 +219,24 @@ impl<'a> Step<'a> {
                 (is_another || live < found.messages.live).then(|| skipped.with_hint(hint)),
             ));
         }
-        let mut remarks: Vec<_> = incoming.remarks.iter().map(|text| remark(text)).collect();
+        let mut remarks: Vec<_> = incoming.remarks.iter().map(|text| Error::conflict(*text)).collect();
         let mut session = incoming.session.clone();
         if let Some(parent) = &incoming.parent {
-            match transaction.first("SELECT 1 FROM sessions WHERE id = ?", [parent], |_| ())? {
-                Some(()) => session.set("parent_session_id", Cell::text(parent)),
-                None => self.tally.orphans.push(parent.clone()),
+            if transaction.has_session(parent)? {
+                session.set("parent_session_id", Cell::text(parent));
+            } else {
+                self.tally.orphans.push(parent.clone());
             }
         }
-        let session = (Origin::File, session);
-        remarks.extend(self.tally.arrivals.insert(transaction, &self.sessions, session, titles, |_| None)?);
+        let arrivals = &mut self.tally.arrivals;
+        remarks.extend(arrivals.insert(
+            transaction,
+            &self.sessions,
+            Origin::File,
+            session,
+            titles,
+            |_| None,
+        )?);
         for child in self.children.get(id.as_str()).into_iter().flatten() {
             let sql = "UPDATE sessions SET parent_session_id = ? WHERE id = ? AND started_at = ? AND parent_session_id IS NULL";
             transaction.execute(sql, (id, &child.id, child.started_at))?;
@@ -259,27 +262,24 @@ impl<'a> Step<'a> {
 
     /// Those from the place `first` on.
     fn store_messages(&mut self, found: &Found, incoming: &Incoming, first: u64) -> Result<()> {
-        let (mut stride, mut bytes) = (Vec::new(), 0);
+        let (mut chunk, mut bytes) = (Vec::new(), 0);
         self.parsed.each_message(found, incoming, |place, message| {
             if place >= first {
                 bytes += message.bytes() + batch_size::ROW_COST;
-                stride.push(message);
+                chunk.push(message);
             }
-            if bytes >= SPEED / 2 { self.insert(&take(&mut stride), take(&mut bytes)) } else { Ok(()) }
+            if bytes >= SPEED / 2 { self.insert(&take(&mut chunk), take(&mut bytes)) } else { Ok(()) }
         })?;
-        self.insert(&stride, bytes)
+        self.insert(&chunk, bytes)
     }
 
-    fn insert(&mut self, stride: &[Record], bytes: u64) -> Result<()> {
-        self.check_in(Duration::from_secs(bytes / SPEED))?;
+    fn insert(&mut self, chunk: &[Record], bytes: u64) -> Result<()> {
+        self.check_time(Duration::from_secs(bytes / SPEED))?;
         let (has_flag, mut rows) = (self.transaction.schema.has(Feature::InactiveRows), Vec::new());
-        for message in stride {
+        for message in chunk {
             // A store that cannot mark them would replay them.
             if has_flag || is_live(message) {
-                self.tally
-                    .arrivals
-                    .misfits
-                    .extend(self.messages.misfits(message).filter(|name| *name != "active").map(Into::into));
+                self.tally.arrivals.note_misfits(&self.messages, message);
                 rows.push(NewMessage { cells: self.messages.fit(message), at_nul: None });
             } else {
                 self.tally.arrivals.misfits.insert("rewound and summarised messages".into());
@@ -290,7 +290,7 @@ impl<'a> Step<'a> {
     }
 
     /// Gives up if the user has, or if work that lasts for `expected` would hold up a Hermes for too long.
-    fn check_in(&self, expected: Duration) -> Result<()> {
+    fn check_time(&self, expected: Duration) -> Result<()> {
         let reader = self.writer.reader();
         reader.wait_policy().cancel.check()?;
         let is_late = self.started.elapsed() + expected > LONGEST_HOLD;

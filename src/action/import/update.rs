@@ -114,11 +114,8 @@ impl Growth {
             }
             Ok(())
         })?;
-        let revised = parting
-            .filter(|_| parsed.files[found.file].1.is_converted())
-            .map(|_| Revision::of(db, parsed, found, incoming))
-            .transpose()?
-            .flatten();
+        let may_be_revised = parting.is_some() && parsed.files[found.file].1.is_converted();
+        let revised = if may_be_revised { Revision::of(db, parsed, found, incoming)? } else { None };
         let (first, revision) = match (parting, first_new) {
             _ if let Some(revised) = revised => revised,
             (Some(number), _) => return diverged(format!("they differ from message {number} on")),

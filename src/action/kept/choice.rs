@@ -26,15 +26,25 @@ pub(super) struct Chosen {
 
 impl Chosen {
     fn of(db: &ReadTransaction, all: Vec<Vec<String>>) -> Result<Self> {
-        let (chosen, mut families) = (all.len(), Vec::new());
-        for family in all {
-            let in_store = |id: String| Ok((db.part_with(&id)? == Part::Store).then_some(id));
-            let family: Vec<_> =
-                family.into_iter().filter_map(|id| in_store(id).transpose()).collect::<Result<_>>()?;
-            families.extend((!family.is_empty()).then_some(family));
-        }
-        Ok(Self { unchanged: (chosen - families.len()) as u64, families })
+        let families = narrow(&all, |id| Ok(db.part_with(id)? == Part::Store))?;
+        Ok(Self { unchanged: (all.len() - families.len()) as u64, families })
     }
+}
+
+/// Each family with only the sessions that pass `test`. Those that are left empty are dropped.
+pub(crate) fn narrow(
+    families: &[Vec<String>],
+    test: impl Fn(&str) -> Result<bool>,
+) -> Result<Vec<Vec<String>>> {
+    let mut parts = Vec::new();
+    for family in families {
+        let mut part = Vec::new();
+        for id in family {
+            part.extend(test(id)?.then(|| id.clone()));
+        }
+        parts.extend((!part.is_empty()).then_some(part));
+    }
+    Ok(parts)
 }
 
 pub(super) fn choose(reader: &Reader, which: &Which) -> Result<Chosen> {
@@ -91,16 +101,11 @@ pub(super) fn families(
                 family.push(segment.id.clone());
                 let children =
                     sessions.children(segment)?.into_iter().filter(|child| !chain.contains(&child.id));
-                waiting.extend(
-                    sessions
-                        .distinct_chains(children)?
-                        .into_iter()
-                        .filter(|it| it.kinship == Kinship::Subagent),
-                );
-                waiting.extend(
-                    delegates
-                        .map_or(Ok(Vec::new()), |it| it.of(sessions, std::slice::from_ref(&segment.id)))?,
-                );
+                let chains = sessions.distinct_chains(children)?;
+                waiting.extend(chains.into_iter().filter(|it| it.kinship == Kinship::Subagent));
+                if let Some(delegates) = delegates {
+                    waiting.extend(delegates.of(sessions, std::slice::from_ref(&segment.id))?);
+                }
             }
         }
         families.extend((!family.is_empty()).then_some(family));

@@ -43,11 +43,13 @@ pub(crate) fn copy(
         to.transaction(|_| Ok(()))?;
     }
     cleanup::settle(to, &[], progress)?;
-    go_through(from, to.reader(), families, compare, progress, |layout, batch| write(from, to, layout, batch))
+    copy_changed(from, to.reader(), families, compare, progress, |layout, batch| {
+        write(from, to, layout, batch)
+    })
 }
 
 pub(super) fn preview(from: &Reader, families: &[Vec<String>], progress: OnProgress) -> Result<Kept> {
-    go_through(from, &from.kept(), families, Compare::Digests, progress, |_, _| Ok(()))
+    copy_changed(from, &from.kept(), families, Compare::Digests, progress, |_, _| Ok(()))
 }
 
 /// For a kept store whose rows may no longer be those that were copied. The next keep then compares them all.
@@ -58,7 +60,7 @@ pub(crate) fn forget_digests(kept: &Writer) -> Result<()> {
     })
 }
 
-fn go_through(
+fn copy_changed(
     from: &Reader,
     kept: &Reader,
     families: &[Vec<String>],

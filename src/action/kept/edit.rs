@@ -1,7 +1,8 @@
 //! Titles, flags and branches in a home that has a kept store. A change goes to the store that has the
 //! conversation, and a copy that exists follows it.
 
-use super::{Compare, copy, restore};
+use super::restore::restore_one;
+use super::{Compare, copy, narrow};
 use crate::action::{self, Flag, Flagged, Reversal};
 use crate::model::{Conversation, Filter};
 use crate::query::{Naming, Sessions, resolve};
@@ -26,7 +27,7 @@ pub(crate) fn set_title(
         true => action::set_title(&writer.kept(), &row.id, title)?.1.in_kept_store(),
         false => action::set_title(writer, &row.id, title)?.1,
     };
-    follow(writer, &reversal).into_iter().for_each(warn);
+    update_copies(writer, &reversal).into_iter().for_each(warn);
     Ok((row_of(writer, &row.id)?, reversal))
 }
 
@@ -66,7 +67,7 @@ pub(crate) fn set_flag(
             done.reversal.append(copies.reversal.in_kept_store());
             done.stopped = copies.stopped;
         }
-        done.warnings.extend(follow(writer, &done.reversal));
+        done.warnings.extend(update_copies(writer, &done.reversal));
         done
     };
     done.warnings.extend(super::keep_pinned(writer, progress));
@@ -86,17 +87,14 @@ pub(crate) fn set_flag(
 }
 
 pub(crate) fn revert(writer: &Writer, reversal: &Reversal, warn: &mut dyn FnMut(Error)) -> Result<()> {
-    reversal.revert(writer).map(|()| follow(writer, reversal).into_iter().for_each(warn))
+    reversal.revert(writer).map(|()| update_copies(writer, reversal).into_iter().for_each(warn))
 }
 
 /// Brings the copies of the sessions that were changed up to date, and returns a warning if it cannot.
-fn follow(writer: &Writer, change: &Reversal) -> Option<Error> {
-    let (kept, ids) = (writer.kept(), change.sessions());
-    let outcome = kept.reader().read(|db| {
-        ids.iter()
-            .filter_map(|id| db.has_session(id).map(|has| has.then(|| vec![id.clone()])).transpose())
-            .collect::<Result<Vec<_>>>()
-    });
+fn update_copies(writer: &Writer, change: &Reversal) -> Option<Error> {
+    let kept = writer.kept();
+    let changed: Vec<_> = change.sessions().into_iter().map(|id| vec![id]).collect();
+    let outcome = kept.reader().read(|db| narrow(&changed, |id| db.has_session(id)));
     let outcome = outcome
         .and_then(|copied| copy(writer.reader(), &kept, &copied, Compare::Quickly, &mut drop)?.require_all());
     outcome.err().map(|error| error.context("the change was not applied to the kept copy"))
@@ -133,18 +131,13 @@ pub(crate) fn branch(
         writer.reader().with_kept().read(|db| action::preview_branch(db, &row.id, at, title))?;
     }
     if row.only_kept || place.is_some() {
-        let done = restore(writer, std::slice::from_ref(&row.id), progress)?;
-        done.warnings.into_iter().for_each(warn);
-        done.stopped.map_or(Ok(()), Err)?;
+        restore_one(writer, &row, warn, progress)?;
     }
     let at = match place {
-        Some((segment, after)) => writer
-            .reader()
-            .read(|db| db.all(later, (&segment, i64::MIN), |row| row.integer(0)))?
-            .get(after)
-            .copied()
-            .flatten()
-            .or(at),
+        Some((segment, after)) => {
+            let ids = writer.reader().read(|db| db.all(later, (&segment, i64::MIN), |row| row.integer(0)))?;
+            ids.get(after).copied().flatten().or(at)
+        }
         None => at,
     };
     action::branch(writer, &row.id, at, title)

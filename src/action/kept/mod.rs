@@ -21,11 +21,12 @@ use crate::store::{Reader, Writer};
 use crate::{Error, OnProgress, Result};
 
 pub use choice::Which;
+pub(crate) use choice::narrow;
 pub(crate) use copy::{Compare, copy, forget_digests};
 pub(crate) use edit::{branch, revert, set_flag, set_title};
 pub(crate) use merge::ID_STEP;
 pub use pull::Original;
-pub(crate) use pull::{inventory, plan_pull, take_in};
+pub(crate) use pull::{inventory, keep_bundle, plan_pull};
 pub(crate) use restore::{restore, restore_to_go_on};
 pub(crate) use reused_ids::{is_reused, set_aside};
 
@@ -69,10 +70,10 @@ impl std::iter::Sum for Kept {
 
 pub(crate) fn keep(writer: &Writer, which: &Which, progress: OnProgress) -> Result<Kept> {
     super::cleanup::settle(writer, &[], progress)?;
-    let (kept, state) =
-        (writer.kept(), (*which == Which::All).then(|| last_full_keep::state_of(writer.reader())).flatten());
-    if let Some(unchanged) =
-        state.as_ref().map(|state| last_full_keep::conversations(kept.reader(), state)).transpose()?.flatten()
+    let kept = writer.kept();
+    let state = (*which == Which::All).then(|| last_full_keep::state_of(writer.reader())).flatten();
+    if let Some(state) = &state
+        && let Some(unchanged) = last_full_keep::conversations(kept.reader(), state)?
     {
         return Ok(Kept { unchanged, ..Kept::default() });
     }

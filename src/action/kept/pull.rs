@@ -7,6 +7,7 @@ use serde_json::json;
 use twox_hash::XxHash3_64;
 
 use super::digest::Layout;
+use super::reused_ids::start_of;
 use super::{Compare, Kept, Which, choice, copy, is_reused};
 use crate::model::time;
 use crate::store::kept_schema::COPIES;
@@ -44,16 +45,12 @@ impl Original {
     }
 }
 
-fn start_of(db: &ReadTransaction, id: &str) -> Result<Option<Option<f64>>> {
-    db.first("SELECT started_at FROM sessions WHERE id = ?", [id], |row| row.real(0).or(Some(0.0)))
-}
-
 /// Those that are only kept there are among them.
 pub(crate) fn inventory(reader: &Reader, which: &Which, progress: OnProgress) -> Result<Vec<Original>> {
     let both = reader.with_kept();
     let (families, mut all) = (both.read(|db| choice::families_of(db, which))?, Vec::new());
-    let (layout, kept_layout) =
-        (Layout::read(reader)?, reader.has_kept_store().then(|| Layout::read(&reader.kept())).transpose()?);
+    let layout = Layout::read(reader)?;
+    let kept_layout = reader.has_kept_store().then(|| Layout::read(&reader.kept())).transpose()?;
     for some in families.chunks(FAMILIES_PER_READ) {
         progress(Progress::of("looking for changes", all.len() as u64, families.len() as u64));
         let original = |db: &ReadTransaction, family: &[String]| {
@@ -65,7 +62,7 @@ pub(crate) fn inventory(reader: &Reader, which: &Which, progress: OnProgress) ->
                     original.bytes += digest.bytes;
                     original.sessions.push(Session {
                         id: id.clone(),
-                        started_at: start_of(db.part(part)?, id)?.flatten(),
+                        started_at: start_of(db.part(part)?, id)?,
                         digest: digest.whole,
                         messages: db.part(part)?.messages_in(id)?,
                     });
@@ -89,7 +86,7 @@ pub(crate) fn plan_pull(reader: &Reader, originals: Vec<Original>) -> Result<(Ve
                 let holder = db.holding(id)?;
                 match start_of(holder, id)? {
                     None => has_changed = true,
-                    Some(own) if !time::is_same(own, *started_at) => {
+                    Some(own) if !time::is_same(Some(own), *started_at) => {
                         done.warnings.push(another_session(id));
                         continue 'originals;
                     }
@@ -135,11 +132,11 @@ fn another_session(id: &str) -> Error {
 
 /// What each message of a session says, whether it is live or not.
 fn said(db: &ReadTransaction, id: &str) -> Result<HashSet<u64>> {
-    let print = |row: &rusqlite::Row| {
+    let digest = |row: &rusqlite::Row| {
         XxHash3_64::oneshot(json!([row.text(0), row.text(1), row.text(2)]).to_string().as_bytes())
     };
     Ok(db
-        .all("SELECT role, content, tool_calls FROM messages WHERE session_id = ?", [id], print)?
+        .all("SELECT role, content, tool_calls FROM messages WHERE session_id = ?", [id], digest)?
         .into_iter()
         .collect())
 }
@@ -172,7 +169,7 @@ impl Arrival {
 
 /// Copies a bundle into the kept store, and notes the digests by which the next pull tells what has changed. A pull,
 /// which has `originals`, leaves out what has diverged, with a warning for each conversation.
-pub(crate) fn take_in(
+pub(crate) fn keep_bundle(
     bundle: &Reader,
     to: &Writer,
     families: &[Vec<String>],
@@ -186,12 +183,15 @@ pub(crate) fn take_in(
             })
         })
     })?;
-    let (mut taken, mut warnings, is_pull) = (Vec::new(), Vec::new(), !originals.is_empty());
-    for family in families {
-        let judge = |theirs: &ReadTransaction, ours: &ReadTransaction| {
-            family.iter().map(|id| Arrival::of(theirs, ours, id, is_pull)).collect::<Result<Vec<_>>>()
-        };
-        let arrivals = bundle.read(|theirs| to.reader().kept().read(|ours| judge(theirs, ours)))?;
+    let is_pull = !originals.is_empty();
+    let compare = |theirs: &ReadTransaction, ours: &ReadTransaction, family: &[String]| {
+        family.iter().map(|id| Arrival::of(theirs, ours, id, is_pull)).collect::<Result<Vec<_>>>()
+    };
+    let arrivals: Vec<_> = bundle.read(|theirs| {
+        to.reader().kept().read(|ours| families.iter().map(|family| compare(theirs, ours, family)).collect())
+    })?;
+    let (mut taken, mut warnings) = (Vec::new(), Vec::new());
+    for (family, arrivals) in families.iter().zip(arrivals) {
         match family.iter().zip(&arrivals).find(|(_, arrival)| **arrival == Arrival::Diverged) {
             Some((id, _)) => {
                 warnings.push(left_out(id, "it and its kept copy each have messages that the other lacks"))
@@ -206,8 +206,8 @@ pub(crate) fn take_in(
     }
     taken.retain(|family| !family.is_empty());
     copy(bundle, &to.kept(), &taken, Compare::Rows, progress)?.require_all()?;
-    let (note, taken) =
-        (format!("UPDATE {COPIES} SET digest = ?, quick_digest = NULL WHERE session_id = ?"), taken.concat());
+    let note = format!("UPDATE {COPIES} SET digest = ?, quick_digest = NULL WHERE session_id = ?");
+    let taken = taken.concat();
     to.kept().transaction(|kept| {
         let mut pulled = originals.iter().flat_map(|it| &it.sessions).filter(|it| taken.contains(&it.id));
         pulled.try_for_each(|it| kept.execute(&note, (it.digest, &it.id)).map(drop))

@@ -52,12 +52,18 @@ pub(crate) fn restore_to_go_on(
     warn: &mut dyn FnMut(Error),
     progress: OnProgress,
 ) -> Result<()> {
-    if row.only_kept {
-        let done = restore(writer, std::slice::from_ref(&row.id), progress)?;
-        done.warnings.into_iter().for_each(warn);
-        done.stopped.map_or(Ok(()), Err)?;
-    }
-    Ok(())
+    if row.only_kept { restore_one(writer, row, warn, progress) } else { Ok(()) }
+}
+
+pub(super) fn restore_one(
+    writer: &Writer,
+    row: &Conversation,
+    warn: &mut dyn FnMut(Error),
+    progress: OnProgress,
+) -> Result<()> {
+    let done = restore(writer, std::slice::from_ref(&row.id), progress)?;
+    done.warnings.into_iter().for_each(warn);
+    done.stopped.map_or(Ok(()), Err)
 }
 
 fn what_is_missing(reader: &Reader, names: &[String]) -> Result<(Vec<Incoming>, Size)> {
@@ -75,7 +81,7 @@ fn what_is_missing(reader: &Reader, names: &[String]) -> Result<(Vec<Incoming>, 
                     missing.push(id);
                 }
             }
-            let label = if row.label().is_empty() { &row.id } else { row.label() }.to_owned();
+            let label = cleanup::label(&row);
             all.extend((!missing.is_empty()).then_some(Incoming { id: row.id, label, sessions: missing }));
         }
         Ok((all, size))
@@ -115,9 +121,8 @@ fn spare_from_pruning(writer: &Writer, ids: &[String]) -> Result<()> {
     let due = |db: &ReadTransaction| {
         let (sessions, mut due) = (Sessions::new(db), Vec::new());
         if sessions.retention()?.pruning != Pruning::Off {
-            for chain in sessions.distinct_chains(
-                ids.iter().filter_map(|id| sessions.by_id(id).transpose()).collect::<Result<Vec<_>>>()?,
-            )? {
+            let found = ids.iter().filter_map(|id| sessions.by_id(id).transpose());
+            for chain in sessions.distinct_chains(found.collect::<Result<Vec<_>>>()?)? {
                 due.extend(sessions.expiry(&chain)?.filter(|at| *at < db.now + SOON).map(|_| chain));
             }
         }

@@ -10,12 +10,13 @@ use crate::store::{Cells, ReadTransaction, Reader, Tags, Transaction, Writer, qu
 
 /// Whether both have a session with this id, and it is not the same session.
 pub(crate) fn is_reused(one: &ReadTransaction, other: &ReadTransaction, id: &str) -> Result<bool> {
-    let Some(its) = start_of(other, id)? else { return Ok(false) };
-    Ok(start_of(one, id)?.is_some_and(|own| !time::is_same(own.or(Some(0.0)), its.or(Some(0.0)))))
+    let Some(theirs) = start_of(other, id)? else { return Ok(false) };
+    Ok(start_of(one, id)?.is_some_and(|own| !time::is_same(Some(own), Some(theirs))))
 }
 
-fn start_of(db: &ReadTransaction, id: &str) -> Result<Option<Option<f64>>> {
-    db.first("SELECT started_at FROM sessions WHERE id = ?", [id], |row| row.real(0))
+/// `None` if there is no such session. A missing time counts as 0, which is what its copy holds.
+pub(super) fn start_of(db: &ReadTransaction, id: &str) -> Result<Option<f64>> {
+    db.first("SELECT started_at FROM sessions WHERE id = ?", [id], |row| row.real(0).unwrap_or(0.0))
 }
 
 /// Renames the copies of those `ids` that belong to other sessions in `store` now.
@@ -48,7 +49,7 @@ pub(crate) fn set_aside<'a>(
             for name in files.get(id).into_iter().flatten() {
                 side_files::give_to(&folder, name, id, &new_id)?;
             }
-            move_tags(store, id, start_of(copies, id)?.flatten(), new_id)?;
+            move_tags(store, id, start_of(copies, id)?, new_id)?;
             rename_rows(copies, id, number)?;
         }
         Ok(())
@@ -56,8 +57,9 @@ pub(crate) fn set_aside<'a>(
 }
 
 fn move_tags(store: &Reader, id: &str, started_at: Option<f64>, new_id: String) -> Result<()> {
-    let has_tags =
-        |all: &Tags| all.sessions.get(id).is_some_and(|it| time::is_same(it.started_at, started_at));
+    let has_tags = |all: &Tags| {
+        all.sessions.get(id).is_some_and(|it| time::is_same(it.started_at.or(Some(0.0)), started_at))
+    };
     if !has_tags(&Tags::read(store.home())?) {
         return Ok(());
     }

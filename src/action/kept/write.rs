@@ -69,7 +69,7 @@ fn changed(id: impl std::fmt::Display) -> Error {
 }
 
 /// A damaged row must not keep its conversation from being copied.
-fn filled(mut record: Record) -> Record {
+fn fill_required(mut record: Record) -> Record {
     for (names, empty) in
         [(kept_schema::REQUIRED_TEXT, Cell::text("")), (kept_schema::REQUIRED_TIMES, Cell::Real(0.0))]
     {
@@ -95,7 +95,7 @@ impl Original {
     fn read(db: &ReadTransaction, layout: &Layout, digest: Digest) -> Result<Self> {
         let id = &digest.id;
         let rows = |table: &Table| Record::all(db.connection, &table.select, [id]);
-        let mut session = filled(rows(&layout.sessions)?.pop().ok_or_else(|| changed(id))?);
+        let mut session = fill_required(rows(&layout.sessions)?.pop().ok_or_else(|| changed(id))?);
         let mut prompts = Vec::new();
         for key in prompts::keys(db).into_iter().map(|key| session.get(key)).filter(|key| **key != Cell::Null)
         {
@@ -239,8 +239,9 @@ impl Changes {
                 records.into_iter().map(|record| (record.integer("id"), record)).collect();
             let mut new = Vec::new();
             for (id, message) in some {
-                let mut record =
-                    filled(records.remove(&Some(message.id)).ok_or_else(|| changed("a conversation"))?);
+                let mut record = fill_required(
+                    records.remove(&Some(message.id)).ok_or_else(|| changed("a conversation"))?,
+                );
                 record.set("id", Cell::Integer(*id));
                 if self.new_ids.contains(id) {
                     new.push(record);

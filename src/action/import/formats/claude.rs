@@ -61,16 +61,14 @@ impl FormatReader for History {
                 self.prompts.extend(parent.map(|it| (it.to_owned(), place)));
             }
         } else if line["type"] == "assistant" {
-            self.command.take().map(|(text, at)| self.turns.prompt(&text, &at, records)).transpose()?;
+            if let Some((text, at)) = self.command.take() {
+                self.turns.prompt(&text, &at, records)?;
+            }
             self.turns.say("content", &text_of(content, |_| false), at, records)?;
             for block in blocks {
                 self.turns.say("reasoning", block["thinking"].as_str().unwrap_or_default(), at, records)?;
                 if block["type"] == "tool_use" {
-                    self.turns.call(
-                        (&block["id"], &block["name"], block["input"].to_string()),
-                        at,
-                        records,
-                    )?;
+                    self.turns.call(&block["id"], &block["name"], block["input"].to_string(), at, records)?;
                 }
             }
             let counts = TOKENS.map(|(_, key)| line["message"]["usage"][key].as_i64().unwrap_or(0));

@@ -44,11 +44,9 @@ impl FormatReader for Rollout {
             "event_msg" if payload["type"] == "thread_rolled_back" => {
                 let left =
                     self.prompts.len().saturating_sub(payload["num_turns"].as_u64().unwrap_or(0) as usize);
-                self.prompts
-                    .split_off(left)
-                    .first()
-                    .map(|place| self.turns.rewind_to(*place, records))
-                    .transpose()?;
+                if let Some(place) = self.prompts.split_off(left).first() {
+                    self.turns.rewind_to(*place, records)?;
+                }
             }
             "event_msg" if let totals @ Value::Object(_) = &payload["info"]["total_token_usage"] => {
                 let [input, read, written, output, reasoning] =
@@ -83,8 +81,9 @@ impl Rollout {
             "message" if item["role"] == "user" => {
                 let text =
                     text_of(&item["content"], |text| ADDED.iter().any(|start| text.starts_with(start)));
-                self.prompts
-                    .extend((!text.is_empty()).then(|| turns.prompt(&text, at, records)).transpose()?);
+                if !text.is_empty() {
+                    self.prompts.push(turns.prompt(&text, at, records)?);
+                }
             }
             "message" if item["role"] == "assistant" => {
                 turns.say("content", &whole("content"), at, records)?
@@ -92,12 +91,12 @@ impl Rollout {
             "reasoning" => ["summary", "content"]
                 .into_iter()
                 .try_for_each(|key| turns.say("reasoning", &whole(key), at, records))?,
-            "function_call" => turns.call((id, &item["name"], whole("arguments")), at, records)?,
+            "function_call" => turns.call(id, &item["name"], whole("arguments"), at, records)?,
             "custom_tool_call" => {
-                turns.call((id, &item["name"], json!({"input": item["input"]}).to_string()), at, records)?
+                turns.call(id, &item["name"], json!({"input": item["input"]}).to_string(), at, records)?
             }
             "local_shell_call" => {
-                turns.call((id, &"local_shell".into(), item["action"].to_string()), at, records)?
+                turns.call(id, &"local_shell".into(), item["action"].to_string(), at, records)?
             }
             "function_call_output" | "custom_tool_call_output" => turns.result(id, whole("output"), at),
             _ => {}

@@ -46,12 +46,12 @@ impl Agent {
         let home = environment.absolute(environment.get(variable).unwrap_or(usual.as_ref()));
         let has_files =
             |folder: &PathBuf| folder.is_dir() && !files_in(folder).is_ok_and(|files| files.is_empty());
-        Some(names.iter().map(|name| home.join(name)).filter(has_files).collect::<Vec<_>>())
-            .filter(|it| !it.is_empty())
-            .ok_or_else(|| {
-                Error::not_found(format!("{} has no history in {}", self.name(), home.display()))
-                    .with_hint(format!("name its file or folder, or set {variable}"))
-            })
+        let folders: Vec<_> = names.iter().map(|name| home.join(name)).filter(has_files).collect();
+        if folders.is_empty() {
+            return Err(Error::not_found(format!("{} has no history in {}", self.name(), home.display()))
+                .with_hint(format!("name its file or folder, or set {variable}")));
+        }
+        Ok(folders)
     }
 }
 

@@ -59,7 +59,9 @@ impl Turns {
 
     pub(super) fn call(
         &mut self,
-        (id, name, arguments): (&Value, &Value, String),
+        id: &Value,
+        name: &Value,
+        arguments: String,
         at: &Value,
         records: &mut Records,
     ) -> io::Result<()> {

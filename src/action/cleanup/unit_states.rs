@@ -24,7 +24,7 @@ enum Place {
 }
 
 /// Brings the state of each unit up to date. Those left as `Split` or `Restoring` are to be put back.
-pub(super) fn sort_out(restorer: &mut Restorer) -> Result<()> {
+pub(super) fn update_states(restorer: &mut Restorer) -> Result<()> {
     let (writer, trash_db, id) = (restorer.writer, restorer.trash_db, restorer.report.trash_id.clone());
     let (units, is_counted) = (trash_db.units()?, Summary::read(&restorer.trash.join(&id))?.marks_store);
     let places = writer.reader().read(|db| {
@@ -44,15 +44,11 @@ pub(super) fn sort_out(restorer: &mut Restorer) -> Result<()> {
                     let folder = writer.home().side_files();
                     side_files::move_all(&names, &folder, &trash_db.files_folder())?;
                 }
-                let whole = || {
-                    Ok::<_, crate::Error>(messages_before_split(
-                        &trash_db.rows(unit.number, "sessions")?,
-                        is_counted,
-                    ))
-                };
-                if unit.state == State::Split && (trash_db.message_ids(unit.number)?.len() as u64) < whole()?
-                {
-                    trash_db.keep_as_partial(unit.number)?;
+                if unit.state == State::Split {
+                    let whole = messages_before_split(&trash_db.rows(unit.number, "sessions")?, is_counted);
+                    if (trash_db.message_ids(unit.number)?.len() as u64) < whole {
+                        trash_db.keep_as_partial(unit.number)?;
+                    }
                 }
                 removed.push(unit.number);
             }
