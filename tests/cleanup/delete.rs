@@ -3,9 +3,9 @@
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 
-use petasos::action::cleanup::{self, Keep, PruneRequest, Why};
+use petasos::action::cleanup::{self, Disposal, PruneRequest, SkipReason};
 use petasos::store::Writer;
-use petasos::{Clock, Patience};
+use petasos::{Clock, WaitPolicy};
 use serde_json::json;
 
 use super::*;
@@ -97,10 +97,10 @@ fn what_wakes_up_after_the_preview_stays() {
     sandbox.seed().message("speaks", "user", "back", 1_001.0).chat("child", 1_001.0, child);
     sandbox.sql("UPDATE sessions SET ended_at = NULL, end_reason = NULL WHERE id = 'reopened'");
     pin(&sandbox, "pinned");
-    let writer = Writer::new(sandbox.library_home(), Patience::default(), Clock::system());
-    let removal = cleanup::remove(&writer, &plan, Keep::InTrash, &mut |_| {}).unwrap();
+    let writer = Writer::new(sandbox.library_home(), WaitPolicy::default(), Clock::system());
+    let removal = cleanup::remove(&writer, &plan, Disposal::InTrash, &mut |_| {}).unwrap();
     let reasons: Vec<_> = removal.spared.into_iter().map(|spared| spared.why).collect();
-    assert_eq!(reasons, [Why::Changed, Why::Pinned, Why::Changed, Why::Changed]);
+    assert_eq!(reasons, [SkipReason::Changed, SkipReason::Pinned, SkipReason::Changed, SkipReason::Changed]);
     assert!(!has(&sandbox, "sleeps") && count(&sandbox, "sessions") == 5);
 }
 

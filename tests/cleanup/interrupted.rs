@@ -3,9 +3,9 @@
 use std::panic::{AssertUnwindSafe, catch_unwind, resume_unwind};
 use std::process::Stdio;
 
-use petasos::action::cleanup::{self, Keep, Plan, PruneRequest, Why};
+use petasos::action::cleanup::{self, Disposal, Plan, PruneRequest, SkipReason};
 use petasos::store::Writer;
-use petasos::{Clock, ErrorKind, Patience, Progress};
+use petasos::{Clock, ErrorKind, Progress, WaitPolicy};
 use serde_json::json;
 
 use super::*;
@@ -27,7 +27,7 @@ pub(super) fn with_a_long_conversation() -> Sandbox {
 
 pub(super) fn writer_and_plan(sandbox: &Sandbox) -> (Writer, Plan) {
     let plan = cleanup::plan_prune(&sandbox.reader(), &PruneRequest::default(), now(), &mut |_| {}).unwrap();
-    (Writer::new(sandbox.library_home(), Patience::default(), Clock::system()), plan)
+    (Writer::new(sandbox.library_home(), WaitPolicy::default(), Clock::system()), plan)
 }
 
 pub(super) fn is_midway(progress: Progress) -> bool {
@@ -50,7 +50,7 @@ fn the_next_command_makes_a_half_deleted_conversation_whole() {
         let sandbox = with_a_long_conversation();
         let long = "SELECT * FROM messages WHERE session_id = 'long' ORDER BY id";
         let (before, (writer, plan)) = (cells(&sandbox, long), writer_and_plan(&sandbox));
-        abandon(|progress| cleanup::remove(&writer, &plan, Keep::InTrash, progress));
+        abandon(|progress| cleanup::remove(&writer, &plan, Disposal::InTrash, progress));
         assert!(count(&sandbox, "messages") < LONG);
         assert_eq!(count(&sandbox, "messages WHERE session_id = 'long' AND active"), 50);
         assert_eq!(sandbox.json(&["trash"])[0]["unfinished"], true);
@@ -68,7 +68,7 @@ fn a_killed_prune_can_be_run_again() {
         "DELETE FROM messages WHERE session_id = 'last'; UPDATE messages SET active = 1 WHERE id > 5000",
     );
     let (before, (writer, plan)) = (dump(&sandbox), writer_and_plan(&sandbox));
-    abandon(|progress| cleanup::remove(&writer, &plan, Keep::InTrash, progress));
+    abandon(|progress| cleanup::remove(&writer, &plan, Disposal::InTrash, progress));
     assert_eq!(sandbox.json(&["prune", "-y"])["messages"], LONG);
     assert_eq!(count(&sandbox, "sessions"), 0);
     sandbox.json(&["undo"]);
@@ -93,10 +93,10 @@ fn a_cancelled_prune_leaves_no_half() {
     let (writer, plan) = writer_and_plan(&sandbox);
     let mut cancel = |progress| {
         if is_midway(progress) {
-            writer.reader().patience().cancel.cancel();
+            writer.reader().wait_policy().cancel.cancel();
         }
     };
-    let removal = cleanup::remove(&writer, &plan, Keep::InTrash, &mut cancel).unwrap();
+    let removal = cleanup::remove(&writer, &plan, Disposal::InTrash, &mut cancel).unwrap();
     assert_eq!((removal.conversations, removal.stopped.unwrap().kind()), (1, ErrorKind::Interrupted));
     // On a machine too slow to put it back in the time allowed, the warning says so.
     assert_eq!(count(&sandbox, "messages") == LONG + 1, removal.warnings.is_empty());
@@ -111,8 +111,8 @@ fn a_conversation_that_wakes_up_halfway_is_put_back() {
             hermes.sql("INSERT INTO messages (session_id, role, content, timestamp) VALUES ('long', 'user', 'hi', 1)");
         }
     };
-    let removal = cleanup::remove(&writer, &plan, Keep::InTrash, &mut speak).unwrap();
-    assert_eq!((removal.conversations, &removal.spared[0].why), (2, &Why::Changed));
+    let removal = cleanup::remove(&writer, &plan, Disposal::InTrash, &mut speak).unwrap();
+    assert_eq!((removal.conversations, &removal.spared[0].why), (2, &SkipReason::Changed));
     assert_eq!(count(&sandbox, "messages"), LONG + 1);
     assert_eq!(sandbox.json(&["trash"])[0]["messages"], 2);
     assert_sound(&sandbox);
@@ -127,10 +127,10 @@ fn a_kill_on_either_side_of_the_commit_loses_and_doubles_nothing() {
     let mut reader = HeldStore::open(&sandbox.store());
     reader.sql("BEGIN; SELECT count(*) FROM sessions");
     let mut delete = sandbox.command(&["delete", "-y", "--wait", "600", TOOLS]).spawn().unwrap();
-    let vault =
+    let rows_file =
         || Some(sandbox.home.join(".petasos/trash").join(sandbox.ids(&["trash"]).pop()?).join("rows.db"));
     wait_until("the rows are in the trash", || {
-        let bytes = vault().and_then(|path| fs::read(path).ok()).unwrap_or_default();
+        let bytes = rows_file().and_then(|path| fs::read(path).ok()).unwrap_or_default();
         bytes.windows(13).any(|window| window == b"rows_messages")
     });
     delete.kill().and_then(|()| delete.wait()).unwrap();
@@ -139,7 +139,7 @@ fn a_kill_on_either_side_of_the_commit_loses_and_doubles_nothing() {
     assert_eq!((dump(&sandbox), sandbox.json(&["trash"])), (before.clone(), json!([])));
 
     sandbox.json(&["delete", "-y", TOOLS]);
-    rusqlite::Connection::open(vault().unwrap())
+    rusqlite::Connection::open(rows_file().unwrap())
         .unwrap()
         .execute_batch("UPDATE units SET state = 'copied'")
         .unwrap();
@@ -190,12 +190,12 @@ fn work_under_way_outlasts_the_usual_wait() {
             if let Some(mut hermes) = hermes.take_if(|_| is_midway(progress)) {
                 hermes.sql("BEGIN IMMEDIATE");
                 scope.spawn(move || {
-                    std::thread::sleep(Patience::DEFAULT_WAIT + std::time::Duration::from_secs(1));
+                    std::thread::sleep(WaitPolicy::DEFAULT_WAIT + std::time::Duration::from_secs(1));
                     hermes.close();
                 });
             }
         };
-        cleanup::remove(&writer, &plan, Keep::InTrash, &mut merge_indexes).unwrap()
+        cleanup::remove(&writer, &plan, Disposal::InTrash, &mut merge_indexes).unwrap()
     });
     assert_eq!((removal.conversations, removal.stopped), (3, None));
 }

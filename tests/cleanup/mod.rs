@@ -110,6 +110,13 @@ fn pin(sandbox: &Sandbox, id: &str) {
     put(sandbox, ".petasos/pins.json", serde_json::json!({"version": 1, "sessions": [id]}).to_string());
 }
 
+fn change_summary(entry: &std::path::Path, change: impl FnOnce(&mut Value)) {
+    let path = entry.join("entry.json");
+    let mut summary = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
+    change(&mut summary);
+    fs::write(path, summary.to_string()).unwrap();
+}
+
 fn lines(text: &str) -> Vec<Value> {
     text.lines().map(|line| serde_json::from_str(line).unwrap()).collect()
 }

@@ -30,9 +30,7 @@ pub(super) fn leak(sandbox: &Sandbox) {
     let insert = "INSERT INTO messages (session_id, role, content, tool_calls, timestamp) VALUES (?, 'assistant', ?, ?, 1780000100)";
     db.execute(insert, (LEAKY, parts, call.to_string())).unwrap();
     db.execute("UPDATE sessions SET title = 'Use ' || ? WHERE id = ?", (KEY, LEAKY)).unwrap();
-    fs::create_dir_all(sandbox.home.join("sessions")).unwrap();
-    fs::write(sandbox.home.join(format!("sessions/{TOOLS}.jsonl")), json!({"content": KEY}).to_string())
-        .unwrap();
+    put(sandbox, &format!("sessions/{TOOLS}.jsonl"), json!({"content": KEY}).to_string());
 }
 
 /// The files of the home that have the key's telling part, in any case.

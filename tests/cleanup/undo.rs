@@ -114,10 +114,10 @@ fn entries_expire_after_thirty_days_or_are_emptied() {
     let sandbox = Sandbox::latest();
     let aged = |id, days: f64| {
         let id = sandbox.json(&["delete", "-y", id])["trash_id"].take();
-        let path = sandbox.home.join(format!(".petasos/trash/{}/entry.json", id.as_str().unwrap()));
-        let mut summary: Value = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
-        summary["deleted_at"] = (crate::support::now() - days * 86_400.0).into();
-        fs::write(path, summary.to_string()).unwrap();
+        let entry = sandbox.home.join(".petasos/trash").join(id.as_str().unwrap());
+        change_summary(&entry, |summary| {
+            summary["deleted_at"] = (crate::support::now() - days * 86_400.0).into()
+        });
         id.as_str().unwrap().to_owned()
     };
     let (young, _, latest) = (aged(TOOLS, 29.0), aged(IMAGE, 31.0), aged(BRANCH, 0.0));

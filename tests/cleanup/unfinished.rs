@@ -2,18 +2,18 @@
 
 use std::process::Stdio;
 
-use petasos::action::cleanup::{self, Keep};
+use petasos::action::cleanup::{self, Disposal};
 use serde_json::json;
 
 use super::interrupted::{LONG, abandon, is_midway, with_a_long_conversation, writer_and_plan};
 use super::*;
 use crate::support::{HeldStore, now};
 
-fn half_deleted(keep: Keep) -> Sandbox {
+fn half_deleted(disposal: Disposal) -> Sandbox {
     let sandbox = with_a_long_conversation();
     sandbox.sql(&format!("UPDATE sessions SET message_count = {LONG} WHERE id = 'long'"));
     let (writer, plan) = writer_and_plan(&sandbox);
-    abandon(|progress| cleanup::remove(&writer, &plan, keep, progress));
+    abandon(|progress| cleanup::remove(&writer, &plan, disposal, progress));
     sandbox
 }
 
@@ -25,16 +25,9 @@ fn entry(sandbox: &Sandbox, number: usize) -> PathBuf {
     sandbox.home.join(".petasos/trash").join(&sandbox.ids(&["trash"])[number])
 }
 
-fn change_summary(entry: &std::path::Path, change: impl FnOnce(&mut Value)) {
-    let path = entry.join("entry.json");
-    let mut summary = serde_json::from_slice(&fs::read(&path).unwrap()).unwrap();
-    change(&mut summary);
-    fs::write(path, summary.to_string()).unwrap();
-}
-
 #[test]
 fn every_reader_says_that_a_conversation_is_incomplete() {
-    let sandbox = half_deleted(Keep::InTrash);
+    let sandbox = half_deleted(Disposal::InTrash);
     sandbox.untouched(|| {
         for reader in [&["show", "long"][..], &["export", "all.jsonl"], &["backup", "copy.db"], &["doctor"]] {
             let outcome = sandbox.run(reader).exits(1);
@@ -53,7 +46,7 @@ fn every_action_first_makes_it_whole() {
     for action in
         [&["title", "last", "x"][..], &["pin", "long"], &["branch", "long"], &["optimize"], &["repair"]]
     {
-        let sandbox = half_deleted(Keep::InTrash);
+        let sandbox = half_deleted(Disposal::InTrash);
         assert!(!sandbox.run(action).succeeds().stderr.contains("incomplete"), "{action:?}");
         assert_eq!(
             (messages_of_long(&sandbox), count(&sandbox, "state_meta WHERE key LIKE 'petasos%'")),
@@ -72,13 +65,13 @@ fn an_action_waits_for_a_delete_that_is_running_in_what_it_touches() {
             sandbox.json(&["title", "last", "Not touched by it yet", "--wait", "0"]);
         }
     };
-    assert_eq!(cleanup::remove(&writer, &plan, Keep::InTrash, &mut interfere).unwrap().conversations, 3);
+    assert_eq!(cleanup::remove(&writer, &plan, Disposal::InTrash, &mut interfere).unwrap().conversations, 3);
     assert!(has_tried);
 }
 
 #[test]
 fn what_was_half_deleted_for_good_stays_marked_even_through_the_trash() {
-    let sandbox = half_deleted(Keep::Nothing);
+    let sandbox = half_deleted(Disposal::Nothing);
     sandbox.json(&["delete", "-y", "long"]);
     sandbox.json(&["undo"]);
     for command in [&["show", "long"][..], &["branch", "long"], &["repair"]] {
@@ -98,7 +91,7 @@ fn a_backup_of_a_half_is_made_whole_from_the_trash_or_stays_marked() {
                 sandbox.error(&["backup", "half.db"], 1, "incomplete");
             }
         };
-        cleanup::remove(&writer, &plan, Keep::InTrash, &mut back_up).unwrap();
+        cleanup::remove(&writer, &plan, Disposal::InTrash, &mut back_up).unwrap();
         if trash_is_emptied {
             sandbox.json(&["trash", "empty", "-y"]);
         }
@@ -117,7 +110,7 @@ fn a_backup_of_a_half_is_made_whole_from_the_trash_or_stays_marked() {
 
 #[test]
 fn the_half_that_version_0_1_left_without_a_mark_is_put_back() {
-    let sandbox = half_deleted(Keep::InTrash);
+    let sandbox = half_deleted(Disposal::InTrash);
     sandbox.sql("DELETE FROM state_meta WHERE key LIKE 'petasos%'");
     change_summary(&entry(&sandbox, 0), |summary| {
         drop(summary.as_object_mut().unwrap().remove("marks_store"))
@@ -287,7 +280,7 @@ fn a_closed_pipe_changes_neither_the_work_nor_the_exit_code() {
 #[test]
 fn a_half_is_put_back_without_its_mark_unless_that_would_leave_a_gap() {
     for has_gap in [false, true] {
-        let sandbox = half_deleted(Keep::InTrash);
+        let sandbox = half_deleted(Disposal::InTrash);
         sandbox.sql("DELETE FROM state_meta WHERE key LIKE 'petasos%'");
         if has_gap {
             sandbox.sql("DELETE FROM messages WHERE session_id = 'long' AND id > 100");
@@ -304,7 +297,7 @@ fn a_half_is_put_back_without_its_mark_unless_that_would_leave_a_gap() {
 
 #[test]
 fn a_restore_leaves_in_the_trash_what_the_backup_needs_and_what_is_whole_there() {
-    let sandbox = half_deleted(Keep::InTrash);
+    let sandbox = half_deleted(Disposal::InTrash);
     sandbox.error(&["backup", "half.db"], 1, "incomplete");
     sandbox.error(&["recover", "--source", "half.db", "--output", "new.db"], 1, "incomplete");
     sandbox.json(&["restore", "-y", "half.db"]);
@@ -319,7 +312,7 @@ fn a_restore_leaves_in_the_trash_what_the_backup_needs_and_what_is_whole_there()
 
 #[test]
 fn the_shift_of_an_undo_into_one_store_is_not_applied_to_another() {
-    let sandbox = half_deleted(Keep::InTrash);
+    let sandbox = half_deleted(Disposal::InTrash);
     sandbox.error(&["backup", "half.db"], 1, "incomplete");
     let rows = rusqlite::Connection::open(entry(&sandbox, 0).join("rows.db")).unwrap();
     rows.execute_batch("UPDATE units SET state = 'restoring', shift = 5 WHERE state = 'split'").unwrap();
@@ -378,7 +371,7 @@ fn a_side_file_or_an_entry_that_has_gone_from_the_trash_is_named() {
     fs::remove_dir_all(entry(&sandbox, 0).join("files")).unwrap();
     assert!(sandbox.run(&["undo"]).succeeds().stderr.contains("did not come back"));
 
-    let sandbox = half_deleted(Keep::InTrash);
+    let sandbox = half_deleted(Disposal::InTrash);
     fs::remove_dir_all(entry(&sandbox, 0)).unwrap();
     for command in ["doctor", "repair"] {
         let told = sandbox.run(&[command]).exits(1).stdout;

@@ -98,6 +98,11 @@ fn with_a_chat() -> Sandbox {
     sandbox
 }
 
+fn finding(sandbox: &Sandbox, check: &str) -> Value {
+    let report = sandbox.run(&["doctor", "--json"]).json();
+    report["findings"].as_array().unwrap().iter().find(|it| it["check"] == check).cloned().unwrap_or_default()
+}
+
 /// What tells where a conversation is stored, taken out of an answer.
 pub fn without_whereabouts(mut value: Value) -> Value {
     match &mut value {

@@ -57,9 +57,8 @@ fn counts(answer: &Value) -> Vec<Value> {
 }
 
 fn maintenance(sandbox: &Sandbox) -> String {
-    let report = sandbox.run(&["doctor", "--json"]).json();
-    let finding = report["findings"].as_array().unwrap().iter().find(|it| it["check"] == "maintenance");
-    finding.map(|it| format!("{} {} {}", it["severity"], it["message"], it["cause"])).unwrap_or_default()
+    let it = finding(sandbox, "maintenance");
+    format!("{} {} {}", it["severity"], it["message"], it["cause"])
 }
 
 #[test]

@@ -4,11 +4,6 @@ use std::fs;
 
 use super::*;
 
-fn finding(sandbox: &Sandbox, check: &str) -> Value {
-    let report = sandbox.run(&["doctor", "--json"]).json();
-    report["findings"].as_array().unwrap().iter().find(|it| it["check"] == check).cloned().unwrap_or_default()
-}
-
 #[test]
 fn a_damaged_kept_store_hides_nothing_else_and_is_repaired_and_filled_again() {
     let sandbox = Sandbox::current();
