@@ -9,6 +9,8 @@ use crate::platform::mount::{Locks, Mount};
 use crate::store::{Exclusive, JournalMode, Location, UnknownHolders, WalFault, Writer, network, read_lock};
 use crate::{Environment, Error, Home, Result, config, files};
 
+const SET_DELETE_MODE: &str = "config set database.journal_mode delete";
+
 /// One database's journal mode, before and after [`set_journal_mode`].
 #[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[non_exhaustive]
@@ -83,9 +85,8 @@ pub fn has_delete_setting(home: &Home) -> bool {
 
 /// Writes that setting into the home's `config.yaml`, so that Hermes does not switch back to WAL.
 pub fn write_delete_setting(home: &Home) -> Result<()> {
-    config::edit::set(home.path(), "database", "journal_mode", "delete").map_err(|error| {
-        error.with_hint(format!("run `{}`", home.hermes_command("config set database.journal_mode delete")))
-    })
+    config::edit::set(home.path(), "database", "journal_mode", "delete")
+        .map_err(|error| error.with_hint(format!("run `{}`", home.hermes_command(SET_DELETE_MODE))))
 }
 
 /// What is still to do after a switch to `mode`, and what remains a risk.
@@ -124,10 +125,7 @@ fn setting_warning(home: &Home, mode: JournalMode) -> Option<Error> {
         ),
         (JournalMode::Delete, false) => {
             Some(Error::conflict("Hermes may switch the store back to WAL when it next opens it").with_hint(
-                format!(
-                    "run this again with --yes, or run `{}`",
-                    home.hermes_command("config set database.journal_mode delete")
-                ),
+                format!("run this again with --yes, or run `{}`", home.hermes_command(SET_DELETE_MODE)),
             ))
         }
         (JournalMode::Wal, true) => Some(

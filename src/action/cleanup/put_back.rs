@@ -195,10 +195,8 @@ impl Restorer<'_> {
                         records.push(record);
                     }
                     Rows::Different if self.is_own_session(transaction, &record)? => {
-                        batch
-                            .arrivals
-                            .misfits
-                            .insert("the earlier form of messages that Hermes has rewritten".into());
+                        let misfit = "the earlier form of messages that Hermes has rewritten";
+                        batch.arrivals.misfits.insert(misfit.into());
                     }
                     Rows::Different => {
                         return Err(Error::conflict(

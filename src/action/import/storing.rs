@@ -228,15 +228,11 @@ impl<'a> Step<'a> {
                 self.tally.orphans.push(parent.clone());
             }
         }
-        let arrivals = &mut self.tally.arrivals;
-        remarks.extend(arrivals.insert(
-            transaction,
-            &self.sessions,
-            Origin::File,
-            session,
-            titles,
-            |_| None,
-        )?);
+        let renamed =
+            self.tally
+                .arrivals
+                .insert(transaction, &self.sessions, Origin::File, session, titles, |_| None)?;
+        remarks.extend(renamed);
         for child in self.children.get(id.as_str()).into_iter().flatten() {
             let sql = "UPDATE sessions SET parent_session_id = ? WHERE id = ? AND started_at = ? AND parent_session_id IS NULL";
             transaction.execute(sql, (id, &child.id, child.started_at))?;
@@ -298,7 +294,7 @@ impl<'a> Step<'a> {
         match holders.filter(|holders| !holders.is_free()) {
             // Not a busy error, which would only have the transaction tried again.
             Some(holders) => {
-                Err(Error::new(ErrorKind::TooLarge, "it is too large to import while the store is in use")
+                Err(Error::new(ErrorKind::TooLarge, "it takes too long to import while the store is in use")
                     .because(holders))
             }
             None => Ok(()),

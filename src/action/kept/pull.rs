@@ -135,10 +135,8 @@ fn said(db: &ReadTransaction, id: &str) -> Result<HashSet<u64>> {
     let digest = |row: &rusqlite::Row| {
         XxHash3_64::oneshot(json!([row.text(0), row.text(1), row.text(2)]).to_string().as_bytes())
     };
-    Ok(db
-        .all("SELECT role, content, tool_calls FROM messages WHERE session_id = ?", [id], digest)?
-        .into_iter()
-        .collect())
+    let sql = "SELECT role, content, tool_calls FROM messages WHERE session_id = ?";
+    Ok(db.all(sql, [id], digest)?.into_iter().collect())
 }
 
 /// How a conversation that arrives stands to its copy here.

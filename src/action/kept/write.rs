@@ -239,9 +239,8 @@ impl Changes {
                 records.into_iter().map(|record| (record.integer("id"), record)).collect();
             let mut new = Vec::new();
             for (id, message) in some {
-                let mut record = fill_required(
-                    records.remove(&Some(message.id)).ok_or_else(|| changed("a conversation"))?,
-                );
+                let record = records.remove(&Some(message.id)).ok_or_else(|| changed("a conversation"))?;
+                let mut record = fill_required(record);
                 record.set("id", Cell::Integer(*id));
                 if self.new_ids.contains(id) {
                     new.push(record);
