@@ -108,6 +108,11 @@ pub(super) fn split(row: &str) -> (Vec<&str>, Cow<'_, str>) {
     (injected, said)
 }
 
+/// One of Hermes' pieces, without the recalled memories at its end.
+pub(crate) fn without_memories(piece: &str) -> &str {
+    piece.find(MEMORY.0).filter(|_| piece.trim_end().ends_with(MEMORY.1)).map_or(piece, |at| &piece[..at])
+}
+
 /// The length of the piece of Hermes' text with which `text` begins.
 fn note_length(text: &str) -> Option<usize> {
     let begins = |openings: &[&str]| openings.iter().any(|opening| text.starts_with(opening));

@@ -32,7 +32,7 @@ pub use conversation::place;
 pub use conversation::{Conversation, Key, Running, SourceId};
 pub(crate) use conversation::{RECENT_SECONDS, project_of};
 pub use filter::{Archived, Bounds, Filter};
-pub(crate) use injected::{JOB_ENDED, STEP_LIMIT};
+pub(crate) use injected::{JOB_ENDED, STEP_LIMIT, without_memories};
 pub use lineage::Kinship;
 pub(crate) use lineage::{Chain, Succession};
 #[doc(hidden)]

@@ -279,3 +279,12 @@ fn the_preamble_of_a_summary_relates_to_nothing_and_the_answer_is_shown_first() 
     let found = sandbox.json(&["search", "--related", "which bicycle derailleur did I buy"]);
     assert!(found[0]["hits"][0]["snippet"].as_str().unwrap().ends_with("derailleur."), "{found}");
 }
+
+#[test]
+fn recalled_memories_relate_to_nothing_and_are_never_quoted() {
+    let sandbox = trips();
+    let asked = "Is it the pump?\n\n<memory-context>\nLikes oolong.\n</memory-context>";
+    sandbox.seed().message("half", "user", asked, T);
+    assert_eq!(related(&sandbox, "oolong teapots"), [""; 0]);
+    assert_eq!(hits(&sandbox, "oolong")[0]["snippet"], "Is it the pump?");
+}

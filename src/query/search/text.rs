@@ -7,7 +7,7 @@ use std::ops::Range;
 
 use super::{Evidence, Folded, Matcher, Term, tool_text};
 use crate::model::content::without_preamble;
-use crate::model::{Message, MessageKind, Parts, secrets, without_colours};
+use crate::model::{Message, MessageKind, Parts, secrets, without_colours, without_memories};
 
 /// What a snippet has before its first mark. It is in bytes, so that wide characters take no more room.
 const LEAD: usize = 30;
@@ -48,16 +48,19 @@ impl Readable {
         [Folded::new(&self.speech), Folded::new(&self.work)]
     }
 
-    /// Its work as a transcript has it, with none of JSON's punctuation.
+    /// Its work as a transcript has it, with none of JSON's punctuation. Recalled memories are left out, since
+    /// they come from other conversations.
     pub(super) fn shown_work(&self, message: &Message) -> String {
         if self.work.is_empty() {
             return String::new();
         }
         let shown = match message.parts() {
             Parts { said, .. } if message.role == "tool" => tool_text::plain(&said),
-            Parts { summary, injected, .. } => {
-                summary.into_iter().chain(injected).collect::<Vec<_>>().join("\n")
-            }
+            Parts { summary, injected, .. } => summary
+                .into_iter()
+                .chain(injected.into_iter().map(without_memories))
+                .collect::<Vec<_>>()
+                .join("\n"),
         };
         let calls = message
             .tool_calls
