@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::{Sessions, last_active, resolve};
 use crate::Result;
-use crate::model::{Chain, Kinship, Session};
+use crate::model::{Chain, Kinship, Session, secrets};
 use crate::store::ReadTransaction;
 
 /// Deeper guide lines are cut, so that the text keeps its room.
@@ -162,7 +162,7 @@ fn node(sessions: &Sessions, waiting: &Waiting) -> Result<Node> {
     // From 0.20, compression moves the title on to the new segment.
     let later_title = || waiting.chain.segments()[waiting.segment..].iter().find_map(|it| it.title.as_ref());
     let label = match later_title() {
-        Some(title) => title.clone(),
+        Some(title) => secrets::mask(title).into_owned(),
         None => sessions.opening(&Chain::new(session.clone(), kind))?.text,
     };
     Ok(Node {

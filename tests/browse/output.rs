@@ -87,4 +87,7 @@ fn previews_and_snippets_mask_keys() {
         let shown = sandbox.run(command).succeeds().stdout;
         assert!(shown.contains("the kiln key is sk-") && !shown.contains(&key[..16]), "{shown}");
     }
+    sandbox.sql(&format!("UPDATE sessions SET title = 'Rotate {key}'"));
+    let drawn = sandbox.run(&["tree", "s"]).succeeds().stdout;
+    assert!(drawn.contains("Rotate sk-") && !drawn.contains(&key[..16]), "{drawn}");
 }
