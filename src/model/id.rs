@@ -26,11 +26,12 @@ pub(crate) fn problem(id: &str) -> Option<String> {
     } else if id.trim() != id {
         "it starts or ends with a space".into()
     } else if id.starts_with('-') {
-        "it could act as an option".into()
+        "it starts with '-', and could be taken for an option".into()
     } else if id.contains(['/', '\\']) || id.contains("..") || id == "." || id.starts_with('~') || has_drive {
-        "it could act as a path".into()
+        "it could be taken for a path".into()
     } else if id.contains(['*', '?', '[']) {
-        "it could act as a pattern, with which Hermes would delete the files of other sessions".into()
+        "it could be taken for a wildcard pattern, with which Hermes would delete the files of other sessions"
+            .into()
     } else if id == "sessions" {
         "it would name the gateway's own file, sessions.json".into()
     } else {

@@ -221,15 +221,15 @@ impl Outlook {
         let days = self.retention_days;
         let which = match self.spares_pins {
             true => format!("are idle for {days} days"),
-            false => format!("began over {days} days ago, even pinned ones,"),
+            false => format!("began over {days} days ago, even pinned ones"),
         };
         let cause = match self.pruning {
             Pruning::Off => return told.because("sessions.auto_prune is off"),
             Pruning::On => format!(
-                "sessions.auto_prune is on, so once a day conversations that {which} go for good, archived or not"
+                "sessions.auto_prune is on, so once a day Hermes permanently deletes conversations that {which}, archived or not"
             ),
             Pruning::AfterUpgrade => format!(
-                "those releases turn sessions.auto_prune on, which removes conversations that {which} for good"
+                "those releases turn sessions.auto_prune on, which permanently deletes conversations that {which}"
             ),
         };
         if let Some(error) = &self.settings_error {
@@ -239,7 +239,7 @@ impl Outlook {
         }
         told.because(cause).with_hint(hint![
             Keep,
-            " keeps copies; to stop that, run `",
+            " keeps copies; to stop Hermes from deleting, run `",
             stop_command(home),
             "`"
         ])

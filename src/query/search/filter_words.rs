@@ -29,7 +29,7 @@ pub(super) const FILTER_WORDS: [(&str, &str); 15] = [
     ("tool", "the agent used this tool"),
     ("edited", "the agent changed this file"),
     ("ran", "the agent ran a command with this in it"),
-    ("cost", "more or less than this many dollars"),
+    ("cost", "the cost in dollars, as in cost:>1"),
 ];
 
 #[derive(Clone, Copy)]
@@ -67,11 +67,13 @@ impl<'a> FilterWord<'a> {
         match applied.iter().find(|it| it.name == name && !it.is_negated && !adds_up).map(|it| it.value) {
             Some(first) if first != value && (name == "in" || !first.eq_ignore_ascii_case(value)) => {
                 let hint = match self.takes_alternatives() {
-                    true => format!("write {name}:{first},{value} for either"),
+                    true => format!("write {name}:{first},{value} to match either"),
                     false => "search for one at a time".into(),
                 };
-                Err(Error::usage(format!("{name}:{first} came first, and {name}: takes one value"))
-                    .with_hint(hint))
+                Err(Error::usage(format!(
+                    "{name}: can be given only once, and there is already {name}:{first}"
+                ))
+                .with_hint(hint))
             }
             _ => Ok(()),
         }
@@ -81,10 +83,11 @@ impl<'a> FilterWord<'a> {
         let Self { name, value, is_negated, .. } = *self;
         let values: Vec<_> = if self.takes_alternatives() { value.split(',').collect() } else { vec![value] };
         if value.is_empty() {
-            return Err(Error::usage("it has no value").with_hint("put it in quotes to search for it"));
+            return Err(Error::usage("it has no value")
+                .with_hint("add a value, or put the word in quotes to search for it as text"));
         } else if value.contains('"') && (self.is_quoted || values.len() > 1) {
-            return Err(Error::usage("quotes go around a whole value")
-                .with_hint("leave them out between alternatives"));
+            return Err(Error::usage("quotes can only go around the whole value")
+                .with_hint("write several values without quotes, as in tool:patch,terminal"));
         } else if values.iter().any(|value| value.trim().is_empty()) {
             return Err(Error::usage("one of its values is empty").with_hint("write no space after a comma"));
         }
@@ -172,7 +175,7 @@ fn tighter(bound: Option<f64>, other: f64, pick: fn(f64, f64) -> f64) -> Option<
 
 fn choice(value: &str, known: &[&'static str]) -> Result<&'static str> {
     let found = known.iter().find(|it| it.eq_ignore_ascii_case(value)).copied();
-    found.ok_or_else(|| Error::usage(format!("{value:?} is none of {}", known.join(", "))))
+    found.ok_or_else(|| Error::usage(format!("{value:?} is not one of {}", known.join(", "))))
 }
 
 impl Filter {
@@ -186,7 +189,7 @@ impl Filter {
         let query = Query::parse(words, base.clone(), clock, environment);
         query.check_is_beyond_doubt()?;
         if !query.matcher.is_empty() || query.tests_roles() || query.filter == base {
-            return Err(Error::usage("a filter goes by filter words, and not by text or roles")
+            return Err(Error::usage("a filter needs filter words, and cannot search for text or roles")
                 .with_hint("write words such as model:hermes-4 or in:~/work"));
         }
         Ok(query.filter)

@@ -39,7 +39,7 @@ impl Pattern {
                 regex_syntax::Error::Translate(error) => error.kind().to_string(),
                 other => other.to_string(),
             };
-            Error::usage("that is not a regular expression").because(cause)
+            Error::usage("the regular expression is not valid").because(cause)
         })?;
         let too_large = || {
             Error::new(ErrorKind::TooLarge, "the regular expression is too large")

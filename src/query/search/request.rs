@@ -67,7 +67,7 @@ impl Query {
             }
         }
         if has_filter_words && text.contains(&"OR") {
-            let refusal = Error::usage("filter words all apply together, so there can be no OR");
+            let refusal = Error::usage("OR cannot be used here, because all filter words apply together");
             query.doubt =
                 Some(refusal.with_hint("write alternatives with a comma, as in source:cli,telegram"));
         }

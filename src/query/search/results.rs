@@ -118,11 +118,10 @@ impl Partial {
 impl fmt::Display for Partial {
     fn fmt(&self, out: &mut fmt::Formatter<'_>) -> fmt::Result {
         match self {
-            Self::ShortWords => {
-                out.write_str("under three letters, only titles and whole words are searched")
-            }
-            Self::IndexesOnly => out
-                .write_str("only the search indexes were asked, which can lack the end of long tool output"),
+            Self::ShortWords => out.write_str("words under three letters match only titles and whole words"),
+            Self::IndexesOnly => out.write_str(
+                "only the search indexes were used, and they can lack the end of long tool output",
+            ),
             Self::Window { hits } => write!(out, "only the newest {hits} matches are ranked"),
             Self::Searching => out.write_str("still searching"),
             Self::Scanning { gap, percent } => write!(out, "reading every message, {percent}%: {gap}"),
