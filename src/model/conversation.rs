@@ -134,7 +134,6 @@ impl Conversation {
         opening: Opening,
     ) -> Self {
         let (root, tip) = (chain.root(), chain.tip());
-        let cwd = chain.newest(|segment| &segment.cwd);
         Self {
             id: tip.id.clone(),
             root_id: root.id.clone(),
@@ -151,12 +150,12 @@ impl Conversation {
             message_count: tip.message_count,
             pinned,
             archived: chain.is_archived(),
-            cwd: cwd.map(Into::into),
+            cwd: chain.newest(|segment| &segment.cwd).map(Into::into),
             kind: chain.kinship,
             parent_id: root.parent_id.clone(),
             segments: chain.ids(),
             cost_usd: chain.cost_usd(),
-            workspace: chain.newest(|segment| &segment.git_repo_root).or(cwd).map(Into::into),
+            workspace: chain.workspace().map(Into::into),
             expires_at: None,
             incomplete: false,
             kept: chain.is_kept(),

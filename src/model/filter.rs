@@ -99,6 +99,11 @@ pub struct Filter {
 }
 
 impl Filter {
+    /// With no conditions, and with archived conversations too.
+    pub(crate) fn everything() -> Self {
+        Self { archived: Archived::Include, ..Self::default() }
+    }
+
     /// Refuses conditions that contradict each other.
     pub fn validate(&self) -> Result<()> {
         if self.active_since.zip(self.active_before).is_some_and(|(since, before)| since >= before) {

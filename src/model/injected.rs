@@ -130,7 +130,7 @@ fn note_length(text: &str) -> Option<usize> {
         _ if begins(&NOTES) && !is_a_persons => bracket_length(text),
         _ if begins(&MEDIA) => bracket_length(text).filter(|length| {
             let after = text[*length..].trim_start();
-            !after.is_empty() && note_length_of_hint(after) != Some(after.trim_end().len())
+            !after.is_empty() && image_hint_length(after) != Some(after.trim_end().len())
         }),
         _ if text.starts_with('[') => through(NEW_MESSAGE),
         _ => None,
@@ -138,7 +138,7 @@ fn note_length(text: &str) -> Option<usize> {
 }
 
 /// The advice that follows the description of an image.
-fn note_length_of_hint(text: &str) -> Option<usize> {
+fn image_hint_length(text: &str) -> Option<usize> {
     NOTES.iter().any(|note| text.starts_with(note)).then(|| bracket_length(text))?
 }
 

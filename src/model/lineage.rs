@@ -120,6 +120,11 @@ impl Chain {
         self.segments.iter().rev().find_map(|segment| column(segment).as_deref())
     }
 
+    /// The git top level, or else the working directory.
+    pub(crate) fn workspace(&self) -> Option<&str> {
+        self.newest(|segment| &segment.git_repo_root).or(self.newest(|segment| &segment.cwd))
+    }
+
     pub(crate) fn last_start(&self) -> Option<f64> {
         self.segments.iter().map(|segment| segment.started_at).fold(None, super::time::latest)
     }

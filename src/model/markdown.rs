@@ -15,8 +15,8 @@ const PIPE: char = '\u{fdd1}';
 pub fn events(source: &str) -> Vec<Event<'static>> {
     let source = guarded(source);
     let options = Options::ENABLE_TABLES | Options::ENABLE_STRIKETHROUGH | Options::ENABLE_TASKLISTS;
-    let mut mender =
-        Mender { source: &source, events: Vec::new(), covered: 0, in_code: false, numbers: Vec::new() };
+    let mut corrector =
+        Corrector { source: &source, events: Vec::new(), covered: 0, in_code: false, numbers: Vec::new() };
     let mut parser = Parser::new_ext(&source, options).into_offset_iter();
     while let Some((event, bytes)) = parser.next() {
         match event {
@@ -27,12 +27,12 @@ pub fn events(source: &str) -> Vec<Event<'static>> {
                         - i32::from(matches!(inner, Event::End(_)));
                     depth == 0
                 });
-                mender.as_written(&tag, bytes);
+                corrector.as_written(&tag, bytes);
             }
-            event => mender.take(event, bytes),
+            event => corrector.take(event, bytes),
         }
     }
-    mender.events
+    corrector.events
 }
 
 /// Disarms the markup whose characters the parser would drop with no event: definitions of links, a `+` or `>` that
@@ -127,7 +127,7 @@ fn false_emphasis<'a>(source: &'a str, bytes: &Range<usize>, is_single: bool) ->
     (!opens || !closes || is_path_like || is_doubtful).then_some(marks)
 }
 
-struct Mender<'a> {
+struct Corrector<'a> {
     source: &'a str,
     events: Vec<Event<'static>>,
     /// The end of the last text in the source.
@@ -137,7 +137,7 @@ struct Mender<'a> {
     numbers: Vec<Option<u64>>,
 }
 
-impl Mender<'_> {
+impl Corrector<'_> {
     fn text(&mut self, text: &str) {
         self.events.push(Event::Text(unguarded(text)));
     }

@@ -1,8 +1,9 @@
 //! One message, decoded.
 
+use std::borrow::Cow;
+
 use serde::ser::SerializeMap;
 use serde::{Deserialize, Serialize};
-use std::borrow::Cow;
 
 /// A message with its text, tool calls and reasoning decoded. Its text is untrusted.
 #[derive(Clone, Debug, Default, PartialEq, Serialize, Deserialize)]

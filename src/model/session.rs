@@ -67,6 +67,11 @@ impl Session {
         self.kept == Kept::Only
     }
 
+    /// Sorts the oldest first, and the same way every time.
+    pub(crate) fn start_order(&self) -> (Option<u64>, String) {
+        (self.started_at.map(f64::to_bits), self.id.clone())
+    }
+
     pub(crate) fn was_compressed(&self) -> bool {
         self.ended_by("compression")
     }

@@ -38,11 +38,11 @@ pub(crate) fn latest(one: Option<f64>, other: Option<f64>) -> Option<f64> {
 /// `today`, `yesterday` and `monday` are the start of the latest such day.
 pub fn parse_moment(text: &str, clock: &Clock) -> Result<f64> {
     let text = text.trim();
-    age(text).map(|age| clock.now() - age).or_else(|| iso(text, || clock.zone().clone())).or_else(|| named_day(text, clock)).ok_or_else(|| {
-        Error::usage(format!("{text:?} is not a time")).with_hint(
-            "give a number of days (30), an age (45s, 10m, 12h, 7d, 2w, 3mo, 1y), a day (today, yesterday, monday), or a date (2026-06-01, 2026-06-01T09:30)",
-        )
-    })
+    let ago = age(text).map(|age| clock.now() - age);
+    let moment = ago.or_else(|| iso(text, || clock.zone().clone())).or_else(|| named_day(text, clock));
+    let hint = "give a number of days (30), an age (45s, 10m, 12h, 7d, 2w, 3mo, 1y), \
+        a day (today, yesterday, monday), or a date (2026-06-01, 2026-06-01T09:30)";
+    moment.ok_or_else(|| Error::usage(format!("{text:?} is not a time")).with_hint(hint))
 }
 
 /// A warning for an age such as `3m`, which is minutes as in Hermes, and may have been meant as months.

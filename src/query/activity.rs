@@ -6,7 +6,7 @@ use serde::{Deserialize, Serialize};
 
 use super::jobs::{self, Trouble};
 use super::tool_uses::{self, Sought, Use};
-use super::{Sessions, last_active};
+use super::{Sessions, last_active, selection};
 use crate::Result;
 use crate::model::{Conversation, Filter, Kinship, Outcome, RECENT_SECONDS};
 use crate::store::ReadTransaction;
@@ -47,10 +47,7 @@ pub(crate) fn activity(db: &ReadTransaction, since: f64, filter: &Filter) -> Res
             continue;
         };
         seen.extend(chain.ids());
-        if chain.is_hidden()
-            || !filter.admits_even_unlisted(&chain, sessions.is_pinned(&chain))
-            || !sessions.admits_by_rows(filter, &chain)?
-        {
+        if !selection::meets(&sessions, filter, &chain)? {
             continue;
         }
         let row = sessions.conversation(&chain)?;

@@ -50,8 +50,7 @@ impl Sessions<'_> {
 
     fn passes(&self, test: &Test, chain: &Chain) -> Result<bool> {
         match test {
-            Test::Meets(filter) => Ok(filter.admits_even_unlisted(chain, self.is_pinned(chain))
-                && self.admits_by_rows(filter, chain)?),
+            Test::Meets(filter) => self.admits_even_unlisted(filter, chain),
             Test::Job(typed) => {
                 let Some(job) = id::cron_job(&chain.root().id) else { return Ok(false) };
                 let (names, part) = (self.job_names()?.get(job), comparable(typed));

@@ -152,21 +152,17 @@ fn has_current_copy(db: &ReadTransaction, chain: &Chain) -> Result<bool> {
 
 impl Outlook {
     fn empty(retention: &Retention) -> Self {
-        let Retention { pruning, days: retention_days, is_chosen, rule, settings_error, .. } =
-            retention.clone();
-        let spares_pins = rule != Rule::ByStart;
-        let (conversations, due, next_at, kept, first_loss_at) = Default::default();
         Self {
-            pruning,
-            retention_days,
-            conversations,
-            due,
-            next_at,
-            kept,
-            first_loss_at,
-            settings_error,
-            is_chosen,
-            spares_pins,
+            pruning: retention.pruning,
+            retention_days: retention.days,
+            conversations: 0,
+            due: 0,
+            next_at: None,
+            kept: 0,
+            first_loss_at: None,
+            settings_error: retention.settings_error.clone(),
+            is_chosen: retention.is_chosen,
+            spares_pins: retention.rule != Rule::ByStart,
         }
     }
 

@@ -1,6 +1,7 @@
 //! What Hermes' newer layout of the search indexes would save. Only Hermes can convert a store to it.
 
-use super::{TRIGRAM_BYTES, WORD_BYTES};
+use super::message_ids;
+use super::space::{TRIGRAM_BYTES, WORD_BYTES};
 use crate::Result;
 use crate::store::{CONVERTS_SEARCH_FROM, Cells, ReadTransaction, SearchIndex, WORDS};
 
@@ -19,11 +20,7 @@ pub fn index_saving(db: &ReadTransaction) -> Result<Option<u64>> {
     if !is_inline || db.version()? < Some(CONVERTS_SEARCH_FROM) && !has_command() {
         return Ok(None);
     }
-    let extent = "SELECT (SELECT min(id) FROM messages), (SELECT max(id) FROM messages)";
-    let Some((first, last)) = db.first(extent, [], |row| row.integer(0).zip(row.integer(1)))?.flatten()
-    else {
-        return Ok(None);
-    };
+    let Some((first, last)) = message_ids::range(db)? else { return Ok(None) };
     // An id that is missing counts as nothing, which allows for what was deleted.
     let step = last.saturating_sub(first) / SAMPLES + 1;
     let sql = "SELECT octet_length(content), octet_length(tool_calls), role = 'tool',

@@ -5,8 +5,7 @@ use rusqlite::{Row, params_from_iter};
 
 use crate::Result;
 use crate::model::{LATEST_PLAUSIBLE, Session, time};
-use crate::store::Part;
-use crate::store::{Cells, ReadTransaction};
+use crate::store::{Cells, Part, ReadTransaction};
 
 const SESSIONS_PER_PIECE: usize = 128;
 /// With fewer, the work is done by the time that a second connection is open.

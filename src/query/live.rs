@@ -31,9 +31,7 @@ impl Signs {
                 (Live { surface: chat.surface, pid: Some(chat.pid), ..Live::default() }, f64::MAX),
             );
         }
-        for (table, column) in
-            [("session_admissions", "target_session_id"), ("worker_executions", "session_id")]
-        {
+        for (table, column) in running::WORK_QUEUES {
             let sql = format!("SELECT {column} FROM {table} WHERE status != 'terminal'");
             let queued = db.schema.has_table(table).then(|| db.all(&sql, [], |row| row.text(0)).ok());
             for id in queued.flatten().into_iter().flatten().flatten() {

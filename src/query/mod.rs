@@ -20,6 +20,7 @@ pub mod jobs;
 mod last_active;
 pub(crate) mod list;
 mod live;
+mod message_ids;
 pub(crate) mod open_chats;
 mod order;
 pub(crate) mod resolve;
@@ -45,10 +46,8 @@ pub use order::{Grouping, Order};
 pub use resolve::{Named, Naming, latest_in_terminal, resolve, starting_with};
 pub use running::running;
 pub(crate) use selection::{Delegates, LeftOut};
-use sessions::OUTLINE;
 pub(crate) use sessions::Sessions;
 pub(crate) use space::{Scale, Size};
-use space::{TRIGRAM_BYTES, WORD_BYTES};
 pub use stats::{Stats, stats};
 pub use status::{Status, status};
 #[doc(hidden)]

@@ -60,8 +60,7 @@ impl Grouping {
     }
 
     fn name_of_chain(self, chain: &Chain) -> Option<&str> {
-        let workspace = || chain.newest(|it| &it.git_repo_root).or(chain.newest(|it| &it.cwd));
-        if self == Self::Project { workspace().and_then(project_of) } else { Some(&chain.root().source) }
+        if self == Self::Project { project_of(chain.workspace()?) } else { Some(&chain.root().source) }
     }
 }
 

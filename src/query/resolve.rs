@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::list::list;
 use super::{ListRequest, Sessions};
-use crate::model::{Archived, Chain, Conversation, Filter, Kinship, Session, comparable, title};
+use crate::model::{Chain, Conversation, Filter, Kinship, Session, comparable, title};
 use crate::store::{Cells, ReadTransaction};
 use crate::{Error, ErrorKind, Result};
 
@@ -141,7 +141,7 @@ pub fn starting_with(db: &ReadTransaction, start: &str, limit: usize) -> Result<
     rowids.extend(titled.map(|(rowid, _)| rowid));
     rowids.sort_unstable();
 
-    let (sessions, listed) = (Sessions::new(db), Filter { archived: Archived::Include, ..Filter::default() });
+    let (sessions, listed) = (Sessions::new(db), Filter::everything());
     let (mut found, mut seen) = (Vec::new(), HashSet::new());
     while let Some(rowid) = rowids.pop().filter(|_| found.len() < limit) {
         let Some(session) = sessions.by_rowid(rowid)?.filter(|it| !seen.contains(&it.id)) else { continue };

@@ -13,6 +13,11 @@ impl Sessions<'_> {
         Ok(filter.admits(chain, self.is_pinned(chain)) && self.admits_by_rows(filter, chain)?)
     }
 
+    /// The same, without Hermes' rules on what a list leaves out.
+    pub(super) fn admits_even_unlisted(&self, filter: &Filter, chain: &Chain) -> Result<bool> {
+        Ok(filter.admits_even_unlisted(chain, self.is_pinned(chain)) && self.admits_by_rows(filter, chain)?)
+    }
+
     /// The conditions that take a look at the messages. A counter can be stale, so an upper limit must also
     /// hold for the rows themselves.
     pub(crate) fn admits_by_rows(&self, filter: &Filter, chain: &Chain) -> Result<bool> {

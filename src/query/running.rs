@@ -10,6 +10,10 @@ use crate::platform::processes;
 use crate::store::{Cells, Feature, FileLock, ReadTransaction};
 use crate::{Home, Result};
 
+/// The gateway's tables of work, each with the column that names the session.
+pub(super) const WORK_QUEUES: [(&str, &str); 2] =
+    [("session_admissions", "target_session_id"), ("worker_executions", "session_id")];
+
 /// The strongest sign that the conversation is running, if there is any.
 pub fn running(db: &ReadTransaction, conversation: &Conversation, now: f64) -> Result<Option<Running>> {
     // Our own turn also takes a lease, or starts a Hermes that does.
@@ -40,9 +44,7 @@ pub(crate) fn held_by_hermes(db: &ReadTransaction, segments: &[String], now: f64
         {
             return Ok(Some(Running::Turn { holder }));
         }
-        for (table, column) in
-            [("session_admissions", "target_session_id"), ("worker_executions", "session_id")]
-        {
+        for (table, column) in WORK_QUEUES {
             let sql = format!("SELECT 1 FROM {table} WHERE {column} = ? AND status != 'terminal'");
             if db.schema.has_table(table) && db.exists(&sql, [id])? {
                 return Ok(Some(Running::QueuedWork));

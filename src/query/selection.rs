@@ -11,9 +11,7 @@ use crate::store::{Cells, Feature, ReadTransaction};
 
 /// Whether the conversation meets the filter, listed or not. Hidden ones, such as `Bot Chat`, never do.
 pub(crate) fn meets(sessions: &Sessions, filter: &Filter, chain: &Chain) -> Result<bool> {
-    Ok(!chain.is_hidden()
-        && filter.admits_even_unlisted(chain, sessions.is_pinned(chain))
-        && sessions.admits_by_rows(filter, chain)?)
+    Ok(!chain.is_hidden() && sessions.admits_even_unlisted(filter, chain)?)
 }
 
 /// How many conversations meet a filter's conditions, and are passed over for their state.

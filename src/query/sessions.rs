@@ -10,12 +10,9 @@ use super::conditions::{self, JobNames};
 use super::live::Signs;
 use super::{Receipts, expiry, last_active};
 use crate::Result;
-use crate::model::Kept;
-use crate::model::{Chain, Kinship, Markers, Retention, Session, Succession, lineage, time};
+use crate::model::{Chain, Kept, Kinship, Markers, Retention, Session, Succession, lineage, time};
 use crate::store::incomplete::Mark;
-use crate::store::{Cells, Feature, Pins, ReadTransaction, incomplete};
-use crate::store::{Cron, Tagged, Tags};
-use crate::store::{Part, Queries};
+use crate::store::{Cells, Cron, Feature, Part, Pins, Queries, ReadTransaction, Tagged, Tags, incomplete};
 
 const COLUMNS: &str =
     "id parent_session_id model_config source title model billing_provider user_id chat_id chat_type
@@ -98,7 +95,7 @@ pub(crate) struct Sessions<'a> {
     select: String,
     /// Empty if the read leaves the kept store out.
     select_kept: String,
-    select_loner: OnceCell<String>,
+    select_standalone: OnceCell<String>,
     succession: Succession,
     own_pins: OnceCell<Pins>,
     tags: OnceCell<Tags>,
@@ -119,12 +116,12 @@ impl<'a> Sessions<'a> {
             |db: &ReadTransaction| format!("SELECT {} FROM sessions", db.schema.sessions.select(COLUMNS));
         let (select, select_kept) = (select(db), db.kept.map(select).unwrap_or_default());
         let succession = if by_state { Succession::ByState } else { Succession::ByStart };
-        let (select_loner, own_pins, tags, marks, receipts, retention, job_names) = Default::default();
+        let (select_standalone, own_pins, tags, marks, receipts, retention, job_names) = Default::default();
         Self {
             db,
             select,
             select_kept,
-            select_loner,
+            select_standalone,
             succession,
             own_pins,
             tags,
@@ -198,14 +195,14 @@ impl<'a> Sessions<'a> {
     }
 
     /// The outline of a root or a marked subagent that is a whole conversation. `None` for any other session.
-    pub(super) fn outline_of_loner(&self, id: &str) -> Result<Option<Chain>> {
+    pub(super) fn standalone_outline(&self, id: &str) -> Result<Option<Chain>> {
         let is_linked =
             "SELECT 1 FROM sessions WHERE id = ?1 AND parent_session_id > '' OR parent_session_id = ?1";
         if self.db.kept.map(|kept| kept.exists(is_linked, [id])).transpose()? == Some(true) {
             return Ok(None);
         }
         // The header has a cell's type. `IS NULL` in its place would fetch the value from behind the prompt.
-        let sql = self.select_loner.get_or_init(|| {
+        let sql = self.select_standalone.get_or_init(|| {
             let columns = &self.db.schema.sessions;
             format!(
                 "SELECT {}, typeof(parent_session_id) = 'null', EXISTS (
@@ -266,8 +263,7 @@ impl<'a> Sessions<'a> {
             passed.push(current);
             if let Some(start) = passed.iter().position(|segment| segment.id == parent.id) {
                 // A cycle has no first segment, so its oldest stands in.
-                let age = |segment: &Session| (segment.started_at.map(f64::to_bits), segment.id.clone());
-                let oldest = passed.drain(start..).min_by_key(age).unwrap_or(parent);
+                let oldest = passed.drain(start..).min_by_key(Session::start_order).unwrap_or(parent);
                 return self.follow(Chain::new(oldest, Kinship::Root));
             }
             current = parent;

@@ -1,4 +1,4 @@
-//! What takes the room in a home.
+//! What takes the disk space in a home.
 
 use std::collections::HashMap;
 use std::fs;
@@ -32,7 +32,7 @@ const SEARCH_INDEXES: [(&str, f64); 2] = [(WORDS, WORD_BYTES), (TRIGRAMS, TRIGRA
 pub struct Size {
     pub sessions: u64,
     pub messages: u64,
-    /// The room that they take in the store, with an estimate of their share of the indexes.
+    /// The disk space that they take in the store, with an estimate of their share of the indexes.
     pub bytes: u64,
     /// The bytes in their cells alone, which is about what a copy needs.
     pub stored_bytes: u64,

@@ -5,11 +5,10 @@ use std::ops::ControlFlow;
 
 use serde::{Deserialize, Serialize};
 
-use super::sessions::{read_markers, read_outline};
-use super::{OUTLINE, Receipts, Sessions};
+use super::sessions::{OUTLINE, read_markers, read_outline};
+use super::{Receipts, Sessions};
 use crate::Result;
-use crate::model::Chain;
-use crate::model::{Archived, Filter, Session};
+use crate::model::{Archived, Chain, Filter, Session};
 use crate::store::{Cells, ReadTransaction, location};
 
 /// The sessions are counted in about this many pieces.
@@ -84,33 +83,33 @@ fn of_one_store(db: &ReadTransaction) -> Result<Stats> {
     let extent = "SELECT (SELECT count(*) FROM sessions), (SELECT min(rowid) FROM sessions), (SELECT max(rowid) FROM sessions)";
     let extent = db.first(extent, [], |row| [0, 1, 2].map(|column| row.integer(column).unwrap_or(0)))?;
     let [rows, first, last] = extent.unwrap_or_default();
-    let entangled = entangled(db)?;
+    let linked = linked(db)?;
     if rows >= SESSIONS_FOR_TWO && first < last {
         let step = last / PIECES - first / PIECES + 1;
         let starts = (first..=last).step_by(step as usize);
         let ranges = starts.map(|start| (start, start.saturating_add(step - 1)));
-        let (stats, counted) = count(db, ranges, &entangled)?;
+        let (stats, counted) = count(db, ranges, &linked)?;
         // Damage can put row ids out of order, and only one pass over them all then meets every row.
         if counted == rows {
             return Ok(stats);
         }
     }
-    Ok(count(db, [(i64::MIN, i64::MAX)], &entangled)?.0)
+    Ok(count(db, [(i64::MIN, i64::MAX)], &linked)?.0)
 }
 
 /// Also gives the number of rows of `sessions` that it met.
 fn count(
     db: &ReadTransaction,
     ranges: impl IntoIterator<Item = (i64, i64)>,
-    entangled: &HashSet<String>,
+    linked: &HashSet<String>,
 ) -> Result<(Stats, i64)> {
     let mut pieces = vec![Piece::Messages];
     pieces.extend(ranges.into_iter().map(|(first, last)| Piece::Sessions(first, last)));
     let parts = db.map_pieces(&pieces, 3, |db, piece| match *piece {
-        Piece::Sessions(first, last) => count_sessions(&Sessions::new(db), first, last, entangled),
+        Piece::Sessions(first, last) => count_sessions(&Sessions::new(db), first, last, linked),
         Piece::Messages => {
-            let messages = db.first("SELECT count(*) FROM messages", [], |row| row.count(0))?;
-            Ok((Stats { messages: messages.unwrap_or(0), ..Stats::default() }, 0))
+            let messages = db.count("SELECT count(*) FROM messages", [])?;
+            Ok((Stats { messages, ..Stats::default() }, 0))
         }
     })?;
     let (parts, rows): (Vec<_>, Vec<_>) = parts.into_iter().unzip();
@@ -119,7 +118,7 @@ fn count(
 }
 
 /// The sessions that must be read whole: children that can be continuations, and their parents.
-fn entangled(db: &ReadTransaction) -> Result<HashSet<String>> {
+fn linked(db: &ReadTransaction) -> Result<HashSet<String>> {
     let (columns, receipts) =
         (db.schema.sessions.select("id model_config parent_session_id"), Receipts::read(db)?);
     let sql = format!("SELECT {columns} FROM sessions WHERE parent_session_id > ''");
@@ -136,7 +135,7 @@ fn count_sessions(
     sessions: &Sessions,
     first: i64,
     last: i64,
-    entangled: &HashSet<String>,
+    linked: &HashSet<String>,
 ) -> Result<(Stats, i64)> {
     let (mut stats, mut rows, mut continuations) = (Stats::default(), 0, HashSet::new());
     let columns = sessions.db.schema.sessions.select(OUTLINE);
@@ -145,7 +144,7 @@ fn count_sessions(
         let outline = read_outline(row);
         let id = &outline.root().id;
         rows += 1;
-        let chain = if !entangled.contains(id) {
+        let chain = if !linked.contains(id) {
             Some(outline.clone())
         } else if continuations.contains(id) {
             None

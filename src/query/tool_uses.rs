@@ -6,7 +6,7 @@ use std::path::{Component, Path, PathBuf};
 
 use serde::{Deserialize, Serialize};
 
-use super::{Sessions, resolve, transcript};
+use super::{Sessions, message_ids, resolve, transcript};
 use crate::model::{
     Chain, Conversation, FileAction, Filter, Kinship, ToolCall, ToolResult, comparable, content,
 };
@@ -247,9 +247,7 @@ fn all_candidates(reader: &Reader, sought: &Sought, progress: OnProgress) -> Res
                 })?
             })
         };
-        let ends = "SELECT (SELECT min(id) FROM messages), (SELECT max(id) FROM messages)";
-        let span = reader.read(|db| db.first(ends, [], |row| row.integer(0).zip(row.integer(1))))?;
-        let Some((first, last)) = span.flatten() else { continue };
+        let Some((first, last)) = reader.read(message_ids::range)? else { continue };
         let mut next = Some(first);
         while let Some(from) = next {
             progress(Progress::of("looking through tool calls", from.abs_diff(first), last.abs_diff(first)));
@@ -296,9 +294,7 @@ impl Owner {
         takes_inherited: bool,
     ) -> Result<Option<(Self, Option<Conversation>)>> {
         let Some(chain) = sessions.chain_by_id(id)? else { return Ok(None) };
-        let is_admitted = filter.admits_even_unlisted(&chain, sessions.is_pinned(&chain))
-            && sessions.admits_by_rows(filter, &chain)?;
-        Ok(is_admitted.then(|| (Self::new(chain, takes_inherited), None)))
+        Ok(sessions.admits_even_unlisted(filter, &chain)?.then(|| (Self::new(chain, takes_inherited), None)))
     }
 
     fn uses(&mut self, sessions: &Sessions, candidate: &Candidate) -> Result<Vec<ToolUse>> {
@@ -354,11 +350,7 @@ impl Owner {
         call: &Candidate,
     ) -> Result<Vec<(Option<String>, String)>> {
         if !self.ids.contains_key(&call.session) {
-            let mut ids = db.all("SELECT id FROM messages WHERE session_id = ?", [&call.session], |row| {
-                row.integer(0).unwrap_or(0)
-            })?;
-            ids.sort_unstable();
-            self.ids.insert(call.session.clone(), ids);
+            self.ids.insert(call.session.clone(), message_ids::of_session(db, &call.session)?);
         }
         let (ids, mut results) = (&self.ids[&call.session], Vec::new());
         for id in ids[ids.partition_point(|id| *id <= call.id)..].iter().take(MOST_RESULTS) {

@@ -7,8 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use crate::Result;
 use crate::model::{Fingerprint, Message, MessageKind, compression_copies, content};
-use crate::store::Part;
-use crate::store::{Cells, Feature, ReadTransaction, Reader};
+use crate::store::{Cells, Feature, Part, ReadTransaction, Reader};
 
 /// Rows read in one read while looking for copies.
 const BATCH: usize = 2_000;

@@ -91,29 +91,29 @@ struct Waiting {
 pub fn family(db: &ReadTransaction, name: &str) -> Result<Family> {
     let sessions = Sessions::new(db);
     let (chain, named) = resolve::find(&sessions, name, resolve::Naming::Plain)?;
-    let (mut top, cyclic) = eldest(&sessions, chain)?;
+    let (mut top, cyclic) = topmost(&sessions, chain)?;
     if cyclic {
         top.kinship = Kinship::Root;
     }
     let missing_parent = top.root().parent_id.clone().filter(|_| !cyclic);
-    let mut met: HashSet<_> = top.segments().iter().map(|segment| segment.id.clone()).collect();
+    let mut met: HashSet<_> = top.ids().into_iter().collect();
     let mut waiting = vec![Waiting { chain: top, segment: 0, depth: 0, lines: Vec::new(), hangs: false }];
     let mut nodes = Vec::new();
     while let Some(next) = waiting.pop() {
         nodes.push(node(&sessions, &next)?);
         let Waiting { chain, segment, depth, lines, .. } = next;
-        let mut offshoots = offshoots(&sessions, &chain.segments()[segment], &mut met)?;
+        let mut children = child_conversations(&sessions, &chain.segments()[segment], &mut met)?;
         let successor = if segment + 1 < chain.segments().len() {
             Some((chain, segment + 1))
         } else {
-            let reset = offshoots.iter().rposition(|offshoot| offshoot.kinship == Kinship::Reset);
-            reset.map(|at| (offshoots.remove(at), 0))
+            let reset = children.iter().rposition(|child| child.kinship == Kinship::Reset);
+            reset.map(|at| (children.remove(at), 0))
         };
         let (depth, mut goes_on) = (depth + 1, successor.is_some());
         if let Some((chain, segment)) = successor {
             waiting.push(Waiting { chain, segment, depth, lines: lines.clone(), hangs: false });
         }
-        for chain in offshoots.into_iter().rev() {
+        for chain in children.into_iter().rev() {
             let lines = [&lines[lines.len().saturating_sub(DEEPEST_GUIDE)..], &[goes_on]].concat();
             waiting.push(Waiting { chain, segment: 0, depth, lines, hangs: true });
             goes_on = true;
@@ -124,31 +124,31 @@ pub fn family(db: &ReadTransaction, name: &str) -> Result<Family> {
 }
 
 /// The conversation at the top, and whether the way up ran in a circle.
-fn eldest(sessions: &Sessions, mut chain: Chain) -> Result<(Chain, bool)> {
+fn topmost(sessions: &Sessions, mut chain: Chain) -> Result<(Chain, bool)> {
     let mut passed = Vec::<Chain>::new();
     loop {
         let parent = chain.root().parent_id.as_deref().map(|id| sessions.chain_by_id(id));
         let Some(parent) = parent.transpose()?.flatten() else { return Ok((chain, false)) };
         passed.push(chain);
         if let Some(start) = passed.iter().position(|it| it.root().id == parent.root().id) {
-            let oldest = passed.drain(start..).min_by_key(|it| age(it.root()));
+            let oldest = passed.drain(start..).min_by_key(|it| it.root().start_order());
             return Ok((oldest.unwrap_or(parent), true));
         }
         chain = parent;
     }
 }
 
-fn age(session: &Session) -> (Option<u64>, String) {
-    (session.started_at.map(f64::to_bits), session.id.clone())
-}
-
 /// The conversations that began from `parent`, the oldest first.
-fn offshoots(sessions: &Sessions, parent: &Session, met: &mut HashSet<String>) -> Result<Vec<Chain>> {
+fn child_conversations(
+    sessions: &Sessions,
+    parent: &Session,
+    met: &mut HashSet<String>,
+) -> Result<Vec<Chain>> {
     let mut children = sessions.children(parent)?;
     children.retain(|child| !met.contains(&child.id));
-    children.sort_by_cached_key(age);
+    children.sort_by_cached_key(Session::start_order);
     let chains = sessions.distinct_chains(children)?;
-    met.extend(chains.iter().flat_map(Chain::segments).map(|segment| segment.id.clone()));
+    met.extend(chains.iter().flat_map(Chain::ids));
     Ok(chains)
 }
 

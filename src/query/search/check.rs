@@ -8,10 +8,9 @@ use rusqlite::Row;
 
 use super::{Evidence, Folded, Query, Readable, Sort, names};
 use crate::Result;
-use crate::model::{Archived, Chain, Filter, Fingerprint, Message, Session};
+use crate::model::{Chain, Filter, Fingerprint, Message, Session};
 use crate::query::{Sessions, transcript};
-use crate::store::Part;
-use crate::store::{Cells, READS_SHARED_PROMPTS_FROM, ReadTransaction};
+use crate::store::{Cells, Part, READS_SHARED_PROMPTS_FROM, ReadTransaction};
 
 /// The work of one step, in bytes of text. A row and a session cost about as much as this many.
 const STEP_BYTES: usize = 12 << 20;
@@ -53,7 +52,7 @@ pub(super) struct Checker<'a> {
     /// For each [`Part`].
     select: Vec<String>,
     /// Most conversations are ranked and never shown, so their rows are read in full only if need be.
-    outlines_serve: bool,
+    uses_outlines: bool,
     earlier: &'a Owners,
     pub(super) owners: RefCell<Owners>,
     work: Cell<usize>,
@@ -66,10 +65,10 @@ impl<'a> Checker<'a> {
             .map(|(_, db)| transcript::select_by_id(db) + " AND (?2 IS NULL OR role = ?2)")
             .collect();
         // Outlines step over the prompt in a row. Later stores have none there, and a heartbeat that ranking needs.
-        let outlines_serve = sort == Sort::Relevance
-            && query.filter == Filter { archived: Archived::Include, ..Filter::default() }
+        let uses_outlines = sort == Sort::Relevance
+            && query.filter == Filter::everything()
             && db.version().is_ok_and(|version| version < Some(READS_SHARED_PROMPTS_FROM));
-        Self { query, select, outlines_serve, earlier, owners: RefCell::default(), work: Cell::new(0) }
+        Self { query, select, uses_outlines, earlier, owners: RefCell::default(), work: Cell::new(0) }
     }
 
     pub(super) fn is_spent(&self) -> bool {
@@ -101,19 +100,9 @@ impl<'a> Checker<'a> {
             None if row.message.role == "user" => self.judge_opening(sessions, &owner, &readable.speech)?,
             verdict => verdict,
         };
-        Ok(verdict.map(|(evidence, whole_words)| {
-            (
-                owner,
-                Match {
-                    part,
-                    id,
-                    evidence,
-                    whole_words,
-                    speech: Fingerprint::of(&row.message).speech(),
-                    rank: 0,
-                },
-            )
-        }))
+        let Some((evidence, whole_words)) = verdict else { return Ok(None) };
+        let speech = Fingerprint::of(&row.message).speech();
+        Ok(Some((owner, Match { part, id, evidence, whole_words, speech, rank: 0 })))
     }
 
     pub(super) fn owner_of(&self, sessions: &Sessions, session: Session) -> Result<Option<Arc<Owner>>> {
@@ -151,7 +140,7 @@ impl<'a> Checker<'a> {
     /// A session's start lies behind its prompt, so an outline ranks by its last message alone. That is the
     /// later of the two in all but a branch, which has no outline.
     fn outline(&self, sessions: &Sessions, id: &str) -> Result<Option<Owner>> {
-        let chain = if self.outlines_serve { sessions.outline_of_loner(id)? } else { None };
+        let chain = if self.uses_outlines { sessions.standalone_outline(id)? } else { None };
         let Some(chain) = chain else { return Ok(None) };
         self.spend(ROW_BYTES);
         let last_active = sessions.last_active(&chain)?;

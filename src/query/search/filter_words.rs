@@ -97,7 +97,7 @@ impl<'a> FilterWord<'a> {
             "edited" => Ok(Test::Edited(tool_uses::path_to_look_for(value, environment))),
             "ran" => Ok(Test::Ran(value.to_string())),
             _ => {
-                let mut part = Filter { archived: Archived::Include, ..Filter::default() };
+                let mut part = Filter::everything();
                 set(&mut part, name, value, clock, environment).map(|()| Test::Meets(part.into()))
             }
         };
@@ -198,12 +198,7 @@ impl Filter {
     /// This filter, with the filter words of a line as further conditions.
     #[doc(hidden)]
     pub fn and_words(self, words: &str, clock: &Clock, environment: &Environment) -> Result<Self> {
-        let more = Self::of_words(
-            words,
-            Self { archived: Archived::Include, ..Self::default() },
-            clock,
-            environment,
-        )?;
+        let more = Self::of_words(words, Self::everything(), clock, environment)?;
         more.validate()?;
         // A preview names the times that it finds here.
         let since =

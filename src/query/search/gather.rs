@@ -8,8 +8,7 @@ use super::names::Named;
 use super::{Checker, Evidence, HITS_THAT_COUNT, Match, Owner, Owners, Query, Sort, Standing, rank};
 use crate::Result;
 use crate::query::Sessions;
-use crate::store::Part;
-use crate::store::ReadTransaction;
+use crate::store::{Part, ReadTransaction};
 
 /// A window has at least this many hits, and goes on until enough of them are varied.
 pub(super) const WINDOW: usize = 1_000;
@@ -101,7 +100,7 @@ impl Gathered {
         }
     }
 
-    /// `earlier` is the number of matches that the conversation has in other hauls.
+    /// `earlier` is the number of matches that the conversation has from earlier steps.
     fn keep(&mut self, owner: &Arc<Owner>, found: Match, earlier: usize, windows: usize) {
         self.matched.insert((found.part, found.id));
         let matches = &mut self.candidate(owner).matches;

@@ -12,15 +12,6 @@ pub(super) enum Index {
     Trigrams,
 }
 
-impl Index {
-    fn table(self) -> &'static str {
-        match self {
-            Self::Words => WORDS,
-            Self::Trigrams => TRIGRAMS,
-        }
-    }
-}
-
 #[derive(Clone, Debug, PartialEq)]
 pub(super) enum Lookup {
     /// In FTS5's syntax, with all typed text in quotes.
@@ -40,21 +31,14 @@ pub(super) struct Suggested {
     pub(super) reached: Option<i64>,
 }
 
-/// A lookup of the newest `most` messages under the id `below`.
-pub(super) struct Question<'a> {
-    pub(super) lookup: &'a Lookup,
-    pub(super) below: i64,
-    pub(super) most: usize,
-}
-
 /// The ids in any order, or why the index did not answer.
 pub(super) type Reply = std::result::Result<Vec<i64>, Gap>;
 
-impl Question<'_> {
-    /// An index is quicker to read forwards, which serves as well if the word `is_rare` enough to get all.
-    pub(super) fn ask(&self, db: &ReadTransaction, is_rare: bool) -> Result<Reply> {
-        let Self { lookup, below, most } = self;
-        let table = if let Lookup::Match(index, _) = lookup { index.table() } else { Index::Words.table() };
+impl Lookup {
+    /// The newest `most` messages under the id `below`. An index is quicker to read forwards, which serves as well
+    /// if the word `is_rare` enough to get all.
+    pub(super) fn ask(&self, db: &ReadTransaction, below: i64, most: usize, is_rare: bool) -> Result<Reply> {
+        let table = if matches!(self, Self::Match(Index::Trigrams, _)) { TRIGRAMS } else { WORDS };
         if !db.schema.has_table(table) {
             return Ok(Err(Gap::MissingIndex));
         }
@@ -63,15 +47,15 @@ impl Question<'_> {
             "SELECT rowid FROM {table} WHERE {table} MATCH ? AND rowid < ? ORDER BY rowid {order} LIMIT {most}"
         );
         let matching = |expression: &str| db.all(&sql, (expression, below), |row| row.integer(0));
-        let found = match lookup {
-            Lookup::Match(_, expression) => matching(expression),
-            Lookup::EscapedAccents => {
+        let found = match self {
+            Self::Match(_, expression) => matching(expression),
+            Self::EscapedAccents => {
                 has_escapes(db).and_then(|any| if any { matching(ACCENT_PREFIXES) } else { Ok(Vec::new()) })
             }
         };
         match unless_damaged(found)? {
-            Some(found) if is_rare && found.len() == *most => self.ask(db, false),
-            Some(found) => Ok(Ok(found.into_iter().flatten().filter(|id| id < below).collect())),
+            Some(found) if is_rare && found.len() == most => self.ask(db, below, most, false),
+            Some(found) => Ok(Ok(found.into_iter().flatten().filter(|id| *id < below).collect())),
             None => Ok(Err(Gap::DamagedIndex)),
         }
     }
@@ -114,7 +98,7 @@ pub(super) fn audit(db: &ReadTransaction) -> Result<Option<Gap>> {
         }
         // Counting takes a walk through an index, and is needless where no message was ever deleted.
         if indexed != span && counted.is_none() {
-            counted = db.first("SELECT count(*) FROM messages", [], |row| row.count(0))?;
+            counted = Some(db.count("SELECT count(*) FROM messages", [])?);
         }
         if indexed != counted.unwrap_or(span) {
             return Ok(Some(Gap::IncompleteIndex));

@@ -39,7 +39,7 @@ use crate::{OnProgress, Progress, Result};
 use check::{Checker, Match, Owner, Owners, Stored};
 use fold::{APOSTROPHES, Folded};
 use gather::{Candidate, Gathered, Gatherer};
-use indexes::{Index, Lookup, Question, Suggested};
+use indexes::{Index, Lookup, Suggested};
 use matcher::Alternative;
 use plan::{Pass, Reach};
 use position::Position;
@@ -180,8 +180,7 @@ impl Search {
             return Ok(());
         }
 
-        let (gathered, rows);
-        ((self.names, self.position, gathered), rows, self.newest) = reader.read(|db| {
+        let (names, position, gathered, rows, newest) = reader.read(|db| {
             let newest = match self.position.is_at_start() {
                 true => {
                     db.first("SELECT max(id) FROM messages", [], |row| row.integer(0))?.flatten().unwrap_or(0)
@@ -196,8 +195,9 @@ impl Search {
                     Layout { matcher: &self.query.matcher, hits: self.hits, floor: position.floor() };
                 rows = self.presenter.make_plain(db, &gathered.best(self.sort, limit), layout)?;
             }
-            Ok(((names, position, gathered), rows, newest))
+            Ok((names, position, gathered, rows, newest))
         })?;
+        (self.names, self.position, self.newest) = (names, position, newest);
         self.gathered.absorb(gathered);
         self.presenter.keep(rows);
         self.query.matcher.pattern().map_or(Ok(()), pattern::Pattern::check_time)

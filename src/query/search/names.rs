@@ -99,7 +99,7 @@ struct Typos<'a> {
     allowed: usize,
     /// For each byte, 1 if the word has it in either case.
     bytes: [u8; 256],
-    sieve: frizbee::Matcher,
+    prefilter: frizbee::Matcher,
 }
 
 impl<'a> Typos<'a> {
@@ -112,14 +112,14 @@ impl<'a> Typos<'a> {
                 let mut bytes = [0; 256];
                 let cases = word.bytes().flat_map(|byte| [byte, byte.to_ascii_uppercase()]);
                 cases.for_each(|byte| bytes[usize::from(byte)] = 1);
-                Self { word, letters, allowed, bytes, sieve: frizbee::Matcher::new(word, &config) }
+                Self { word, letters, allowed, bytes, prefilter: frizbee::Matcher::new(word, &config) }
             },
         )
     }
 
-    /// The sieve is quick, but also lets through letters that are strewn over a whole title.
+    /// The prefilter is quick, but also lets through letters that are strewn over a whole title.
     fn forgive(&mut self, title: &str) -> bool {
-        self.sieve.match_one(title, 0).is_some() && tokens(title).any(|word| self.nearly_begins(word))
+        self.prefilter.match_one(title, 0).is_some() && tokens(title).any(|word| self.nearly_begins(word))
     }
 
     /// Whether some stretch as long as the word has all but the allowed number of its bytes from the word.

@@ -4,10 +4,9 @@ use std::collections::VecDeque;
 
 use super::plan::{Pass, Reach};
 use super::scan::{self, Stretch};
-use super::{Gap, Gatherer, Matcher, Question, Suggested, indexes, plan};
+use super::{Gap, Gatherer, Matcher, Suggested, indexes, plan};
 use crate::Result;
-use crate::store::ReadTransaction;
-use crate::store::{Cells, Part};
+use crate::store::{Cells, Part, ReadTransaction};
 
 /// Ids asked of an index at a time. Each request asks for more, since one by prefix pays in
 /// full every time.
@@ -138,7 +137,7 @@ impl InOneStore {
             Some(Pass::Indexed(lookups)) => {
                 // Only a rare word leaves room in the window for a later pass.
                 let (is_rare, most) = (self.floor == i64::MIN && below == self.ceiling, self.suggestions);
-                let replies = lookups.iter().map(|lookup| Question { lookup, below, most }.ask(db, is_rare));
+                let replies = lookups.iter().map(|lookup| lookup.ask(db, below, most, is_rare));
                 indexes::merge(replies.collect::<Result<_>>()?, most)
             }
             Some(Pass::Scan(_)) => {

@@ -5,8 +5,7 @@ use std::collections::{HashMap, HashSet};
 use super::{Candidate, Closeness, Found, Hit, Match, Matcher, Readable, Standing, Stored};
 use crate::Result;
 use crate::query::{Extent, Sessions, transcript};
-use crate::store::Part;
-use crate::store::{Cells, ReadTransaction, Reader};
+use crate::store::{Cells, Part, ReadTransaction, Reader};
 
 /// Conversations presented in one read.
 const BATCH: usize = 500;
@@ -78,7 +77,8 @@ impl Presenter {
             let copies = match length {
                 None => continue,
                 Some(..=LONGEST_OUTLINE) => Copies::Known(
-                    transcript::outline(reader, &segments(candidate), Extent::Whole, None)?.first_copies(),
+                    transcript::outline(reader, &candidate.owner.chain.ids(), Extent::Whole, None)?
+                        .first_copies(),
                 ),
                 Some(_) => Copies::BySpeech,
             };
@@ -138,14 +138,10 @@ fn root(candidate: &Candidate) -> &str {
     &candidate.owner.chain.root().id
 }
 
-fn segments(candidate: &Candidate) -> Vec<String> {
-    candidate.owner.chain.segments().iter().map(|segment| segment.id.clone()).collect()
-}
-
 /// The rows of a compressed conversation in which a match may be a copy: because another says the same,
 /// or because its first copy may lie where the search has not been.
 fn length_if_in_doubt(db: &ReadTransaction, candidate: &Candidate, floor: i64) -> Result<Option<u64>> {
-    let segments = segments(candidate);
+    let segments = candidate.owner.chain.ids();
     if candidate.matches.is_empty() || !transcript::was_compressed(db, &segments)? {
         return Ok(None);
     }
@@ -194,18 +190,14 @@ fn logical(matches: &[Match], copies: Option<&Copies>) -> Vec<Match> {
 fn hit(db: &ReadTransaction, found: &Match, matcher: &Matcher) -> Result<Option<Hit>> {
     Ok(Stored::read(db.part(found.part)?, found.id)?.map(|row| {
         let (snippet, marks) = Readable::of(&row.message).snippet(matcher, &row.message);
+        let first_call = row.message.tool_calls.into_iter().next().map(|call| call.name);
         Hit {
             message_id: found.id,
             session_id: row.message.session_id,
             role: row.message.role,
             kind: row.message.kind,
             timestamp: row.message.timestamp,
-            tool_name: row.message.tool_name.or(row
-                .message
-                .tool_calls
-                .into_iter()
-                .next()
-                .map(|call| call.name)),
+            tool_name: row.message.tool_name.or(first_call),
             snippet,
             marks,
         }

@@ -4,7 +4,7 @@ use serde::{Deserialize, Serialize};
 
 use super::filter_words::FilterWord;
 use super::{Matcher, syntax};
-use crate::model::{Archived, Filter, minutes_warning};
+use crate::model::{Filter, minutes_warning};
 use crate::{Clock, Environment, Error, ErrorKind, Result};
 
 const LONGEST_QUERY: usize = 2_048;
@@ -113,13 +113,13 @@ impl Query {
     /// Whether a filter or a role leaves anything out.
     #[doc(hidden)]
     pub fn is_narrowed(&self) -> bool {
-        self.tests_roles() || self.filter != Filter { archived: Archived::Include, ..Filter::default() }
+        self.tests_roles() || self.filter != Filter::everything()
     }
 
     #[doc(hidden)]
     pub fn without_filters(&self) -> Self {
-        let filter = Filter { archived: Archived::Include, ..Filter::default() };
-        Self { matcher: self.matcher.clone(), related: self.related, filter, ..Self::default() }
+        let (matcher, related) = (self.matcher.clone(), self.related);
+        Self { matcher, related, filter: Filter::everything(), ..Self::default() }
     }
 
     #[doc(hidden)]

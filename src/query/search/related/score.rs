@@ -8,12 +8,12 @@ use std::sync::Arc;
 use super::super::{Candidate, Evidence, Folded, Match, Owner, Query, Readable, Stored, rank};
 use super::month::Month;
 use super::occurrences::{Occurrences, rarity};
-use super::shortlist::{Shortlist, message_ids};
+use super::shortlist::Shortlist;
 use super::words::{WordSet, Words, members};
 use crate::Result;
 use crate::model::content::without_preamble;
 use crate::model::{Fingerprint, MessageKind};
-use crate::query::Sessions;
+use crate::query::{Sessions, message_ids};
 use crate::store::Part;
 
 /// The messages of a conversation that are read. Of the others, only their words are known.
@@ -68,11 +68,12 @@ pub(super) fn all(
     occurrences: &Occurrences,
     shortlist: &Shortlist,
 ) -> Result<Vec<(f64, Candidate)>> {
-    let (weights, mut examined) = (occurrences.weights(words), Vec::new());
+    let (weights, everywhere) = (occurrences.weights(words), occurrences.everywhere(words));
+    let mut examined = Vec::new();
     for owner in &shortlist.owners {
         let mut it = locate(sessions, query, words, occurrences, owner)?;
         read_the_likeliest(sessions, query, words, &weights, &mut it)?;
-        let everywhere = occurrences.everywhere(words);
+
         // Only the newest messages are known to have these.
         it.rows.iter_mut().filter(|row| row.read.is_none()).for_each(|row| row.words &= !everywhere);
         examined.push(it);
@@ -94,7 +95,7 @@ fn locate(
     // The owner may be an outline, which has no title.
     for segment in sessions.chain_by_id(&owner.chain.root().id)?.iter().flat_map(|chain| chain.segments()) {
         let part = if segment.is_only_kept() { Part::Kept } else { Part::Store };
-        let ids = message_ids(sessions.rows_of(segment), &segment.id)?;
+        let ids = message_ids::of_session(sessions.rows_of(segment), &segment.id)?;
         let sets = occurrences.in_messages(sessions.db, part, words, &ids)?;
         let rows = (it.messages..).zip(ids.iter().zip(sets)).filter(|(_, (_, set))| *set != 0);
         it.rows.extend(rows.map(|(place, (id, words))| Row {

@@ -6,12 +6,12 @@ use std::sync::Arc;
 use foldhash::{HashMap, HashSet};
 
 use super::super::{Checker, Folded, Owner, Query, RUNS_PER_JOB, Readable, Stored, Term};
-use super::occurrences::{InStore, Occurrences, rarity};
+use super::occurrences::{InStore, Occurrences, OfWord, rarity};
 use super::score;
 use super::words::{WordSet, Words, members};
 use crate::Result;
 use crate::model::{Chain, id};
-use crate::query::Sessions;
+use crate::query::{Sessions, message_ids};
 use crate::store::{Cells, Part, ReadTransaction};
 
 const CONVERSATIONS: usize = 30;
@@ -23,7 +23,7 @@ const TIMES_WITH_A_FILTER: usize = 20;
 /// The conversations that are read through for phrases and excluded words.
 const MOST_READ_THROUGH: usize = 300;
 /// Messages whose ids are this close are probably of the same conversation.
-const NEARBY_IDS: i64 = 16;
+const NEARBY_IDS: u64 = 16;
 
 pub(super) struct Shortlist {
     pub(super) owners: Vec<Arc<Owner>>,
@@ -85,7 +85,10 @@ pub(super) fn make(
         }
         let Some(owner) = checker.owner(sessions, session)? else { continue };
         let root = &owner.chain.root().id;
-        if !is_exact(root) && met.insert(root.clone()) && meets_what_is_strict(sessions, query, &owner)? {
+        if !is_exact(root)
+            && met.insert(root.clone())
+            && meets_phrases_and_exclusions(sessions, query, &owner)?
+        {
             earlier_runs.into_iter().for_each(|runs| *runs += 1);
             owners.push(owner);
         }
@@ -142,17 +145,17 @@ struct Passage {
 }
 
 fn passages(store: &InStore, weights: &[f64]) -> Vec<Passage> {
-    let of_word = |(at, word): (usize, &super::occurrences::OfWord)| {
-        word.ids.iter().map(|id| (*id, 1 << at)).collect::<Vec<_>>()
-    };
+    let of_word = |(at, word): (usize, &OfWord)| word.ids.iter().map(|id| (*id, 1 << at)).collect::<Vec<_>>();
     let mut sets: Vec<(i64, WordSet)> = store.words.iter().enumerate().flat_map(of_word).collect();
     sets.sort_by_key(|(id, _)| std::cmp::Reverse(*id));
     sets.dedup_by(|next, kept| {
-        kept.1 |= if next.0 == kept.0 { next.1 } else { 0 };
+        if next.0 == kept.0 {
+            kept.1 |= next.1;
+        }
         next.0 == kept.0
     });
     let passage = |(place, &(id, words)): (usize, &(i64, WordSet))| {
-        let is_near = |other: &&(i64, WordSet)| other.0.abs_diff(id) <= NEARBY_IDS.unsigned_abs();
+        let is_near = |other: &&(i64, WordSet)| other.0.abs_diff(id) <= NEARBY_IDS;
         let around =
             sets[..place].iter().rev().take_while(is_near).chain(sets[place..].iter().take_while(is_near));
         let around = around.fold(0, |set, other| set | other.1) & !words;
@@ -181,7 +184,7 @@ fn in_titles(db: &ReadTransaction, words: &Words, weights: &[f64]) -> Result<Vec
 }
 
 /// Whether the conversation has the phrases of one side of an `OR`, and nowhere anything that this side excludes.
-fn meets_what_is_strict(sessions: &Sessions, query: &Query, owner: &Owner) -> Result<bool> {
+fn meets_phrases_and_exclusions(sessions: &Sessions, query: &Query, owner: &Owner) -> Result<bool> {
     let sides = query.matcher.alternatives();
     let phrases = sides.iter().flat_map(|side| &side.wanted).filter(|term| term.is_quoted);
     let mut unseen: Vec<&Term> =
@@ -206,7 +209,7 @@ fn each_text(sessions: &Sessions, chain: &Chain, mut look: impl FnMut(&Folded) -
     for segment in chain.segments() {
         let db = sessions.rows_of(segment);
         look(&Folded::new(segment.title.as_deref().unwrap_or_default()));
-        for id in message_ids(db, &segment.id)? {
+        for id in message_ids::of_session(db, &segment.id)? {
             let texts = Stored::read(db, id)?.map(|row| Readable::of(&row.message).folded());
             if !texts.iter().flatten().all(&mut look) {
                 return Ok(());
@@ -214,12 +217,4 @@ fn each_text(sessions: &Sessions, chain: &Chain, mut look: impl FnMut(&Folded) -
         }
     }
     Ok(())
-}
-
-/// In order.
-pub(super) fn message_ids(db: &ReadTransaction, session: &str) -> Result<Vec<i64>> {
-    let ids = db.all("SELECT id FROM messages WHERE session_id = ?", [session], |row| row.integer(0))?;
-    let mut ids: Vec<_> = ids.into_iter().flatten().collect();
-    ids.sort_unstable();
-    Ok(ids)
 }
