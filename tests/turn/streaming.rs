@@ -79,7 +79,8 @@ fn gateway_socket(rig: &Rig) -> UnixListener {
     UnixListener::bind(rig.path("tmp/s")).unwrap()
 }
 
-fn answer_twice(socket: &UnixListener, result: &serde_json::Value) {
+fn answer_twice(socket: &UnixListener, home: &std::path::Path, state: &str, address: &str) {
+    let result = json!({"result": {"hermes_home": home, "platforms": {"api_server": {"state": state, "listener_base": address}}}});
     for mut asker in socket.incoming().take(2).map(Result::unwrap) {
         std::io::BufRead::read_line(&mut std::io::BufReader::new(&asker), &mut String::new()).unwrap();
         std::io::Write::write_all(&mut asker, format!("{result}\n").as_bytes()).unwrap();
@@ -93,12 +94,26 @@ fn the_key_goes_only_to_an_address_that_this_homes_gateway_reports() {
     for (home, state, cause) in
         [(rig.path("work"), "connected", "runs in"), (rig.home.clone(), "fatal", "without its API server")]
     {
-        let result = json!({"result": {"hermes_home": home, "platforms": {"api_server": {"state": state, "listener_base": rig.model.url}}}});
         let petasos = spawn(&rig, &with(turn("gateway", "job", "hi"), &["--yolo"]));
-        answer_twice(&socket, &result);
+        answer_twice(&socket, &home, state, &rig.model.url);
         assert!(finish(petasos).exits(1).stderr.contains(cause));
     }
     assert_eq!(rig.asked(), 0);
+}
+
+#[test]
+fn the_gateway_gets_no_turn_while_its_store_is_damaged() {
+    let rig = Rig::around(Sandbox::damaged("all-zeros"));
+    let socket = gateway_socket(&rig);
+    let unused = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
+    for name in [&[][..], &["--resume", "job"]] {
+        let arguments = vec!["--json", "--engine", "gateway", "--yolo", "--timeout", "2", "-z", "hi"];
+        let petasos = spawn(&rig, &with(arguments, name));
+        answer_twice(&socket, &rig.home, "connected", &format!("http://{}", unused.local_addr().unwrap()));
+        assert!(!finish(petasos).fails(1, "damaged").contains("--best-effort"));
+    }
+    unused.set_nonblocking(true).unwrap();
+    unused.accept().unwrap_err();
 }
 
 #[test]
@@ -119,14 +134,13 @@ fn a_gateway_that_has_frozen_holds_up_no_signal_and_no_timeout() {
     let socket = gateway_socket(&rig);
     let petasos = spawn(&rig, &with(turn("gateway", "job", "hi"), &["--yolo", "--wait", "3600"]));
     let _unanswered = socket.accept().unwrap();
-    kill(Pid::from_raw(petasos.id() as i32), Signal::SIGTERM).unwrap();
+    signal(petasos.id(), Signal::SIGTERM);
     assert!(finish(petasos).exits(143).stderr.contains("interrupted"));
 
     let silent = std::net::TcpListener::bind("127.0.0.1:0").unwrap();
     let address = format!("http://{}", silent.local_addr().unwrap());
-    let result = json!({"result": {"hermes_home": rig.home, "platforms": {"api_server": {"state": "connected", "listener_base": address}}}});
     let petasos = spawn(&rig, &with(turn("gateway", "job", "hi"), &["--yolo", "--timeout", "2"]));
-    answer_twice(&socket, &result);
+    answer_twice(&socket, &rig.home, "connected", &address);
     let said = finish(petasos).exits(1).stderr;
     assert!(said.contains("timed out") && said.contains("may still save the turn"), "{said}");
 }

@@ -45,6 +45,10 @@ impl<'a> Gateway<'a> {
 }
 
 impl Engine for Gateway<'_> {
+    fn can_use_another_store(&self) -> bool {
+        false
+    }
+
     fn answer(&self, claim: &Claim, deadline: &Deadline, account: &mut Account) -> Result<String> {
         let conversation = &claim.conversation;
         let mut before =
