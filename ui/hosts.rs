@@ -97,8 +97,8 @@ impl Hosts {
             .with_hint(format!("{hint}; HOST: names another machine")))
     }
 
-    /// An ssh that still waits for its host would outlive petasos.
+    /// An ssh that still waits for its host, or a command that lingers, would outlive petasos.
     pub fn give_up_connecting(&self) {
-        self.named.lock().iter().for_each(Host::give_up_connecting);
+        self.named.lock().iter().for_each(Host::disconnect);
     }
 }

@@ -69,3 +69,15 @@ fn an_action_whose_client_was_killed_is_reported_next_time() {
     crate::support::wait_until("its outcome is told", || told().contains("was carried out"));
     assert_eq!(far.json(&["title", DOCKER])["title"], "Kiln");
 }
+
+#[test]
+fn a_command_that_lingers_after_its_input_ends_does_not_outlive_petasos() {
+    let (mut near, far) = (Sandbox::new(), Sandbox::latest());
+    let pid_file = far.path("tmp/pid");
+    let lingers = far.script("lingers", &format!("echo $$ > {pid_file:?}\n\"$@\"\nexec sleep 120"));
+    super::serve_directly(&mut near, &far, &format!("{lingers:?}"));
+    near.json(&on_server(&["title", DOCKER, "Kiln"]));
+    let pid = std::fs::read_to_string(pid_file).unwrap().trim().parse().unwrap();
+    assert!(!crate::turn::is_running(pid));
+    assert_eq!(far.json(&["title", DOCKER])["title"], "Kiln");
+}

@@ -99,7 +99,7 @@ fn signal(pid: u32, signal: Signal) {
 }
 
 /// A process that has ended counts as gone even if nobody has collected it.
-fn is_running(pid: u32) -> bool {
+pub fn is_running(pid: u32) -> bool {
     let is_zombie = fs::read_to_string(format!("/proc/{pid}/stat")).is_ok_and(|stat| stat.contains(") Z "));
     kill(Pid::from_raw(pid as i32), None).is_ok() && !is_zombie
 }

@@ -99,8 +99,9 @@ impl Host {
         self.0.settings.trial()
     }
 
-    pub fn give_up_connecting(&self) {
-        self.0.link.lock().iter().for_each(|(link, _)| link.give_up_connecting());
+    /// For when petasos ends. It does not connect again.
+    pub fn disconnect(&self) {
+        self.0.link.lock().iter().for_each(|(link, _)| link.close());
     }
 
     /// What it has found out about actions whose outcome was unknown.
@@ -132,6 +133,7 @@ impl Host {
             None => start(Duration::ZERO)?,
             Some((link, pause)) => match link.end() {
                 None => (link, pause),
+                Some((why, _)) if link.is_closed() => return Err(why.clone()),
                 Some(_) if link.offer_so_far().is_some() => start(Duration::ZERO)?,
                 Some((why, at)) if at.elapsed() < if why.is_lasting() { LONGEST_PAUSE } else { pause } => {
                     return Err(why.clone());

@@ -2,7 +2,7 @@
 
 use std::collections::HashMap;
 use std::io::{self, BufReader, Read, Write};
-use std::process::{Child, Command, Stdio};
+use std::process::{Child, Command, ExitStatus, Stdio};
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, SyncSender, TrySendError};
 use std::sync::{Arc, OnceLock};
@@ -11,9 +11,9 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::HostSettings;
 use super::diagnosis::with_last_words;
 use super::protocol::{self, HELLO_START, Hello, LONGEST_LINE, Offer, PROTOCOL, Part, ToClient, ToServer};
+use super::{HostSettings, Route};
 use crate::platform::children;
 use crate::service::{decode, encode};
 use crate::{Cancel, Error, Result};
@@ -23,13 +23,15 @@ const STDERR_KEPT: usize = 4 << 10;
 const SHORT_WAIT: Duration = Duration::from_millis(2);
 const LONG_WAIT: Duration = Duration::from_millis(20);
 const TIME_TO_END: Duration = Duration::from_millis(300);
+const TIME_TO_EXIT: Duration = Duration::from_secs(2);
 
-/// Dropping it closes the command's input, at which the other end finishes its work and exits.
 pub(super) struct Link {
     shared: Arc<Shared>,
-    lines: Option<SyncSender<String>>,
+    /// `None` once it is closed.
+    lines: Mutex<Option<SyncSender<String>>>,
     writer: JoinHandle<()>,
     last_id: AtomicU64,
+    pub(super) unanswered_actions: AtomicU64,
 }
 
 struct Shared {
@@ -80,7 +82,13 @@ impl Link {
                 .err();
             reader.fail(fault.unwrap_or_else(|| reader.why_ended(&listener)));
         });
-        let link = Self { shared, lines: Some(lines), writer, last_id: AtomicU64::new(0) };
+        let link = Self {
+            shared,
+            lines: Some(lines).into(),
+            writer,
+            last_id: 0.into(),
+            unanswered_actions: 0.into(),
+        };
         // A command that has ended already says why when it is waited for.
         let _ = link.send(&ToServer::Open(host.open.clone()));
         Ok(link)
@@ -100,10 +108,28 @@ impl Link {
         }
     }
 
-    pub(super) fn give_up_connecting(&self) {
+    /// Closes the command's input, at which the other end finishes its work and exits. A host's `command` that
+    /// stays is killed, unless an action may still be running in it.
+    pub(super) fn close(&self) {
+        let Some(lines) = self.lines.lock().take() else { return };
+        drop(lines);
+        let shared = &self.shared;
+        let kill = || shared.fail(shared.host.unreachable("had not answered when petasos ended"));
         if self.offer_so_far().is_none() {
-            self.shared.fail(self.shared.host.unreachable("had not answered when petasos ended"));
+            return kill();
         }
+        // The process may be about to end, and the last line must be out by then.
+        wait_for(TIME_TO_END, || self.writer.is_finished().then_some(()));
+        if matches!(shared.host.route, Route::Command { .. })
+            && self.unanswered_actions.load(Ordering::Relaxed) == 0
+            && wait_for(TIME_TO_EXIT, || shared.exit_status()).is_none()
+        {
+            kill();
+        }
+    }
+
+    pub(super) fn is_closed(&self) -> bool {
+        self.lines.lock().is_none()
     }
 
     /// Why and when it ended.
@@ -113,9 +139,9 @@ impl Link {
 
     pub(super) fn send(&self, message: &ToServer) -> Result<()> {
         let (mut line, mut silence) = (encode(message)? + "\n", Silence::of(self));
-        while let Some(Err(TrySendError::Full(back) | TrySendError::Disconnected(back))) =
-            self.lines.as_ref().map(|it| it.try_send(line))
-        {
+        let lines =
+            self.lines.lock().clone().ok_or_else(|| self.shared.host.unreachable("is disconnected"))?;
+        while let Err(TrySendError::Full(back) | TrySendError::Disconnected(back)) = lines.try_send(line) {
             line = back;
             silence.sleep()?;
         }
@@ -131,10 +157,7 @@ impl Link {
 
 impl Drop for Link {
     fn drop(&mut self) {
-        self.lines = None;
-        self.give_up_connecting();
-        // The process may be about to end, and the last line must be out by then.
-        wait_briefly(|| self.writer.is_finished().then_some(()));
+        self.close();
     }
 }
 
@@ -255,10 +278,14 @@ impl Shared {
         String::from_utf8_lossy(&self.stderr.lock()).into_owned()
     }
 
+    fn exit_status(&self) -> Option<ExitStatus> {
+        self.child.lock().try_wait().ok().flatten()
+    }
+
     fn why_ended(&self, listener: &JoinHandle<()>) -> Error {
-        let status = wait_briefly(|| self.child.lock().try_wait().ok().flatten());
+        let status = wait_for(TIME_TO_END, || self.exit_status());
         // A master connection that ssh leaves behind can keep stderr open.
-        wait_briefly(|| listener.is_finished().then_some(()));
+        wait_for(TIME_TO_END, || listener.is_finished().then_some(()));
         match self.offer.get() {
             Some(_) => with_last_words(self.host.unreachable("has closed the link"), &self.said()),
             None => self.host.why_not_connected(status.and_then(|it| it.code()), &self.said()),
@@ -275,11 +302,11 @@ impl Shared {
     }
 }
 
-fn wait_briefly<T>(mut look: impl FnMut() -> Option<T>) -> Option<T> {
+fn wait_for<T>(limit: Duration, mut look: impl FnMut() -> Option<T>) -> Option<T> {
     let started = Instant::now();
     loop {
         match look() {
-            None if started.elapsed() < TIME_TO_END => thread::sleep(SHORT_WAIT / 4),
+            None if started.elapsed() < limit => thread::sleep(SHORT_WAIT / 4),
             seen => return seen,
         }
     }

@@ -1,6 +1,7 @@
 //! A profile on another machine. Its requests go over the host's link, and what comes back is untrusted.
 
 use std::io::{Seek, Write};
+use std::sync::atomic::Ordering;
 
 use serde::de::DeserializeOwned;
 use serde_json::value::RawValue;
@@ -62,6 +63,7 @@ pub(super) fn exchange(
         Unanswered { error, may_have_arrived }
     };
     send().map_err(|error| stop(error, false))?;
+    link.unanswered_actions.fetch_add(is_action.into(), Ordering::Relaxed);
 
     let (mut is_cancelled, mut room) = (false, LONGEST_LINE as usize);
     let mut step = || {
@@ -94,6 +96,7 @@ pub(super) fn exchange(
     };
     loop {
         if let Some(answer) = step().map_err(|error| stop(error, true))? {
+            link.unanswered_actions.fetch_sub(is_action.into(), Ordering::Relaxed);
             return Ok(answer);
         }
     }
