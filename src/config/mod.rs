@@ -23,7 +23,12 @@ pub(crate) fn managed_folder(environment: &Environment) -> PathBuf {
 
 /// The settings in the `config.yaml` of `folder`. There are none if there is no such file.
 pub(crate) fn read(folder: &Path) -> Result<Node> {
-    Ok(read_yaml(&folder.join(FILE_NAME), ErrorKind::Unsupported)?.unwrap_or(Node::Map(Vec::new())))
+    Ok(read_yaml(&folder.join(FILE_NAME), ErrorKind::Unsupported)?.unwrap_or_default())
+}
+
+/// An administrator's settings. Like Hermes, it passes over a file that cannot be read.
+pub(crate) fn read_managed(environment: &Environment) -> Node {
+    read(&managed_folder(environment)).unwrap_or_default()
 }
 
 /// Like [`read`], but fails for a file that has a key twice. Hermes 0.22 refuses such a file, and quietly goes
@@ -33,7 +38,7 @@ pub(crate) fn read_strictly(folder: &Path) -> Result<Node> {
     match read_with_repeated_key(&path, ErrorKind::Unsupported)? {
         Some((_, Some(key))) => Err(Error::unsupported(format!("cannot use {}", path.display()))
             .because(format!("it has the key `{key}` twice, so Hermes 0.22 uses earlier settings instead"))),
-        found => Ok(found.map_or(Node::Map(Vec::new()), |(node, _)| node)),
+        found => Ok(found.unwrap_or_default().0),
     }
 }
 
@@ -65,7 +70,7 @@ fn parse_file(text: &str, path: &Path, kind: ErrorKind) -> Result<(Node, Option<
         |kind| Error::new(kind, format!("cannot use {}", path.display())).with_hint("correct that file");
     match Node::parse_with_repeated_key(text) {
         Ok(map @ (Node::Map(_), _)) => Ok(map),
-        Ok((nothing, _)) if nothing.is_null() => Ok((Node::Map(Vec::new()), None)),
+        Ok((nothing, _)) if nothing.is_null() => Ok(Default::default()),
         Ok(_) => Err(refusal(kind).because("it is not a mapping of keys to values")),
         Err(problem @ yaml::Problem::TooLarge) => Err(refusal(ErrorKind::TooLarge).because(problem)),
         Err(problem) => Err(refusal(kind).because(problem)),

@@ -22,6 +22,12 @@ pub(crate) enum Node {
     Map(Vec<(Node, Node)>),
 }
 
+impl Default for Node {
+    fn default() -> Self {
+        Self::Map(Vec::new())
+    }
+}
+
 #[derive(Debug)]
 pub(super) enum Problem {
     Syntax(String),

@@ -17,7 +17,7 @@ impl SqliteVersion {
     }
 
     /// Whether it can corrupt a store in WAL mode when two connections checkpoint and write at once. The
-    /// mend of 3.51.3 was also made in two earlier series.
+    /// fix of 3.51.3 was also made in two earlier series.
     pub(crate) fn has_wal_reset_bug(self) -> bool {
         match self {
             Self(3, 44, patch) => patch < 6,
@@ -43,7 +43,7 @@ mod tests {
     use super::*;
 
     #[test]
-    fn the_wal_bug_is_mended_in_three_series() {
+    fn the_wal_bug_is_fixed_in_three_series() {
         let has_it = |(minor, patch)| SqliteVersion(3, minor, patch).has_wal_reset_bug();
         assert_eq!([(40, 1), (44, 5), (45, 9), (50, 6), (51, 2)].map(has_it), [true; 5]);
         assert_eq!([(44, 6), (50, 7), (51, 3), (54, 1)].map(has_it), [false; 4]);

@@ -2,6 +2,7 @@
 
 use std::io::{self, Read, Write};
 use std::process::Command;
+use std::time::{Duration, Instant};
 
 use serde::{Deserialize, Serialize};
 
@@ -43,6 +44,21 @@ pub struct Call<'a> {
 impl<'a> Call<'a> {
     pub fn new(cancel: Cancel, tell: impl FnMut(Event) + 'a) -> Self {
         Self { cancel, tell: Box::new(tell), input: None, output: None, terminal: None }
+    }
+
+    /// Passes on each new step of the progress, and the rest no faster than is worth drawing.
+    pub fn paced(cancel: Cancel, mut tell: impl FnMut(Event) + 'a) -> Self {
+        const INTERVAL: Duration = Duration::from_millis(80);
+        let mut told = (Instant::now(), "");
+        Self::new(cancel, move |event| {
+            if let Event::Progress(progress) = &event {
+                if told.1 == progress.step && told.0.elapsed() < INTERVAL {
+                    return;
+                }
+                told = (Instant::now(), progress.step);
+            }
+            tell(event);
+        })
     }
 }
 

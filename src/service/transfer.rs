@@ -93,18 +93,14 @@ impl Service {
         if is_dry_run {
             return Ok(planned);
         }
-        let (mut done, mut rest) = (Kept { added: 0, updated: 0, ..planned }, wanted.as_slice());
-        while !rest.is_empty() {
-            let mut bytes = 0_u64;
-            let count = rest
-                .iter()
-                .take_while(|it| {
-                    let fits = bytes < BATCH_BYTES;
-                    bytes = bytes.saturating_add(it.bytes);
-                    fits
-                })
-                .count();
-            let batch = rest.split_off(..count).unwrap_or_default();
+        let (mut done, mut bytes) = (Kept { added: 0, updated: 0, ..planned }, 0_u64);
+        let has_room = |last: &Original, _: &Original| {
+            bytes = bytes.saturating_add(last.bytes);
+            let has_room = bytes < BATCH_BYTES;
+            bytes = if has_room { bytes } else { 0 };
+            has_room
+        };
+        for batch in wanted.chunk_by(has_room) {
             (call.tell)(Event::Progress(Progress::of(
                 "keeping conversations",
                 done.added + done.updated,
@@ -116,14 +112,8 @@ impl Service {
                     tell(event);
                 }
             });
-            match self.copy(
-                from,
-                batch.iter().map(Original::ids).collect(),
-                Packing::Either,
-                to,
-                batch.to_vec(),
-                quiet,
-            ) {
+            let families = batch.iter().map(Original::ids).collect();
+            match self.copy(from, families, Packing::Either, to, batch.to_vec(), quiet) {
                 Ok(left_out) => {
                     let new = batch.iter().filter(|it| it.is_new).count();
                     done.added += new as u64;

@@ -128,7 +128,7 @@ impl<'a> Claim<'a> {
                     note.clean_up(transaction, &conversation)?;
                     conversation = query::resolve(transaction, &conversation.id, Naming::Plain)?.conversation;
                 }
-                let detour = detour(transaction, target, &conversation)?;
+                let successor_warning = successor_warning(transaction, target, &conversation)?;
                 let renamed = match &request.title {
                     Some(wanted) => title::set_in(transaction, &conversation.id, Some(wanted))?,
                     None => Reversal::default(),
@@ -143,11 +143,11 @@ impl<'a> Claim<'a> {
                 }
                 let model_before = one_turn_model::stored_model(transaction, &conversation.id)?;
                 let changes = (reopened, renamed, newest_message(transaction)?, model_before);
-                Ok(Some((conversation, created, takes_our_messages, changes, detour)))
+                Ok(Some((conversation, created, takes_our_messages, changes, successor_warning)))
             })?;
-            if let Some((conversation, created, takes_our_messages, changes, detour)) = taken {
+            if let Some((conversation, created, takes_our_messages, changes, successor_warning)) = taken {
                 Note::clear(&lock);
-                detour.into_iter().for_each(|warning| account.warn(warning));
+                successor_warning.into_iter().for_each(|warning| account.warn(warning));
                 let (reopened, renamed, newest_before, model_before) = changes;
                 return Ok(Self {
                     writer,
@@ -229,7 +229,11 @@ impl<'a> Claim<'a> {
 }
 
 /// A warning if the name is none of the conversation's own, and so was followed to a numbered successor.
-fn detour(db: &ReadTransaction, target: &Target, conversation: &Conversation) -> Result<Option<Error>> {
+fn successor_warning(
+    db: &ReadTransaction,
+    target: &Target,
+    conversation: &Conversation,
+) -> Result<Option<Error>> {
     let (Target::Resume { name, .. } | Target::Continue(Some(name))) = target else { return Ok(None) };
     let mut is_own = conversation.segments.contains(name);
     for id in &conversation.segments {

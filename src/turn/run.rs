@@ -115,7 +115,7 @@ fn answer(
         Err(error) if error.kind() != ErrorKind::Damaged => return Err(error),
         Err(damage) if !engine.can_use_another_store() => return Err(damage),
         Err(damage) if may_forget => damage,
-        Err(damage) => return Err(with_way_round(damage)),
+        Err(damage) => return Err(with_best_effort_hint(damage)),
     };
     account.warn(damage.context("this turn has no history and is not saved"));
     let scratch = RunFolder::create(writer.home())?;
@@ -154,7 +154,7 @@ fn answer_in(
     outcome
 }
 
-fn with_way_round(damage: Error) -> Error {
+fn with_best_effort_hint(damage: Error) -> Error {
     let damage = if damage.hint().is_some() { damage } else { damage.with_hint(hint!["run ", Doctor]) };
     damage.with_further_hint("--best-effort would answer without the history, and save nothing")
 }

@@ -57,8 +57,7 @@ fn a_wal_that_hermes_left_behind_does_not_grow_without_end() {
     held.sql("PRAGMA wal_autocheckpoint = 0; INSERT INTO state_meta VALUES ('bulk', zeroblob(6000000))");
     drop(held);
     let log_bytes = || fs::metadata(rig.home.join("state.db-wal")).unwrap().len();
-    rig.json(&turn("direct", "job", "hi"));
-    for _ in 0..3 {
+    for _ in 0..4 {
         rig.json(&turn("direct", "job", "hi"));
     }
     assert_eq!((log_bytes() < 1_000_000, transcript(&rig, "job").len()), (true, 8));

@@ -12,21 +12,21 @@ use crate::{Error, Home, OnPath, Result, WaitPolicy, files};
 
 const PREFIX: &str = "run-";
 const DIGITS: usize = 16;
-pub(crate) const THROW_AWAY: &str = ".throw-away";
+pub(super) const THROW_AWAY: &str = ".throw-away";
 
 /// Removed when dropped, once what Hermes made in it has been moved to the real home.
 #[derive(Debug)]
 pub(crate) struct RunFolder {
-    pub(crate) path: PathBuf,
-    pub(crate) lock: FileLock,
-    pub(crate) home: Home,
+    pub(super) path: PathBuf,
+    pub(super) lock: FileLock,
+    pub(super) home: Home,
     closed: bool,
 }
 
 impl RunFolder {
     /// Hermes keeps to a home whose parent is named `profiles`, whatever profile is active. Inside the
     /// real home, it is also on the file system where Hermes' atomic writes must land.
-    pub(crate) fn parent(home: &Home) -> PathBuf {
+    pub(super) fn parent(home: &Home) -> PathBuf {
         home.own_path("profiles")
     }
 
@@ -42,6 +42,11 @@ impl RunFolder {
     /// A place for a store that must not reach the real home.
     pub(crate) fn throw_away_home(&self) -> PathBuf {
         self.path.join(THROW_AWAY)
+    }
+
+    /// Where the files of this run go that cannot go into the real home.
+    pub(super) fn rescue_folder(&self) -> PathBuf {
+        self.home.own_path("rescued").join(self.path.file_name().unwrap_or_default())
     }
 
     fn claim(home: &Home, name: &str) -> Result<Option<Self>> {
@@ -64,7 +69,7 @@ impl RunFolder {
     }
 
     /// Returns what the user should know. A folder whose files could not all be moved is kept.
-    pub(crate) fn close(&mut self) -> Vec<Error> {
+    pub(super) fn close(&mut self) -> Vec<Error> {
         let mut warnings = Vec::new();
         if !std::mem::replace(&mut self.closed, true)
             && let Err(error) = self.empty_and_remove(&mut warnings)
@@ -93,7 +98,7 @@ impl RunFolder {
                     FileLock::try_take_temporary(&closing)?
                         .ok_or_else(|| Error::busy("another run is ending"))
                 })?;
-                let aside = self.home.own_path("rescued").join(path.file_name().unwrap_or_default());
+                let aside = self.rescue_folder();
                 MergeBack { overlay: path, home: self.home.path(), aside: &aside, began, warnings }.run()?;
                 // This removes links, and never follows one.
                 fs::remove_dir_all(path).on_path("remove", path)

@@ -9,17 +9,17 @@ use super::folder::THROW_AWAY;
 use super::{BACKUPS, database_of, holds_settings};
 use crate::{Error, OnPath, Result, files};
 
-pub(crate) struct MergeBack<'a> {
-    pub(crate) overlay: &'a Path,
-    pub(crate) home: &'a Path,
+pub(super) struct MergeBack<'a> {
+    pub(super) overlay: &'a Path,
+    pub(super) home: &'a Path,
     /// Where the loser of a clash goes.
-    pub(crate) aside: &'a Path,
-    pub(crate) began: SystemTime,
-    pub(crate) warnings: &'a mut Vec<Error>,
+    pub(super) aside: &'a Path,
+    pub(super) began: SystemTime,
+    pub(super) warnings: &'a mut Vec<Error>,
 }
 
 impl MergeBack<'_> {
-    pub(crate) fn run(mut self) -> Result<()> {
+    pub(super) fn run(mut self) -> Result<()> {
         self.save_all_in(Path::new(""))
     }
 

@@ -124,7 +124,7 @@ impl Overlay {
 
     /// Gives the overlay a `.env` of its own: the real one, and then these lines, which win.
     pub(crate) fn override_variables(&self, lines: &str) -> Result<()> {
-        let (link, private) = (self.path().join(".env"), self.path().join(folder::THROW_AWAY).join(".env"));
+        let (link, private) = (self.path().join(".env"), self.folder.throw_away_home().join(".env"));
         let real = crate::text_file::read_settings_file(&link)?.unwrap_or_default();
         files::make_private_folder(files::folder_of(&private))?;
         files::replace(&private, format!("{real}\n{lines}").as_bytes())?;
@@ -134,13 +134,13 @@ impl Overlay {
     /// Its `config.yaml` and `.env`, where those are not the real ones, each with its text.
     pub(crate) fn own_settings(&self) -> Vec<(&'static str, Vec<u8>)> {
         let files =
-            [(CONFIG, self.path().join(CONFIG)), (".env", self.path().join(folder::THROW_AWAY).join(".env"))];
+            [(CONFIG, self.path().join(CONFIG)), (".env", self.folder.throw_away_home().join(".env"))];
         files.into_iter().filter_map(|(name, path)| Some((name, fs::read(path).ok()?))).collect()
     }
 
     /// Keeps those of [`Self::own_settings`] that are no longer as they were `before`. Returns a warning for each.
     pub(crate) fn keep_changed_settings(&self, before: &[(&str, Vec<u8>)]) -> Vec<Error> {
-        let aside = self.folder.home.own_path("rescued").join(self.path().file_name().unwrap_or_default());
+        let aside = self.folder.rescue_folder();
         let keep = |(name, text): (&str, Vec<u8>)| {
             let place = aside.join(name);
             let warning = Error::conflict(format!("a change that Hermes made to {name} does not last"))
@@ -170,18 +170,18 @@ impl Overlay {
 
     /// The command of `launch`, aimed at this overlay. The overlay counts as in use while that runs.
     pub fn command(&self, launch: &Launch) -> Result<Command> {
-        let mut command = self.aim(launch.clone())?.command();
-        self.equip(&mut command)?;
+        let mut command = self.redirect(launch.clone())?.command();
+        self.pass_to(&mut command)?;
         Ok(command)
     }
 
-    pub(crate) fn aim(&self, mut launch: Launch) -> Result<Launch> {
+    pub(crate) fn redirect(&self, mut launch: Launch) -> Result<Launch> {
         (launch.home, launch.profile) =
             (root_link::make(&launch.program, &self.folder.home, self.path())?, None);
         Ok(launch)
     }
 
-    pub(crate) fn equip(&self, command: &mut Command) -> Result<()> {
+    pub(crate) fn pass_to(&self, command: &mut Command) -> Result<()> {
         command.envs(self.kanban_home.iter().map(|folder| ("HERMES_KANBAN_HOME", folder)));
         self.folder.lock.pass_to(command)
     }

@@ -13,7 +13,7 @@ const SLACK_SECONDS: f64 = 5.0;
 const WAIT: Duration = Duration::from_secs(5);
 
 /// Makes the sessions that were used since `began` name `home` in place of `overlay`.
-pub(crate) fn remove(home: &Home, overlay: &Path, began: SystemTime) -> Result<()> {
+pub(super) fn remove(home: &Home, overlay: &Path, began: SystemTime) -> Result<()> {
     let since =
         began.duration_since(SystemTime::UNIX_EPOCH).unwrap_or_default().as_secs_f64() - SLACK_SECONDS;
     let writer = Writer::new(home.clone(), WaitPolicy::new(WAIT, Cancel::default()), Clock::system());

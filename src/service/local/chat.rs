@@ -93,7 +93,6 @@ impl Chat {
             code
         };
         let code = self.overrides.as_ref().map_or_else(|| run(self.launch.command()), &mut in_overlay);
-
         (code, warnings)
     }
 

@@ -138,12 +138,10 @@ fn carry_out(writer: &Writer, action: Action, call: &mut Call) -> Result<A> {
         Action::Unschedule(_) => A::Unschedule(maintain::uninstall(writer)?),
         Action::Optimize(it) => {
             let done = cleanup::optimize(writer, environment, it.force, progress)?;
-            if reader.has_kept_store() {
-                let failure = cleanup::optimize(&writer.kept(), environment, it.force, progress).err();
-                failure
-                    .map(|error| error.context("the kept store is not optimized"))
-                    .into_iter()
-                    .for_each(warn);
+            if reader.has_kept_store()
+                && let Err(error) = cleanup::optimize(&writer.kept(), environment, it.force, progress)
+            {
+                warn(error.context("the kept store is not optimized"));
             }
             A::Optimize(done)
         }

@@ -8,10 +8,10 @@ const LONGEST_QUOTE: usize = 300;
 impl HostSettings {
     pub(super) fn unreachable(&self, what: &str) -> Error {
         let error = Error::new(ErrorKind::Unreachable, format!("the host {} {what}", self.name));
-        error.with_hint(format!("check that `{}` works", self.trial()))
+        error.with_hint(format!("check that `{}` works", self.command_line()))
     }
 
-    pub(super) fn trial(&self) -> String {
+    pub(super) fn command_line(&self) -> String {
         match &self.route {
             Route::Ssh(destination) => format!("ssh {destination}"),
             Route::Command { words, .. } => shell_words::join(words),
@@ -25,7 +25,7 @@ impl HostSettings {
                 "take the static file of {ours} for its processor, and run `ssh {destination} mkdir -p .local/bin && scp FILE {destination}:.local/bin/petasos`"
             ),
             (_, Some(program)) => format!("put the static file of {ours} there as {program}"),
-            _ => format!("put the static file of {ours} on the PATH of `{}`", self.trial()),
+            _ => format!("put the static file of {ours} on the PATH of `{}`", self.command_line()),
         })
     }
 
@@ -49,11 +49,11 @@ impl HostSettings {
             }
             _ => self.unreachable("cannot be reached"),
         };
-        with_last_words(error, said)
+        with_last_line(error, said)
     }
 }
 
-pub(super) fn with_last_words(error: Error, said: &str) -> Error {
+pub(super) fn with_last_line(error: Error, said: &str) -> Error {
     let line = said.lines().map(str::trim).rfind(|line| !line.is_empty());
     line.into_iter().fold(error, |error, line| {
         error.because(line[..line.floor_char_boundary(LONGEST_QUOTE)].trim_end_matches('.'))

@@ -61,7 +61,7 @@ impl Machine {
 pub struct Host(pub(super) Arc<Inner>);
 
 pub(super) struct Inner {
-    pub(super) settings: HostSettings,
+    settings: HostSettings,
     /// This machine's home, against which the files that an export writes here are checked.
     pub(super) local: Reader,
     /// Our folder on this machine, outside any Hermes home.
@@ -96,7 +96,7 @@ impl Host {
 
     /// The command line that reaches it, for a person to read.
     pub fn command(&self) -> String {
-        self.0.settings.trial()
+        self.0.settings.command_line()
     }
 
     /// For when petasos ends. It does not connect again.
@@ -116,6 +116,10 @@ impl Host {
             offer.sources.iter().position(|about| about.id == offer.current).map(|at| profiles[at].clone());
         let current = current.ok_or_else(|| self.0.settings.unreachable("offers no profile"))?;
         Ok(Machine { version: version.clone(), current, profiles: Sources(profiles) })
+    }
+
+    pub(super) fn settings(&self) -> &HostSettings {
+        &self.0.settings
     }
 
     pub(super) fn environment(&self) -> &Environment {

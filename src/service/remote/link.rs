@@ -11,7 +11,7 @@ use std::time::{Duration, Instant};
 
 use parking_lot::Mutex;
 
-use super::diagnosis::with_last_words;
+use super::diagnosis::with_last_line;
 use super::protocol::{self, HELLO_START, Hello, LONGEST_LINE, Offer, PROTOCOL, Part, ToClient, ToServer};
 use super::{HostSettings, Route};
 use crate::platform::children;
@@ -217,7 +217,7 @@ impl<'a> Silence<'a> {
         if self.waited > shared.host.timeout {
             let silent =
                 shared.host.unreachable(&format!("has not answered for {} s", shared.host.timeout.as_secs()));
-            shared.fail(with_last_words(silent, &shared.said()));
+            shared.fail(with_last_line(silent, &shared.said()));
         }
         shared.end.get().map_or(Ok(()), |(why, _)| Err(why.clone()))
     }
@@ -287,7 +287,7 @@ impl Shared {
         // A master connection that ssh leaves behind can keep stderr open.
         wait_for(TIME_TO_END, || listener.is_finished().then_some(()));
         match self.offer.get() {
-            Some(_) => with_last_words(self.host.unreachable("has closed the link"), &self.said()),
+            Some(_) => with_last_line(self.host.unreachable("has closed the link"), &self.said()),
             None => self.host.why_not_connected(status.and_then(|it| it.code()), &self.said()),
         }
     }

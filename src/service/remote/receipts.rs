@@ -53,11 +53,8 @@ impl Receipts {
 
     fn remove_old(&self) {
         for file in fs::read_dir(&self.0).into_iter().flatten().flatten() {
-            if file
-                .metadata()
-                .and_then(|it| it.modified())
-                .is_ok_and(|at| at.elapsed().is_ok_and(|age| age > KEPT_FOR))
-            {
+            let modified = file.metadata().and_then(|it| it.modified());
+            if modified.is_ok_and(|at| at.elapsed().is_ok_and(|age| age > KEPT_FOR)) {
                 let _ = fs::remove_file(file.path());
             }
         }

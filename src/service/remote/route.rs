@@ -39,9 +39,7 @@ impl HostSettings {
             Route::Command { words, .. } if words.iter().any(|word| word == "--stdio") => {
                 run(words, environment)
             }
-            Route::Command { words, .. } => {
-                run(&[&words[..], &[self.program(), "serve".into(), "--stdio".into()]].concat(), environment)
-            }
+            Route::Command { words, .. } => self.through_command(words, "--stdio", environment),
         }?;
         // The ssh of a jump host does not get our options.
         command.env("SSH_ASKPASS_REQUIRE", "never");
@@ -52,9 +50,7 @@ impl HostSettings {
         let option = format!("--terminal={}", token.as_str());
         match &self.route {
             Route::Ssh(destination) => self.through_ssh(&["-t"], destination, &option, environment),
-            Route::Command { terminal: Some(words), .. } => {
-                run(&[&words[..], &[self.program(), "serve".into(), option]].concat(), environment)
-            }
+            Route::Command { terminal: Some(words), .. } => self.through_command(words, &option, environment),
             Route::Command { .. } => {
                 Err(Error::unsupported(format!("there is no way to open a terminal on {}", self.name))
                     .with_hint(
@@ -62,6 +58,10 @@ impl HostSettings {
                     ))
             }
         }
+    }
+
+    fn through_command(&self, words: &[String], option: &str, environment: &Environment) -> Result<Command> {
+        run(&[words, &[self.program(), "serve".into(), option.into()]].concat(), environment)
     }
 
     fn through_ssh(

@@ -6,7 +6,7 @@ use std::io::{self, BufReader, Read, Seek, Write};
 use std::path::{Path, PathBuf};
 use std::sync::mpsc::{self, Receiver, RecvTimeoutError, Sender};
 use std::thread;
-use std::time::{Duration, Instant};
+use std::time::Duration;
 
 use parking_lot::Mutex;
 use serde::Serialize;
@@ -18,12 +18,11 @@ use super::protocol::{
 use super::receipts::Receipts;
 use crate::model::SourceId;
 use crate::service::{
-    About, Call, Capability, Chat, Event, Service, Source, Sources, actions, decode, encode, questions,
+    About, Call, Capability, Chat, Service, Source, Sources, actions, decode, encode, questions,
 };
 use crate::{Cancel, Error, OnPath, Result, files};
 
 const MOST_AT_ONCE: usize = 128;
-const PROGRESS_INTERVAL: Duration = Duration::from_millis(100);
 const LOOK_INTERVAL: Duration = Duration::from_millis(50);
 const READ_ONLY: &str =
     "it is served with --read-only, so only reading works. Run this on that machine itself";
@@ -234,14 +233,8 @@ impl Connection<'_> {
             .iter()
             .find(|it| it.id == *source)
             .ok_or_else(|| Error::not_found("that profile is no longer there"));
-        let (mut told, mut output) = ((Instant::now(), ""), Output(self, id));
-        let mut call = Call::new(cancel, move |event| {
-            if let Event::Progress(progress) = &event {
-                if told.1 == progress.step && told.0.elapsed() < PROGRESS_INTERVAL {
-                    return;
-                }
-                told = (Instant::now(), progress.step);
-            }
+        let mut output = Output(self, id);
+        let mut call = Call::paced(cancel, move |event| {
             if let Ok(event) = raw(&event) {
                 self.send(id, Part::Event(event), None);
             }

@@ -12,7 +12,7 @@ use super::{Host, unanswered};
 use crate::action::import::Imported;
 use crate::export::{self, ExportRequest};
 use crate::model::SourceId;
-use crate::service::actions::{Any as Action, AnyAnswer as Done, Import, Settle};
+use crate::service::actions::{Action as _, Any as Action, AnyAnswer as Done, Import, Settle};
 use crate::service::questions::{
     Any as Q, AnyAnswer as A, Export, PlanExport, PlanRemoval, PreviewImport, Question,
 };
@@ -20,6 +20,8 @@ use crate::service::{About, Backend, Call, Chat, Choice, Event, local};
 use crate::{Error, ErrorKind, Result, store, wire};
 
 const INPUT_PIECE: usize = 128 << 10;
+
+type Input = Option<Box<dyn std::io::Read + Send>>;
 
 pub(super) struct Remote {
     host: Host,
@@ -40,7 +42,7 @@ pub(super) fn exchange(
     source: &SourceId,
     work: Work,
     call: &mut Call,
-    input: Option<Box<dyn std::io::Read + Send>>,
+    input: Input,
 ) -> Result<Box<RawValue>, Unanswered> {
     let (mut request, is_action) = (link.new_request(), matches!(work, Work::Act { .. }));
     let id = request.id;
@@ -119,8 +121,7 @@ impl Remote {
             (_, offer) if offer.operations.iter().any(|it| it == operation) => Ok(link),
             (version, _) => Err(self
                 .host
-                .0
-                .settings
+                .settings()
                 .needs_another_petasos(&format!("has petasos {version:.20}, which cannot do that"))),
         }
     }
@@ -130,8 +131,7 @@ impl Remote {
         let name = self.host.name();
         let unreadable = |error| {
             self.host
-                .0
-                .settings
+                .settings()
                 .needs_another_petasos("has given an answer that this petasos cannot read")
                 .because(error)
         };
@@ -145,7 +145,7 @@ impl Remote {
         })
     }
 
-    fn ask(&self, question: Q, call: &mut Call, input: Option<Box<dyn std::io::Read + Send>>) -> Result<A> {
+    fn ask(&self, question: Q, call: &mut Call, input: Input) -> Result<A> {
         let link = self.link(question.name(), call)?;
         self.read(&exchange(&link, &self.own_id, Work::Ask(question), call, input).map_err(|it| it.error)?)
     }
@@ -154,12 +154,7 @@ impl Remote {
         T::answer_in(self.ask(question.into_any(), call, None)?).ok_or_else(|| self.about.wrong_answer())
     }
 
-    fn act(
-        &self,
-        action: Action,
-        call: &mut Call,
-        input: Option<Box<dyn std::io::Read + Send>>,
-    ) -> Result<Done> {
+    fn act(&self, action: Action, call: &mut Call, input: Input) -> Result<Done> {
         let link = self.link(action.name(), call)?;
         let pending = unanswered::Pending::note(&self.host, action.name());
         let token = pending.token.clone();
@@ -180,7 +175,7 @@ impl Remote {
     }
 
     fn run_chat(&self, chat: Chat, call: &mut Call) -> Result<u8> {
-        let (token, settings) = (Token::random(), &self.host.0.settings);
+        let (token, settings) = (Token::random(), self.host.settings());
         let mut command = settings.terminal_command(&token, self.host.environment())?;
         let terminal = call.terminal.ok_or_else(|| Error::unsupported("a chat needs a terminal"))?;
         let saved =
@@ -203,14 +198,8 @@ impl Remote {
             (action.files, action.agent, input) = (vec![None], None, Some(Box::new(records) as _));
         }
         let done = match is_preview {
-            true => {
-                PreviewImport::answer_in(self.ask(Q::PreviewImport(PreviewImport { action }), call, input)?)
-            }
-            false => <Import as crate::service::actions::Action>::answer_in(self.act(
-                Action::Import(action),
-                call,
-                input,
-            )?),
+            true => PreviewImport::answer_in(self.ask(PreviewImport { action }.into_any(), call, input)?),
+            false => Import::answer_in(self.act(action.into_any(), call, input)?),
         };
         let done = done.ok_or_else(|| self.about.wrong_answer())?;
         let (refused, warnings) =
@@ -224,7 +213,7 @@ impl Remote {
     }
 
     /// How its own machine knows the profile that a move is to reach.
-    fn beside(&self, to: &mut SourceId) -> Result<()> {
+    fn translate_id(&self, to: &mut SourceId) -> Result<()> {
         *to = to
             .within_host(self.host.name())
             .ok_or_else(|| Error::unsupported("that profile is on another machine"))?;
@@ -260,7 +249,7 @@ impl Backend for Remote {
                 };
                 return export::receive(here, request, path, choose, fetch).map(A::Export);
             }
-            Q::PlanRemoval(PlanRemoval { choice: Choice::Move { to, .. } }) => self.beside(to)?,
+            Q::PlanRemoval(PlanRemoval { choice: Choice::Move { to, .. } }) => self.translate_id(to)?,
             Q::Warnings(_) => unanswered::find_out(&self.host, &*self.host.link(&call.cancel)?, &call.cancel),
             _ => {}
         }
@@ -292,8 +281,8 @@ impl Backend for Remote {
             Action::Maintain(_) | Action::NoteFailedMaintenance(_) | Action::Schedule(_) => {
                 return Err(only_there("maintain"));
             }
-            Action::Settle(Settle { choice: Choice::Move { to, .. }, .. }) => self.beside(to)?,
-            Action::Move(it) => self.beside(&mut it.to)?,
+            Action::Settle(Settle { choice: Choice::Move { to, .. }, .. }) => self.translate_id(to)?,
+            Action::Move(it) => self.translate_id(&mut it.to)?,
             _ => {}
         }
         let input = matches!(action, Action::Unpack(_)).then(|| call.input.take()).flatten();

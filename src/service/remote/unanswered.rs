@@ -47,11 +47,8 @@ fn in_words(operation: &str) -> String {
 /// `None` while the action still runs.
 fn outcome(link: &Link, token: &Token, cancel: &Cancel) -> Result<Option<Box<RawValue>>> {
     let work = Work::Outcome { token: token.clone() };
-    decode(
-        exchange(link, &SourceId::default(), work, &mut Call::new(cancel.clone(), drop), None)
-            .map_err(|it| it.error)?
-            .get(),
-    )?
+    let answer = exchange(link, &SourceId::default(), work, &mut Call::new(cancel.clone(), drop), None);
+    decode(answer.map_err(|it| it.error)?.get())?
 }
 
 /// An action that is under way.

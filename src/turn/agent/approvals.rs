@@ -67,7 +67,11 @@ fn variable_names() -> impl Iterator<Item = &'static str> {
 }
 
 /// Refuses what no overlay can change: a launcher that adds `--yolo`, and an administrator's files.
-pub(super) fn check_out_of_reach(launch: &Launch, home: &Home, asks_a_model: bool) -> Result<()> {
+pub(super) fn check_launcher_and_managed_files(
+    launch: &Launch,
+    home: &Home,
+    asks_a_model: bool,
+) -> Result<()> {
     let adds_yolo =
         |script: &String| script.lines().any(|it| it.contains("--yolo") && !it.trim_start().starts_with('#'));
     if launch.program.python_start().is_none() && launch.program.scripts().iter().any(adds_yolo) {
@@ -75,8 +79,7 @@ pub(super) fn check_out_of_reach(launch: &Launch, home: &Home, asks_a_model: boo
     }
     let environment = &home.install().environment;
     let managed = config::managed_folder(environment);
-    // Hermes too passes over such a file if it cannot be read.
-    let settings = config::read(&managed).unwrap_or(Node::Map(Vec::new()));
+    let settings = config::read_managed(environment);
     let is_smart = settings.at("approvals.mode").and_then(Node::text) == Some("smart");
     let variable = Variables::in_folder(&managed, environment)
         .ok()
@@ -117,7 +120,6 @@ impl Inquiry<'_> {
             let answer = self.ask(&["approvals", "test", "--json", "--", trial])?;
             match answer.json().as_ref().and_then(|json| json["verdict"].as_str()) {
                 Some("user-deny") => {}
-
                 Some("ask-approval") => return self.doubt_about_settings(),
                 Some(verdict) => {
                     let verdict = excerpt(verdict);

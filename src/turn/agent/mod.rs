@@ -3,14 +3,14 @@
 mod approvals;
 mod command;
 mod jobs;
-mod stage;
+mod setup;
 mod stream;
 
 use std::process::ExitStatus;
 
 use self::command::Route;
 use self::jobs::JobWatch;
-use self::stage::Stage;
+use self::setup::Setup;
 use self::stream::Stream;
 use super::engine::{after_asking, empty_reply, excerpt, failed};
 use super::process::{Ended, Running};
@@ -52,21 +52,21 @@ impl<'a> Agent<'a> {
     fn run_hermes(
         &self,
         claim: &Claim,
-        stage: &Stage,
+        setup: &Setup,
         route: &Route,
         before: &Before,
         deadline: &Deadline,
         account: &mut Account,
     ) -> Result<Ended> {
         let (conversation, store_home) = (&claim.conversation, claim.writer.home());
-        let (launch, id) = (stage.launch.clone(), &conversation.id);
+        let (launch, id) = (setup.launch.clone(), &conversation.id);
         let streams = self.request.stream
             && !matches!(route, Route::StartScript(_))
             && takes_option(&launch, "--format", || deadline.check())?;
         let mut command = command::build(launch, route, id, self.request, self.options, store_home)?;
         command.args(streams.then_some("--format=stream-json"));
         claim.lock.pass_to(&mut command)?;
-        stage.equip(&mut command)?;
+        setup.pass_to(&mut command)?;
         let (stdout, stderr) =
             (command::unnamed_file(store_home, b"")?, command::unnamed_file(store_home, b"")?);
         deadline.check()?;
@@ -98,7 +98,7 @@ impl<'a> Agent<'a> {
     fn run_turn(
         &self,
         claim: &Claim,
-        stage: &Stage,
+        setup: &Setup,
         before: &Before,
         deadline: &Deadline,
         account: &mut Account,
@@ -109,11 +109,11 @@ impl<'a> Agent<'a> {
             if !suspended.is_empty() {
                 claim.writer.transaction(|transaction| suspended.take_away(transaction))?;
             }
-            let ended = self.run_hermes(claim, stage, &stage.route, before, deadline, account)?;
+            let ended = self.run_hermes(claim, setup, &setup.route, before, deadline, account)?;
             // A wrapper such as `docker run` without `-i` does not pass stdin on.
-            match stage.route {
+            match setup.route {
                 Route::QueryFile if ended.stderr.contains("--query-file - is empty") => {
-                    self.run_hermes(claim, stage, &Route::Argument, before, deadline, account)
+                    self.run_hermes(claim, setup, &Route::Argument, before, deadline, account)
                 }
                 _ => Ok(ended),
             }
@@ -157,7 +157,7 @@ impl Engine for Agent<'_> {
         if claim.writer.home() == self.home {
             secure_pins(&self.launch, claim.writer)?;
         }
-        let stage = Stage::set(self, claim, deadline, account)?;
+        let setup = Setup::new(self, claim, deadline, account)?;
         let before = claim.writer.reader().read(|db| {
             let mut before = Before::read(db, conversation, prompt)?;
             let stay_in = Some(self.environment.cwd()).filter(|_| !self.options.restore_cwd);
@@ -168,8 +168,8 @@ impl Engine for Agent<'_> {
         if before.ends_unanswered() {
             account.warn(super::engine::unanswered_prompt());
         }
-        let ended = self.run_turn(claim, &stage, &before, deadline, account);
-        stage.close().into_iter().for_each(|warning| account.warn(warning));
+        let ended = self.run_turn(claim, &setup, &before, deadline, account);
+        setup.close().into_iter().for_each(|warning| account.warn(warning));
         let ended = ended?;
 
         let writer = claim.writer_to_finish();
@@ -192,12 +192,12 @@ impl Engine for Agent<'_> {
             && record.lacks_prompt()
         {
             // With no prompt before it, only Hermes' own word shows that the row is our reply.
-            let mended = if ended.stdout.contains(reply.trim().lines().last().unwrap_or_default()) {
+            let inserted = if ended.stdout.contains(reply.trim().lines().last().unwrap_or_default()) {
                 writer.transaction(|it| Record::read(it, conversation, &before)?.insert_prompt(it, prompt))
             } else {
-                Err(record::not_saved().because(last_words(&ended)))
+                Err(record::not_saved().because(output_excerpt(&ended)))
             };
-            outcome = mended.map_err(|error| after_asking(error, "the prompt was not saved")).and(outcome);
+            outcome = inserted.map_err(|error| after_asking(error, "the prompt was not saved")).and(outcome);
         }
         record.clean_up(claim, &before, account);
         outcome
@@ -236,7 +236,7 @@ fn judge(ended: &Ended, record: &Record, account: &mut Account) -> Result<String
         let how = status
             .code()
             .map_or_else(|| format!("was ended by {status}"), |code| format!("failed with exit code {code}"));
-        return Err(failed(format!("Hermes {how}")).because(last_words(ended)).with_hint(SEE_THE_LOG));
+        return Err(failed(format!("Hermes {how}")).because(output_excerpt(ended)).with_hint(SEE_THE_LOG));
     }
     record.reply().unwrap_or_else(|| {
         if matches!(ended.stdout.trim().lines().last(), None | Some(record::EMPTY)) {
@@ -244,16 +244,16 @@ fn judge(ended: &Ended, record: &Record, account: &mut Account) -> Result<String
         } else if record.is_unanswered() {
             Err(record::not_saved()
                 .because("it saved the prompt, but no reply")
-                .because(last_words(ended))
+                .because(output_excerpt(ended))
                 .with_hint(SEE_THE_LOG))
         } else {
-            Err(record::not_saved().because(last_words(ended)))
+            Err(record::not_saved().because(output_excerpt(ended)))
         }
     })
 }
 
 /// The end of both outputs, since the cause goes to either, depending on the release.
-fn last_words(ended: &Ended) -> String {
+fn output_excerpt(ended: &Ended) -> String {
     let is_routine = |line: &str| {
         line.is_empty()
             || line.starts_with("session_id:")

@@ -46,12 +46,12 @@ impl Endpoint {
         let variables = &Variables::of(home, environment)?;
         let needs_no_config = options.base_url.is_some() && request.model.is_some();
         let saved = config::read(home.path())
-            .or_else(|error| if needs_no_config { Ok(Node::Map(Vec::new())) } else { Err(error) })?;
+            .or_else(|error| if needs_no_config { Ok(Node::default()) } else { Err(error) })?;
         let auth = text_file::read_settings_file(&home.path().join("auth.json")).ok().flatten();
         let auth = &auth.and_then(|text| serde_json::from_str(&text).ok()).unwrap_or_default();
         let with_overrides = |config| -> Result<_> {
             let mut config = request.overrides.applied_over(config)?;
-            config.merge(config::read(&config::managed_folder(environment)).unwrap_or(Node::Map(Vec::new())));
+            config.merge(config::read_managed(environment));
             Ok(Settings { config, variables })
         };
         let (wanted, mut settings) = (request.provider.as_deref(), with_overrides(saved.clone())?);
@@ -68,9 +68,9 @@ impl Endpoint {
         if is_moved {
             settings = with_overrides(saved.without(&SECRET_SETTINGS))?;
         }
-        let configured = Router { settings: &settings, auth, is_moved }.route(wanted);
-        let usual_url =
-            Router { settings: &settings, auth, is_moved }.route(None).map(|it| it.base_url.origin());
+        let router = Router { settings: &settings, auth, is_moved };
+        let (configured, usual_url) =
+            (router.route(wanted), router.route(None).map(|it| it.base_url.origin()));
         let mut route = match options.base_url.as_deref().map(parse_url).transpose()? {
             None => configured?,
             Some(base_url) => configured.ok().filter(|route| route.base_url == base_url).unwrap_or(Route {
@@ -108,21 +108,13 @@ impl Endpoint {
             .filter(|it| !it.is_empty())
             .or(route.model.clone())
             .or_else(|| settings.model());
+        let variables = settings.variables.in_file().map(|(name, value)| (name.into(), value.into()));
         let mut endpoint = Self {
             base_url: url.clone(),
             key: route.key.clone()?,
             client: connection::client_for(url, settings, environment)?,
-            variables: settings
-                .variables
-                .in_file()
-                .map(|(name, value)| (name.into(), value.into()))
-                .collect(),
-            headers: options::headers(
-                settings,
-                route,
-                named.as_deref().unwrap_or_default(),
-                has_own_headers,
-            )?,
+            variables: variables.collect(),
+            headers: options::headers(settings, route, named.as_deref().unwrap_or(""), has_own_headers)?,
             model: String::new(),
             provider: provider.into(),
             has_chosen_effort: false,
@@ -140,12 +132,8 @@ impl Endpoint {
         options::check(settings, route, &named)?;
         let (model, effort) = (providers::model_for(provider, &named), options::effort(settings, &named)?);
         let [usual_fields, written_fields] = options::fields(settings, route, &model, effort);
-        let replay = Replay::of(
-            provider,
-            &model,
-            url,
-            settings.config.at("model.reasoning_echo").is_some_and(Node::is_true),
-        );
+        let echoes = settings.config.at("model.reasoning_echo").is_some_and(Node::is_true);
+        let replay = Replay::of(provider, &model, url, echoes);
         (endpoint.model, endpoint.has_chosen_effort) = (model, effort.is_some());
         Ok(Self { usual_fields, written_fields, replay, ..endpoint })
     }

@@ -39,6 +39,45 @@ impl<'a> Direct<'a> {
         Ok(Self { endpoint: Endpoint::choose(home, environment, request, options)?, prompt: &request.prompt })
     }
 
+    fn ask_and_save(
+        &self,
+        claim: &Claim,
+        lease: Option<&Lease>,
+        deadline: &Deadline,
+        account: &mut Account,
+    ) -> Result<String> {
+        let (writer, conversation) = (claim.writer, &claim.conversation);
+        (account.model, account.provider) =
+            (Some(self.endpoint.model.clone()), Some(self.endpoint.provider.clone()));
+        if !claim.takes_our_messages {
+            // This names the search index that is in the way.
+            writer.transaction(|transaction| transaction.messages().map(drop))?;
+        }
+        let mut messages = writer.reader().read(|db| history::read(db, &conversation.id))?;
+        if messages.last().is_some_and(|last| last.role == "user") {
+            account.warn(unanswered_prompt());
+        }
+        history::say(&mut messages, "user", self.prompt);
+
+        let (clock, mut completion) = (writer.clock(), Completion::default());
+        let asked_at = clock.now();
+        let call =
+            http::Call { endpoint: &self.endpoint.ready(deadline)?, messages: &messages, deadline, clock };
+        let outcome = call.run(&mut completion, account);
+        completion.usage.api_calls = outcome.is_ok().then_some(1).or(completion.usage.api_calls);
+        account.usage = completion.usage.clone();
+        outcome.and_then(|()| completion.conclude())?;
+
+        let save = |transaction: &Transaction| {
+            let id = claim::live_end(transaction, conversation)?;
+            lease.iter().try_for_each(|lease| lease.release(transaction))?;
+            self.save(transaction, &id, asked_at, &completion).map(|()| id)
+        };
+        let saved = writer.transaction(save);
+        account.session_id = Some(saved.map_err(|error| after_asking(error, "the turn was not saved"))?);
+        Ok(completion.text)
+    }
+
     fn save(
         &self,
         transaction: &Transaction,
@@ -126,46 +165,5 @@ impl Engine for Direct<'_> {
             let _ = claim.writer_to_finish().transaction(|transaction| lease.release(transaction));
         }
         outcome
-    }
-}
-
-impl Direct<'_> {
-    fn ask_and_save(
-        &self,
-        claim: &Claim,
-        lease: Option<&Lease>,
-        deadline: &Deadline,
-        account: &mut Account,
-    ) -> Result<String> {
-        let (writer, conversation) = (claim.writer, &claim.conversation);
-        (account.model, account.provider) =
-            (Some(self.endpoint.model.clone()), Some(self.endpoint.provider.clone()));
-        if !claim.takes_our_messages {
-            // This names the search index that is in the way.
-            writer.transaction(|transaction| transaction.messages().map(drop))?;
-        }
-        let mut messages = writer.reader().read(|db| history::read(db, &conversation.id))?;
-        if messages.last().is_some_and(|last| last.role == "user") {
-            account.warn(unanswered_prompt());
-        }
-        history::say(&mut messages, "user", self.prompt);
-
-        let (clock, mut completion) = (writer.clock(), Completion::default());
-        let asked_at = clock.now();
-        let call =
-            http::Call { endpoint: &self.endpoint.ready(deadline)?, messages: &messages, deadline, clock };
-        let outcome = call.run(&mut completion, account);
-        completion.usage.api_calls = outcome.is_ok().then_some(1).or(completion.usage.api_calls);
-        account.usage = completion.usage.clone();
-        outcome.and_then(|()| completion.conclude())?;
-
-        let save = |transaction: &Transaction| {
-            let id = claim::live_end(transaction, conversation)?;
-            lease.iter().try_for_each(|lease| lease.release(transaction))?;
-            self.save(transaction, &id, asked_at, &completion).map(|()| id)
-        };
-        let saved = writer.transaction(save);
-        account.session_id = Some(saved.map_err(|error| after_asking(error, "the turn was not saved"))?);
-        Ok(completion.text)
     }
 }

@@ -148,12 +148,8 @@ pub(super) fn fields(
         let (all, own) =
             (settings.config.get("provider_routing"), settings.for_model("provider_routing.models", model));
         let chosen = |name: &'static str| {
-            Some((
-                name.into(),
-                settings.json(
-                    [own, all].into_iter().flatten().find_map(|it| it.get(name)).filter(|it| it.is_true())?,
-                ),
-            ))
+            let value = [own, all].into_iter().flatten().find_map(|it| it.get(name))?;
+            value.is_true().then(|| (name.into(), settings.json(value)))
         };
         let routing: Map<_, _> = ROUTING.into_iter().filter_map(chosen).collect();
         if !routing.is_empty() {

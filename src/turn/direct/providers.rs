@@ -51,8 +51,9 @@ impl Provider {
     }
 }
 
-const MESSAGES: &str = "anthropic_messages";
-const RESPONSES: &str = "codex_responses";
+pub(super) const CHAT: &str = "chat_completions";
+pub(super) const MESSAGES: &str = "anthropic_messages";
+pub(super) const RESPONSES: &str = "codex_responses";
 
 /// In the order in which `provider: auto` looks for their keys. Hermes speaks the Responses API to OpenAI and xAI, which
 /// both have chat completions too.

@@ -5,7 +5,7 @@ use serde_json::Value;
 use sha2::{Digest, Sha256};
 
 use super::key::{self, Key};
-use super::providers::{CUSTOM, PROVIDERS, Provider, SIGN_INS};
+use super::providers::{CHAT, CUSTOM, MESSAGES, PROVIDERS, Provider, RESPONSES, SIGN_INS};
 use super::reasoning::is_at;
 use super::settings::{Entry, Settings, parse_url};
 use crate::config::Node;
@@ -91,17 +91,10 @@ impl<'a> Router<'a> {
     }
 
     /// `section` is `model`, if that describes this very endpoint.
-    pub(super) fn custom(
-        &self,
-        url: &str,
-        named: Option<Entry<'a>>,
-        section: Option<&Node>,
-    ) -> Result<Route<'a>> {
+    fn custom(&self, url: &str, named: Option<Entry<'a>>, section: Option<&Node>) -> Result<Route<'a>> {
         let base_url = parse_url(url)?;
         // Hermes takes this mode in `model` for a leftover from another provider.
-        let mode = self
-            .mode(named.map(|it| it.node))
-            .or(self.mode(section).filter(|mode| mode != "codex_responses"));
+        let mode = self.mode(named.map(|it| it.node)).or(self.mode(section).filter(|mode| mode != RESPONSES));
         check_mode(mode, &base_url)?;
         let entry = named.or_else(|| self.settings.entries_at(&base_url).next());
         let pools = entry.iter().flat_map(Entry::names).flat_map(|name| [format!("custom:{name}"), name]);
@@ -165,12 +158,8 @@ impl<'a> Router<'a> {
             stored_url.or(moved).or(own_url)
         };
         let base_url = parse_url(url.as_deref().unwrap_or(usual))?;
-        check_mode(
-            mode.filter(|mode| {
-                !(mode == "codex_responses" && ["openai-api", "xai"].contains(&provider.name()))
-            }),
-            &base_url,
-        )?;
+        let has_both_apis = ["openai-api", "xai"].contains(&provider.name());
+        check_mode(mode.filter(|mode| !(mode == RESPONSES && has_both_apis)), &base_url)?;
         let is_at_home = parse_url(usual).is_ok_and(|it| it.origin() == base_url.origin());
         let stored = stored.filter(|_| is_at_home || !self.is_moved).map(Key::Plain);
         let key = match (key::named_in(self.settings, section), stored) {
@@ -180,9 +169,7 @@ impl<'a> Router<'a> {
             {
                 Ok(Some(stored))
             }
-            (Ok(None), None) if is_at_home && base_url.scheme() == "https" => {
-                Err(key::missing(provider.key_variables().next().unwrap_or_default()))
-            }
+            (Ok(None), None) if is_at_home && base_url.scheme() == "https" => Err(missing_key(provider)),
             (named, stored) => named.map(|named| named.or(stored)),
         };
         let entry = self.settings.entries_at(&base_url).next();
@@ -224,9 +211,7 @@ impl<'a> Router<'a> {
         };
         if let Some(provider) = PROVIDERS.iter().find(is_here) {
             let key = provider.key_variables().find_map(|name| variables.get(name));
-            return key
-                .map(|key| Some(Key::Plain(key)))
-                .ok_or_else(|| key::missing(provider.key_variables().next().unwrap_or_default()));
+            return key.map(|key| Some(Key::Plain(key))).ok_or_else(|| missing_key(provider));
         }
         let maker = url.domain().filter(|_| !self.is_moved).and_then(|host| host.rsplit('.').nth(1));
         let name = maker
@@ -239,7 +224,7 @@ impl<'a> Router<'a> {
     fn mode(&self, section: Option<&Node>) -> Option<String> {
         Some(match &*self.settings.text(section, &MODE_SETTINGS)?.to_lowercase().replace('-', "_") {
             "openai" | "openai_chat" | "chatcompletions" => CHAT.into(),
-            "responses" | "openai_responses" => "codex_responses".into(),
+            "responses" | "openai_responses" => RESPONSES.into(),
             other => other.into(),
         })
     }
@@ -258,13 +243,15 @@ impl<'a> Router<'a> {
     }
 }
 
-const CHAT: &str = "chat_completions";
+fn missing_key(provider: &Provider) -> Error {
+    key::missing(provider.key_variables().next().unwrap_or_default())
+}
 
 fn check_mode(declared: Option<String>, url: &Url) -> Result<()> {
     let is_anthropic = is_at(url, "api.anthropic.com")
         || url.path().trim_end_matches("/v1").ends_with("/anthropic")
         || is_at(url, "api.kimi.com") && url.path().contains("/coding");
-    match declared.or(is_anthropic.then(|| "anthropic_messages".into())).filter(|mode| mode != CHAT) {
+    match declared.or(is_anthropic.then(|| MESSAGES.into())).filter(|mode| mode != CHAT) {
         Some(mode) => Err(cannot_speak(format!("an endpoint whose api_mode is {mode}"))),
         None => Ok(()),
     }

@@ -16,7 +16,7 @@ pub(super) fn check_asks(home: &Home, environment: &Environment, pid: u32) -> Re
     let managed = config::managed_folder(environment);
     let mut settings = config::read_strictly(home.path())
         .map_err(|error| refusal(error.to_string(), "correct that file".into()))?;
-    settings.merge(config::read(&managed).unwrap_or(Node::Map(Vec::new())));
+    settings.merge(config::read_managed(environment));
     let text = |key| settings.at(key).and_then(Node::text);
     let set = |key: &str, value: &str| {
         format!("run `{}`", home.exact_hermes_command(&format!("config set {key} {value}")))

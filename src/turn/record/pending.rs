@@ -25,7 +25,7 @@ pub(in crate::turn) struct Note {
 }
 
 impl Note {
-    pub(in crate::turn) fn new(after: i64, prompt: &str) -> Self {
+    pub(super) fn new(after: i64, prompt: &str) -> Self {
         Self { version: VERSION, after, prompt_sha256: hash(prompt), suspended: Suspended::default() }
     }
 
@@ -55,12 +55,12 @@ impl Note {
         let _ = lock.file.set_len(0);
     }
 
-    pub(in crate::turn) fn is_prompt(&self, message: &Message) -> bool {
+    pub(super) fn is_prompt(&self, message: &Message) -> bool {
         message.role == "user" && hash(message.text.as_deref().unwrap_or_default()) == self.prompt_sha256
     }
 
     /// The live rows that the session has gained since the note was made.
-    pub(in crate::turn) fn rows_since(&self, db: &ReadTransaction, session_id: &str) -> Result<Vec<Message>> {
+    pub(super) fn rows_since(&self, db: &ReadTransaction, session_id: &str) -> Result<Vec<Message>> {
         let mut entries = query::live_entries(db, session_id)?;
         entries.retain(|entry| entry.id() > self.after);
         let mut rows = query::messages(db, &entries)?;
@@ -88,7 +88,7 @@ impl Note {
     }
 }
 
-pub(in crate::turn) fn remove(transaction: &Transaction, rows: &[Message]) -> Result<()> {
+pub(super) fn remove(transaction: &Transaction, rows: &[Message]) -> Result<()> {
     for row in rows {
         transaction.messages()?.delete(row.id)?;
         let uncount = "UPDATE sessions SET message_count = max(message_count - 1, 0) WHERE id = ?";
@@ -98,7 +98,7 @@ pub(in crate::turn) fn remove(transaction: &Transaction, rows: &[Message]) -> Re
 }
 
 /// The calls at the end of `rows` that have no result, with the row that made them.
-pub(in crate::turn) fn open_calls(rows: &[Message]) -> impl Iterator<Item = (&Message, &ToolCall)> {
+pub(super) fn open_calls(rows: &[Message]) -> impl Iterator<Item = (&Message, &ToolCall)> {
     let from_caller = rows.iter().rposition(|row| row.role != "tool").map(|at| &rows[at..]);
     from_caller.and_then(<[_]>::split_first).into_iter().flat_map(|(caller, results)| {
         let is_open = |call: &&ToolCall| !results.iter().any(|row| row.tool_call_id == call.id);
@@ -107,7 +107,7 @@ pub(in crate::turn) fn open_calls(rows: &[Message]) -> impl Iterator<Item = (&Me
 }
 
 /// Hermes drops a call that has no result and sends its prompt again, so that the call would run twice.
-pub(in crate::turn) fn close_calls(transaction: &Transaction, rows: &[Message]) -> Result<()> {
+pub(super) fn close_calls(transaction: &Transaction, rows: &[Message]) -> Result<()> {
     for (caller, call) in open_calls(rows) {
         transaction.messages()?.insert(&[
             ("session_id", &caller.session_id),

@@ -7,17 +7,17 @@ use crate::turn::Usage;
 
 /// Hermes' running totals for a conversation. The cost of a turn is their difference.
 #[derive(Default)]
-pub(in crate::turn) struct Spent {
-    pub(in crate::turn) counts: [u64; 6],
-    pub(in crate::turn) cost: Option<f64>,
-    pub(in crate::turn) cost_status: Option<String>,
-    pub(in crate::turn) cost_source: Option<String>,
-    pub(in crate::turn) provider: Option<String>,
-    pub(in crate::turn) latest_route: Option<(String, Option<String>, Option<f64>)>,
+pub(super) struct Spent {
+    pub(super) counts: [u64; 6],
+    pub(super) cost: Option<f64>,
+    pub(super) cost_status: Option<String>,
+    pub(super) cost_source: Option<String>,
+    pub(super) provider: Option<String>,
+    pub(super) latest_route: Option<(String, Option<String>, Option<f64>)>,
 }
 
 impl Spent {
-    pub(in crate::turn) fn read(db: &ReadTransaction, session_id: &str) -> Result<Self> {
+    pub(super) fn read(db: &ReadTransaction, session_id: &str) -> Result<Self> {
         let names =
             Usage::COUNTERS.join(" ") + " estimated_cost_usd cost_status cost_source billing_provider";
         let sql = format!("SELECT {} FROM sessions WHERE id = ?", db.schema.sessions.select(&names));

@@ -31,25 +31,24 @@ impl Suspended {
     /// `stay_in` is the directory to work in, if that is not to be the session's own.
     pub(in crate::turn) fn needed(
         db: &ReadTransaction,
-        id: &str,
+        session_id: &str,
         yolo: bool,
         stay_in: Option<&std::path::Path>,
     ) -> Result<Self> {
-        let named = id;
         // Hermes may go on in a child that petasos takes for another conversation.
         let family = "WITH RECURSIVE family(id) AS (
             SELECT ? UNION SELECT sessions.id FROM sessions JOIN family ON parent_session_id = family.id) SELECT id FROM family";
         let mut yolo_in = Vec::new();
-        for id in db.all(family, [id], |row| row.text(0))?.into_iter().flatten().filter(|_| !yolo) {
+        for id in db.all(family, [session_id], |row| row.text(0))?.into_iter().flatten().filter(|_| !yolo) {
             let stored = session_settings::get(db, &id, YOLO)?;
             let is_branch = !session_settings::get(db, &id, Markers::BRANCH_KEY)?.is_null();
-            if !stored.is_null() && stored != false && (id == named || !is_branch) {
+            if !stored.is_null() && stored != false && (id == session_id || !is_branch) {
                 yolo_in.push(id);
             }
         }
-        let own = Sessions::new(db).by_id(id)?.and_then(|session| session.cwd);
+        let own = Sessions::new(db).by_id(session_id)?.and_then(|session| session.cwd);
         let directory = own.zip(stay_in).filter(|(own, here)| *here != own).map(|(own, here)| Directory {
-            of: id.to_owned(),
+            of: session_id.to_owned(),
             own,
             meanwhile: here.to_str().map(Into::into),
         });

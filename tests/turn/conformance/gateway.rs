@@ -1,7 +1,7 @@
 //! What is particular to the gateway engine.
 
 use super::*;
-use crate::support::{Terminal, key};
+use crate::support::{Terminal, free_port, key};
 
 const KEY: &str = "made-up-key-of-some-length-4711";
 
@@ -10,7 +10,7 @@ pub(super) fn with_gateway() -> (Sandbox, (Stops, impl Sized)) {
     let (sandbox, hermes, model) = real();
     let config = fs::read_to_string(sandbox.home.join("config.yaml")).unwrap();
     sandbox.configure(&format!("{config}approvals: {{mode: manual}}\n"));
-    let port = std::net::TcpListener::bind("127.0.0.1:0").unwrap().local_addr().unwrap().port();
+    let port = free_port();
     fs::write(sandbox.home.join(".env"), format!("API_SERVER_KEY={KEY}\nAPI_SERVER_PORT={port}\n")).unwrap();
     let mut gateway = sandbox.program(hermes.bin.join("hermes"));
     let gateway =

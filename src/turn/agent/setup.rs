@@ -9,7 +9,7 @@ use crate::turn::{Account, Claim, Deadline, Overlay};
 use crate::{Error, Result};
 
 /// A start of Hermes that denies dangerous commands, unless the user has allowed them.
-pub(super) struct Stage {
+pub(super) struct Setup {
     pub(super) launch: Launch,
     pub(super) route: Route,
     overlay: Option<Overlay>,
@@ -25,8 +25,8 @@ enum Change {
     SettingsAndVariables,
 }
 
-impl Stage {
-    pub(super) fn set(
+impl Setup {
+    pub(super) fn new(
         agent: &Agent,
         claim: &Claim,
         deadline: &Deadline,
@@ -34,10 +34,9 @@ impl Stage {
     ) -> Result<Self> {
         let route = Route::of(&agent.launch, || deadline.check())?;
         command::check_prompt_fits(&route, &agent.launch, &agent.request.prompt)?;
-        Folder::of(&claim.conversation, agent.options.restore_cwd)
-            .warning()
-            .into_iter()
-            .for_each(|it| account.warn(it));
+        if let Some(warning) = Folder::of(&claim.conversation, agent.options.restore_cwd).warning() {
+            account.warn(warning);
+        }
         if command::is_yolo(agent.options) {
             return Self::with(agent, claim, route, Change::Nothing);
         }
@@ -55,15 +54,19 @@ impl Stage {
         if matches!(route, Route::StartScript(_)) {
             return Self::with(agent, claim, route, change);
         }
-        approvals::check_out_of_reach(&agent.launch, agent.home, matches!(route, Route::Argument))?;
+        approvals::check_launcher_and_managed_files(
+            &agent.launch,
+            agent.home,
+            matches!(route, Route::Argument),
+        )?;
         account.step("checking that Hermes denies dangerous commands");
 
         loop {
-            let stage = Self::with(agent, claim, route.clone(), change)?;
+            let setup = Self::with(agent, claim, route.clone(), change)?;
             let overlay =
-                stage.overlay.as_ref().map(Overlay::path).filter(|_| change == Change::SettingsAndVariables);
-            match (Inquiry { launch: &stage.launch, deadline }).doubt(overlay)? {
-                None => return Ok(stage),
+                setup.overlay.as_ref().map(Overlay::path).filter(|_| change == Change::SettingsAndVariables);
+            match (Inquiry { launch: &setup.launch, deadline }).doubt(overlay)? {
+                None => return Ok(setup),
                 Some(doubt) if change == Change::SettingsAndVariables => {
                     return Err(approvals::cannot_deny(doubt));
                 }
@@ -93,11 +96,11 @@ impl Stage {
         }
         let unasked_settings =
             (change != Change::Nothing && agent.request.overrides.is_empty()).then(|| overlay.own_settings());
-        Ok(Self { launch: overlay.aim(launch)?, route, overlay: Some(overlay), unasked_settings })
+        Ok(Self { launch: overlay.redirect(launch)?, route, overlay: Some(overlay), unasked_settings })
     }
 
-    pub(super) fn equip(&self, command: &mut Command) -> Result<()> {
-        self.overlay.iter().try_for_each(|overlay| overlay.equip(command))
+    pub(super) fn pass_to(&self, command: &mut Command) -> Result<()> {
+        self.overlay.iter().try_for_each(|overlay| overlay.pass_to(command))
     }
 
     /// Returns what the user should know.
