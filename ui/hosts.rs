@@ -93,8 +93,8 @@ impl Hosts {
         };
         let place = if host == LOCAL { String::new() } else { format!(" on {host}") };
         Err(Error::not_found(format!("there is no profile {profile:?}{place}"))
-            .because("no host of the settings has that name either")
-            .with_hint(format!("{hint}; HOST: names another machine")))
+            .because("no host in the settings has that name either")
+            .with_hint(format!("{hint}; for another machine, write HOST:PROFILE")))
     }
 
     /// An ssh that still waits for its host, or a command that lingers, would outlive petasos.

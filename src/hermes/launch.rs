@@ -63,12 +63,15 @@ impl Launch {
         let profile = home.is_reached_by_profile().then(|| home.profile().to_owned());
         if let Some(active) = home.active_profile().filter(|_| profile.is_none() && !home.is_named_profile())
         {
-            return Err(Error::conflict(format!("cannot aim Hermes at {}", home.path().display()))
-                .because(format!(
-                    "it lies inside {}, where Hermes would switch to the profile {active}",
-                    home.root().display()
-                ))
-                .with_hint("run `hermes profile use default`, or move this home elsewhere"));
+            return Err(Error::conflict(format!(
+                "cannot start Hermes in the home {}",
+                home.path().display()
+            ))
+            .because(format!(
+                "it lies inside {}, where Hermes would switch to the profile {active}",
+                home.root().display()
+            ))
+            .with_hint("run `hermes profile use default`, or move this home elsewhere"));
         }
         let home = home.path().to_owned();
         Ok(Self { program, home, profile, arguments: Vec::new(), folder: Folder::Current })
@@ -132,8 +135,8 @@ pub(crate) fn naming_option(id: &str) -> Result<&'static str> {
     match id.trim().to_lowercase().as_str() {
         "latest" => Ok("--continue"),
         "@claude" | "@codex" => Err(Error::usage(format!("Hermes cannot open a session whose id is {id}"))
-            .because("it takes that for an order to import a conversation from another tool")
-            .with_hint("use another id, or go on in a branch with `petasos branch`")),
+            .because("Hermes treats that name as a request to import a conversation from another tool")
+            .with_hint("use another id, or continue in a branch made with `petasos branch`")),
         _ => Ok("--resume"),
     }
 }

@@ -64,7 +64,7 @@ impl Resume {
         let running = self.running.as_ref().map(|running| match running {
             Running::OpenChat { .. } => open_elsewhere(running),
             _ => Error::busy("this conversation may be running elsewhere").because(running).with_hint(
-                "two Hermes in one conversation do not see each other's turns; a branch avoids that",
+                "two chats in one conversation do not see each other's turns, so a branch is safer",
             ),
         });
         running.into_iter().chain(self.launch.folder.warning()).collect()
@@ -104,5 +104,5 @@ impl Resume {
 fn open_elsewhere(owner: &Running) -> Error {
     Error::busy("this conversation is running elsewhere")
         .because(owner)
-        .with_hint("go on in that chat or end it, or make a branch and resume that")
+        .with_hint("continue in that chat or end it, or make a branch and resume that")
 }

@@ -42,7 +42,7 @@ pub(crate) fn tolerated_fault(
     let remedy = match fault {
         WalFault::NoLocks => "mount the file system with locking, or move the home to a local disk".into(),
         _ if has_delete_setting(reader.home()) => hint![
-            "this Hermes does not keep to database.journal_mode, so upgrade it to 0.20 or \
+            "this Hermes ignores database.journal_mode, so upgrade it to 0.20 or \
             later, or stop it everywhere and move the databases to a local disk with ",
             Relocate,
             ", adding --force if asked"

@@ -52,7 +52,7 @@ impl About {
     }
 
     pub(super) fn wrong_answer(&self) -> Error {
-        Error::damaged(format!("{} answered another request", self.place()))
+        Error::damaged(format!("the answer from {} does not match the request", self.place()))
     }
 }
 

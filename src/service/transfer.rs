@@ -53,7 +53,7 @@ impl Service {
         let mut removal =
             self.act(from, actions::Remove { plan, disposal: Disposal::InTrash }, call).map_err(|error| {
                 error.after_a_change(format!(
-                    "{} has a checked copy, but removing the originals did not go well",
+                    "{} has a verified copy, but an error occurred while removing the originals",
                     to.in_words()
                 ))
             })?;

@@ -74,7 +74,9 @@ impl Place {
 }
 
 fn nothing_to_continue(cause: &str) -> Error {
-    Error::usage("there is nothing to continue").because(cause).with_hint("start one with --resume ID")
+    Error::usage("there is nothing to continue")
+        .because(cause)
+        .with_hint("start a conversation with --resume ID")
 }
 
 impl<'a> Claim<'a> {
@@ -245,7 +247,7 @@ fn successor_warning(
     }
     let title = conversation.title.as_ref().map(|title| format!(" ({title})")).unwrap_or_default();
     let warning = Error::new(ErrorKind::Ambiguous, format!("the turn goes to {}{title}", conversation.id))
-        .because(format!("{name:?} leads to the latest conversation with that title and a number"))
+        .because(format!("it is the latest conversation whose title is {name:?} followed by a number"))
         .with_hint("name a conversation by its id or its whole title");
     Ok(Some(warning))
 }

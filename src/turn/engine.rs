@@ -63,7 +63,7 @@ impl Deadline {
         self.cancel.check()?;
         match self.timeout {
             Some(timeout) if self.started.elapsed() >= timeout => Err(failed("the turn timed out")
-                .because(format!("there was no whole reply after {} s", timeout.as_secs_f64()))
+                .because(format!("there was no complete reply after {} s", timeout.as_secs_f64()))
                 .with_hint("allow more time with --timeout SECONDS")),
             _ => Ok(()),
         }

@@ -195,7 +195,7 @@ fn check_length(bytes: usize) -> Result<()> {
 fn not_text(cause: String) -> Error {
     Error::usage("the prompt is not text")
         .because(cause)
-        .with_hint("convert it to UTF-8, with `iconv` for one")
+        .with_hint("convert it to UTF-8, for example with `iconv`")
 }
 
 /// What a running turn has to tell.

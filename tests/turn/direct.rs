@@ -78,7 +78,7 @@ fn a_bad_answer_prints_nothing_and_saves_nothing() {
         (refusal("401 Unauthorized", "who?"), "no key was sent"),
         (refusal("429 Slow\r\nRetry-After: 3600", "quota"), "try again in 3600 s"),
         (refusal("503 Later\r\nRetry-After: Fri, 01 Jan 2100 00:00:00 GMT", "down"), "try again in "),
-        (stream(&[text("half")]) + "data: [DONE]\n\n", "never said that it was whole"),
+        (stream(&[text("half")]) + "data: [DONE]\n\n", "never marked it as complete"),
         (stream(&[text("half"), end("sensitive"), end("stop")]), "sensitive"),
         (stream(&[text("half"), end("MAX_TOKENS")]), "MAX_TOKENS"),
         (

@@ -74,7 +74,12 @@ impl RunFolder {
         if !std::mem::replace(&mut self.closed, true)
             && let Err(error) = self.empty_and_remove(&mut warnings)
         {
-            warnings.push(error.context(format!("{} is kept until a later run", self.path.display())));
+            warnings.push(
+                error.context(format!(
+                    "cannot clean up {}, so a later run will try again",
+                    self.path.display()
+                )),
+            );
         }
         warnings
     }
@@ -96,7 +101,7 @@ impl RunFolder {
                 let closing = Self::parent(&self.home).join("closing.lock");
                 let _alone = WaitPolicy::default().retry(|| {
                     FileLock::try_take_temporary(&closing)?
-                        .ok_or_else(|| Error::busy("another run is ending"))
+                        .ok_or_else(|| Error::busy("another run is still cleaning up"))
                 })?;
                 let aside = self.rescue_folder();
                 MergeBack { overlay: path, home: self.home.path(), aside: &aside, began, warnings }.run()?;

@@ -90,7 +90,7 @@ impl MergeBack<'_> {
         relocate(loser, &place)?;
         self.warnings.push(
             Error::conflict(format!("there are two versions of {}", name.display()))
-                .because("it was written both in the overlay and in the real home")
+                .because("it was written in both the temporary home and the real one")
                 .with_hint(format!("the one that is not in use is kept as {}", place.display())),
         );
         Ok(())

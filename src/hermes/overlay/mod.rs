@@ -146,7 +146,7 @@ impl Overlay {
             let warning = Error::conflict(format!("a change that Hermes made to {name} does not last"))
                 .because("the turn ran on a copy of it, which denies dangerous commands");
             match files::make_private_folder(&aside).and_then(|()| files::replace(&place, &text)) {
-                Ok(()) => warning.with_hint(format!("take what you want from {}", place.display())),
+                Ok(()) => warning.with_hint(format!("the changed file is saved as {}", place.display())),
                 Err(error) => warning.because(error),
             }
         };
@@ -161,7 +161,7 @@ impl Overlay {
     pub fn check_arguments(arguments: &[OsString]) -> Result<()> {
         let mut options = arguments.iter().take_while(|argument| *argument != "--" && *argument != "--args");
         if options.any(|it| option_meant(it, &["-p", "--profile"]).is_some()) {
-            return Err(Error::usage("Hermes cannot be given a profile of its own here")
+            return Err(Error::usage("a profile cannot be passed on to Hermes")
                 .because("it would then use other settings and another store")
                 .with_hint("put -p NAME before the `--`"));
         }

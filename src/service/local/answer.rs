@@ -188,7 +188,10 @@ fn search(
     let mut search = search::Search::new(it.query, it.sort, it.hits);
     let results = search.finish(reader, it.limit, &mut |step| tell(Event::Progress(step)))?;
     if let Some(fault) = search.index_fault() {
-        let message = format!("every message in {} had to be read", reader.home().store_path().display());
+        let message = format!(
+            "the search could not use the index of {}, and read every message",
+            reader.home().store_path().display()
+        );
         tell(Event::Warning(Error::damaged(message).because(fault).with_hint(hint!["run ", Doctor])));
     }
     Ok(results)

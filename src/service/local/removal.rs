@@ -75,14 +75,15 @@ impl Removing {
             SkipReason::Unsettled => {
                 error(ErrorKind::Incomplete).because(why).with_hint(hint!["run ", Doctor])
             }
-            _ => error(ErrorKind::Busy).because(why).with_hint("look at it, then delete it again"),
+            _ => error(ErrorKind::Busy).because(why).with_hint("check the conversation, and then try again"),
         })
     }
 }
 
 fn other_profile(reader: &Reader, id: &SourceId) -> Result<Reader> {
     let home = reader.home().profiles()?.into_iter().find(|home| SourceId::of(home) == *id);
-    let refusal = || Error::unsupported("conversations can move only to a profile beside their own");
+    let refusal =
+        || Error::unsupported("conversations can be moved only to another profile of the same Hermes");
     home.map(|home| reader.of_home(home)).ok_or_else(refusal)
 }
 

@@ -22,10 +22,10 @@ impl HostSettings {
         let ours = concat!("petasos ", env!("CARGO_PKG_VERSION"));
         Error::unsupported(format!("the host {} {what}", self.name)).with_hint(match (&self.route, &self.program) {
             (Route::Ssh(destination), None) => format!(
-                "take the static file of {ours} for its processor, and run `ssh {destination} mkdir -p .local/bin && scp FILE {destination}:.local/bin/petasos`"
+                "download the static binary of {ours} for that host, and run `ssh {destination} mkdir -p .local/bin && scp FILE {destination}:.local/bin/petasos`"
             ),
-            (_, Some(program)) => format!("put the static file of {ours} there as {program}"),
-            _ => format!("put the static file of {ours} on the PATH of `{}`", self.command_line()),
+            (_, Some(program)) => format!("put the static binary of {ours} there as {program}"),
+            _ => format!("put the static binary of {ours} on the PATH of `{}`", self.command_line()),
         })
     }
 
@@ -35,7 +35,9 @@ impl HostSettings {
             (Some(127), _) => self.needs_another_petasos("has no petasos"),
             (Some(126), _) => self.needs_another_petasos("has a petasos that cannot run there"),
             (Some(2), _) if said.contains("Usage: petasos") => {
-                return self.needs_another_petasos("has a petasos that is too old to serve").lasting();
+                return self
+                    .needs_another_petasos("has a petasos that is too old for remote access")
+                    .lasting();
             }
             (_, Route::Ssh(destination)) if said.contains("Host key verification failed") => {
                 let hint = format!("run `ssh {destination}`, and check the key that it shows");
@@ -43,7 +45,7 @@ impl HostSettings {
             }
             (_, Route::Ssh(destination)) if said.contains("Permission denied (") => {
                 let hint = format!(
-                    "petasos never asks for one: load your key with `ssh-add`, or install it with `ssh-copy-id {destination}`"
+                    "petasos cannot ask for a password, so load your key with `ssh-add`, or install it with `ssh-copy-id {destination}`"
                 );
                 self.unreachable("asks for a password, or refuses your key").with_hint(hint).lasting()
             }

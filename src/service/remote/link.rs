@@ -287,7 +287,7 @@ impl Shared {
         // A master connection that ssh leaves behind can keep stderr open.
         wait_for(TIME_TO_END, || listener.is_finished().then_some(()));
         match self.offer.get() {
-            Some(_) => with_last_line(self.host.unreachable("has closed the link"), &self.said()),
+            Some(_) => with_last_line(self.host.unreachable("has closed the connection"), &self.said()),
             None => self.host.why_not_connected(status.and_then(|it| it.code()), &self.said()),
         }
     }

@@ -133,7 +133,7 @@ pub(super) fn read_line(input: &mut impl BufRead, longest: u64) -> Result<Option
     let length = input
         .take(longest)
         .read_until(b'\n', &mut line)
-        .map_err(|error| Error::io("cannot read from the link", &error))?;
+        .map_err(|error| Error::io("cannot read from the connection", &error))?;
     match line.pop() {
         Some(b'\n') => Ok(Some(line)),
         _ if length as u64 == longest => {

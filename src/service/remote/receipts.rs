@@ -40,7 +40,7 @@ impl Receipts {
         std::io::Read::read_to_string(&mut &lock.file, &mut stored).on_path("read", &path)?;
         if !stored.is_empty() {
             let stopped = Error::new(ErrorKind::Incomplete, "the action began, and its outcome is unknown")
-                .because("petasos ended there before it had noted the outcome")
+                .because("petasos on the host ended before it could record the outcome")
                 .with_hint("look at the conversation before you try again");
             return decode(&stored).or_else(|_| raw(&Err::<(), _>(stopped))).map(Some);
         }

@@ -28,7 +28,7 @@ impl Route {
             return Ok(Self::Ssh(destination.into()));
         }
         Err(Error::usage(format!("{destination:?} is not the name of a host"))
-            .with_hint("give a host of the settings or of ~/.ssh/config, or USER@HOST"))
+            .with_hint("name a host from the settings or from ~/.ssh/config, or give USER@HOST"))
     }
 }
 
@@ -54,7 +54,7 @@ impl HostSettings {
             Route::Command { .. } => {
                 Err(Error::unsupported(format!("there is no way to open a terminal on {}", self.name))
                     .with_hint(
-                        "give the host one in the settings, as in terminal = \"docker exec -it hermes\"",
+                        "add a command to the host's settings, such as terminal = \"docker exec -it hermes\"",
                     ))
             }
         }

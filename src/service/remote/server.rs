@@ -211,7 +211,7 @@ impl Connection<'_> {
                 Err(Error::unsupported("that cannot be done here").because(READ_ONLY))
             }
             _ if running.len() >= MOST_AT_ONCE || running.contains_key(&id) => {
-                Err(Error::busy("too many requests are under way, or one with this id"))
+                Err(Error::busy("too many requests are running, or this request id is in use"))
             }
             _ => {
                 running.insert(id, (cancel.clone(), matches!(work, Work::Act { .. })));
@@ -254,8 +254,9 @@ impl Connection<'_> {
                 answer.ok_or_else(|| Error::conflict("that action is running already"))
             }
             Work::Outcome { token } => {
-                let unbegun = Error::busy("the link broke before the action began, and nothing was changed")
-                    .with_hint("try again");
+                let unbegun =
+                    Error::busy("the connection broke before the action began, and nothing was changed")
+                        .with_hint("try again");
                 succeeded(&receipts.once(&token, || raw(&Err::<(), _>(unbegun)))?)
             }
             Work::SaveChat { token, chat } => {

@@ -81,7 +81,7 @@ impl<'a> Pending<'a> {
     /// Connects again, and waits for the answer that the action has left there.
     pub(super) fn recover(self, broken: Error, call: &mut Call) -> Result<Box<RawValue>> {
         let unknown = broken.context(format!(
-            "the link to {} broke during an action, so its outcome is unknown",
+            "the connection to {} broke during an action, so its outcome is unknown",
             self.host.name()
         ));
         (call.tell)(Event::Warning(unknown.clone().with_hint("petasos connects again to find out")));
@@ -94,8 +94,10 @@ impl<'a> Pending<'a> {
             }
         });
         let hint = match self.note {
-            Some(_) => "do not repeat it yet: petasos tells how it ended when it next reaches that host",
-            None => "look there before you repeat it",
+            Some(_) => {
+                "do not repeat it yet: petasos will report how it ended when it next reaches that host"
+            }
+            None => "check the result on that host before you repeat it",
         };
         answer.inspect(|_| self.settle()).map_err(|_| unknown.of_kind(ErrorKind::Incomplete).with_hint(hint))
     }
@@ -117,7 +119,7 @@ pub(super) fn find_out(host: &Host, link: &Link, cancel: &Cancel) {
             Error::new(
                 ErrorKind::Incomplete,
                 format!(
-                    "the request to {} at {at}, during which the link to {} broke, {what}",
+                    "the request to {} at {at}, during which the connection to {} broke, {what}",
                     in_words(&note.operation),
                     host.name()
                 ),

@@ -124,7 +124,7 @@ impl<'a> Agent<'a> {
             let put_back =
                 claim.writer_to_finish().transaction(|it| suspended.put_back(it, &claim.conversation));
             put_back.map_err(|error| {
-                after_asking(error, "the conversation's directory or /yolo was not put back")
+                after_asking(error, "the conversation's directory or /yolo setting could not be restored")
             })?;
         }
         let ended = ended.and_then(|ended| refusal(&ended, &claim.conversation.id).map_or(Ok(ended), Err));
@@ -230,7 +230,7 @@ fn judge(ended: &Ended, record: &Record, account: &mut Account) -> Result<String
     if has_reply && has_crashed_after {
         account.warn(
             failed(format!("Hermes crashed after its turn, with {status}"))
-                .because("the reply is whole, and saved"),
+                .because("the reply is complete and was saved"),
         );
     } else if !(status.success() || has_reply && has_summed_up) {
         let how = status

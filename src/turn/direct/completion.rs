@@ -100,7 +100,7 @@ impl Completion {
     /// Fails unless this is a whole reply in words.
     pub(super) fn conclude(&self) -> Result<()> {
         match self.finish_reason.as_deref() {
-            None => Err(cut_off("the server never said that it was whole")),
+            None => Err(cut_off("the server never marked it as complete")),
             _ if self.calls_tool => Err(failed("the model asked for a tool instead of answering")
                 .because("the direct engine offers none")
                 .with_hint("use --engine gateway or --engine hermes")),

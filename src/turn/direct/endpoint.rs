@@ -155,7 +155,7 @@ impl Endpoint {
         if self.key().is_some_and(|key| !key.bytes().all(|byte| byte.is_ascii_graphic() || byte == b' ')) {
             return Err(Error::usage("the key cannot be sent")
                 .because("it has a line break or a character outside ASCII")
-                .with_hint("copy it again"));
+                .with_hint("copy the key again"));
         }
         Ok(())
     }

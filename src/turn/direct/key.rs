@@ -99,7 +99,7 @@ pub(super) fn missing(variable: &str) -> Error {
     // A key that was given in place of its variable's name must not be shown.
     let is_name =
         variable.bytes().all(|byte| byte.is_ascii_uppercase() || byte.is_ascii_digit() || byte == b'_');
-    let variable = if is_name { variable } else { "the variable that is named for it" };
+    let variable = if is_name { variable } else { "the variable that should hold it" };
     Error::usage("there is no key for the endpoint")
         .because(format!("{variable} is not set"))
         .with_hint("set it in the environment or in Hermes' .env, or name another with --api-key-env NAME")

@@ -45,7 +45,7 @@ impl<'a> Router<'a> {
         };
         if named().any(|it| !it.is_enabled()) {
             return Err(Error::usage(format!("the provider {name} is disabled in config.yaml"))
-                .with_hint("take out its `enabled: false`"));
+                .with_hint("remove `enabled: false` from its entry"));
         }
         let is_built_in = name == "auto" || Provider::named(&name).is_some_and(|it| it.name() == name);
         if let Some((entry, url)) =
@@ -265,6 +265,6 @@ fn cannot_speak(to: String) -> Error {
 
 pub(super) fn cannot_honour(setting: &str) -> Error {
     Error::unsupported(format!("the direct engine cannot honour the setting {setting}"))
-        .because("Hermes would change the request by it")
+        .because("it changes the request in a way that only Hermes supports")
         .with_hint(OTHER_WAYS)
 }

@@ -64,7 +64,9 @@ pub(super) fn check_asks(home: &Home, environment: &Environment, pid: u32) -> Re
         .map(|(name, _)| name)
         .or(arguments.iter().map(String::as_str).find(|it| it.starts_with("--yo")))
     {
-        Some(name) => Err(refusal(format!("it has {name}"), restart())),
+        Some(name) => {
+            Err(refusal(format!("the gateway has {name} in its environment or arguments"), restart()))
+        }
         None => Ok(()),
     }
 }

@@ -88,7 +88,7 @@ impl<'a> Run<'a> {
                 (401 | 403, _) => Error::new(ErrorKind::Permission, "the gateway refused the key")
                     .with_hint("if API_SERVER_KEY has changed, restart the gateway"),
                 (413, _) => Error::new(ErrorKind::TooLarge, "the prompt is too long for the gateway")
-                    .because("it takes 10 MB of JSON")
+                    .because("it accepts at most 10 MB of JSON")
                     .with_hint("use --engine hermes"),
                 _ => failed(format!("the gateway answered HTTP {status}")).because(said),
             });

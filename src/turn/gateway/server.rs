@@ -56,15 +56,16 @@ impl Server {
         let (identity, status) = (ask("identify")?, ask("status")?);
         let its_home = Path::new(identity["hermes_home"].as_str().unwrap_or_default());
         if its_home.canonicalize().ok() != home.path().canonicalize().ok() {
-            let cause = format!("the one that its socket leads to runs in {}", its_home.display());
+            let cause = format!("its socket belongs to a gateway that runs in {}", its_home.display());
             return Err(absent("no gateway is running in this home", cause));
         }
         let server = &status["platforms"]["api_server"];
         let base = server["listener_base"].as_str().filter(|_| server["state"] == "connected");
         let base =
             base.and_then(|it| Url::parse(it).ok()).filter(|it| it.scheme() == "http").ok_or_else(|| {
-                let cause =
-                    server["error_message"].as_str().map_or("it reports no address for one".into(), excerpt);
+                let cause = server["error_message"]
+                    .as_str()
+                    .map_or("it reports no address for that server".into(), excerpt);
                 absent("the gateway is running without its API server", cause)
             })?;
         let (variables, settings) = (Variables::of(home, environment)?, config::read(home.path()));

@@ -118,7 +118,7 @@ impl Record {
             return None;
         }
         if self.truncated.contains(&last.id) {
-            return Some(Err(cut_off("the model was stopped before its end")));
+            return Some(Err(cut_off("the model was stopped before it had finished")));
         }
         if matches!(speech(last).trim(), "" | EMPTY) {
             return Some(Err(empty_reply()));
@@ -249,7 +249,7 @@ impl Record {
         Some(
             Error::new(ErrorKind::Permission, "a dangerous command was denied, and did not run")
                 .because(excerpt(what.unwrap_or(error)))
-                .with_hint("--yolo allows all but those that Hermes always refuses"),
+                .with_hint("add --yolo to allow it, unless Hermes always refuses that command"),
         )
     }
 
