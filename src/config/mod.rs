@@ -38,7 +38,7 @@ pub(crate) fn read_strictly(folder: &Path) -> Result<Node> {
     match read_with_repeated_key(&path, ErrorKind::Unsupported)? {
         Some((_, Some(key))) => Err(Error::unsupported(format!("cannot use {}", path.display()))
             .because(format!(
-                "it has the key `{key}` twice, so Hermes 0.22 ignores it and keeps its earlier settings"
+                "it has the key `{key}` twice, so Hermes 0.22 ignores the file and uses earlier settings"
             ))
             .with_hint("remove one of the two")),
         found => Ok(found.unwrap_or_default().0),

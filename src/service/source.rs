@@ -79,17 +79,12 @@ impl Source {
     /// The whole transcript at once, without the rows that Hermes keeps from people.
     pub fn messages(&self, row: &Conversation, call: &mut Call) -> Result<Vec<Message>> {
         const BATCH: usize = 500;
-        let (outline, mut all) = (
-            self.ask(questions::Outline { segments: row.segments.clone(), extent: Extent::Whole }, call)?,
-            Vec::new(),
-        );
-        for batch in outline.entries().chunks(BATCH) {
-            all.extend(
-                self.ask(questions::Messages { entries: batch.to_vec() }, call)?
-                    .into_iter()
-                    .filter(|it| !it.hidden),
-            );
+        let whole = questions::Outline { segments: row.segments.clone(), extent: Extent::Whole };
+        let mut all = Vec::new();
+        for batch in self.ask(whole, call)?.entries().chunks(BATCH) {
+            all.extend(self.ask(questions::Messages { entries: batch.to_vec() }, call)?);
         }
+        all.retain(|it| !it.hidden);
         Ok(all)
     }
 
@@ -149,12 +144,8 @@ impl Sources {
                 let (asked, cancel) = (source.clone(), call.cancel.clone());
                 let ask = move || {
                     let mut warnings = Vec::new();
-                    let answer = asked.ask(
-                        question.clone(),
-                        &mut Call::new(cancel, |event| {
-                            warnings.extend(Some(event).filter(|it| matches!(it, Event::Warning(_))))
-                        }),
-                    );
+                    let keep = |event| warnings.extend(matches!(event, Event::Warning(_)).then_some(event));
+                    let answer = asked.ask(question.clone(), &mut Call::new(cancel, keep));
                     (answer, warnings)
                 };
                 (source.id.clone(), scope.spawn(ask))

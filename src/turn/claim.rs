@@ -23,6 +23,11 @@ pub(super) struct Claim<'a> {
     pub(super) lock: FileLock,
     pub(super) created: bool,
     pub(super) takes_our_messages: bool,
+    undo: Undo,
+}
+
+/// What it takes to put the conversation back as it was.
+struct Undo {
     reopened: Reversal,
     renamed: Reversal,
     newest_before: i64,
@@ -130,7 +135,7 @@ impl<'a> Claim<'a> {
                     note.clean_up(transaction, &conversation)?;
                     conversation = query::resolve(transaction, &conversation.id, Naming::Plain)?.conversation;
                 }
-                let successor_warning = successor_warning(transaction, target, &conversation)?;
+                let warning = successor_warning(transaction, target, &conversation)?;
                 let renamed = match &request.title {
                     Some(wanted) => title::set_in(transaction, &conversation.id, Some(wanted))?,
                     None => Reversal::default(),
@@ -144,24 +149,14 @@ impl<'a> Claim<'a> {
                     reopened.append(Reversal::remember(transaction, &conversation.id, &columns)?);
                 }
                 let model_before = one_turn_model::stored_model(transaction, &conversation.id)?;
-                let changes = (reopened, renamed, newest_message(transaction)?, model_before);
-                Ok(Some((conversation, created, takes_our_messages, changes, successor_warning)))
+                let undo =
+                    Undo { reopened, renamed, newest_before: newest_message(transaction)?, model_before };
+                Ok(Some((conversation, created, takes_our_messages, undo, warning)))
             })?;
-            if let Some((conversation, created, takes_our_messages, changes, successor_warning)) = taken {
+            if let Some((conversation, created, takes_our_messages, undo, warning)) = taken {
                 Note::clear(&lock);
-                successor_warning.into_iter().for_each(|warning| account.warn(warning));
-                let (reopened, renamed, newest_before, model_before) = changes;
-                return Ok(Self {
-                    writer,
-                    conversation,
-                    lock,
-                    created,
-                    takes_our_messages,
-                    reopened,
-                    renamed,
-                    newest_before,
-                    model_before,
-                });
+                warning.into_iter().for_each(|warning| account.warn(warning));
+                return Ok(Self { writer, conversation, lock, created, takes_our_messages, undo });
             }
         }
     }
@@ -171,11 +166,8 @@ impl<'a> Claim<'a> {
         let policy = self.writer.reader().wait_policy();
         let brief = Duration::from_secs(3);
         let wait = if policy.cancel.is_cancelled() { brief } else { policy.wait.max(brief) };
-        Writer::new(
-            self.writer.home().clone(),
-            WaitPolicy::new(wait, Cancel::default()),
-            self.writer.clock().clone(),
-        )
+        let policy = WaitPolicy::new(wait, Cancel::default());
+        Writer::new(self.writer.home().clone(), policy, self.writer.clock().clone())
     }
 
     /// After a turn with a model of its own, marks that model if it has become the session's.
@@ -183,7 +175,7 @@ impl<'a> Claim<'a> {
         let (writer, conversation) = (self.writer_to_finish(), &self.conversation);
         let stored =
             writer.reader().read(|db| one_turn_model::stored_model(db, &live_end(db, conversation)?))?;
-        if stored == self.model_before {
+        if stored == self.undo.model_before {
             return Ok(());
         }
         writer.transaction(|transaction| {
@@ -195,9 +187,8 @@ impl<'a> Claim<'a> {
     pub(super) fn note_end(&self) {
         let path = query::running::finished_turn(self.writer.home(), &self.conversation.root_id);
         let is_stale = |file: &fs::DirEntry| {
-            file.metadata()
-                .and_then(|it| it.modified())
-                .is_ok_and(|at| at.elapsed().is_ok_and(|age| age.as_secs_f64() > RECENT_SECONDS))
+            let modified = file.metadata().and_then(|it| it.modified());
+            modified.is_ok_and(|at| at.elapsed().is_ok_and(|age| age.as_secs_f64() > RECENT_SECONDS))
         };
         let earlier = fs::read_dir(files::folder_of(&path)).into_iter().flatten().flatten();
         earlier.filter(is_stale).for_each(|file| drop(fs::remove_file(file.path())));
@@ -207,7 +198,7 @@ impl<'a> Claim<'a> {
     /// After a failed turn, undoes what taking the conversation did. Returns what could not be undone.
     pub(super) fn give_back(&self) -> Vec<Error> {
         // Even if tool calls were saved, the same command must find the conversation again.
-        let named = if self.created { Ok(()) } else { self.renamed.revert(&self.writer_to_finish()) };
+        let named = if self.created { Ok(()) } else { self.undo.renamed.revert(&self.writer_to_finish()) };
         let outcomes = [
             (named, "the conversation keeps its new title"),
             (self.close_if_unused(), "the conversation is left open"),
@@ -221,10 +212,10 @@ impl<'a> Claim<'a> {
         let is_used = |db: &ReadTransaction| {
             let sql = "SELECT 1 FROM messages WHERE session_id = ?1 AND id > ?2
                 UNION ALL SELECT 1 FROM sessions WHERE id = ?1 AND end_reason = 'compression'";
-            db.exists(sql, (id, self.newest_before))
+            db.exists(sql, (id, self.undo.newest_before))
         };
         if !self.created {
-            return if writer.reader().read(is_used)? { Ok(()) } else { self.reopened.revert(&writer) };
+            return if writer.reader().read(is_used)? { Ok(()) } else { self.undo.reopened.revert(&writer) };
         }
         crate::action::remove_unused_session(&writer, id)
     }

@@ -110,22 +110,10 @@ fn carry_out(writer: &Writer, action: Action, call: &mut Call) -> Result<A> {
             if let Some(row) = turn::only_kept_target(reader, environment, &it.request)? {
                 kept::restore_to_go_on(writer, &row, warn, progress)?;
             }
-            A::RunTurn(turn::run(writer, environment, &it.request, &mut |event| match event {
-                turn::Event::Progress(step) => (call.tell)(Event::Progress(step)),
-                turn::Event::Warning(warning) => (call.tell)(Event::Warning(warning.clone())),
-                turn::Event::Text(piece) => (call.tell)(Event::Text(piece.into())),
-                turn::Event::Started { session_id, created: true } if it.request.target != Target::New => {
-                    (call.tell)(Event::Created(session_id.into()))
-                }
-                turn::Event::ToolCall { name, summary } => {
-                    (call.tell)(Event::ToolCall { name: name.into(), summary: summary.into() })
-                }
-                turn::Event::ToolResult { name, failed } => {
-                    (call.tell)(Event::ToolResult { name: name.into(), failed })
-                }
-                turn::Event::Approval(approval) => (call.tell)(Event::Approval(approval.clone())),
-                turn::Event::Started { .. } => {}
-            })?)
+            let tell = &mut |event: turn::Event| {
+                relay(event, &it.request.target).into_iter().for_each(&mut call.tell)
+            };
+            A::RunTurn(turn::run(writer, environment, &it.request, tell)?)
         }
         Action::Approve(it) => {
             A::Approve(turn::answer_approval(writer.reader(), environment, &it.approval, it.allow)?)
@@ -192,5 +180,19 @@ fn carry_out(writer: &Writer, action: Action, call: &mut Call) -> Result<A> {
                 it.preferred.into_iter().chain([format!("/var/tmp/petasos-{}", User::current().0).into()]);
             A::FindLocalFolder(action::local_folder(home, &places.collect::<Vec<_>>()))
         }
+    })
+}
+
+fn relay(event: turn::Event, target: &Target) -> Option<Event> {
+    use turn::Event::*;
+    Some(match event {
+        Progress(step) => Event::Progress(step),
+        Warning(warning) => Event::Warning(warning.clone()),
+        Text(piece) => Event::Text(piece.into()),
+        Started { session_id, created: true } if *target != Target::New => Event::Created(session_id.into()),
+        Started { .. } => return None,
+        ToolCall { name, summary } => Event::ToolCall { name: name.into(), summary: summary.into() },
+        ToolResult { name, failed } => Event::ToolResult { name: name.into(), failed },
+        Approval(approval) => Event::Approval(approval.clone()),
     })
 }

@@ -77,9 +77,7 @@ impl Link {
         let (listener, reader) = (shared.clone(), shared.clone());
         let listener = thread::spawn(move || listener.keep_stderr(stderr));
         thread::spawn(move || {
-            let fault = reader
-                .read(&mut BufReader::with_capacity(1 << 16, Counted(stdout, &reader.bytes_heard)))
-                .err();
+            let fault = reader.read(stdout).err();
             reader.fail(fault.unwrap_or_else(|| reader.why_ended(&listener)));
         });
         let link = Self {
@@ -224,7 +222,8 @@ impl<'a> Silence<'a> {
 }
 
 impl Shared {
-    fn read(&self, input: &mut impl io::BufRead) -> Result<()> {
+    fn read(&self, stdout: impl Read) -> Result<()> {
+        let input = &mut BufReader::with_capacity(1 << 16, Counted(stdout, &self.bytes_heard));
         let nonsense =
             |error| self.host.unreachable("has sent something that petasos cannot read").because(error);
         let mut room = LONGEST_GREETING;
@@ -238,12 +237,8 @@ impl Shared {
             }
         };
         let other = || {
-            self.host
-                .needs_another_petasos(&format!(
-                    "has petasos {:.20}, which cannot work with this one",
-                    hello.petasos
-                ))
-                .lasting()
+            let what = format!("has petasos {:.20}, which cannot work with this one", hello.petasos);
+            self.host.needs_another_petasos(&what).lasting()
         };
         let offer = decode::<Result<Offer>>(hello.offer.get())
             .ok()

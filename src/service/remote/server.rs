@@ -22,6 +22,7 @@ use crate::service::{
 };
 use crate::{Cancel, Error, OnPath, Result, files};
 
+const VERSION: &str = env!("CARGO_PKG_VERSION");
 const MOST_AT_ONCE: usize = 128;
 const LOOK_INTERVAL: Duration = Duration::from_millis(50);
 const READ_ONLY: &str =
@@ -70,8 +71,7 @@ impl Server {
             Err(_) => return Ok(()),
         };
         let offer = opened.as_ref().map(|(service, sources)| self.offer(service, sources));
-        let hello =
-            Hello { petasos: env!("CARGO_PKG_VERSION").into(), protocol: PROTOCOL, offer: raw(&offer)? };
+        let hello = Hello { petasos: VERSION.into(), protocol: PROTOCOL, offer: raw(&offer)? };
         let (lines, outgoing) = mpsc::channel();
         let _ = lines.send((encode(&hello)?, None));
         let writer = thread::spawn(move || write_lines(&outgoing, output));
@@ -142,11 +142,7 @@ impl Connection<'_> {
             while !self.running.lock().is_empty() {
                 let is_stopped =
                     |is_action: bool| self.server.cancel.is_cancelled() || !is_action && is_cut();
-                self.running
-                    .lock()
-                    .values()
-                    .filter(|it| is_stopped(it.1))
-                    .for_each(|(cancel, _)| cancel.cancel());
+                self.running.lock().values().filter(|it| is_stopped(it.1)).for_each(|it| it.0.cancel());
                 thread::sleep(LOOK_INTERVAL);
             }
             outcome
@@ -193,12 +189,9 @@ impl Connection<'_> {
 
     fn admit(&self, id: u64, json: &str, cancel: &Cancel) -> Result<Work> {
         let work = protocol::understood(json).map_err(|error| {
-            Error::unsupported(format!(
-                "petasos {} does not understand this request",
-                env!("CARGO_PKG_VERSION")
-            ))
-            .because(error.cause().unwrap_or(error.message()))
-            .with_hint("install the same version of petasos on both machines")
+            Error::unsupported(format!("petasos {VERSION} does not understand this request"))
+                .because(error.cause().unwrap_or(error.message()))
+                .with_hint("install the same version of petasos on both machines")
         })?;
         let mut running = self.running.lock();
         match &work {

@@ -52,13 +52,11 @@ pub(super) fn exchange(
         while let count @ 1.. =
             input.read(&mut piece).map_err(|error| Error::io("cannot read the input", &error))?
         {
-            call.cancel.check().and_then(|()| {
-                link.send(&ToServer::Input { id, data: protocol::to_text(&piece[..count]) })
-            })?;
+            call.cancel.check()?;
+            link.send(&ToServer::Input { id, data: protocol::to_text(&piece[..count]) })?;
         }
-        call.cancel.check().and_then(|()| {
-            link.send(&ToServer::Request { id, source: source.clone(), work: protocol::raw(&work)? })
-        })
+        call.cancel.check()?;
+        link.send(&ToServer::Request { id, source: source.clone(), work: protocol::raw(&work)? })
     };
     let stop = |error, may_have_arrived| {
         let _ = link.send(&ToServer::Cancel { id });
@@ -68,6 +66,12 @@ pub(super) fn exchange(
     link.unanswered_actions.fetch_add(is_action.into(), Ordering::Relaxed);
 
     let (mut is_cancelled, mut room) = (false, LONGEST_LINE as usize);
+    let too_much = || {
+        Error::new(
+            ErrorKind::TooLarge,
+            "the host has sent over 256 MiB of progress and warnings for one request",
+        )
+    };
     let mut step = || {
         // An action is stopped in good order there, and its answer says how far it got.
         match call.cancel.check() {
@@ -83,12 +87,7 @@ pub(super) fn exchange(
                 .write_all(&protocol::to_bytes(&data)?)
                 .map_err(|error| Error::io("cannot write the output", &error))?,
             (Some(Part::Event(event)), _) => {
-                room = room.checked_sub(event.get().len()).ok_or_else(|| {
-                    Error::new(
-                        ErrorKind::TooLarge,
-                        "the host has sent over 256 MiB of progress and warnings for one request",
-                    )
-                })?;
+                room = room.checked_sub(event.get().len()).ok_or_else(too_much)?;
                 // A later version may have more kinds.
                 wire::decode::<Event>(event.get()).into_iter().for_each(&mut call.tell);
             }
@@ -136,12 +135,9 @@ impl Remote {
                 .because(error)
         };
         let answer: Result<T> = wire::decode_from(name, &self.about.id, answer.get()).map_err(unreadable)?;
-        answer.map_err(|error| {
-            if error.hint().is_some() {
-                error.with_further_hint(&format!("this is on the host {name}"))
-            } else {
-                error
-            }
+        answer.map_err(|error| match error.hint() {
+            Some(_) => error.with_further_hint(&format!("this is on the host {name}")),
+            None => error,
         })
     }
 
@@ -158,19 +154,19 @@ impl Remote {
         let link = self.link(action.name(), call)?;
         let pending = unanswered::Pending::note(&self.host, action.name());
         let token = pending.token.clone();
-        let answer =
-            match exchange(&link, &self.own_id, Work::Act { token: token.clone(), action }, call, input) {
-                Ok(answer) => {
-                    pending.settle();
-                    let _ = link.send(&ToServer::Received { token });
-                    answer
-                }
-                Err(Unanswered { error, may_have_arrived: false }) => {
-                    pending.settle();
-                    return Err(error.context("nothing was changed"));
-                }
-                Err(Unanswered { error, .. }) => pending.recover(error, call)?,
-            };
+        let work = Work::Act { token: token.clone(), action };
+        let answer = match exchange(&link, &self.own_id, work, call, input) {
+            Ok(answer) => {
+                pending.settle();
+                let _ = link.send(&ToServer::Received { token });
+                answer
+            }
+            Err(Unanswered { error, may_have_arrived: false }) => {
+                pending.settle();
+                return Err(error.context("nothing was changed"));
+            }
+            Err(Unanswered { error, .. }) => pending.recover(error, call)?,
+        };
         self.read(&answer)
     }
 
@@ -234,18 +230,12 @@ impl Backend for Remote {
             }
             Q::PreviewImport(it) => return self.import(it.action.clone(), call, true).map(A::PreviewImport),
             Q::Export(Export { request, path: Some(path) }) => {
-                let cancel = call.cancel.clone();
-                let choose = || {
-                    self.ask_for(
-                        PlanExport { request: request.clone() },
-                        &mut Call::new(cancel.clone(), drop),
-                    )
-                };
+                let (cancel, plan) = (call.cancel.clone(), PlanExport { request: request.clone() });
+                let choose = || self.ask_for(plan, &mut Call::new(cancel.clone(), drop));
                 let fetch = |request: ExportRequest, output: &mut dyn Write| {
-                    self.ask_for(
-                        Export { request, path: None },
-                        &mut Call { output: Some(output), ..Call::new(cancel.clone(), &mut call.tell) },
-                    )
+                    let call =
+                        &mut Call { output: Some(output), ..Call::new(cancel.clone(), &mut call.tell) };
+                    self.ask_for(Export { request, path: None }, call)
                 };
                 return export::receive(here, request, path, choose, fetch).map(A::Export);
             }

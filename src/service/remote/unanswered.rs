@@ -116,14 +116,9 @@ pub(super) fn find_out(host: &Host, link: &Link, cancel: &Cancel) {
         let clock = &host.0.local.clock;
         let news = |what: &str| {
             let at = clock.local(note.at).strftime("%-d %b %H:%M").to_string();
-            Error::new(
-                ErrorKind::Incomplete,
-                format!(
-                    "the request to {} at {at}, during which the connection to {} broke, {what}",
-                    in_words(&note.operation),
-                    host.name()
-                ),
-            )
+            let verb = in_words(&note.operation);
+            let during = format!("during which the connection to {} broke", note.host);
+            Error::new(ErrorKind::Incomplete, format!("the request to {verb} at {at}, {during}, {what}"))
         };
         let (told, is_over) = match outcome(link, &note.token, cancel)
             .map(|it| it.map(|answer| decode::<Result<IgnoredAny>>(answer.get())))

@@ -67,11 +67,7 @@ fn variable_names() -> impl Iterator<Item = &'static str> {
 }
 
 /// Refuses what no overlay can change: a launcher that adds `--yolo`, and an administrator's files.
-pub(super) fn check_launcher_and_managed_files(
-    launch: &Launch,
-    home: &Home,
-    asks_a_model: bool,
-) -> Result<()> {
+pub(super) fn check_launcher_and_admin(launch: &Launch, home: &Home, asks_a_model: bool) -> Result<()> {
     let adds_yolo =
         |script: &String| script.lines().any(|it| it.contains("--yolo") && !it.trim_start().starts_with('#'));
     if launch.program.python_start().is_none() && launch.program.scripts().iter().any(adds_yolo) {

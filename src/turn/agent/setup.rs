@@ -54,11 +54,7 @@ impl Setup {
         if matches!(route, Route::StartScript(_)) {
             return Self::with(agent, claim, route, change);
         }
-        approvals::check_launcher_and_managed_files(
-            &agent.launch,
-            agent.home,
-            matches!(route, Route::Argument),
-        )?;
+        approvals::check_launcher_and_admin(&agent.launch, agent.home, matches!(route, Route::Argument))?;
         account.step("checking that Hermes denies dangerous commands");
 
         loop {

@@ -45,13 +45,12 @@ pub(super) fn client_for(url: &Url, settings: &Settings, environment: &Environme
                 .zip(environment.get("HOME"))
                 .map(|(rest, home)| Path::new(home).join(rest));
             let path = from_home.unwrap_or_else(|| environment.absolute(&file));
-            client::builder().tls_backend_preconfigured(trusting(&path, own_file.is_none()).map_err(
-                |cause| {
-                    Error::usage(format!("cannot use the certificates in {}", path.display()))
-                        .because(cause)
-                        .with_hint("ssl_ca_cert or SSL_CERT_FILE must name a PEM file")
-                },
-            )?)
+            let tls = trusting(&path, own_file.is_none()).map_err(|cause| {
+                Error::usage(format!("cannot use the certificates in {}", path.display()))
+                    .because(cause)
+                    .with_hint("ssl_ca_cert or SSL_CERT_FILE must name a PEM file")
+            })?;
+            client::builder().tls_backend_preconfigured(tls)
         }
         None => client::builder(),
     };
@@ -61,12 +60,8 @@ pub(super) fn client_for(url: &Url, settings: &Settings, environment: &Environme
                 .because("it knows only http:// and https:// proxies")
                 .with_hint("use --engine gateway or --engine hermes")
         })?;
-        let exceptions = ["NO_PROXY", "no_proxy"]
-            .iter()
-            .filter_map(|name| variables.get(name))
-            .collect::<Vec<_>>()
-            .join(",");
-        builder = builder.proxy(proxy.no_proxy(NoProxy::from_string(&exceptions)));
+        let exceptions = Vec::from_iter(["NO_PROXY", "no_proxy"].iter().filter_map(|it| variables.get(it)));
+        builder = builder.proxy(proxy.no_proxy(NoProxy::from_string(&exceptions.join(","))));
     }
     let client = builder.read_timeout(LONGEST_SILENCE).build();
     client.map_err(|error| {

@@ -20,21 +20,15 @@ pub(super) fn check(settings: &Settings, route: &Route, model: &str) -> Result<(
     let is_alias = ["model_aliases", "model.aliases"]
         .iter()
         .any(|key| settings.config.at(key).and_then(|it| it.get(model)).is_some());
+    let usual_tiers = ["normal", "default", "standard", "off", "none"];
+    let affinity =
+        settings.text(route.entry.map(|it| it.node), &["session_affinity_header", "sessionAffinityHeader"]);
     let refused = [
         ("model.openai_runtime", is_other_than("model.openai_runtime", &["auto"])),
         ("model.auth_mode", is_other_than("model.auth_mode", &["api_key"])),
-        (
-            "agent.service_tier",
-            has_tiers
-                && is_other_than("agent.service_tier", &["normal", "default", "standard", "off", "none"]),
-        ),
+        ("agent.service_tier", has_tiers && is_other_than("agent.service_tier", &usual_tiers)),
         ("model_aliases", is_alias),
-        (
-            "session_affinity_header",
-            settings
-                .text(route.entry.map(|it| it.node), &["session_affinity_header", "sessionAffinityHeader"])
-                .is_some(),
-        ),
+        ("session_affinity_header", affinity.is_some()),
     ];
     refused.iter().find(|(_, applies)| *applies).map_or(Ok(()), |(name, _)| Err(cannot_honour(name)))
 }

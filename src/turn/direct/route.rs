@@ -102,29 +102,19 @@ impl<'a> Router<'a> {
             .filter(|_| !self.is_moved)
             .find_map(|pool| key::from_pool(self.auth, &pool, self.settings.variables));
         // Of an entry that only has the same address, Hermes takes a key that is written out.
-        let of_twin = || {
-            self.settings
-                .text(entry.filter(|_| named.is_none()).map(|it| it.node), &["api_key", "apiKey"])
-                .map(Key::plain)
-                .transpose()
-        };
+        let twin = entry.filter(|_| named.is_none()).map(|it| it.node);
+        let of_twin = || self.settings.text(twin, &["api_key", "apiKey"]).map(Key::plain).transpose();
         let key = || {
+            if let Some(key) = pooled.map(|(key, _)| Key::Plain(key)).or(of_twin()?) {
+                return Ok(Some(key));
+            }
             // Hermes runs `key_cmd` only for an entry of `providers`.
-            let command = self
-                .settings
-                .text(named.filter(|it| it.key.is_some()).map(|it| it.node), &["key_cmd"])
-                .map(Key::Command);
-            let own = || {
-                command.map_or_else(
-                    || key::named_in(self.settings, named.map(|it| it.node).or(section)),
-                    |key| Ok(Some(key)),
-                )
-            };
-            let found = pooled
-                .map(|(key, _)| Key::Plain(key))
-                .or(of_twin()?)
-                .map_or_else(own, |key| Ok(Some(key)))?;
-            found.map_or_else(|| self.key_of_host(&base_url), |key| Ok(Some(key)))
+            let keyed = named.filter(|it| it.key.is_some()).map(|it| it.node);
+            if let Some(line) = self.settings.text(keyed, &["key_cmd"]) {
+                return Ok(Some(Key::Command(line)));
+            }
+            let own = key::named_in(self.settings, named.map(|it| it.node).or(section))?;
+            own.map_or_else(|| self.key_of_host(&base_url), |key| Ok(Some(key)))
         };
         Ok(Route { provider: None, entry, is_named: named.is_some(), key: key(), base_url, model: None })
     }
@@ -179,16 +169,10 @@ impl<'a> Router<'a> {
     /// With the address that a pooled key has of its own.
     fn key_of(&self, provider: &Provider) -> Option<(String, Option<String>)> {
         let variables = self.settings.variables;
-        let under_old_name = || {
-            variables
-                .get("OPENAI_API_KEY")
-                .filter(|key| provider.name() == "openrouter" && key.starts_with("sk-or-"))
-        };
+        let is_openrouters = |key: &String| provider.name() == "openrouter" && key.starts_with("sk-or-");
         key::from_pool(self.auth, provider.name(), variables).or_else(|| {
-            Some((
-                provider.key_variables().find_map(|name| variables.get(name)).or_else(under_old_name)?,
-                None,
-            ))
+            let own = provider.key_variables().find_map(|name| variables.get(name));
+            Some((own.or_else(|| variables.get("OPENAI_API_KEY").filter(is_openrouters))?, None))
         })
     }
 

@@ -106,12 +106,9 @@ impl Settings<'_> {
     /// As Hermes reads it, which is as YAML 1.1.
     pub(super) fn json(&self, node: &Node) -> Value {
         match node {
-            Node::Map(entries) => Value::Object(
-                entries
-                    .iter()
-                    .map(|(key, value)| (key.text().unwrap_or_default().into(), self.json(value)))
-                    .collect(),
-            ),
+            Node::Map(entries) => {
+                entries.iter().map(|(key, value)| (key.text().unwrap_or(""), self.json(value))).collect()
+            }
             Node::List(items) => items.iter().map(|item| self.json(item)).collect(),
             _ if node.is_null() => Value::Null,
             Node::Plain(text) if ["true", "yes", "on"].contains(&&*text.to_lowercase()) => true.into(),

@@ -62,7 +62,8 @@ impl Engine for Gateway<'_> {
             End::Over(end) => (end, true),
             End::MayGoOn(reason) => (Err(reason), false),
         };
-        let read = claim.writer_to_finish().reader().read(|db| {
+        let writer = claim.writer_to_finish();
+        let read = writer.reader().read(|db| {
             let record = Record::read(db, conversation, &before)?;
             let is_held = end.is_err() && held_by_hermes(db, &conversation.segments, db.now)?.is_some();
             Ok((record.warnings(db, "")?, record, is_held))
@@ -84,11 +85,7 @@ impl Engine for Gateway<'_> {
         let outcome = end.and_then(|end| judge(&end, &record));
         if is_over && !is_held {
             before.was_stopped = outcome.is_err();
-            let record = claim
-                .writer_to_finish()
-                .reader()
-                .read(|db| Record::read(db, conversation, &before))
-                .unwrap_or(record);
+            let record = writer.reader().read(|db| Record::read(db, conversation, &before)).unwrap_or(record);
             record.clean_up(claim, &before, account);
         } else {
             account.warn(
@@ -112,12 +109,8 @@ fn judge(end: &Value, record: &Record) -> Result<String> {
             let said = ["error", "output", "turn_exit_reason"]
                 .iter()
                 .find_map(|name| end[name].as_str().filter(|it| !it.is_empty()));
-            let message = if end["event"] == "run.failed" {
-                "the turn failed in the gateway"
-            } else {
-                "the turn was stopped in the gateway"
-            };
-            Err(failed(message)
+            let how = if end["event"] == "run.failed" { "failed" } else { "was stopped" };
+            Err(failed(format!("the turn {how} in the gateway"))
                 .because(said.map_or("it gave no reason".into(), excerpt))
                 .with_hint("see Hermes' logs/errors.log"))
         }

@@ -23,7 +23,7 @@ const NUDGES: [&str; 4] = ["[System: ", "You just executed tool calls but", STEP
 pub(super) struct Before {
     pub(super) note: Note,
     /// The last live row.
-    pub(super) last: Option<Message>,
+    last: Option<Message>,
     spent: Spent,
     /// The turn is known to have been stopped, so a reply at its end is only a part.
     pub(super) was_stopped: bool,
