@@ -19,7 +19,7 @@ pub(crate) fn make_private_folder(folder: &Path) -> Result<()> {
     if let Some(parent) = folder.parent() {
         make_private_folder(parent)?;
     }
-    check_not_a_stranger(folder)?;
+    refuse_other_users_home(folder)?;
     match platform::files::create_private_folder(folder) {
         Err(error) if error.kind() == io::ErrorKind::AlreadyExists && folder.is_dir() => Ok(()),
         made => {
@@ -58,7 +58,7 @@ fn give_to_owner_of(folder: &Path, path: &Path) -> Result<()> {
 
 /// Refuses to make something private beside another user's store, or in our folder there. Only root could
 /// hand it over.
-fn check_not_a_stranger(path: &Path) -> Result<()> {
+fn refuse_other_users_home(path: &Path) -> Result<()> {
     let in_home = path.ancestors().find(|place| place.ends_with(".petasos")).unwrap_or(path);
     let us = User::current();
     let is_foreign = |store: &fs::Metadata| !us.is_root() && User::owning(store) != us;
@@ -76,7 +76,7 @@ fn users_store_in(folder: &Path) -> Option<fs::Metadata> {
 
 /// Replaces `path` with `bytes` durably. A crash leaves the old content or the new.
 pub(crate) fn replace(path: &Path, bytes: &[u8]) -> Result<()> {
-    check_not_a_stranger(path)?;
+    refuse_other_users_home(path)?;
     let mut draft = draft_beside(path).on_path("write", path)?;
     draft.write_all(bytes).on_path("write", path)?;
     put_in_place(draft, path, Existing::Replace).map(drop)
@@ -125,7 +125,7 @@ pub(crate) fn make_durable(path: &Path) -> Result<()> {
 /// Opens a file that exists only to be locked, making it if need be.
 pub(crate) fn open_lock_file(path: &Path) -> Result<File> {
     make_private_folder(folder_of(path))?;
-    check_not_a_stranger(path)?;
+    refuse_other_users_home(path)?;
     let mut options = platform::files::private_and_direct();
     options.read(true).write(true).create(true).truncate(false);
     let is_new = !path.exists();

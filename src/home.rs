@@ -63,7 +63,7 @@ impl Home {
     pub fn at(path: &Path, environment: &Environment) -> Self {
         let path = environment.absolute(path);
         let root = match platform_default(environment) {
-            Some(default) if lies_inside(&path, &default) => default,
+            Some(default) if resolved(&path).starts_with(resolved(&default)) => default,
             _ => root_above_profile(&path).unwrap_or(&path).to_owned(),
         };
         Self {
@@ -241,7 +241,8 @@ impl Home {
 
     /// Whether `hermes -p` with this home's profile leads here.
     pub(crate) fn is_reached_by_profile(&self) -> bool {
-        is_profile_name(self.profile()) && same_place(&self.profile_named(self.profile()).path, &self.path)
+        is_profile_name(self.profile())
+            && resolved(&self.profile_named(self.profile()).path) == resolved(&self.path)
     }
 
     /// The profile that `active_profile` selects. Like Hermes, this ignores a file that cannot be read.
@@ -290,14 +291,6 @@ fn is_profile_name(name: &str) -> bool {
     name.len() <= 64
         && name.bytes().next().is_some_and(plain)
         && name.bytes().all(|byte| plain(byte) || byte == b'_' || byte == b'-')
-}
-
-fn lies_inside(path: &Path, folder: &Path) -> bool {
-    resolved(path).starts_with(resolved(folder))
-}
-
-fn same_place(one: &Path, other: &Path) -> bool {
-    resolved(one) == resolved(other)
 }
 
 fn resolved(path: &Path) -> PathBuf {

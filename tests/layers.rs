@@ -101,7 +101,7 @@ fn each_kind_of_call_stays_in_its_place() {
 
 /// All that reads or writes a store in the library takes one of these.
 #[test]
-fn the_faces_name_no_store_handle() {
+fn the_binary_names_no_store_handle() {
     let handles = r"\b(Reader|Writer|ReadTransaction|Visit|Exclusive)\b|\bstore::|\bDoctor::|doctor::Doctor";
     assert_eq!(strays(&sources("ui"), handles, &[]), [""; 0]);
 }

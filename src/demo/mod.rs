@@ -50,8 +50,8 @@ fn fill(home: &Home, script: &str, workspaces: &Path, clock: &Clock) -> Result<(
     let settings = home.path().join(config::FILE_NAME);
     std::fs::write(&settings, "sessions:\n  auto_prune: false\n").on_path("write", &settings)?;
     let writer = Writer::new(home.clone(), WaitPolicy::default(), clock.clone());
-    let takes = write::takes(&stories, clock)?;
-    cron::write(home, &takes, clock)?;
-    let pinned = writer.transaction(|transaction| write::play(transaction, &takes, workspaces, clock))?;
+    let runs = write::runs(&stories, clock)?;
+    cron::write(home, &runs, clock)?;
+    let pinned = writer.transaction(|transaction| write::insert(transaction, &runs, workspaces, clock))?;
     action::set_flag(&writer, &pinned, Flag::Pinned(true), None, &mut |_| ()).map(drop)
 }

@@ -18,14 +18,14 @@ const CRON_PREAMBLE: &str = "[IMPORTANT: You are running as a scheduled cron job
     nothing yourself. If there is no news, reply \"[SILENT]\".]\n\n";
 pub(super) const CRON_ERROR: &str = "HTTP 401: the API key has expired";
 
-/// One telling of a story.
-pub(super) struct Take<'a> {
+/// One occurrence of a story, which may repeat.
+pub(super) struct Run<'a> {
     pub(super) story: &'a Story,
     round: Option<u32>,
     pub(super) ends_at: f64,
 }
 
-impl Take<'_> {
+impl Run<'_> {
     pub(super) fn starts_at(&self) -> f64 {
         self.ends_at - self.story.turns.len() as f64 * SECONDS_PER_TURN
     }
@@ -50,24 +50,24 @@ struct Segment {
     input_tokens: i64,
 }
 
-struct Stage<'a> {
+struct StoryWriter<'a> {
     transaction: &'a Transaction<'a>,
     messages: MessageWrites<'a>,
     workspaces: &'a Path,
     clock: &'a Clock,
     random: fastrand::Rng,
-    /// The last segment of each story that has been told, by the story's title.
-    told: HashMap<&'a str, Segment>,
+    /// The last segment of each story that has been written, by the story's title.
+    written: HashMap<&'a str, Segment>,
     titles: Vec<String>,
 }
 
-pub(super) fn takes<'a>(stories: &'a [Story], clock: &Clock) -> Result<Vec<Take<'a>>> {
-    let mut takes = Vec::new();
+pub(super) fn runs<'a>(stories: &'a [Story], clock: &Clock) -> Result<Vec<Run<'a>>> {
+    let mut runs = Vec::new();
     for story in stories {
         let last = parse_moment(&story.ago, clock)?;
         match &story.repeat {
-            None => takes.push(Take { story, round: None, ends_at: last }),
-            Some(repeat) => takes.extend((0..repeat.times).map(|round| Take {
+            None => runs.push(Run { story, round: None, ends_at: last }),
+            Some(repeat) => runs.extend((0..repeat.times).map(|round| Run {
                 story,
                 round: Some(round),
                 ends_at: last - f64::from(round) * repeat.every_days * DAY,
@@ -75,56 +75,63 @@ pub(super) fn takes<'a>(stories: &'a [Story], clock: &Clock) -> Result<Vec<Take<
         }
     }
     // Oldest first, except that a branch needs its parent.
-    takes.sort_by_key(|take| (take.story.branch_of.is_some(), take.ends_at as i64));
-    Ok(takes)
+    runs.sort_by_key(|run| (run.story.branch_of.is_some(), run.ends_at as i64));
+    Ok(runs)
 }
 
 /// Returns the ids of the conversations to pin.
-pub(super) fn play(
+pub(super) fn insert(
     transaction: &Transaction,
-    takes: &[Take],
+    runs: &[Run],
     workspaces: &Path,
     clock: &Clock,
 ) -> Result<Vec<String>> {
     let (messages, random) = (transaction.messages()?, fastrand::Rng::with_seed(7));
-    let mut stage =
-        Stage { transaction, messages, workspaces, clock, random, told: HashMap::new(), titles: Vec::new() };
+    let mut writer = StoryWriter {
+        transaction,
+        messages,
+        workspaces,
+        clock,
+        random,
+        written: HashMap::new(),
+        titles: Vec::new(),
+    };
     let mut pinned = Vec::new();
-    for take in takes {
-        let segment = stage.tell(take)?;
-        pinned.extend(take.story.pinned.then(|| segment.id.clone()));
-        stage.told.insert(take.story.title.as_deref().unwrap_or_default(), segment);
+    for run in runs {
+        let segment = writer.write_run(run)?;
+        pinned.extend(run.story.pinned.then(|| segment.id.clone()));
+        writer.written.insert(run.story.title.as_deref().unwrap_or_default(), segment);
     }
     Ok(pinned)
 }
 
-impl Stage<'_> {
-    fn tell(&mut self, take: &Take) -> Result<Segment> {
-        let story = take.story;
+impl StoryWriter<'_> {
+    fn write_run(&mut self, run: &Run) -> Result<Segment> {
+        let story = run.story;
         let pause = story
             .pause
             .as_ref()
             .map_or(Ok(0.0), |age| parse_moment(age, self.clock).map(|at| self.clock.now() - at))?;
-        let mut now = take.starts_at() - pause;
+        let mut now = run.starts_at() - pause;
         let origin = [(&story.branch_of, Markers::BRANCH_KEY), (&story.subagent_of, Markers::DELEGATE_KEY)];
         let origin =
-            origin.into_iter().find_map(|(title, key)| Some((self.told.get(title.as_deref()?)?, key)));
+            origin.into_iter().find_map(|(title, key)| Some((self.written.get(title.as_deref()?)?, key)));
         let parent = origin.iter().filter(|_| story.branch_of.is_some());
         let kept: Vec<_> = parent.flat_map(|(parent, _)| parent.rows.iter().copied().take(2)).collect();
         let parent = origin.map(|(parent, key)| (parent.id.clone(), Some(key)));
-        let mut segment = self.begin(take, now, parent, &kept)?;
+        let mut segment = self.begin(run, now, parent, &kept)?;
         let failure = [Turn { error: Some(CRON_ERROR.into()), ..Turn::default() }];
         let turns =
-            if take.fails() { vec![&story.turns[0], &failure[0]] } else { story.turns.iter().collect() };
+            if run.fails() { vec![&story.turns[0], &failure[0]] } else { story.turns.iter().collect() };
         let last_prompt = turns.iter().rposition(|turn| turn.you.is_some());
         for (place, turn) in turns.into_iter().enumerate() {
             now += SECONDS_PER_TURN + if Some(place) == last_prompt { pause } else { 0.0 };
             if let Some(summary) = &turn.summary {
                 self.end(&segment, story, Some((now, "compression")))?;
-                segment = self.begin(take, now, Some((segment.id, None)), &segment.rows[..2])?;
-                self.say(&mut segment, "user", &as_summary(summary), now, &[])?;
+                segment = self.begin(run, now, Some((segment.id, None)), &segment.rows[..2])?;
+                self.add(&mut segment, "user", &as_summary(summary), now, &[])?;
             } else {
-                self.act(&mut segment, turn, take.round, now)?;
+                self.write_turn(&mut segment, turn, run.round, now)?;
             }
         }
         let reason = if story.source.as_deref() == Some("cron") { "cron_complete" } else { "cli_close" };
@@ -142,12 +149,12 @@ impl Stage<'_> {
 
     fn begin(
         &mut self,
-        take: &Take,
+        run: &Run,
         at: f64,
         parent: Option<(String, Option<&str>)>,
         kept: &[i64],
     ) -> Result<Segment> {
-        let (story, local) = (take.story, self.clock.local(at));
+        let (story, local) = (run.story, self.clock.local(at));
         let (stamp, job) =
             (local.strftime("%Y%m%d_%H%M%S"), story.repeat.as_ref().and_then(|it| it.cron_job.as_ref()));
         let id = job.map_or_else(
@@ -156,7 +163,7 @@ impl Stage<'_> {
         );
         let title = story.title.as_ref().map(|title| match job {
             Some(_) => format!("{title} · {}", local.strftime("%b %d %H:%M")),
-            None => title::next_in_lineage(&vary(title, take.round), &self.titles),
+            None => title::next_in_lineage(&vary(title, run.round), &self.titles),
         });
         self.titles.extend(title.clone());
         let folder = story.workspace.as_ref().map(|name| self.workspaces.join(name));
@@ -179,7 +186,7 @@ impl Stage<'_> {
         Ok(Segment { id, title, rows: kept.to_vec(), ..Segment::default() })
     }
 
-    fn act(&mut self, segment: &mut Segment, turn: &Turn, round: Option<u32>, at: f64) -> Result<()> {
+    fn write_turn(&mut self, segment: &mut Segment, turn: &Turn, round: Option<u32>, at: f64) -> Result<()> {
         let text = |text: &Option<String>| text.as_deref().map(|text| vary(text.trim_end(), round));
         let thinking = [("reasoning", text(&turn.thinking))];
         if let Some(error) = &turn.error {
@@ -187,7 +194,7 @@ impl Stage<'_> {
                 ("display_kind", Some(MessageKind::FAILED_TURN.into())),
                 ("display_metadata", Some(json!({ "error": error }).to_string())),
             ];
-            self.say(
+            self.add(
                 segment,
                 "assistant",
                 "This request got no answer. Send it again to retry.",
@@ -201,13 +208,13 @@ impl Stage<'_> {
             let image =
                 json!({ "type": "image_url", "image_url": { "url": "data:image/png;base64,iVBORw0KGgo=" } });
             let with_image = format!("{JSON_PREFIX}{}", json!([{ "type": "text", "text": prompt }, image]));
-            self.say(segment, "user", if turn.with_image { &with_image } else { &prompt }, at, &[])?;
+            self.add(segment, "user", if turn.with_image { &with_image } else { &prompt }, at, &[])?;
         }
         if let Some(name) = &turn.tool {
             let id = format!("call_{:012x}", self.random.u64(..1 << 48));
             let call = json!([{ "id": id, "type": "function", "function": { "name": name, "arguments": turn.with.to_string() } }]);
             let cells = [thinking[0].clone(), ("tool_calls", Some(call.to_string()))];
-            self.say(segment, "assistant", "", at - 4.0, &cells)?;
+            self.add(segment, "assistant", "", at - 4.0, &cells)?;
             let result = match (name.as_str(), text(&turn.gives)) {
                 (_, None) => return Ok(()),
                 ("terminal", output) => json!({ "output": output, "exit_code": turn.exit }),
@@ -216,13 +223,13 @@ impl Stage<'_> {
             }
             .to_string();
             let cells = [("tool_call_id", Some(id)), ("tool_name", Some(name.clone()))];
-            self.say(segment, "tool", &result, at, &cells)?;
+            self.add(segment, "tool", &result, at, &cells)?;
             segment.calls += 1;
         }
-        text(&turn.hermes).map_or(Ok(()), |reply| self.say(segment, "assistant", &reply, at, &thinking))
+        text(&turn.hermes).map_or(Ok(()), |reply| self.add(segment, "assistant", &reply, at, &thinking))
     }
 
-    fn say(
+    fn add(
         &self,
         segment: &mut Segment,
         role: &str,

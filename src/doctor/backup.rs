@@ -72,7 +72,7 @@ impl Doctor {
         let folder = files::folder_of(&path);
         snapshot::require_room(folder, snapshot::bytes(&store))?;
         files::make_private_folder(folder)?;
-        Reporter::over(&self.reader.wait_policy().cancel, progress, |reporter| {
+        self.reporting(progress, |reporter| {
             let draft = Scratch::new(folder, ".petasos-backup-")?;
             let copy = Location::of(draft.path().join("state.db"));
             files::give_to_folder_owner(draft.path())?;
@@ -99,9 +99,9 @@ impl Doctor {
             Opening::Works(_) => [structure::check(&context)?, schema::check(&context)?].concat(),
         };
         if let Some(fault) = findings.into_iter().find(|finding| finding.severity != Severity::Ok) {
-            let error =
-                Error::damaged(format!("{} is not a sound store", path.display())).because(fault.message);
-            return Err(fault.cause.into_iter().fold(error, Error::because));
+            return Err(
+                Error::damaged(format!("{} is not a sound store", path.display())).because(fault.in_full())
+            );
         }
         let faults = trial::check(&context)?.into_iter().filter(Finding::is_problem);
         let mut warnings: Vec<_> = faults.map(cannot_save).collect();

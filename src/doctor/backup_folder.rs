@@ -4,6 +4,7 @@
 use std::fs::File;
 use std::io::Read;
 use std::path::{Path, PathBuf};
+use std::time::SystemTime;
 use std::{fs, io};
 
 use crate::store::{Location, location, snapshot};
@@ -46,10 +47,12 @@ pub(super) fn candidates(home: &Home) -> Vec<PathBuf> {
         .chain(of_hermes(home.path().into()).filter(|path| name(path).starts_with("state.db.")))
         .filter(|path| path.is_file() && !is_sidecar(path))
         .collect();
-    paths.sort_by_cached_key(|path| {
-        std::cmp::Reverse(fs::metadata(path).and_then(|file| file.modified()).ok())
-    });
+    paths.sort_by_cached_key(|path| std::cmp::Reverse(modified(path)));
     paths
+}
+
+pub(super) fn modified(path: &Path) -> Option<SystemTime> {
+    path.metadata().and_then(|file| file.modified()).ok()
 }
 
 /// A raw copy in the backup folder that has exactly the bytes of `store`.

@@ -10,7 +10,8 @@ use regex::Regex;
 use serde::{Deserialize, Serialize};
 
 use super::backup::count_rows;
-use super::{Backup, Doctor, backup_folder};
+use super::backup_folder::{self, modified};
+use super::{Backup, Doctor};
 use crate::store::{Location, Reader, snapshot};
 use crate::{Error, Home, OnPath, OnProgress, Result};
 
@@ -51,9 +52,8 @@ impl Doctor {
     pub(super) fn backups(&self) -> Vec<BackupFile> {
         let folder = backup_folder::folder(self.reader.home());
         let describe = |path: PathBuf| {
-            let changed = path.metadata().and_then(|file| file.modified()).ok();
             let created_at =
-                changed.and_then(|at| at.duration_since(UNIX_EPOCH).ok()).map(|it| it.as_secs_f64());
+                modified(&path).and_then(|at| Some(at.duration_since(UNIX_EPOCH).ok()?.as_secs_f64()));
             let bytes = snapshot::bytes(&Location::of(path.clone()));
             BackupFile { kind: kind_of(&path, &folder), path, created_at, bytes }
         };
@@ -69,9 +69,9 @@ impl Doctor {
         messages: u64,
     ) -> (Vec<BackupFile>, Option<Error>) {
         let place = |home: &Home| backup_folder::folder(home).canonicalize().ok();
-        let (home, all_kept) = (self.reader.home(), |cause| {
-            (Vec::new(), Some(Error::conflict("the older backups are all kept").because(cause)))
-        });
+        let home = self.reader.home();
+        let all_kept =
+            |cause| (Vec::new(), Some(Error::conflict("the older backups are all kept").because(cause)));
         let mut own = self.backups();
         own.retain(|it| it.kind == BackupKind::Backup && Some(&*it.path) != new);
         // The name has the time at which it was made, which a copy does not change.
@@ -122,12 +122,11 @@ impl Doctor {
                 .push(Error::conflict("no older backup is removed").because("the new one has a fault"));
             return Ok((new, Vec::new()));
         }
-        let ((surplus, warning), mut removed) =
-            (self.surplus(retain, Some(&new.path), new.messages), Vec::new());
+        let (surplus, warning) = self.surplus(retain, Some(&new.path), new.messages);
+        let mut removed = Vec::new();
         new.warnings.extend(warning);
         // Two runs at once must not remove each other's backup, so only what is older than ours goes.
-        let changed = |path: &Path| path.metadata().and_then(|file| file.modified()).ok();
-        for old in surplus.into_iter().filter(|old| changed(&old.path) < changed(&new.path)) {
+        for old in surplus.into_iter().filter(|old| modified(&old.path) < modified(&new.path)) {
             match std::fs::remove_file(&old.path).on_path("remove", &old.path) {
                 Ok(()) => removed.push(old),
                 Err(error) => new.warnings.push(error),

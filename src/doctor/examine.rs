@@ -58,10 +58,15 @@ impl Doctor {
     /// Checks the store and its surroundings, and changes nothing in the home. Whatever is wrong, or could
     /// not be looked at, is a finding: the only errors are an interruption, and a store that stays busy.
     pub fn examine(&self, depth: Depth, progress: OnProgress) -> Result<Report> {
-        Reporter::over(&self.reader.wait_policy().cancel, progress, |reporter| self.report(depth, reporter))
+        self.reporting(progress, |reporter| self.report(depth, reporter))
     }
 
     pub(super) fn report(&self, depth: Depth, reporter: &Reporter) -> Result<Report> {
+        let findings = self.findings(depth, reporter)?;
+        reporter.cancel().check().map(|()| Report::new(findings))
+    }
+
+    fn findings(&self, depth: Depth, reporter: &Reporter) -> Result<Vec<Finding>> {
         let path = self.reader.home().store_path();
         let mut findings = Vec::new();
         match Location::find(&path) {
@@ -82,23 +87,24 @@ impl Doctor {
         }
         findings.extend(checks::trash::check(&self.reader, depth, reporter)?);
         if self.reader.home().is_kept() {
-            return reporter.cancel().check().map(|()| Report::new(findings));
+            return Ok(findings);
         }
         findings.extend(self.kept_findings(depth, reporter)?);
         findings.extend(checks::maintenance::check(self));
         findings.extend(self.hermes.as_ref().map(checks::hermes::check));
-        let wants_backup = !path.exists() || findings.iter().any(|finding| finding.at_risk);
-        if wants_backup && depth != Depth::Quick {
+        if depth == Depth::Quick {
+            return Ok(findings);
+        }
+        if !path.exists() || findings.iter().any(|finding| finding.at_risk) {
             findings.extend(checks::backups::check(self, depth, reporter)?);
         }
-        findings
-            .extend((depth != Depth::Quick).then(|| checks::session_files::check(&self.reader)).flatten());
+        findings.extend(checks::session_files::check(&self.reader));
         // These read every session, and would only repeat what is wrong with a damaged store.
-        if depth != Depth::Quick && findings.iter().all(|finding| finding.severity != Severity::Error) {
+        if findings.iter().all(|finding| finding.severity != Severity::Error) {
             findings.extend(checks::retention::check(self));
             findings.extend(checks::storage::check(&self.reader));
         }
-        reporter.cancel().check().map(|()| Report::new(findings))
+        Ok(findings)
     }
 
     fn store_findings(&self, location: &Location, depth: Depth, reporter: &Reporter) -> Result<Vec<Finding>> {

@@ -1,4 +1,4 @@
-//! What a check reports, and the mends that it can ask for.
+//! What a check reports, and the fixes that it can ask for.
 
 use serde::{Deserialize, Serialize};
 
@@ -98,7 +98,7 @@ pub struct Finding {
     /// Whether conversations are lost, or could be.
     pub at_risk: bool,
     pub mend: Option<Fix>,
-    /// `hint`, for a face to word.
+    /// `hint`, for the command line or the browser to put into words.
     #[serde(skip_serializing_if = "crate::wire::is_internal")]
     pub advice: Hint,
 }
@@ -125,6 +125,18 @@ impl Finding {
         Self::new(check, Severity::Error, message.into())
     }
 
+    /// An error's own words, as a finding.
+    pub(super) fn of(check: &'static str, severity: Severity, error: &Error) -> Self {
+        Self::new(check, severity, error.message().into())
+            .because(sqlite_says(error))
+            .with_hint(error.advice().clone())
+    }
+
+    /// The message, followed by its cause.
+    pub(super) fn in_full(&self) -> String {
+        self.cause.as_ref().map_or(self.message.clone(), |cause| format!("{}: {cause}", self.message))
+    }
+
     pub(super) fn because(self, cause: impl Into<String>) -> Self {
         Self { cause: Some(cause.into()), ..self }
     }
@@ -140,12 +152,12 @@ impl Finding {
         self.because(error.to_string()).with_hint(advice.unwrap_or_default())
     }
 
-    pub(super) fn mended_by(self, mend: Fix) -> Self {
-        let hint = hint!["run ", Repair, ", which will ", mend.describe()];
-        Self { fixable: true, mend: Some(mend), ..self.with_hint(hint) }
+    pub(super) fn fixed_by(self, fix: Fix) -> Self {
+        let hint = hint!["run ", Repair, ", which will ", fix.describe()];
+        Self { fixable: true, mend: Some(fix), ..self.with_hint(hint) }
     }
 
-    pub(super) fn endangering(self) -> Self {
+    pub(super) fn at_risk(self) -> Self {
         Self { at_risk: true, ..self }
     }
 
@@ -189,12 +201,12 @@ impl Report {
         self.findings.iter().find(|finding| finding.severity == Severity::Error)
     }
 
-    /// The mends that the findings ask for, each once and in order.
-    pub(super) fn mends(&self) -> Vec<Fix> {
-        let mut mends: Vec<_> = self.findings.iter().filter_map(|finding| finding.mend).collect();
-        mends.sort();
-        mends.dedup();
-        mends
+    /// The fixes that the findings ask for, each once and in order.
+    pub(super) fn fixes(&self) -> Vec<Fix> {
+        let mut fixes: Vec<_> = self.findings.iter().filter_map(|finding| finding.mend).collect();
+        fixes.sort();
+        fixes.dedup();
+        fixes
     }
 }
 

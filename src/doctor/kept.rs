@@ -1,4 +1,4 @@
-//! The kept store is checked, mended, backed up and restored as Hermes' store is, and reported beside it.
+//! The kept store is checked, repaired, backed up and restored as Hermes' store is, and reported beside it.
 
 use std::num::NonZeroUsize;
 use std::path::{Path, PathBuf};
@@ -16,12 +16,8 @@ impl Doctor {
             return Ok(Vec::new());
         }
         let kept = self.of_kept_store();
-        if let Some(error) = kept
-            .reader
-            .connect(|it, _| kept_schema::check_format(it))
-            .err()
-            .filter(|it| it.kind() == ErrorKind::Unsupported)
-        {
+        let format = kept.reader.connect(|it, _| kept_schema::check_format(it));
+        if let Some(error) = format.err().filter(|it| it.kind() == ErrorKind::Unsupported) {
             return Ok(vec![Finding::error(CHECK, "the kept store cannot be read").explained_by(&error)]);
         }
         let mut findings: Vec<_> = kept.report(depth, reporter)?.problems().map(of_kept_store).collect();
@@ -36,23 +32,23 @@ impl Doctor {
     }
 
     /// Adds the repair of the kept store to that of Hermes' store.
-    pub(super) fn with_kept_store_mended(
+    pub(super) fn with_kept_store_repaired(
         &self,
         mut repair: Repair,
         force: bool,
         reporter: &Reporter,
     ) -> Result<Repair> {
         let (kept, progress) = (self.of_kept_store(), &mut |step| reporter.show(step));
-        let mended = kept.plan(progress).and_then(|plan| kept.repair(&plan, force, progress));
-        let mended = mended.and_then(|mended| forget_digests(&kept.writer()).map(|()| mended));
-        let mended = mended.map_err(|error| match repair.repaired {
+        let repaired = kept.plan(progress).and_then(|plan| kept.repair(&plan, force, progress));
+        let repaired = repaired.and_then(|repaired| forget_digests(&kept.writer()).map(|()| repaired));
+        let repaired = repaired.map_err(|error| match repair.repaired {
             true => error.after_a_change("Hermes' store was repaired, and the kept store was not"),
             false => error.context("the kept store was not repaired"),
         })?;
         repair.remaining.retain(|finding| finding.check != CHECK);
-        repair.remaining.extend(mended.remaining.iter().map(of_kept_store));
+        repair.remaining.extend(repaired.remaining.iter().map(of_kept_store));
         repair.steps.push(Fix::MendKeptStore);
-        Ok(Repair { repaired: true, kept_store: Some(mended.into()), ..repair })
+        Ok(Repair { repaired: true, kept_store: Some(repaired.into()), ..repair })
     }
 
     /// A backup of Hermes' store, and one of the kept store if there is one. With `retain`, older ones of each go.
@@ -132,29 +128,12 @@ impl Doctor {
 
 /// `before.db` goes with `before.kept.db`.
 fn companion(backup: &Path) -> PathBuf {
-    let mut name = if backup.extension().is_some_and(|it| it == "db") {
-        backup.with_extension("")
-    } else {
-        backup.to_owned()
-    }
-    .into_os_string();
-    name.push(".kept.db");
-    name.into()
+    let has_ending = backup.extension().is_some_and(|it| it == "db");
+    if has_ending { backup.with_extension("kept.db") } else { backup.with_added_extension("kept.db") }
 }
 
 fn of_kept_store(finding: &Finding) -> Finding {
-    let cause = [Some(&finding.message), finding.cause.as_ref()]
-        .into_iter()
-        .flatten()
-        .cloned()
-        .collect::<Vec<_>>()
-        .join(": ");
-    let told = Finding {
-        check: CHECK,
-        message: "the kept store has a fault".into(),
-        at_risk: false,
-        ..finding.clone()
-    }
-    .because(cause);
-    if finding.fixable { told.mended_by(Fix::MendKeptStore) } else { told }
+    let (message, cause) = ("the kept store has a fault".into(), Some(finding.in_full()));
+    let told = Finding { check: CHECK, message, cause, at_risk: false, ..finding.clone() };
+    if finding.fixable { told.fixed_by(Fix::MendKeptStore) } else { told }
 }

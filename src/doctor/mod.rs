@@ -1,4 +1,4 @@
-//! Finding and mending damage, and making and restoring backups. `docs/repair.md` is the manual.
+//! Finding and repairing damage, and making and restoring backups. `docs/repair.md` is the manual.
 
 mod backup;
 mod backup_folder;
@@ -18,11 +18,11 @@ mod restore;
 mod salvage;
 mod search_index;
 
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
 use crate::hermes::Program;
 use crate::store::{Location, Reader, Scratch, Writer};
-use crate::{Clock, Environment, ErrorKind, Result};
+use crate::{Clock, Environment, ErrorKind, OnProgress, Result};
 use check_context::{CheckContext, Reach};
 use examine::LARGE_BYTES;
 use finding::{counted, some_of, sqlite_says};
@@ -71,6 +71,10 @@ impl Doctor {
         !self.reader.home().is_kept() && self.reader.has_kept_store()
     }
 
+    fn reporting<T: Send>(&self, progress: OnProgress, work: impl FnOnce(&Reporter) -> T + Send) -> T {
+        Reporter::over(&self.reader.wait_policy().cancel, progress, work)
+    }
+
     fn writer(&self) -> Writer {
         Writer::new(self.reader.home().clone(), self.reader.wait_policy().clone(), self.clock.clone())
     }
@@ -85,6 +89,11 @@ impl Doctor {
         let location = Location::of(folder.path().join("state.db"));
         Ok((folder, location))
     }
+}
+
+/// A path as one word of a command line.
+fn quoted(path: &Path) -> String {
+    shell_words::quote(&path.to_string_lossy()).into_owned()
 }
 
 /// Whether an error is about what a database holds, and not about reaching it.

@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::backup::{count_rows, lossy_option, marks_in, only_in_part};
 use super::examine::examine_copy;
-use super::repair::attempts::mend_copy;
+use super::repair::attempts::repair_copy;
 use super::{Doctor, Finding, Fix, Losses, Reach, Reporter, verdict};
 use crate::files::Existing;
 use crate::store::{Location, Scratch, check_output_path, snapshot};
@@ -71,20 +71,20 @@ impl Doctor {
         let [original, draft] = ["source.db", "state.db"].map(|name| Location::of(folder.path().join(name)));
 
         let home = self.reader.home();
-        Reporter::over(&self.reader.wait_policy().cancel, progress, |reporter| {
+        self.reporting(progress, |reporter| {
             snapshot::take(&self.reader.of_file(&path), &source, &original, &mut |step| reporter.show(step))?;
             // The checks write to what they look at.
             snapshot::copy_raw(&original, &draft, reporter.cancel())?;
             let report = examine_copy(&draft, home, Reach::Thorough, reporter)?;
-            let (steps, tally) = verdict(mend_copy(&original, &draft, home, &report.mends(), reporter))?
+            let (steps, tally) = verdict(repair_copy(&original, &draft, home, &report.fixes(), reporter))?
                 .map_err(|error| {
                     error.context(format!("nothing can be recovered from {}", path.display()))
                 })?;
-            let mended = snapshot::open(&draft.database, reporter.cancel())?;
-            mended.execute_batch("PRAGMA journal_mode = DELETE")?;
-            let (sessions, messages) = count_rows(&mended)?;
-            let warnings = Vec::from_iter(only_in_part(&marks_in(&mended)?));
-            drop(mended);
+            let repaired = snapshot::open(&draft.database, reporter.cancel())?;
+            repaired.execute_batch("PRAGMA journal_mode = DELETE")?;
+            let (sessions, messages) = count_rows(&repaired)?;
+            let warnings = Vec::from_iter(only_in_part(&marks_in(&repaired)?));
+            drop(repaired);
             let complete = tally == Losses::default();
             let output = output.clone().filter(|_| complete || request.allow_partial);
             output.iter().try_for_each(|output| put_in_place(&draft.database, output))?;

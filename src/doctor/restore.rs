@@ -26,7 +26,7 @@ pub struct Restored {
 impl Doctor {
     /// Checks every page of a backup, and changes neither it nor the home.
     pub fn check_backup(&self, file: &Path, progress: OnProgress) -> Result<Backup> {
-        Reporter::over(&self.reader.wait_policy().cancel, progress, |reporter| {
+        self.reporting(progress, |reporter| {
             let (_folder, copy) = self.scratch()?;
             self.copy_and_verify(file, &copy, reporter)
         })
@@ -36,7 +36,7 @@ impl Doctor {
     /// holders could not be looked for.
     pub fn restore(&self, file: &Path, force: bool, progress: OnProgress) -> Result<Restored> {
         let (home, policy) = (self.reader.home(), self.reader.wait_policy());
-        Reporter::over(&policy.cancel, progress, |reporter| {
+        self.reporting(progress, |reporter| {
             let acquire =
                 || Exclusive::acquire(&home.store_path(), replace_store::unknown_holders(force), policy);
             let existing = Location::find(&home.store_path())?;
@@ -67,9 +67,8 @@ impl Doctor {
             // The trash may have the rest of what the backup has only in part.
             source.warnings.retain(|warning| warning.kind() != ErrorKind::Incomplete);
             source.warnings.extend(trash.settle(&writer, &mut |step| reporter.show(step)));
-            source
-                .warnings
-                .extend(incomplete::describe(&self.reader.read(incomplete::marks).unwrap_or_default()));
+            let marks = self.reader.read(incomplete::marks).unwrap_or_default();
+            source.warnings.extend(incomplete::describe(&marks));
             Ok(Restored { source, kept })
         })
     }
@@ -118,10 +117,9 @@ impl Doctor {
         let path = self.environment.absolute(file);
         let path = if path.join("state.db").is_file() { path.join("state.db") } else { path };
         let source = Location::find(&path)?.ok_or_else(|| {
-            Error::not_found(format!("{} does not exist", path.display())).with_hint(format!(
-                "backups are in {}",
-                super::backup_folder::folder(self.reader.home()).display()
-            ))
+            let folder = super::backup_folder::folder(self.reader.home());
+            Error::not_found(format!("{} does not exist", path.display()))
+                .with_hint(format!("backups are in {}", folder.display()))
         })?;
         if self.reader.location().as_ref() == Some(&source) {
             return Err(

@@ -146,8 +146,8 @@ pub(super) fn fill_all(store: &Connection, reporter: &Reporter) -> Result<()> {
 /// Drops both indexes, however broken, and builds them again from `messages`.
 pub(super) fn rebuild(store: &Connection, home: &Home, reporter: &Reporter) -> Result<()> {
     let trigram = Trigram::install(store)?;
-    let habits = tolerate(habits(store, home))?.unwrap_or_default();
-    trigram.set(habits.first().copied().unwrap_or_else(|| AtNul::of_hermes_in(home)));
+    let nul_modes = tolerate(nul_modes(store, home))?.unwrap_or_default();
+    trigram.set(nul_modes.first().copied().unwrap_or_else(|| AtNul::of_hermes_in(home)));
     let indexes = SearchIndex::all(store)?;
     // `DROP TABLE` would first have to open the index.
     edit_schema(
@@ -178,13 +178,13 @@ pub(super) fn edit_schema(store: &Connection, change: &str) -> Result<()> {
 
 /// The ways in which messages with a NUL are in the trigram index, that of the newest first. There are
 /// two if Hermes has run on both kinds of SQLite.
-pub(super) fn habits(store: &Connection, home: &Home) -> Result<Vec<AtNul>> {
+pub(super) fn nul_modes(store: &Connection, home: &Home) -> Result<Vec<AtNul>> {
     let Some(schema) = Schema::probe(store)? else { return Ok(Vec::new()) };
     let db = ReadTransaction::on(store, &schema, home, None);
     let with_nul = "SELECT id FROM messages WHERE instr(CAST(content AS BLOB), x'00') ORDER BY id DESC";
-    let mut habits = Vec::new();
+    let mut nul_modes = Vec::new();
     for id in store.all(with_nul, [], |row| row.integer(0).unwrap_or(0))? {
-        habits.extend(message_writes::indexed_as(&db, id)?.filter(|habit| !habits.contains(habit)));
+        nul_modes.extend(message_writes::indexed_as(&db, id)?.filter(|mode| !nul_modes.contains(mode)));
     }
-    Ok(habits)
+    Ok(nul_modes)
 }

@@ -8,8 +8,7 @@ use super::{ExportRequest, Format};
 use crate::action::cleanup::Plan;
 use crate::model::{Chain, Filter};
 use crate::query::{Delegates, ListRequest, Naming, Sessions, resolve, selection};
-use crate::store::Part;
-use crate::store::{Cells, ReadTransaction, Reader};
+use crate::store::{Cells, Part, ReadTransaction, Reader};
 use crate::{Error, Result, query};
 
 /// Which sessions to export.

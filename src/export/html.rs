@@ -14,6 +14,7 @@ const STYLE: &str = include_str!("page.css");
 const POLICY: &str = "default-src 'none'; style-src 'unsafe-inline'; base-uri 'none'; form-action 'none'";
 /// Headings read in one read for the table of contents.
 const BATCH: usize = 500;
+const FULL_DATE: &str = "%A %-d %B %Y";
 
 pub(super) fn write(job: &mut Job, documents: &[Document], output: &mut Output) -> Result<()> {
     let title = match documents {
@@ -44,7 +45,7 @@ fn contents(job: &Job, documents: &[Document], output: &mut Output) -> Result<()
     for (batch, first) in documents.chunks(BATCH).zip((0..).step_by(BATCH)) {
         output.text(&job.reader.read(|db| {
             let link = |(document, number): (&Document, usize)| {
-                let Heading { label, row, .. } = Heading::in_visit(db, document, job.request.redact)?;
+                let Heading { label, row, .. } = Heading::read_in(db, document, job.request.redact)?;
                 let (source, day) = (Text(&row.source), time(row.last_active, job.clock, "%-d %b %Y"));
                 Ok(format!(
                     "<a href=\"#c{number}\"><b>{}</b><small>{source} · {day}</small></a>\n",
@@ -72,19 +73,19 @@ fn conversation(job: &mut Job, document: &Document, number: usize, output: &mut 
     let facts: String = facts.iter().flatten().map(|fact| format!("<li>{}</li>", Text(fact))).collect();
     output.text(&format!(
         "<article id=\"c{number}\">\n<header>\n<p>{} <code>{}</code></p>\n<h1>{}</h1>\n<ul>{facts}</ul>\n</header>\n",
-        time(row.started_at, clock, "%A %-d %B %Y"),
+        time(row.started_at, clock, FULL_DATE),
         Text(&row.id),
         Text(&heading.label),
     ))?;
     if let Some(prompt) = &heading.system_prompt {
         output.text(&folded("note", "System prompt", "", prompt))?;
     }
-    let (mut speaker, mut day) = (String::new(), time(row.started_at, clock, "%A %-d %B %Y"));
+    let (mut speaker, mut day) = (String::new(), time(row.started_at, clock, FULL_DATE));
     transcript::each_message(job, document, &entries, |message| {
         if message.hidden {
             return Ok(());
         }
-        let today = time(message.timestamp, clock, "%A %-d %B %Y");
+        let today = time(message.timestamp, clock, FULL_DATE);
         if today != day && !today.is_empty() {
             output.text(&format!("<p class=\"day\">{today}</p>\n"))?;
             (day, speaker) = (today, String::new());
@@ -109,13 +110,8 @@ fn turn(message: &Message, speaker: &mut String, clock: &Clock) -> String {
         "system" => return html + &folded("note", "System message", "", &injected),
         _ if summary.is_some() && said.is_empty() && message.tool_calls.is_empty() => return html,
         _ if message.kind == MessageKind::Notice => {
-            return html
-                + &folded(
-                    "note",
-                    "Notice from Hermes",
-                    message.error.as_deref().unwrap_or_default(),
-                    &injected,
-                );
+            let error = message.error.as_deref().unwrap_or_default();
+            return html + &folded("note", "Notice from Hermes", error, &injected);
         }
         "user" => ("user", "You"),
         "assistant" => ("assistant", "Hermes"),
@@ -155,7 +151,6 @@ fn time(at: Option<f64>, clock: &Clock, pattern: &str) -> String {
 /// Markdown as HTML. Markup in it shows as text, and links and images show their address.
 fn prose(markdown: &str) -> String {
     let markdown = without_controls(markdown);
-
     let mut addresses = Vec::new();
     let events = crate::model::markdown::events(&markdown).into_iter().filter_map(|event| match event {
         Event::Html(markup) | Event::InlineHtml(markup) => Some(Event::Text(markup)),

@@ -21,7 +21,7 @@ impl Formatter for Spaced {
     }
 }
 
-/// For numbers and JSON values, which cannot fail to serialize into memory.
+/// For texts, numbers and JSON values, which cannot fail to serialize into memory.
 pub(super) fn value(out: &mut Vec<u8>, value: &impl Serialize) {
     let _ = value.serialize(&mut serde_json::Serializer::with_formatter(out, Spaced));
 }
@@ -35,11 +35,7 @@ pub(super) fn to_string(content: &serde_json::Value) -> String {
 /// The name of a member, with its colon.
 pub(super) fn key(name: &str) -> Vec<u8> {
     let mut key = Vec::new();
-    string(&mut key, name);
+    value(&mut key, &name);
     key.extend_from_slice(b": ");
     key
-}
-
-pub(super) fn string(out: &mut Vec<u8>, text: &str) {
-    value(out, &text);
 }

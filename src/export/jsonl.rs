@@ -96,8 +96,8 @@ fn text_cell(out: &mut Vec<u8>, name: &str, text: &str, masking: bool) {
                 out.extend_from_slice(b"[]");
             }
         }
-        _ if masking && !LINKS.contains(&name) => json::string(out, &redact::text(text)),
-        _ => json::string(out, text),
+        _ if masking && !LINKS.contains(&name) => json::value(out, &redact::text(text)),
+        _ => json::value(out, &text),
     }
 }
 

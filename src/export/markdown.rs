@@ -50,20 +50,21 @@ pub(super) fn write(job: &mut Job, document: &Document, output: &mut Output) -> 
         one_line(&document.id),
         entries.len(),
     ))?;
-    let end = format!("{:x}`\n", hash.clone().chain_update(PENDING).finalize());
+    let end = checksum(hash.clone());
     output.text(&end)?;
     Ok(Written { messages: entries.len(), sha256: format!("{:x}", hash.chain_update(end).finalize()) })
+}
+
+/// The end of the last line, from the hash of all before it.
+fn checksum(before: Sha256) -> String {
+    format!("{:x}`\n", before.chain_update(PENDING).finalize())
 }
 
 /// Reads an exported file back, and checks it against its own checksum.
 pub fn verify(path: &Path) -> Result<()> {
     let text = fs::read_to_string(path).on_path("read", path)?;
     let sound = text.rsplit_once(CHECKSUM_LINE).is_some_and(|(body, stated)| {
-        stated
-            == format!(
-                "{:x}`\n",
-                Sha256::new().chain_update(body).chain_update(CHECKSUM_LINE).chain_update(PENDING).finalize()
-            )
+        stated == checksum(Sha256::new().chain_update(body).chain_update(CHECKSUM_LINE))
     });
     let failure = || Error::damaged(format!("{} does not match its checksum", path.display()));
     sound.then_some(()).ok_or_else(|| failure().with_hint("check that disk, and export again with --force"))
@@ -132,7 +133,7 @@ pub(super) fn indented(arguments: &str) -> String {
 }
 
 /// A fence longer than any run of backticks inside.
-pub(super) fn fenced(language: &str, text: &str) -> String {
+fn fenced(language: &str, text: &str) -> String {
     let longest = text.split(|c| c != '`').map(str::len).max().unwrap_or(0);
     let fence = "`".repeat(longest.max(2) + 1);
     format!("{fence}{language}\n{text}\n{fence}\n\n")

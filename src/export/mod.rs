@@ -115,18 +115,15 @@ pub struct ExportRequest {
 impl ExportRequest {
     /// Whole conversations, redacted only for a trace, with no file overwritten.
     pub fn new(selection: Selection, format: Format) -> Self {
-        let redact = format == Format::Trace;
-        let (prompts_only, include_inactive, with_subagents, overwrite) = Default::default();
-        let join_segments = true;
         Self {
             selection,
             format,
-            join_segments,
-            prompts_only,
-            include_inactive,
-            with_subagents,
-            redact,
-            overwrite,
+            join_segments: true,
+            prompts_only: false,
+            include_inactive: false,
+            with_subagents: false,
+            redact: format == Format::Trace,
+            overwrite: false,
             without_manifest: false,
         }
     }
@@ -183,7 +180,7 @@ struct Job<'a> {
     reader: &'a Reader,
     clock: &'a Clock,
     request: &'a ExportRequest,
-    progress: &'a mut dyn FnMut(Progress),
+    progress: OnProgress<'a>,
     total: u64,
     report: Exported,
 }
@@ -212,21 +209,18 @@ pub fn export(
     let incomplete_before = check_whole()?;
     match destination {
         Destination::Stream(stream) => to_one(&mut job, &documents, Output::stream(stream))?,
+        Destination::Path(path) if request.names_a_file(path, documents.len()) => {
+            to_one(&mut job, &documents, Output::file(reader, path, request.overwrite)?)?;
+        }
+        Destination::Path(path) if request.is_one_per_file() => to_folder(&mut job, &documents, path)?,
         Destination::Path(path) => {
-            if request.names_a_file(path, documents.len()) {
-                let output = Output::file(reader, path, request.overwrite)?;
-                to_one(&mut job, &documents, output)?;
-            } else if request.is_one_per_file() {
-                to_folder(&mut job, &documents, path)?;
-            } else {
-                let stem = match documents.as_slice() {
-                    [only] => format!("hermes_session_{}", output::file_stem(&only.id)),
-                    _ => "hermes_sessions".into(),
-                };
-                output::make_folder(reader, path)?;
-                let path = path.join(format!("{stem}.{}", request.format.extension()));
-                to_one(&mut job, &documents, Output::file(reader, &path, request.overwrite)?)?;
-            }
+            let stem = match documents.as_slice() {
+                [only] => format!("hermes_session_{}", output::file_stem(&only.id)),
+                _ => "hermes_sessions".into(),
+            };
+            output::make_folder(reader, path)?;
+            let path = path.join(format!("{stem}.{}", request.format.extension()));
+            to_one(&mut job, &documents, Output::file(reader, &path, request.overwrite)?)?;
         }
     }
     // A delete may have begun meanwhile.

@@ -17,9 +17,9 @@ pub(crate) fn receive(
     mut fetch: impl FnMut(ExportRequest, &mut dyn Write) -> Result<Exported>,
 ) -> Result<Exported> {
     let mut to_file = |request: ExportRequest, path: &Path| {
-        let mut file = File(Output::file(here, path, request.overwrite)?, path, None);
-        let done = fetch(request, &mut file).map_err(|error| file.2.take().unwrap_or(error))?;
-        Ok::<_, Error>(Exported { files: Vec::from_iter(file.0.finish()?), ..done })
+        let mut file = File { output: Output::file(here, path, request.overwrite)?, path, failure: None };
+        let done = fetch(request, &mut file).map_err(|error| file.failure.take().unwrap_or(error))?;
+        Ok::<_, Error>(Exported { files: Vec::from_iter(file.output.finish()?), ..done })
     };
     let Chosen { documents, left_out } =
         if request.is_one_per_file() { choose()? } else { Chosen::default() };
@@ -38,8 +38,8 @@ pub(crate) fn receive(
         let one = ExportRequest { selection, join_segments, ..request.clone() };
         match in_folder(&output::file_stem(&document.id)).and_then(|file| to_file(one, &file)) {
             Ok(done) => {
-                (all.sessions, all.messages) =
-                    (all.sessions.saturating_add(done.sessions), all.messages.saturating_add(done.messages));
+                all.sessions = all.sessions.saturating_add(done.sessions);
+                all.messages = all.messages.saturating_add(done.messages);
                 all.files.extend(done.files);
                 all.stopped = all.stopped.or(done.stopped);
             }
@@ -50,20 +50,29 @@ pub(crate) fn receive(
     Ok(all)
 }
 
-/// With the reason for a failed write. A host that sends without end must not fill the disk.
-struct File<'a>(Output<'static>, &'a Path, Option<Error>);
+/// Checks the disk space at each write, since a host may send without end.
+struct File<'a> {
+    output: Output<'static>,
+    path: &'a Path,
+    failure: Option<Error>,
+}
 
 impl Write for File<'_> {
     fn write(&mut self, bytes: &[u8]) -> io::Result<usize> {
         const SPARE_BYTES: u64 = 16 << 20;
-        self.0.buffer.extend_from_slice(bytes);
-        let room = if self.1.exists() && !self.1.is_file() {
+        self.output.buffer.extend_from_slice(bytes);
+        let room = if self.path.exists() && !self.path.is_file() {
             Ok(())
         } else {
-            files::require_room(files::folder_of(self.1), SPARE_BYTES, "for the export", NextStep::FreeSpace)
+            files::require_room(
+                files::folder_of(self.path),
+                SPARE_BYTES,
+                "for the export",
+                NextStep::FreeSpace,
+            )
         };
-        self.2 = room.and_then(|()| self.0.drain()).err();
-        self.2.clone().map_or(Ok(bytes.len()), |error| Err(io::Error::other(error)))
+        self.failure = room.and_then(|()| self.output.drain()).err();
+        self.failure.clone().map_or(Ok(bytes.len()), |error| Err(io::Error::other(error)))
     }
 
     fn flush(&mut self) -> io::Result<()> {

@@ -9,8 +9,7 @@ use std::sync::{Arc, mpsc};
 use rusqlite::types::ValueRef;
 
 use super::{Document, Job, Selection, json};
-use crate::store::{Cells, ReadTransaction, Reader, Role, columns_with, prompts, quote};
-use crate::store::{Part, kept_schema};
+use crate::store::{Cells, Part, ReadTransaction, Reader, Role, columns_with, kept_schema, prompts, quote};
 use crate::{Error, Result};
 
 /// A chunk ends with the session that takes it past this size.
@@ -20,10 +19,8 @@ const MOST_BYTES: usize = 8 << 20;
 
 /// The SQL for a session's last activity, as Hermes computes it for an export.
 pub(super) fn last_active(db: &ReadTransaction) -> String {
-    let (newest, heartbeat) = (
-        "(SELECT max(timestamp) FROM messages WHERE session_id = sessions.id)",
-        db.schema.sessions.select("last_activity_at"),
-    );
+    let newest = "(SELECT max(timestamp) FROM messages WHERE session_id = sessions.id)";
+    let heartbeat = db.schema.sessions.select("last_activity_at");
     format!(
         "coalesce((SELECT max(at) FROM (SELECT {newest} AS at UNION ALL SELECT {heartbeat})), started_at)"
     )
@@ -196,10 +193,8 @@ impl Walk<'_> {
 
     /// A chunk has one set of columns, so it ends where the next session is in the other store.
     fn read(&self, both: &ReadTransaction, mut cursor: Cursor) -> Result<(Chunk, Cursor)> {
-        let part = cursor
-            .within
-            .as_ref()
-            .map_or_else(|| both.part_with(self.ids[cursor.session]), |_| Ok(cursor.part))?;
+        let part =
+            if cursor.within.is_some() { cursor.part } else { both.part_with(self.ids[cursor.session])? };
         let db = both.part(part)?;
         cursor.part = part;
         let [session_names, message_names] = self.column_names(both, db);

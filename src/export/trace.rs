@@ -24,7 +24,7 @@ pub(super) fn write(job: &mut Job, document: &Document, output: &mut Output) -> 
         let mut line = json!({
             "parentUuid": previous.replace(id.clone()), "isSidechain": false, "userType": "external",
             "cwd": row.cwd.as_deref().unwrap_or_default(), "sessionId": document.id, "version": "hermes-agent",
-            "gitBranch": heading.git_branch.as_deref().unwrap_or_default(), "uuid": id,
+            "gitBranch": row.git_branch.as_deref().unwrap_or_default(), "uuid": id,
             "timestamp": utc(message.timestamp.or(Some(now)), 3), "type": kind, "message": body,
         });
         if message.is_from_hermes_itself() {

@@ -15,7 +15,6 @@ pub(super) struct Heading {
     /// The title, or else how it began, or else the id.
     pub(super) label: String,
     pub(super) provider: Option<String>,
-    pub(super) git_branch: Option<String>,
     pub(super) system_prompt: Option<String>,
     pub(super) tool_calls: u64,
     pub(super) tokens: u64,
@@ -23,11 +22,10 @@ pub(super) struct Heading {
 
 impl Heading {
     pub(super) fn read(job: &Job, document: &Document) -> Result<Self> {
-        let masking = job.request.redact;
-        job.reader.read(|db| Self::in_visit(db, document, masking))
+        job.reader.read(|db| Self::read_in(db, document, job.request.redact))
     }
 
-    pub(super) fn in_visit(db: &ReadTransaction, document: &Document, masking: bool) -> Result<Self> {
+    pub(super) fn read_in(db: &ReadTransaction, document: &Document, masking: bool) -> Result<Self> {
         let sessions = Sessions::new(db);
         let segments = document.sessions.iter().filter_map(|id| sessions.by_id(id).transpose());
         let mut segments = segments.collect::<Result<Vec<_>>>()?.into_iter();
@@ -40,16 +38,15 @@ impl Heading {
         let mut heading = Self {
             label: if row.label().is_empty() { &row.id } else { row.label() }.to_owned(),
             provider: chain.newest(|segment| &segment.provider).map(Into::into),
-            git_branch: chain.newest(|segment| &segment.git_branch).map(Into::into),
             system_prompt: db.first(&prompt, [&row.id], |row| row.name(0))?.flatten(),
             tool_calls: chain.total(|segment| segment.tool_call_count),
             tokens: chain.total(|segment| segment.tokens),
             row,
         };
         if masking {
-            let Self { row, label, system_prompt, git_branch, .. } = &mut heading;
+            let Self { row, label, system_prompt, .. } = &mut heading;
             redact::row(row);
-            [system_prompt, git_branch].into_iter().flatten().chain([label]).for_each(redact::in_place);
+            system_prompt.iter_mut().chain([label]).for_each(redact::in_place);
         }
         Ok(heading)
     }

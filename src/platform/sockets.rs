@@ -11,7 +11,7 @@ use crate::Cancel;
 pub(crate) fn exchange_line(
     socket: &Path,
     line: &str,
-    patience: Duration,
+    timeout: Duration,
     cancel: &Cancel,
 ) -> io::Result<String> {
     let (mut stream, mut answer, started) = (UnixStream::connect(socket)?, Vec::new(), Instant::now());
@@ -22,7 +22,7 @@ pub(crate) fn exchange_line(
         match reader.read_until(b'\n', &mut answer) {
             Err(error)
                 if error.kind() == io::ErrorKind::WouldBlock
-                    && started.elapsed() < patience
+                    && started.elapsed() < timeout
                     && !cancel.is_cancelled() => {}
             read => return read.map(|_| String::from_utf8_lossy(&answer).into_owned()),
         }

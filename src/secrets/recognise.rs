@@ -48,13 +48,13 @@ impl Recogniser {
     pub(super) fn by_shape() -> Result<Self> {
         let [open, plain] = [OPEN_PREFIXES, PLAIN_PREFIXES].map(|all| all.replace(' ', "|"));
         let kinds = [
-format!(r"(?<key>(?:{open}|whsec_|ya29\.)[\w-]{{10,}}|(?:{plain})[A-Za-z0-9]{{10}}[\w-]*"),
-r"(?:eyJ|SG\.)[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]{8,})?|\d{8,12}:[\w-]{30,}|hooks\.slack\.com/services/[\w/]{20,})".into(),
-r"(?<private>-----BEGIN [A-Z ]*PRIVATE KEY-----)".into(),
-r"(?<address>://[\w.%+-]*:)".into(),
-r#"(?<password>(?i:passw(?:or)?d|passphrase)["'\\]*[ \t]*[=:][ \t]*|--password +| (?:-u|--user)[ =]["'\\]*[\w.@-]*:)"#.into(),
-r#"(?:(?i:token|secret|(?:api|access|account|private|secret)[_-]?key)|_KEY)["'\\]*[ \t]*[=:][ \t]*|Bearer +"#.into(),
-];
+            format!(r"(?<key>(?:{open}|whsec_|ya29\.)[\w-]{{10,}}|(?:{plain})[A-Za-z0-9]{{10}}[\w-]*"),
+            r"(?:eyJ|SG\.)[\w-]{8,}\.[\w-]{8,}(?:\.[\w-]{8,})?|\d{8,12}:[\w-]{30,}|hooks\.slack\.com/services/[\w/]{20,})".into(),
+            r"(?<private>-----BEGIN [A-Z ]*PRIVATE KEY-----)".into(),
+            r"(?<address>://[\w.%+-]*:)".into(),
+            r#"(?<password>(?i:passw(?:or)?d|passphrase)["'\\]*[ \t]*[=:][ \t]*|--password +| (?:-u|--user)[ =]["'\\]*[\w.@-]*:)"#.into(),
+            r#"(?:(?i:token|secret|(?:api|access|account|private|secret)[_-]?key)|_KEY)["'\\]*[ \t]*[=:][ \t]*|Bearer +"#.into(),
+        ];
         Ok(Self { pattern: key::regex(&kinds.join("|"))?, known: Vec::new() })
     }
 
@@ -94,12 +94,8 @@ r#"(?:(?i:token|secret|(?:api|access|account|private|secret)[_-]?key)|_KEY)["'\\
             let (before, after) = (&text[..whole.start()], &text[whole.end()..]);
             let one = |value: Option<&str>| Vec::from_iter(value.map(str::to_owned));
             let (parts, kind) = if is("key") {
-                (
-                    one(str::from_utf8(whole.as_bytes())
-                        .ok()
-                        .filter(|it| starts_a_word(before) && is_shaped_key(it))),
-                    "key or token",
-                )
+                let key = str::from_utf8(whole.as_bytes()).ok();
+                (one(key.filter(|it| starts_a_word(before) && is_shaped_key(it))), "key or token")
             } else if is("private") {
                 (lines_of_private_key(after), "private key")
             } else if is("address") {
@@ -110,12 +106,8 @@ r#"(?:(?i:token|secret|(?:api|access|account|private|secret)[_-]?key)|_KEY)["'\\
                 (one(value_at(after).filter(|it| is_random(it, 16))), "key or token")
             };
             let Some(first) = parts.first() else { continue };
-            let kind = VENDORS
-                .iter()
-                .find(|(start, _)| first.starts_with(start))
-                .map_or(kind, |(_, name)| name)
-                .into();
-            keys.push(Key { parts, kind });
+            let vendor = VENDORS.iter().find(|(start, _)| first.starts_with(start));
+            keys.push(Key { kind: vendor.map_or(kind, |(_, name)| name).into(), parts });
         }
         keys
     }

@@ -9,7 +9,7 @@ use super::recognise::Recogniser;
 use super::tables::{Table, Text};
 use super::{Finding, Found, Place};
 use crate::store::Reader;
-use crate::{ErrorKind, Home, OnPath, OnProgress, Progress, Result, files};
+use crate::{Error, ErrorKind, Home, OnPath, OnProgress, Progress, Result, files};
 
 pub(crate) fn find(reader: &Reader, progress: OnProgress) -> Result<Found> {
     scan(reader, progress).map(|(found, _)| found)
@@ -53,7 +53,6 @@ pub(super) fn scan(reader: &Reader, progress: OnProgress) -> Result<(Found, Hash
         kept.and_then(|kept| kept.map_err(|error| found.warnings.push(error)).ok()).unwrap_or_default(),
     );
     let mut others = other_files(home, &mut found.warnings);
-
     others.extend(other_files(&home.kept(), &mut found.warnings));
     for (path, place) in others {
         reader.wait_policy().cancel.check()?;
@@ -105,7 +104,7 @@ pub(super) fn each_text<T, I: IntoIterator<Item = T>>(
 }
 
 /// Hermes' side files, and all in the trash.
-pub(super) fn other_files(home: &Home, warnings: &mut Vec<crate::Error>) -> Vec<(PathBuf, Place)> {
+pub(super) fn other_files(home: &Home, warnings: &mut Vec<Error>) -> Vec<(PathBuf, Place)> {
     let mut below =
         |folder: PathBuf, place| files_below(&folder, warnings).into_iter().map(move |path| (path, place));
     let mut all: Vec<_> = below(home.side_files(), Place::SideFile).collect();
@@ -127,7 +126,7 @@ pub(super) fn is_trash_database(path: &Path) -> bool {
 }
 
 /// The regular files, in order. Links below `folder` are not followed.
-pub(super) fn files_below(folder: &Path, warnings: &mut Vec<crate::Error>) -> Vec<PathBuf> {
+pub(super) fn files_below(folder: &Path, warnings: &mut Vec<Error>) -> Vec<PathBuf> {
     let (mut found, mut waiting) = (Vec::new(), vec![folder.to_owned()]);
     while let Some(folder) = waiting.pop() {
         let entries = files::if_present(fs::read_dir(&folder)).on_path("list", &folder);

@@ -56,9 +56,10 @@ pub(crate) fn scrub(homes: &[Writer], ids: &[String], force: bool, progress: OnP
         done.warnings.extend(done.stopped.replace(error));
     }
     match copies::in_homes(homes, &needles, &mut done.warnings, progress) {
-        Ok(paths) => done
-            .copies_left
-            .extend(paths.into_iter().filter(|it| !done.copies_left.contains(it)).collect::<Vec<_>>()),
+        Ok(mut paths) => {
+            paths.retain(|it| !done.copies_left.contains(it));
+            done.copies_left.extend(paths);
+        }
         Err(error) => done.warnings.push(error.context("the home was not searched for copies")),
     }
     Ok(done)
@@ -186,10 +187,8 @@ fn in_file(path: &Path, needles: &Needles) -> Result<u64> {
 fn replaced(old: &[u8], needles: &Needles) -> Option<Vec<u8>> {
     let new = needles.replace(old);
     let is_json = |bytes: &[u8]| {
-        serde_json::from_slice::<IgnoredAny>(
-            bytes.strip_prefix(crate::model::JSON_PREFIX.as_bytes()).unwrap_or(bytes),
-        )
-        .is_ok()
+        let json = bytes.strip_prefix(crate::model::JSON_PREFIX.as_bytes()).unwrap_or(bytes);
+        serde_json::from_slice::<IgnoredAny>(json).is_ok()
     };
     (new != old && (is_json(&new) || !is_json(old))).then_some(new)
 }

@@ -12,7 +12,7 @@ const BYTES_PER_READ: usize = 32 << 20;
 #[derive(Clone)]
 pub(super) struct Table {
     pub(super) name: String,
-    pub(super) has_row_ids: bool,
+    has_row_ids: bool,
 }
 
 /// A cell that holds text or bytes, with its row.
@@ -82,12 +82,6 @@ impl Text<'_> {
 
     /// The first column is the row id, which SQLite may name after another.
     fn place_of(&self, column: &str) -> Option<usize> {
-        self.row
-            .as_ref()
-            .column_names()
-            .enumerate()
-            .skip(1)
-            .find(|(_, name)| *name == column)
-            .map(|(at, _)| at)
+        Some(1 + self.row.as_ref().column_names().skip(1).position(|name| name == column)?)
     }
 }

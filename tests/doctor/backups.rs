@@ -12,6 +12,17 @@ fn backup(sandbox: &Sandbox) -> String {
     sandbox.json(&["backup"])["path"].as_str().unwrap().to_owned()
 }
 
+fn prune_everything(sandbox: &Sandbox) {
+    sandbox.json(&[
+        "prune",
+        "-y",
+        "--min-messages=0",
+        "--include-open",
+        "--include-archived",
+        "--include-pinned",
+    ]);
+}
+
 fn listed(sandbox: &Sandbox, field: &str) -> Vec<Value> {
     sandbox.json(&["backups"]).as_array().unwrap().iter().map(|it| it[field].clone()).collect()
 }
@@ -37,14 +48,7 @@ fn retain_thins_only_our_own_backups_and_only_after_a_good_new_one() {
     let left = listed(&sandbox, "path");
     assert!(left.len() == 5 && left[0] == made["path"] && left.contains(&json!(newer)), "{left:?}");
 
-    sandbox.json(&[
-        "prune",
-        "-y",
-        "--min-messages=0",
-        "--include-open",
-        "--include-archived",
-        "--include-pinned",
-    ]);
+    prune_everything(&sandbox);
     let empty = sandbox.json(&["backup", "--retain", "1"]);
     assert!(
         empty["removed"] == json!([]) && empty["warnings"].to_string().contains("no messages"),
@@ -150,14 +154,7 @@ fn retain_goes_by_the_time_in_the_name_and_spares_what_may_be_the_only_copy() {
     fs::copy(&full, &copied).unwrap();
     assert_eq!(sandbox.json(&["backup", "--retain", "2"])["removed"], json!([copied]));
 
-    sandbox.json(&[
-        "prune",
-        "-y",
-        "--min-messages=0",
-        "--include-open",
-        "--include-archived",
-        "--include-pinned",
-    ]);
+    prune_everything(&sandbox);
     sandbox.seed().chat("newer", 5.0, "title = 'Since then'");
     let thinned = sandbox.json(&["backup", "--retain", "1"]);
     assert!(

@@ -7,7 +7,7 @@ use petasos::doctor::Doctor;
 use petasos::{Clock, ErrorKind};
 use serde_json::json;
 
-use super::{add_bulk, assert_clean, assert_says, overwrite, rows, shelf};
+use super::{add_bulk, assert_clean, assert_says, backup_files, overwrite, rows};
 use crate::support::{HeldStore, Sandbox, fixture};
 
 #[test]
@@ -21,7 +21,7 @@ fn a_backup_beside_a_writer_has_its_commits_and_is_one_private_file() {
         fault.map(|fault| sandbox.break_wal(fault));
         let backup = sandbox.json(&["backup"]);
         assert_eq!((&backup["sessions"], &backup["messages"]), (&json!(9), &json!(65)));
-        let [file] = &shelf(&sandbox)[..] else { panic!("{:?}", shelf(&sandbox)) };
+        let [file] = &backup_files(&sandbox)[..] else { panic!("{:?}", backup_files(&sandbox)) };
         assert_eq!(backup["path"], file.to_str().unwrap());
         assert_eq!(
             (file.metadata().unwrap().permissions().mode() & 0o777, fs::read(file).unwrap()[18]),
@@ -55,7 +55,7 @@ fn room_is_checked_before_anything_is_copied() {
     assert!(sandbox.error(&["backup"], 1, "io").contains("not enough free space"));
     overwrite(&sandbox.store(), 0, &[7; 100]);
     assert!(sandbox.error(&["repair"], 1, "io").contains("not enough free space"));
-    assert!(shelf(&sandbox).is_empty());
+    assert!(backup_files(&sandbox).is_empty());
 }
 
 #[test]
@@ -75,7 +75,9 @@ fn in_rollback_mode_a_backup_gives_way_to_a_writer() {
     assert!(commits > 0);
     match outcome {
         Ok(backup) => assert_eq!(backup.messages, 13),
-        Err(error) => assert_eq!((error.kind(), shelf(&sandbox).len()), (ErrorKind::Busy, 0), "{error}"),
+        Err(error) => {
+            assert_eq!((error.kind(), backup_files(&sandbox).len()), (ErrorKind::Busy, 0), "{error}")
+        }
     }
     held.sql("BEGIN EXCLUSIVE");
     sandbox.error(&["backup", "--wait", "0"], 75, "busy");
@@ -94,7 +96,7 @@ fn a_restore_replaces_any_store_and_keeps_it() {
             sandbox.untouched(|| sandbox.json(&["restore", &file, "--dry-run"]));
             let restored = source.untouched(|| sandbox.json(&["restore", &file, "--yes"]));
             assert!(restored["kept"].as_str().map(|kept| fs::read(kept).unwrap()) == before);
-            assert_eq!(shelf(&sandbox).len(), usize::from(before.is_some()));
+            assert_eq!(backup_files(&sandbox).len(), usize::from(before.is_some()));
             assert_clean(&sandbox);
             assert_eq!(rows(&sandbox, "messages"), rows(&source, "messages"));
             // The empty store has its header in its log.

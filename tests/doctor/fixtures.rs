@@ -9,7 +9,7 @@ use petasos::doctor::{Depth, Doctor};
 use rusqlite::types::Value as Cell;
 use serde_json::json;
 
-use super::{assert_clean, assert_says, problem, problems, rows, shelf};
+use super::{assert_clean, assert_says, backup_files, problem, problems, rows};
 use crate::support::{RELEASES, Sandbox};
 
 pub struct Case {
@@ -144,7 +144,7 @@ fn each_store_is_mended_row_by_row() {
         }
         assert_eq!(sandbox.ids(&["list"]), healthy.ids(&["list"]), "{name}");
         assert_eq!(
-            (&sandbox.json(&["repair"])["repaired"], shelf(&sandbox).len()),
+            (&sandbox.json(&["repair"])["repaired"], backup_files(&sandbox).len()),
             (&json!(false), 1),
             "{name}"
         );
@@ -158,7 +158,7 @@ fn a_zeroed_store_is_set_aside_and_its_loss_said_plainly() {
     let said = sandbox.run(&["repair"]).succeeds().stdout;
     assert!(said.contains("0 sessions and 0 messages") && said.contains("Nothing could be saved"), "{said}");
     assert_clean(&sandbox);
-    assert_eq!(fs::read(shelf(&sandbox)[0].join("state.db")).unwrap(), vec![0; 360_448]);
+    assert_eq!(fs::read(backup_files(&sandbox)[0].join("state.db")).unwrap(), vec![0; 360_448]);
 }
 
 #[test]

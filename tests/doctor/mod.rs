@@ -81,7 +81,7 @@ pub fn zero_pages(sandbox: &Sandbox, condition: &str) {
     }
 }
 
-fn shelf(sandbox: &Sandbox) -> Vec<PathBuf> {
+fn backup_files(sandbox: &Sandbox) -> Vec<PathBuf> {
     let entries = fs::read_dir(sandbox.home.join(".petasos/backups")).into_iter().flatten();
     entries.map(|entry| entry.unwrap().path()).collect()
 }

@@ -6,7 +6,7 @@ use std::fs;
 
 use fastrand::Rng;
 use petasos::Clock;
-use petasos::doctor::{Doctor, Mend, Repair};
+use petasos::doctor::{Doctor, Fix, Repair};
 use rusqlite::Connection;
 use rusqlite::types::Value as Cell;
 
@@ -254,7 +254,7 @@ fn round(healthy: &Healthy, bytes: &[u8], hit_overflow: bool) -> Result<bool, St
     }
     let db = sandbox.db();
     compare(healthy, &readable, &TABLES.map(|table| read_table(&db, table)), &repair, hit_overflow)?;
-    Ok(repair.steps.contains(&Mend::Salvage))
+    Ok(repair.steps.contains(&Fix::Salvage))
 }
 
 /// `hard_seeds` are those that longer runs have failed on.

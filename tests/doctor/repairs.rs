@@ -8,7 +8,7 @@ use petasos::doctor::Doctor;
 use petasos::{Cancel, Clock, ErrorKind};
 use serde_json::json;
 
-use super::{add_bulk, assert_clean, assert_says, overwrite, problems, rows, shelf, zero_pages};
+use super::{add_bulk, assert_clean, assert_says, backup_files, overwrite, problems, rows, zero_pages};
 use crate::support::{HeldStore, RELEASES, Sandbox, wait_until};
 
 #[test]
@@ -44,7 +44,7 @@ fn a_file_that_is_no_store_is_left_alone_and_backed_up_once() {
     for _ in 0..5 {
         assert!(sandbox.error(&["repair"], 1, "damaged").contains("the repair failed"));
     }
-    assert_eq!((fs::read(sandbox.store()).unwrap(), shelf(&sandbox).len()), (bytes, 1));
+    assert_eq!((fs::read(sandbox.store()).unwrap(), backup_files(&sandbox).len()), (bytes, 1));
     assert!(!sandbox.home.join(".petasos-mending").exists() && !sandbox.home.join("state.db-wal").exists());
 }
 
@@ -245,8 +245,11 @@ fn a_deleted_log_is_copied_out_while_its_writer_lives() {
         assert!(sandbox.error(&["repair"], 75, "busy").contains("petasos restore"));
     }
     drop(held);
-    assert_eq!((fs::read(sandbox.store()).unwrap() == before, shelf(&sandbox).len()), (true, 1));
-    assert_eq!(sandbox.json(&["restore", "--yes", shelf(&sandbox)[0].to_str().unwrap()])["sessions"], 9);
+    assert_eq!((fs::read(sandbox.store()).unwrap() == before, backup_files(&sandbox).len()), (true, 1));
+    assert_eq!(
+        sandbox.json(&["restore", "--yes", backup_files(&sandbox)[0].to_str().unwrap()])["sessions"],
+        9
+    );
 }
 
 #[test]

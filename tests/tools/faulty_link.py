@@ -14,6 +14,7 @@ import subprocess
 import sys
 import threading
 from pathlib import Path
+from typing import IO, Any
 
 folder, fault, *program = Path(sys.argv[1]), *sys.argv[2:]
 number = int((folder / "number").read_text())
@@ -24,7 +25,7 @@ NUMBERS = [0, 1, 2, 2**31, 2**53]
 TEXTS = ["", "\x1b]0;owned\x07\x1b[2J", "é" * 300, "../../escaped", "/", "-oProxyCommand=touch owned"]
 
 
-def corrupt(value):
+def corrupt(value: Any) -> Any:
     if isinstance(value, dict):
         return {name: corrupt(inner) for name, inner in value.items()}
     is_hit = chance.random() < 0.08
@@ -40,7 +41,7 @@ def corrupt(value):
     return chance.choice(NUMBERS if isinstance(value, int) else [-1e300, 0.0, 1e300])
 
 
-def spoil(line):
+def spoil(line: bytes) -> bytes:
     if not line.strip() or b'"part":{"Event"' in line[:40] or b'{"Received"' in line[:12]:
         return line
     if fault == "corrupt":
@@ -53,11 +54,11 @@ def spoil(line):
     return line
 
 
-def corrupt_answer(message):
+def corrupt_answer(message: dict[str, Any]) -> dict[str, Any]:
     return {**message, "part": corrupt(message["part"])}
 
 
-def relay(source, sink):
+def relay(source: Any, sink: IO[bytes]) -> None:
     for line in source:
         sink.write(spoil(line))
         sink.flush()

@@ -14,6 +14,7 @@ import sys
 import threading
 from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 from pathlib import Path
+from typing import Any
 
 FOLDER = Path(sys.argv[1])
 AUTHORITY, KEY = FOLDER / "authority.pem", FOLDER / "key.pem"
@@ -34,10 +35,10 @@ class Handler(BaseHTTPRequestHandler):
     protocol_version = "HTTP/1.1"
     tunnel = ""
 
-    def log_message(self, *_):
+    def log_message(self, *_: object) -> None:
         pass
 
-    def do_CONNECT(self):
+    def do_CONNECT(self) -> None:
         host = self.path.rpartition(":")[0]
         extensions = ["-addext", f"subjectAltName=DNS:{host}", "-addext", "basicConstraints=CA:FALSE"]
         context = certificate(FOLDER / f"{host}.pem", host, "-CA", AUTHORITY, "-CAkey", KEY, *extensions)
@@ -47,18 +48,18 @@ class Handler(BaseHTTPRequestHandler):
         self.tunnel, self.close_connection = f"https://{host}", False
         self.setup()
 
-    def answer(self, status, kind, text):
+    def answer(self, status: int, kind: str, text: str) -> None:
         self.send_response(status)
         self.send_header("Content-Type", kind)
         self.send_header("Content-Length", str(len(text)))
         self.end_headers()
         self.wfile.write(text.encode())
 
-    def do_GET(self):
+    def do_GET(self) -> None:
         models = json.dumps({"data": [{"id": "the-only-one", "context_length": 1_000_000}]})
         self.answer(*((200, "application/json", models) if self.path == "/v1/models" else (404, "text/plain", "")))
 
-    def do_POST(self):
+    def do_POST(self) -> None:
         body = self.rfile.read(int(self.headers.get("Content-Length") or 0))
         if "/chat/completions" not in self.path:
             return self.answer(404, "text/plain", "")
@@ -74,7 +75,7 @@ class Handler(BaseHTTPRequestHandler):
 
 
 class Server(ThreadingHTTPServer):
-    def handle_error(self, request, client_address):
+    def handle_error(self, request: Any, client_address: Any) -> None:
         """Clients hang up, and some refuse the certificate."""
 
 

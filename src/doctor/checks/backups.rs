@@ -5,7 +5,7 @@ use std::path::Path;
 use super::structure;
 use crate::Result;
 use crate::doctor::backup::count_rows;
-use crate::doctor::{Depth, Doctor, Finding, LARGE_BYTES, Reporter, backup_folder, counted};
+use crate::doctor::{Depth, Doctor, Finding, LARGE_BYTES, Reporter, backup_folder, counted, quoted};
 use crate::store::{Schema, location};
 
 const CHECK: &str = "backups";
@@ -33,7 +33,7 @@ pub(in crate::doctor) fn check(
             continue;
         };
         let held = format!("{} and {}", counted(sessions, "session"), counted(messages, "message"));
-        let quoted = shell_words::quote(&path.to_string_lossy()).into_owned();
+        let quoted = quoted(&path);
         return Ok(Some(
             Finding::info(CHECK, format!("there is a sound backup with {held}"))
                 .because("it lacks whatever was saved after it was made")

@@ -33,7 +33,7 @@ pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
             let message =
                 format!("Hermes cannot list conversations, because of the settings of {}", number(&rows));
             let cause = format!("model_config is not JSON in {}; no message is lost", some_of(&rows));
-            findings.push(Finding::error(CHECK, message).because(cause).mended_by(Fix::WrapSettings));
+            findings.push(Finding::error(CHECK, message).because(cause).fixed_by(Fix::WrapSettings));
         }
         let mut rows =
             named(&sessions, "session", &format!("{} OR {}", bad_time("started_at"), bad_time("ended_at")))?;

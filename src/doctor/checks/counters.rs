@@ -23,7 +23,7 @@ pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
                 format!("the count of messages is wrong for {}", counted(ids.len() as u64, "session")),
             )
             .because(format!("Hermes' own list and prune go by that count, for {}", some_of(&ids)))
-            .mended_by(Fix::Recount)
+            .fixed_by(Fix::Recount)
         }])
     })
 }

@@ -5,7 +5,7 @@ use std::path::Path;
 
 use super::{schema, structure};
 use crate::doctor::salvage::Header;
-use crate::doctor::{CheckContext, Finding, Fix, is_about_content, sqlite_says};
+use crate::doctor::{CheckContext, Finding, Fix, is_about_content, quoted, sqlite_says};
 use crate::platform::files::FileExt;
 use crate::store::{Location, Queries, location};
 use crate::{Error, ErrorKind, OnPath, Result};
@@ -21,20 +21,25 @@ pub(in crate::doctor) enum Opening {
 }
 
 pub(in crate::doctor) fn missing(path: &Path) -> Finding {
-    if location::bytes(&Location::of(path.to_owned()).wal) > 0 {
-        let quoted = shell_words::quote(&path.to_string_lossy()).into_owned();
+    let files = Location::of(path.to_owned());
+    if location::bytes(&files.wal) > 0 {
         return Finding::error(CHECK, "state.db is gone, but its log survives; do not start Hermes")
             .because("SQLite deletes the log that it finds beside a new file")
-            .with_hint(hint!["put the file back; if it is lost, run `touch ", quoted, "` and then ", Repair])
-            .endangering();
+            .with_hint(hint![
+                "put the file back; if it is lost, run `touch ",
+                quoted(path),
+                "` and then ",
+                Repair
+            ])
+            .at_risk();
     }
-    if location::bytes(&Location::of(path.to_owned()).journal) > 0 {
+    if location::bytes(&files.journal) > 0 {
         return Finding::error(CHECK, "state.db is gone, but its journal survives; do not start Hermes")
             .because("the file needs that journal to undo an interrupted write")
             .with_hint(
                 "put the file back; if it is lost, restore a backup or move state.db-journal elsewhere",
             )
-            .endangering();
+            .at_risk();
     }
     Finding::info(CHECK, format!("there is no {}", path.display()))
         .because("Hermes makes it with the first conversation")
@@ -81,7 +86,7 @@ fn diagnose(context: &CheckContext) -> Result<Option<Finding>> {
     if bytes < expected && (failure.is_some() || bytes % page_size != 0 && is_alone()) {
         let finding = Finding::error(CHECK, "the file ends early")
             .because(format!("{name} has {bytes} bytes, and its header counts on {expected}"));
-        return Ok(Some(finding.endangering().mended_by(Fix::Salvage)));
+        return Ok(Some(finding.at_risk().fixed_by(Fix::Salvage)));
     }
     Ok(failure
         .map(|error| schema::duplicate(&error).unwrap_or_else(|| structure::damaged(sqlite_says(&error)))))
@@ -100,12 +105,11 @@ fn without_header(file: &File, location: &Location, name: &str) -> Result<Findin
         if block(file, location, at)?.iter().any(|byte| *byte != 0) {
             let finding = Finding::error(CHECK, "the file's header is damaged")
                 .because(format!("{name} does not start as a SQLite database does"));
-            return Ok(finding.endangering().mended_by(Fix::Salvage));
+            return Ok(finding.at_risk().fixed_by(Fix::Salvage));
         }
     }
-    let finding = Finding::error(CHECK, format!("{name} was overwritten with zeros"))
-        .endangering()
-        .mended_by(Fix::Salvage);
+    let finding =
+        Finding::error(CHECK, format!("{name} was overwritten with zeros")).at_risk().fixed_by(Fix::Salvage);
     Ok(if location::bytes(&location.wal) > 0 {
         finding.because("only what its log holds can be saved")
     } else {
@@ -121,12 +125,12 @@ fn empty(name: &str) -> Finding {
     Finding::warning(CHECK, format!("{name} is empty"))
         .because("it has 0 bytes, so either Hermes has not used it yet or its content was lost")
         .with_hint("if you had conversations here, restore a backup before you start Hermes")
-        .endangering()
+        .at_risk()
 }
 
 fn emptied(name: &str) -> Finding {
     Finding::error(CHECK, format!("{name} was emptied, but its log survives; do not start Hermes"))
         .because("SQLite deletes the log that it finds beside an empty file")
-        .endangering()
-        .mended_by(Fix::RefillFromLog)
+        .at_risk()
+        .fixed_by(Fix::RefillFromLog)
 }

@@ -1,13 +1,14 @@
 //! The file system and the journal mode, and whether the two go together.
 
 use crate::Home;
-use crate::doctor::{Finding, Fix, sqlite_says};
+use crate::doctor::{Finding, Fix, Severity, sqlite_says};
 use crate::platform::mount::{Locks, Mount};
 use crate::store::network::Sign;
 use crate::store::read_lock::mode_of;
 use crate::store::{JournalMode, Location, WalFault, lasting_remedies, network};
 
 pub(in crate::doctor) const CHECK: &str = "file-system";
+
 pub(in crate::doctor) fn check(location: &Location) -> Finding {
     known_fault(location)
         .or_else(|| network_fault(location))
@@ -23,10 +24,8 @@ fn network_fault(location: &Location) -> Option<Finding> {
     location.refresh();
     let sign = Sign::find(location)?;
     let finding = Finding::warning(CHECK, "the store is probably open on another machine");
-    let mend = if sign == Sign::Wal { Fix::Checkpoint } else { Fix::RollBack };
-    Some(
-        finding.because(sign.cause(mount)).endangering().mended_by(mend).with_hint(network::remedy(location)),
-    )
+    let fix = if sign == Sign::Wal { Fix::Checkpoint } else { Fix::RollBack };
+    Some(finding.because(sign.cause(mount)).at_risk().fixed_by(fix).with_hint(network::remedy(location)))
 }
 
 fn judge(mount: &Mount, mode: Option<JournalMode>) -> Finding {
@@ -34,7 +33,7 @@ fn judge(mount: &Mount, mode: Option<JournalMode>) -> Finding {
     match (mode, mount.network) {
         (Some(JournalMode::Wal), Some(_)) => {
             let risk = network::wal_risk(mount);
-            let finding = Finding::warning(CHECK, risk.message()).because(sqlite_says(&risk)).endangering();
+            let finding = Finding::of(CHECK, Severity::Warning, &risk).at_risk();
             finding.with_hint(hint![risk.advice().clone(), "; ", Relocate, " moves it to a local disk"])
         }
         (Some(_), Some(Locks::ThisMachine)) => {
@@ -71,7 +70,7 @@ pub(in crate::doctor) fn describe(fault: WalFault, location: &Location) -> Findi
     }
     Finding::error(CHECK, format!("this file system ({kind}) cannot do WAL locking, so Hermes cannot save"))
         .because(cause)
-        .mended_by(Fix::LeaveWal)
+        .fixed_by(Fix::LeaveWal)
         .with_hint(hint![
             "run ",
             Repair,

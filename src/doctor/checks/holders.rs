@@ -16,7 +16,7 @@ pub(in crate::doctor) fn check(holders: &Holders) -> Vec<Finding> {
         let finding = Finding::error(CHECK, format!("{holder} is writing to a deleted log"))
             .because("what it has saved since then is seen by nobody else, and may be lost when it ends")
             .with_hint(hint);
-        Some(finding.endangering())
+        Some(finding.at_risk())
     });
     let mut findings: Vec<_> = stranded.collect();
     findings.push(match &holders.unknown {

@@ -30,7 +30,7 @@ pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
                 "the parent is gone, or is its own descendant, for {}; no message is lost",
                 some_of(&ids)
             ))
-            .mended_by(Fix::DetachChildren)
+            .fixed_by(Fix::DetachChildren)
         }])
     })
 }

@@ -28,6 +28,6 @@ pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
         let finding = Finding::error(CHECK, format!("{} {verb} no session", counted(messages, "message")));
         let cause =
             format!("the messages are intact, but hidden, since these rows are gone: {}", some_of(&sessions));
-        Ok(vec![finding.because(cause).mended_by(Fix::AddPlaceholders)])
+        Ok(vec![finding.because(cause).fixed_by(Fix::AddPlaceholders)])
     })
 }

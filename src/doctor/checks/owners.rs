@@ -2,7 +2,7 @@
 
 use std::fs;
 
-use crate::doctor::Finding;
+use crate::doctor::{Finding, quoted};
 use crate::platform;
 use crate::platform::files::User;
 use crate::store::Location;
@@ -14,7 +14,7 @@ pub(in crate::doctor) fn check(location: &Location) -> Vec<Finding> {
     let faults = location.all().into_iter().chain(location.database.parent()).filter_map(|path| {
         let file = fs::metadata(path).ok()?;
         let (name, mode) = (path.file_name()?.display(), platform::files::mode(&file));
-        let quoted = shell_words::quote(&path.to_string_lossy()).into_owned();
+        let quoted = quoted(path);
         let (message, remedy) = if User::owning(&file) == User::owning(&store) {
             (mode & 0o200 == 0).then(|| (format!("{name} is read-only"), format!("chmod u+w {quoted}")))?
         } else {

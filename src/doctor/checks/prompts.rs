@@ -29,7 +29,7 @@ pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
                 .because(format!(
                     "a key that leads nowhere makes writes fail for {names}, until it is cleared"
                 ));
-        Ok(vec![finding.mended_by(Fix::ClearPromptKeys)])
+        Ok(vec![finding.fixed_by(Fix::ClearPromptKeys)])
     })
 }
 

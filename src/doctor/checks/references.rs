@@ -31,7 +31,7 @@ pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
         .because(format!("what they refer to is gone, in {}", some_of(&tables)));
         for stray in strays(store)? {
             if store.count(&format!("SELECT count(*) {stray}"), [])? > 0 {
-                return Ok(vec![finding.mended_by(Fix::DropStrayRows)]);
+                return Ok(vec![finding.fixed_by(Fix::DropStrayRows)]);
             }
         }
         Ok(vec![finding.with_hint("only Hermes may retire these rows; restore a backup if it fails on them")])

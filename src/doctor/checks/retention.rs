@@ -23,7 +23,7 @@ pub(in crate::doctor) fn check(doctor: &Doctor) -> Vec<Finding> {
     let finding = match outlook.pruning {
         Pruning::Off => Finding::ok(CHECK, told.message()),
         Pruning::On if outlook.conversations > outlook.kept => {
-            Finding::warning(CHECK, told.message()).endangering()
+            Finding::warning(CHECK, told.message()).at_risk()
         }
         _ => Finding::info(CHECK, told.message()),
     };
@@ -40,21 +40,11 @@ pub(in crate::doctor) fn check(doctor: &Doctor) -> Vec<Finding> {
                 Repair
             ],
         };
-        findings.push(
-            Finding::warning(
-                CHECK,
-                format!(
-                    "Hermes does not know that {} pinned, and may delete them",
-                    match pins.len() {
-                        1 => "1 session is".into(),
-                        count => counted(count as u64, "session") + " are",
-                    }
-                ),
-            )
-            .because(format!("the pins are still in {}", Pins::path(reader.home()).display()))
-            .with_hint(hint)
-            .endangering(),
-        );
+        let (verb, them) = if pins.len() == 1 { ("is", "it") } else { ("are", "them") };
+        let sessions = counted(pins.len() as u64, "session");
+        let message = format!("Hermes does not know that {sessions} {verb} pinned, and may delete {them}");
+        let cause = format!("the pins are still in {}", Pins::path(reader.home()).display());
+        findings.push(Finding::warning(CHECK, message).because(cause).with_hint(hint).at_risk());
     }
     let is_gone = |id: &&String| !pins.contains(id) && !only_kept.contains(*id);
     let gone: Vec<_> =

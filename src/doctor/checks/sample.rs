@@ -44,10 +44,7 @@ fn unreadable(name: &str, detail: &str) -> Finding {
     if matches!(name, "sessions" | "messages") {
         return structure::damaged(&cause);
     }
-    Finding::error(CHECK, "a part of the store is damaged")
-        .because(cause)
-        .endangering()
-        .mended_by(Fix::Salvage)
+    Finding::error(CHECK, "a part of the store is damaged").because(cause).at_risk().fixed_by(Fix::Salvage)
 }
 
 /// Reads the `newest` rows whole, and finds a tenth as many at even steps through the table.

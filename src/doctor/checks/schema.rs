@@ -17,7 +17,7 @@ pub(super) fn duplicate(error: &Error) -> Option<Finding> {
             format!("{name} is defined twice, so the store will not open; conversations are intact"),
         )
         .because(text)
-        .mended_by(Fix::DropDuplicates)
+        .fixed_by(Fix::DropDuplicates)
     })
 }
 

@@ -14,7 +14,7 @@ const START_HERMES: &str = "start Hermes, and it builds the index";
 pub(super) fn damaged(index: &str, error: &Error) -> Finding {
     Finding::error(CHECK, "the search index is damaged; conversations are intact")
         .because(format!("{index}: {}", sqlite_says(error)))
-        .mended_by(Fix::RebuildSearch)
+        .fixed_by(Fix::RebuildSearch)
 }
 
 pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
@@ -28,7 +28,7 @@ pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
                 let finding =
                     Finding::error(CHECK, "Hermes cannot save new messages; conversations are intact");
                 let cause = format!("triggers write to {name}, which is gone");
-                return Ok(vec![finding.because(cause).mended_by(Fix::RebuildSearch)]);
+                return Ok(vec![finding.because(cause).fixed_by(Fix::RebuildSearch)]);
             }
         }
         if awaits_hermes.is_some() || indexes.iter().all(|index| index.name != WORDS) {
@@ -97,5 +97,5 @@ fn compare(store: &Connection, index: &SearchIndex, floor: i64, reach: Reach) ->
         let hint = "start Hermes or run `hermes sessions repair`, since only it knows those triggers";
         return Ok(Some(finding.with_hint(hint)));
     }
-    Ok(Some(finding.mended_by(Fix::RebuildSearch)))
+    Ok(Some(finding.fixed_by(Fix::RebuildSearch)))
 }

@@ -23,13 +23,13 @@ pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
             let name = index.name;
             if name == TRIGRAMS {
                 context.reporter.step("checking the trigram index")?;
-                let habits = search_index::habits(copy, context.home)?;
-                if habits.len() > 1 {
+                let nul_modes = search_index::nul_modes(copy, context.home)?;
+                if nul_modes.len() > 1 {
                     return Ok(vec![Finding::info(CHECK, "not checked: the words in the trigram index").because(
                         "two versions of SQLite indexed messages with images in different ways, and no check can follow both",
                     )]);
                 }
-                trigram.set(habits.first().copied().unwrap_or(AtNul::Stop));
+                trigram.set(nul_modes.first().copied().unwrap_or(AtNul::Stop));
             } else {
                 context.reporter.step("checking the word index")?;
             }

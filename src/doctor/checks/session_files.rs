@@ -3,7 +3,7 @@
 use std::collections::BTreeSet;
 use std::fs;
 
-use crate::doctor::{Finding, counted, some_of};
+use crate::doctor::{Finding, counted, quoted, some_of};
 use crate::store::Reader;
 
 pub(in crate::doctor) fn check(reader: &Reader) -> Option<Finding> {
@@ -11,11 +11,8 @@ pub(in crate::doctor) fn check(reader: &Reader) -> Option<Finding> {
     let files =
         fs::read_dir(&folder).ok()?.flatten().filter(|file| file.metadata().is_ok_and(|it| it.len() > 0));
     let id_in = |name: String| {
-        Some(
-            name.strip_suffix(".jsonl")
-                .or_else(|| name.strip_prefix("session_")?.strip_suffix(".json"))?
-                .to_owned(),
-        )
+        let id = name.strip_suffix(".jsonl").or_else(|| name.strip_prefix("session_")?.strip_suffix(".json"));
+        id.map(str::to_owned)
     };
     let ids: BTreeSet<_> = files.filter_map(|file| id_in(file.file_name().into_string().ok()?)).collect();
     let missing = reader.with_kept().read(|db| {
@@ -31,13 +28,7 @@ pub(in crate::doctor) fn check(reader: &Reader) -> Option<Finding> {
         folder.display(),
         counted(missing.len() as u64, "session")
     );
-    let command = shell_words::join([
-        "petasos",
-        "--home",
-        &reader.home().path().to_string_lossy(),
-        "import",
-        &folder.to_string_lossy(),
-    ]);
+    let command = format!("petasos --home {} import {}", quoted(reader.home().path()), quoted(&folder));
     let finding = Finding::warning("session-files", message)
         .because(format!("they were deleted or lost: {}", some_of(&missing)));
     Some(finding.with_hint(format!("to have them back, run `{command}`")))

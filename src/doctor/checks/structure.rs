@@ -12,10 +12,7 @@ pub(super) const CHECK: &str = "structure";
 const MOST_COMPLAINTS: usize = 10_000;
 
 pub(in crate::doctor) fn damaged(cause: &str) -> Finding {
-    Finding::error(CHECK, "stored conversations are damaged")
-        .because(cause)
-        .endangering()
-        .mended_by(Fix::Salvage)
+    Finding::error(CHECK, "stored conversations are damaged").because(cause).at_risk().fixed_by(Fix::Salvage)
 }
 
 /// The finding for broken pages in the named tables and indexes.
@@ -35,7 +32,7 @@ pub(super) fn damaged_objects(store: &Connection, names: &[String], detail: &str
     };
     Ok(Finding::error(CHECK, format!("{what}; conversations are intact"))
         .because(cause)
-        .mended_by(Fix::Salvage))
+        .fixed_by(Fix::Salvage))
 }
 
 pub(super) fn stale_index(hidden_rows: u64, is_all: bool, indexes: &[String]) -> Finding {
@@ -47,7 +44,7 @@ pub(super) fn stale_index(hidden_rows: u64, is_all: bool, indexes: &[String]) ->
     };
     Finding::error(CHECK, format!("{message}; conversations are intact"))
         .because(format!("out of step with its table: {}", some_of(indexes)))
-        .mended_by(Fix::Reindex)
+        .fixed_by(Fix::Reindex)
 }
 
 pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
@@ -109,7 +106,7 @@ fn judge(store: &Connection, lines: &[String]) -> Result<Finding> {
     if lines.iter().all(is_bookkeeping) && store.has("messages")? && !has_lost_messages(store)? {
         let finding =
             Finding::error(CHECK, "the list of free pages is wrong, so a write could damage conversations");
-        return Ok(finding.because(&lines[0]).endangering().mended_by(Fix::Salvage));
+        return Ok(finding.because(&lines[0]).at_risk().fixed_by(Fix::Salvage));
     }
     Ok(damaged(lines.iter().find(|line| !is_bookkeeping(line)).unwrap_or(&lines[0])))
 }

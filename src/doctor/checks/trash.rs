@@ -1,7 +1,7 @@
 //! Damaged entries of the trash, and work that was left unfinished.
 
 use crate::action::cleanup::{self, TrashEntry};
-use crate::doctor::{Depth, Finding, Fix, Reporter, counted, sqlite_says};
+use crate::doctor::{Depth, Finding, Fix, Reporter, Severity, counted};
 use crate::store::incomplete::Rest;
 use crate::store::{Reader, incomplete};
 use crate::{Error, ErrorKind, Result};
@@ -39,12 +39,12 @@ pub(in crate::doctor) fn check(reader: &Reader, depth: Depth, reporter: &Reporte
                 format!("the {} {} has not finished", entry.action, entry.id),
             )
             .because("it is still running, or was interrupted, and may have left a conversation incomplete");
-            findings.push(finding.mended_by(Fix::FinishInterrupted));
+            findings.push(finding.fixed_by(Fix::FinishInterrupted));
         }
     }
     let can_finish = split.iter().filter_map(|mark| mark.rest.entry()).any(|entry| !damaged.contains(&entry));
     findings.extend(incomplete::describe(&split).map(|it| match can_finish {
-        true => error(&it).mended_by(Fix::FinishInterrupted),
+        true => error(&it).fixed_by(Fix::FinishInterrupted),
         false => error(&it).with_hint("repair that entry of the trash first"),
     }));
     findings.extend(incomplete::describe(&partial).as_ref().map(error));
@@ -64,6 +64,5 @@ fn problem(reader: &Reader, entry: &TrashEntry, depth: Depth) -> Option<Error> {
 }
 
 fn error(error: &Error) -> Finding {
-    let finding = Finding::error(CHECK, error.message()).because(sqlite_says(error));
-    finding.with_hint(error.advice().clone())
+    Finding::of(CHECK, Severity::Error, error)
 }

@@ -26,7 +26,7 @@ pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
         Ok(()) => Finding::ok(CHECK, "the store's content lets a new message be saved"),
         Err(error) => Finding::error(CHECK, "Hermes cannot save new messages; conversations are intact")
             .because(sqlite_says(&error))
-            .mended_by(Fix::RebuildSearch),
+            .fixed_by(Fix::RebuildSearch),
     }])
 }
 

@@ -18,7 +18,7 @@ pub(in crate::doctor) fn check(
     if met_hot_journal && location.bytes() > 0 && location::bytes(&location.journal) > 0 {
         let finding = Finding::warning(CHECK, "a write was interrupted")
             .because("its journal is still there, and must not be deleted; nothing that was saved is lost");
-        return Some(finding.mended_by(Fix::RollBack));
+        return Some(finding.fixed_by(Fix::RollBack));
     }
     let bytes = location::bytes(&location.wal);
     if bytes <= LARGE_BYTES {
@@ -26,7 +26,7 @@ pub(in crate::doctor) fn check(
     }
     let finding = Finding::warning(CHECK, "the log is not being folded in")
         .because(format!("it has {} of saved messages, so never delete it; {holders}", size(bytes)))
-        .mended_by(Fix::Checkpoint);
+        .fixed_by(Fix::Checkpoint);
     Some(if holders.seen.is_empty() {
         finding
     } else {

@@ -1,4 +1,4 @@
-//! Mending a copy until it passes the checks: the gentlest way first, and salvage if that is not enough.
+//! Repairing a copy until it passes the checks: the gentlest way first, and salvage if that is not enough.
 
 use super::fixes;
 use crate::doctor::examine::examine_copy;
@@ -14,19 +14,19 @@ struct Attempts<'a> {
     reporter: &'a Reporter,
     draft: Location,
     done: Vec<Fix>,
-    tally: Losses,
+    losses: Losses,
 }
 
-/// Mends the store, starting with `wanted`, and returns the steps that it took.
-pub(super) fn mend(
+/// Repairs the store, starting with `wanted`, and returns the steps that it took.
+pub(super) fn repair(
     replacement: &Replacement,
     home: &Home,
     wanted: &[Fix],
     reporter: &Reporter,
 ) -> Result<(Vec<Fix>, Losses)> {
     let draft = replacement.place("state.db");
-    let mended =
-        verdict(mend_copy(&replacement.backup, &draft, home, wanted, reporter))?.map_err(|error| {
+    let repaired =
+        verdict(repair_copy(&replacement.backup, &draft, home, wanted, reporter))?.map_err(|error| {
             let kept = replacement.backup.database.display();
             Error::damaged("the repair failed, and the store was left as it is").because(error).with_hint(
                 format!(
@@ -35,27 +35,27 @@ pub(super) fn mend(
             )
         })?;
     replacement.write_back(&draft)?;
-    Ok(mended)
+    Ok(repaired)
 }
 
 /// Makes a sound copy of `original` at `draft`, in a private folder that it may use for other files too.
-pub(in crate::doctor) fn mend_copy(
+pub(in crate::doctor) fn repair_copy(
     original: &Location,
     draft: &Location,
     home: &Home,
     wanted: &[Fix],
     reporter: &Reporter,
 ) -> Result<(Vec<Fix>, Losses)> {
-    let (done, tally) = Default::default();
-    let mut attempts = Attempts { original, home, reporter, draft: draft.clone(), done, tally };
-    if wanted.contains(&Fix::Salvage) || tolerate(attempts.gently(wanted))?.is_none() {
+    let (done, losses) = Default::default();
+    let mut attempts = Attempts { original, home, reporter, draft: draft.clone(), done, losses };
+    if wanted.contains(&Fix::Salvage) || tolerate(attempts.by_fixes(wanted))?.is_none() {
         attempts.by_salvage()?;
     }
-    Ok((attempts.done, attempts.tally))
+    Ok((attempts.done, attempts.losses))
 }
 
 impl Attempts<'_> {
-    fn gently(&mut self, wanted: &[Fix]) -> Result<()> {
+    fn by_fixes(&mut self, wanted: &[Fix]) -> Result<()> {
         self.reporter.step("making a copy to repair")?;
         snapshot::copy_raw(self.original, &self.draft, self.reporter.cancel())?;
         self.until_sound(wanted.to_vec())
@@ -73,7 +73,7 @@ impl Attempts<'_> {
         } else {
             backup.clone()
         };
-        self.tally = salvage::salvage(
+        self.losses = salvage::salvage(
             &Image::open(&source)?,
             &self.draft.database,
             AtNul::of_hermes_in(self.home),
@@ -84,23 +84,21 @@ impl Attempts<'_> {
         self.until_sound(Vec::new())
     }
 
-    /// Each mend gets one try, so this ends.
+    /// Each fix gets one try, so this ends.
     fn until_sound(&mut self, mut wanted: Vec<Fix>) -> Result<()> {
         loop {
-            for mend in wanted {
-                self.reporter.step(mend.describe())?;
-                fixes::apply(mend, &self.draft, self.home, &mut self.tally, self.reporter)
+            for fix in wanted {
+                self.reporter.step(fix.describe())?;
+                fixes::apply(fix, &self.draft, self.home, &mut self.losses, self.reporter)
                     .map_err(|error| failure::explain_disk(error, &self.draft.database))?;
-                self.done.push(mend);
+                self.done.push(fix);
             }
             // The words of an index that was just built from the text need no comparing with it.
             let is_fresh = matches!(self.done.last(), Some(Fix::Salvage | Fix::RebuildSearch));
             let reach = if is_fresh { Reach::Whole } else { Reach::Thorough };
             let report = examine_copy(&self.draft, self.home, reach, self.reporter)?;
-            wanted = report.mends();
-            if wanted.is_empty()
-                || wanted.iter().any(|mend| *mend == Fix::Salvage || self.done.contains(mend))
-            {
+            wanted = report.fixes();
+            if wanted.is_empty() || wanted.iter().any(|fix| *fix == Fix::Salvage || self.done.contains(fix)) {
                 return refuse_if_unsound(&report);
             }
         }
@@ -111,6 +109,5 @@ fn refuse_if_unsound(report: &Report) -> Result<()> {
     let Some(fault) = report.first_error().or(report.findings.iter().find(|finding| finding.at_risk)) else {
         return Ok(());
     };
-    let error = Error::damaged("the repaired copy does not pass the checks").because(&fault.message);
-    Err(fault.cause.iter().fold(error, Error::because))
+    Err(Error::damaged("the repaired copy does not pass the checks").because(fault.in_full()))
 }

@@ -1,7 +1,7 @@
 //! Saving a log that was deleted under its writer. It exists only for as long as that process does.
 
 use crate::doctor::checks::holders::SAVE_FROM_WITHIN;
-use crate::doctor::{Doctor, Reporter, backup_folder, replace_store};
+use crate::doctor::{Doctor, Reporter, backup_folder, quoted, replace_store};
 use crate::store::{Location, holders, location, snapshot};
 use crate::{Error, Result};
 
@@ -32,7 +32,7 @@ pub(super) fn copy_out_deleted_log(doctor: &Doctor, store: &Location, reporter: 
             })?
         }
     };
-    let quoted = shell_words::quote(&copy.database.to_string_lossy()).into_owned();
+    let quoted = quoted(&copy.database);
     Err(busy
         .because("the store was left as it is, and a copy was made that has all that the log holds so far")
         .with_hint(format!(

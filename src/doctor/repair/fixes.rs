@@ -1,4 +1,4 @@
-//! The mends that SQLite can make itself, each on a private copy.
+//! The fixes that SQLite can make itself, each on a private copy.
 
 use std::fs;
 
@@ -11,14 +11,14 @@ use crate::store::{Location, snapshot};
 use crate::{Home, OnPath, Result};
 
 pub(super) fn apply(
-    mend: Fix,
+    fix: Fix,
     draft: &Location,
     home: &Home,
-    tally: &mut Losses,
+    losses: &mut Losses,
     reporter: &Reporter,
 ) -> Result<()> {
     let open = || snapshot::open(&draft.database, reporter.cancel());
-    match mend {
+    match fix {
         Fix::RefillFromLog => {
             Image::open(draft)?.fold_log_into(&draft.database)?;
             fs::remove_file(&draft.wal).on_path("remove", &draft.wal)
@@ -29,7 +29,7 @@ pub(super) fn apply(
         ),
         Fix::Reindex => Ok(open()?.execute_batch("REINDEX")?),
         Fix::AddPlaceholders => in_transaction(&open()?, |store| {
-            tally.placeholders += placeholders::add(store, false, |_| Ok(Known::default()))?;
+            losses.placeholders += placeholders::add(store, false, |_| Ok(Known::default()))?;
             Ok(())
         }),
         Fix::DetachChildren => in_transaction(&open()?, |store| {
@@ -42,8 +42,8 @@ pub(super) fn apply(
         ))?),
         Fix::ClearPromptKeys => prompts::clear(&open()?),
         Fix::DropStrayRows => references::drop_stray_rows(&open()?),
- Fix::Recount => counters::recount(&open()?),
- Fix::RebuildSearch => search_index::rebuild(&open()?, home, reporter),
+        Fix::Recount => counters::recount(&open()?),
+        Fix::RebuildSearch => search_index::rebuild(&open()?, home, reporter),
         // The first two come with opening and closing the copy. The others are not made on one.
         Fix::RollBack | Fix::Checkpoint | Fix::Salvage | Fix::LeaveWal | Fix::FinishInterrupted | Fix::MendKeptStore => Ok(()),
     }

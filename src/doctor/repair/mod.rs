@@ -68,7 +68,7 @@ impl Repair {
 impl Doctor {
     /// Checks everything on a snapshot, whoever holds the store, and changes nothing in the home.
     pub fn plan(&self, progress: OnProgress) -> Result<Plan> {
-        Reporter::over(&self.reader.wait_policy().cancel, progress, |reporter| self.make_plan(reporter))
+        self.reporting(progress, |reporter| self.make_plan(reporter))
     }
 
     /// The outcome of leaving the store as `plan` found it.
@@ -82,7 +82,7 @@ impl Doctor {
     ///
     /// Whatever stops it, the store has its old content or the mended one.
     pub fn repair(&self, plan: &Plan, force: bool, progress: OnProgress) -> Result<Repair> {
-        Reporter::over(&self.reader.wait_policy().cancel, progress, |reporter| {
+        self.reporting(progress, |reporter| {
             let location = self.reader.location();
             if let Some(location) = &location {
                 deleted_wal::copy_out_deleted_log(self, location, reporter)?;
@@ -110,7 +110,7 @@ impl Doctor {
             }
             if plan.steps.contains(&Fix::MendKeptStore) {
                 drop(trash);
-                repair = self.with_kept_store_mended(repair, force, reporter)?;
+                repair = self.with_kept_store_repaired(repair, force, reporter)?;
             }
             Ok(self.with_pins_handed_over(repair))
         })
@@ -159,12 +159,9 @@ impl Doctor {
         let location = self.reader.location();
         let stamp = location.as_ref().map(Location::stamp);
         let report = self.report(Depth::Deep, reporter)?;
-        let (steps, bytes) = (report.mends(), location.as_ref().map_or(0, snapshot::bytes));
-        let needs_bytes = if !steps.iter().any(|step| step.needs_the_store()) {
-            0
-        } else {
-            bytes + room_for(&steps, bytes)
-        };
+        let (steps, bytes) = (report.fixes(), location.as_ref().map_or(0, snapshot::bytes));
+        let needs_bytes =
+            if steps.iter().any(|step| step.needs_the_store()) { bytes + room_for(&steps, bytes) } else { 0 };
         let holders = location.as_ref().map(holders::of).unwrap_or_default();
         Ok(Plan { report, steps, holders, needs_bytes, stamp })
     }
@@ -181,8 +178,8 @@ impl Doctor {
             }
             to_convert.push(location);
         }
-        let mut steps = report.mends();
-        steps.retain(|mend| *mend != Fix::LeaveWal && mend.needs_the_store());
+        let mut steps = report.fixes();
+        steps.retain(|fix| *fix != Fix::LeaveWal && fix.needs_the_store());
         if steps.is_empty() && to_convert.is_empty() {
             return Ok(self.outcome(findings, &report));
         }
@@ -196,12 +193,12 @@ impl Doctor {
             let store = acquire(&path)?;
             let room = room_for(&steps, snapshot::bytes(&store.location));
             let replacement = Replacement::open(self, store, room, "before-repair", reporter)?;
-            if steps.iter().all(|mend| mend.is_in_place()) {
+            if steps.iter().all(|fix| fix.is_in_place()) {
                 // Taking the lock undoes a hot journal, and closing the connection folds the log in.
                 reporter.step("letting SQLite finish its work")?;
                 replacement.store.lock()?;
             } else {
-                (steps, tally) = attempts::mend(&replacement, self.reader.home(), &steps, reporter)?;
+                (steps, tally) = attempts::repair(&replacement, self.reader.home(), &steps, reporter)?;
             }
             if !store_too.is_empty() {
                 replacement.store.set_journal_mode(JournalMode::Delete)?;
@@ -228,24 +225,14 @@ impl Doctor {
             .any(|it| it.severity == Severity::Error && ["file", "structure"].contains(&it.check));
         let counts = self.reader.read(|db| count_rows(db.connection)).ok().filter(|_| is_readable);
         let ((sessions, messages), remaining) = (counts.unzip(), now.problems().cloned().collect());
-        let (backup, tally, steps) = Default::default();
-        Repair {
-            repaired: false,
-            backup,
-            sessions,
-            messages,
-            tally,
-            steps,
-            findings,
-            remaining,
-            kept_store: None,
-        }
+        let (repaired, backup, tally, steps, kept_store) = Default::default();
+        Repair { repaired, backup, sessions, messages, tally, steps, findings, remaining, kept_store }
     }
 }
 
 /// The mended copy, and the log or journal through which it is written back.
 fn room_for(steps: &[Fix], store_bytes: u64) -> u64 {
-    if steps.iter().all(|mend| mend.is_in_place()) { 0 } else { 2 * store_bytes }
+    if steps.iter().all(|fix| fix.is_in_place()) { 0 } else { 2 * store_bytes }
 }
 
 /// A database that was closed cleanly shows this fault to no reader, so a repair tries its folder.

@@ -74,7 +74,7 @@ pub(super) struct Catalog {
 impl Catalog {
     pub(super) fn read(image: &Image, free: &PageSet, cancel: &Cancel) -> Result<Self> {
         let mut catalog = Self::default();
-        let gaps = walk::table(image, 1, cancel, |leaf, is_complete| Ok(catalog.take(leaf) && is_complete))?;
+        let gaps = walk::table(image, 1, cancel, |leaf| Ok(catalog.take(leaf) && leaf.is_complete))?;
         catalog.is_damaged =
             !gaps.is_empty() || ["sessions", "messages"].iter().any(|it| catalog.find(it).is_none());
         if catalog.is_damaged {
@@ -133,7 +133,7 @@ impl Catalog {
     /// Whether the store's own version, if that can still be read, is later than any that petasos knows.
     pub(super) fn is_of_unknown_version(&self, image: &Image, cancel: &Cancel) -> Result<bool> {
         let mut is_unknown = false;
-        walk::table(image, self.find("schema_version").map_or(0, |entry| entry.root), cancel, |leaf, _| {
+        walk::table(image, self.find("schema_version").map_or(0, |entry| entry.root), cancel, |leaf| {
             let is_later =
                 |record: &Record| record.width() == 1 && record.integer(0) > Some(NEWEST_KNOWN_VERSION);
             is_unknown |= leaf.rows.iter().any(|row| is_later(&row.record));

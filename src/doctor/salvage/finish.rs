@@ -37,7 +37,7 @@ impl Salvage<'_> {
                 |name| clues.iter().find(|(at, _)| Some(*at) == table.column(name)).map(|(_, it)| it.clone());
             Ok(Known { source: clue("source"), title: clue("title"), started_at: clue("started_at") })
         };
-        self.tally.placeholders = placeholders::add(self.draft, !self.needs[at].is_none(), known)?;
+        self.losses.placeholders = placeholders::add(self.draft, !self.needs[at].is_none(), known)?;
         Ok(())
     }
 
@@ -45,7 +45,7 @@ impl Salvage<'_> {
     pub(super) fn count_losses(&mut self) -> Result<()> {
         let is_in_doubt =
             self.catalog.is_damaged || self.has_rejected_messages()? && self.trees_disagree()?;
-        let lost = &mut self.tally.lost;
+        let lost = &mut self.losses.lost;
         lost.may_be_more = is_in_doubt;
         for (at, (table, need)) in self.tables.iter().zip(&self.needs).enumerate() {
             let is_unknown = !need.gaps.is_empty() && !need.has_full_list;
@@ -112,11 +112,11 @@ impl Salvage<'_> {
             Ok(())
         };
         let root = self.catalog.find("sqlite_sequence").map_or(0, |entry| entry.root);
-        walk::table(self.image, root, self.reporter.cancel(), |leaf, _| {
+        walk::table(self.image, root, self.reporter.cancel(), |leaf| {
             let pairs = leaf.rows.iter().filter_map(|row| row.record.text(0).zip(row.record.integer(1)));
             pairs.into_iter().try_for_each(|(name, reached)| raise(name, reached)).map(|()| true)
         })?;
-        self.tally.lost.messages.ids.last().map_or(Ok(()), |[_, last]| raise("messages", *last))
+        self.losses.lost.messages.ids.last().map_or(Ok(()), |[_, last]| raise("messages", *last))
     }
 
     pub(super) fn create_search_and_triggers(&self, trigram: &Trigram, at_nul: AtNul) -> Result<()> {
@@ -131,27 +131,27 @@ impl Salvage<'_> {
         for trigger in self.catalog.all(Sort::Trigger) {
             trigger.create(self.draft)?;
         }
-        trigram.set(self.trigram_habit()?.unwrap_or(at_nul));
+        trigram.set(self.nul_mode()?.unwrap_or(at_nul));
         search_index::fill_all(self.draft, self.reporter)
     }
 
     /// How the old index treated the newest message that starts with a NUL: it counted no trigrams for
     /// it, or some.
-    fn trigram_habit(&self) -> Result<Option<AtNul>> {
+    fn nul_mode(&self) -> Result<Option<AtNul>> {
         let newest =
             "SELECT id FROM messages WHERE content >= char(0) AND content < char(1) ORDER BY id DESC LIMIT 1";
         let newest: Option<i64> = self.draft.query_row(newest, [], |row| row.get(0)).optional()?;
         let (Some(newest), Some(sizes)) = (newest, self.catalog.find("messages_fts_trigram_docsize")) else {
             return Ok(None);
         };
-        let mut habit = None;
-        walk::table(self.image, sizes.root, self.reporter.cancel(), |leaf, _| {
+        let mut mode = None;
+        walk::table(self.image, sizes.root, self.reporter.cancel(), |leaf| {
             let size = leaf.rows.iter().find(|row| row.id == newest).and_then(|row| row.record.value(1));
             if let Some(count) = size.and_then(|size| size.as_blob().ok()?.first()) {
-                habit = Some(if *count == 0 { AtNul::Stop } else { AtNul::ReadOn });
+                mode = Some(if *count == 0 { AtNul::Stop } else { AtNul::ReadOn });
             }
             Ok(true)
         })?;
-        Ok(habit)
+        Ok(mode)
     }
 }

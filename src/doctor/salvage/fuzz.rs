@@ -36,7 +36,7 @@ fn decode(location: &Location) -> usize {
     let (image, cancel, mut rows) = (Image::open(location).unwrap(), Cancel::default(), 0);
     Catalog::read(&image, &image.free_pages().unwrap(), &cancel).unwrap().drop_unusable_tables().unwrap();
     for number in 0..=image.page_count() + 1 {
-        walk::table(&image, number, &cancel, |_, is_complete| Ok(is_complete)).unwrap();
+        walk::table(&image, number, &cancel, |leaf| Ok(leaf.is_complete)).unwrap();
         walk::index(&image, number, &cancel, |entry| Ok(entry.makes_sense())).unwrap();
         for row in Leaf::at(&image, number).unwrap().map(|leaf| leaf.rows).unwrap_or_default() {
             rows += 1;

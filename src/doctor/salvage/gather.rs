@@ -47,11 +47,11 @@ impl Salvage<'_> {
                     Ok(table.layout_of(record).is_some()
                         && table.insert(self.draft, None, table.values(record))?)
                 })?;
-                self.tally.lost.other_tables.extend((!is_sound).then(|| table.name.clone()));
+                self.losses.lost.other_tables.extend((!is_sound).then(|| table.name.clone()));
                 continue;
             }
             let mut claimed = std::mem::take(&mut self.claimed);
-            let gaps = walk::table(self.image, table.root, self.reporter.cancel(), |leaf, is_complete| {
+            let gaps = walk::table(self.image, table.root, self.reporter.cancel(), |leaf| {
                 pages += 1;
                 if pages % 1_024 == 0 {
                     self.reporter.show(Progress::at("reading the rows that can be reached"));
@@ -62,7 +62,7 @@ impl Salvage<'_> {
                     return Ok(false);
                 }
                 fitting.iter().try_for_each(|row| self.keep(at, leaf, row))?;
-                let is_done = is_complete && fitting.len() == leaf.rows.len();
+                let is_done = leaf.is_complete && fitting.len() == leaf.rows.len();
                 Ok(is_done && claimed.insert(leaf.number))
             })?;
             (self.claimed, self.needs[at].gaps) = (claimed, gaps);

@@ -24,20 +24,15 @@ use std::path::Path;
 
 use rusqlite::Connection;
 
-use self::catalog::Catalog;
-use self::gather::Need;
-use self::notes::Notes;
-use self::page::PageSet;
-use self::table::Table;
 use super::{Losses, Reporter};
 use crate::store::{AtNul, Trigram, snapshot};
 use crate::{Error, Result};
-use catalog::{Entry, Sort};
-use gather::NARROWEST_MESSAGE;
-use notes::Place;
-use page::{FILE_HEADER_BYTES, Kind, MAGIC, Page, be32};
+use catalog::{Catalog, Entry, Sort};
+use gather::{NARROWEST_MESSAGE, Need};
+use notes::{Notes, Place};
+use page::{FILE_HEADER_BYTES, Kind, MAGIC, Page, PageSet, be32};
 use record::Record;
-use table::Filled;
+use table::{Filled, Table};
 use text::Parts;
 use walk::{Gaps, Leaf, Row};
 
@@ -64,7 +59,7 @@ struct Salvage<'a> {
     has_unknown_messages: bool,
     /// Whether a row was taken from a stray page with no index to confirm it.
     has_unconfirmed: Cell<bool>,
-    tally: Losses,
+    losses: Losses,
 }
 
 /// Writes all that `image` still holds to a new store at `path`, which must not exist. `at_nul` is how to
@@ -105,7 +100,7 @@ pub(super) fn salvage(image: &Image, path: &Path, at_nul: AtNul, reporter: &Repo
         stray_messages: Vec::new(),
         has_unknown_messages: false,
         has_unconfirmed: Cell::new(false),
-        tally: Losses::default(),
+        losses: Losses::default(),
         catalog,
         tables,
         free,
@@ -118,9 +113,9 @@ pub(super) fn salvage(image: &Image, path: &Path, at_nul: AtNul, reporter: &Repo
         if !image.is_all_zeros()? {
             return Err(refusal("no page of it can be read as part of a Hermes store"));
         }
-        salvage.tally.lost.everything = true;
+        salvage.losses.lost.everything = true;
     }
-    salvage.tally.may_include_deleted = salvage.has_unconfirmed.get();
+    salvage.losses.may_include_deleted = salvage.has_unconfirmed.get();
     salvage.count_losses()?;
     salvage.create_indexes()?;
     salvage.settle_torn_sessions()?;
@@ -128,7 +123,7 @@ pub(super) fn salvage(image: &Image, path: &Path, at_nul: AtNul, reporter: &Repo
     salvage.carry_sequences()?;
     salvage.create_search_and_triggers(&trigram, at_nul)?;
     draft.execute_batch("COMMIT")?;
-    Ok(salvage.tally)
+    Ok(salvage.losses)
 }
 
 impl Salvage<'_> {

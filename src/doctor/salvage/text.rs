@@ -80,8 +80,8 @@ impl Salvage<'_> {
         let mut has_strays = self.catalog.is_damaged;
         for name in ["messages_fts_content", "messages_fts_trigram_content"] {
             let Some(entry) = self.catalog.find(name) else { continue };
-            let gaps = walk::table(self.image, entry.root, self.reporter.cancel(), |leaf, is_complete| {
-                Ok(note(leaf)? && is_complete)
+            let gaps = walk::table(self.image, entry.root, self.reporter.cancel(), |leaf| {
+                Ok(note(leaf)? && leaf.is_complete)
             })?;
             has_strays |= !gaps.is_empty();
         }
@@ -96,7 +96,7 @@ impl Salvage<'_> {
 
     /// Adds a message for each copy that has none, in order, so that each can be judged by the one before.
     pub(super) fn restore_from_copies(&mut self) -> Result<()> {
-        let (at, mut restored) = (self.messages, std::mem::take(&mut self.tally.as_text));
+        let (at, mut restored) = (self.messages, std::mem::take(&mut self.losses.as_text));
         let table = &self.tables[at];
         self.notes.each_copy(|place| {
             let Some(record) = self.record_at(&place)? else { return Ok(()) };
@@ -126,7 +126,7 @@ impl Salvage<'_> {
             }
             Ok(())
         })?;
-        self.tally.as_text = restored;
+        self.losses.as_text = restored;
         Ok(())
     }
 

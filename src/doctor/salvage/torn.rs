@@ -15,26 +15,26 @@ impl Salvage<'_> {
 
     /// Only sessions and messages are worth having in part. Half a row of another table could mislead Hermes.
     pub(super) fn restore_torn_rows(&mut self) -> Result<()> {
-        let mut tally = std::mem::take(&mut self.tally);
+        let mut losses = std::mem::take(&mut self.losses);
         for (at, table) in self.tables.iter().enumerate() {
             self.notes.each_torn(at, |place| {
                 if table.has_row(self.draft, place.id)? {
                     return Ok(());
                 }
                 if at != self.messages && at != self.sessions {
-                    tally.lost.other_tables.push(table.name.clone());
+                    losses.lost.other_tables.push(table.name.clone());
                 } else if self.restore_torn(at, &place)? {
                     if at == self.messages {
                         self.borrow_timestamp(place.id)?;
-                        tally.partial_messages.add(place.id);
+                        losses.partial_messages.add(place.id);
                     } else {
-                        tally.partial_sessions += 1;
+                        losses.partial_sessions += 1;
                     }
                 }
                 Ok(())
             })?;
         }
-        self.tally = tally;
+        self.losses = losses;
         Ok(())
     }
 

@@ -21,7 +21,7 @@ pub(super) struct Leaf {
     pub(super) number: u32,
     pub(super) rows: Vec<Row>,
     /// Whether every cell did.
-    is_complete: bool,
+    pub(super) is_complete: bool,
 }
 
 impl Leaf {
@@ -74,13 +74,13 @@ impl Gaps {
     }
 }
 
-/// Offers `take` each leaf that lies where its row ids belong, with whether all its cells decode.
+/// Offers `take` each leaf that lies where its row ids belong.
 /// `take` answers whether the leaf is wholly accounted for. A root of 0 gives one gap over all ids.
 pub(super) fn table(
     image: &Image,
     root: u32,
     cancel: &Cancel,
-    mut take: impl FnMut(&Leaf, bool) -> Result<bool>,
+    mut take: impl FnMut(&Leaf) -> Result<bool>,
 ) -> Result<Gaps> {
     let (mut gaps, mut seen) = (Vec::new(), PageSet::default());
     let mut waiting = vec![(root, ALL_IDS, 0)];
@@ -92,7 +92,7 @@ pub(super) fn table(
             Some(page) if page.kind == Kind::TableLeaf => {
                 let leaf = Leaf::read(image, &page, number)?;
                 let in_place = leaf.rows.iter().all(|row| ids.contains(&row.id));
-                in_place && (depth == 0 || !leaf.rows.is_empty()) && take(&leaf, leaf.is_complete)?
+                in_place && (depth == 0 || !leaf.rows.is_empty()) && take(&leaf)?
             }
             Some(page) if page.kind == Kind::TableInterior => {
                 let (children, in_order) = children(&page, &ids);
