@@ -25,11 +25,12 @@ pub fn encode(value: &impl Serialize) -> Result<String> {
     IS_ENCODING.set(true);
     let json = serde_json::to_string(value);
     IS_ENCODING.set(false);
-    json.map_err(|error| Error::unsupported("this cannot be sent").because(error))
+    json.map_err(|error| Error::unsupported("cannot encode a request or an answer").because(error))
 }
 
 pub fn decode<T: DeserializeOwned>(json: &str) -> Result<T> {
-    serde_json::from_str(json).map_err(|error| Error::damaged("this cannot be read").because(error))
+    serde_json::from_str(json)
+        .map_err(|error| Error::damaged("cannot decode a request or an answer").because(error))
 }
 
 /// The same for the answer of a source on another machine. Each [`host`] and [`origin`] in it reads as that source's.

@@ -145,9 +145,8 @@ pub(super) fn only_in_part(marks: &[Mark]) -> Option<Error> {
 }
 
 fn cannot_save(fault: Finding) -> Error {
-    let warning = Error::damaged(
-        "the backup has its conversations, but is of a store in which Hermes cannot save new messages",
-    );
+    let warning =
+        Error::damaged("the backup's conversations are intact, but Hermes cannot save new messages in it");
     let hint = hint!["run ", Repair, " on the store, and after any restore of this backup"];
     fault.cause.into_iter().fold(warning, Error::because).with_hint(hint)
 }
@@ -155,5 +154,5 @@ fn cannot_save(fault: Finding) -> Error {
 fn name_is_taken(path: &Path) -> Error {
     Error::conflict(format!("the name {} is taken", path.display()))
         .because("a backup never replaces a file, or shares a name with a database's side files")
-        .with_hint("choose another name, or leave it out")
+        .with_hint("choose another name, or give none to let petasos choose")
 }

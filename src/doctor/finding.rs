@@ -44,21 +44,21 @@ impl Fix {
     pub fn describe(self) -> &'static str {
         match self {
             Self::RollBack => "undo the interrupted write",
-            Self::RefillFromLog => "refill the file from its log",
-            Self::DropDuplicates => "remove the second definitions",
+            Self::RefillFromLog => "refill the file from its WAL",
+            Self::DropDuplicates => "remove the duplicate definitions",
             Self::Salvage => "salvage the store page by page",
             Self::Reindex => "rebuild the indexes",
             Self::AddPlaceholders => "add placeholder sessions",
             Self::DetachChildren => "cut the broken links to parents",
             Self::WrapSettings => "wrap the unreadable settings in valid JSON",
             Self::RebuildSearch => "rebuild the search indexes",
-            Self::Checkpoint => "fold the log into the file",
+            Self::Checkpoint => "checkpoint the WAL",
             Self::LeaveWal => "convert to DELETE mode",
-            Self::ClearPromptKeys => "clear the keys to lost system prompts",
+            Self::ClearPromptKeys => "clear the references to lost system prompts",
             Self::FinishInterrupted => "finish the interrupted delete or undo",
             Self::DropStrayRows => "remove the rows that belong to no session",
             Self::Recount => "count the messages again",
-            Self::MendKeptStore => "repair the kept store, and set its files aside as they are",
+            Self::MendKeptStore => "back up and repair the kept store",
         }
     }
 

@@ -46,8 +46,11 @@ pub struct Chosen {
 /// What [`export`](super::export) would write.
 pub fn choose(reader: &Reader, request: &ExportRequest) -> Result<Chosen> {
     if request.prompts_only && !matches!(request.format, Format::Jsonl | Format::Markdown) {
-        return Err(Error::usage(format!("prompts alone cannot be written as {}", request.format.name()))
-            .with_hint("use the format jsonl or md"));
+        return Err(Error::usage(format!(
+            "an export of only the prompts cannot be written as {}",
+            request.format.name()
+        ))
+        .with_hint("use the format jsonl or md"));
     }
     if request.include_inactive && !request.is_records() {
         return Err(Error::usage("only JSONL records can hold rewound and summarised messages")

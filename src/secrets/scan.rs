@@ -20,7 +20,7 @@ pub(super) fn scan(reader: &Reader, progress: OnProgress) -> Result<(Found, Hash
     let (home, mut found, mut keys) = (reader.home(), Found::default(), HashMap::new());
     let mut recogniser = Recogniser::by_shape()?;
     found.warnings.extend(
-        recogniser.learn_env(home).err().map(|it| it.context("the values of .env are not looked for")),
+        recogniser.learn_env(home).err().map(|it| it.context("the search leaves out the keys in .env")),
     );
     let in_text = |bytes: &[u8], place, within: &dyn Fn() -> String| {
         let finding = |key: Key| {

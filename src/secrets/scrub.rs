@@ -78,7 +78,7 @@ fn in_home(
     // A delete or an undo would carry a key from where we have not been yet to where we have.
     let trash = TrashHold::take(writer)?;
     in_store(writer, needles, done, progress).map_err(|error| {
-        error.context("the store still has a key").with_further_hint("another scrub goes on from here")
+        error.context("the store still has a key").with_further_hint("scrub again to continue")
     })?;
     for (path, _) in scan::other_files(reader.home(), &mut done.warnings) {
         reader.wait_policy().cancel.check()?;

@@ -313,7 +313,7 @@ fn a_store_that_stays_locked_is_busy_and_not_damaged() {
 fn a_log_that_outlived_its_file_is_pointed_out() {
     let sandbox = Sandbox::damaged("empty-with-wal");
     fs::remove_file(sandbox.store()).unwrap();
-    assert_says(&problem(&sandbox)["message"], "state.db is gone, but its log survives");
+    assert_says(&problem(&sandbox)["message"], "state.db is gone, but its WAL survives");
 }
 
 #[test]

@@ -45,7 +45,7 @@ pub const CASES: [Case; 11] = [
     },
     case("header-overwritten", "the file's header is damaged", true, "salvage"),
     Case { as_text: Some(42..=56), ..case("truncated", "the file ends early", true, "salvage") },
-    case("empty-with-wal", "state.db was emptied, but its log survives", true, "refill_from_log"),
+    case("empty-with-wal", "state.db was emptied, but its WAL survives", true, "refill_from_log"),
 ];
 
 #[test]

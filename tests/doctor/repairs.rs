@@ -238,7 +238,7 @@ fn a_deleted_log_is_copied_out_while_its_writer_lives() {
     }
     assert_says(
         &problems(&sandbox, &[])[0]["message"],
-        &format!("(pid {}) is writing to a deleted log", held.pid()),
+        &format!("(pid {}) is writing to a deleted WAL", held.pid()),
     );
     let before = fs::read(sandbox.store()).unwrap();
     for _ in 0..2 {

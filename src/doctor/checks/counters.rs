@@ -22,7 +22,7 @@ pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
                 CHECK,
                 format!("the count of messages is wrong for {}", counted(ids.len() as u64, "session")),
             )
-            .because(format!("Hermes' own list and prune go by that count, for {}", some_of(&ids)))
+            .because(format!("Hermes lists and prunes by that count, which is wrong in {}", some_of(&ids)))
             .fixed_by(Fix::Recount)
         }])
     })

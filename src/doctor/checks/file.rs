@@ -23,8 +23,8 @@ pub(in crate::doctor) enum Opening {
 pub(in crate::doctor) fn missing(path: &Path) -> Finding {
     let files = Location::of(path.to_owned());
     if location::bytes(&files.wal) > 0 {
-        return Finding::error(CHECK, "state.db is gone, but its log survives; do not start Hermes")
-            .because("SQLite deletes the log that it finds beside a new file")
+        return Finding::error(CHECK, "state.db is gone, but its WAL survives; do not start Hermes")
+            .because("Hermes would make a new file, and SQLite would then delete the WAL")
             .with_hint(hint![
                 "put the file back; if it is lost, run `touch ",
                 quoted(path),
@@ -85,7 +85,7 @@ fn diagnose(context: &CheckContext) -> Result<Option<Finding>> {
     let expected = u64::from(header.page_count) * page_size;
     if bytes < expected && (failure.is_some() || bytes % page_size != 0 && is_alone()) {
         let finding = Finding::error(CHECK, "the file ends early")
-            .because(format!("{name} has {bytes} bytes, and its header counts on {expected}"));
+            .because(format!("{name} has {bytes} bytes, but its header says {expected}"));
         return Ok(Some(finding.at_risk().fixed_by(Fix::Salvage)));
     }
     Ok(failure
@@ -111,7 +111,7 @@ fn without_header(file: &File, location: &Location, name: &str) -> Result<Findin
     let finding =
         Finding::error(CHECK, format!("{name} was overwritten with zeros")).at_risk().fixed_by(Fix::Salvage);
     Ok(if location::bytes(&location.wal) > 0 {
-        finding.because("only what its log holds can be saved")
+        finding.because("only what its WAL holds can be saved")
     } else {
         finding.because("nothing in it can be saved").with_hint(hint![
             "restore a backup if you have one; otherwise ",
@@ -129,8 +129,8 @@ fn empty(name: &str) -> Finding {
 }
 
 fn emptied(name: &str) -> Finding {
-    Finding::error(CHECK, format!("{name} was emptied, but its log survives; do not start Hermes"))
-        .because("SQLite deletes the log that it finds beside an empty file")
+    Finding::error(CHECK, format!("{name} was emptied, but its WAL survives; do not start Hermes"))
+        .because("SQLite deletes a WAL that it finds beside an empty file")
         .at_risk()
         .fixed_by(Fix::RefillFromLog)
 }

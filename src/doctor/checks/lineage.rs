@@ -20,7 +20,7 @@ pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
             ids.extend(store.texts("SELECT id FROM sessions WHERE rowid = ?", [rowid])?);
         }
         Ok(vec![if ids.is_empty() {
-            Finding::ok(CHECK, "every link to a parent holds")
+            Finding::ok(CHECK, "no link to a parent session is broken")
         } else {
             Finding::error(
                 CHECK,

@@ -15,7 +15,10 @@ pub(in crate::doctor) fn check(doctor: &Doctor) -> Option<Finding> {
     let (own, first) = match records {
         Ok(records) => records,
         Err(error) => {
-            return Some(Finding::warning(CHECK, "the last maintenance is not known").explained_by(&error));
+            return Some(
+                Finding::warning(CHECK, "the record of the last maintenance cannot be read")
+                    .explained_by(&error),
+            );
         }
     };
     let when = |at: f64| doctor.clock.local(at).strftime("%Y-%m-%d %H:%M").to_string();

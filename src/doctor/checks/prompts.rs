@@ -26,9 +26,7 @@ pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
         let (count, names) = (counted(ids.len() as u64, "session"), some_of(&ids));
         let finding =
             Finding::error(CHECK, format!("the system prompt of {count} is gone; messages are intact"))
-                .because(format!(
-                    "a key that leads nowhere makes writes fail for {names}, until it is cleared"
-                ));
+                .because(format!("writes to {names} fail until the reference to it is cleared"));
         Ok(vec![finding.fixed_by(Fix::ClearPromptKeys)])
     })
 }

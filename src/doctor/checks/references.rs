@@ -22,19 +22,23 @@ pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
             rows += broken;
         }
         if rows == 0 {
-            return Ok(vec![Finding::ok(CHECK, "every foreign key holds")]);
+            return Ok(vec![Finding::ok(CHECK, "no foreign key is broken")]);
         }
         let finding = Finding::warning(
             CHECK,
-            format!("a foreign key leads nowhere in {}; messages are intact", counted(rows, "row")),
+            format!("a foreign key is broken in {}; messages are intact", counted(rows, "row")),
         )
-        .because(format!("what they refer to is gone, in {}", some_of(&tables)));
+        .because(format!("rows of {} refer to rows that are gone", some_of(&tables)));
         for stray in strays(store)? {
             if store.count(&format!("SELECT count(*) {stray}"), [])? > 0 {
                 return Ok(vec![finding.fixed_by(Fix::DropStrayRows)]);
             }
         }
-        Ok(vec![finding.with_hint("only Hermes may retire these rows; restore a backup if it fails on them")])
+        Ok(vec![
+            finding.with_hint(
+                "petasos cannot safely remove these rows; restore a backup if Hermes fails on them",
+            ),
+        ])
     })
 }
 

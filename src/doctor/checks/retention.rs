@@ -32,7 +32,7 @@ pub(in crate::doctor) fn check(doctor: &Doctor) -> Vec<Finding> {
     if let Some(id) = pins.first().filter(|_| outlook.pruning == Pruning::On && outlook.spares_pins) {
         let upgrade = reader.home().hermes_command(&format!("sessions pin {}", shell_words::quote(id)));
         let hint = match has_column {
-            true => hint!["run ", Repair, "; any action of petasos hands them over"],
+            true => hint!["run ", Repair, " to pass the pins on to Hermes"],
             false => hint![
                 "before any chat, run `",
                 upgrade,

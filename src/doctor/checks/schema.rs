@@ -44,7 +44,8 @@ pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
                 Finding::info(CHECK, "the store has no tables yet").because("Hermes adds them when it starts")
             }
             Err(error) if error.kind() == ErrorKind::NeedsMigration => {
-                Finding::error(CHECK, "the store lacks what every Hermes from 0.13 has").explained_by(&error)
+                Finding::error(CHECK, "the schema lacks tables or columns that Hermes 0.13 and later have")
+                    .explained_by(&error)
             }
             Err(error) => return Err(error),
         }])

@@ -9,7 +9,7 @@ use crate::store::{Queries, SearchIndex, TRIGRAMS, WORDS};
 use crate::{Error, Result};
 
 pub(super) const CHECK: &str = "search";
-const START_HERMES: &str = "start Hermes, and it builds the index";
+const START_HERMES: &str = "start Hermes, which builds the index";
 
 pub(super) fn damaged(index: &str, error: &Error) -> Finding {
     Finding::error(CHECK, "the search index is damaged; conversations are intact")

@@ -66,7 +66,7 @@ fn compare(copy: &Connection, index: &SearchIndex) -> Result<()> {
     match differing {
         0 => Ok(()),
         _ => Err(Error::damaged(format!(
-            "it holds other words than its triggers expect for {}",
+            "its words do not match the text of {}",
             counted(differing, "message")
         ))),
     }

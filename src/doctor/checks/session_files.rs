@@ -31,5 +31,5 @@ pub(in crate::doctor) fn check(reader: &Reader) -> Option<Finding> {
     let command = format!("petasos --home {} import {}", quoted(reader.home().path()), quoted(&folder));
     let finding = Finding::warning("session-files", message)
         .because(format!("they were deleted or lost: {}", some_of(&missing)));
-    Some(finding.with_hint(format!("to have them back, run `{command}`")))
+    Some(finding.with_hint(format!("to get them back, run `{command}`")))
 }

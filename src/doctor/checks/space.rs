@@ -13,12 +13,12 @@ const LITTLE: u64 = 200_000_000;
 pub(in crate::doctor) fn check(location: &Location) -> Finding {
     match disk::free_bytes(files::folder_of(&location.database)) {
         Ok(free) => judge(free, snapshot::bytes(location)),
-        Err(error) => Finding::info(CHECK, "the free space is not known").because(error.to_string()),
+        Err(error) => Finding::info(CHECK, "the free disk space is not known").because(error.to_string()),
     }
 }
 
 fn judge(free: u64, store: u64) -> Finding {
-    let (left, remedy) = (format!("{} are free", size(free)), "free some space on that disk");
+    let (left, remedy) = (format!("{} are free", size(free)), "free some disk space");
     if free < TOO_LITTLE {
         Finding::error(CHECK, "the disk is full, so Hermes cannot save").because(left).with_hint(remedy)
     } else if free < LITTLE {

@@ -43,7 +43,7 @@ pub(super) fn stale_index(hidden_rows: u64, is_all: bool, indexes: &[String]) ->
         }
     };
     Finding::error(CHECK, format!("{message}; conversations are intact"))
-        .because(format!("out of step with its table: {}", some_of(indexes)))
+        .because(format!("these do not match their tables: {}", some_of(indexes)))
         .fixed_by(Fix::Reindex)
 }
 

@@ -23,7 +23,7 @@ pub(in crate::doctor) fn no_snapshot(error: &Error) -> Finding {
 pub(in crate::doctor) fn check(context: &CheckContext) -> Result<Vec<Finding>> {
     context.reporter.step("trying a write on the copy")?;
     Ok(vec![match verdict(context.look(save_a_message))? {
-        Ok(()) => Finding::ok(CHECK, "the store's content lets a new message be saved"),
+        Ok(()) => Finding::ok(CHECK, "a trial message could be saved in a copy of the store"),
         Err(error) => Finding::error(CHECK, "Hermes cannot save new messages; conversations are intact")
             .because(sqlite_says(&error))
             .fixed_by(Fix::RebuildSearch),

@@ -24,12 +24,12 @@ pub(in crate::doctor) fn check(
     if bytes <= LARGE_BYTES {
         return None;
     }
-    let finding = Finding::warning(CHECK, "the log is not being folded in")
+    let finding = Finding::warning(CHECK, "the WAL is large and needs a checkpoint")
         .because(format!("it has {} of saved messages, so never delete it; {holders}", size(bytes)))
         .fixed_by(Fix::Checkpoint);
     Some(if holders.seen.is_empty() {
         finding
     } else {
-        finding.with_hint(hint!["stop what holds the store, then run ", Repair])
+        finding.with_hint(hint!["stop the processes that use the store, then run ", Repair])
     })
 }

@@ -14,11 +14,11 @@ pub(super) fn copy_out_deleted_log(doctor: &Doctor, store: &Location, reporter: 
     else {
         return Ok(());
     };
-    let busy = Error::busy(format!("{holder} is writing to a deleted log"));
+    let busy = Error::busy(format!("{holder} is writing to a deleted WAL"));
     let Some(log) = &log.handle else {
         return Err(busy.because("the store was left as it is").with_hint(SAVE_FROM_WITHIN));
     };
-    reporter.step("copying the deleted log")?;
+    reporter.step("copying the deleted WAL")?;
     let home = doctor.reader.home();
     let _repair_lock = replace_store::lock_for_repair(home)?;
     let _alone = doctor.reader.wait_policy().retry(|| store.state().lock.take())?;
@@ -33,9 +33,7 @@ pub(super) fn copy_out_deleted_log(doctor: &Doctor, store: &Location, reporter: 
         }
     };
     let quoted = quoted(&copy.database);
-    Err(busy
-        .because("the store was left as it is, and a copy was made that has all that the log holds so far")
-        .with_hint(format!(
-            "stop that process; if messages are missing then, run `petasos restore {quoted}`"
-        )))
+    Err(busy.because("the store was left as it is, and a backup was made that includes that WAL").with_hint(
+        format!("stop that process; if messages are missing then, run `petasos restore {quoted}`"),
+    ))
 }

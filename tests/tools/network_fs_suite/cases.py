@@ -142,7 +142,7 @@ def browser(home: Home, mode: str) -> None:
 def deleted_wal(home: Home, mode: str) -> None:
     with home.writer(home.here):
         subprocess.run(["rm", "state.db-wal", "state.db-shm"], cwd=home.here, user=USER, group=USER, check=True)
-        home.run("doctor", exits=1).says("writing to a deleted log")
+        home.run("doctor", exits=1).says("writing to a deleted WAL")
         home.run("title", DOCKER, "Lost", exits=75).says("deleted")
 
 
