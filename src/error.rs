@@ -138,7 +138,7 @@ impl Error {
         self.cause.as_deref()
     }
 
-    /// What to do next, for the command line or the browser to put into words. It is empty where [`Self::hint`] is `None`.
+    /// What to do next, for the caller to word. It is empty where [`Self::hint`] is `None`.
     pub fn advice(&self) -> &Hint {
         &self.advice
     }

@@ -1,7 +1,7 @@
 //! Requests and answers as JSON that loses nothing, for a source in another process.
 //!
-//! The JSON of the command line is a promise, and leaves out what only the binary needs. Such a field is marked with
-//! [`is_internal`], and [`encode`] alone writes it.
+//! The JSON of the command line is a promise, and leaves out what only the binary needs. Such a field is
+//! marked with [`is_internal`], and [`encode`] alone writes it.
 
 use std::cell::{Cell, RefCell};
 use std::collections::BTreeSet;

@@ -98,7 +98,7 @@ pub struct Finding {
     /// Whether conversations are lost, or could be.
     pub at_risk: bool,
     pub mend: Option<Fix>,
-    /// `hint`, for the command line or the browser to put into words.
+    /// `hint`, for the caller to word.
     #[serde(skip_serializing_if = "crate::wire::is_internal")]
     pub advice: Hint,
 }

@@ -22,7 +22,7 @@ use std::path::{Path, PathBuf};
 
 use crate::hermes::Program;
 use crate::store::{Location, Reader, Scratch, Writer};
-use crate::{Clock, Environment, ErrorKind, OnProgress, Result};
+use crate::{Clock, Environment, ErrorKind, Home, OnProgress, Result};
 use check_context::{CheckContext, Reach};
 use examine::LARGE_BYTES;
 use finding::{counted, some_of, sqlite_says};
@@ -94,6 +94,13 @@ impl Doctor {
 /// A path as one word of a command line.
 fn quoted(path: &Path) -> String {
     shell_words::quote(&path.to_string_lossy()).into_owned()
+}
+
+/// It names the home where need be, since it would otherwise replace the store of another profile.
+fn restore_command(home: &Home, file: &Path) -> String {
+    let is_default = Home::find(&home.install().environment, None).is_ok_and(|it| it.path() == home.path());
+    let flag = if is_default { String::new() } else { format!(" --home {}", quoted(home.path())) };
+    format!("`petasos restore {}{flag}`", quoted(file))
 }
 
 /// Whether an error is about what a database holds, and not about reaching it.

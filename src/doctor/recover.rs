@@ -8,7 +8,7 @@ use serde::{Deserialize, Serialize};
 use super::backup::{count_rows, lossy_option, marks_in, only_in_part};
 use super::examine::examine_copy;
 use super::repair::attempts::repair_copy;
-use super::{Doctor, Finding, Fix, Losses, Reach, Reporter, verdict};
+use super::{Doctor, Finding, Fix, Losses, Reach, verdict};
 use crate::files::Existing;
 use crate::store::{Location, Scratch, check_output_path, snapshot};
 use crate::{Error, OnPath, OnProgress, Result, files};

@@ -147,6 +147,19 @@ fn doctor_suggests_only_a_backup_that_it_has_checked() {
 }
 
 #[test]
+fn the_suggested_restore_is_aimed_at_the_profile_that_was_checked() {
+    let sandbox = Sandbox::damaged("healthy");
+    let lab = sandbox.home.join("profiles/lab");
+    fs::create_dir_all(&lab).unwrap();
+    fs::copy(sandbox.store(), lab.join("state.db.bak")).unwrap();
+    let report = sandbox.json(&["-p", "lab", "doctor"]);
+    let advice = report["findings"].as_array().unwrap().iter().find(|it| it["check"] == "backups").unwrap();
+    let words = shell_words::split(advice["hint"].as_str().unwrap().split('`').nth(1).unwrap()).unwrap();
+    sandbox.json(&words[1..].iter().map(String::as_str).chain(["--yes"]).collect::<Vec<_>>());
+    assert!(lab.join("state.db").exists() && backup_files(&sandbox).is_empty());
+}
+
+#[test]
 fn a_copy_of_a_store_that_cannot_save_comes_with_a_warning() {
     let sandbox = Sandbox::damaged("fts-garbage");
     let warnings = |stderr: &str| stderr.matches("petasos repair").count();

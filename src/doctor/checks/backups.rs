@@ -5,7 +5,7 @@ use std::path::Path;
 use super::structure;
 use crate::Result;
 use crate::doctor::backup::count_rows;
-use crate::doctor::{Depth, Doctor, Finding, LARGE_BYTES, Reporter, backup_folder, counted, quoted};
+use crate::doctor::{Depth, Doctor, Finding, LARGE_BYTES, Reporter, backup_folder, counted, restore_command};
 use crate::store::{Schema, location};
 
 const CHECK: &str = "backups";
@@ -33,11 +33,11 @@ pub(in crate::doctor) fn check(
             continue;
         };
         let held = format!("{} and {}", counted(sessions, "session"), counted(messages, "message"));
-        let quoted = quoted(&path);
+        let restore = restore_command(doctor.reader.home(), &path);
         return Ok(Some(
             Finding::info(CHECK, format!("there is a sound backup with {held}"))
                 .because("it lacks whatever was saved after it was made")
-                .with_hint(format!("run `petasos restore {quoted}`")),
+                .with_hint(format!("run {restore}")),
         ));
     }
     Ok(if unchecked > 0 {

@@ -1,7 +1,7 @@
 //! Saving a log that was deleted under its writer. It exists only for as long as that process does.
 
 use crate::doctor::checks::holders::SAVE_FROM_WITHIN;
-use crate::doctor::{Doctor, Reporter, backup_folder, quoted, replace_store};
+use crate::doctor::{Doctor, Reporter, backup_folder, replace_store, restore_command};
 use crate::store::{Location, holders, location, snapshot};
 use crate::{Error, Result};
 
@@ -32,8 +32,8 @@ pub(super) fn copy_out_deleted_log(doctor: &Doctor, store: &Location, reporter: 
             })?
         }
     };
-    let quoted = quoted(&copy.database);
-    Err(busy.because("the store was left as it is, and a backup was made that includes that WAL").with_hint(
-        format!("stop that process; if messages are missing then, run `petasos restore {quoted}`"),
-    ))
+    let restore = restore_command(home, &copy.database);
+    Err(busy
+        .because("the store was left as it is, and a backup was made that includes that WAL")
+        .with_hint(format!("stop that process; if messages are missing then, run {restore}")))
 }
