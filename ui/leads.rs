@@ -6,7 +6,7 @@ use petasos::service::{Call, Sources};
 
 use crate::format::counted;
 
-/// The ways in which each face widens a search.
+/// How the command line or the browser widens a search.
 pub struct Remedies {
     pub related: &'static str,
     pub all_profiles: &'static str,

@@ -2,6 +2,7 @@
 
 mod completions;
 pub mod help;
+mod hints;
 mod imports;
 mod resume_command;
 mod settings;

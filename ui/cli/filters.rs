@@ -230,9 +230,19 @@ impl ArchivedArgs {
 #[derive(Clone, Copy)]
 pub struct Limit(pub Option<usize>);
 
-pub fn limit(text: &str) -> Result<Limit, &'static str> {
-    match text {
-        "-1" => Ok(Limit(None)),
-        _ => text.parse().map(|most| Limit(Some(most))).map_err(|_| "expected a count, or -1 for all"),
+impl Limit {
+    pub fn most(self) -> usize {
+        self.0.unwrap_or(usize::MAX)
+    }
+}
+
+impl std::str::FromStr for Limit {
+    type Err = &'static str;
+
+    fn from_str(text: &str) -> Result<Self, Self::Err> {
+        match text {
+            "-1" => Ok(Self(None)),
+            _ => text.parse().map(|most| Self(Some(most))).map_err(|_| "expected a count, or -1 for all"),
+        }
     }
 }

@@ -78,6 +78,9 @@ fn execute(cli: Cli, environment: Environment, cancel: Cancel) -> Result<Exit> {
         None => None,
     };
     let mut context = Context::new(cli.global, environment, cancel)?;
+    if context.options.profile.is_some() && !context.options.all_profiles && context.choice.has_local {
+        report::PROFILE.get_or_init(|| context.home.profile().to_owned());
+    }
     if context.options.home.is_some() && context.choice.has_local {
         warn_of_wrong_home(&context.home);
     }
@@ -90,7 +93,7 @@ fn execute(cli: Cli, environment: Environment, cancel: Cancel) -> Result<Exit> {
         context.connect()?;
     }
     let outcome = match command {
-        None if cli.turn.is_oneshot() => cli.turn.run(&context),
+        None if cli.turn.is_oneshot() => turn::oneshot::run(cli.turn, &context),
         None if cli.turn.names_conversation() => edit::resume::by_flag(&context, cli.turn),
         command => dispatch(&context, command),
     };

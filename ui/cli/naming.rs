@@ -62,10 +62,8 @@ impl Context {
     /// For a row that has been listed.
     pub fn located(&self, row: &Conversation) -> Result<(Source, Named)> {
         let source = self.sources()?.holding(row)?;
-        Ok((
-            source.clone(),
-            self.ask_in(&source, questions::Find { name: row.id.clone(), naming: Naming::Plain })?,
-        ))
+        let named = self.ask_in(&source, questions::Find { name: row.id.clone(), naming: Naming::Plain })?;
+        Ok((source, named))
     }
 
     /// The names, with those of standard input in place of `-`. Each line there gives one, up to a tab, as `list` prints them.

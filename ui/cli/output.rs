@@ -3,8 +3,10 @@
 use std::io::{self, IsTerminal, Write};
 use std::sync::atomic::{AtomicBool, Ordering};
 
+use petasos::service::About;
 use petasos::{Error, ErrorKind, Result};
 use serde::Serialize;
+use serde_json::{Value, json};
 
 use crate::text;
 
@@ -35,6 +37,13 @@ pub fn json(value: &impl Serialize) -> Result<()> {
     raw(&(to_json(value, io::stdout().is_terminal()) + "\n"))
 }
 
+/// `value` with the profile and the host that it is from.
+pub fn json_from(source: &About, value: &impl Serialize) -> Value {
+    let mut json = json!(value);
+    (json["profile"], json["host"]) = (json!(source.name), json!(source.host));
+    json
+}
+
 /// Writes one of a series of JSON values. A reader that has had enough ends the series.
 pub fn json_line(value: &impl Serialize) -> Result<()> {
     let mut out = io::stdout().lock();
@@ -44,7 +53,7 @@ pub fn json_line(value: &impl Serialize) -> Result<()> {
 /// JSON in which the controls that the format lets through are escaped too.
 pub fn to_json(value: &impl Serialize, indent: bool) -> String {
     let json = if indent { serde_json::to_string_pretty(value) } else { serde_json::to_string(value) };
-    let json = json.unwrap_or_else(|error| serde_json::Value::from(error.to_string()).to_string());
+    let json = json.unwrap_or_else(|error| Value::from(error.to_string()).to_string());
     let is_raw_control = |c: char| matches!(c, '\x7f'..='\u{9f}');
     if !json.contains(is_raw_control) {
         return json;

@@ -1,16 +1,20 @@
 //! Stderr and the exit code: notes, warnings and errors.
 
 use std::io::{self, Write};
+use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 use petasos::{Error, ErrorKind, Result};
 
 use super::output;
 use crate::platform::signals;
-use crate::text;
+use crate::{text, wording};
 
 /// Held back until the end, since an error must be the last thing on stderr.
 static FAILURE: Mutex<Option<Error>> = Mutex::new(None);
+
+/// The profile that `-p` chose, which hints repeat.
+pub static PROFILE: OnceLock<String> = OnceLock::new();
 
 /// A process exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -40,8 +44,15 @@ pub fn error(error: &Error) {
 
 fn describe(label: &str, error: &Error) {
     note(format!("{label}: {error}"));
-    if let Some(hint) = error.hint() {
+    if let Some(hint) = with_profile(error, PROFILE.get()).hint() {
         note(format!("  hint: {hint}"));
+    }
+}
+
+pub fn with_profile(error: &Error, profile: Option<&String>) -> Error {
+    match error.hint().zip(profile) {
+        Some((hint, profile)) => error.clone().with_hint(wording::for_profile(hint, profile)),
+        None => error.clone(),
     }
 }
 
@@ -84,7 +95,7 @@ pub fn failure() -> Option<Error> {
 fn conclude(error: &Error, json: bool) {
     describe("error", error);
     if json {
-        as_json(error);
+        as_json(&with_profile(error, PROFILE.get()));
     }
 }
 

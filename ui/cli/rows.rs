@@ -30,24 +30,22 @@ pub fn print(context: &Context, rows: &[Conversation]) -> Result<()> {
             None if row.error.is_some() => "[failed] ",
             None => "",
         };
-        let label = wording::label(row);
-        let (pin, archived) =
-            (if row.pinned { "★ " } else { "" }, if row.archived { "[archived] " } else { "" });
-        let (incomplete, kept) = (
-            if row.incomplete { "[incomplete] " } else { "" },
-            if row.only_kept { "[only kept] " } else { "" },
-        );
+
+        let marks = [
+            (row.pinned, "★ "),
+            (row.archived, "[archived] "),
+            (row.incomplete, "[incomplete] "),
+            (row.only_kept, "[only kept] "),
+        ];
+        let marks: String = marks.into_iter().filter_map(|(holds, mark)| holds.then_some(mark)).collect();
+        let cost = row.cost_usd.filter(|_| has_costs).map(format::dollars);
         table.add([
-            ("Title", Fit::Cut, text::cut(&format!("{pin}{archived}{incomplete}{kept}{state}{label}"), 72)),
+            ("Title", Fit::Cut, text::cut(&format!("{marks}{state}{}", wording::label(row)), 72)),
             ("Where", Fit::Whole, place(context, row).unwrap_or_default()),
             ("Active", Fit::Number, format::age(row.last_active, now)),
             ("Source", Fit::Optional, text::cut(&row.source, 12)),
             ("Messages", Fit::Number, format::count(row.total_messages)),
-            (
-                "Cost",
-                Fit::Number,
-                row.cost_usd.filter(|_| has_costs).map(format::dollars).unwrap_or_default(),
-            ),
+            ("Cost", Fit::Number, cost.unwrap_or_default()),
             ("Project", Fit::Optional, text::cut(row.project().unwrap_or_default(), 20)),
             ("Branch", Fit::Optional, text::cut(row.git_branch.as_deref().unwrap_or_default(), 20)),
             ("Id", Fit::Whole, row.id.clone()),

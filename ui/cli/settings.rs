@@ -1,5 +1,6 @@
 //! `settings`: checking, showing and editing our own settings file.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::io::Write;
 use std::path::Path;
@@ -69,20 +70,18 @@ fn print(settings: &Settings, path: &Path, as_json: bool) -> Result<()> {
         (format!("{section}.{}", entry.action.name), entry.key_names())
     });
     if as_json {
-        let map =
-            |pairs: Vec<(String, String)>| pairs.into_iter().collect::<std::collections::BTreeMap<_, _>>();
         return output::json(&json!({
-                   "path": path.to_string_lossy(),
-                   "exists": exists,
-                   "theme": settings.theme_name,
-                   "view": view,
+            "path": path.to_string_lossy(),
+            "exists": exists,
+            "theme": settings.theme_name,
+            "view": view,
             "engine": engine,
-                   "resume": settings.resume.as_ref().map(|it| json!({ "command": it.words, "when_set": it.when_set })),
-                   "rules": settings.rules.rules.iter().map(Rule::describe).collect::<Vec<_>>(),
-        "backups": settings.rules.backups,
-        "hosts": settings.hosts.iter().map(|it| &it.name).collect::<Vec<_>>(),
-        "changes": map(colours.chain(keys).collect()),
-               }));
+            "resume": settings.resume.as_ref().map(|it| json!({ "command": it.words, "when_set": it.when_set })),
+            "rules": settings.rules.rules.iter().map(Rule::describe).collect::<Vec<_>>(),
+            "backups": settings.rules.backups,
+            "hosts": settings.hosts.iter().map(|it| &it.name).collect::<Vec<_>>(),
+            "changes": BTreeMap::from_iter(colours.chain(keys)),
+        }));
     }
     let resume = settings.resume.as_ref().map_or("in this terminal".to_owned(), |command| {
         let condition = command.when_set.as_ref().map(|name| format!(", while {name} is set"));

@@ -1,6 +1,9 @@
 //! Tables: aligned to fit a terminal, or tab-separated with no header for a pipe.
 
+use std::fmt::Display;
+
 use petasos::Result;
+use petasos::service::About;
 
 use super::output;
 use crate::{format, text};
@@ -113,9 +116,9 @@ impl Table {
 }
 
 /// Prints names with their values, aligned for a terminal or tab-separated for a pipe.
-pub fn print_pairs(pairs: &[(String, String)]) -> Result<()> {
+pub fn print_pairs(pairs: &[(impl AsRef<str>, String)]) -> Result<()> {
     let pairs: Vec<_> =
-        pairs.iter().map(|(name, value)| (text::one_line(name), text::one_line(value))).collect();
+        pairs.iter().map(|(name, value)| (text::one_line(name.as_ref()), text::one_line(value))).collect();
     let widest = output::terminal_width().and(pairs.iter().map(|(name, _)| text::width(name)).max());
     let lines = pairs.iter().map(|(name, value)| match widest {
         Some(widest) => format!("{}{value}\n", text::fit(name, widest + GAP)),
@@ -131,6 +134,10 @@ pub fn bytes(number: u64) -> String {
 
 pub fn count(number: u64) -> String {
     if output::terminal_width().is_some() { format::count(number) } else { number.to_string() }
+}
+
+pub fn on_host(source: &About, name: impl Display) -> String {
+    source.host.as_ref().map_or(name.to_string(), |host| format!("{host}:{name}"))
 }
 
 pub fn moment(at: Option<f64>, clock: &petasos::Clock) -> String {

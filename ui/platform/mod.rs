@@ -1,4 +1,4 @@
-//! All that the faces need of Unix.
+//! The Unix calls of the command line and the browser.
 
 pub mod handover;
 pub mod input;

@@ -40,11 +40,8 @@ pub fn host(section: Setting) -> Result<HostSettings, Mistake> {
             "profile" => host.open.profile = Some(setting.text()?.into()),
             "hermes" => host.open.hermes = Some(setting.text()?.into()),
             "timeout" => {
-                let seconds = setting
-                    .value
-                    .as_integer()
-                    .and_then(|it| it.as_str().parse().ok())
-                    .filter(|it| (1..=3_600).contains(it));
+                let seconds = setting.value.as_integer().and_then(|it| it.as_str().parse().ok());
+                let seconds = seconds.filter(|it| (1..=3_600).contains(it));
                 let wrong = || setting.mistake("`timeout` must be 1 to 3600 seconds", "write timeout = 30");
                 host.timeout = seconds.map(Duration::from_secs).ok_or_else(wrong)?;
             }

@@ -32,21 +32,19 @@ pub fn rule(section: Setting, text: &str, environment: &Environment) -> Result<R
     let (mut rule, mut deed) = (Rule { line: Some(line_at(text, section.at)), ..Rule::default() }, None);
     for setting in settings {
         let refused = |error: Error| {
-            setting.mistake(
-                error.to_string(),
-                error.hint().unwrap_or("`petasos settings --template` has examples"),
-            )
+            let hint = error.hint().unwrap_or("`petasos settings --template` has examples");
+            setting.mistake(error.to_string(), hint)
         };
-        let value =
-            || match setting
-                .value
-                .as_integer()
-                .map_or_else(|| setting.text().map(|it| it.trim().to_owned()), |it| Ok(it.to_string()))?
-            {
-                empty if empty.is_empty() => Err(setting
-                    .mistake(format!("`{}` is empty", setting.name), "give it a value, or leave it out")),
-                value => Ok(value),
+        let value = || {
+            let value = match setting.value.as_integer() {
+                Some(number) => number.to_string(),
+                None => setting.text()?.trim().to_owned(),
             };
+            let empty = || {
+                setting.mistake(format!("`{}` is empty", setting.name), "give it a value, or leave it out")
+            };
+            if value.is_empty() { Err(empty()) } else { Ok(value) }
+        };
         match setting.name {
             "action" => deed = Some(setting.choice(&ACTIONS)?.1),
             "source" => rule.source = Some(value()?),

@@ -145,7 +145,7 @@ pub fn remarks(insights: &Insights, days: u32) -> Vec<String> {
     let if_any = |count: u64, noun, sentence: &dyn Fn(String) -> String| {
         (count > 0).then(|| sentence(counted(count, noun)))
     };
-    let priced = if insights.total.cost_usd.is_some() { insights.total.unpriced_sessions } else { 0 };
+    let unpriced = if insights.total.cost_usd.is_some() { insights.total.unpriced_sessions } else { 0 };
     let remarks = [
         comparison,
         if_any(insights.older_active, "older conversation", &|count| {
@@ -154,7 +154,7 @@ pub fn remarks(insights: &Insights, days: u32) -> Vec<String> {
         if_any(insights.estimated_sessions, "session", &|count| {
             format!("The daily use of {count} is an estimate.")
         }),
-        if_any(priced, "session", &|count| format!("A + stands for {count} with no known price.")),
+        if_any(unpriced, "session", &|count| format!("A + stands for {count} with no known price.")),
     ];
     remarks.into_iter().flatten().collect()
 }

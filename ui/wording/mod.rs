@@ -4,10 +4,11 @@ mod activity;
 mod repair;
 mod secrets;
 
+use std::path::PathBuf;
+
 use petasos::action::Flag;
 use petasos::action::cleanup::{self, KEPT_DAYS, Restored, TrashEntry};
 use petasos::action::kept::Kept;
-
 use petasos::hermes::Program;
 use petasos::maintain::{Applied, Deed};
 use petasos::model::{Conversation, Filter, Pruning};
@@ -23,18 +24,15 @@ use crate::format::{self, counted};
 pub use self::{activity::*, repair::*, secrets::*};
 
 pub fn trash_contents(entry: &TrashEntry) -> String {
-    let mark = if entry.problem.is_some() {
-        "[damaged] "
-    } else if entry.unfinished {
-        "[unfinished] "
-    } else {
-        ""
+    let mark = match entry.problem {
+        Some(_) => "[damaged] ",
+        None if entry.unfinished => "[unfinished] ",
+        None => "",
     };
     let more = if entry.conversations > entry.labels.len() as u64 { "; …" } else { "" };
-    let count = if entry.conversations > 1 {
-        counted(entry.conversations, "conversation") + ": "
-    } else {
-        String::new()
+    let count = match entry.conversations {
+        0 | 1 => String::new(),
+        count => counted(count, "conversation") + ": ",
     };
     format!("{mark}{count}{}{more}", entry.labels.join("; "))
 }
@@ -148,15 +146,11 @@ pub fn progress(progress: &Progress) -> String {
 
 /// What is odd about a family.
 pub fn family_warnings(family: &Family) -> Vec<Error> {
-    let odd = |message: String| Error::damaged(message);
-    let gone = family
-        .missing_parent
-        .as_ref()
-        .map(|id| odd(format!("the first session's parent, {id}, is no longer in the store")));
-    let circle = family
-        .cyclic
-        .then(|| odd("the parents lead round in a circle, which is cut above the oldest session".into()));
-    gone.into_iter().chain(circle).collect()
+    let gone = |id| format!("the first session's parent, {id}, is no longer in the store");
+    let circle =
+        || "the parents of these sessions form a circle, so the tree starts at the oldest".to_owned();
+    let warnings = family.missing_parent.iter().map(gone).chain(family.cyclic.then(circle));
+    warnings.map(Error::damaged).collect()
 }
 
 /// The lines of `status`, as names and values.
@@ -180,6 +174,8 @@ pub fn status(
         }
         Err(error) => format!("not found: {}", error.cause().unwrap_or_default()),
     };
+    let pruning = status.retention.as_ref().map(|it| retention(it, source, clock, NextStep::Keep.in_shell()));
+    let shown = |path: Option<PathBuf>| path.map_or_else(unknown, |path| path.display().to_string());
     let pairs = [
         ("Host", source.host.clone().unwrap_or_default()),
         ("Home", status.home.clone()),
@@ -191,18 +187,9 @@ pub fn status(
         ("File system", status.file_system.clone().unwrap_or_else(unknown)),
         ("In use", status.holders.to_string()),
         ("Hermes", hermes),
-        (
-            "Auto-prune",
-            status
-                .retention
-                .as_ref()
-                .map_or_else(unknown, |outlook| retention(outlook, source, clock, NextStep::Keep.in_shell())),
-        ),
-        (
-            "Settings",
-            crate::settings::path(environment).map_or_else(unknown, |path| path.display().to_string()),
-        ),
-        ("Log", crate::log::folder().map_or_else(unknown, |folder| folder.display().to_string())),
+        ("Auto-prune", pruning.unwrap_or_else(unknown)),
+        ("Settings", shown(crate::settings::path(environment))),
+        ("Log", shown(crate::log::folder())),
     ];
     let applies = |name: &str| match name {
         // Hermes prunes only a store that it can change.

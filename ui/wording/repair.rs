@@ -24,8 +24,21 @@ pub fn repair_plan(plan: &Plan) -> Vec<String> {
     lines
 }
 
+pub fn contents(sessions: u64, messages: u64) -> String {
+    format!("{} and {}", counted(sessions, "session"), counted(messages, "message"))
+}
+
 pub fn repaired_contents(repair: &Repair) -> Option<String> {
-    Some(format!("{} and {}", counted(repair.sessions?, "session"), counted(repair.messages?, "message")))
+    Some(contents(repair.sessions?, repair.messages?))
+}
+
+/// Adds `-p` to the commands in a hint that check or repair a store, which would else take the active profile.
+pub fn for_profile(hint: &str, profile: &str) -> String {
+    let commands = ["petasos doctor", "petasos repair", "petasos restore"];
+    let lacks_it = |part: &str| !hint.contains("-p ") && commands.iter().any(|it| part.starts_with(it));
+    let parts =
+        hint.split('`').map(|part| if lacks_it(part) { format!("{part} -p {profile}") } else { part.into() });
+    parts.collect::<Vec<_>>().join("`")
 }
 
 pub fn repair_summary(repair: &Repair) -> Vec<String> {

@@ -13,15 +13,15 @@ pub fn place_of(finding: &secrets::Finding) -> String {
         (Some(session), None) => format!("{session} "),
         (None, _) => String::new(),
     };
-    let trash = match finding.place {
+    let store = match finding.place {
         secrets::Place::Trash => "in the trash: ",
         secrets::Place::Kept => "in the kept store: ",
         _ => "",
     };
     if row.is_empty() {
-        format!("{trash}{}", finding.within)
+        format!("{store}{}", finding.within)
     } else {
-        format!("{trash}{row}({})", finding.within)
+        format!("{store}{row}({})", finding.within)
     }
 }
 

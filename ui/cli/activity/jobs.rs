@@ -4,26 +4,25 @@ use petasos::query::jobs::Job;
 use petasos::service::questions;
 use petasos::{Error, Result};
 
-use crate::cli::filters::{self, Limit};
+use crate::cli::filters::Limit;
 use crate::cli::table::{self, Fit, Table};
 use crate::cli::{Context, Exit, output, report};
 use crate::{format, wording};
 
-const STRIP: usize = 12;
+const OUTCOMES_SHOWN: usize = 12;
 
 #[derive(clap::Args)]
 pub struct JobsArgs {
     /// Show the runs of the job with this id, or with this in its name
     job: Option<String>,
     /// How many of the latest runs to show, or -1 for all
-    #[arg(long, value_name = "N", default_value = "20", value_parser = filters::limit, allow_negative_numbers = true)]
+    #[arg(long, value_name = "N", default_value = "20", allow_negative_numbers = true)]
     limit: Limit,
 }
 
 impl JobsArgs {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let mut answers =
-            context.ask_all(questions::Jobs { only: None, runs: self.limit.0.unwrap_or(usize::MAX) })?;
+        let mut answers = context.ask_all(questions::Jobs { only: None, runs: self.limit.most() })?;
         if let Some(typed) = &self.job {
             let names: Vec<_> = answers.found.iter().map(|job| job.name.clone()).collect();
             let is_named = |job: &Job| job.id == *typed || job.name.eq_ignore_ascii_case(typed);
@@ -57,19 +56,15 @@ fn list(context: &Context, jobs: &[Job]) -> Result<()> {
     for job in jobs {
         let place = wording::place(job.host.as_deref(), &job.profile, context.choice.is_several());
         let place = if context.covers_several() { place } else { String::new() };
+        let next_run = match output::terminal_width() {
+            Some(_) => wording::brief_next_run(job, &context.clock),
+            None => table::moment(job.next_run_at, &context.clock),
+        };
         table.add([
             ("Job", Fit::Cut, job.name.clone()),
             ("Where", Fit::Whole, place),
-            ("Latest", Fit::Whole, wording::strip(job, STRIP)),
-            (
-                "Next run",
-                Fit::Whole,
-                if output::terminal_width().is_some() {
-                    wording::brief_next_run(job, &context.clock)
-                } else {
-                    table::moment(job.next_run_at, &context.clock)
-                },
-            ),
+            ("Latest", Fit::Whole, wording::strip(job, OUTCOMES_SHOWN)),
+            ("Next run", Fit::Whole, next_run),
             ("Schedule", Fit::Optional, wording::schedule(job).unwrap_or_default()),
             ("Runs", Fit::Number, table::count(job.runs)),
             ("Failed", Fit::Number, table::count(job.failed)),

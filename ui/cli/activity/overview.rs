@@ -34,47 +34,27 @@ fn tab_separated(context: &Context, activity: &Activity) -> String {
     };
     let running = activity.running.iter().filter_map(|row| Some((row, row.live.as_ref()?)));
     let running = running.map(|(row, live)| {
-        line(
-            if live.working { "working" } else { "idle" },
-            &row.id,
-            live.since,
-            row.label(),
-            &wording::doing(live),
-            &row.host,
-        )
+        let state = if live.working { "working" } else { "idle" };
+        line(state, &row.id, live.since, row.label(), &wording::doing(live), &row.host)
     });
     let ended = |state, row: &Conversation| {
-        line(
-            state,
-            &row.id,
-            row.last_active,
-            row.label(),
-            &wording::last_words(&row.error, &row.answer),
-            &row.host,
-        )
+        let what = wording::last_words(&row.error, &row.answer);
+        line(state, &row.id, row.last_active, row.label(), &what, &row.host)
     };
-    (running.chain(activity.failed.iter().map(|row| ended("failed", row))))
-        .chain(
-            activity
-                .jobs
-                .iter()
-                .map(|it| line("job", &it.id, Some(it.at), &it.name, &wording::trouble(it), &it.host)),
-        )
-        .chain(activity.finished.iter().map(|it| ended("finished", &it.conversation)))
-        .collect()
+    let failed = activity.failed.iter().map(|row| ended("failed", row));
+    let jobs = activity
+        .jobs
+        .iter()
+        .map(|it| line("job", &it.id, Some(it.at), &it.name, &wording::trouble(it), &it.host));
+    let finished = activity.finished.iter().map(|it| ended("finished", &it.conversation));
+    running.chain(failed).chain(jobs).chain(finished).collect()
 }
 
 fn draw(context: &Context, activity: &Activity) -> Result<()> {
     let (now, [mut running, mut failed, mut finished]) = (context.clock.now(), <[Table; 3]>::default());
     let name = |row: &Conversation| {
-        text::cut(
-            &format!(
-                "{}{}",
-                rows::place(context, row).map(|it| it + ": ").unwrap_or_default(),
-                wording::label(row)
-            ),
-            32,
-        )
+        let place = rows::place(context, row).map(|it| it + ": ").unwrap_or_default();
+        text::cut(&(place + wording::label(row)), 32)
     };
     for (row, live) in activity.running.iter().filter_map(|row| Some((row, row.live.as_ref()?))) {
         running.add([

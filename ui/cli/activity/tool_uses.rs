@@ -7,7 +7,7 @@ use petasos::service::{Sources, questions};
 use serde_json::json;
 
 use crate::cli::context::Answers;
-use crate::cli::filters::{self, FilterArgs, Limit};
+use crate::cli::filters::{FilterArgs, Limit};
 use crate::cli::table::{self, Fit, Table};
 use crate::cli::{Context, Exit, output, report, rows};
 use crate::{text, wording};
@@ -18,7 +18,7 @@ pub struct UseArgs {
     #[arg(long, value_name = "SESSION")]
     session: Option<String>,
     /// How many to list, or -1 for all
-    #[arg(long, value_name = "N", default_value = "50", value_parser = filters::limit, allow_negative_numbers = true)]
+    #[arg(long, value_name = "N", default_value = "50", allow_negative_numbers = true)]
     limit: Limit,
     #[command(flatten)]
     filters: FilterArgs,
@@ -32,10 +32,12 @@ impl UseArgs {
         let sources = named
             .as_ref()
             .map_or_else(|| context.sources(), |(source, _)| Ok(Sources(vec![source.clone()])))?;
-        let (within, heading) = (
-            named.map(|(_, it)| it.conversation.id),
-            if matches!(sought, Sought::Commands(_)) { "Command" } else { "File" },
-        );
+        let within = named.map(|(_, it)| it.conversation.id);
+        let (heading, fit) = if matches!(sought, Sought::Commands(_)) {
+            ("Command", Fit::Cut)
+        } else {
+            ("File", Fit::CutStart)
+        };
         let question = questions::ToolUses {
             sought,
             within,
@@ -43,8 +45,8 @@ impl UseArgs {
             limit: self.limit.0.map(|limit| limit.saturating_add(1)),
         };
         let mut answers = Answers::from(context.call(|call| sources.ask(question, call))?);
-        let has_more = self.limit.0.is_some_and(|limit| answers.found.len() > limit);
-        answers.found.truncate(self.limit.0.unwrap_or(usize::MAX));
+        let has_more = answers.found.len() > self.limit.most();
+        answers.found.truncate(self.limit.most());
         if context.options.json {
             let rows = answers.found.iter().map(|(found, row)| {
                 let mut json = json!(found);
@@ -60,7 +62,7 @@ impl UseArgs {
                 table.add([
                     ("When", Fit::Whole, table::moment(found.timestamp, &context.clock)),
                     ("", Fit::Whole, outcome),
-                    (heading, if heading == "File" { Fit::CutStart } else { Fit::Cut }, subject.to_owned()),
+                    (heading, fit, subject.to_owned()),
                     ("Conversation", Fit::Optional, text::cut(row.label(), 28)),
                     ("Id", Fit::Optional, found.session_id.clone()),
                     ("Message", Fit::Number, found.message_id.to_string()),

@@ -6,7 +6,7 @@ use petasos::{Error, Result};
 
 use super::pager;
 use crate::cli::{Context, Exit, output};
-use crate::render::{self, Difference};
+use crate::render::Difference;
 
 const WIDEST: usize = 200;
 
@@ -45,10 +45,7 @@ pub fn run(context: &Context, left: &str, right: Option<&str>) -> Result<Exit> {
             [("<<<", &sides[0], &difference.left), (">>>", &sides[1], &difference.right)]
         {
             out.text(&format!("\n{sign} {} {}", named.conversation.id, named.conversation.label()))?;
-            render::cards_of(messages, true)
-                .iter()
-                .flat_map(|card| &card.items)
-                .try_for_each(|item| out.item(item, false))?;
+            out.messages(messages, false)?;
         }
         Ok(())
     })

@@ -11,7 +11,7 @@ use petasos::service::{Source, questions};
 use super::pager::Printer;
 use super::show::ShowArgs;
 use crate::cli::{Context, output, report};
-use crate::{render, wording};
+use crate::wording;
 
 const INTERVAL: Duration = Duration::from_millis(250);
 /// Where file times are coarse a change can go unseen, so it reads again after this many quiet looks.
@@ -38,10 +38,7 @@ pub fn run(
         let messages = args.read(context, source, &new)?;
         match context.options.json {
             true => messages.iter().try_for_each(output::json_line)?,
-            false => render::cards_of(&messages, true)
-                .iter()
-                .flat_map(|card| &card.items)
-                .try_for_each(|item| out.item(item, args.expand))?,
+            false => out.messages(&messages, args.expand)?,
         }
         // A chat of the gateway runs only during each turn, and gets more for as long as the gateway does.
         let is_gateways = row.ended_at.is_none() && !row.is_from_terminal() && row.cron_job.is_none();

@@ -7,12 +7,12 @@ use petasos::query::{Grouping, ListRequest, Order};
 use petasos::service::questions;
 
 use crate::cli::filters::{ArchivedArgs, FilterArgs, Limit};
-use crate::cli::{Context, Exit, filters, output, report, rows};
+use crate::cli::{Context, Exit, output, report, rows};
 
 #[derive(Args)]
 pub struct ListArgs {
     /// How many to list, or -1 for all
-    #[arg(long, value_name = "N", default_value = "20", value_parser = filters::limit, allow_negative_numbers = true)]
+    #[arg(long, value_name = "N", default_value = "20", allow_negative_numbers = true)]
     limit: Limit,
     /// What comes first: the latest activity or start, or the greatest cost or number of messages
     #[arg(long, value_enum, default_value = "active")]

@@ -4,6 +4,7 @@ use std::io::{self, Write};
 use std::process::{Command, Stdio};
 
 use petasos::Result;
+use petasos::model::Message;
 use ratatui::text::Line;
 
 use crate::cli::{Context, output, report};
@@ -56,6 +57,11 @@ impl Printer<'_> {
     pub fn lines(&mut self, lines: &[Line]) -> Result<()> {
         let text: String = lines.iter().map(|line| render::to_ansi(line, self.is_styled)).collect();
         self.out.write_all(text.as_bytes()).map_err(|error| output::failure(&error))
+    }
+
+    pub fn messages(&mut self, messages: &[Message], is_open: bool) -> Result<()> {
+        let cards = render::cards_of(messages, true);
+        cards.iter().flat_map(|card| &card.items).try_for_each(|item| self.item(item, is_open))
     }
 
     /// A pipe gets the text as it is stored, since a program may read it.

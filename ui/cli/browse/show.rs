@@ -136,9 +136,11 @@ impl ShowArgs {
             messages.extend(context.ask_in(source, questions::Messages { entries: batch.to_vec() })?);
         }
         // Rows that Hermes keeps from people are replayed all the same.
-        messages.iter_mut().for_each(|message| message.hidden &= !self.raw);
-        messages.iter_mut().for_each(|message| self.prepare(message));
-        messages.retain(|message| !message.hidden);
+        messages.retain_mut(|message| {
+            message.hidden &= !self.raw;
+            self.prepare(message);
+            !message.hidden
+        });
         Ok(messages)
     }
 

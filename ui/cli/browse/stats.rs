@@ -4,7 +4,6 @@ use petasos::Result;
 use petasos::service::questions;
 
 use crate::cli::{Context, Exit, output, table};
-use crate::format;
 
 pub fn run(context: &Context) -> Result<Exit> {
     let answers = context.ask_all(questions::Stats {})?;
@@ -12,23 +11,15 @@ pub fn run(context: &Context) -> Result<Exit> {
     if context.options.json {
         return output::json(&stats).and_then(|()| answers.exit());
     }
-    let (piped, number) = (output::terminal_width().is_none(), table::count);
-    let mut pairs = vec![
-        ("Conversations".to_owned(), number(stats.conversations)),
-        ("Archived".to_owned(), number(stats.archived)),
-        ("Sessions".to_owned(), number(stats.sessions)),
-    ];
-    if stats.only_kept > 0 {
-        pairs.insert(1, ("  only kept".to_owned(), number(stats.only_kept)));
-    }
+    let pair = |name: &str, count| (name.to_owned(), table::count(count));
+    let mut pairs = vec![pair("Conversations", stats.conversations)];
+    pairs.extend((stats.only_kept > 0).then(|| pair("  only kept", stats.only_kept)));
+    pairs.extend([pair("Archived", stats.archived), pair("Sessions", stats.sessions)]);
     let mut sources: Vec<_> = stats.by_source.iter().collect();
     sources.sort_by_key(|(_, count)| std::cmp::Reverse(**count));
-    pairs.extend(sources.into_iter().map(|(source, count)| (format!("  {source}"), number(*count))));
-    pairs.push(("Messages".to_owned(), number(stats.messages)));
-    pairs.push(if piped {
-        ("Bytes".to_owned(), number(stats.bytes))
-    } else {
-        ("Size".to_owned(), format::bytes(stats.bytes))
-    });
+    pairs.extend(sources.into_iter().map(|(source, count)| pair(&format!("  {source}"), *count)));
+    pairs.push(pair("Messages", stats.messages));
+    let size = if output::terminal_width().is_some() { "Size" } else { "Bytes" };
+    pairs.push((size.to_owned(), table::bytes(stats.bytes)));
     table::print_pairs(&pairs).and_then(|()| answers.exit())
 }

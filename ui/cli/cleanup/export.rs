@@ -12,7 +12,7 @@ use petasos::{Error, Result};
 use serde_json::json;
 
 use crate::cli::filters::{ArchivedArgs, FilterArgs};
-use crate::cli::{Context, Exit, filters, output};
+use crate::cli::{Context, Exit, filters, output, report};
 use crate::{format, text};
 
 #[derive(Args)]
@@ -94,19 +94,19 @@ pub fn export(context: &Context, args: &ExportArgs) -> Result<Exit> {
         ),
     };
     super::warn_of(&exported.warnings);
-    let mut report = json!(exported);
+    let mut json = json!(exported);
     if !context.options.json {
         tell(&exported, &request, path)?;
     }
     if let Some(Ok(removal)) = &removal {
         super::warn_of(&removal.warnings);
-        report["deleted"] = json!(removal);
+        json["deleted"] = json!(removal);
         if !context.options.json {
             super::remove::tell(removal)?;
         }
     }
     if context.options.json {
-        output::json(&report)?;
+        output::json(&json)?;
     }
     Ok(super::exit_after(removal.map_or(exported.stopped, |it| it.map_or_else(Some, |it| it.stopped))))
 }
@@ -192,7 +192,7 @@ fn dry_run(context: &Context, request: &ExportRequest) -> Result<()> {
     }
     filter.inspect(|filter| filters::note_rule(context, filter));
     output::raw(&ids.iter().map(|id| text::one_line(id) + "\n").collect::<String>())?;
-    crate::cli::report::note(format!("This would export {}.", format::counted(ids.len() as u64, "session")));
+    report::note(format!("This would export {}.", format::counted(ids.len() as u64, "session")));
     Ok(())
 }
 

@@ -46,10 +46,9 @@ pub fn import(context: &Context, args: ImportArgs) -> Result<Exit> {
     super::warn_of(done.refused.get(usize::from(done.stopped.is_none())..).unwrap_or_default());
     let (verb, update) =
         if context.options.dry_run { ("This would import", "update") } else { ("Imported", "updated") };
-    let updated = if done.updated > 0 {
-        format!(" and {update} {},", format::count(done.updated))
-    } else {
-        String::new()
+    let updated = match done.updated {
+        0 => String::new(),
+        count => format!(" and {update} {},", format::count(count)),
     };
     let (sessions, messages) =
         (format::counted(done.imported, "session"), format::counted(done.messages, "message"));

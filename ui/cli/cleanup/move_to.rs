@@ -3,7 +3,6 @@
 use clap::Args;
 use petasos::Result;
 use petasos::action::cleanup::Removal;
-
 use serde_json::json;
 
 use super::remove::{amount, as_json, preview};

@@ -28,7 +28,7 @@ pub struct DeleteArgs {
     #[arg(long)]
     force: bool,
     #[command(flatten)]
-    keep: KeepArgs,
+    trash: TrashArgs,
 }
 
 #[derive(Args)]
@@ -42,7 +42,7 @@ pub struct PruneArgs {
     #[command(flatten)]
     archived: ArchivedArgs,
     #[command(flatten)]
-    keep: KeepArgs,
+    trash: TrashArgs,
     /// Copy them to the kept store first, so that nothing is lost
     #[arg(long = "keep")]
     keep_first: bool,
@@ -57,13 +57,13 @@ pub struct PruneArgs {
 }
 
 #[derive(Args)]
-struct KeepArgs {
+struct TrashArgs {
     /// Keep no copy, so that there is no undo. For a full disk; this is no secure erase
     #[arg(long)]
     no_trash: bool,
 }
 
-impl KeepArgs {
+impl TrashArgs {
     fn choice(&self) -> Disposal {
         if self.no_trash { Disposal::Nothing } else { Disposal::InTrash }
     }
@@ -83,7 +83,7 @@ pub fn delete(context: &Context, args: &DeleteArgs) -> Result<Exit> {
     {
         return Err(error);
     }
-    let Some(removal) = carry_out(context, &plan, args.keep.choice())? else { return Ok(Exit::DONE) };
+    let Some(removal) = carry_out(context, &plan, args.trash.choice())? else { return Ok(Exit::DONE) };
     match (Removing::Delete.refusal(&removal.spared), &removal.stopped) {
         (Some(error), None) if removal.conversations + removal.size.messages == 0 => Err(error),
         (refusal, stopped) => Ok(super::exit_after(stopped.clone().or(refusal))),
@@ -97,16 +97,12 @@ pub fn prune(context: &Context, args: &PruneArgs) -> Result<Exit> {
     (request.include_pinned, request.include_open) = (args.include_pinned, args.include_open);
     request.keep_first = args.keep_first;
     let plan = context.plan_removal(Choice::Prune(request.clone().into()))?;
-    if !request.filter.has_conditions() && !context.options.json {
-        report::note(format!(
-            "With no filter, prune takes what has been idle for {} days.",
-            PruneRequest::DEFAULT_DAYS
-        ));
-    }
-    if let Some(filter) = plan.filter().filter(|_| !context.options.json) {
-        filters::note_rule(context, filter);
-    }
     if !context.options.json {
+        if !request.filter.has_conditions() {
+            let days = PruneRequest::DEFAULT_DAYS;
+            report::note(format!("With no filter, prune takes what has been idle for {days} days."));
+        }
+        plan.filter().inspect(|filter| filters::note_rule(context, filter));
         if plan.doomed.is_empty() && plan.spared.is_empty() {
             report::note("No conversation matches.");
         }
@@ -115,12 +111,12 @@ pub fn prune(context: &Context, args: &PruneArgs) -> Result<Exit> {
             (plan.left_out.archived, "archived", "--include-archived"),
         ]);
     }
-    let removal = carry_out(context, &plan, args.keep.choice())?;
+    let removal = carry_out(context, &plan, args.trash.choice())?;
     Ok(super::exit_after(removal.and_then(|removal| removal.stopped)))
 }
 
 /// `None` after a dry run, or if the user said no.
-fn carry_out(context: &Context, plan: &Plan, keep: Disposal) -> Result<Option<Removal>> {
+fn carry_out(context: &Context, plan: &Plan, disposal: Disposal) -> Result<Option<Removal>> {
     let options = &context.options;
     if options.dry_run && options.json {
         return output::json(&as_json(plan)).map(|()| None);
@@ -130,7 +126,7 @@ fn carry_out(context: &Context, plan: &Plan, keep: Disposal) -> Result<Option<Re
     if options.dry_run {
         table(context, plan)?;
         note_spared(&plan.spared);
-        report::note(format!("This would delete {what}, and free {}.", room(&plan.size)));
+        report::note(format!("This would delete {what}, and free {}.", freed(&plan.size)));
         return Ok(None);
     }
     if !options.json && !options.yes {
@@ -139,15 +135,15 @@ fn carry_out(context: &Context, plan: &Plan, keep: Disposal) -> Result<Option<Re
     if !options.json {
         note_spared(&plan.spared);
     }
-    let question = match keep {
-        Disposal::InTrash => format!("Move {what} to the trash, and free {}?", room(&plan.size)),
+    let question = match disposal {
+        Disposal::InTrash => format!("Move {what} to the trash, and free {}?", freed(&plan.size)),
         _ => format!("Delete {what} for good, with no undo?"),
     };
     if !plan.doomed.is_empty() && !context.confirm(&question)? {
         report::note("Nothing was deleted.");
         return if options.json { output::json(&Removal::default()) } else { Ok(()) }.map(|()| None);
     }
-    let removal = context.act(actions::Remove { plan: plan.clone(), disposal: keep })?;
+    let removal = context.act(actions::Remove { plan: plan.clone(), disposal })?;
     super::warn_of(&removal.warnings);
     if options.json {
         let mut json = json!(removal);
@@ -162,7 +158,7 @@ fn carry_out(context: &Context, plan: &Plan, keep: Disposal) -> Result<Option<Re
         }
         tell(&removal)?;
     }
-    if keep == Disposal::Nothing && removal.conversations > 0 && !plan.keeps_first() {
+    if disposal == Disposal::Nothing && removal.conversations > 0 && !plan.keeps_first() {
         report::note(
             "This is no secure erase. Copies of the text can remain in state.db, its search indexes and its WAL, \
              even after `optimize`, and in backups, exports, Hermes' logs and memories, and earlier trash.",
@@ -174,13 +170,8 @@ fn carry_out(context: &Context, plan: &Plan, keep: Disposal) -> Result<Option<Re
 fn copies_left(plan: &Plan) -> u64 {
     match plan.kept_copies() {
         _ if plan.keeps_first() => plan.doomed.len() as u64,
-        (count, go_too) => {
-            if go_too {
-                0
-            } else {
-                count
-            }
-        }
+        (_, true) => 0,
+        (count, false) => count,
     }
 }
 
@@ -216,7 +207,7 @@ pub(super) fn amount(conversations: u64, size: &Size) -> String {
     format!("{} ({parts})", format::counted(conversations, "conversation"))
 }
 
-fn room(size: &Size) -> String {
+fn freed(size: &Size) -> String {
     format!("about {} in the store", format::bytes(size.bytes))
 }
 
@@ -267,11 +258,9 @@ pub(super) fn as_json(plan: &Plan) -> serde_json::Value {
         json!({"id": it.id(), "title": it.conversation.title, "session_ids": it.sessions, "messages": it.size.messages, "bytes": it.size.bytes, "files": it.files})
     });
     json!({
-           "dry_run": true, "conversations": plan.doomed.len(), "sessions": plan.size.sessions,
-           "messages": plan.size.messages, "bytes": plan.size.bytes, "stored_bytes": plan.size.stored_bytes,
-           "rule": plan.filter().map(filters::rule_as_json),
-           "trash_id": null, "spared": plan.spared,
-           "left_out": plan.left_out,
-    "kept_copies_left": copies_left(plan), "doomed": doomed.collect::<Vec<_>>(),
-       })
+        "dry_run": true, "conversations": plan.doomed.len(), "sessions": plan.size.sessions,
+        "messages": plan.size.messages, "bytes": plan.size.bytes, "stored_bytes": plan.size.stored_bytes,
+        "rule": plan.filter().map(filters::rule_as_json), "trash_id": null, "spared": plan.spared,
+        "left_out": plan.left_out, "kept_copies_left": copies_left(plan), "doomed": doomed.collect::<Vec<_>>(),
+    })
 }

@@ -7,18 +7,18 @@ use petasos::service::{actions, questions};
 
 use crate::cli::filters::Limit;
 use crate::cli::table::{Fit, Table};
-use crate::cli::{Context, Exit, filters, output, report, table};
+use crate::cli::{Context, Exit, output, report, table};
 use crate::{format, text, wording};
 
 #[derive(Args)]
 pub struct SpaceArgs {
     /// How many of the largest rows to show in each list, or -1 for all. JSON cuts only the conversations
-    #[arg(long, value_name = "N", default_value = "10", value_parser = filters::limit, allow_negative_numbers = true)]
+    #[arg(long, value_name = "N", default_value = "10", allow_negative_numbers = true)]
     limit: Limit,
 }
 
 pub fn space(context: &Context, args: &SpaceArgs) -> Result<Exit> {
-    let limit = args.limit.0.unwrap_or(usize::MAX);
+    let limit = args.limit.most();
     let space = context.ask(questions::Space { limit })?;
     if context.options.json {
         output::json(&space)?;
@@ -68,9 +68,7 @@ fn for_pipes(space: &Space, limit: usize) -> Result<()> {
 }
 
 fn for_people(context: &Context, space: &Space, limit: usize) -> Result<()> {
-    table::print_pairs(
-        &totals(space).map(|(name, bytes)| (name.to_owned(), format!("{:>7}", format::bytes(bytes)))),
-    )?;
+    table::print_pairs(&totals(space).map(|(name, bytes)| (name, format!("{:>7}", format::bytes(bytes)))))?;
     if space.by_table.is_empty() {
         return Ok(());
     }

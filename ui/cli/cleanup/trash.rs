@@ -53,11 +53,11 @@ pub fn undo(context: &Context, name: Option<String>) -> Result<Exit> {
     context.print(&restored, text)?;
     Ok(match (restored.stopped, restored.kept.first()) {
         (None, Some(clash)) => report::fail(clash, Exit::FAILED),
-        (stopped, _) => super::exit_after(stopped.map(|error| again(error, &restored.trash_id))),
+        (stopped, _) => super::exit_after(stopped.map(|error| with_undo_hint(error, &restored.trash_id))),
     })
 }
 
-fn again(error: Error, id: &str) -> Error {
+fn with_undo_hint(error: Error, id: &str) -> Error {
     if error.hint().is_some() {
         error
     } else {
@@ -77,13 +77,10 @@ fn list(context: &Context) -> Result<()> {
     }
     let mut table = Table::default();
     for entry in &entries {
+        let deleted_at = entry.problem.is_none().then_some(entry.deleted_at);
         table.add([
             ("What", Fit::Cut, wording::trash_contents(entry)),
-            (
-                "Deleted",
-                Fit::Number,
-                format::age(Some(entry.deleted_at).filter(|_| entry.problem.is_none()), context.clock.now()),
-            ),
+            ("Deleted", Fit::Number, format::age(deleted_at, context.clock.now())),
             ("Size", Fit::Number, table::bytes(entry.bytes)),
             ("Conversations", Fit::Number, table::count(entry.conversations)),
             ("Messages", Fit::Number, table::count(entry.messages)),

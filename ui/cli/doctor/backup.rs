@@ -111,6 +111,5 @@ pub(super) fn made(backup: &Backup) -> String {
 }
 
 fn contents(backup: &Backup) -> String {
-    let (sessions, messages) = (counted(backup.sessions, "session"), counted(backup.messages, "message"));
-    format!("{sessions} and {messages} ({})", format::bytes(backup.bytes))
+    format!("{} ({})", wording::contents(backup.sessions, backup.messages), format::bytes(backup.bytes))
 }

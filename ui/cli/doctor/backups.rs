@@ -10,7 +10,7 @@ use super::backup::{exit_with_warnings, made};
 use crate::cli::context::Answers;
 use crate::cli::table::{Fit, Table};
 use crate::cli::{Context, Exit, output, report, table};
-use crate::{format, wording};
+use crate::wording;
 
 pub fn add(context: &Context, retain: Option<NonZeroUsize>) -> Result<Exit> {
     let (sources, mut exit) = (context.sources()?, Exit::DONE);
@@ -19,10 +19,9 @@ pub fn add(context: &Context, retain: Option<NonZeroUsize>) -> Result<Exit> {
         if context.covers_several() && !context.ask_in(source, questions::Presence {})?.store_exists {
             return Ok(None);
         }
-        let (mut json, own_exit) = add_one(context, source, retain)?;
+        let (json, own_exit) = add_one(context, source, retain)?;
         exit = if own_exit == Exit::DONE { exit } else { own_exit };
-        (json["profile"], json["host"]) = (source.name.clone().into(), source.host.clone().into());
-        Ok(Some(json))
+        Ok(Some(output::json_from(source, &json)))
     })?);
     let all: Vec<_> = answers.found.iter().flatten().collect();
     if context.options.json {
@@ -40,19 +39,14 @@ fn add_one(context: &Context, source: &Source, retain: Option<NonZeroUsize>) -> 
         let path = context.ask_in(source, questions::BackupPath { file: None })?;
         let surplus =
             retain.map(|retain| context.ask_in(source, questions::PlanThinning { retain })).transpose()?;
-        (
-            json!({ "path": path.to_string_lossy() }),
-            format!("Would write {}", path.display()),
-            surplus.unwrap_or_default(),
-            Exit::DONE,
-        )
+        let text = format!("Would write {}", path.display());
+        (json!({ "path": path.to_string_lossy() }), text, surplus.unwrap_or_default(), Exit::DONE)
     } else {
         let (backup, removed) = match retain {
             Some(retain) => context.act_in(source, actions::BackupAndThin { retain })?,
             None => (context.act_in(source, actions::Backup { file: None })?, Vec::new()),
         };
-        let text = made(&backup);
-        (json!(backup), text, removed, exit_with_warnings(context, &backup.warnings))
+        (json!(backup), made(&backup), removed, exit_with_warnings(context, &backup.warnings))
     };
     json["removed"] = removed.iter().map(|it| it.path.to_string_lossy()).collect();
     if !context.options.json {
@@ -70,25 +64,12 @@ pub fn list(context: &Context) -> Result<Exit> {
     for (source, backup) in
         answers.found.iter().flat_map(|(source, all)| all.iter().map(move |it| (source, it)))
     {
-        let mut row = json!(backup);
-        (row["profile"], row["host"]) = (source.name.clone().into(), source.host.clone().into());
-        rows.push(row);
-        let made = match (output::terminal_width(), backup.created_at) {
-            (Some(_), Some(at)) => format::moment(at, &context.clock),
-            (_, at) => at.map(format::iso).unwrap_or_default(),
-        };
+        rows.push(output::json_from(source, backup));
         table.add([
-            ("Made", Fit::Whole, made),
+            ("Made", Fit::Whole, table::moment(backup.created_at, &context.clock)),
             ("Size", Fit::Whole, table::bytes(backup.bytes)),
             ("Kind", Fit::Whole, wording::backup_kind(backup.kind).into()),
-            (
-                "Path",
-                Fit::Whole,
-                source
-                    .host
-                    .iter()
-                    .fold(backup.path.display().to_string(), |path, host| format!("{host}:{path}")),
-            ),
+            ("Path", Fit::Whole, table::on_host(source, backup.path.display())),
         ]);
     }
     if context.options.json {

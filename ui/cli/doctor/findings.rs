@@ -14,13 +14,15 @@ const INDENT: &str = "         ";
 pub fn run(context: &Context, depth: Depth) -> Result<Exit> {
     let (mut all, mut first_error) = (Vec::new(), None);
     let answers = Answers::from(context.sources()?.each(Capability::Maintain, |source| {
-        let report = context.careful_call(|call| source.ask(questions::Examine { depth }, call))?;
-        first_error = first_error.take().or(report.first_error().cloned());
-        for finding in &report.findings {
-            let mut finding = json!(finding);
-            (finding["profile"], finding["host"]) = (source.name.clone().into(), source.host.clone().into());
-            all.push(finding);
+        let mut report = context.careful_call(|call| source.ask(questions::Examine { depth }, call))?;
+        if context.options.all_profiles && context.options.store.is_none() {
+            for finding in &mut report.findings {
+                finding.hint = finding.hint.as_ref().map(|hint| wording::for_profile(hint, &source.name));
+                finding.advice = finding.hint.clone().unwrap_or_default().into();
+            }
         }
+        first_error = first_error.take().or(report.first_error().cloned());
+        all.extend(report.findings.iter().map(|it| output::json_from(source, it)));
         if context.covers_several() && !context.options.json {
             output::line(wording::profile_heading(source))?;
         }
@@ -56,7 +58,8 @@ pub fn print<'a>(context: &Context, findings: impl IntoIterator<Item = &'a Findi
             lines.extend(detail.iter().map(|it| format!("{INDENT}{}\n", wrapped(&format!("{name}: {it}")))));
         }
         // A hint can hold a command, which must stay one line to be copied.
-        lines.extend(finding.hint.iter().map(|hint| format!("{INDENT}hint: {}\n", text::one_line(hint))));
+        let error = report::with_profile(&finding.to_error(), report::PROFILE.get());
+        lines.extend(error.hint().map(|hint| format!("{INDENT}hint: {}\n", text::one_line(hint))));
         output::raw(&lines)?;
     }
     Ok(())

@@ -7,7 +7,7 @@ use petasos::service::{actions, questions};
 use petasos::{Error, Result};
 
 use crate::cli::{Context, Exit, output, report};
-use crate::format::counted;
+
 use crate::wording;
 
 #[derive(clap::Args)]
@@ -81,8 +81,7 @@ fn report_file(context: &Context, args: &RecoverArgs) -> Result<Option<PathBuf>>
 }
 
 fn summary(recovery: &Recovery) -> Vec<String> {
-    let contents =
-        format!("{} and {}", counted(recovery.sessions, "session"), counted(recovery.messages, "message"));
+    let contents = wording::contents(recovery.sessions, recovery.messages);
     let headline = match &recovery.output {
         Some(path) => format!("Recovered {contents} into {}", path.display()),
         None => format!("A recovered database would have {contents}."),

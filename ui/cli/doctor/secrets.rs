@@ -5,7 +5,7 @@ use std::collections::BTreeSet;
 use petasos::secrets::{Finding, Found};
 use petasos::service::{Source, actions, questions};
 use petasos::{Error, Result};
-use serde_json::{Value, json};
+use serde_json::json;
 
 use crate::cli::context::Answers;
 use crate::cli::{Context, Exit, output, report};
@@ -48,7 +48,10 @@ impl SecretsArgs {
         });
         let mut warnings: Vec<_> = all.iter().flat_map(|(_, found)| found.warnings.clone()).collect();
         warnings.iter().for_each(report::warn);
-        let mut json = json!({ "findings": all.iter().flat_map(as_json).collect::<Vec<_>>() });
+        let findings = all
+            .iter()
+            .flat_map(|(source, found)| found.findings.iter().map(|it| output::json_from(source, it)));
+        let mut json = json!({ "findings": findings.collect::<Vec<_>>() });
         if !context.options.json {
             all.iter().try_for_each(|(source, found)| print(context, source, found))?;
         }
@@ -57,7 +60,7 @@ impl SecretsArgs {
         let keys = ids.len();
         report::note(match (keys, self.scrub) {
             (0, true) => "No key was found. If an earlier scrub could not erase the old bytes, `petasos optimize` does.".into(),
-(0, false) => "No key was found. One with no known shape is found only if it is in .env.".into(),
+            (0, false) => "No key was found. One with no known shape is found only if it is in .env.".into(),
             (_, true) => format!("{} {}", wording::REVOKE, wording::scrub_warning(keys)),
             (_, false) => format!("{} `petasos secrets --scrub [KEY_ID...]` removes keys.", wording::REVOKE),
         });
@@ -91,14 +94,6 @@ impl SecretsArgs {
             failure => Ok(report::exit_with(failure)),
         }
     }
-}
-
-fn as_json((source, found): &(Source, Found)) -> impl Iterator<Item = Value> {
-    found.findings.iter().map(|finding| {
-        let mut json = json!(finding);
-        (json["profile"], json["host"]) = (source.name.clone().into(), source.host.clone().into());
-        json
-    })
 }
 
 fn print(context: &Context, source: &Source, found: &Found) -> Result<()> {

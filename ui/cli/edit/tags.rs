@@ -54,12 +54,6 @@ pub fn note(context: &Context, session: &str, text: Option<String>) -> Result<Ex
         true => (context.ask_in(&source, questions::PreviewNote { action })?, "would have"),
         false => (context.act_in(&source, action)?, "now has"),
     };
-    context.print(
-        &row,
-        format!(
-            "{} {has} {}",
-            text::one_line(&row.id),
-            if row.note.is_some() { "that note" } else { "no note" }
-        ),
-    )
+    let note = if row.note.is_some() { "that note" } else { "no note" };
+    context.print(&row, format!("{} {has} {note}", text::one_line(&row.id)))
 }

@@ -60,10 +60,9 @@ impl InsightsArgs {
             output::json(&as_json(insights, days))?;
         } else if output::terminal_width().is_none() {
             output::raw(&tab_separated(insights))?;
-            wording::remarks(insights, days)
-                .iter()
-                .filter(|_| insights.older_active + insights.estimated_sessions > 0)
-                .for_each(report::note);
+            if insights.older_active + insights.estimated_sessions > 0 {
+                wording::remarks(insights, days).iter().for_each(report::note);
+            }
         } else {
             draw(context, insights, days)?;
         }
@@ -205,7 +204,7 @@ fn draw(context: &Context, insights: &Insights, days: u32) -> Result<()> {
     section(context, &table, 0)
 }
 
-fn totals(total: &Usage) -> Vec<(String, String)> {
+fn totals(total: &Usage) -> [(&'static str, String); 5] {
     let (input, output) = (compact(total.input_tokens), compact(total.output_tokens));
     let (read, written) = (compact(total.cache_read_tokens), compact(total.cache_write_tokens));
     let cost = match (total.cost_usd, total.unpriced_sessions) {
@@ -216,30 +215,26 @@ fn totals(total: &Usage) -> Vec<(String, String)> {
         _ => cost(total),
     };
     let cache = format!("cache {read} read and {written} written");
-    let pairs = [
+    [
         ("Sessions", format::count(total.sessions)),
         ("Messages", format::count(total.messages)),
         ("Tool calls", format::count(total.tool_calls)),
         ("Tokens", format!("{}: {input} in, {output} out, {cache}", compact(total.tokens))),
         ("Cost", cost),
-    ];
-    pairs.map(|(name, value)| (name.to_owned(), value)).into()
+    ]
 }
 
 fn usage_table(context: &Context, heading: &'static str, rows: &[(String, Usage)], all: usize) -> Result<()> {
     let Some(most) = rows.iter().map(|(_, usage)| usage.tokens).max() else { return Ok(()) };
     let mut table = Table::default();
     for (label, usage) in rows {
+        let cached = usage.cache_share().map(|share| format!("{:.0}%", share * 100.0));
         table.add([
             (heading, Fit::Cut, text::fit(label, text::width(&text::one_line(label)).clamp(18, 40))),
             ("Sessions", Fit::Number, format::count(usage.sessions)),
             ("Messages", Fit::Number, format::count(usage.messages)),
             ("Cost", Fit::Number, cost(usage)),
-            (
-                "Cached",
-                Fit::Number,
-                usage.cache_share().map(|share| format!("{:.0}%", share * 100.0)).unwrap_or_default(),
-            ),
+            ("Cached", Fit::Number, cached.unwrap_or_default()),
             ("Tokens", Fit::Number, compact(usage.tokens)),
             ("", Fit::Optional, bar(usage.tokens as f64 / most.max(1) as f64, BAR_CELLS)),
         ]);

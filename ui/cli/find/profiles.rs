@@ -17,7 +17,8 @@ pub fn run(context: &Context) -> Result<Exit> {
             (context.ask_in(source, questions::Status {})?, currents.iter().any(|it| it.id == source.id));
         context.cancel.check()?;
         if let Some(error) = &status.error {
-            let error = error.clone().context(format!("cannot read {}", source.in_words()));
+            let error = report::with_profile(error, Some(&source.name))
+                .context(format!("cannot read {}", source.in_words()));
             report::warn(&error);
             answers.failure = Some(error);
         }
@@ -49,18 +50,15 @@ fn as_table(context: &Context, profiles: &[(Source, Status, bool)]) -> Result<()
             _ if status.holders.seen.is_empty() => "idle",
             _ => "in use",
         };
-        let pointer = if *current { "› " } else { "  " };
-
+        let pointer = if piped {
+            ""
+        } else if *current {
+            "› "
+        } else {
+            "  "
+        };
         table.add([
-            (
-                "Profile",
-                Fit::Whole,
-                format!(
-                    "{}{}",
-                    if piped { "" } else { pointer },
-                    source.host.iter().fold(status.profile.clone(), |name, host| format!("{host}:{name}"))
-                ),
-            ),
+            ("Profile", Fit::Whole, format!("{pointer}{}", table::on_host(source, &status.profile))),
             ("Store", Fit::Whole, state.to_owned()),
             ("Size", Fit::Number, if status.exists { table::bytes(status.bytes) } else { String::new() }),
             ("Schema", Fit::Number, status.schema.map(|version| version.to_string()).unwrap_or_default()),

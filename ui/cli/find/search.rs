@@ -5,7 +5,6 @@ use std::ffi::OsString;
 use clap::{Args, ValueEnum};
 use petasos::model::Archived;
 use petasos::query::search::{self, Closeness, Found, Hit, Matcher, Partial, Query, Results};
-
 use petasos::service::questions::{self, Step};
 use petasos::{Error, Result};
 
@@ -27,10 +26,10 @@ pub struct SearchArgs {
     #[arg(long, value_name = "NAME", conflicts_with = "regex")]
     view: Option<String>,
     /// How many conversations to show, or -1 for all
-    #[arg(long, value_name = "N", default_value = "20", value_parser = filters::limit, allow_negative_numbers = true)]
+    #[arg(long, value_name = "N", default_value = "20", allow_negative_numbers = true)]
     limit: Limit,
     /// How many messages to show of each, or -1 for all
-    #[arg(long, value_name = "N", default_value = "3", value_parser = filters::limit, allow_negative_numbers = true)]
+    #[arg(long, value_name = "N", default_value = "3", allow_negative_numbers = true)]
     hits: Limit,
     /// Only messages of this role
     #[arg(long, value_parser = ["user", "assistant", "tool", "system"])]
@@ -73,14 +72,9 @@ impl SearchArgs {
         let mut query = Query::parse(&line, filter.clone(), &context.clock, &context.environment);
         query.check_length()?;
         if self.regex {
-            let words = self
-                .query
-                .iter()
-                .skip(1)
-                .rev()
-                .take_while(|word| *word == "NOT" || Query::is_filter_word(word))
-                .count();
-            let (pattern, words) = self.query.split_at(self.query.len() - words);
+            let is_filter = |word: &&String| *word == "NOT" || Query::is_filter_word(word);
+            let filter_words = self.query.iter().skip(1).rev().take_while(is_filter).count();
+            let (pattern, words) = self.query.split_at(self.query.len() - filter_words);
             query = Query::parse(&words.join(" "), filter, &context.clock, &context.environment);
             query.ignored.first().cloned().map_or(Ok(()), Err)?;
             if !query.matcher.is_empty() {
@@ -181,7 +175,7 @@ fn tab_separated(context: &Context, found: &Found) -> String {
 
 fn block(context: &Context, found: &Found, matcher: &Matcher, width: usize) -> String {
     let row = &found.conversation;
-    let label = text::cut(if row.label().is_empty() { "(empty)" } else { row.label() }, width);
+    let label = text::cut(wording::label(row), width);
     let facts = [
         Some(row.id.clone()),
         rows::place(context, row),

@@ -6,7 +6,7 @@ use petasos::service::questions;
 
 use crate::cli::table::{Fit, Table};
 use crate::cli::{Context, Exit, output, report, table};
-use crate::{format, text};
+use crate::{format, text, wording};
 
 pub fn run(context: &Context, name: &str) -> Result<Exit> {
     let (source, named) = context.locate_to_read(name)?;
@@ -16,12 +16,7 @@ pub fn run(context: &Context, name: &str) -> Result<Exit> {
     } else {
         draw(context, &family)?;
     }
-    if let Some(parent) = &family.missing_parent {
-        report::note(format!("The first session came from {parent}, which is no longer in the store."));
-    }
-    if family.cyclic {
-        report::note("These sessions' parents form a circle, which is drawn from its oldest.");
-    }
+    wording::family_warnings(&family).iter().for_each(|it| report::note(wording::sentence(it.message())));
     Ok(Exit::DONE)
 }
 
@@ -51,18 +46,15 @@ fn draw(context: &Context, family: &Family) -> Result<()> {
             (_, true) => "› ",
             (_, false) => "  ",
         };
+        let active = if piped {
+            table::moment(node.last_active, &context.clock)
+        } else {
+            format::age(node.last_active, now)
+        };
         table.add([
             ("Session", Fit::Cut, format!("{pointer}{}{} {label}", node.guide, node.sign())),
             ("Kind", Fit::Optional, node.kind_name().to_owned()),
-            (
-                "Active",
-                Fit::Number,
-                if piped {
-                    node.last_active.map(format::iso).unwrap_or_default()
-                } else {
-                    format::age(node.last_active, now)
-                },
-            ),
+            ("Active", Fit::Number, active),
             ("Messages", Fit::Number, table::count(node.message_count)),
             ("Id", Fit::Whole, node.id.clone()),
         ]);

@@ -21,21 +21,15 @@ pub struct ViewsArgs {
 
 impl ViewsArgs {
     pub fn run(self, context: &Context) -> Result<Exit> {
-        let query = self.save.is_some().then(|| self.query.join(" "));
-        let parsed = Query::parse(
-            query.as_deref().unwrap_or_default(),
-            Default::default(),
-            &context.clock,
-            &context.environment,
-        );
+        let words = self.query.join(" ");
+        let parsed = Query::parse(&words, Default::default(), &context.clock, &context.environment);
         parsed.check_length().and(parsed.check_filter_words())?;
+        let query = self.save.is_some().then_some(words);
         if let Some(name) = self.save.or(self.delete) {
             context.require_one_profile()?;
             if context.options.dry_run {
-                report::note(format!(
-                    "Would {} the view {name}.",
-                    if query.is_some() { "save" } else { "remove" }
-                ));
+                let verb = if query.is_some() { "save" } else { "remove" };
+                report::note(format!("Would {verb} the view {name}."));
             } else if let Some(former) = context.act(actions::SetView { name, query })? {
                 report::note(format!("Its search was: {former}"));
             }

@@ -76,12 +76,8 @@ fn apply(context: &Context) -> Result<Exit> {
         answers.found.iter().flat_map(|(profile, all)| all.iter().map(move |it| (profile, it)))
     {
         applied.warnings.iter().for_each(report::warn);
-        errors.extend(
-            applied
-                .error
-                .clone()
-                .map(|error| error.context(format!("“{}” failed in the profile {profile}", applied.rule))),
-        );
+        let failed = format!("“{}” failed in the profile {profile}", applied.rule);
+        errors.extend(applied.error.clone().map(|error| error.context(failed)));
         if !options.json {
             let prefix = if sources.len() > 1 { format!("{profile}: ") } else { String::new() };
             output::line(text::one_line(&(prefix + &wording::applied(applied, options.dry_run))))?;

@@ -50,12 +50,10 @@ impl ServeArgs {
         let serve = || {
             server.serve(io::stdin(), io::stdout(), |wanted| {
                 let context = opened.insert(open(self.allowed(options, wanted)?)?);
-                if context.options.home.is_some() && !context.home.path().is_dir() {
-                    return Err(Error::not_found(format!(
-                        "{} does not exist",
-                        context.home.path().display()
-                    ))
-                    .with_hint("check the host's home"));
+                let home = context.home.path();
+                if context.options.home.is_some() && !home.is_dir() {
+                    let error = Error::not_found(format!("{} does not exist", home.display()));
+                    return Err(error.with_hint("check the host's home"));
                 }
                 let mut sources = vec![context.source.clone()];
                 if options.profile.is_none() && options.store.is_none() {

@@ -8,7 +8,6 @@ use petasos::service::{Call, Chat, Source, actions, questions};
 use petasos::turn::Overrides;
 use serde_json::json;
 
-use super::check_one_profile;
 use crate::cli::{Context, Exit, output, report};
 use crate::platform::signals;
 
@@ -60,7 +59,7 @@ pub struct LaunchArgs {
 
 impl LaunchArgs {
     pub(super) fn run(self, context: &Context) -> Result<Exit> {
-        check_one_profile(context)?;
+        context.require_one_profile()?;
         let action =
             actions::BeginLaunch { overrides: self.overlay.overrides(context)?, arguments: self.hermes_args };
         if context.options.dry_run {

@@ -1,7 +1,7 @@
 //! `--oneshot` and `launch`.
 
 mod launch;
-mod oneshot;
+pub(super) mod oneshot;
 mod stream;
 
 use std::ffi::OsString;
@@ -144,21 +144,8 @@ impl TurnArgs {
             _ => Ok(()),
         }
     }
-
-    pub fn run(self, context: &Context) -> Result<Exit> {
-        oneshot::run(self, context)
-    }
 }
 
 fn first_given(options: &[(&'static str, bool)]) -> Option<&'static str> {
     options.iter().find(|(_, given)| *given).map(|(name, _)| *name)
-}
-
-fn check_one_profile(context: &Context) -> Result<()> {
-    if context.options.all_profiles {
-        return Err(
-            Error::usage("Hermes runs in one profile at a time").with_hint("choose it with -p, not -A")
-        );
-    }
-    context.require_one_machine()
 }

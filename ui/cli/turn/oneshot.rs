@@ -11,14 +11,14 @@ use petasos::turn::{
 use petasos::{Error, ErrorKind, Result};
 
 use super::stream::Stream;
-use super::{Engine, TurnArgs, check_one_profile, first_given};
+use super::{Engine, TurnArgs, first_given};
 use crate::cli::args::Cli;
 use crate::cli::progress::Meter;
 use crate::cli::{Context, Exit, output, report};
 use crate::platform::signals;
 use crate::settings::Settings;
 
-pub(super) fn run(arguments: TurnArgs, context: &Context) -> Result<Exit> {
+pub fn run(arguments: TurnArgs, context: &Context) -> Result<Exit> {
     let request = request_of(arguments, context)?;
     if context.options.dry_run {
         return show_plan(&request, context);
@@ -70,7 +70,7 @@ fn print_events(events: Receiver<Event>, mut meter: Option<Meter>, mut stream: O
 }
 
 fn request_of(arguments: TurnArgs, context: &Context) -> Result<Request> {
-    check_one_profile(context)?;
+    context.require_one_profile()?;
     if arguments.timeout.is_some_and(|timeout| timeout.is_zero()) {
         return Err(Error::usage("--timeout 0 leaves no time").with_hint("leave it out to set no limit"));
     }
