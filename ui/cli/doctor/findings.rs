@@ -58,8 +58,11 @@ pub fn print<'a>(context: &Context, findings: impl IntoIterator<Item = &'a Findi
             lines.extend(detail.iter().map(|it| format!("{INDENT}{}\n", wrapped(&format!("{name}: {it}")))));
         }
         // A hint can hold a command, which must stay one line to be copied.
-        let error = report::with_profile(&finding.to_error(), report::PROFILE.get());
-        lines.extend(error.hint().map(|hint| format!("{INDENT}hint: {}\n", text::one_line(hint))));
+        if let Some(hint) = &finding.hint {
+            let hint =
+                report::PROFILE.get().map_or(hint.clone(), |profile| wording::for_profile(hint, profile));
+            lines += &format!("{INDENT}hint: {}\n", text::one_line(&hint));
+        }
         output::raw(&lines)?;
     }
     Ok(())
