@@ -12,13 +12,13 @@ use super::{Exit, examples, man, output};
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Check and show petasos' own settings: theme, keys, first view and resume command
+    /// Check, show or edit petasos' own settings, such as the theme, keys, hosts and rules
     #[command(after_help = examples::SETTINGS)]
     Settings(SettingsArgs),
-    /// Print a script with which a shell completes commands, titles and profiles
+    /// Print a tab completion script for bash, zsh or fish
     #[command(after_help = examples::COMPLETIONS)]
     Completions(CompletionsArgs),
-    /// Answer a petasos on another machine, which starts this through ssh
+    /// Serve this machine's conversations over ssh; `petasos --host` starts it for you
     #[command(after_help = examples::SERVE)]
     Serve(ServeArgs),
     /// Print the manual page, as roff
@@ -29,7 +29,7 @@ pub enum Command {
 impl Command {
     pub fn run(self, options: &Global, environment: &Environment, cancel: Cancel) -> Result<Exit> {
         if options.names_hosts() && matches!(self, Self::Settings(_)) {
-            return Err(Error::usage("settings is about this machine alone")
+            return Err(Error::usage("the settings command works only on this machine")
                 .with_hint("leave out the host, or run petasos there"));
         }
         match self {

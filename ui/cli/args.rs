@@ -33,13 +33,13 @@ pub struct Global {
     /// Use every profile at once
     #[arg(short = 'A', long, global = true)]
     pub all_profiles: bool,
-    /// Work on this machine through ssh: a host of the settings, any destination of ssh, or local; repeatable
+    /// Work on another machine: a host from the settings, an ssh destination, or local; repeatable
     #[arg(long, global = true, value_name = "NAME", conflicts_with_all = ["store", "demo"])]
     pub host: Vec<String>,
-    /// Use this machine and every host of the settings at once
+    /// Use this machine and every host in the settings at once
     #[arg(long, global = true, conflicts_with_all = ["store", "demo"])]
     pub all_hosts: bool,
-    /// Read this backup in place of the store; nothing can be changed in it
+    /// Open this backup, read-only, instead of Hermes' store
     #[arg(long, global = true, value_name = "FILE", conflicts_with = "all_profiles")]
     pub store: Option<PathBuf>,
     /// Use a temporary home with invented conversations
@@ -106,7 +106,7 @@ pub enum Command {
     Doctor(doctor::Command),
     #[command(flatten)]
     Network(network::Command),
-    /// List the other machines, and try each
+    /// List the other machines, and test the connection to each
     #[command(after_help = examples::HOSTS)]
     Hosts,
 }

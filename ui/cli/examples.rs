@@ -2,12 +2,12 @@
 
 pub const PETASOS: &str = "Examples:
   petasos                          # browse, read and resume
-  petasos --demo                   # the same, on invented ones
+  petasos --demo                   # the same, with sample data
   petasos list --here --json       # this workspace's, for a script
   petasos show 'Fix Docker build'  # read one
   petasos search pg_config         # find where it was said
   petasos -z 'fix it' -r build-7   # run one turn from a script
-  petasos resume Weir              # go back into one
+  petasos resume Weir              # resume one in Hermes
 
 Exit codes: 0 done, 1 failed or partial, 2 wrong usage, 75 busy, 128+N stopped by signal N.";
 
@@ -104,7 +104,7 @@ pub const PROFILES: &str = "Examples:
   petasos profiles --json";
 
 pub const RESUME: &str = "Examples:
-  petasos resume                 # the latest one held in a terminal
+  petasos resume                 # the latest one from a terminal
   petasos resume 'Fix Docker build'
   petasos resume Weir --dry-run  # print the command for Hermes
   petasos resume Weir -- --model hermes-4";

@@ -21,10 +21,10 @@ pub struct FilterArgs {
     /// Last active at or after this
     #[arg(long, visible_alias = "since", value_name = "WHEN")]
     newer_than: Option<String>,
-    /// The same as --older-than. Hermes means --started-before by this
+    /// The same as --older-than. In Hermes, this flag means --started-before
     #[arg(long, value_name = "WHEN")]
     before: Option<String>,
-    /// The same as --newer-than. Hermes means --started-after by this
+    /// The same as --newer-than. In Hermes, this flag means --started-after
     #[arg(long, value_name = "WHEN")]
     after: Option<String>,
     /// Began before this
@@ -39,25 +39,25 @@ pub struct FilterArgs {
     /// Filter words as in a search, such as '-source:cron tool:terminal cost:>1'
     #[arg(long, value_name = "WORDS", allow_hyphen_values = true)]
     filter: Vec<String>,
-    /// Running now: at work, or open in a chat
+    /// Running now: in a turn, or open in a chat
     #[arg(long)]
     running: bool,
     /// Its last turn or its cron run failed
     #[arg(long)]
     failed: bool,
-    /// Held in the current git repository, or else at or below the current directory
+    /// Ran in the current git repository, or else in or below the current directory
     #[arg(long)]
     here: bool,
     /// The repository root or directory contains this text
     #[arg(long, value_name = "TEXT")]
     workspace: Option<String>,
-    /// Held in this directory or below it
+    /// Ran in this directory or below it
     #[arg(long, value_name = "PATH")]
     cwd: Option<PathBuf>,
     /// The title contains this text
     #[arg(long, value_name = "TEXT")]
     title: Option<String>,
-    /// With this tag. It can be given several times
+    /// With this tag; repeatable
     #[arg(long)]
     tag: Vec<String>,
     /// The model contains this text

@@ -20,7 +20,7 @@ impl Context {
     /// A name could mean a conversation of the host that is missing.
     fn require_every_host(&self) -> Result<()> {
         let refusal = |missing: &Error| {
-            Error::new(missing.kind(), "nothing was done, since a host may have that name too")
+            Error::new(missing.kind(), "nothing was done, since an unreachable host may have that name too")
                 .because(missing.message())
                 .with_hint("choose the machine with --host")
         };
@@ -80,7 +80,7 @@ impl Context {
         if read.is_empty() {
             // For some commands, no name means every conversation.
             return Err(Error::usage("standard input has no id")
-                .with_hint("give one a line, as `petasos list` prints them"));
+                .with_hint("give one id per line, as `petasos list` prints them"));
         }
         Ok([&typed[..at], &read, &typed[at + 1..]].concat())
     }

@@ -20,7 +20,7 @@ const COMMANDS: [&str; 10] = [
 
 /// A command that both have, a flag or value that only Hermes takes, and what comes nearest here.
 const FLAGS: [(&str, &str, &str); 4] = [
-    ("prune", "--never-active", "`--include-open --max-messages 0` comes near it in petasos"),
+    ("prune", "--never-active", "the closest in petasos is `--include-open --max-messages 0`"),
     ("set-journal-mode", "--db", "petasos takes the home, with --home DIR or -p NAME"),
     ("browse", "--limit", "petasos browses all conversations, and needs no limit"),
     ("export", "--format csv", "petasos writes jsonl, md, qmd, html and trace"),

@@ -17,7 +17,7 @@ use crate::settings::{self, ENGINES, Settings, VIEWS};
 
 #[derive(clap::Args)]
 pub struct SettingsArgs {
-    /// Open the file in $VISUAL or $EDITOR first. A new one starts as the template
+    /// Open the file in $VISUAL or $EDITOR, creating it from the template if needed
     #[arg(long)]
     edit: bool,
     /// Print a file that has every setting as a comment

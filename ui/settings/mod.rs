@@ -138,7 +138,7 @@ impl Settings {
                 let context = match mistakes.len() {
                     1 => "the settings are ignored".to_owned(),
                     count => format!(
-                        "the settings are ignored, for {count} mistakes that `petasos settings` lists"
+                        "the settings are ignored because of {count} mistakes, which `petasos settings` lists"
                     ),
                 };
                 (Self::default(), mistakes.into_iter().next().map(|first| first.context(context)))

@@ -34,7 +34,7 @@ version = 1
 ## Where the browser opens: {views}.
 # view = "sessions"
 
-## Who answers --oneshot and /ask: hermes, gateway or direct.
+## What runs --oneshot and /ask: hermes, gateway or direct.
 # engine = "hermes"
 
 [resume]

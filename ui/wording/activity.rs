@@ -149,7 +149,9 @@ pub fn remarks(insights: &Insights, days: u32) -> Vec<String> {
     let remarks = [
         comparison,
         if_any(insights.older_active, "older conversation", &|count| {
-            format!("Not counted: {count}, also active in this period. --by activity counts such use.")
+            format!(
+                "Not counted: {count}, also active in this period. Add --by activity to count that usage."
+            )
         }),
         if_any(insights.estimated_sessions, "session", &|count| {
             format!("The daily use of {count} is an estimate.")

@@ -65,9 +65,9 @@ pub fn kept_copies(plan: &cleanup::Plan) -> Option<String> {
             Some("Each is copied to the kept store first, and stays in your list.".into())
         }
         _ if count == 0 => None,
-        true => Some(format!("The kept copy {of} goes too.")),
+        true => Some(format!("The kept copy {of} is deleted too.")),
         false => Some(format!(
-            "The kept copy {of} stays, and is still listed. Deleting a conversation removes both."
+            "The kept copy {of} stays, and is still listed. Deleting a whole conversation by name removes both."
         )),
     }
 }
@@ -373,5 +373,5 @@ pub fn advice(hint: &Hint) -> Option<String> {
     (!clause.is_empty()).then(|| sentence(&clause))
 }
 
-pub const PINS_ARE_OURS: &str = "This store has no pins, so petasos keeps them, and Hermes' own prune does not know them. \
-     The kept copy that goes with each pin outlasts it.";
+pub const PINS_ARE_OURS: &str = "This store has no pins, so petasos records them, and Hermes' own prune does not know them. \
+     Each pinned conversation is also copied to the kept store, where it is safe.";

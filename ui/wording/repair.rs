@@ -14,7 +14,7 @@ pub fn repair_plan(plan: &Plan) -> Vec<String> {
         .chain(mends)
         .chain(["check again, and fix what that uncovers"]);
     let mut lines =
-        vec![format!("A repair needs {} of free space. It would:", format::bytes(plan.needs_bytes))];
+        vec![format!("A repair needs {} of free disk space. It would:", format::bytes(plan.needs_bytes))];
     lines.extend(steps.enumerate().map(|(at, step)| format!("  {}. {step}", at + 1)));
     lines.extend(match &plan.holders.unknown {
         _ if !plan.holders.seen.is_empty() => Some(format!("It cannot start yet: {}.", plan.holders)),
@@ -77,9 +77,9 @@ pub fn losses(tally: &Losses) -> Vec<String> {
     if lost.everything {
         lines.push("Nothing could be saved: the file held only zeros.".to_owned());
     } else if lost.may_be_more {
-        lines.push("More may be lost: what would show that is damaged too.".to_owned());
+        lines.push("More may be lost, but the store is too damaged to tell.".to_owned());
     } else if lost.is_nothing() {
-        lines.push(if is_whole { "Nothing was lost." } else { "Everything else is whole." }.to_owned());
+        lines.push(if is_whole { "Nothing was lost." } else { "Everything else is intact." }.to_owned());
     }
     if tally.may_include_deleted {
         lines.push(

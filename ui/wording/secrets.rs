@@ -27,7 +27,7 @@ pub fn place_of(finding: &secrets::Finding) -> String {
 
 pub fn scrub_warning(keys: usize) -> String {
     format!(
-        "This replaces {} by “{}” in the store, the kept store, the trash and the side files. There is no undo, and no backup is made. Erasing the old bytes needs Hermes stopped.",
+        "This replaces {} by “{}” in the store, the kept store, the trash and the side files. There is no undo, and no backup is made. Hermes must be stopped to erase the old bytes.",
         counted(keys as u64, "key"),
         secrets::MARKER
     )
@@ -35,7 +35,7 @@ pub fn scrub_warning(keys: usize) -> String {
 
 pub fn scrub_summary(done: &secrets::Scrubbed) -> Vec<String> {
     let erased = if done.stopped.is_none() { ", and erased the old bytes from the store" } else { "" };
-    let mut lines = vec![format!("Put the marker in {}{erased}.", counted(done.scrubbed, "place"))];
+    let mut lines = vec![format!("Replaced the keys in {}{erased}.", counted(done.scrubbed, "place"))];
     if !done.copies_left.is_empty() {
         lines.push("These files still have a copy:".into());
     } else if done.warnings.is_empty() {

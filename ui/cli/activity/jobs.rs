@@ -76,7 +76,7 @@ fn list(context: &Context, jobs: &[Job]) -> Result<()> {
     for (job, error) in
         jobs.iter().filter_map(|job| Some((job, job.last_error.as_ref().or(job.delivery_error.as_ref())?)))
     {
-        report::note(format!("The last run of {}: {error}", job.name));
+        report::note(format!("The last run of {} had an error: {error}", job.name));
     }
     Ok(())
 }

@@ -14,7 +14,7 @@ use tool_uses::UseArgs;
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Show what is running, and what has failed or finished in the last day or --since
+    /// Show what is running now, and what has recently failed or finished
     #[command(after_help = examples::ACTIVITY)]
     Activity(Box<FilterArgs>),
     /// List the cron jobs with their schedules and outcomes, or the runs of one
@@ -34,7 +34,7 @@ pub enum Command {
     /// List the commands that the agent ran, with their exit codes, the latest first
     #[command(after_help = examples::COMMANDS)]
     Commands {
-        /// Only commands with this in them, in any case
+        /// Only commands that contain this text, ignoring case
         text: Vec<String>,
         #[command(flatten)]
         args: Box<UseArgs>,

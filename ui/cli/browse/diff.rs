@@ -24,9 +24,10 @@ pub fn run(context: &Context, left: &str, right: Option<&str>) -> Result<Exit> {
             first,
         ],
         (None, None) => {
-            return Err(
-                Error::usage(format!("{left:?} is no branch")).with_hint("name a second conversation")
-            );
+            return Err(Error::usage(format!(
+                "{left:?} is not a branch, so it has no parent to compare with"
+            ))
+            .with_hint("name a second conversation"));
         }
     };
     let difference = context.call(|call| {

@@ -14,13 +14,13 @@ pub struct ListArgs {
     /// How many to list, or -1 for all
     #[arg(long, value_name = "N", default_value = "20", allow_negative_numbers = true)]
     limit: Limit,
-    /// What comes first: the latest activity or start, or the greatest cost or number of messages
+    /// Sort by last activity, start time, cost or number of messages
     #[arg(long, value_enum, default_value = "active")]
     sort: Sort,
     /// Keep the rows of each project or source together
     #[arg(long, value_enum)]
     group: Option<Group>,
-    /// Only those of which petasos keeps a copy
+    /// Only conversations that have a copy in the kept store
     #[arg(long)]
     kept: bool,
     #[command(flatten)]

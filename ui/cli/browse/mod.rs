@@ -25,7 +25,7 @@ const DEFAULT_LIMIT: usize = 20;
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Open the full-screen browser, as `petasos` alone does, on some conversations only
+    /// Open the full-screen browser, as `petasos` alone does, with optional filters
     #[command(after_help = examples::BROWSE)]
     Browse(Box<FilterArgs>),
     /// Choose a conversation in the browser, or mark several, and print their ids
@@ -45,7 +45,7 @@ pub enum Command {
     /// Read a conversation
     #[command(after_help = examples::SHOW)]
     Show(show::ShowArgs),
-    /// Set two conversations side by side, from where they part
+    /// Compare two conversations side by side, from their first difference
     #[command(after_help = examples::DIFF)]
     Diff {
         /// An id, a title, or the start of an id

@@ -36,22 +36,22 @@ pub struct ShowArgs {
     /// Only the code blocks of the replies, with no fences
     #[arg(long, conflicts_with = "follow")]
     code: bool,
-    /// Clean Markdown, to hand to another agent
+    /// Print plain Markdown, to hand to another agent
     #[arg(long, conflicts_with_all = ["code", "follow"])]
     markdown: bool,
     /// Mask keys and passwords
     #[arg(long)]
     redact: bool,
-    /// Go on printing new messages until it stops running. With --json, one message a line
+    /// Keep printing new messages while the conversation runs. With --json, one message per line
     #[arg(short, long, conflicts_with = "raw")]
     follow: bool,
-    /// Only the live rows of the segment that is named, as Hermes would replay them
+    /// Only the messages that Hermes would send to the model for this session
     #[arg(long)]
     raw: bool,
     /// Unfold tool calls, reasoning, summaries and what Hermes added
     #[arg(long)]
     pub(super) expand: bool,
-    /// Write straight to the terminal
+    /// Do not use a pager
     #[arg(long)]
     no_pager: bool,
 }

@@ -20,31 +20,31 @@ pub struct ExportArgs {
     /// A file, a folder, or - for standard output [default: the current folder for md and qmd, standard output
     /// for a trace or prompts]
     output: Option<PathBuf>,
-    /// What to write [default: as OUTPUT's extension says, or else jsonl]
+    /// The file format [default: from OUTPUT's extension, or else jsonl]
     #[arg(long, value_parser = PossibleValuesParser::new(Format::ALL.map(Format::name)).map(|name| Format::from_name(&name).unwrap_or_default()))]
     format: Option<Format>,
-    /// Only this session: an id, a title or the start of an id. It can be given several times
+    /// Only this session: an id, a title or the start of an id; repeatable
     #[arg(long, value_name = "SESSION")]
     session_id: Vec<String>,
-    /// Whether the segments of a compressed conversation stand alone or are taken as one
+    /// Export the sessions of a compressed conversation separately, or joined into one
     #[arg(long, value_enum, default_value = "single")]
     lineage: Lineage,
     /// Only what the user wrote, as jsonl or md
     #[arg(long, value_enum)]
     only: Option<Only>,
-    /// Rewound and summarised messages too, which Hermes before 0.22 leaves out (jsonl)
+    /// Include rewound and summarised messages, which Hermes before 0.22 omits (jsonl)
     #[arg(long)]
     include_inactive: bool,
     /// Mask keys and passwords throughout
     #[arg(long, conflicts_with = "no_redact")]
     redact: bool,
-    /// Do not mask them in a trace
+    /// Do not mask keys and passwords in a trace
     #[arg(long)]
     no_redact: bool,
     /// Overwrite files that exist
     #[arg(long)]
     force: bool,
-    /// Check the file, then move what it holds to the trash (md and qmd, with --session-id and --yes)
+    /// Verify the file, then move the exported sessions to the trash (md and qmd, with --session-id and --yes)
     #[arg(long)]
     delete_after_verified: bool,
     /// Known only so that it can be refused with a reason
@@ -170,8 +170,7 @@ fn path<'a>(args: &'a ExportArgs, request: &ExportRequest) -> Result<Option<&'a 
         None if request.prompts_only || request.format == Format::Trace => Ok(None),
         None if request.format.is_markdown() => Ok(Some(Path::new("."))),
         None => {
-            Err(Error::usage("the export needs a place to go")
-                .with_hint("name a file, or - for standard output"))
+            Err(Error::usage("no output file was given").with_hint("name a file, or - for standard output"))
         }
     }
 }

@@ -14,7 +14,7 @@ pub struct ImportArgs {
     /// An export, a file from Hermes' sessions folder, a trace, another agent's history, a folder of those, or - for standard input
     #[arg(required_unless_present = "from", value_name = "FILE")]
     files: Vec<PathBuf>,
-    /// Take this agent's histories, from its usual folder unless you name files
+    /// Import this agent's history, from its usual folder unless you name files
     #[arg(long, value_name = "AGENT")]
     from: Option<From>,
     /// Add the new turns of conversations that were imported before

@@ -23,7 +23,7 @@ pub enum Command {
     /// Move ended conversations to the trash: those idle for 90 days, or those that filters choose
     #[command(after_help = examples::PRUNE)]
     Prune(Box<remove::PruneArgs>),
-    /// Bring back the latest delete or prune from the trash. It undoes no other change
+    /// Undo a delete or prune, by restoring its conversations from the trash
     #[command(after_help = examples::UNDO)]
     Undo {
         /// An entry of the trash, or the start of its id [default: the latest]
@@ -35,10 +35,10 @@ pub enum Command {
         #[command(subcommand)]
         command: Option<trash::Command>,
     },
-    /// Merge the search indexes and give free space back to the disk. Hermes must be stopped
+    /// Free disk space with VACUUM, and merge the search indexes. Hermes must be stopped
     #[command(after_help = examples::OPTIMIZE)]
     Optimize {
-        /// Go on even if petasos cannot tell whether another process has the store open
+        /// Go on even if petasos cannot tell whether the store is in use, as on NFS
         #[arg(long)]
         force: bool,
     },

@@ -14,7 +14,7 @@ pub struct MoveArgs {
     /// Ids, titles or starts of ids, or - to read them from standard input
     #[arg(required = true, value_name = "SESSION")]
     sessions: Vec<String>,
-    /// The profile that gets them. HOST:PROFILE or HOST: is one on another machine, and local: is this one
+    /// The destination: a profile, HOST:PROFILE or HOST: for another machine, or local: for this one
     #[arg(long, value_name = "PROFILE")]
     to: String,
 }
@@ -47,7 +47,7 @@ pub fn run(context: &Context, args: &MoveArgs) -> Result<Exit> {
     let rest = match (plan.doomed.len() as u64).saturating_sub(moved.conversations) {
         0 => String::new(),
         count => format!(
-            " It also has a copy of {}, of which the originals stay here.",
+            " It also has a copy of {}, whose originals are still here.",
             format::counted(count, "more conversation")
         ),
     };

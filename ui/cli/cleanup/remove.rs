@@ -21,10 +21,10 @@ pub struct DeleteArgs {
     /// Ids, titles or starts of ids, or - to read them from standard input
     #[arg(required = true, value_name = "SESSION")]
     sessions: Vec<String>,
-    /// Only the compression segment that is named, as Hermes deletes
+    /// Delete only this session of a compressed conversation, as Hermes does
     #[arg(long)]
     segment: bool,
-    /// Also if it is open and was active in the last ten minutes. One that is known to be running always stays
+    /// Delete even an open conversation that was active in the last ten minutes, unless it is known to be running
     #[arg(long)]
     force: bool,
     #[command(flatten)]
@@ -36,7 +36,7 @@ pub struct PruneArgs {
     /// Pinned conversations too
     #[arg(long)]
     include_pinned: bool,
-    /// Conversations that were never ended too. Running ones always stay
+    /// Include conversations that were never ended, unless they are running
     #[arg(long)]
     include_open: bool,
     #[command(flatten)]
@@ -58,7 +58,7 @@ pub struct PruneArgs {
 
 #[derive(Args)]
 struct TrashArgs {
-    /// Keep no copy, so that there is no undo. For a full disk; this is no secure erase
+    /// Skip the trash, as on a full disk. There is no undo, and it is not a secure erase
     #[arg(long)]
     no_trash: bool,
 }
@@ -100,7 +100,9 @@ pub fn prune(context: &Context, args: &PruneArgs) -> Result<Exit> {
     if !context.options.json {
         if !request.filter.has_conditions() {
             let days = PruneRequest::DEFAULT_DAYS;
-            report::note(format!("With no filter, prune takes what has been idle for {days} days."));
+            report::note(format!(
+                "With no filter, prune selects conversations that have been idle for {days} days."
+            ));
         }
         plan.filter().inspect(|filter| filters::note_rule(context, filter));
         if plan.doomed.is_empty() && plan.spared.is_empty() {
@@ -160,7 +162,7 @@ fn carry_out(context: &Context, plan: &Plan, disposal: Disposal) -> Result<Optio
     }
     if disposal == Disposal::Nothing && removal.conversations > 0 && !plan.keeps_first() {
         report::note(
-            "This is no secure erase. Copies of the text can remain in state.db, its search indexes and its WAL, \
+            "This is not a secure erase. Copies of the text can remain in state.db, its search indexes and its WAL, \
              even after `optimize`, and in backups, exports, Hermes' logs and memories, and earlier trash.",
         );
     }
@@ -193,7 +195,7 @@ pub(super) fn tell(removal: &Removal) -> Result<()> {
     }
     if removal.size.bytes > 10_000_000 {
         report::note(format!(
-            "Hermes reuses the {}; `petasos optimize` gives it to the disk.",
+            "Hermes will reuse the {} that was freed. Run `petasos optimize` to get the disk space back.",
             format::bytes(removal.size.bytes)
         ));
     }

@@ -12,7 +12,7 @@ use crate::{format, text, wording};
 
 #[derive(Args)]
 pub struct SpaceArgs {
-    /// How many of the largest rows to show in each list, or -1 for all. JSON cuts only the conversations
+    /// How many of the largest rows to show in each list, or -1 for all. In JSON it limits only the conversations
     #[arg(long, value_name = "N", default_value = "10", allow_negative_numbers = true)]
     limit: Limit,
 }
@@ -117,7 +117,7 @@ pub fn optimize(context: &Context, force: bool) -> Result<Exit> {
         let now = context.ask(questions::Footprint {})?;
         let [bytes, free, needed] = [now.bytes, now.free_bytes, now.needed_bytes].map(format::bytes);
         let text = format!(
-            "The store takes {bytes}. This would give back at least {free}, and need {needed} of free space meanwhile."
+            "The store takes {bytes}. This would give back at least {free}, and need {needed} of free disk space while it runs."
         );
         return context.print(&now, text).inspect(|_| note_saving(context, now.optimize_storage_bytes));
     }

@@ -15,7 +15,7 @@ pub enum Command {
     /// List what can be brought back, the latest first
     #[command(after_help = examples::TRASH_LIST)]
     List,
-    /// Remove entries for good
+    /// Delete entries of the trash permanently
     #[command(after_help = examples::TRASH_EMPTY)]
     Empty {
         /// Only these entries [default: all]

@@ -63,7 +63,7 @@ pub fn restore(context: &Context, file: &Path, force: bool) -> Result<Exit> {
         if context.options.dry_run {
             return context.print(&backup, format!("Would replace {change}"));
         }
-        if !context.confirm(&format!("Replace {change}? The present store is kept."))? {
+        if !context.confirm(&format!("Replace {change}? The current store is backed up first."))? {
             report::note("Nothing was changed.");
             return Ok(Exit::DONE);
         }

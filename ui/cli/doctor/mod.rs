@@ -18,55 +18,55 @@ use super::{Context, Exit, examples};
 #[derive(clap::Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Check the store and its surroundings, and say what to do about each fault
+    /// Check the store for corruption and other problems, and say how to fix each
     #[command(after_help = examples::DOCTOR)]
     Doctor {
         /// Check everything, however large the store is
         #[arg(long)]
         deep: bool,
-        /// Mend what is found, as `repair` does
+        /// Repair what is found, as `repair` does
         #[arg(long)]
         fix: bool,
-        /// With --fix: go ahead where other processes cannot be seen, as on NFS
+        /// With --fix: go on even if petasos cannot tell whether the store is in use, as on NFS
         #[arg(long, requires = "fix")]
         force: bool,
     },
-    /// Mend a damaged store, and keep the original
+    /// Repair a damaged or corrupt store, after backing up the original
     #[command(after_help = examples::REPAIR)]
     Repair {
         /// Check everything, and change nothing
         #[arg(long)]
         check_only: bool,
-        /// Go ahead where other processes cannot be seen, as on NFS
+        /// Go on even if petasos cannot tell whether the store is in use, as on NFS
         #[arg(long)]
         force: bool,
         #[arg(long, hide = true)]
         no_backup: bool,
     },
-    /// Build a sound database from a damaged one, which stays as it is
+    /// Recover a damaged database into a new file, without changing the original
     #[command(after_help = examples::RECOVER)]
     Recover(recover::RecoverArgs),
-    /// Make a checked copy of the store, even while Hermes runs
+    /// Make a verified backup of the store, even while Hermes runs
     #[command(after_help = examples::BACKUP)]
     Backup {
         /// A new file, or a folder [default: the home's .petasos/backups]
         file: Option<PathBuf>,
-        /// Once the new backup is checked, remove petasos' older ones, so that this many are left
+        /// Keep only the newest N of petasos' backups, once the new one is verified
         #[arg(long, value_name = "N", conflicts_with = "file", value_parser = at_least_one)]
         retain: Option<NonZeroUsize>,
     },
     /// List the backups in the home, the newest first
     #[command(after_help = examples::BACKUPS)]
     Backups,
-    /// Replace the store with a backup, and keep what it replaces
+    /// Restore the store from a backup, after saving the current one
     #[command(after_help = examples::RESTORE)]
     Restore {
         /// The backup
         file: PathBuf,
-        /// Only bring this conversation back, and leave the rest of the store as it is. It can be given several times
+        /// Restore only this conversation, and leave the rest of the store as it is; repeatable
         #[arg(long, value_name = "ID_OR_TITLE", conflicts_with = "force")]
         session: Vec<String>,
-        /// Go ahead where other processes cannot be seen, as on NFS
+        /// Go on even if petasos cannot tell whether the store is in use, as on NFS
         #[arg(long)]
         force: bool,
     },

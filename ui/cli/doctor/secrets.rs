@@ -22,7 +22,7 @@ pub struct SecretsArgs {
     /// Replace the keys by a marker and erase their bytes, with no undo
     #[arg(long)]
     scrub: bool,
-    /// With --scrub: erase even where other processes cannot be seen, as on NFS
+    /// With --scrub: erase even if petasos cannot tell whether the store is in use, as on NFS
     #[arg(long, requires = "scrub")]
     force: bool,
 }
@@ -59,8 +59,13 @@ impl SecretsArgs {
             all.iter().flat_map(|(_, found)| &found.findings).map(|it| it.key.clone()).collect();
         let keys = ids.len();
         report::note(match (keys, self.scrub) {
-            (0, true) => "No key was found. If an earlier scrub could not erase the old bytes, `petasos optimize` does.".into(),
-            (0, false) => "No key was found. One with no known shape is found only if it is in .env.".into(),
+            (0, true) => {
+                "No key was found. If an earlier scrub could not erase the old bytes, run `petasos optimize`."
+                    .into()
+            }
+            (0, false) => {
+                "No key was found. A key of an unknown format is found only if it is also in .env.".into()
+            }
             (_, true) => format!("{} {}", wording::REVOKE, wording::scrub_warning(keys)),
             (_, false) => format!("{} `petasos secrets --scrub [KEY_ID...]` removes keys.", wording::REVOKE),
         });

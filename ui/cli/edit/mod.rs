@@ -16,7 +16,7 @@ use resume::ResumeArgs;
 #[derive(Subcommand)]
 #[command(defer = true)]
 pub enum Command {
-    /// Go back into a conversation in Hermes
+    /// Resume a conversation in Hermes
     #[command(after_help = examples::RESUME)]
     Resume(ResumeArgs),
     /// Set, clear or show a conversation's title
@@ -37,10 +37,10 @@ pub enum Command {
     /// Unpin conversations
     #[command(after_help = examples::UNPIN)]
     Unpin(Sessions),
-    /// Give a conversation tags, by which filters and rules can choose it
+    /// Add tags to a conversation, for use in filters and rules
     #[command(after_help = examples::TAG)]
     Tag(tags::TagArgs),
-    /// Take tags off a conversation
+    /// Remove tags from a conversation
     #[command(after_help = examples::UNTAG)]
     Untag(tags::TagArgs),
     /// Set, clear or show a note on a conversation, which searches find too

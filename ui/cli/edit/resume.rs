@@ -64,7 +64,8 @@ impl ResumeArgs {
 
 fn latest(context: &Context) -> Result<Conversation> {
     let latest = context.ask_all(questions::Latest { here: context.environment.workspace().into() })?.found;
-    let none = Error::not_found("there is no conversation to resume").because("none was held in a terminal");
+    let none =
+        Error::not_found("there is no conversation to resume").because("none was started in a terminal");
     latest.ok_or(none.with_hint("name one from `petasos list`, or start one with `hermes`"))
 }
 

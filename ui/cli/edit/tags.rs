@@ -11,7 +11,7 @@ use crate::text;
 pub struct TagArgs {
     /// An id, a title or the start of an id, or - to read ids from standard input
     session: String,
-    /// One word each, in any case
+    /// One word each; case is ignored
     #[arg(value_name = "TAG", required = true)]
     tags: Vec<String>,
 }

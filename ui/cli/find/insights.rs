@@ -25,7 +25,7 @@ pub struct InsightsArgs {
     /// The period, or 0 for all time [default: 30, or all time if a filter asks for older conversations]
     #[arg(long, value_name = "N")]
     days: Option<u32>,
-    /// When use counts
+    /// The date under which usage is counted
     #[arg(long, value_enum, default_value = "start")]
     by: By,
     #[command(flatten)]

@@ -19,10 +19,10 @@ pub enum Command {
     /// Find conversations by their titles and by anything said or done in them
     #[command(after_help = examples::SEARCH)]
     Search(Box<search::SearchArgs>),
-    /// List, save or remove searches that have a name
+    /// List, save or remove saved searches
     #[command(after_help = examples::VIEWS)]
     Views(views::ViewsArgs),
-    /// Draw a conversation's family: continuations, branches, subagents and resets
+    /// Show a conversation's tree: continuations, branches, subagents and resets
     #[command(after_help = examples::TREE)]
     Tree {
         /// An id, a title or the start of an id

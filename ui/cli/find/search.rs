@@ -40,13 +40,13 @@ pub struct SearchArgs {
     /// Show no related results
     #[arg(long)]
     exact: bool,
-    /// Ask only Hermes' search indexes, which can lack the end of long tool output
+    /// Search only Hermes' indexes: faster, but it can miss the end of long tool output
     #[arg(long)]
     quick: bool,
     /// The query is a regular expression
     #[arg(long, conflicts_with_all = ["related", "quick"])]
     regex: bool,
-    /// What comes first
+    /// The order of the results
     #[arg(long, value_enum, default_value = "relevance")]
     sort: Sort,
     #[command(flatten)]

@@ -31,7 +31,7 @@ impl ViewsArgs {
                 let verb = if query.is_some() { "save" } else { "remove" };
                 report::note(format!("Would {verb} the view {name}."));
             } else if let Some(former) = context.act(actions::SetView { name, query })? {
-                report::note(format!("Its search was: {former}"));
+                report::note(format!("The view's previous search was: {former}"));
             }
         }
         let answers = context.ask_all(questions::Views {})?;

@@ -19,7 +19,7 @@ pub struct KeepArgs {
     /// Bring these conversations back into Hermes' store instead
     #[arg(long, requires = "names")]
     restore: bool,
-    /// Copy from HOST, or from HOST:PROFILE, into the kept store here. It only reads there
+    /// Copy from HOST or HOST:PROFILE into the kept store here, changing nothing there
     #[arg(long, value_name = "HOST", conflicts_with = "restore")]
     from: Option<String>,
     #[command(flatten)]
@@ -74,7 +74,7 @@ fn tell(context: &Context, all: Kept) -> Result<Exit> {
     json["dry_run"] = context.options.dry_run.into();
     context.print(&json, wording::kept(&all, context.options.dry_run))?;
     Ok(report::exit_with(
-        all.failure().map(|error| error.context("not all is kept; another keep goes on from here")),
+        all.failure().map(|error| error.context("not everything was copied; run keep again to continue")),
     ))
 }
 

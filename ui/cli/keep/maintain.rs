@@ -12,7 +12,7 @@ use crate::{text, wording};
 
 #[derive(clap::Args)]
 pub struct MaintainArgs {
-    /// Show and install a timer that runs this every day, or remove it
+    /// Install or remove a timer that runs this every day
     #[arg(long, value_enum, value_name = "WHEN")]
     schedule: Option<When>,
 }
@@ -111,7 +111,7 @@ fn schedule(context: &Context) -> Result<Exit> {
     let mut json = json!(done);
     json["installed"] = is_agreed.into();
     let text = if is_agreed {
-        "Installed. `petasos doctor` tells when a run fails or is overdue."
+        "Installed. `petasos doctor` will report a failed or overdue run."
     } else {
         "Nothing was installed."
     };

@@ -17,7 +17,8 @@ pub fn run(context: &Context, mode: JournalMode, force: bool) -> Result<Exit> {
         };
         output::line(format!("{} {state} in {} mode", it.path, it.after.name().to_uppercase()))?;
     }
-    let question = "Also set database.journal_mode to delete in config.yaml, so that Hermes keeps to it?";
+    let question =
+        "Also set database.journal_mode to delete in config.yaml, so that Hermes stays in that mode?";
     let sets = mode == JournalMode::Delete
         && !dry_run
         && !has_setting

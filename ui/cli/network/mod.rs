@@ -19,7 +19,7 @@ pub enum Command {
     SetJournalMode {
         /// DELETE lets several machines share a home on NFS. petasos offers to set Hermes' database.journal_mode too
         mode: Mode,
-        /// Go ahead where other processes cannot be seen, as on NFS
+        /// Go on even if petasos cannot tell whether the store is in use, as on NFS
         #[arg(long)]
         force: bool,
     },
@@ -32,7 +32,7 @@ pub enum Command {
         /// Move them back into the home
         #[arg(long, conflicts_with = "dir")]
         back: bool,
-        /// Go ahead where other processes cannot be seen, as on NFS
+        /// Go on even if petasos cannot tell whether the store is in use, as on NFS
         #[arg(long)]
         force: bool,
     },

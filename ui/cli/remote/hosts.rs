@@ -43,7 +43,7 @@ pub fn run(context: &Context) -> Result<Exit> {
     match rows.is_empty() {
         _ if options.json => output::json(&rows)?,
         true => report::note(
-            "The settings have no host. Add [hosts.NAME] with `petasos settings --edit`, or try one with `petasos hosts --host NAME`.",
+            "There are no hosts in the settings. Add [hosts.NAME] with `petasos settings --edit`, or try one with `petasos hosts --host NAME`.",
         ),
         false => table.print(context.colour())?,
     }

@@ -16,7 +16,7 @@ pub struct ServeArgs {
     /// Take requests on standard input and answer on standard output, as lines of JSON
     #[arg(long, required_unless_present = "terminal")]
     stdio: bool,
-    /// Refuse every action, turn and repair
+    /// Refuse every change, turn and repair
     #[arg(long)]
     read_only: bool,
     /// Run the chat that a client has prepared under this token
@@ -76,7 +76,7 @@ impl ServeArgs {
             wanted: Option<T>,
         ) -> Result<Option<T>> {
             if (is_fixed || own.is_some()) && wanted.is_some() && wanted != *own {
-                return Err(Error::usage(format!("the command that serves there allows no other {what}"))
+                return Err(Error::usage(format!("`petasos serve` on that host allows no other {what}"))
                     .with_hint("leave it out here, or change it there"));
             }
             Ok(wanted.or(own.clone()))

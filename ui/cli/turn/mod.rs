@@ -41,16 +41,16 @@ pub struct TurnArgs {
     /// The conversation, by exact id or title; with -z, an unknown id is created
     #[arg(short, long, value_name = "ID_OR_TITLE", conflicts_with = "continue_")]
     pub resume: Option<String>,
-    /// An existing conversation [default: the latest one held in a terminal]
+    /// An existing conversation [default: the latest one from a terminal]
     #[arg(short, long = "continue", value_name = "TITLE")]
     pub continue_: Option<Option<String>>,
     /// Fail if --resume names nothing, instead of creating it
     #[arg(long)]
     no_create: bool,
-    /// Who answers [default: from the settings, else hermes]
+    /// What runs the turn [default: from the settings, else hermes]
     #[arg(long, value_enum)]
     engine: Option<Engine>,
-    /// Print the reply as it comes; with --json, one event a line
+    /// Print the reply as it arrives; with --json, one event per line
     #[arg(long)]
     stream: bool,
     /// The model, for this turn only
@@ -71,7 +71,7 @@ pub struct TurnArgs {
     /// Stop the turn after this long
     #[arg(long, value_name = "SECONDS", value_parser = seconds)]
     timeout: Option<Duration>,
-    /// Write tokens and cost there as JSON, also if the turn fails
+    /// Write tokens and cost to this file as JSON, even if the turn fails
     #[arg(long, value_name = "PATH")]
     usage_file: Option<PathBuf>,
     /// If the store is damaged, answer without history and without saving

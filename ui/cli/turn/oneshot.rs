@@ -72,7 +72,7 @@ fn print_events(events: Receiver<Event>, mut meter: Option<Meter>, mut stream: O
 fn request_of(arguments: TurnArgs, context: &Context) -> Result<Request> {
     context.require_one_profile()?;
     if arguments.timeout.is_some_and(|timeout| timeout.is_zero()) {
-        return Err(Error::usage("--timeout 0 leaves no time").with_hint("leave it out to set no limit"));
+        return Err(Error::usage("--timeout must be more than 0").with_hint("leave it out to set no limit"));
     }
     let target = match (&arguments.resume, &arguments.continue_) {
         (Some(name), _) => Target::Resume { name: name.clone(), create: !arguments.no_create },
