@@ -24,4 +24,4 @@ pub use marks::{Needle, marked};
 pub use plain::as_markdown;
 pub use sides::Difference;
 pub use snippets::{Copyable, code_blocks};
-pub use wrap::{spread, wrap};
+pub use wrap::{side_by_side, spread, wrap};

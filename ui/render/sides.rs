@@ -8,7 +8,7 @@ use ratatui::style::Style;
 use ratatui::text::{Line, Span};
 use serde::Serialize;
 
-use super::{Page, cards_of, spread};
+use super::{Page, cards_of, side_by_side, spread};
 use crate::format;
 
 const RULE: &str = " │ ";
@@ -64,14 +64,7 @@ impl Difference {
             lines
         };
         let (left, right) = (side(&self.names[0], &self.left), side(&self.names[1], &self.right));
-        let spans = |lines: &[Line<'static>], at: usize| {
-            lines.get(at).map(|line| line.spans.clone()).unwrap_or_default()
-        };
-        let rows = (0..left.len().max(right.len())).map(|at| {
-            let mut own = spans(&left, at);
-            own.push(" ".repeat(half.width.saturating_sub(super::wrap::width_of(&own))).into());
-            [own, vec![Span::styled(RULE, faint)], spans(&right, at)].concat().into()
-        });
+        let rows = side_by_side(&left, half.width, Span::styled(RULE, faint), &right);
         [Span::styled(self.summary(), faint).into(), Line::default()].into_iter().chain(rows).collect()
     }
 }

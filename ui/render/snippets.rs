@@ -71,7 +71,6 @@ pub(super) fn without_prompts(code: &str, language: &str) -> String {
                 && typed.last().is_some_and(|it| it.ends_with(['\\', '|']) || it.ends_with("&&"));
         let own = match line.strip_prefix(prompt) {
             _ if goes_on => Some(line.strip_prefix(further).unwrap_or(line)),
-
             own => own,
         };
         if let Some(line) = own.filter(|_| here_document.is_none() && prompt == "$ ") {

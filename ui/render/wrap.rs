@@ -77,6 +77,20 @@ pub fn spread(left: Vec<Span>, right: Vec<Span>, width: usize) -> Line<'static> 
     spans.into()
 }
 
+/// Two columns, of which the left is `width` wide.
+pub fn side_by_side(
+    left: &[Line<'static>],
+    width: usize,
+    rule: Span<'static>,
+    right: &[Line<'static>],
+) -> Vec<Line<'static>> {
+    let row = |at: usize| {
+        let [left, right] = [left, right].map(|lines| lines.get(at).cloned().unwrap_or_default().spans);
+        [spread(left, Vec::new(), width).spans, vec![rule.clone()], right].concat().into()
+    };
+    (0..left.len().max(right.len())).map(row).collect()
+}
+
 fn within(spans: Vec<Span>, mut room: usize) -> Vec<Span<'static>> {
     let fit = |span: Span| {
         let text = text::cut(&span.content, room);

@@ -17,7 +17,6 @@ use petasos::service::remote::Host;
 use petasos::service::{BySource, Chat, Source, Sources, questions};
 
 use super::Contents;
-
 use crate::commands::View;
 use crate::render::{Needle, Page, Snippet};
 
@@ -176,7 +175,6 @@ pub enum Task {
     },
     BeginResume(Source, Box<Resume>),
     AbandonChat(Source, Box<Chat>),
-
     Relocate {
         source: Source,
         folder: PathBuf,
@@ -202,20 +200,17 @@ impl Task {
 
     /// Whether it can change a store.
     pub fn writes(&self) -> bool {
-        use Task::{
-            Export, PlanDelete, PlanMaintain, PlanMove, PlanOptimize, PlanPrune, PlanRepair, PlanUndo,
-        };
         !matches!(
             self,
-            Export { .. }
+            Self::Export { .. }
                 | Self::Approve(..)
-                | PlanMove { .. }
-                | PlanDelete(_)
-                | PlanPrune(..)
-                | PlanUndo(_)
-                | PlanOptimize(_)
-                | PlanRepair(_)
-                | PlanMaintain(_)
+                | Self::PlanMove { .. }
+                | Self::PlanDelete(_)
+                | Self::PlanPrune(..)
+                | Self::PlanUndo(_)
+                | Self::PlanOptimize(_)
+                | Self::PlanRepair(_)
+                | Self::PlanMaintain(_)
         )
     }
 }
@@ -231,6 +226,14 @@ pub struct Change {
 }
 
 impl Change {
+    pub fn edit(description: String, reversals: BySource<Reversal>) -> Self {
+        Self { description, reversals, trashed: Vec::new() }
+    }
+
+    pub fn removal(description: String, trashed: BySource<String>) -> Self {
+        Self { description, reversals: Vec::new(), trashed }
+    }
+
     pub fn is_empty(&self) -> bool {
         self.trashed.is_empty() && self.reversals.iter().all(|(_, reversal)| reversal.is_empty())
     }

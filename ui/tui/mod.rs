@@ -59,7 +59,6 @@ pub struct Setup {
     pub catalog: Catalog,
     pub environment: Environment,
     pub clock: Clock,
-
     pub filter: Filter,
     pub query: String,
     pub purpose: Purpose,

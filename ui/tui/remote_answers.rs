@@ -119,19 +119,17 @@ impl RemoteAnswers {
 
     /// Of one source, or of all.
     pub fn age(&self, source: Option<&SourceId>, age: Age) {
-        let mut slots = self.slots.lock();
-        slots
-            .iter_mut()
-            .filter(|((id, _), _)| source.is_none_or(|it| it == id))
-            .for_each(|(_, slot)| slot.age = slot.age.max(age));
+        self.age_where(age, |(id, _)| source.is_none_or(|it| it == id));
     }
 
     pub fn age_of<Q: Gathered>(&self, age: Age) {
-        let mut slots = self.slots.lock();
-        slots
-            .iter_mut()
-            .filter(|((_, kind), _)| *kind == TypeId::of::<Q>())
-            .for_each(|(_, slot)| slot.age = slot.age.max(age));
+        self.age_where(age, |(_, kind)| *kind == TypeId::of::<Q>());
+    }
+
+    fn age_where(&self, age: Age, is_meant: impl Fn(&(SourceId, TypeId)) -> bool) {
+        for (_, slot) in self.slots.lock().iter_mut().filter(|(key, _)| is_meant(key)) {
+            slot.age = slot.age.max(age);
+        }
     }
 
     /// With one machine there is nothing else to show, and this waits for it.

@@ -212,14 +212,13 @@ fn prune_takes_an_age_and_filter_words_and_nothing_it_does_not_understand() {
 #[test]
 fn prune_never_reaches_beyond_what_the_list_shows() {
     let mut driver = Driver::new(120, 24, &[]);
-    let palette = || Msg::Input(Event::Key(KeyEvent::new(KeyCode::Char('p'), KeyModifiers::CONTROL)));
     driver
         .keys("source:telegram")
-        .send(palette())
+        .send(control('p'))
         .keys("prune 1d\n")
         .sees("Delete 1 conversation?")
         .sees("Sourdough");
-    driver.press(KeyCode::Esc).keys(" dense").send(palette()).keys("prune 1d\n").sees("not by text");
+    driver.press(KeyCode::Esc).keys(" dense").send(control('p')).keys("prune 1d\n").sees("not by text");
     driver.press(KeyCode::Esc).press(KeyCode::Esc).keys("/pinned\n/prune\n").sees("not by these rows");
     // With no age given, stepping into a row of Stats must not lift the 90 days.
     driver.keys("/stats\n\n/prune\n").sees("nothing to delete");

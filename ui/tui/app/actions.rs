@@ -148,16 +148,7 @@ impl App {
                 };
                 self.start_on_marks("restore", task);
             }
-            Command::Keep if self.list.marked.is_empty() => {
-                self.start(Task::Keep(
-                    self.sources.iter().map(|source| (source.clone(), Which::All)).collect(),
-                ));
-            }
-            Command::Keep => {
-                let marked =
-                    self.ids_by_source()?.into_iter().map(|(source, ids)| (source, Which::Named(ids)));
-                self.start_on_marks("keep", Task::Keep(marked.collect()));
-            }
+            Command::Keep => self.start_on_marks("keep", Task::Keep(self.marked_or_all()?)),
             Command::Pull => self.pull()?,
             Command::Maintain if self.sources.local().is_empty() => {
                 return Err(Error::usage("/maintain works on this machine alone")
@@ -165,7 +156,7 @@ impl App {
             }
             Command::Maintain => self.start(Task::PlanMaintain(self.sources.local())),
             Command::Prune => self.prune(argument)?,
-            Command::Repair => self.start(Task::PlanRepair(self.ailing_source()?)),
+            Command::Repair => self.start(Task::PlanRepair(self.source_to_check()?)),
             Command::Undo => match self.changes.last() {
                 Some(change) => self.put(change.clone().into()),
                 None => self.start(Task::PlanUndo(self.current_source()?)),
@@ -257,6 +248,14 @@ impl App {
         self.sources.group(&self.targets()?.into_iter().map(|it| it.row).collect::<Vec<_>>())
     }
 
+    /// What `/keep` and `/pull` copy.
+    pub(super) fn marked_or_all(&self) -> Result<BySource<Which>> {
+        if self.list.marked.is_empty() {
+            return Ok(self.sources.iter().map(|source| (source.clone(), Which::All)).collect());
+        }
+        Ok(self.ids_by_source()?.into_iter().map(|(source, ids)| (source, Which::Named(ids))).collect())
+    }
+
     fn only_target(&self, what: &str) -> Result<Target> {
         let [only] = <[Target; 1]>::try_from(self.targets()?).map_err(|_| {
             Error::usage(format!("{what} belongs to one conversation, and several are marked"))
@@ -283,7 +282,6 @@ impl App {
                 }
                 self.fail(error);
             }
-
             Ok(Outcome::Nothing) => {}
             Err(error) => self.fail(error),
         }

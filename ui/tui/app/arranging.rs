@@ -3,7 +3,7 @@
 use petasos::query::{Grouping, Order};
 use petasos::{Error, Result};
 
-use super::{App, Mode};
+use super::App;
 use crate::commands::View;
 use crate::tui::Task;
 
@@ -59,8 +59,7 @@ impl App {
                 .with_hint("type a search, and give it a name with /save-view")
         })?;
         self.open_view(View::Sessions);
-        self.prompt.set(Mode::Search, &query);
-        self.search_for(query);
+        self.enter_search(&query);
         Ok(())
     }
 

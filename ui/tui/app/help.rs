@@ -46,19 +46,16 @@ pub fn lines(width: usize, app: &App) -> Vec<Line<'static>> {
     };
     let key = |command| app.keys.letter(command).map_or("?".into(), |key| key.to_string());
     let anywhere = |command| app.keys.key(command, Place::Anywhere).map_or("?".into(), |key| key.to_string());
-    let then = |keys: &[String]| keys.join(" ");
+
     let tasks = vec![
         ("type".to_owned(), "Search everything".to_owned()),
         (anywhere(Command::Enter), "Resume it in Hermes".into()),
         (
-            then(&[anywhere(Command::SwitchPane), key(Command::NextCode), key(Command::Copy)]),
+            [anywhere(Command::SwitchPane), key(Command::NextCode), key(Command::Copy)].join(" "),
             "Read it, pick code, copy it".into(),
         ),
         ("in:NAME".into(), "Show one project".into()),
-        (
-            then(&[anywhere(Command::MarkAll), anywhere(Command::Palette)]),
-            "Mark all, then run a command".into(),
-        ),
+        ([Command::MarkAll, Command::Palette].map(anywhere).join(" "), "Mark all, then run a command".into()),
         (anywhere(Command::Sort), "Sort by start, cost or length".into()),
         ("/activity".into(), "See what runs and what failed".into()),
     ];
@@ -81,16 +78,7 @@ pub fn lines(width: usize, app: &App) -> Vec<Line<'static>> {
     if width < TWO_COLUMNS {
         return [keys(width), rest(width)].concat();
     }
-    let (left, right) = (keys(KEYS_WIDTH - 2), rest(width - KEYS_WIDTH));
-    let spans = |lines: &[Line<'static>], index: usize| {
-        lines.get(index).map(|line| line.spans.clone()).unwrap_or_default()
-    };
-    let side_by_side = (0..left.len().max(right.len())).map(|index| {
-        [render::spread(spans(&left, index), Vec::new(), KEYS_WIDTH).spans, spans(&right, index)]
-            .concat()
-            .into()
-    });
-    side_by_side.collect()
+    render::side_by_side(&keys(KEYS_WIDTH - 2), KEYS_WIDTH, Span::default(), &rest(width - KEYS_WIDTH))
 }
 
 /// Names in one column, and their values wrapped in another.

@@ -17,6 +17,7 @@ use crate::{format, render, text, wording};
 const TWO_PANES: u16 = 100;
 const WIDEST_LIST: u16 = 84;
 const DETAILS_HEIGHT: u16 = 7;
+/// A heading, the seven days of a week, a line of dates, and a gap.
 const CHART_HEIGHT: u16 = 10;
 
 #[derive(Clone, Debug, Default)]

@@ -67,13 +67,10 @@ impl App {
 
     pub(super) fn mark_all(&mut self) -> Result<()> {
         self.selected()?;
-        self.list.is_marking = self.list.contents.is_some();
-        self.jobs.extend(
-            self.list
-                .contents
-                .clone()
-                .map(|it| crate::tui::Job::Read(Read::Marks(self.sources.clone(), it), Pace::Now)),
-        );
+        if let Some(contents) = self.list.contents.clone() {
+            self.list.is_marking = true;
+            self.ask(Read::Marks(self.sources.clone(), contents), Pace::Now);
+        }
         Ok(())
     }
 

@@ -1,5 +1,7 @@
 //! The commands that only move about: in the list, in the transcript, and between views.
 
+use petasos::Result;
+
 use super::list::Within;
 use super::{App, Content, Focus, Mode, Narrowing, RowKey};
 use crate::commands::{Command, View};
@@ -13,6 +15,12 @@ impl App {
         if self.focus == Focus::Transcript && self.run_in_transcript(command) {
             return;
         }
+        if let Err(error) = self.try_run(command, argument) {
+            self.fail(error);
+        }
+    }
+
+    fn try_run(&mut self, command: Command, argument: &str) -> Result<()> {
         let page = self.layout.list_rows().height.saturating_sub(4).max(1) as isize;
         match command {
             Command::Up => self.move_selection(-1),
@@ -49,28 +57,25 @@ impl App {
             Command::Sessions => self.sessions(argument),
             Command::Pinned => self.open_view(View::Pinned),
             Command::Archived => self.open_view(View::Archived),
-            Command::Stats => self.show_stats(argument).unwrap_or_else(|error| self.fail(error)),
+            Command::Stats => self.show_stats(argument)?,
             Command::Shorter | Command::Longer => self.change_period(command == Command::Longer),
-            Command::Activity => self.show_activity(argument).unwrap_or_else(|error| self.fail(error)),
+            Command::Activity => self.show_activity(argument)?,
             Command::Jobs => self.open_view(View::Jobs),
             Command::Files => self.show_tool_uses(View::Files, argument),
             Command::Ran => self.show_tool_uses(View::Commands, argument),
-            Command::Sort => self.sort(argument).unwrap_or_else(|error| self.fail(error)),
-            Command::Group => self.group(argument).unwrap_or_else(|error| self.fail(error)),
-            Command::OpenView => self.open_saved_view(argument).unwrap_or_else(|error| self.fail(error)),
-            Command::SaveView => self.save_view(argument).unwrap_or_else(|error| self.fail(error)),
-            Command::DeleteView => self.set_view(argument, None).unwrap_or_else(|error| self.fail(error)),
+            Command::Sort => self.sort(argument)?,
+            Command::Group => self.group(argument)?,
+            Command::OpenView => self.open_saved_view(argument)?,
+            Command::SaveView => self.save_view(argument)?,
+            Command::DeleteView => self.set_view(argument, None)?,
             Command::Space => self.open_view(View::Space),
             Command::Secrets => self.open_view(View::Secrets),
             Command::Trash => self.open_view(View::Trash),
             Command::Doctor => self.open_view(View::Doctor),
             Command::Enter if !self.view.lists_conversations() => self.follow_entry(),
-            Command::Profile => self.choose_profile(argument).unwrap_or_else(|error| self.fail(error)),
-            Command::Host => self.choose_hosts(argument).unwrap_or_else(|error| self.fail(error)),
-            Command::Status => match self.current_source() {
-                Ok(source) => self.ask(Read::Status(source), Pace::Now),
-                Err(error) => self.fail(error),
-            },
+            Command::Profile => self.choose_profile(argument)?,
+            Command::Host => self.choose_hosts(argument)?,
+            Command::Status => self.ask(Read::Status(self.current_source()?), Pace::Now),
             Command::Help => self.show("Help", Content::Help),
             Command::Repaint => {
                 self.apply(Effect::Repaint);
@@ -81,6 +86,7 @@ impl App {
             Command::Quit => self.apply(Effect::Quit(Vec::new())),
             _ => self.act(command, argument),
         }
+        Ok(())
     }
 
     /// Returns whether the command was one of the pager's.
@@ -153,8 +159,7 @@ impl App {
         } else if !self.prompt.text().is_empty() {
             // What the search found stays selected, ready for a command.
             self.prompt.before_search = self.list.selected_key().or(self.prompt.before_search.take());
-            self.prompt.set(Mode::Search, "");
-            self.search_for(String::new());
+            self.enter_search("");
         } else if !self.list.marked.is_empty() {
             self.list.marked.clear();
         } else if let Some(Narrowing { from: (view, row, line), .. }) = self.list.narrowing.take() {
@@ -237,6 +242,11 @@ impl App {
             _ => return self.run(Command::Resume, argument),
         };
         self.open_view(View::Sessions);
+        self.enter_search(search);
+    }
+
+    /// As if the user had typed it.
+    pub(super) fn enter_search(&mut self, search: &str) {
         self.prompt.set(Mode::Search, search);
         self.search_for(search.to_owned());
     }

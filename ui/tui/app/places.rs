@@ -2,7 +2,6 @@
 
 use std::sync::Arc;
 
-use petasos::action::kept::Which;
 use petasos::model::Conversation;
 use petasos::service::remote::{Host, Machine};
 use petasos::service::{Source, Sources};
@@ -178,12 +177,7 @@ impl App {
 
     /// `/pull`
     pub(super) fn pull(&mut self) -> Result<()> {
-        let mut choices: Vec<_> = match self.list.marked.is_empty() {
-            true => self.sources.iter().map(|source| (source.clone(), Which::All)).collect(),
-            false => {
-                self.ids_by_source()?.into_iter().map(|(source, ids)| (source, Which::Named(ids))).collect()
-            }
-        };
+        let mut choices = self.marked_or_all()?;
         choices.retain(|(source, _)| source.host.is_some());
         if choices.is_empty() {
             return Err(Error::usage("nothing here is on another machine")

@@ -42,7 +42,7 @@ impl App {
             View::Trash => Subject::Trash(self.sources.clone()),
             View::Doctor
                 if pace == Pace::Now
-                    && let Ok(source) = self.ailing_source() =>
+                    && let Ok(source) = self.source_to_check() =>
             {
                 Subject::Doctor(source)
             }
@@ -176,7 +176,7 @@ impl App {
             Lead::Cleanup(source, _) => self.start(Task::PlanOptimize(source)),
             Lead::Restore(source, id) => {
                 let description = format!("the deletion of {}", crate::text::cut(&entry.label, 200));
-                self.put(Change { description, reversals: Vec::new(), trashed: vec![(source, id)] }.into());
+                self.put(Change::removal(description, vec![(source, id)]).into());
             }
             Lead::Message(source, id, message) => self.open_at(entry.label, source, id, message),
             Lead::Scrub(source, key) => {
@@ -193,9 +193,9 @@ impl App {
     }
 
     /// The store for the doctor: the first that has problems, or else that of the selected row.
-    pub(super) fn ailing_source(&self) -> Result<Source> {
-        let ailing =
+    pub(super) fn source_to_check(&self) -> Result<Source> {
+        let with_problems =
             self.sources.iter().find(|source| self.problems.iter().any(|(it, _)| it.id == source.id));
-        ailing.cloned().map_or_else(|| self.current_source(), Ok)
+        with_problems.cloned().map_or_else(|| self.current_source(), Ok)
     }
 }

@@ -33,6 +33,7 @@ pub struct Window {
 }
 
 impl Window {
+    /// `range` may reach beyond the last entry.
     pub fn read(source: &Source, outline: &Outline, range: Range<usize>, call: &mut Call) -> Result<Self> {
         let transcript = Transcript { source, entries: outline.entries(), fork: outline.fork.as_ref() };
         Ok(Self { start: range.start, cards: transcript.cards(range, |_| (), call)? })
@@ -54,10 +55,6 @@ impl Window {
         let window = Self { start: range.start, cards: transcript.cards_from(range, &messages) };
         Ok((outline, window))
     }
-}
-
-fn around(entry: usize, outline: &Outline) -> Range<usize> {
-    entry.saturating_sub(STRETCH)..(entry + STRETCH).min(outline.entries().len())
 }
 
 /// Where the screen is to go, once the cards there have been read.
@@ -237,7 +234,7 @@ impl Reading {
             missing.filter(|entry| !self.requested.as_ref().is_some_and(|range| range.contains(entry)))
         {
             let (source, outline) = (self.target.source.clone(), pages.outline.clone());
-            let range = around(entry, &outline);
+            let range = entry.saturating_sub(STRETCH)..entry + STRETCH;
             self.requested = Some(range.clone());
             jobs.push(Job::Read(Read::Cards(source, outline, range), Pace::Now));
         }

@@ -16,7 +16,6 @@ use crate::theme::Theme;
 use crate::tui::reports::Chart;
 use crate::{format, render};
 
-/// A heading, the seven days of a week, a line of dates, and a gap.
 const SHADES: [&str; 4] = ["▫", "▪", "▣", "■"];
 const WEEKDAYS: [&str; 7] = ["Mon ", "    ", "Wed ", "    ", "Fri ", "    ", "Sun "];
 

@@ -133,27 +133,18 @@ impl Columns {
 
     pub fn row(&self, app: &App, index: usize) -> Line<'static> {
         let (theme, list) = (app.theme, &app.list);
-        let (row, folded) = (&list.rows()[index].conversation, &list.rows()[index].is_job());
+        let (row, folded) = (&list.rows()[index].conversation, list.rows()[index].is_job());
         let selected = index == list.selected_index();
-        let (sign, sign_style) = match () {
-            () if list.is_marked(row) => ("✓ ", theme.good().bold()),
-            () if *folded => {
-                ("▸ ", if row.outcome == Some(Outcome::Failed) { theme.error() } else { theme.faint() })
-            }
-            () if let Some(live) = &row.live => (
-                if live.guessed {
-                    "◌ "
-                } else if live.working {
-                    "● "
-                } else {
-                    "○ "
-                },
-                theme.good(),
-            ),
-            () if row.pinned => ("★ ", theme.warning()),
-            () if row.outcome == Some(Outcome::Failed) => ("✗ ", theme.error()),
-            () if row.only_kept => ("◇ ", theme.accent()),
-            () => ("  ", Style::new()),
+        let has_failed = row.outcome == Some(Outcome::Failed);
+        let (sign, sign_style) = match &row.live {
+            _ if list.is_marked(row) => ("✓ ", theme.good().bold()),
+            _ if folded => ("▸ ", if has_failed { theme.error() } else { theme.faint() }),
+            Some(live) if live.guessed => ("◌ ", theme.good()),
+            Some(live) => (if live.working { "● " } else { "○ " }, theme.good()),
+            None if row.pinned => ("★ ", theme.warning()),
+            None if has_failed => ("✗ ", theme.error()),
+            None if row.only_kept => ("◇ ", theme.accent()),
+            None => ("  ", Style::new()),
         };
         let mut left = vec![bar(app, index)];
         left.extend(
@@ -170,39 +161,26 @@ impl Columns {
 
         // The figures of a job's latest run would read as those of the job.
         let cell = |column: &Column| {
-            if *folded && column.head == "msgs" { String::new() } else { (column.cell)(app, row) }
+            if folded && column.head == "msgs" { String::new() } else { (column.cell)(app, row) }
         };
         let right = vec![Span::styled(self.cells(cell), theme.faint())];
-        let runs = list.runs_of(row).filter(|_| *folded);
+
         let (label, suffix) = match row.segments.len() {
-            _ if *folded => (
-                wording::job_name(row),
-                runs.map(|(all, failed)| match format!(", {}", wording::runs(all, failed)) {
-                    // The name matters more than the word.
-                    long if failed > 0
-                        && text::width(&wording::job_name(row))
-                            + long.len()
-                            + text::width(&right[0].content)
-                            + 4
-                            > self.whole =>
-                    {
-                        format!(", {}, {failed} ✗", wording::runs(all, 0))
-                    }
-                    long => long,
-                }),
-            ),
+            _ if folded => {
+                let name = wording::job_name(row);
+                let taken = text::width(&name) + text::width(&right[0].content) + 4;
+                let counts = list.runs_of(row).map(|(all, failed)| {
+                    let long = format!(", {}", wording::runs(all, failed));
+                    // Without room for both, the name matters more than the word "failed".
+                    let is_tight = failed > 0 && taken + long.len() > self.whole;
+                    if is_tight { format!(", {}, {failed} ✗", wording::runs(all, 0)) } else { long }
+                });
+                (name, counts)
+            }
             _ if list.job_id().is_some() => {
-                let time = row
-                    .started_at
-                    .map(|at| app.clock.local(at).strftime("%H:%M ").to_string())
-                    .unwrap_or_default();
-                (
-                    time + &row
-                        .live
-                        .as_ref()
-                        .map_or_else(|| wording::last_words(&row.error, &row.answer), wording::doing),
-                    None,
-                )
+                let time = row.started_at.map(|at| app.clock.local(at).strftime("%H:%M ").to_string());
+                let last_words = || wording::last_words(&row.error, &row.answer);
+                (time.unwrap_or_default() + &row.live.as_ref().map_or_else(last_words, wording::doing), None)
             }
             1 => (
                 row.label().to_owned(),

@@ -78,8 +78,7 @@ impl Performer<'_> {
             return Ok(Summary { text: format!("Nothing was deleted.{stayed}"), ..summary }.into());
         }
         summary.text = format!("Moved {which} to the trash. /undo brings it back.{stayed}");
-        summary.change =
-            Some(Change { description: format!("the deletion of {which}"), reversals: Vec::new(), trashed });
+        summary.change = Some(Change::removal(format!("the deletion of {which}"), trashed));
         Ok(summary.into())
     }
 
@@ -94,9 +93,7 @@ impl Performer<'_> {
         })?;
         let when = format::moment(entry.deleted_at, &self.setup.clock);
         let description = format!("the {} at {when} of {}", entry.action, wording::trash_contents(&entry));
-        Ok(Outcome::Ask(
-            Change { description, reversals: Vec::new(), trashed: vec![(source, entry.id)] }.into(),
-        ))
+        Ok(Outcome::Ask(Change::removal(description, vec![(source, entry.id)]).into()))
     }
 
     pub(super) fn revert(&mut self, change: Change) -> Result<Outcome> {
@@ -242,11 +239,5 @@ fn preview(plans: Vec<(Source, Plan)>, rule: Option<String>) -> Result<Outcome> 
         .into_iter()
         .flatten()
         .collect();
-    Ok(Outcome::Ask(Question {
-        otherwise: None,
-        title,
-        text,
-        yes: "delete",
-        task: Task::Remove(plans).into(),
-    }))
+    Ok(Outcome::Ask(Question::new(title, text, "delete", Task::Remove(plans))))
 }

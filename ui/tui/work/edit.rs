@@ -16,9 +16,8 @@ impl Performer<'_> {
         let text = row.title.map_or(format!("{former} has no title now."), |title| {
             format!("{former} is now titled “{title}”.")
         });
-        let (description, reversals) = (format!("the new title of {former}"), vec![(source, reversal)]);
-        Ok(Summary { change: Some(Change { description, reversals, trashed: Vec::new() }), ..text.into() }
-            .into())
+        let change = Change::edit(format!("the new title of {former}"), vec![(source, reversal)]);
+        Ok(Summary { change: Some(change), ..text.into() }.into())
     }
 
     pub(super) fn branch(
@@ -97,11 +96,7 @@ impl Performer<'_> {
         }
         let (which, state) = (wording::which(&rows), wording::flag(flag));
         let text = format!("{which} {} {state}. {note}", if rows.len() == 1 { "is" } else { "are" });
-        let change = Change {
-            description: format!("the {} of {which}", wording::flagging(flag)),
-            reversals,
-            trashed: Vec::new(),
-        };
+        let change = Change::edit(format!("the {} of {which}", wording::flagging(flag)), reversals);
         Ok(Summary { change: Some(change), stopped: all.stopped, warnings, ..text.into() }.into())
     }
 }

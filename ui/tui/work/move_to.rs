@@ -26,7 +26,7 @@ impl Performer<'_> {
         let text = format!("{verb} {which} to {place}.");
         let description = format!("the removal of {which} from here. The copy in {place} stays");
         let trashed = moved.trash_id.map(|id| (from, id)).into_iter().collect();
-        let change = Some(Change { description, reversals: Vec::new(), trashed });
+        let change = Some(Change::removal(description, trashed));
         Ok(Summary { stopped: moved.stopped, warnings: moved.warnings, change, ..text.into() }.into())
     }
 }

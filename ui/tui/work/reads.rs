@@ -17,6 +17,7 @@ use super::paced;
 use crate::commands::Command;
 use crate::render::{self, Difference};
 use crate::tui::reading::Window;
+use crate::tui::remote_answers::SoFar;
 use crate::tui::reports::Report;
 use crate::tui::{Msg, Outlet, Read, Setup, Subject, Target, reading, reports};
 use crate::wording;
@@ -141,17 +142,11 @@ fn views(sources: &Sources, call: &mut Call) -> Result<BTreeMap<String, String>>
 }
 
 fn details(Target { source, row }: &Target, setup: &Setup, call: &mut Call) -> Vec<(String, String)> {
-    let (id, (overrides, arguments)) = (row.id.clone(), Default::default());
-    let resumes = source
-        .ask(questions::PlanResume { id, restore_cwd: true, overrides, arguments }, call)
-        .map(|resume| {
-            let folder = resume
-                .launch
-                .folder
-                .restored()
-                .map_or("the current directory".into(), |it| it.to_string_lossy());
-            format!("Resumes {} in {}, in {folder}.", resume.conversation.id, source.in_words())
-        });
+    let resumes = resume_of(source, row.id.clone(), call).map(|resume| {
+        let folder =
+            resume.launch.folder.restored().map_or("the current directory".into(), |it| it.to_string_lossy());
+        format!("Resumes {} in {}, in {folder}.", resume.conversation.id, source.in_words())
+    });
     let resumes = resumes.unwrap_or_else(|error| wording::sentences(&error.context("it cannot be resumed")));
     let mut facts = wording::details(row, &setup.clock);
     facts.insert(1, (setup.settings.keys.in_prose(Command::Enter), resumes));
@@ -165,63 +160,40 @@ fn is_news(outlook: &Outlook, now: f64) -> bool {
     outlook.first_loss_at.is_some_and(|at| at < now + TWO_WEEKS || !is_aware)
 }
 
+impl<T> SoFar<T> {
+    fn report(self, build: impl FnOnce(T) -> Report) -> Report {
+        Report { failures: self.failures, awaited: self.awaited, ..build(self.answer) }
+    }
+}
+
 fn report(subject: Subject, setup: &Setup, call: &mut Call) -> Result<Report> {
     let (clock, remote) = (&setup.clock, &setup.remote_answers);
     Ok(match subject {
         Subject::Stats { sources, days, mut filter } => {
             filter.archived = Archived::Include;
-            let insights = remote.gather(
-                &sources,
-                questions::Insights { booking: Booking::Activity, days, filter: *filter },
-                call,
-            )?;
+            let question = questions::Insights { booking: Booking::Activity, days, filter: *filter };
+            let insights = remote.gather(&sources, question, call)?;
             let stats = remote.gather(&sources, questions::Stats {}, call)?.answer;
-            Report {
-                failures: insights.failures,
-                awaited: insights.awaited,
-                ..reports::stats::report(&insights.answer, &stats, days, clock)
-            }
+            insights.report(|it| reports::stats::report(&it, &stats, days, clock))
         }
         Subject::Activity { sources, days, mut filter } => {
             filter.archived = Archived::Include;
-            let found = remote.gather(
-                &sources,
-                questions::Activity { since: clock.now() - f64::from(days) * 86_400.0, filter: *filter },
-                call,
-            )?;
-            Report {
-                failures: found.failures,
-                awaited: found.awaited,
-                ..reports::activity::report(found.answer, days, clock)
-            }
+            let since = clock.now() - f64::from(days) * 86_400.0;
+            let found = remote.gather(&sources, questions::Activity { since, filter: *filter }, call)?;
+            found.report(|it| reports::activity::report(it, days, clock))
         }
         Subject::Jobs(sources) => {
-            let found = remote.gather(
-                &sources,
-                questions::Jobs { only: None, runs: reports::activity::STRIP },
-                call,
-            )?;
-            Report {
-                failures: found.failures,
-                awaited: found.awaited,
-                ..reports::activity::jobs(&found.answer, clock)
-            }
+            let question = questions::Jobs { only: None, runs: reports::activity::STRIP };
+            remote.gather(&sources, question, call)?.report(|it| reports::activity::jobs(&it, clock))
         }
         Subject::ToolUses(sources, sought, mut filter) => {
             filter.archived = Archived::Include;
-            let question = questions::ToolUses {
-                sought: sought.clone(),
-                within: None,
-                filter: *filter,
-                limit: Some(MOST_TOOL_USES),
-            };
+            let limit = Some(MOST_TOOL_USES);
+            let question =
+                questions::ToolUses { sought: sought.clone(), within: None, filter: *filter, limit };
             let found = remote.gather(&sources, question, call)?;
             let is_cut = found.answer.len() == MOST_TOOL_USES;
-            Report {
-                failures: found.failures,
-                awaited: found.awaited,
-                ..reports::activity::tool_uses(found.answer, &sought, is_cut, clock)
-            }
+            found.report(|it| reports::activity::tool_uses(it, &sought, is_cut, clock))
         }
         Subject::Doctor(source) => reports::doctor::report(
             &source.ask(questions::Examine { depth: Depth::Standard }, call)?,
@@ -240,10 +212,14 @@ fn report(subject: Subject, setup: &Setup, call: &mut Call) -> Result<Report> {
     })
 }
 
+fn resume_of(source: &Source, id: String, call: &mut Call) -> Result<Resume> {
+    let (overrides, arguments) = Default::default();
+    source.ask(questions::PlanResume { id, restore_cwd: true, overrides, arguments }, call)
+}
+
 fn plan_resume(sources: &Sources, name: &str, call: &mut Call) -> Result<(Source, Box<Resume>, bool)> {
     let (source, named) = sources.find(name, Naming::Resume, call)?;
-    let (id, (overrides, arguments)) = (named.conversation.id, Default::default());
-    let resume = source.ask(questions::PlanResume { id, restore_cwd: true, overrides, arguments }, call)?;
+    let resume = resume_of(&source, named.conversation.id, call)?;
     let is_held = source.ask(questions::Presence {}, call)?.holder.is_some();
     Ok((source, resume.into(), is_held))
 }
