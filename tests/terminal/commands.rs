@@ -93,6 +93,18 @@ fn the_corner_says_writing_only_while_an_action_runs_and_esc_stops_it() {
         .sees_no("writing");
 }
 
+#[test]
+fn the_corner_says_reading_while_a_read_takes_long() {
+    let sandbox = Sandbox::latest();
+    sandbox.sql("PRAGMA journal_mode = DELETE");
+    let mut hermes = HeldStore::open(&sandbox.store());
+    hermes.sql("BEGIN EXCLUSIVE");
+    let mut terminal = Terminal::petasos(&sandbox, &["--wait", "60"], (120, 32));
+    terminal.sees("reading…");
+    hermes.close();
+    terminal.selects("Billing").sees_no("reading…");
+}
+
 fn each_answer_names(terminal: &mut Terminal, cause: &str, commands: &[&str]) {
     for command in commands {
         terminal.enter(command).until(&format!("{command} names the cause"), |terminal| {

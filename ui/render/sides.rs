@@ -36,7 +36,7 @@ impl Difference {
         match self.shared {
             0 => "They share no message.".into(),
             _ if self.left.is_empty() && self.right.is_empty() => "They have the same messages.".into(),
-            count => format!("They part after {}.", format::counted(count as u64, "shared message")),
+            count => format!("They differ after {}.", format::counted(count as u64, "shared message")),
         }
     }
 
@@ -56,7 +56,7 @@ impl Difference {
                 );
             }
             let end = match messages.len().saturating_sub(most) {
-                _ if messages.is_empty() => Some("It ends there.".to_owned()),
+                _ if messages.is_empty() => Some("It has no further messages.".to_owned()),
                 0 => None,
                 more => Some(format!("… and {} more", format::count(more as u64))),
             };

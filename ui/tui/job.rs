@@ -102,6 +102,15 @@ pub enum Subject {
 }
 
 impl Read {
+    /// Whether the user waits for it. The others add counts, warnings and colours to what is shown already.
+    pub fn is_awaited(&self) -> bool {
+        use Read::*;
+        !matches!(
+            self,
+            Tally(..) | Presence(_) | QuickCheck(_) | Expiry(_) | Vocabulary(_) | Views(_) | Paint(_)
+        )
+    }
+
     /// After a read, its kind rests this many times as long before a refresh.
     pub fn rest_factor(&self) -> u32 {
         match self {

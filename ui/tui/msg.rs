@@ -29,6 +29,8 @@ pub enum Msg {
     /// Time has passed.
     Tick,
     StoreChanged,
+    /// Whether a read that the user waits for is taking long.
+    SlowRead(bool),
     /// The host with this name has answered, or has failed to in a new way.
     Connected(String, Result<Machine>),
     HostAnswered,

@@ -21,6 +21,8 @@ use crate::{desktop, text};
 const FRAME: Duration = Duration::from_millis(8);
 /// Ages such as "4m" are redrawn this often.
 const IDLE_TICK: Duration = Duration::from_secs(15);
+/// A read that takes longer shows in the header. A quicker one would only make it flicker.
+const SLOW_READ: Duration = Duration::from_millis(500);
 
 enum Event {
     Msg(Box<Msg>, Cancel),
@@ -77,7 +79,7 @@ pub fn run(setup: Setup, service: Service) -> Result<Vec<Conversation>> {
     });
     match served {
         Err(error) if signals::received().is_none() => Err(Error::io("cannot use the terminal", &error)
-            .with_hint("`petasos list` and `petasos search` need none")),
+            .with_hint("`petasos list` and `petasos search` work without a terminal")),
         _ => Ok(std::mem::take(&mut runtime.chosen)),
     }
 }
@@ -92,6 +94,12 @@ impl Runtime {
         // The first frame waits a moment, so that it usually has rows in it.
         let (mut next_frame, mut changed) = (Instant::now() + FRAME, true);
         while !self.finished {
+            let until_slow = self.workers.awaited_since().map(|at| SLOW_READ.saturating_sub(at.elapsed()));
+            let is_slow = until_slow == Some(Duration::ZERO);
+            if is_slow != self.app.has_slow_read {
+                self.update(Msg::SlowRead(is_slow))?;
+                changed = true;
+            }
             if changed
                 && Instant::now() >= next_frame
                 && let Some(attached) = &mut self.attached
@@ -99,13 +107,14 @@ impl Runtime {
                 attached.screen.draw(|frame| screens::draw(frame, &self.app))?;
                 (next_frame, changed) = (Instant::now() + FRAME, false);
             }
-            let wait = if changed { next_frame.saturating_duration_since(Instant::now()) } else { IDLE_TICK };
-            match tokio::time::timeout(wait, queue.recv()).await {
+            let until_frame = changed.then(|| next_frame.saturating_duration_since(Instant::now()));
+            let wait = until_frame.or(until_slow.filter(|_| !is_slow));
+            match tokio::time::timeout(wait.unwrap_or(IDLE_TICK), queue.recv()).await {
                 Ok(Some(Event::Msg(_, outdated))) if outdated.is_cancelled() => continue,
                 Ok(Some(Event::Msg(msg, _))) => self.update(*msg)?,
                 Ok(Some(Event::Signal(signal))) => self.on_signal(signal)?,
                 Ok(None) => break,
-                Err(_) if changed => {}
+                Err(_) if wait.is_some() => {}
                 Err(_) => {
                     // A Hermes that was killed leaves no trace in the store's files.
                     self.remote_answers.age_of::<questions::Activity>(Age::Behind);

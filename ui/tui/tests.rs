@@ -228,7 +228,7 @@ fn prune_never_reaches_beyond_what_the_list_shows() {
 fn export_understands_redact_anywhere_and_refuses_what_it_does_not_understand() {
     let mut driver = Driver::new(160, 24, &[]);
     let file = driver.demo.folder().join("out.html");
-    driver.keys("/export pdf\n").sees("is no format");
+    driver.keys("/export pdf\n").sees("is not an export format");
     driver.keys(&format!("/export --redact {}\n", file.display())).sees("out.html, redacted");
     assert!(std::fs::read_to_string(file).unwrap().contains("pg_config"));
 }
@@ -330,6 +330,36 @@ fn up_brings_back_earlier_searches_unless_it_is_scrolling() {
 }
 
 #[test]
+fn down_steps_forward_through_earlier_searches_and_then_into_the_results() {
+    let mut driver = Driver::new(120, 16, &[]);
+    driver.keys("deploy").press(KeyCode::Esc).keys("weekly").press(KeyCode::Esc).press(KeyCode::Home);
+    driver.press(KeyCode::Up).press(KeyCode::Up).sees("› deploy").press(KeyCode::Down).sees("› weekly");
+    driver.press(KeyCode::Up).press(KeyCode::Right).press(KeyCode::Down).sees("› deploy");
+    assert_eq!(driver.app.list.selected_index(), 1);
+    driver.press(KeyCode::Esc).press(KeyCode::Home).press(KeyCode::Up).press(KeyCode::Down).sees("› deploy");
+    assert_eq!(driver.app.list.selected_index(), 1);
+}
+
+#[test]
+fn a_search_that_matches_only_the_title_says_so() {
+    let mut driver = Driver::new(120, 16, &[]);
+    driver.keys("/title Quokka\nquokka").sees("“quokka” is in the title or details");
+    driver.keys("\t/wombat\n").sees("“wombat” no match");
+}
+
+#[test]
+fn a_name_that_begins_several_views_lists_them() {
+    let mut driver = Driver::new(120, 16, &[]);
+    driver
+        .keys("docker")
+        .send(control('p'))
+        .keys("save-view web\n")
+        .send(control('p'))
+        .keys("save-view week\n");
+    driver.send(control('p')).keys("view we\n").sees("Choose one of web, week");
+}
+
+#[test]
 fn a_search_that_finds_nothing_says_where_to_look() {
     let mut driver = Driver::new(200, 20, &[]);
     driver.keys("docker source:discord").sees("within the filters").sees("Without the filters");
@@ -410,5 +440,5 @@ fn rows_are_sorted_grouped_and_marked_in_bulk() {
         driver.press(KeyCode::Down);
     }
     driver.send(control('t')).sees("61 marked").press(KeyCode::Esc);
-    driver.keys("piano").send(control('p')).keys("diff\n").sees("They part after 2 shared messages");
+    driver.keys("piano").send(control('p')).keys("diff\n").sees("They differ after 2 shared messages");
 }

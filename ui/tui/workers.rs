@@ -3,7 +3,7 @@
 use std::collections::HashMap;
 use std::mem::{Discriminant, discriminant};
 use std::sync::mpsc::{Receiver, Sender};
-use std::sync::{Arc, mpsc};
+use std::sync::{Arc, Weak, mpsc};
 use std::thread::JoinHandle;
 use std::time::{Duration, Instant};
 
@@ -22,12 +22,16 @@ struct Request {
     read: Read,
     pace: Pace,
     cancel: Cancel,
+    /// When the user began to wait for it, if they do.
+    awaited_since: Option<Arc<Instant>>,
 }
 
 /// A thread for one kind of read, in which only the newest request matters.
 struct Lane {
     requests: Sender<Request>,
     cancel: Cancel,
+    /// It lapses when its request is answered.
+    awaited_since: Weak<Instant>,
 }
 
 pub struct Workers {
@@ -58,13 +62,22 @@ impl Workers {
             let (requests, queue) = mpsc::channel();
             let (setup, deliver) = (self.setup.clone(), self.deliver.clone());
             std::thread::spawn(move || serve(&queue, &setup, &deliver));
-            Lane { requests, cancel: Cancel::default() }
+            Lane { requests, cancel: Cancel::default(), awaited_since: Weak::new() }
         });
         // A refresh lets the running read finish, or steady writing would keep every read from ending.
         if pace == Pace::Now {
             std::mem::take(&mut lane.cancel).cancel();
         }
-        let _ = lane.requests.send(Request { read, pace, cancel: lane.cancel.clone() });
+        let awaited_since = (pace == Pace::Now && read.is_awaited()).then(|| Arc::new(Instant::now()));
+        if let Some(since) = &awaited_since {
+            lane.awaited_since = Arc::downgrade(since);
+        }
+        let _ = lane.requests.send(Request { read, pace, cancel: lane.cancel.clone(), awaited_since });
+    }
+
+    /// The start of the oldest read that the user waits for.
+    pub fn awaited_since(&self) -> Option<Instant> {
+        self.lanes.values().filter_map(|lane| lane.awaited_since.upgrade()).map(|since| *since).min()
     }
 
     /// Short writes run in the order asked. A long task gets a thread of its own.
@@ -118,7 +131,8 @@ fn serve(queue: &Receiver<Request>, setup: &Setup, deliver: &Deliver) {
                 rested.saturating_duration_since(Instant::now())
             };
             let Ok(newer) = queue.recv_timeout(rest) else { break };
-            request = Request { pace: request.pace.max(newer.pace), ..newer };
+            let awaited_since = newer.awaited_since.or(request.awaited_since);
+            request = Request { pace: request.pace.max(newer.pace), awaited_since, ..newer };
         }
         let (started, factor) = (Instant::now(), request.read.rest_factor());
         // A refresh keeps the old report on the screen, and needs no progress.
@@ -129,6 +143,7 @@ fn serve(queue: &Receiver<Request>, setup: &Setup, deliver: &Deliver) {
         };
         let answer = work::answer(request.read, setup, &request.cancel, &tell);
         rested = Instant::now() + (started.elapsed() * factor).min(LONGEST_REST);
+        drop(request.awaited_since);
         deliver(answer, request.cancel);
     }
 }

@@ -141,9 +141,10 @@ impl App {
                     }
                     _ if self.targets()?.iter().any(|it| it.row.kept) => Task::RestoreKept(ids),
                     _ => {
-                        return Err(Error::usage("it has no kept copy, and no backup is open").with_hint(
-                            "open one with `petasos --store FILE`; /trash has what was deleted here",
-                        ));
+                        return Err(Error::usage(
+                            "this conversation has no kept copy, and no backup is open",
+                        )
+                        .with_hint("open a backup with `petasos --store FILE`, or look in /trash"));
                     }
                 };
                 self.start_on_marks("restore", task);
@@ -151,7 +152,7 @@ impl App {
             Command::Keep => self.start_on_marks("keep", Task::Keep(self.marked_or_all()?)),
             Command::Pull => self.pull()?,
             Command::Maintain if self.sources.local().is_empty() => {
-                return Err(Error::usage("/maintain works on this machine alone")
+                return Err(Error::usage("/maintain works only on this machine")
                     .because("each machine has its rules in its own settings"));
             }
             Command::Maintain => self.start(Task::PlanMaintain(self.sources.local())),
@@ -258,7 +259,7 @@ impl App {
 
     fn only_target(&self, what: &str) -> Result<Target> {
         let [only] = <[Target; 1]>::try_from(self.targets()?).map_err(|_| {
-            Error::usage(format!("{what} belongs to one conversation, and several are marked"))
+            Error::usage(format!("{what} needs a single conversation, but several are marked"))
                 .with_hint(format!("{} clears the marks", self.keys.in_prose(Command::Back)))
         })?;
         Ok(only)

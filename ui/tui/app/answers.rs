@@ -43,7 +43,7 @@ impl App {
             (Msg::Views(Ok(views)), _) => self.views = views,
             (Msg::Marks(answer), _) => self.on_marks(answer),
             (Msg::Markdown(Ok(text), outlet), _) => self.send_to(outlet, &text),
-            (Msg::Diff(Ok(lines)), _) => self.show("From where they part", Content::Lines(lines)),
+            (Msg::Diff(Ok(lines)), _) => self.show("Where they differ", Content::Lines(lines)),
             (Msg::Edited(Ok(Some(path))), _) => {
                 self.say(format!("The conversation is unchanged. Your edited copy is {}", path.display()))
             }
@@ -110,7 +110,7 @@ impl App {
         if self.deferred.is_some() && self.list.selected().is_some_and(|row| row.related_words.is_some()) {
             if !self.list.is_searching() {
                 (self.deferred, self.typed_ahead) = Default::default();
-                self.say("The command was dropped, since the search found only related conversations.");
+                self.say("The command was not run, since the search found only related conversations.");
             }
         } else if let Some((command, argument)) = self.deferred.take() {
             self.run(command, &argument);

@@ -24,7 +24,7 @@ fn choose<T: Copy + PartialEq>(choices: &[(&str, T)], typed: &str, present: T) -
         .map(|(_, it)| *it)
         .ok_or_else(|| {
             Error::usage(format!(
-                "{typed:?} is none of {}",
+                "{typed:?} is not one of {}",
                 choices.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ")
             ))
         })
@@ -52,12 +52,18 @@ impl App {
 
     pub(super) fn open_saved_view(&mut self, name: &str) -> Result<()> {
         let name = name.to_lowercase();
-        let mut fits = self.views.iter().filter(|(known, _)| known.starts_with(&name));
-        let only = fits.next().filter(|(known, _)| **known == name || fits.next().is_none());
-        let query = only.map(|(_, query)| query.clone()).ok_or_else(|| {
-            Error::not_found(format!("there is no view {name:?}"))
-                .with_hint("type a search, and give it a name with /save-view")
-        })?;
+        let fits: Vec<_> = self.views.keys().map(String::as_str).filter(|it| it.starts_with(&name)).collect();
+        let query = match fits[..] {
+            [] => {
+                return Err(Error::not_found(format!("there is no view {name:?}"))
+                    .with_hint("type a search, and give it a name with /save-view"));
+            }
+            [first, _, ..] if first != name => {
+                return Err(Error::usage(format!("several views begin with {name:?}"))
+                    .with_hint(format!("choose one of {}", fits.join(", "))));
+            }
+            [first, ..] => self.views[first].clone(),
+        };
         self.open_view(View::Sessions);
         self.enter_search(&query);
         Ok(())

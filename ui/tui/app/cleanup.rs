@@ -15,8 +15,8 @@ impl App {
     pub(super) fn prune(&mut self, argument: &str) -> Result<()> {
         let is_family = matches!(self.list.contents, Some(Contents::Family(..)));
         if is_family || self.view == View::Pinned || !self.list.marked.is_empty() {
-            return Err(Error::usage("/prune goes by age and filters, and not by these rows")
-                .with_hint("/delete takes the selected row, or the marked ones"));
+            return Err(Error::usage("/prune chooses by age and filter words, not by these rows")
+                .with_hint("use /delete for the selected row, or for the marked ones"));
         }
         let (first, rest) = argument.split_once(' ').unwrap_or((argument, ""));
         minutes_warning(first).map_or(Ok(()), Err)?;
@@ -30,7 +30,7 @@ impl App {
         let query = Query::parse(&words, base, &self.clock, &self.environment);
         query.check_is_beyond_doubt()?;
         if !query.matcher.is_empty() || query.tests_roles() {
-            return Err(Error::usage("/prune goes by age and filter words, and not by text")
+            return Err(Error::usage("/prune chooses by age and filter words, not by text")
                 .with_hint("try /prune 30d source:cron, or mark what a search found and use /delete"));
         }
         self.start(Task::PlanPrune(self.sources.clone(), query.filter.into()));
@@ -40,8 +40,8 @@ impl App {
     /// `/move PROFILE`
     pub(super) fn move_to(&mut self, profile: &str) -> Result<()> {
         let [(from, ids)] = <[_; 1]>::try_from(self.ids_by_source()?).map_err(|_| {
-            Error::usage("the marked conversations are of several profiles")
-                .with_hint("move those of each profile by themselves")
+            Error::usage("the marked conversations are in several profiles")
+                .with_hint("mark and move those of one profile at a time")
         })?;
         if profile.is_empty() {
             return Err(Error::usage("/move needs the name of a profile or a host"));
@@ -68,13 +68,15 @@ impl App {
         let is_folder = file.is_empty() || file.ends_with('/') || file == "." || file == "~";
         if by_extension.is_none() && !is_folder {
             let formats = Format::ALL.map(Format::name).join(", ");
-            return Err(Error::usage(format!("{file:?} is no format, and no file of one"))
-                .with_hint(format!("the formats are {formats}; a folder's name ends in /")));
+            return Err(Error::usage(format!(
+                "{file:?} is not an export format, or a file name with a format's extension"
+            ))
+            .with_hint(format!("choose one of {formats}, or end a folder's name with /")));
         }
         let ids = self.ids_by_source()?;
         if !is_folder && ids.len() > 1 {
             return Err(Error::usage("one file cannot hold conversations of several profiles")
-                .with_hint("export each profile by itself"));
+                .with_hint("export one profile at a time, or name a folder"));
         }
         let format = named.or(by_extension).unwrap_or(Format::Markdown);
         self.start_on_marks("export", Task::Export { ids, format, path, redact });

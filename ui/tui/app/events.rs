@@ -17,7 +17,7 @@ impl App {
                 Some(Command::Quit | Command::Suspend) => {}
                 Some(Command::Back) => {
                     (self.deferred, self.typed_ahead) = Default::default();
-                    return self.say("The command was dropped, since its row had not been read yet.");
+                    return self.say("The command was cancelled, since the list was still loading.");
                 }
                 _ => return self.typed_ahead.push_back(event),
             }
@@ -76,27 +76,35 @@ impl App {
             {
                 self.complete(&choice.line)
             }
-            (Some(_), _) if has_text && Key::from(key).moves_cursor() => self.prompt.edit(key),
-            (Some(Command::Up), _)
+            (Some(_), _) if has_text && Key::from(key).moves_cursor() => {
+                self.history.stop_recalling();
+                self.prompt.edit(key)
+            }
+            (Some(command @ (Command::Up | Command::Down)), _)
                 if self.focus == Focus::List
                     && self.prompt.mode == Mode::Search
                     && self.view.lists_conversations() =>
             {
-                let is_at_top = self.list.selected_index() == 0;
-                match self.history.on_up(self.prompt.text(), is_at_top, self.clock.now()).map(str::to_owned) {
-                    Some(search) => {
-                        self.prompt.set(Mode::Search, &search);
-                        self.search_for(search);
-                    }
-                    None if is_at_top => {}
-                    None => self.run(Command::Up, ""),
-                }
+                self.recall_or_move(command)
             }
             (Some(command), _) => self.run(command, ""),
             (None, _) if key.code == KeyCode::Backspace && !has_text && self.prompt.mode != Mode::Search => {
                 self.close_prompt()
             }
             (None, _) => self.type_key(key),
+        }
+    }
+
+    fn recall_or_move(&mut self, command: Command) {
+        let (line, is_at_top) = (self.prompt.text(), self.list.selected_index() == 0);
+        let recalled = match command {
+            Command::Up => self.history.on_up(line, is_at_top, self.clock.now()),
+            _ => self.history.on_down(line, is_at_top),
+        };
+        match recalled.map(str::to_owned) {
+            Some(search) => self.enter_search(&search),
+            None if is_at_top && command == Command::Up => {}
+            None => self.run(command, ""),
         }
     }
 
@@ -119,7 +127,7 @@ impl App {
         self.on_edited();
         if !fitted {
             let cut = Error::new(ErrorKind::TooLarge, "the pasted text was cut")
-                .because("the line takes 2,048 characters");
+                .because("the input line holds at most 2,048 characters");
             self.notice = Some(Notice::Warning(cut));
         }
     }
@@ -241,8 +249,8 @@ impl App {
 pub(super) fn unknown_command(line: &str) -> Error {
     let name = line.trim_start_matches('/').split(' ').next().unwrap_or_default();
     let hint = match palette::command_meant(name) {
-        Some(slash) => format!("did you mean {}? A lone / lists them all", slash.usage()),
-        None => "a lone / lists them all".to_owned(),
+        Some(slash) => format!("did you mean {}? Type / to list the commands", slash.usage()),
+        None => "type / to list the commands".to_owned(),
     };
     Error::usage(format!("there is no command /{name}")).with_hint(hint)
 }

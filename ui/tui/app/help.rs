@@ -12,7 +12,7 @@ const KEYS_WIDTH: usize = 52;
 pub const TWO_COLUMNS: usize = KEYS_WIDTH + 64;
 
 const SEARCHES: &[(&str, &str)] = &[
-    ("docker build", "Both in one message; related ones follow"),
+    ("docker build", "Both words in one message, then related results"),
     ("\"readiness probe\"", "A phrase"),
     ("redis OR nginx", "Either"),
     ("-staging -source:cron", "Without a word; without a source"),
@@ -26,7 +26,7 @@ const SEARCHES: &[(&str, &str)] = &[
 ];
 
 const SIGNS: &[(&str, &str)] = &[
-    ("● ○ ◌", "At work; open and idle; perhaps running"),
+    ("● ○ ◌", "Working; open but idle; perhaps running"),
     ("✗", "Its last turn or run failed"),
     ("★ ✓ ◇", "Pinned; marked; only in the kept store"),
     ("└ ↳", "A branch, under its parent or apart from it"),

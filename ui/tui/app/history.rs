@@ -1,4 +1,4 @@
-//! The searches of this run, which Up brings back. They are never written down, since people search for secrets too.
+//! The searches of this run, which Up and Down step through. They are never saved, since people search for secrets too.
 
 /// A key that is held down repeats sooner than this, in seconds.
 const KEY_REPEAT: f64 = 0.4;
@@ -28,12 +28,29 @@ impl History {
             self.scrolled_at = Some(now);
             return None;
         }
-        let after = match self.recalled.filter(|at| self.searches[*at] == line) {
+        let after = match self.recalled_as(line) {
             Some(at) => at,
             None if line.is_empty() => self.searches.len(),
             None => return None,
         };
         self.recalled = Some(after.checked_sub(1)?);
         Some(&self.searches[after - 1])
+    }
+
+    /// The same for Down. On the latest search it gives none, so that Down goes on into the results.
+    pub fn on_down(&mut self, line: &str, is_at_top: bool) -> Option<&str> {
+        let next = self.recalled_as(line).filter(|_| is_at_top)? + 1;
+        let search = self.searches.get(next)?;
+        self.recalled = Some(next);
+        Some(search)
+    }
+
+    /// The user stays with the search in the line, so Down moves the selection again.
+    pub fn stop_recalling(&mut self) {
+        self.recalled = None;
+    }
+
+    fn recalled_as(&self, line: &str) -> Option<usize> {
+        self.recalled.filter(|at| self.searches[*at] == line)
     }
 }

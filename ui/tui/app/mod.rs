@@ -121,6 +121,7 @@ pub struct App {
     pub tasks: usize,
     /// Those of them that can change a store.
     pub writes: usize,
+    pub has_slow_read: bool,
     pub progress: Option<Progress>,
     /// How far the report that is being read has come.
     pub report_progress: Option<Progress>,
@@ -181,6 +182,7 @@ impl App {
             holder: None,
             tasks: 0,
             writes: 0,
+            has_slow_read: false,
             progress: None,
             report_progress: None,
             changes: Vec::new(),
@@ -214,6 +216,7 @@ impl App {
                 self.ask(Read::Presence(self.sources.clone()), Pace::Refresh)
             }
             Msg::Tick => {}
+            Msg::SlowRead(is_slow) => self.has_slow_read = is_slow,
             Msg::StoreChanged => self.reload(Pace::Refresh),
             Msg::Connected(name, machine) => self.on_connected(&name, machine),
             Msg::HostAnswered => {
@@ -259,7 +262,7 @@ impl App {
         if let Some(reading) = self.reading.as_mut().filter(|_| !text.is_empty()) {
             reading.settle(text.width.into(), text.height.into(), &mut self.colours, &mut self.jobs);
             if reading.take_miss() {
-                self.say("There is no other code block or command that way.");
+                self.say("There is no other code block or command in that direction.");
                 self.layout = Layout::of(self);
             }
         }

@@ -122,7 +122,7 @@ impl App {
         } else if names.is_empty() || names == ["all"] {
             names = self.places.host_names()?;
             if names.is_empty() {
-                return Err(Error::not_found("the settings have no host")
+                return Err(Error::not_found("no host is set up in the settings")
                     .with_hint("type /host USER@HOST, or add [hosts.NAME] with `petasos settings --edit`"));
             }
             names.push(LOCAL.into());
@@ -180,8 +180,10 @@ impl App {
         let mut choices = self.marked_or_all()?;
         choices.retain(|(source, _)| source.host.is_some());
         if choices.is_empty() {
-            return Err(Error::usage("nothing here is on another machine")
-                .with_hint("/host NAME shows one, and /keep copies what is here"));
+            return Err(Error::usage(
+                "/pull copies from other machines, and none of these conversations is on one",
+            )
+            .with_hint("show a machine with /host NAME, or use /keep for this one"));
         }
         self.start_on_marks("pull", Task::Pull(choices));
         Ok(())

@@ -32,7 +32,7 @@ impl Question {
     pub fn delete_mode(source: Source) -> Self {
         let text = vec![
             "In DELETE mode, several machines can share a home on NFS. In WAL mode, a second machine corrupts the store.".into(),
-            "This converts the databases, and sets database.journal_mode in config.yaml so that Hermes keeps to it. \
+            "This converts the databases, and sets database.journal_mode in config.yaml so that Hermes stays in that mode. \
              Stop Hermes on every machine first.".into(),
         ];
         Self::new("Switch to DELETE mode?", text, "switch", Task::UseDeleteMode(source))

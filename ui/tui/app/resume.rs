@@ -48,7 +48,7 @@ impl App {
             Some(running) => {
                 let text = vec![
                     format!("{} may be running elsewhere: {running}.", wording::quoted(&resume.conversation)),
-                    "Two Hermes in one conversation do not see each other's turns. /branch gives you a copy of your own.".into(),
+                    "Two Hermes processes in one conversation do not see each other's turns. /branch gives you a copy of your own.".into(),
                 ];
                 self.put(Question::new("Resume anyway?", text, "resume", Task::BeginResume(source, resume)));
             }

@@ -49,7 +49,7 @@ impl App {
             }
             _ => {
                 return Err(Error::not_found(format!(
-                    "no prompt, file or command here has {argument:?} in it"
+                    "no prompt, file or command of this conversation contains {argument:?}"
                 )));
             }
         }
@@ -67,9 +67,13 @@ impl App {
             }
             _ => (self.selected()?, self.sources.clone(), Some(super::resume::unwrapped(name).to_owned())),
         };
-        let hint = format!("mark two with {}, or name the other", self.keys.in_prose(Command::Mark));
+        let hint = format!(
+            "mark two with {}, or type /diff with an id or a title",
+            self.keys.in_prose(Command::Mark)
+        );
         let name = name.ok_or_else(|| {
-            Error::usage("it is no branch, so there is nothing to set it beside").with_hint(hint)
+            Error::usage("this conversation is not a branch, so it has no parent to compare it with")
+                .with_hint(hint)
         })?;
         let page = Page::new(self.layout.body.width.saturating_sub(4).into(), self.theme, &self.clock);
         self.ask(Read::Diff(own, sources, name, page), Pace::Now);

@@ -75,7 +75,7 @@ impl App {
         turn.is_asking = true;
         let text = vec![
             approval.command.clone(),
-            format!("Hermes asks in {}, because of this: {}.", turn.name, approval.reason),
+            format!("Hermes asks for approval in {}. The reason is: {}.", turn.name, approval.reason),
         ];
         let answer = |allow| Task::Approve(source.clone(), approval.clone(), allow);
         self.confirm(Question {

@@ -34,12 +34,12 @@ pub struct Finding {
 }
 
 impl Finding {
-    /// `3 of 12`
-    pub fn summary(&self) -> String {
+    /// `3 of 12`, or `if_none`.
+    pub fn summary(&self, if_none: &str) -> String {
         match (&self.hits, self.current) {
             (None, _) => "searching…".into(),
             (Some(hits), Some(current)) => format!("{} of {}", current + 1, hits.len()),
-            (Some(_), None) => "no match".into(),
+            (Some(_), None) => if_none.into(),
         }
     }
 }

@@ -93,7 +93,7 @@ pub fn report(activity: Activity, days: u32, clock: &Clock) -> Report {
         label: wording::on_host(&it.host, it.name.clone()),
         remark: wording::trouble(it),
         figures: vec!["cron".into(), format::age(Some(it.at), now)],
-        details: vec![wording::trouble(it), "No conversation shows this.".into()],
+        details: vec![wording::trouble(it), "This problem is not recorded in any conversation.".into()],
         lead: runs_of(&it.id),
         share: None,
     });
@@ -182,7 +182,7 @@ pub fn tool_uses(
     );
     let if_empty = (
         "Nothing matches",
-        "Files are those of the agent's file tools. One that a command changed is under /ran.",
+        "/files lists what the agent's file tools read or edited, and /ran lists its shell commands.",
     );
     let mut report = Report { title, if_empty, is_brief: true, ..Report::default() };
     let entries = found.into_iter().map(|(found, row)| {

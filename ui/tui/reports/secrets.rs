@@ -35,7 +35,7 @@ pub fn report(Across { answer, mut failures, .. }: Across<BySource<Found>>) -> R
             }));
         }
     }
-    let if_empty = ("No key was found", "One with no known shape is found only if it is in .env.");
+    let if_empty = ("No key was found", "A key in an unknown format is found only if it is also in .env.");
     let mut report = Report {
         title: format!("Secrets: {}", format::counted(keys, "key")),
         if_empty,

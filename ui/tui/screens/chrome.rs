@@ -18,7 +18,11 @@ pub fn header(frame: &mut Frame, app: &App) {
         frame.render_widget(Span::styled(format!(" {label} "), style), *area);
     }
     let profile = text::cut(&app.place_shown(), 24);
-    let access = (app.writes > 0).then(|| Span::styled("writing", theme.warning().bold()));
+    let access = if app.writes > 0 {
+        Some(Span::styled("writing", theme.warning().bold()))
+    } else {
+        (app.has_slow_read || app.tasks > 0).then(|| Span::styled("reading…", theme.accent()))
+    };
     let holder = app.holder.as_ref().map(|holder| match &holder.name {
         _ if holder.is_hermes() => Span::styled("Hermes is running", theme.good()),
         name => Span::styled(
@@ -36,7 +40,7 @@ pub fn header(frame: &mut Frame, app: &App) {
         .map(|it| vec![it])
         .collect();
     let joined = |facts: &[Vec<Span<'static>>]| Line::from(facts.join(&Span::styled(" · ", theme.faint())));
-    // Whether petasos is writing is the last thing to go.
+    // Whether petasos is reading or writing is the last thing to go.
     while joined(&facts).width() > room && !facts.is_empty() {
         facts.remove(0);
     }

@@ -109,7 +109,7 @@ fn nothing_here(app: &App) -> (String, String) {
                 .key(Command::Here, Place::Anywhere)
                 .map_or(app.keys.in_prose(Command::Back), Key::in_prose);
             return (
-                "Nothing was held in this workspace".into(),
+                "There is no conversation in this workspace".into(),
                 format!("{key} shows every workspace again."),
             );
         }
@@ -119,7 +119,7 @@ fn nothing_here(app: &App) -> (String, String) {
         }
         _ if app.list.job_id().is_some() => (
             "No run has left a conversation",
-            "It has not run yet, runs only a script, or fails before it starts.",
+            "The job has not run yet, runs only a script, or fails before it starts.",
         ),
         _ if app.list.narrowing.is_some() => {
             return (
@@ -127,9 +127,10 @@ fn nothing_here(app: &App) -> (String, String) {
                 format!("{} steps back.", app.keys.in_prose(Command::Back)),
             );
         }
-        _ if app.base_filter.has_conditions() => {
-            ("No conversation passes the filter", "It was given on the command line.")
-        }
+        _ if app.base_filter.has_conditions() => (
+            "No conversation passes the filter",
+            "The filter comes from the command line. Start petasos without it to see them all.",
+        ),
         _ => {
             let home = first.home.display();
             let advice = format!(

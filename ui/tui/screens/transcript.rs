@@ -7,6 +7,7 @@ use ratatui::widgets::Paragraph;
 
 use super::pane;
 use crate::commands::Command;
+use crate::tui::RowKind;
 use crate::tui::app::{App, Focus};
 use crate::{text, wording};
 
@@ -23,7 +24,11 @@ pub fn draw(frame: &mut Frame, app: &App) {
     let place =
         reading.prompt_number().filter(|_| focused).map(|(nth, all)| format!("prompt {nth} of {all}"));
     let last = reading.finding.as_ref().map_or(row.id.clone(), |finding| {
-        format!("“{}” {}", text::cut(&finding.text, 24), finding.summary())
+        // The search has listed this row without a matching message.
+        let is_by_title = finding.text == app.list.answered
+            && app.list.selected().is_some_and(|it| matches!(it.kind, RowKind::Plain));
+        let summary = finding.summary(if is_by_title { "is in the title or details" } else { "no match" });
+        format!("“{}” {summary}", text::cut(&finding.text, 24))
     });
     let foot = [reading.is_raw().then(|| "raw".to_owned()), place, Some(last)]
         .into_iter()
@@ -58,7 +63,7 @@ pub fn draw(frame: &mut Frame, app: &App) {
         Some(error) if reading.lines.is_empty() => return pane::failure(frame, area, error, theme),
         _ if reading.is_loading() => return pane::loading(frame, area, theme),
         _ if reading.lines.is_empty() => {
-            let advice = format!("{} resumes it all the same.", app.keys.in_prose(Command::Enter));
+            let advice = format!("{} still resumes this conversation.", app.keys.in_prose(Command::Enter));
             return pane::empty(frame, area, "No messages", &advice, theme);
         }
         _ => {}

@@ -50,7 +50,7 @@ impl Performer<'_> {
     }
 
     pub(super) fn begin_resume(&mut self, source: Source, resume: Box<Resume>) -> Result<Outcome> {
-        const STAY: &str = "use /journal-mode, which Hermes 0.20 and later keep to";
+        const STAY: &str = "use /journal-mode, whose setting Hermes 0.20 and later follow";
         let cause = match self.act(&source, actions::BeginResume { resume: *resume.clone() }) {
             Ok(chat) => return Ok(Outcome::ReadyForHermes(source, chat.into())),
             Err(cause)

@@ -70,14 +70,14 @@ impl Performer<'_> {
             format::counted(count, "conversation")
         };
         let stayed = if spared > 0 {
-            format!(" {spared} came into use meanwhile, and stayed.")
+            format!(" Left out {spared} that came into use in the meantime.")
         } else {
             String::new()
         };
         if trashed.is_empty() {
             return Ok(Summary { text: format!("Nothing was deleted.{stayed}"), ..summary }.into());
         }
-        summary.text = format!("Moved {which} to the trash. /undo brings it back.{stayed}");
+        summary.text = format!("Moved {which} to the trash. /undo reverses that.{stayed}");
         summary.change = Some(Change::removal(format!("the deletion of {which}"), trashed));
         Ok(summary.into())
     }
@@ -132,7 +132,7 @@ impl Performer<'_> {
     ) -> Result<Outcome> {
         let plan = self.ask(store, questions::PlanBringBack { file: file.clone(), names })?;
         if plan.doomed.is_empty() {
-            return Ok(Summary::from("The store has that already.".to_owned()).into());
+            return Ok(Summary::from("The store already has everything that was selected.".to_owned()).into());
         }
         let done = self.act(store, actions::BringBack { file, plan })?;
         let text = format!(
@@ -199,8 +199,11 @@ fn preview(plans: Vec<(Source, Plan)>, rule: Option<String>) -> Result<Outcome> 
     ];
     let left_out = left_out.into_iter().flatten().reduce(|all, next| format!("{all} {next}"));
     let stays = spared.first().map(|first| {
-        let others =
-            if spared.len() > 1 { format!(", and so do {} more", spared.len() - 1) } else { String::new() };
+        let others = if spared.len() > 1 {
+            format!("; {} more will stay too", spared.len() - 1)
+        } else {
+            String::new()
+        };
         format!("{} stays, because {}{others}", wording::quoted(&first.conversation), first.why)
     });
     if doomed.is_empty() {

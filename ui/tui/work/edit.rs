@@ -53,8 +53,11 @@ impl Performer<'_> {
         let (rows, tags) =
             (all.done.into_iter().flat_map(|(_, rows)| rows).collect::<Vec<_>>(), tags.join(", "));
         let which = wording::which(&rows);
-        let text =
-            if is_on { format!("Tagged {which} with {tags}.") } else { format!("Took {tags} off {which}.") };
+        let text = if is_on {
+            format!("Tagged {which} with {tags}.")
+        } else {
+            format!("Removed {tags} from the tags of {which}.")
+        };
         Ok(Summary { stopped: all.stopped, ..text.into() }.into())
     }
 

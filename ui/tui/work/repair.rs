@@ -47,7 +47,7 @@ impl Performer<'_> {
     pub(super) fn repair(&mut self, source: &Source, plan: Plan) -> Result<Outcome> {
         let repair = self.act(source, actions::Repair { force: needs_force(&plan), plan })?;
         let mut text = vec![wording::repair_summary(&repair).join("\n")];
-        text.extend(repair.remaining.iter().map(|finding| format!("Still there: {}.", finding.message)));
+        text.extend(repair.remaining.iter().map(|finding| format!("Not repaired: {}.", finding.message)));
         Ok(Outcome::Tell(if repair.unmended().is_some() { "Repaired in part" } else { "Repaired" }, text))
     }
 
