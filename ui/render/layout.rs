@@ -49,18 +49,13 @@ impl Page {
             let styled = |line| {
                 let at = offset;
                 offset += str::len(line);
-                Span::styled(
-                    line,
-                    match &item.head {
-                        Head::Reasoning => Style::new().italic(),
-                        Head::Tool { diff, .. } if diff.contains(&at) => match diff_sign(line) {
-                            Some('+') => self.theme.good(),
-                            Some(_) => self.theme.error(),
-                            None => Style::new(),
-                        },
-                        _ => Style::new(),
-                    },
-                )
+                let style = match (&item.head, diff_sign(line)) {
+                    (Head::Reasoning, _) => Style::new().italic(),
+                    (Head::Tool { diff, .. }, Some('+')) if diff.contains(&at) => self.theme.good(),
+                    (Head::Tool { diff, .. }, Some(_)) if diff.contains(&at) => self.theme.error(),
+                    _ => Style::new(),
+                };
+                Span::styled(line, style)
             };
             let spans: Vec<_> =
                 source.strip_suffix('\n').unwrap_or(source).split_inclusive('\n').map(styled).collect();
@@ -123,11 +118,8 @@ impl Page {
                 let start =
                     error.as_deref().or(item.text.lines().next()).filter(|_| !open).unwrap_or_default();
                 let style = if error.is_some() { theme.error() } else { faint };
-                spread(
-                    vec![Span::styled(format!("{arrow} {name}  "), style), Span::styled(start, style)],
-                    vec![],
-                    self.width,
-                )
+                let head = Span::styled(format!("{arrow} {name}  "), style);
+                spread(vec![head, Span::styled(start, style)], vec![], self.width)
             }
             Head::Compaction => rule(format!("── {arrow} earlier turns were summarised here "), faint),
             Head::Fork(parent) => {

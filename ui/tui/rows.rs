@@ -137,31 +137,21 @@ impl Contents {
                     conversation: listed.conversation,
                     related_words: None,
                 });
-                let more = listing.answer.more;
-                Rows {
-                    rows: rows.collect(),
-                    more,
-                    warnings: listing.failures,
-                    awaited: listing.awaited,
-                    ..Rows::default()
-                }
+                let (more, warnings, awaited) = (listing.answer.more, listing.failures, listing.awaited);
+                Rows { rows: rows.collect(), more, warnings, awaited, ..Rows::default() }
             }
             Self::Search { id, query, step, profiles, arrangement } => {
                 let is_arranged = arrangement != Arrangement::default();
                 let limit = limit.filter(|_| !is_arranged);
                 let (matcher, ignored, sort) =
                     (Some(query.matcher.clone()), query.ignored.clone(), Sort::Relevance);
-                let mut found = ask(
-                    sources,
-                    questions::Search { id, query: *query.clone(), sort, hits: Some(1), limit, step },
-                    remote,
-                    call,
-                )?;
+                let search =
+                    questions::Search { id, query: *query.clone(), sort, hits: Some(1), limit, step };
+                let mut found = ask(sources, search, remote, call)?;
                 if is_arranged {
                     let exact = found.answer.rows.partition_point(|it| it.related_words.is_none());
-                    arrangement.order.arrange(&mut found.answer.rows[..exact], arrangement.grouping, |it| {
-                        &it.conversation
-                    });
+                    let rows = &mut found.answer.rows[..exact];
+                    arrangement.order.arrange(rows, arrangement.grouping, |it| &it.conversation);
                 }
                 let (total, partial) = (found.answer.total, found.answer.partial);
                 let related_heading = wording::related_heading(&found.answer.corrections);

@@ -1,5 +1,8 @@
 //! What the screens show, and where the keys lead.
 
+use crossterm::event::KeyCode::{
+    BackTab, Backspace, Down, End, Enter, Esc, F, Home, PageDown, PageUp, Right, Tab, Up,
+};
 use crossterm::event::{Event, KeyCode, KeyEvent, KeyModifiers, MouseButton, MouseEvent, MouseEventKind};
 use petasos::Cancel;
 use petasos::service::{Call, actions};
@@ -21,39 +24,38 @@ fn one_pane_below_100_columns() {
     let mut driver = Driver::new(80, 24, &[]);
     let list = driver.screen();
     insta::assert_snapshot!(
-        [list, driver.press(KeyCode::Down).keys("\tG").screen(), driver.keys("g/bad lines\n").screen()]
-            .join("\n")
+        [list, driver.press(Down).keys("\tG").screen(), driver.keys("g/bad lines\n").screen()].join("\n")
     );
 }
 
 #[test]
 fn a_cron_job_opens_and_closes_again() {
     let mut driver = Driver::new(100, 14, &[]);
-    let before = (0..3).fold(&mut driver, |driver, _| driver.press(KeyCode::Down)).screen();
+    let before = (0..3).fold(&mut driver, |driver, _| driver.press(Down)).screen();
     insta::assert_snapshot!(driver.keys("\n").screen());
-    assert_eq!(driver.press(KeyCode::Esc).screen(), before);
+    assert_eq!(driver.press(Esc).screen(), before);
 }
 
 #[test]
 fn help_palette_and_question() {
     let mut driver = Driver::new(120, 32, &[]);
-    let help = driver.press(KeyCode::F(1)).screen();
-    driver.sees("redis OR nginx").press(KeyCode::PageDown).sees("Write it to a file");
-    let palette = driver.press(KeyCode::Esc).resize(80, 14).keys("/p").screen();
-    insta::assert_snapshot!([help, palette, driver.press(KeyCode::Esc).keys("\t]B").screen()].join("\n"));
+    let help = driver.press(F(1)).screen();
+    driver.sees("redis OR nginx").press(PageDown).sees("Write it to a file");
+    let palette = driver.press(Esc).resize(80, 14).keys("/p").screen();
+    insta::assert_snapshot!([help, palette, driver.press(Esc).keys("\t]B").screen()].join("\n"));
 }
 
 #[test]
 fn pinned_archived_and_stats() {
     let mut driver = Driver::new(100, 12, &[]);
-    let (pinned, archived) = (driver.press(KeyCode::BackTab).screen(), driver.keys("/archived\n").screen());
+    let (pinned, archived) = (driver.press(BackTab).screen(), driver.keys("/archived\n").screen());
     insta::assert_snapshot!([pinned, archived, driver.resize(120, 36).keys("/stats\n").screen()].join("\n"));
 }
 
 #[test]
 fn a_narrow_screen_names_the_keys_for_a_period_and_for_a_hit() {
     let mut driver = Driver::new(80, 24, &[]);
-    driver.keys("/stats\n").sees("← → period").press(KeyCode::Esc);
+    driver.keys("/stats\n").sees("← → period").press(Esc);
     driver.keys("docker\t").sees("B branch");
 }
 
@@ -65,7 +67,7 @@ fn a_warning_repeats_a_filter_word_as_it_was_typed() {
 #[test]
 fn a_report_shows_its_progress_and_is_not_read_on_once_left() {
     let mut driver = Driver::new(80, 24, &[]);
-    let jobs = driver.keys("/space").app.update(Msg::Input(Event::Key(KeyCode::Enter.into())));
+    let jobs = driver.keys("/space").app.update(Msg::Input(Event::Key(Enter.into())));
     let told = std::cell::RefCell::new(Vec::new());
     for job in jobs {
         if let Job::Read(read, _) = job {
@@ -73,7 +75,7 @@ fn a_report_shows_its_progress_and_is_not_read_on_once_left() {
         }
     }
     driver.send(told.take().remove(0)).sees("Measuring messages… 0%");
-    let jobs = driver.app.update(Msg::Input(Event::Key(KeyCode::Esc.into())));
+    let jobs = driver.app.update(Msg::Input(Event::Key(Esc.into())));
     assert!(jobs.iter().any(|job| matches!(job, Job::Apply(Effect::StopReport))));
 }
 
@@ -122,8 +124,8 @@ fn no_color_leaves_every_cell_in_the_terminals_own_colours() {
 #[test]
 fn a_mistyped_command_does_not_move_the_selection() {
     let mut driver = Driver::new(120, 32, &[]);
-    let before = driver.press(KeyCode::Down).screen();
-    (0..6).fold(driver.keys("/titel"), |driver, _| driver.press(KeyCode::Backspace));
+    let before = driver.press(Down).screen();
+    (0..6).fold(driver.keys("/titel"), |driver, _| driver.press(Backspace));
     assert_eq!(driver.screen(), before);
 }
 
@@ -142,7 +144,7 @@ fn keys_that_come_faster_than_rows_keep_their_order() {
 #[test]
 fn text_that_is_being_typed_cannot_answer_a_question() {
     let mut driver = Driver::new(120, 32, &[]);
-    let planning = driver.keys("/delete").app.update(Msg::Input(Event::Key(KeyCode::Enter.into())));
+    let planning = driver.keys("/delete").app.update(Msg::Input(Event::Key(Enter.into())));
     driver.keys("wee").run(planning).keys("kly\n").sees("Delete 1 conversation?");
     driver.keys("\n").sees("Moved “Fix Docker build” to the trash");
 }
@@ -151,7 +153,7 @@ fn text_that_is_being_typed_cannot_answer_a_question() {
 fn a_search_shows_snippets_and_opens_at_the_hit() {
     let mut driver = Driver::new(120, 20, &[]);
     let found = driver.keys("deploy").screen();
-    let completing = driver.press(KeyCode::Esc).keys("river sou").press(KeyCode::Right).screen();
+    let completing = driver.press(Esc).keys("river sou").press(Right).screen();
     driver.keys("cr\t").sees("› river source:cron");
     insta::assert_snapshot!([found, completing].join("\n"));
 }
@@ -159,7 +161,7 @@ fn a_search_shows_snippets_and_opens_at_the_hit() {
 #[test]
 fn any_node_of_a_family_can_be_read_and_branched() {
     let mut driver = Driver::new(120, 14, &[]);
-    let tree = driver.press(KeyCode::Down).press(KeyCode::Down).keys("/tree\n").press(KeyCode::Up).screen();
+    let tree = driver.press(Down).press(Down).keys("/tree\n").press(Up).screen();
     driver.keys("/branch\n").sees("with 9 messages");
     insta::assert_snapshot!(tree);
 }
@@ -167,10 +169,10 @@ fn any_node_of_a_family_can_be_read_and_branched() {
 #[test]
 fn a_row_of_stats_opens_its_list_and_esc_leads_back() {
     let mut driver = Driver::new(120, 32, &[]);
-    let stats = driver.keys("/stats\n").press(KeyCode::Right).screen();
+    let stats = driver.keys("/stats\n").press(Right).screen();
     assert!(stats.contains("The last 90 days"));
     driver.keys("\n").sees("Morning digest, 61 runs");
-    assert_eq!(driver.press(KeyCode::Esc).screen(), stats);
+    assert_eq!(driver.press(Esc).screen(), stats);
 }
 
 #[test]
@@ -218,8 +220,8 @@ fn prune_never_reaches_beyond_what_the_list_shows() {
         .keys("prune 1d\n")
         .sees("Delete 1 conversation?")
         .sees("Sourdough");
-    driver.press(KeyCode::Esc).keys(" dense").send(control('p')).keys("prune 1d\n").sees("not by text");
-    driver.press(KeyCode::Esc).press(KeyCode::Esc).keys("/pinned\n/prune\n").sees("not by these rows");
+    driver.press(Esc).keys(" dense").send(control('p')).keys("prune 1d\n").sees("not by text");
+    driver.press(Esc).press(Esc).keys("/pinned\n/prune\n").sees("not by these rows");
     // With no age given, stepping into a row of Stats must not lift the 90 days.
     driver.keys("/stats\n\n/prune\n").sees("nothing to delete");
 }
@@ -238,8 +240,8 @@ fn a_deletion_that_was_undone_elsewhere_does_not_block_earlier_undos() {
     let mut driver = Driver::new(120, 24, &[]);
     driver
         .keys("/title Renamed\n")
-        .press(KeyCode::Down)
-        .press(KeyCode::Down)
+        .press(Down)
+        .press(Down)
         .keys("/delete\n")
         .sees("all 3 segments")
         .keys("\n");
@@ -270,7 +272,6 @@ fn the_manual_lists_every_key_and_command() {
 }
 
 fn any_message() -> impl Strategy<Value = Event> {
-    use KeyCode::{BackTab, Backspace, Down, End, Enter, Esc, F, Home, PageDown, PageUp, Tab, Up};
     let named = prop::sample::select(
         &[Up, Down, PageUp, PageDown, Home, End, Enter, Esc, Tab, Tab, BackTab, Backspace, F(1)][..],
     );
@@ -310,33 +311,28 @@ proptest! {
 fn related_results_stand_under_a_heading_and_open_at_their_passage() {
     let mut driver = Driver::new(120, 16, &[]);
     let spread = driver.keys("lisbon aquarium").screen();
-    let misspelt = driver.press(KeyCode::Esc).keys("psycogp2").screen();
+    let misspelt = driver.press(Esc).keys("psycogp2").screen();
     insta::assert_snapshot!([spread, misspelt].join("\n"));
 }
 
 #[test]
 fn up_brings_back_earlier_searches_unless_it_is_scrolling() {
     let mut driver = Driver::new(120, 16, &[]);
-    driver
-        .keys("lisbon")
-        .press(KeyCode::Esc)
-        .keys("regex:pg_c.nfig")
-        .sees("1 conversation")
-        .press(KeyCode::Esc);
-    driver.press(KeyCode::Home).press(KeyCode::Up).sees("› regex:pg_c.nfig");
-    driver.press(KeyCode::Up).press(KeyCode::Up).sees("› lisbon").press(KeyCode::Esc).press(KeyCode::Home);
-    let held = driver.press(KeyCode::Down).press(KeyCode::Up).press(KeyCode::Up).screen();
+    driver.keys("lisbon").press(Esc).keys("regex:pg_c.nfig").sees("1 conversation").press(Esc);
+    driver.press(Home).press(Up).sees("› regex:pg_c.nfig");
+    driver.press(Up).press(Up).sees("› lisbon").press(Esc).press(Home);
+    let held = driver.press(Down).press(Up).press(Up).screen();
     assert!(!held.contains("› lisbon"), "{held}");
 }
 
 #[test]
 fn down_steps_forward_through_earlier_searches_and_then_into_the_results() {
     let mut driver = Driver::new(120, 16, &[]);
-    driver.keys("deploy").press(KeyCode::Esc).keys("weekly").press(KeyCode::Esc).press(KeyCode::Home);
-    driver.press(KeyCode::Up).press(KeyCode::Up).sees("› deploy").press(KeyCode::Down).sees("› weekly");
-    driver.press(KeyCode::Up).press(KeyCode::Right).press(KeyCode::Down).sees("› deploy");
+    driver.keys("deploy").press(Esc).keys("weekly").press(Esc).press(Home);
+    driver.press(Up).press(Up).sees("› deploy").press(Down).sees("› weekly");
+    driver.press(Up).press(Right).press(Down).sees("› deploy");
     assert_eq!(driver.app.list.selected_index(), 1);
-    driver.press(KeyCode::Esc).press(KeyCode::Home).press(KeyCode::Up).press(KeyCode::Down).sees("› deploy");
+    driver.press(Esc).press(Home).press(Up).press(Down).sees("› deploy");
     assert_eq!(driver.app.list.selected_index(), 1);
 }
 
@@ -363,8 +359,8 @@ fn a_name_that_begins_several_views_lists_them() {
 fn a_search_that_finds_nothing_says_where_to_look() {
     let mut driver = Driver::new(200, 20, &[]);
     driver.keys("docker source:discord").sees("within the filters").sees("Without the filters");
-    driver.press(KeyCode::Esc).keys("/profile lab\nlisbon").sees("profile default");
-    driver.press(KeyCode::Esc).keys("regex:a(").sees("unclosed group").sees("Nothing matches");
+    driver.press(Esc).keys("/profile lab\nlisbon").sees("profile default");
+    driver.press(Esc).keys("regex:a(").sees("unclosed group").sees("Nothing matches");
 }
 
 fn control(letter: char) -> Msg {
@@ -376,14 +372,14 @@ fn activity_jobs_and_files() {
     let mut driver = Driver::new(80, 24, &[]);
     let activity = driver.keys("/activity\n").screen().replace(&std::process::id().to_string(), "PID");
     let activity: Vec<_> = activity.lines().filter(|line| !line.contains("PID")).collect();
-    driver.press(KeyCode::Down).keys("\n").sees("the turn failed  HTTP 429");
+    driver.press(Down).keys("\n").sees("the turn failed  HTTP 429");
     let jobs = driver.resize(80, 14).keys(":jobs\n").screen();
     driver
         .keys("/files Dockerfile\n")
         .sees("edited")
         .keys("\n")
         .sees("+1 −1")
-        .press(KeyCode::Esc)
+        .press(Esc)
         .sees("Files like")
         .send(control('y'))
         .sees("Copied: /");
@@ -395,7 +391,7 @@ fn the_transcript_jumps_to_prompts_commands_and_code() {
     let mut driver = Driver::new(120, 16, &[]);
     driver.keys("\tw}").sees("prompt 2 of 2").keys("{R").sees("**no pg_config**").keys("R");
     driver.keys("cy").sees("Copied: docker build -t tide-api .").keys("c").sees("┃ FROM python:3.12-slim");
-    driver.keys("ccc").sees("no other code").press(KeyCode::Esc);
+    driver.keys("ccc").sees("no other code").press(Esc);
     insta::assert_snapshot!(driver.keys("t").screen());
     driver
         .keys("do both\n")
@@ -409,12 +405,7 @@ fn the_transcript_jumps_to_prompts_commands_and_code() {
 #[test]
 fn rows_are_sorted_grouped_and_marked_in_bulk() {
     let mut driver = Driver::new(80, 24, &[]);
-    driver
-        .keys("since:7d")
-        .send(control('s'))
-        .send(control('s'))
-        .sees("The costliest first")
-        .press(KeyCode::Esc);
+    driver.keys("since:7d").send(control('s')).send(control('s')).sees("The costliest first").press(Esc);
     driver.keys("/sort activity\n/group project\n").sees("│ tide-api  ").keys("/group day\n");
     driver
         .keys("weekly")
@@ -425,20 +416,20 @@ fn rows_are_sorted_grouped_and_marked_in_bulk() {
         .sees("Tagged 14 conversations")
         .send(control('p'))
         .keys("save-view weekly\n")
-        .press(KeyCode::Esc)
-        .press(KeyCode::Esc);
+        .press(Esc)
+        .press(Esc);
     driver
         .keys("/view wee\n")
         .sees("18 conversations")
         .sees("Weekly report #14")
         .send(control('t'))
-        .press(KeyCode::Down)
+        .press(Down)
         .send(control('r'))
         .sees("3 marked");
-    driver.press(KeyCode::Esc).press(KeyCode::Esc).press(KeyCode::Home);
+    driver.press(Esc).press(Esc).press(Home);
     while !driver.app.list.selected().unwrap().is_job() {
-        driver.press(KeyCode::Down);
+        driver.press(Down);
     }
-    driver.send(control('t')).sees("61 marked").press(KeyCode::Esc);
+    driver.send(control('t')).sees("61 marked").press(Esc);
     driver.keys("piano").send(control('p')).keys("diff\n").sees("They differ after 2 shared messages");
 }

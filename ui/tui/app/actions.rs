@@ -27,6 +27,7 @@ impl App {
 
     fn try_act(&mut self, command: Command, argument: &str) -> Result<()> {
         let given = Some(argument).filter(|argument| !argument.is_empty()).map(str::to_owned);
+        let cleared = |text: String| if text == "--clear" { String::new() } else { text };
         match command {
             Command::Enter => self.enter()?,
             Command::Resume => self.resume(argument)?,
@@ -47,10 +48,7 @@ impl App {
             Command::CopyAll => self.ask(Read::Markdown(self.selected()?, Outlet::Clipboard), Pace::Now),
             Command::Edit => self.ask(Read::Markdown(self.selected()?, Outlet::Editor), Pace::Now),
             Command::Note => match (self.only_target("a note")?, given) {
-                (target, Some(text)) => self.start_on_marks(
-                    "note",
-                    Task::Note(target.into(), if text == "--clear" { String::new() } else { text }),
-                ),
+                (target, Some(text)) => self.start_on_marks("note", Task::Note(target.into(), cleared(text))),
                 (Target { row, .. }, None) => {
                     self.say(row.note.unwrap_or("It has no note. /note TEXT gives it one.".into()))
                 }
@@ -65,9 +63,8 @@ impl App {
                 self.apply(Effect::Copy(crate::text::one_line(&id)));
             }
             Command::Title => match (self.only_target("a title")?, given) {
-                (target, Some(title)) => {
-                    let title = if title == "--clear" { String::new() } else { title };
-                    self.start_on_marks("title", Task::Title(target.into(), title));
+                (target, Some(text)) => {
+                    self.start_on_marks("title", Task::Title(target.into(), cleared(text)))
                 }
                 (Target { row, .. }, None) => self.say(match &row.title {
                     Some(title) => format!("{} has the title “{title}”.", row.id),
@@ -77,10 +74,8 @@ impl App {
             Command::Branch => {
                 let parents =
                     if given.is_some() { vec![self.only_target("a name")?] } else { self.targets()? };
-                self.start_on_marks(
-                    "branch",
-                    Task::Branch { parents, at: self.branch_point(), title: given },
-                );
+                let at = self.branch_point();
+                self.start_on_marks("branch", Task::Branch { parents, at, title: given });
             }
             Command::BranchHere => {
                 let Some(item) = self.reading.as_ref().and_then(|reading| reading.current()) else {
@@ -105,10 +100,8 @@ impl App {
             Command::Tag | Command::Untag => {
                 let (tags, is_on) =
                     (argument.split_whitespace().map(Into::into).collect(), command == Command::Tag);
-                self.start_on_marks(
-                    if is_on { "tag" } else { "untag" },
-                    Task::Tag { ids: self.ids_by_source()?, tags, is_on },
-                );
+                let task = Task::Tag { ids: self.ids_by_source()?, tags, is_on };
+                self.start_on_marks(if is_on { "tag" } else { "untag" }, task);
             }
             Command::Ask if argument.is_empty() => return Err(Error::usage("/ask needs the text to send")),
             Command::Ask => {
@@ -188,11 +181,8 @@ impl App {
             filter.cron_job = row.cron_job().map(Into::into);
             self.narrow(wording::job_name(&row), Within::Filter(filter.into()), None);
         } else if self.purpose == Purpose::Pick {
-            self.apply(Effect::Quit(if self.list.marked.is_empty() {
-                vec![row]
-            } else {
-                self.list.marked.clone()
-            }));
+            let chosen = if self.list.marked.is_empty() { vec![row] } else { self.list.marked.clone() };
+            self.apply(Effect::Quit(chosen));
         } else {
             self.resume("")?;
         }

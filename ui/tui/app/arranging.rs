@@ -20,14 +20,9 @@ const GROUPINGS: [(&str, Option<Grouping>); 3] =
 fn choose<T: Copy + PartialEq>(choices: &[(&str, T)], typed: &str, present: T) -> Result<T> {
     let next =
         choices.iter().cycle().skip_while(|(_, it)| *it != present).nth(1).filter(|_| typed.is_empty());
-    next.or_else(|| choices.iter().find(|(name, _)| name.starts_with(&typed.to_lowercase())))
-        .map(|(_, it)| *it)
-        .ok_or_else(|| {
-            Error::usage(format!(
-                "{typed:?} is not one of {}",
-                choices.iter().map(|(name, _)| *name).collect::<Vec<_>>().join(", ")
-            ))
-        })
+    let chosen = next.or_else(|| choices.iter().find(|(name, _)| name.starts_with(&typed.to_lowercase())));
+    let names = Vec::from_iter(choices.iter().map(|(name, _)| *name)).join(", ");
+    chosen.map(|(_, it)| *it).ok_or_else(|| Error::usage(format!("{typed:?} is not one of {names}")))
 }
 
 impl App {

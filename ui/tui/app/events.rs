@@ -44,22 +44,17 @@ impl App {
             self.keys.command(key, if self.is_typing() { Place::Anywhere } else { Place::Transcript });
         let finish = self.filter_word();
         let has_text = self.is_typing() && !self.prompt.text().is_empty();
+        let chosen = self.palette.as_ref().and_then(|it| Some(it.chosen()?.line.clone()));
         match (command, &mut self.palette) {
             (Some(Command::Up), Some(palette)) => palette.move_by(-1),
             (Some(Command::Down), Some(palette)) => palette.move_by(1),
             (Some(Command::SwitchPane), Some(palette)) => {
-                if let Some(line) =
-                    palette.chosen().or(palette.choices.first()).map(|choice| choice.line.clone())
-                {
+                if let Some(line) = chosen.or(palette.choices.first().map(|it| it.line.clone())) {
                     self.complete(&line);
                 }
             }
             (Some(Command::Enter | Command::Back), Some(palette)) if palette.offer.is_filter_values() => {
-                match palette
-                    .chosen()
-                    .map(|choice| choice.line.clone())
-                    .filter(|_| command == Some(Command::Enter))
-                {
+                match chosen.filter(|_| command == Some(Command::Enter)) {
                     Some(line) => self.complete(&line),
                     None => self.palette = None,
                 }

@@ -157,16 +157,10 @@ fn job_lines(app: &App, width: usize) -> Vec<Line<'static>> {
         .filter(|run| run.session_id.is_none())
         .and_then(|run| run.error.as_ref())
         .or(job.delivery_error.as_ref());
-    let lines = [
-        Some(render::spread(
-            vec![Span::styled(schedule, if job.overdue { theme.warning() } else { Style::new() })],
-            Vec::new(),
-            width,
-        )),
-        Some(render::spread(strip, vec![Span::styled(totals, theme.faint())], width)),
-        unseen.map(|error| render::spread(vec![Span::styled(error, theme.error())], Vec::new(), width)),
-    ];
-    lines.into_iter().flatten().collect()
+    let line = |span| render::spread(vec![span], Vec::new(), width);
+    let schedule = line(Span::styled(schedule, if job.overdue { theme.warning() } else { Style::new() }));
+    let runs = render::spread(strip, vec![Span::styled(totals, theme.faint())], width);
+    [schedule, runs].into_iter().chain(unseen.map(|it| line(Span::styled(it, theme.error())))).collect()
 }
 
 fn tabs(app: &App, header: Rect) -> Vec<(View, String, Rect)> {

@@ -24,13 +24,8 @@ impl App {
                 }
                 self.list.searches += 1;
                 let (query, profiles) = (self.query(filter).into(), self.places.every_profile());
-                Contents::Search {
-                    id: self.list.searches,
-                    query,
-                    step: Step::One,
-                    profiles,
-                    arrangement: self.list.arrangement,
-                }
+                let (id, arrangement) = (self.list.searches, self.list.arrangement);
+                Contents::Search { id, query, step: Step::One, profiles, arrangement }
             }
             Some(Within::Family(source, id)) => Contents::Family(source.clone(), id.clone()),
             _ => Contents::List(self.list.request(filter, self.view).into()),

@@ -110,12 +110,10 @@ impl App {
     /// Marks outlast a search and a scroll, so the user is asked before a task takes rows that are out of sight.
     pub(super) fn start_on_marks(&mut self, verb: &'static str, task: Task) {
         match self.unseen_marks() {
-            Some(text) => self.confirm(Question::new(
-                format!("/{verb} on the marked conversations?"),
-                vec![text],
-                verb,
-                task,
-            )),
+            Some(text) => {
+                let title = format!("/{verb} on the marked conversations?");
+                self.confirm(Question::new(title, vec![text], verb, task))
+            }
             None => self.start(task),
         }
     }

@@ -144,12 +144,8 @@ impl App {
         if self.focus == Focus::Transcript {
             // The marks of the list's own search go with that search.
             let search = &self.list.answered;
-            if self
-                .reading
-                .as_mut()
-                .and_then(|reading| reading.finding.take_if(|it| it.text != *search))
-                .is_none()
-            {
+            let finding = self.reading.as_mut().and_then(|it| it.finding.take_if(|it| it.text != *search));
+            if finding.is_none() {
                 self.focus = Focus::List;
                 // It was opened from a report, to which Esc leads back.
                 if self.list.narrowing.as_ref().is_some_and(|it| it.message.is_some()) {

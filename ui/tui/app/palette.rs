@@ -105,29 +105,21 @@ impl App {
     /// Opens, changes or closes the palette to suit the line.
     pub(super) fn update_palette(&mut self) {
         let line = self.prompt.text().to_owned();
+        let unless_empty = |offer, choices: Vec<_>, selected| {
+            (!choices.is_empty()).then_some(Palette { offer, choices, selected })
+        };
+        let ends_in_filter = line.rsplit(' ').next().is_some_and(|word| word.contains(':'));
         self.palette = match line.strip_prefix('/') {
-            Some(name) if self.prompt.mode != Mode::Find && !name.contains(' ') => {
-                let choices: Vec<_> = commands_like(name).into_iter().map(command_choice).collect();
-                (!choices.is_empty()).then_some(Palette {
-                    offer: Offer::Commands,
-                    choices,
-                    selected: Some(0),
-                })
+            _ if self.prompt.mode == Mode::Find => None,
+            Some(name) if !name.contains(' ') => {
+                let choices = commands_like(name).into_iter().map(command_choice).collect();
+                unless_empty(Offer::Commands, choices, Some(0))
             }
-            Some(_) if self.prompt.mode != Mode::Find => {
-                parse(&line).map(|(slash, typed)| self.arguments(slash, typed))
+            Some(_) => parse(&line).map(|(slash, typed)| self.arguments(slash, typed)),
+            None if self.prompt.mode == Mode::Search && ends_in_filter => {
+                unless_empty(Offer::FilterValues, self.filter_choices(), None)
             }
-            None if self.prompt.mode == Mode::Search
-                && line.rsplit(' ').next().is_some_and(|word| word.contains(':')) =>
-            {
-                let choices = self.filter_choices();
-                (!choices.is_empty()).then_some(Palette {
-                    offer: Offer::FilterValues,
-                    choices,
-                    selected: None,
-                })
-            }
-            _ => None,
+            None => None,
         };
     }
 
@@ -156,6 +148,10 @@ impl App {
 
     fn arguments(&mut self, slash: &'static Slash, typed: &str) -> Palette {
         let offer = |value: &str, detail: &str| argument_choice(slash, value, value, detail);
+        let target = || self.targets().ok()?.pop();
+        let or_clear = |text: Option<String>, present, none| {
+            text.iter().flat_map(|text| [offer(text, present), offer("--clear", none)]).collect()
+        };
         let mut choices: Vec<_> = match slash.completes {
             Completes::Nothing => Vec::new(),
             Completes::Formats => Format::ALL.iter().map(|format| offer(format.name(), "")).collect(),
@@ -164,17 +160,10 @@ impl App {
                 return Palette { offer: Offer::Arguments(slash), choices, selected: None };
             }
             Completes::OwnTitle => {
-                let title = self.targets().ok().and_then(|mut targets| targets.pop()?.row.title);
-                title
-                    .iter()
-                    .flat_map(|title| [offer(title, "the present title"), offer("--clear", "no title")])
-                    .collect()
+                or_clear(target().and_then(|it| it.row.title), "the present title", "no title")
             }
             Completes::OwnNote => {
-                let note = self.targets().ok().and_then(|mut targets| targets.pop()?.row.note);
-                note.iter()
-                    .flat_map(|note| [offer(note, "the present note"), offer("--clear", "no note")])
-                    .collect()
+                or_clear(target().and_then(|it| it.row.note), "the present note", "no note")
             }
             Completes::Words(words) => words.iter().map(|word| offer(word, "")).collect(),
             Completes::Views => self.views.iter().map(|(name, query)| offer(name, query)).collect(),
@@ -188,23 +177,15 @@ impl App {
                 names.chain([offer("all", "every machine at once"), offer(LOCAL, "this machine")]).collect()
             }
             Completes::OtherProfiles => {
-                let own = self.targets().ok().and_then(|mut targets| targets.pop()).map(|it| it.source);
-                let (profiles, host) =
-                    (self.places.every_profile(), own.as_ref().and_then(|it| it.host.as_deref()));
+                let (own, profiles) = (target().map(|it| it.source), self.places.every_profile());
+                let host = own.as_ref().and_then(|it| it.host.as_deref());
                 let beside = profiles.iter().filter(|it| {
                     it.host.as_deref() == host && own.as_ref().is_none_or(|own| own.id != it.id)
                 });
-                let machines = self
-                    .places
-                    .host_names()
-                    .into_iter()
-                    .flatten()
-                    .chain([LOCAL.into()])
-                    .filter(|name| name != host.unwrap_or(LOCAL));
-                beside
-                    .map(|it| offer(&it.name, ""))
-                    .chain(machines.map(|name| offer(&format!("{name}:"), "another machine")))
-                    .collect()
+                let machines = self.places.host_names().into_iter().flatten().chain([LOCAL.into()]);
+                let others = machines.filter(|name| name != host.unwrap_or(LOCAL));
+                let others = others.map(|name| offer(&format!("{name}:"), "another machine"));
+                beside.map(|it| offer(&it.name, "")).chain(others).collect()
             }
             Completes::Conversations => {
                 self.ask(Read::Complete(self.sources.clone(), typed.to_owned()), Pace::Now);

@@ -181,12 +181,8 @@ impl App {
             Lead::Message(source, id, message) => self.open_at(entry.label, source, id, message),
             Lead::Scrub(source, key) => {
                 let text = vec![entry.label, wording::scrub_warning(1), wording::REVOKE.into()];
-                self.put(Question::new(
-                    "Remove this key for good?",
-                    text,
-                    "remove",
-                    Task::Scrub(source, key),
-                ));
+                let task = Task::Scrub(source, key);
+                self.put(Question::new("Remove this key for good?", text, "remove", task));
             }
             Lead::Repair => self.act(Command::Repair, ""),
         }

@@ -57,22 +57,18 @@ impl App {
 
     pub(super) fn on_returned(&mut self, source: Source, chat: Box<Chat>, code: Result<u8>) {
         self.notice = match code.clone() {
-            Ok(0) => chat
-                .launch
-                .folder
-                .warning()
-                .map(|warning| Notice::Warning(warning.with_hint("Hermes ran in the current directory"))),
-            Ok(code) => Some(Notice::Failed(
-                Error::new(ErrorKind::TurnFailed, format!("Hermes exited with status {code}")).with_hint(
-                    match self.keys.key(Command::Suspend, Place::Anywhere) {
-                        Some(key) => format!(
-                            "what it printed is on the terminal: press {} to look, and `fg` to come back",
-                            key.in_prose()
-                        ),
-                        None => "what it printed is on the terminal, once you quit".to_owned(),
-                    },
-                ),
-            )),
+            Ok(0) => {
+                let warning = chat.launch.folder.warning();
+                warning.map(|it| Notice::Warning(it.with_hint("Hermes ran in the current directory")))
+            }
+            Ok(code) => {
+                let how = match self.keys.key(Command::Suspend, Place::Anywhere) {
+                    Some(key) => format!(": press {} to look, and `fg` to come back", key.in_prose()),
+                    None => ", once you quit".to_owned(),
+                };
+                let error = Error::new(ErrorKind::TurnFailed, format!("Hermes exited with status {code}"));
+                Some(Notice::Failed(error.with_hint(format!("what it printed is on the terminal{how}"))))
+            }
             Err(error) => Some(Notice::Failed(error)),
         };
         if let Prepared::Started(row) = &chat.prepared {

@@ -27,12 +27,8 @@ impl App {
 
     /// What is picked, or else the message at the cursor.
     pub(super) fn take_current(&mut self, outlet: Outlet) {
-        if let Some(text) = self
-            .reading
-            .as_ref()
-            .and_then(|it| it.picked().or(it.current().map(|item| item.text.as_str())))
-            .map(str::to_owned)
-        {
+        let Some(reading) = &self.reading else { return };
+        if let Some(text) = reading.picked().or(reading.current().map(|it| &*it.text)).map(str::to_owned) {
             self.send_to(outlet, &text);
         }
     }
@@ -47,11 +43,7 @@ impl App {
                 self.prompt.set(Mode::Command, "/contents ");
                 self.update_palette();
             }
-            _ => {
-                return Err(Error::not_found(format!(
-                    "no prompt, file or command of this conversation contains {argument:?}"
-                )));
-            }
+            _ => return Err(Error::not_found(format!("no prompt, file or command contains {argument:?}"))),
         }
         Ok(())
     }

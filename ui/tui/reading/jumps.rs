@@ -149,17 +149,11 @@ impl Reading {
                 (self.jumps.picked, self.cursor, self.cursor_is_placed) =
                     (Some((seek.from, nth)), Some(seek.from), true);
                 let spot = Spot { item: seek.from, part };
-                return Ok(pages
-                    .lines(spot)
-                    .iter()
-                    .position(Page::shows_picked)
-                    .map_or(start_of(seek.from), |line| Position { spot, line }));
+                let line = pages.lines(spot).iter().position(Page::shows_picked);
+                return Ok(line.map_or(start_of(seek.from), |line| Position { spot, line }));
             }
-            seek = match if seek.is_forward {
-                pages.item_after(seek.from)
-            } else {
-                pages.item_before(seek.from)
-            } {
+            let step = if seek.is_forward { Pages::item_after } else { Pages::item_before };
+            seek = match step(pages, seek.from) {
                 Ok(from) => Seek { from, after: None, ..seek },
                 Err(Stop::Edge) if seek.may_turn => {
                     Seek { is_forward: !seek.is_forward, may_turn: false, ..seek }

@@ -166,15 +166,11 @@ impl Reading {
             Err(error) => return self.failure = Some(error),
         };
         self.failure = None;
-        if self
-            .pages
-            .as_ref()
-            .is_some_and(|pages| pages.outline.entries() == outline.entries() && !pages.outline.is_partial())
-        {
+        let whole = self.pages.as_ref().filter(|pages| !pages.outline.is_partial());
+        if whole.is_some_and(|pages| pages.outline.entries() == outline.entries()) {
             return;
         }
-        let (anchor, was_whole) =
-            (self.anchor(), self.pages.as_ref().is_some_and(|pages| !pages.outline.is_partial()));
+        let (anchor, was_whole) = (self.anchor(), whole.is_some());
         let entry = anchor.entry_in(&outline);
         let stays = outline.entries().get(entry).is_some_and(|it| Anchor::Message(it.id()) == anchor);
         let moved_by = entry as isize - self.top.spot.item.entry as isize;
@@ -202,8 +198,9 @@ impl Reading {
         {
             cursor.index = 1;
         }
+        let is_partial = pages.outline.is_partial();
         (self.pages, self.requested) = (Some(pages), None);
-        if self.pages.as_ref().is_some_and(|pages| pages.outline.is_partial()) {
+        if is_partial {
             jobs.push(self.outline_job(Extent::Whole, Pace::Now));
         }
         jobs.extend(self.find_job(if was_whole { Pace::Refresh } else { Pace::Now }));

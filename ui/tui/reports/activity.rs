@@ -14,24 +14,10 @@ pub const PERIODS: [u32; 4] = [1, 3, 7, 30];
 /// How many outcomes a job shows.
 pub const STRIP: usize = 20;
 
-fn of_row(
-    row: &Conversation,
-    tone: Tone,
-    remark: String,
-    figures: Vec<String>,
-    details: Vec<String>,
-) -> Entry {
+fn of_row(row: &Conversation) -> Entry {
     let name = if row.cron_job.is_some() { wording::job_name(row) } else { wording::label(row).to_owned() };
-    let label = wording::on_host(&row.host, name);
-    Entry {
-        tone,
-        label,
-        remark,
-        figures,
-        details,
-        lead: Lead::Conversation(row.clone().into(), row.last_message),
-        share: None,
-    }
+    let lead = Lead::Conversation(row.clone().into(), row.last_message);
+    Entry { label: wording::on_host(&row.host, name), lead, ..Entry::default() }
 }
 
 fn runs_of(job: &str) -> Lead {
@@ -43,17 +29,11 @@ fn runs_of(job: &str) -> Lead {
 pub fn report(activity: Activity, days: u32, clock: &Clock) -> Report {
     let (now, period) =
         (clock.now(), if days == 1 { "24 hours".into() } else { format::counted(days.into(), "day") });
-    let counts = [
-        activity.running.len(),
-        activity.failed.len() + activity.jobs.iter().filter(|it| it.problem == Problem::Failed).count(),
-        activity.finished.len(),
-    ]
-    .map(|it| format::count(it as u64));
+    let failed_jobs = activity.jobs.iter().filter(|it| it.problem == Problem::Failed).count();
+    let counts = [activity.running.len(), activity.failed.len() + failed_jobs, activity.finished.len()];
+    let [running, failed, finished] = counts.map(|it| format::count(it as u64));
     let mut report = Report {
-        title: format!(
-            "The last {period}: {} running, {} failed, {} finished",
-            counts[0], counts[1], counts[2]
-        ),
+        title: format!("The last {period}: {running} running, {failed} failed, {finished} finished"),
         if_empty: (
             "Nothing is running, and nothing ended in this period",
             "Right and Left change the period. /jobs shows the cron jobs.",
@@ -67,26 +47,17 @@ pub fn report(activity: Activity, days: u32, clock: &Clock) -> Report {
         let time = live
             .since
             .map(|at| if live.working { format::duration(now - at) } else { format::age(Some(at), now) });
-        let details = vec![wording::doing(live), wording::runner(live, clock)];
-        Some(of_row(
-            row,
-            Tone::Running(live.working),
-            wording::doing(live),
-            vec![live.surface.clone(), time.unwrap_or_default()],
-            details,
-        ))
+        let (tone, remark) = (Tone::Running(live.working), wording::doing(live));
+        let details = vec![remark.clone(), wording::runner(live, clock)];
+        let figures = vec![live.surface.clone(), time.unwrap_or_default()];
+        Some(Entry { tone, remark, figures, details, ..of_row(row) })
     });
     report.section("Now", &["surface", "for"], running);
     let failed = activity.failed.iter().map(|row| {
         let source = if row.kind == Kinship::Subagent { "subagent" } else { &row.source };
         let figures = vec![source.to_owned(), format::age(row.last_active, now)];
-        of_row(
-            row,
-            Tone::Error,
-            wording::last_words(&row.error, &None),
-            figures,
-            Vec::from_iter(row.error.clone()),
-        )
+        let (remark, details) = (wording::last_words(&row.error, &None), Vec::from_iter(row.error.clone()));
+        Entry { tone: Tone::Error, remark, figures, details, ..of_row(row) }
     });
     let jobs = activity.jobs.iter().map(|it| Entry {
         tone: if it.problem == Problem::Failed { Tone::Error } else { Tone::Warning },
@@ -107,13 +78,8 @@ pub fn report(activity: Activity, days: u32, clock: &Clock) -> Report {
         let figures =
             vec![row.cost_usd.map(format::dollars).unwrap_or_default(), format::age(row.last_active, now)];
         let tone = if row.outcome == Some(Outcome::Ok) { Tone::Good } else { Tone::Plain };
-        of_row(
-            row,
-            tone,
-            remark,
-            figures,
-            [answer].into_iter().chain(files.map(|it| format!("Changed {it}"))).collect(),
-        )
+        let details = [answer].into_iter().chain(files.map(|it| format!("Changed {it}"))).collect();
+        Entry { tone, remark, figures, details, ..of_row(row) }
     });
     report.section("Finished", &["cost", "when"], finished);
     report
@@ -187,12 +153,9 @@ pub fn tool_uses(
     let mut report = Report { title, if_empty, is_brief: true, ..Report::default() };
     let entries = found.into_iter().map(|(found, row)| {
         let (subject, outcome) = wording::tool_use(&found.what);
+        let has_failed = matches!(found.what, Use::Command { exit_code: Some(code), .. } if code != 0);
         Entry {
-            tone: if matches!(found.what, Use::Command { exit_code: Some(code), .. } if code != 0) {
-                Tone::Error
-            } else {
-                Tone::Plain
-            },
+            tone: if has_failed { Tone::Error } else { Tone::Plain },
             label: wording::short_path(&row, subject).to_owned(),
             remark: wording::on_host(&row.host, row.label().to_owned()),
             figures: vec![outcome, format::age(found.timestamp, clock.now())],

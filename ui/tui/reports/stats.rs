@@ -70,12 +70,8 @@ pub fn report(insights: &Insights, store: &Stats, days: u32, clock: &Clock) -> R
 
     let most = insights.costliest.iter().map(|it| it.usage.tokens).max();
     let costliest = insights.costliest.iter().map(|it| {
-        entry(
-            &wording::on_host(&it.conversation.host, it.conversation.label().to_owned()),
-            &it.usage,
-            most,
-            Lead::Conversation(it.conversation.clone().into(), None),
-        )
+        let label = wording::on_host(&it.conversation.host, it.conversation.label().to_owned());
+        entry(&label, &it.usage, most, Lead::Conversation(it.conversation.clone().into(), None))
     });
     report.section("Costliest conversations", COLUMNS, costliest);
     let tools = insights.tools.iter().take(MOST_ROWS).map(|(name, calls)| Entry {

@@ -92,52 +92,35 @@ fn nothing_here(app: &App) -> (String, String) {
     let Some(first) = app.sources.first() else {
         return ("No host has answered".into(), "/host local shows this machine.".into());
     };
+    let (list, back) = (&app.list, app.keys.in_prose(Command::Back));
+    if !list.search.is_empty() {
+        let advice = format!("{}\n{back} clears the search.", list.leads().join(" "));
+        return (format!("Nothing matches “{}”", text::cut(&list.search, 40)), advice);
+    }
     let (headline, advice) = match app.view {
-        _ if !app.list.search.is_empty() => {
-            return (
-                format!("Nothing matches “{}”", text::cut(&app.list.search, 40)),
-                format!(
-                    "{}\n{} clears the search.",
-                    app.list.leads().join(" "),
-                    app.keys.in_prose(Command::Back)
-                ),
-            );
+        _ if list.here.is_some() => {
+            let key = app.keys.key(Command::Here, Place::Anywhere).map_or(back, Key::in_prose);
+            ("There is no conversation in this workspace", format!("{key} shows every workspace again."))
         }
-        _ if app.list.here.is_some() => {
-            let key = app
-                .keys
-                .key(Command::Here, Place::Anywhere)
-                .map_or(app.keys.in_prose(Command::Back), Key::in_prose);
-            return (
-                "There is no conversation in this workspace".into(),
-                format!("{key} shows every workspace again."),
-            );
-        }
-        View::Pinned => ("Nothing is pinned", "Select a conversation under Sessions, and type /pin."),
+        View::Pinned => ("Nothing is pinned", "Select a conversation under Sessions, and type /pin.".into()),
         View::Archived => {
-            ("Nothing is archived", "/archive hides a conversation from the list, and keeps it here.")
+            ("Nothing is archived", "/archive hides a conversation from the list, and keeps it here.".into())
         }
-        _ if app.list.job_id().is_some() => (
+        _ if list.job_id().is_some() => (
             "No run has left a conversation",
-            "The job has not run yet, runs only a script, or fails before it starts.",
+            "The job has not run yet, runs only a script, or fails before it starts.".into(),
         ),
-        _ if app.list.narrowing.is_some() => {
-            return (
-                "No conversation passes the filter".into(),
-                format!("{} steps back.", app.keys.in_prose(Command::Back)),
-            );
+        _ if list.narrowing.is_some() => ("No conversation passes the filter", format!("{back} steps back.")),
+        _ if app.base_filter.has_conditions() => {
+            ("No conversation passes the filter", "Start petasos without the filter to see them all.".into())
         }
-        _ if app.base_filter.has_conditions() => (
-            "No conversation passes the filter",
-            "The filter comes from the command line. Start petasos without it to see them all.",
-        ),
         _ => {
             let home = first.home.display();
             let advice = format!(
                 "Talk to `hermes`, and the conversation appears here. This is the home {home}; /profile shows the others."
             );
-            return ("No conversations yet".into(), advice);
+            ("No conversations yet", advice)
         }
     };
-    (headline.into(), advice.into())
+    (headline.into(), advice)
 }

@@ -42,11 +42,9 @@ pub fn draw(frame: &mut Frame, app: &App) {
     let (width, height) = (usize::from(areas.entries.width), usize::from(areas.entries.height));
     let top = report.top(height);
     let remarked = report.entries().filter(|(_, entry)| !entry.remark.is_empty());
-    let label_width =
-        remarked.map(|(_, entry)| text::width(&text::cut(&entry.label, width))).max().unwrap_or(0).min(
-            width * 3 / 10
-                + if app.view == View::Commands || app.view == View::Files { width / 5 } else { 0 },
-        );
+    let extra = if matches!(app.view, View::Commands | View::Files) { width / 5 } else { 0 };
+    let widest = remarked.map(|(_, entry)| text::width(&text::cut(&entry.label, width))).max();
+    let label_width = widest.unwrap_or(0).min(width * 3 / 10 + extra);
     let lines = report.lines.iter().enumerate().skip(top).take(height).map(|(at, line)| match line {
         ReportLine::Gap => Line::default(),
         ReportLine::Heading(heading, columns) => render::spread(

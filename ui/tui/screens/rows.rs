@@ -18,12 +18,14 @@ fn bar(app: &App, index: usize) -> Span<'static> {
     )
 }
 
+type Cell = fn(&App, &Conversation) -> String;
+
 /// What stands to the right of the labels.
 struct Column {
     head: &'static str,
     width: usize,
     is_number: bool,
-    cell: fn(&App, &Conversation) -> String,
+    cell: Cell,
 }
 
 pub struct Columns {
@@ -41,18 +43,9 @@ impl Columns {
     pub fn of(app: &App, whole: usize) -> Self {
         let (mut right, order) = (Vec::new(), app.list.arrangement.order);
         // A column that no row fills is left out, and so is one for which the list is narrower than `needs`.
-        let mut add = |head: &'static str,
-                       needs: usize,
-                       most: usize,
-                       is_number,
-                       cell: fn(&App, &Conversation) -> String| {
-            let widest = app
-                .list
-                .rows()
-                .iter()
-                .take(400)
-                .map(|row| text::width(&text::cut(&cell(app, &row.conversation), most)))
-                .max();
+        let mut add = |head: &'static str, needs: usize, most: usize, is_number, cell: Cell| {
+            let rows = app.list.rows().iter().take(400);
+            let widest = rows.map(|row| text::width(&text::cut(&cell(app, &row.conversation), most))).max();
             let width =
                 widest.filter(|widest| *widest > 0 && whole >= needs).map(|widest| widest.max(head.len()));
             right.extend(width.map(|width| Column { head, width, is_number, cell }));

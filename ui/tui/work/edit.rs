@@ -63,12 +63,8 @@ impl Performer<'_> {
 
     pub(super) fn note(&mut self, Target { source, row }: Target, text: String) -> Result<Outcome> {
         let row = self.act(&source, actions::SetNote { id: row.id, text })?;
-        Ok(Summary::from(format!(
-            "{} has {} now.",
-            wording::quoted(&row),
-            if row.note.is_some() { "that note" } else { "no note" }
-        ))
-        .into())
+        let note = if row.note.is_some() { "that note" } else { "no note" };
+        Ok(Summary::from(format!("{} has {note} now.", wording::quoted(&row))).into())
     }
 
     pub(super) fn set_view(

@@ -74,10 +74,8 @@ pub fn answer(read: Read, setup: &Setup, cancel: &Cancel, tell: &dyn Fn(Msg)) ->
         Read::Status(source) => match source.ask(questions::Status {}, call) {
             Ok(status) => {
                 let hermes = source.ask(questions::FindHermes {}, call);
-                Msg::Status(
-                    wording::status(&status, &hermes, &source, &setup.environment, &setup.clock),
-                    status.error,
-                )
+                let facts = wording::status(&status, &hermes, &source, &setup.environment, &setup.clock);
+                Msg::Status(facts, status.error)
             }
             Err(error) => Msg::Status(Vec::new(), Some(error)),
         },
