@@ -29,7 +29,7 @@ impl NextStep {
             Self::Relocate => "`petasos relocate DIR`",
             Self::Keep => "`petasos keep`",
             Self::WaitLonger => ", or wait longer with --wait SECONDS",
-            Self::FreeSpace => "free some space on that disk, then try again",
+            Self::FreeSpace => "free some disk space, then try again",
         }
     }
 }

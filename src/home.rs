@@ -194,10 +194,7 @@ impl Home {
     /// Hermes' settings here, with an administrator's over the user's.
     pub(crate) fn settings(&self) -> Result<Node> {
         let mut settings = config::read_strictly(&self.path)?;
-        // Hermes passes over an administrator's file that it cannot read.
-        if let Ok(managed) = config::read(&config::managed_folder(&self.install.environment)) {
-            settings.merge(managed);
-        }
+        settings.merge(config::read_managed(&self.install.environment));
         Ok(settings)
     }
 

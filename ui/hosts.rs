@@ -98,7 +98,7 @@ impl Hosts {
     }
 
     /// An ssh that still waits for its host, or a command that lingers, would outlive petasos.
-    pub fn give_up_connecting(&self) {
+    pub fn disconnect(&self) {
         self.named.lock().iter().for_each(Host::disconnect);
     }
 }

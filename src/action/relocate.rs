@@ -233,7 +233,6 @@ impl Move {
             if self.path.symlink_metadata().is_ok() || fs::rename(&self.backup, &self.path).is_ok() {
                 return error;
             }
-            let quoted = shell_words::quote(&self.to.to_string_lossy()).into_owned();
             error
                 .after_a_change(format!(
                     "{} is gone, and whole copies are at {} and {}",
@@ -241,7 +240,9 @@ impl Move {
                     self.to.display(),
                     self.backup.display()
                 ))
-                .with_hint(format!("do not start Hermes; run `petasos restore {quoted}`"))
+                .with_hint(
+                    "do not start Hermes until you have copied one of them to where the missing file was",
+                )
         })
     }
 

@@ -9,7 +9,6 @@ use super::transcript::utc;
 use super::{Document, Format, Job, Output, Piece, Row, Rows, json, redact, rows, transcript};
 use crate::Result;
 use crate::model::{JSON_PREFIX, Message, MessageKind, content};
-use crate::query::Entry;
 use crate::store::Cells;
 
 pub(super) fn write(job: &mut Job, documents: &[Document], output: &mut Output) -> Result<()> {
@@ -27,11 +26,13 @@ pub(super) fn write(job: &mut Job, documents: &[Document], output: &mut Output) 
     let mut in_transcript = HashSet::new();
     for document in documents {
         let entries = transcript::entries(job, document)?.into_iter();
-        in_transcript.extend(entries.filter(|entry| !entry.is_summary_only()).map(Entry::id));
+        in_transcript.extend(entries.filter(|entry| !entry.is_summary_only()).map(|it| (it.part(), it.id())));
     }
     rows::stream(job, documents, Rows::Every, |piece| match piece {
         Piece::Session(row) if as_markdown => output.text(&shown(session_heading(row))),
-        Piece::Message(row) if row.integer(row.at("id")).is_some_and(|id| in_transcript.contains(&id)) => {
+        Piece::Message(row)
+            if row.integer(row.at("id")).is_some_and(|id| in_transcript.contains(&(row.part, id))) =>
+        {
             let Some(text) = typed_text(row).map(shown) else { return Ok(()) };
             (index, total) = (index + 1, total + 1);
             let created_at = utc(row.time(row.at("timestamp")), 0);

@@ -44,6 +44,7 @@ pub(super) enum Piece<'a> {
 #[derive(Clone, Copy)]
 pub(super) struct Row<'a> {
     pub(super) columns: &'a [Column],
+    pub(super) part: Part,
     slots: &'a [Slot],
     bytes: &'a [u8],
 }
@@ -93,6 +94,7 @@ enum Kind {
 
 #[derive(Default)]
 struct Chunk {
+    part: Part,
     session_columns: Vec<Column>,
     message_columns: Vec<Column>,
     kinds: Vec<Kind>,
@@ -126,7 +128,7 @@ impl Chunk {
         self.kinds.iter().map(move |kind| {
             let mut row = |columns| {
                 let slots = rest.split_off(..<[Column]>::len(columns)).unwrap_or_default();
-                Row { columns, slots, bytes: &self.bytes }
+                Row { columns, part: self.part, slots, bytes: &self.bytes }
             };
             match kind {
                 Kind::Session => Piece::Session(row(&self.session_columns)),
@@ -203,7 +205,7 @@ impl Walk<'_> {
         let mut session = db.connection.prepare(&self.select_session(db, &session_names))?;
         let mut message = db.connection.prepare(&select_message(&message_names))?;
         let (session_columns, message_columns) = (Column::all_of(&session), Column::all_of(&message));
-        let mut chunk = Chunk { session_columns, message_columns, ..Chunk::default() };
+        let mut chunk = Chunk { part, session_columns, message_columns, ..Chunk::default() };
         chunk.bytes.reserve(ENOUGH_BYTES + ENOUGH_BYTES / 2);
         while let Some(id) = self.ids.get(cursor.session).filter(|_| chunk.weight() < ENOUGH_BYTES) {
             if cursor.within.is_none() && both.part_with(id)? != part {

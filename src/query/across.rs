@@ -24,7 +24,11 @@ impl<T> Across<T> {
 
 /// Asks each reader in turn. With only one, its failure is the failure of the whole.
 pub fn across<T>(readers: &[Reader], ask: impl FnMut(&Reader) -> Result<T>) -> Result<Across<Vec<T>>> {
-    each(readers, |reader| format!("the profile {}", reader.home().profile()), ask)
+    each(readers, label, ask)
+}
+
+pub(crate) fn label(reader: &Reader) -> String {
+    format!("the profile {}", reader.home().profile())
 }
 
 /// The same for anything that stands for a store.

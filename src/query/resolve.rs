@@ -7,7 +7,7 @@ use serde::{Deserialize, Serialize};
 
 use super::list::list;
 use super::{ListRequest, Sessions};
-use crate::model::{Chain, Conversation, Filter, Kinship, Session, comparable, title};
+use crate::model::{Chain, Conversation, Filter, Kinship, Session, comparable, secrets, title};
 use crate::store::{Cells, ReadTransaction};
 use crate::{Error, ErrorKind, Result};
 
@@ -241,7 +241,7 @@ fn describe(sessions: &Sessions, mut candidates: Vec<Session>) -> Result<String>
 
 pub(crate) fn id_and_title(chain: &Chain) -> String {
     match &chain.tip().title {
-        Some(title) => format!("{} ({title})", chain.tip().id),
+        Some(title) => format!("{} ({})", chain.tip().id, secrets::mask(title)),
         None => chain.tip().id.clone(),
     }
 }

@@ -39,6 +39,10 @@ impl Entry {
         self.summary_only
     }
 
+    pub(crate) fn part(self) -> Part {
+        self.part
+    }
+
     pub fn id(self) -> i64 {
         self.id
     }

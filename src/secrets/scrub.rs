@@ -30,11 +30,7 @@ struct Address {
 /// where other processes cannot be seen. An error means that nothing was replaced.
 pub(crate) fn scrub(homes: &[Writer], ids: &[String], force: bool, progress: OnProgress) -> Result<Scrubbed> {
     // A key that only one home's `.env` gives away may have leaked into another.
-    let scans = across::each(
-        homes,
-        |it| format!("the profile {}", it.home().profile()),
-        |it| scan::scan(it.reader(), progress),
-    )?;
+    let scans = across::each(homes, |it| across::label(it.reader()), |it| scan::scan(it.reader(), progress))?;
     let known: HashMap<_, _> = scans.answer.into_iter().flat_map(|(_, keys)| keys).collect();
     let unknown = |id| {
         Error::not_found(format!("there is no key with the id {id:?}"))

@@ -135,7 +135,7 @@ pub(crate) fn check_no_deleted_log(location: &Location) -> Result<(), Error> {
         return Ok(());
     };
     let hint = match holder.deleted_log {
-        Some(_) => hint!["leave it running, and run ", Repair, " to copy that log out"],
+        Some(_) => hint!["leave it running, and run ", Repair, " to save a copy of that WAL"],
         None => "stop that process, then try again".into(),
     };
     let cause =

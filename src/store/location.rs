@@ -115,8 +115,8 @@ impl Location {
         let empty = fs::metadata(&self.database).on_path("open", &self.database)?.len() == 0;
         if empty && has_frames {
             return Err(Error::damaged(format!("{} is damaged", self.database.display()))
-                .because("the file was emptied, but its log survives")
-                .with_hint(hint!["do not start Hermes, which would delete the log; run ", Doctor]));
+                .because("the file was emptied, but its WAL survives")
+                .with_hint(hint!["do not start Hermes, which would delete the WAL; run ", Doctor]));
         }
         Ok(empty)
     }

@@ -163,16 +163,16 @@ fn copy_sidecars(source: &Location, copy: &Location, cancel: &Cancel) -> Result<
     let sidecars = [(&source.wal, &copy.wal), (&source.journal, &copy.journal)];
     for (from, to) in sidecars.into_iter().filter(|(from, _)| location::bytes(from) > 0) {
         let file = files::if_present(File::open(from)).on_path("copy", from)?;
-        file.map(|file| pour(&file, from, to, cancel)).transpose()?;
+        file.map(|file| copy_open_file(&file, from, to, cancel)).transpose()?;
     }
     Ok(())
 }
 
 pub(crate) fn copy_file(from: &Path, to: &Path, cancel: &Cancel) -> Result<()> {
-    pour(&File::open(from).on_path("copy", from)?, from, to, cancel)
+    copy_open_file(&File::open(from).on_path("copy", from)?, from, to, cancel)
 }
 
-fn pour(file: &File, from: &Path, to: &Path, cancel: &Cancel) -> Result<()> {
+fn copy_open_file(file: &File, from: &Path, to: &Path, cancel: &Cancel) -> Result<()> {
     let mut target = new_file(to)?;
     while io::copy(&mut file.take(BYTES_PER_TURN), &mut target).on_path("copy", from)? > 0 {
         cancel.check()?;

@@ -270,7 +270,7 @@ fn nothing_is_written_beside_a_wal_that_was_deleted_under_its_writer() {
             let (path, hidden) = (sandbox.home.join(name), sandbox.home.join(format!(".nfs000{number}")));
             if is_nfs { fs::rename(path, hidden) } else { fs::remove_file(path) }.unwrap();
         }
-        assert_says(&sandbox.run(&["doctor"]).exits(1).stdout, &["writing to a deleted log"]);
+        assert_says(&sandbox.run(&["doctor"]).exits(1).stdout, &["writing to a deleted WAL"]);
         assert_says(&sandbox.error(&["title", DOCKER, "x", "--wait", "3600"], 75, "busy"), &["deleted"]);
     }
 }

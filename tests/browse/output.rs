@@ -90,4 +90,6 @@ fn previews_and_snippets_mask_keys() {
     sandbox.sql(&format!("UPDATE sessions SET title = 'Rotate {key}'"));
     let drawn = sandbox.run(&["tree", "s"]).succeeds().stdout;
     assert!(drawn.contains("Rotate sk-") && !drawn.contains(&key[..16]), "{drawn}");
+    let near = sandbox.run(&["show", "Rotat"]);
+    assert!(!near.stderr.contains(&key[..16]), "{near:?}");
 }

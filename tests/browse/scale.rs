@@ -142,7 +142,7 @@ fn a_large_wal_that_a_crash_left_is_read_once_and_again_when_it_has_changed() {
     let sandbox = Sandbox::latest();
     let (reader, wal) = (sandbox.reader(), sandbox.home.join("state.db-wal"));
     let page = |db: &petasos::store::ReadTransaction| query::list(db, &ListRequest::default(), None, 1);
-    let newest = || reader.read(page).unwrap().rows.remove(0).id;
+    let newest = || reader.read(page).unwrap().rows.remove(0).conversation.id;
     let add = |id: &str, at: f64| {
         let mut hermes = HeldStore::open(&sandbox.store());
         hermes.sql(&format!(

@@ -110,7 +110,7 @@ fn no_file_an_empty_file_and_a_zeroed_file_are_three_answers() {
 #[test]
 fn damage_is_an_error_and_never_an_empty_answer() {
     for (name, cause) in [
-        ("empty-with-wal", "its log survives"),
+        ("empty-with-wal", "its WAL survives"),
         ("sessions-page-lost", "malformed"),
         ("duplicate-schema", "malformed database schema"),
         ("header-overwritten", "not a database"),

@@ -136,7 +136,7 @@ fn the_trash_is_private_and_no_trash_says_what_remains() {
     let sandbox = Sandbox::latest();
     let file = put(&sandbox, &format!("sessions/{IMAGE}.json"), "{}");
     let done = sandbox.run(&["delete", "-y", "--no-trash", IMAGE]).succeeds();
-    assert!(done.stderr.contains("no secure erase") && done.stderr.contains("backups"));
+    assert!(done.stderr.contains("not a secure erase") && done.stderr.contains("backups"));
     assert!(!sandbox.home.join(".petasos").exists() && !file.exists());
     let id = sandbox.json(&["delete", "-y", TOOLS])["trash_id"].take();
     let entry = sandbox.home.join(".petasos/trash").join(id.as_str().unwrap());

@@ -125,11 +125,11 @@ fn a_copy_that_has_gone_on_is_neither_rewound_nor_mixed_with_another() {
     laptop.seed().message("server", "user", "Said on the laptop", now() - 800.0);
     laptop.json(&["keep", "server"]);
     laptop.sql(prune);
-    assert!(laptop.error(&pull, 1, "conflict").contains("has gone another way"));
+    assert!(laptop.error(&pull, 1, "conflict").contains("each have messages that the other lacks"));
     assert!(
         laptop
             .error(&["move", "server", "--to", "server:", "--yes"], 1, "conflict")
-            .contains("has gone another way")
+            .contains("each have messages that the other lacks")
     );
     assert!(texts(&laptop) == 3 && laptop.ids(&["search", "said laptop"]) == ["server"]);
 }

@@ -113,3 +113,16 @@ fn maintain_makes_up_for_a_missing_backup_and_names_a_rule_that_keeps_nothing() 
     assert!(rules[0]["warnings"].to_string().contains("no conversation meets"), "{rules}");
     assert!(rules[1]["backup"].as_str().unwrap().ends_with("kept.db"), "{rules}");
 }
+
+#[test]
+fn a_rewound_prompt_is_not_exported_because_a_kept_message_has_its_id() {
+    let sandbox = with_a_chat();
+    sandbox.keep(&[]);
+    reuse_the_id(&sandbox);
+    let taken: i64 =
+        sandbox.kept_db().query_row("SELECT min(id) FROM messages", [], |row| row.get(0)).unwrap();
+    sandbox.keep(&[]);
+    sandbox.seed().message("chat", "user", "taken back", 1.3e9).with(&format!("active = 0, id = {taken}"));
+    let prompts = sandbox.run(&["export", "-", "--only", "user-prompts"]).succeeds().stdout;
+    assert!(prompts.contains("\"one\"") && !prompts.contains("taken back"), "{prompts}");
+}

@@ -28,3 +28,18 @@ fn findings_wrap_between_words_and_a_repair_does_not_advise_itself() {
     assert!(sandbox.run(&["repair", "--dry-run"]).succeeds().stdout.contains("run `petasos repair`"));
     assert!(!sandbox.run(&["repair", "--force"]).succeeds().stdout.contains("run `petasos repair`"));
 }
+
+#[test]
+fn a_read_that_has_to_wait_shows_that_it_goes_on() {
+    for command in ["tree 'Fix Docker build'", "show 'Fix Docker build' >out", "export - >out"] {
+        let sandbox = Sandbox::latest();
+        let mut held = HeldStore::open(&sandbox.store());
+        held.sql("PRAGMA journal_mode = DELETE; BEGIN EXCLUSIVE");
+        let script = format!("\"$0\" --wait 60 {command}");
+        let mut terminal =
+            Terminal::start(&sandbox, "sh", &["-c", &script, env!("CARGO_BIN_EXE_petasos")], (80, 24));
+        terminal.until(command, |it| it.output().contains("  1s"));
+        held.close();
+        assert_eq!(terminal.exit_code(), 0, "{command}");
+    }
+}

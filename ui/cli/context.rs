@@ -64,7 +64,7 @@ impl<T> Answers<T> {
 
 impl Drop for Context {
     fn drop(&mut self) {
-        self.hosts.give_up_connecting();
+        self.hosts.disconnect();
     }
 }
 

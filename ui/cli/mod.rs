@@ -78,9 +78,7 @@ fn execute(cli: Cli, environment: Environment, cancel: Cancel) -> Result<Exit> {
         None => None,
     };
     let mut context = Context::new(cli.global, environment, cancel)?;
-    if context.options.profile.is_some() && !context.options.all_profiles && context.choice.has_local {
-        report::PROFILE.get_or_init(|| context.home.profile().to_owned());
-    }
+    report::PLACE.get_or_init(|| context.options.place());
     if context.options.home.is_some() && context.choice.has_local {
         warn_of_wrong_home(&context.home);
     }

@@ -13,8 +13,8 @@ use crate::{text, wording};
 /// Held back until the end, since an error must be the last thing on stderr.
 static FAILURE: Mutex<Option<Error>> = Mutex::new(None);
 
-/// The profile that `-p` chose, which hints repeat.
-pub static PROFILE: OnceLock<String> = OnceLock::new();
+/// The options that chose the store, which a suggested command must repeat.
+pub static PLACE: OnceLock<String> = OnceLock::new();
 
 /// A process exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -44,16 +44,14 @@ pub fn error(error: &Error) {
 
 fn describe(label: &str, error: &Error) {
     note(format!("{label}: {error}"));
-    if let Some(hint) = with_profile(error, PROFILE.get()).hint() {
-        note(format!("  hint: {hint}"));
+    if let Some(hint) = error.hint() {
+        note(format!("  hint: {}", in_place(hint)));
     }
 }
 
-pub fn with_profile(error: &Error, profile: Option<&String>) -> Error {
-    match error.hint().zip(profile) {
-        Some((hint, profile)) => error.clone().with_hint(wording::for_profile(hint, profile)),
-        None => error.clone(),
-    }
+/// Makes the commands in `text` work on the store that this command was given.
+pub fn in_place(text: &str) -> String {
+    wording::with_options(text, PLACE.get().map_or("", String::as_str))
 }
 
 /// Reports how a command ended, and picks the exit code.
@@ -95,7 +93,7 @@ pub fn failure() -> Option<Error> {
 fn conclude(error: &Error, json: bool) {
     describe("error", error);
     if json {
-        as_json(&with_profile(error, PROFILE.get()));
+        as_json(&error.hint().map_or(error.clone(), |hint| error.clone().with_hint(in_place(hint))));
     }
 }
 

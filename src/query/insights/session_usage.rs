@@ -6,10 +6,9 @@ use rusqlite::Row;
 
 use super::{Booking, Usage};
 use crate::Result;
-use crate::model::{Archived, Filter};
+use crate::model::Filter;
 use crate::query::{Sessions, last_active};
-use crate::store::Part;
-use crate::store::{Cells, Columns, Feature, ReadTransaction};
+use crate::store::{Cells, Columns, Feature, Part, ReadTransaction};
 
 /// `sessions` and `session_model_usage` both have these.
 const SPENDING: &str = "model input_tokens output_tokens cache_read_tokens cache_write_tokens actual_cost_usd estimated_cost_usd cost_status";
@@ -104,7 +103,7 @@ fn read_part(
 
 /// The ids of the sessions whose conversations the filter admits, or `None` for all.
 fn admitted(db: &ReadTransaction, filter: &Filter) -> Result<Option<HashSet<String>>> {
-    if *filter == (Filter { archived: Archived::Include, ..Filter::default() }) {
+    if *filter == Filter::everything() {
         return Ok(None);
     }
     let (sessions, mut ids) = (Sessions::new(db), HashSet::new());

@@ -7,8 +7,8 @@ use foldhash::{HashMap, HashSet};
 use serde::Deserialize;
 
 use crate::model::content;
-use crate::store::Part;
-use crate::store::{Cells, ReadTransaction, Reader};
+use crate::query::message_ids;
+use crate::store::{Cells, Part, ReadTransaction, Reader};
 use crate::{OnProgress, Progress, Result};
 
 /// A read reads this many pieces, each of this many message ids.
@@ -105,8 +105,7 @@ fn span(db: &ReadTransaction, sessions: &SessionIds) -> Result<Option<(i64, i64)
     let ends = |row: &rusqlite::Row| row.integer(0).zip(row.integer(1));
     let all = db.count("SELECT count(*) FROM sessions", [])?;
     if sessions.len() as u64 > all / 2 {
-        let sql = "SELECT (SELECT min(id) FROM messages), (SELECT max(id) FROM messages)";
-        return Ok(db.first(sql, [], ends)?.flatten());
+        return message_ids::range(db);
     }
     let mut spans = Vec::new();
     for id in sessions {

@@ -55,7 +55,7 @@ impl Removing {
             format!("“{:.100}” ({})", row.label(), row.id)
         };
         let error = |kind| Error::new(kind, format!("cannot {verb} {name}"));
-        let guarded = "it has gateway records that only Hermes may retire";
+        let guarded = "it has gateway records that only Hermes can delete";
         Some(match why {
             SkipReason::Guarded { command } if self == Self::Move => error(ErrorKind::Unsupported)
                 .because(format!("{guarded}, and nothing was copied"))

@@ -183,8 +183,9 @@ impl ShowArgs {
             Span::styled(format!("{} · {}\n{note}", row.id, wording::facts(row)), out.page.theme.faint());
         out.lines(&render::wrap(&[title, facts], out.page.width))?;
         for start in (0..transcript.entries.len()).step_by(BATCH) {
-            let cards = context
-                .call(|call| transcript.cards(start..start + BATCH, |message| self.prepare(message), call));
+            let cards = context.call_without_meter(|call| {
+                transcript.cards(start..start + BATCH, |message| self.prepare(message), call)
+            });
             let cards = cards.map_err(|error| error.context("the transcript above is partial"))?;
             cards.iter().flat_map(|card| &card.items).try_for_each(|item| out.item(item, self.expand))?;
         }

@@ -116,10 +116,14 @@ fn to_stdout(context: &Context, request: ExportRequest) -> Result<Exit> {
         return Err(Error::usage("--json and the export would share standard output")
             .with_hint("name a file, or leave out --json"));
     }
+    let is_file = std::fs::metadata("/dev/stdout").is_ok_and(|it| it.is_file());
     let mut stdout = Stdout { is_terminal: io::stdout().is_terminal(), has_begun: false, failure: None };
-    let mut call = Call { output: Some(&mut stdout), ..Call::new(context.cancel.clone(), drop) };
-    let outcome = context.source.ask(questions::Export { request, path: None }, &mut call);
-    drop(call);
+    let export = |call: &mut Call| {
+        let call = &mut Call { output: Some(&mut stdout), ..Call::new(call.cancel.clone(), &mut call.tell) };
+        context.source.ask(questions::Export { request, path: None }, call)
+    };
+    // Whatever reads a pipe may be drawing on the terminal.
+    let outcome = if is_file { context.call(export) } else { context.call_without_meter(export) };
     let exported = outcome.map_err(|error| match stdout.failure {
         Some(failure) => failure,
         None if stdout.has_begun => error.context("the export is incomplete"),

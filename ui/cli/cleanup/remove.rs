@@ -191,7 +191,9 @@ pub(super) fn tell(removal: &Removal) -> Result<()> {
     }
     output::line(format!("Deleted {}.", amount(removal.conversations, &removal.size)))?;
     if let Some(id) = &removal.trash_id {
-        output::line(format!("`petasos undo {id}` brings it back, for {KEPT_DAYS} days."))?;
+        output::line(report::in_place(&format!(
+            "`petasos undo {id}` brings it back, for {KEPT_DAYS} days."
+        )))?;
     }
     if removal.size.bytes > 10_000_000 {
         report::note(format!(

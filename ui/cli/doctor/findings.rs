@@ -17,7 +17,10 @@ pub fn run(context: &Context, depth: Depth) -> Result<Exit> {
         let mut report = context.careful_call(|call| source.ask(questions::Examine { depth }, call))?;
         if context.options.all_profiles && context.options.store.is_none() {
             for finding in &mut report.findings {
-                finding.hint = finding.hint.as_ref().map(|hint| wording::for_profile(hint, &source.name));
+                finding.hint = finding
+                    .hint
+                    .as_ref()
+                    .map(|hint| wording::with_options(hint, &format!("-p {}", source.name)));
                 finding.advice = finding.hint.clone().unwrap_or_default().into();
             }
         }
@@ -59,9 +62,7 @@ pub fn print<'a>(context: &Context, findings: impl IntoIterator<Item = &'a Findi
         }
         // A hint can hold a command, which must stay one line to be copied.
         if let Some(hint) = &finding.hint {
-            let hint =
-                report::PROFILE.get().map_or(hint.clone(), |profile| wording::for_profile(hint, profile));
-            lines += &format!("{INDENT}hint: {}\n", text::one_line(&hint));
+            lines += &format!("{INDENT}hint: {}\n", text::one_line(&report::in_place(hint)));
         }
         output::raw(&lines)?;
     }

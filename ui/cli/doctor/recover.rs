@@ -54,10 +54,10 @@ pub fn run(context: &Context, args: RecoverArgs) -> Result<Exit> {
         report::note(format!("The report is in {}", path.display()));
     }
     match &recovery.output {
-        Some(path) => report::note(format!(
+        Some(path) => report::note(report::in_place(&format!(
             "The store is unchanged. To use the new database, stop Hermes and run `petasos restore {}`.",
             shell_words::quote(&path.to_string_lossy())
-        )),
+        ))),
         None if only_looks && (recovery.complete || args.allow_partial) => {}
         None => {
             return Err(Error::damaged("some rows are lost, or may be").with_hint(

@@ -8,6 +8,7 @@ use crate::cli::browse::status::hermes_as_json;
 use crate::cli::context::Answers;
 use crate::cli::table::{Fit, Table};
 use crate::cli::{Context, Exit, output, report, table};
+use crate::wording;
 
 pub fn run(context: &Context) -> Result<Exit> {
     let mut answers = Answers { found: Vec::new(), failure: None };
@@ -17,7 +18,10 @@ pub fn run(context: &Context) -> Result<Exit> {
             (context.ask_in(source, questions::Status {})?, currents.iter().any(|it| it.id == source.id));
         context.cancel.check()?;
         if let Some(error) = &status.error {
-            let error = report::with_profile(error, Some(&source.name))
+            let hint = error.hint().map(|hint| wording::with_options(hint, &format!("-p {}", source.name)));
+            let error = hint
+                .into_iter()
+                .fold(error.clone(), petasos::Error::with_hint)
                 .context(format!("cannot read {}", source.in_words()));
             report::warn(&error);
             answers.failure = Some(error);

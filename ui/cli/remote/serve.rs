@@ -36,8 +36,11 @@ impl ServeArgs {
         if let Some(token) = &self.terminal {
             let (home, chat) = server.take_chat(token)?;
             let context = open(Global { home: Some(home), ..options.clone() })?;
-            let run =
-                || context.call(|call| context.service.act(&context.source, actions::RunChat { chat }, call));
+            let run = || {
+                context.call_without_meter(|call| {
+                    context.service.act(&context.source, actions::RunChat { chat }, call)
+                })
+            };
             let (code, warnings) = signals::with_time_to_clean_up(run)?;
             warnings.iter().for_each(report::warn);
             return code.map(Exit);

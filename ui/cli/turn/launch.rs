@@ -38,7 +38,7 @@ impl OverlayArgs {
 /// Gives the terminal to Hermes. An error means that it never started.
 pub fn hand_over(context: &Context, source: &Source, chat: Chat) -> Result<Exit> {
     let run = |call: &mut Call| context.service.act(source, actions::RunChat { chat: chat.clone() }, call);
-    let (code, warnings) = signals::with_time_to_clean_up(|| context.call(run))?;
+    let (code, warnings) = signals::with_time_to_clean_up(|| context.call_without_meter(run))?;
     warnings.iter().for_each(report::warn);
     if code != Ok(0)
         && let Err(error) = context.act_in(source, actions::AbandonChat { chat })

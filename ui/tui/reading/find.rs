@@ -88,7 +88,10 @@ impl Reading {
         let Some(finding) = self.finding.as_mut().filter(|_| is_ours) else { return };
         let hits = match answer {
             Ok(hits) => hits,
-            Err(error) => return self.failure = Some(error.context("cannot search the transcript")),
+            Err(error) => {
+                (self.finding, self.failure) = (None, Some(error.context("cannot search the transcript")));
+                return;
+            }
         };
         let last = hits.len().checked_sub(1);
         if finding.hits.is_some() {

@@ -228,7 +228,7 @@ fn preview(plans: Vec<(Source, Plan)>, rule: Option<String>) -> Result<Outcome> 
             .then(|| format!("{:>9}  and {} more", "", format::count((doomed.len() - NAMES_SHOWN) as u64))),
     );
     let effect = format!(
-        "That frees about {} in the store. The {} stay in the trash for {} days, and /undo brings them back.",
+        "That frees about {} in the store. The trash holds the {} for {} days, and /undo brings everything back.",
         format::bytes(bytes),
         format::counted(messages, "message"),
         cleanup::KEPT_DAYS

@@ -11,8 +11,6 @@ mod repair;
 mod resume_command;
 mod tasks;
 
-use std::time::{Duration, Instant};
-
 use petasos::service::{Call, Event};
 use petasos::{Cancel, Error, Progress};
 
@@ -24,13 +22,8 @@ pub use tasks::perform;
 
 /// A call that passes on each new step, and the rest no faster than is worth drawing.
 fn paced<'a>(cancel: Cancel, tell: impl Fn(Progress) + 'a, warn: impl Fn(Error) + 'a) -> Call<'a> {
-    const INTERVAL: Duration = Duration::from_millis(80);
-    let mut last = (Instant::now(), "");
-    Call::new(cancel, move |event| match event {
-        Event::Progress(progress) if last.0.elapsed() > INTERVAL || last.1 != progress.step => {
-            tell(progress);
-            last = (Instant::now(), progress.step);
-        }
+    Call::paced(cancel, move |event| match event {
+        Event::Progress(progress) => tell(progress),
         Event::Warning(warning) => warn(warning),
         _ => {}
     })
