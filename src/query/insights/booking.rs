@@ -28,8 +28,9 @@ pub enum Booking {
 pub(super) struct Entry<'a> {
     pub(super) session: &'a Stored,
     pub(super) usage: Usage,
-    pub(super) by_model: BTreeMap<Option<String>, Usage>,
-    pub(super) by_day: Vec<(Date, Usage)>,
+    /// This and the next have no spare room, since most have one item and fresh memory is slow.
+    pub(super) by_model: Box<[(Option<String>, Usage)]>,
+    pub(super) by_day: Box<[(Date, Usage)]>,
     /// Some of it was spread over several days by the messages of each.
     pub(super) is_estimate: bool,
 }
@@ -112,5 +113,5 @@ fn entry(session: &Stored, shares: Vec<(Option<Date>, Share)>, is_estimate: bool
     let as_one =
         |usage: Usage| Usage { sessions: 1, unpriced_sessions: sum.unpriced_sessions.min(1), ..usage };
     let by_day = by_day.into_iter().map(|(day, usage)| (day, as_one(usage))).collect();
-    Entry { session, usage: as_one(sum), by_model, by_day, is_estimate }
+    Entry { session, usage: as_one(sum), by_model: by_model.into_iter().collect(), by_day, is_estimate }
 }

@@ -1,7 +1,6 @@
 //! The conversations that cost most.
 
-use std::collections::HashMap;
-
+use foldhash::HashMap;
 use serde::{Deserialize, Serialize};
 
 use super::Usage;
@@ -39,7 +38,7 @@ pub(super) fn keep_top(rows: &mut Vec<Costly>) {
 /// compressed parent, which can only overstate a conversation, and the costliest groups are followed.
 pub(super) fn find(db: &ReadTransaction, entries: &[Entry], other_period: &[Entry]) -> Result<Vec<Costly>> {
     let by_id: HashMap<_, _> = entries.iter().map(|entry| (entry.session.id.as_str(), entry)).collect();
-    let mut groups = HashMap::<&str, (f64, Vec<&str>)>::new();
+    let mut groups = HashMap::<&str, (f64, Vec<&str>)>::default();
     for entry in entries.iter().filter(|entry| cost(&entry.usage) > 0.0) {
         let ancestors = std::iter::successors(Some(entry), |child| {
             by_id.get(child.session.parent_id.as_deref()?).copied().filter(|parent| parent.session.compressed)

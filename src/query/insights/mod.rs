@@ -104,7 +104,7 @@ pub(crate) fn booked(
     let (mut insights, counted) = reader.read(|db| {
         let sessions =
             session_usage::read(db, booking, if booking == Booking::Start { since } else { before }, filter)?;
-        let (mut entries, mut earlier) = (Vec::new(), Vec::new());
+        let (mut entries, mut earlier) = (Vec::with_capacity(sessions.len()), Vec::new());
         for session in &sessions {
             let [current, previous] = match booking {
                 Booking::Start => [Some(booking::at_start(session, clock)), None],

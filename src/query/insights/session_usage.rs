@@ -1,7 +1,8 @@
 //! What each session of a period used, by model.
 
-use std::collections::{HashMap, HashSet};
+use std::collections::HashSet;
 
+use foldhash::HashMap;
 use rusqlite::Row;
 
 use super::{Booking, Usage};
@@ -89,7 +90,7 @@ fn read_part(
             workspace: row.name(13).or_else(|| row.name(14)),
             parent_id: row.name(15),
             compressed: row.str(16).as_deref() == Some("compression"),
-            shares: with_the_rest(row, by_model.get(&id).cloned().unwrap_or_default()),
+            shares: with_the_rest(row, by_model.get(&id).map_or(&[], Vec::as_slice)),
             id,
         })
     };
@@ -121,13 +122,16 @@ fn admitted(db: &ReadTransaction, filter: &Filter) -> Result<Option<HashSet<Stri
 }
 
 fn recorded_by_model(db: &ReadTransaction) -> Result<HashMap<String, Vec<Share>>> {
-    let mut shares = HashMap::<_, Vec<_>>::new();
+    let mut shares = HashMap::<_, Vec<_>>::default();
     if db.schema.has(Feature::UsageByModel) {
         let columns = Columns::of(db.connection, "session_model_usage")?
             .select(&format!("{SPENDING} session_id first_seen last_seen"));
         db.all(&format!("SELECT {columns} FROM session_model_usage"), [], |row| {
             let ((model, usage), span) = (spending(row), row.time(9).zip(row.time(10)));
-            shares.entry(row.text(8).unwrap_or_default()).or_default().push(Share { model, usage, span });
+            shares
+                .entry(row.text(8).unwrap_or_default())
+                .or_insert_with(|| Vec::with_capacity(1))
+                .push(Share { model, usage, span });
         })?;
     }
     Ok(shares)
@@ -135,15 +139,11 @@ fn recorded_by_model(db: &ReadTransaction) -> Result<HashMap<String, Vec<Share>>
 
 /// As in Hermes, the recorded shares count in full, and what the session's own totals exceed them by
 /// goes to its model. So do its messages and tool calls.
-fn with_the_rest(row: &Row, mut shares: Vec<Share>) -> Vec<Share> {
+fn with_the_rest(row: &Row, shares: &[Share]) -> Vec<Share> {
     let (model, own) = spending(row);
     let rest = own.beyond(&Usage::sum(shares.iter().map(|share| &share.usage)));
-    shares.push(Share {
-        model,
-        usage: Usage { messages: row.count(11), tool_calls: row.count(12), ..rest },
-        span: None,
-    });
-    shares
+    let usage = Usage { messages: row.count(11), tool_calls: row.count(12), ..rest };
+    shares.iter().cloned().chain([Share { model, usage, span: None }]).collect()
 }
 
 /// Hermes stores 0 where it has no price, so a 0 is a cost only if the status vouches for it.
