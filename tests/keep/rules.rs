@@ -143,7 +143,7 @@ fn a_mistake_gets_its_line_and_cause_and_nothing_runs() {
         ("action = 'delete'\nafter = '3m'", 4, "minutes"),
         ("action = 'delete'\nafter = 0", 4, "at once"),
         ("action = 'delete'\nafter = 3\nsource = ''", 5, "is empty"),
-        ("action = 'delete'\nafter = 3\nfilter = 'sorce:cron'", 5, "not by text"),
+        ("action = 'delete'\nafter = 3\nfilter = 'sorce:cron'", 5, "cannot search for text"),
         ("action = 'delete'\nafter = 3\nfilter = '-is:red'", 5, "not one of"),
         ("action = 'delete'\nafter = 3\nfilter = 'in:.'", 5, "depends on where"),
         ("action = 'keep'\n[maintain]\nbackups = 'seven'", 5, "must be a count"),

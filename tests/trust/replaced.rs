@@ -68,7 +68,7 @@ fn a_yes_to_deleting_from_the_old_store_takes_nothing_from_the_new() {
     terminal.send("Fix Dock").sees("docker build .").send("\x10").enter("delete").sees("Delete");
     terminal.sees("12 messages");
     rename_over(&sandbox, &another_store());
-    terminal.send(key::ENTER).sees("Nothing was deleted").sees("stayed");
+    terminal.send(key::ENTER).sees("Nothing was deleted").sees("Left out 1");
     assert_eq!(sandbox.column::<String>("SELECT title FROM sessions"), ["Replacement"]);
 }
 

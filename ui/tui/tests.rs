@@ -420,7 +420,7 @@ fn rows_are_sorted_grouped_and_marked_in_bulk() {
         .press(Esc);
     driver
         .keys("/view wee\n")
-        .sees("18 conversations")
+        .sees("17 conversations")
         .sees("Weekly report #14")
         .send(control('t'))
         .press(Down)

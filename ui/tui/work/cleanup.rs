@@ -69,15 +69,15 @@ impl Performer<'_> {
         } else {
             format::counted(count, "conversation")
         };
-        let stayed = if spared > 0 {
+        let left_out = if spared > 0 {
             format!(" Left out {spared} that came into use in the meantime.")
         } else {
             String::new()
         };
         if trashed.is_empty() {
-            return Ok(Summary { text: format!("Nothing was deleted.{stayed}"), ..summary }.into());
+            return Ok(Summary { text: format!("Nothing was deleted.{left_out}"), ..summary }.into());
         }
-        summary.text = format!("Moved {which} to the trash. /undo reverses that.{stayed}");
+        summary.text = format!("Moved {which} to the trash. /undo reverses that.{left_out}");
         summary.change = Some(Change::removal(format!("the deletion of {which}"), trashed));
         Ok(summary.into())
     }
