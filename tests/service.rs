@@ -310,3 +310,19 @@ fn a_source_gets_no_request_for_which_it_lacks_the_capability() {
     let footprints = both.ask_each(questions::Footprint {}, call).unwrap();
     assert_eq!((footprints.answer.len(), footprints.failures.len(), seen.lock().unwrap().len()), (1, 0, 0));
 }
+
+#[test]
+fn a_pull_does_not_count_what_was_deleted_before_it_was_sent() {
+    let (here, elsewhere) = (Sandbox::empty(), Sandbox::empty());
+    elsewhere.seed().chat("stays", 1.0, "").chat("goes", 2.0, "");
+    let (ours, theirs) = (service(&here), Source::new(Relay::of(&elsewhere)));
+    let call = &mut Call::new(petasos::Cancel::default(), |event| {
+        if matches!(event, petasos::service::Event::Progress(it) if it.step == "keeping conversations") {
+            elsewhere.let_hermes_delete("id = 'goes'");
+        }
+    });
+    let all = petasos::action::kept::Which::All;
+    let done = ours.pull(&theirs, all, &ours.catalog().current(), false, call).unwrap();
+    assert_eq!((done.added, done.updated, here.ids(&["list"])), (1, 0, vec!["stays".into()]));
+    assert!(done.warnings[0].message().starts_with("goes was deleted"), "{:?}", done.warnings);
+}

@@ -1,5 +1,6 @@
 //! Work between two sources that may be on different machines: a move, and a keep of another machine's conversations.
 
+use std::collections::HashSet;
 use std::fs::File;
 use std::io::{self, Seek, Write};
 use std::time::Duration;
@@ -46,7 +47,7 @@ impl Service {
             (plan.doomed.iter().map(|it| it.sessions.clone()).collect(), Vec::new());
         for packing in [Packing::Store, Packing::Kept] {
             let copied = self.copy(from, families.clone(), packing, to, Vec::new(), call);
-            warnings.extend(copied.map_err(|error| {
+            warnings.extend(copied.map(|it| it.warnings).map_err(|error| {
                 error.after_a_change("the move has stopped, and the originals stay where they are")
             })?);
         }
@@ -114,11 +115,17 @@ impl Service {
             });
             let families = batch.iter().map(Original::ids).collect();
             match self.copy(from, families, Packing::Either, to, batch.to_vec(), quiet) {
-                Ok(left_out) => {
-                    let new = batch.iter().filter(|it| it.is_new).count();
+                Ok(Copied { sent, warnings }) => {
+                    // The host may have deleted some since it listed them.
+                    let (came, gone): (Vec<_>, Vec<_>) =
+                        batch.iter().partition(|it| it.ids().iter().any(|id| sent.contains(id)));
+                    let new = came.iter().filter(|it| it.is_new).count();
                     done.added += new as u64;
-                    done.updated += (batch.len() - new).saturating_sub(left_out.len()) as u64;
-                    done.warnings.extend(left_out);
+                    done.updated += (came.len() - new).saturating_sub(warnings.len()) as u64;
+                    done.warnings.extend(warnings);
+                    done.warnings.extend(gone.iter().filter_map(|it| it.ids().pop()).map(|id| {
+                        Error::not_found(format!("{id} was deleted on the host before it could be copied"))
+                    }));
                 }
                 Err(error) if done.added + done.updated == 0 => return Err(error),
                 Err(error) => return Ok(Kept { stopped: Some(error), ..done }),
@@ -135,16 +142,17 @@ impl Service {
         to: &Source,
         originals: Vec<Original>,
         call: &mut Call,
-    ) -> Result<Vec<Error>> {
+    ) -> Result<Copied> {
         let failure = |error| Error::io("cannot write a temporary file", &error);
         let (mut spool, asked) = (Spool(tempfile::tempfile().map_err(failure)?), families.concat());
         let packed = from.ask(
             questions::Pack { families, from: packing },
             &mut Call { output: Some(&mut spool), ..Call::new(call.cancel.clone(), &mut call.tell) },
         )?;
-        if packed.families.is_empty() {
-            return Ok(Vec::new());
-        } else if !packed.families.iter().flatten().all(|id| asked.contains(id)) {
+        let sent: HashSet<_> = packed.families.iter().flatten().cloned().collect();
+        if sent.is_empty() {
+            return Ok(Copied { sent, warnings: Vec::new() });
+        } else if !sent.iter().all(|id| asked.contains(id)) {
             return Err(from.wrong_answer());
         }
         spool.0.rewind().map_err(failure)?;
@@ -153,7 +161,14 @@ impl Service {
             actions::Unpack { packed, originals },
             &mut Call { input: Some(Box::new(spool.0)), ..Call::new(call.cancel.clone(), &mut call.tell) },
         )
+        .map(|warnings| Copied { sent, warnings })
     }
+}
+
+struct Copied {
+    /// The ids of the sessions that the source still had.
+    sent: HashSet<String>,
+    warnings: Vec<Error>,
 }
 
 /// A host that sends without end must not fill the disk.

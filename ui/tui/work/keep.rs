@@ -20,14 +20,20 @@ impl Performer<'_> {
     }
 
     pub(super) fn pull(&mut self, choices: BySource<Which>) -> Result<Outcome> {
-        let (here, mut all) = (self.setup.catalog.live(), Vec::new());
+        let (here, mut all, mut failures) = (self.setup.catalog.live(), Vec::new(), Vec::new());
         for (source, which) in choices {
             let done = self.service.pull(&source, which, &here, false, &mut self.call);
-            all.push(done.map_err(|error| error.context(format!("cannot pull from {}", source.place())))?);
+            match done.map_err(|error| error.context(format!("cannot pull from {}", source.place()))) {
+                Ok(done) => all.push(done),
+                Err(error) => failures.push(error),
+            }
+        }
+        if let Some(error) = failures.pop_if(|_| all.is_empty()) {
+            return Err(error);
         }
         let done: Kept = all.into_iter().sum();
-        let text = wording::kept(&done, false);
-        Ok(Summary { stopped: done.stopped, warnings: done.warnings, ..text.into() }.into())
+        let (text, stopped) = (wording::kept(&done, false), done.stopped.or_else(|| failures.pop()));
+        Ok(Summary { stopped, warnings: [done.warnings, failures].concat(), ..text.into() }.into())
     }
 
     pub(super) fn restore_kept(&mut self, ids: BySource<Vec<String>>) -> Result<Outcome> {
