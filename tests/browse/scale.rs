@@ -153,6 +153,9 @@ fn a_large_wal_that_a_crash_left_is_read_once_and_again_when_it_has_changed() {
     };
     for (id, at) in [("first", 2e9), ("second", 2.1e9)] {
         drop(add(id, at));
+        // The index of a WAL that was only just written is not remembered.
+        let earlier = std::time::SystemTime::now() - std::time::Duration::from_secs(60);
+        std::fs::File::open(&wal).unwrap().set_modified(earlier).unwrap();
         let size = std::fs::metadata(&wal).unwrap().len();
         let [first, later] = sandbox.untouched(|| [(); 2].map(|()| bytes_read(|| assert_eq!(newest(), id))));
         assert!((size..size * 2).contains(&first) && later < size / 10, "{size}: {first}, {later}");

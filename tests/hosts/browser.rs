@@ -4,7 +4,7 @@ use std::fs;
 use std::net::TcpListener;
 
 use super::{laptop_and_server, on_server};
-use crate::support::{Terminal, key, now};
+use crate::support::{Sandbox, SshServer, Terminal, key, now};
 
 const CTRL_P: &str = "\x10";
 
@@ -93,4 +93,21 @@ fn with_its_only_host_away_the_browser_touches_no_other_machine() {
         browser.enter("/host local").sees("Notes of the laptop").sees_no("asks for a password");
         assert_eq!(browser.send(key::CTRL_C).exit_code(), 0);
     });
+}
+
+#[test]
+fn a_broken_host_neither_hides_what_another_gave_nor_sends_its_repair_elsewhere() {
+    let (mut laptop, _server) = laptop_and_server();
+    let _broken = SshServer::start(&mut laptop, "broken", Sandbox::damaged("header-overwritten"));
+    laptop.write_settings("[hosts.server]\n[hosts.broken]\n");
+    for machines in [&["--host", "broken"][..], &["--all-hosts"]] {
+        let stderr = laptop.run(&[machines, &["doctor"]].concat()).exits(1).stderr;
+        assert!(stderr.contains(" --host broken"), "{stderr}");
+    }
+    let mut browser = Terminal::petasos(&laptop, &["--all-hosts"], (160, 24));
+    browser
+        .sees("Notes of the server")
+        .sees("broken")
+        .enter("/pull")
+        .sees("Kept 1 new conversation. The rest failed: cannot pull from broken");
 }

@@ -13,6 +13,11 @@ fn a_hint_names_the_profile_that_is_damaged() {
         assert!(stderr.contains(" -p lab`"), "{arguments:?}: {stderr}");
     }
     assert!(sandbox.run(&["list", "-A"]).exits(1).stderr.contains("`petasos doctor -A`"));
+    let home = sandbox.home.to_str().unwrap();
+    for (command, ending) in [("list", "-A"), ("doctor", "-p lab")] {
+        let stderr = sandbox.run(&[command, "-A", "--home", home]).exits(1).stderr;
+        assert!(stderr.contains(&format!("--home {} {ending}`", shell_words::quote(home))), "{stderr}");
+    }
     assert!(!damaged.run(&["doctor"]).exits(1).stderr.contains(" -p "));
 }
 

@@ -19,6 +19,7 @@ mod naming;
 mod network;
 mod only_in_hermes;
 mod output;
+mod place;
 mod progress;
 mod remote;
 mod report;
@@ -78,7 +79,7 @@ fn execute(cli: Cli, environment: Environment, cancel: Cancel) -> Result<Exit> {
         None => None,
     };
     let mut context = Context::new(cli.global, environment, cancel)?;
-    report::PLACE.get_or_init(|| context.options.place());
+    place::Place::remember(&context.options);
     if context.options.home.is_some() && context.choice.has_local {
         warn_of_wrong_home(&context.home);
     }

@@ -1,20 +1,17 @@
 //! Stderr and the exit code: notes, warnings and errors.
 
 use std::io::{self, Write};
-use std::sync::OnceLock;
 
 use parking_lot::Mutex;
 use petasos::{Error, ErrorKind, Result};
 
 use super::output;
+use super::place::Place;
 use crate::platform::signals;
-use crate::{text, wording};
+use crate::text;
 
 /// Held back until the end, since an error must be the last thing on stderr.
 static FAILURE: Mutex<Option<Error>> = Mutex::new(None);
-
-/// The options that chose the store, which a suggested command must repeat.
-pub static PLACE: OnceLock<String> = OnceLock::new();
 
 /// A process exit code.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -51,7 +48,7 @@ fn describe(label: &str, error: &Error) {
 
 /// Makes the commands in `text` work on the store that this command was given.
 pub fn in_place(text: &str) -> String {
-    wording::with_options(text, PLACE.get().map_or("", String::as_str))
+    Place::chosen().added_to(text)
 }
 
 /// Reports how a command ended, and picks the exit code.

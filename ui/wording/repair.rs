@@ -32,18 +32,6 @@ pub fn repaired_contents(repair: &Repair) -> Option<String> {
     Some(contents(repair.sessions?, repair.messages?))
 }
 
-/// Adds options such as `-p lab` to the commands in `text` that would else go to the active profile.
-pub fn with_options(text: &str, options: &str) -> String {
-    let commands = ["petasos doctor", "petasos repair", "petasos restore", "petasos undo"];
-    // Only the doctor takes every profile, and then names the one that it means.
-    let commands = if options == "-A" { &commands[..1] } else { &commands };
-    let has_some = options.is_empty() || [" -p ", " --home ", " --host "].iter().any(|it| text.contains(it));
-    let lacks_them = |part: &str| !has_some && commands.iter().any(|it| part.starts_with(it));
-    let parts =
-        text.split('`').map(|part| if lacks_them(part) { format!("{part} {options}") } else { part.into() });
-    parts.collect::<Vec<_>>().join("`")
-}
-
 pub fn repair_summary(repair: &Repair) -> Vec<String> {
     let steps: Vec<_> = repair.steps.iter().map(|step| step.describe()).collect();
     let mut lines = vec![format!("Done: {}.", steps.join("; "))];

@@ -196,10 +196,10 @@ pub(super) fn tell(removal: &Removal) -> Result<()> {
         )))?;
     }
     if removal.size.bytes > 10_000_000 {
-        report::note(format!(
+        report::note(report::in_place(&format!(
             "Hermes will reuse the {} that was freed. Run `petasos optimize` to get the disk space back.",
             format::bytes(removal.size.bytes)
-        ));
+        )));
     }
     Ok(())
 }

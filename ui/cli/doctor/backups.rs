@@ -75,7 +75,7 @@ pub fn list(context: &Context) -> Result<Exit> {
     if context.options.json {
         output::json(&rows)?;
     } else if rows.is_empty() {
-        report::note("There are no backups in this home. `petasos backup` makes one.");
+        report::note(report::in_place("There are no backups in this home. `petasos backup` makes one."));
     } else {
         table.print(context.colour())?;
     }

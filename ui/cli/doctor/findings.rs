@@ -6,6 +6,7 @@ use petasos::{Error, Result};
 use serde_json::json;
 
 use crate::cli::context::Answers;
+use crate::cli::place::Place;
 use crate::cli::{Context, Exit, output, report};
 use crate::{render, text, wording};
 
@@ -15,12 +16,9 @@ pub fn run(context: &Context, depth: Depth) -> Result<Exit> {
     let (mut all, mut first_error) = (Vec::new(), None);
     let answers = Answers::from(context.sources()?.each(Capability::Maintain, |source| {
         let mut report = context.careful_call(|call| source.ask(questions::Examine { depth }, call))?;
-        if context.options.all_profiles && context.options.store.is_none() {
+        if context.covers_several() && context.options.store.is_none() {
             for finding in &mut report.findings {
-                finding.hint = finding
-                    .hint
-                    .as_ref()
-                    .map(|hint| wording::with_options(hint, &format!("-p {}", source.name)));
+                finding.hint = finding.hint.as_ref().map(|hint| Place::of(source).added_to(hint));
                 finding.advice = finding.hint.clone().unwrap_or_default().into();
             }
         }

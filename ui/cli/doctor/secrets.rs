@@ -58,7 +58,7 @@ impl SecretsArgs {
         let ids: BTreeSet<_> =
             all.iter().flat_map(|(_, found)| &found.findings).map(|it| it.key.clone()).collect();
         let keys = ids.len();
-        report::note(match (keys, self.scrub) {
+        let summary = match (keys, self.scrub) {
             (0, true) => {
                 "No key was found. If an earlier scrub could not erase the old bytes, run `petasos optimize`."
                     .into()
@@ -68,7 +68,8 @@ impl SecretsArgs {
             }
             (_, true) => format!("{} {}", wording::REVOKE, wording::scrub_warning(keys)),
             (_, false) => format!("{} `petasos secrets --scrub [KEY_ID...]` removes keys.", wording::REVOKE),
-        });
+        };
+        report::note(report::in_place(&summary));
         let mut stopped = None;
         if self.scrub {
             let is_agreed = keys > 0

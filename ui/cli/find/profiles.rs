@@ -6,9 +6,9 @@ use petasos::service::{Source, questions};
 
 use crate::cli::browse::status::hermes_as_json;
 use crate::cli::context::Answers;
+use crate::cli::place::Place;
 use crate::cli::table::{Fit, Table};
 use crate::cli::{Context, Exit, output, report, table};
-use crate::wording;
 
 pub fn run(context: &Context) -> Result<Exit> {
     let mut answers = Answers { found: Vec::new(), failure: None };
@@ -18,7 +18,7 @@ pub fn run(context: &Context) -> Result<Exit> {
             (context.ask_in(source, questions::Status {})?, currents.iter().any(|it| it.id == source.id));
         context.cancel.check()?;
         if let Some(error) = &status.error {
-            let hint = error.hint().map(|hint| wording::with_options(hint, &format!("-p {}", source.name)));
+            let hint = error.hint().map(|hint| Place::of(source).added_to(hint));
             let error = hint
                 .into_iter()
                 .fold(error.clone(), petasos::Error::with_hint)

@@ -16,7 +16,9 @@ pub fn run(context: &Context, folder: Option<PathBuf>, force: bool) -> Result<()
     if moved.is_empty() {
         report::note("Nothing to move: the databases are already there.");
     } else if folder.is_some() {
-        report::note(format!("warning: {NOT_SHARED} `petasos relocate --back` reverses the move."));
+        report::note(report::in_place(&format!(
+            "warning: {NOT_SHARED} `petasos relocate --back` reverses the move."
+        )));
         report::note(format!("warning: {NOT_IN_HERMES_BACKUP}"));
     }
     if context.options.json {

@@ -13,18 +13,6 @@ pub struct Choice {
 }
 
 impl Global {
-    /// The options that chose a store, as they would be typed.
-    pub fn place(&self) -> String {
-        let host = self.host.first().filter(|_| self.host.len() == 1).cloned();
-        let home = self.home.as_ref().map(|path| path.to_string_lossy().into_owned());
-        let options = [("--host", host), ("--home", home), ("-p", self.profile.clone())].into_iter();
-        let words = options.filter_map(|(option, value)| Some([option.to_owned(), value?])).flatten();
-        match shell_words::join(words) {
-            none if none.is_empty() && self.all_profiles => "-A".into(),
-            words => words,
-        }
-    }
-
     pub fn names_hosts(&self) -> bool {
         self.all_hosts || !self.host.is_empty()
     }
