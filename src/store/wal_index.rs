@@ -14,10 +14,12 @@ use rusqlite::Connection;
 use rusqlite::ffi::{self, sqlite3_file, sqlite3_io_methods};
 
 use super::{Access, FileStamp, Location, connect, failure};
-use crate::Result;
+use crate::{Clock, Result};
 
 /// A smaller WAL is read in a few milliseconds.
 pub(super) const LARGE_WAL_BYTES: u64 = 16 << 20;
+/// File times are coarse, and a WAL is overwritten in place. So a commit can leave a younger stamp as it was.
+const SETTLED_SECONDS: u64 = 2;
 
 /// The regions of a `-shm`. They are words, since SQLite needs them aligned.
 #[derive(Clone, Default)]
@@ -27,9 +29,10 @@ pub(super) struct WalIndex(Vec<Vec<u32>>);
 pub(super) type Remembered = Option<((Option<FileStamp>, Vec<u8>), Arc<WalIndex>)>;
 
 impl WalIndex {
-    /// Reads the WAL only if it has changed. Other threads wait meanwhile, and then share the result.
+    /// Reads the WAL only if it may have changed. Other threads wait meanwhile, and then share the result.
     pub(super) fn of(location: &Location) -> Result<Arc<Self>> {
         let mut remembered = location.state().wal_index.lock();
+        let now = Clock::system().now() as i64;
         let wal = (FileStamp::of(&location.wal), location.wal_header());
         if let Some((_, index)) = remembered.as_ref().filter(|(known, _)| *known == wal) {
             return Ok(index.clone());
@@ -37,7 +40,9 @@ impl WalIndex {
         let built = Arc::default();
         open_with(&location.database, Arc::clone(&built))?.execute_batch("PRAGMA schema_version")?;
         let index = Arc::new(std::mem::take(&mut *built.lock()));
-        Ok(remembered.insert((wal, index)).1.clone())
+        let is_settled = wal.0.is_some_and(|stamp| stamp.coarse().1.abs_diff(now) > SETTLED_SECONDS);
+        *remembered = is_settled.then(|| (wal, index.clone()));
+        Ok(index)
     }
 
     /// The connection takes no locks, and sees the commits that the index has.
@@ -54,7 +59,8 @@ struct Methods {
     index: Arc<Mutex<WalIndex>>,
 }
 
-/// Nothing else may use `index` until the connection is closed.
+/// Nothing else may use `index` until the connection is closed. The caller's `ReadLock` keeps the WAL in place,
+/// since SQLite would create a missing one.
 fn open_with(database: &Path, index: Arc<Mutex<WalIndex>>) -> Result<Connection> {
     let (connection, mut file) = (connect::read_only(database, Access::LeftLog)?, null_mut::<sqlite3_file>());
     // SAFETY: this request takes the address of a pointer, and the handle is open.
@@ -121,5 +127,25 @@ unsafe extern "C" fn close(file: *mut sqlite3_file) -> c_int {
         let original = Box::from_raw((*file).pMethods.cast::<Methods>().cast_mut()).original;
         (*file).pMethods = original;
         (*original).xClose.map_or(ffi::SQLITE_OK, |close| close(file))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use std::time::SystemTime;
+
+    use super::*;
+
+    #[test]
+    fn an_index_is_reused_only_if_another_commit_would_change_the_stamp() {
+        let folder = tempfile::tempdir().unwrap();
+        let location = Location::of(folder.path().join("db"));
+        let writer = connect::private(&location.database).unwrap();
+        writer.execute_batch("PRAGMA journal_mode = WAL; CREATE TABLE t(x)").unwrap();
+        let is_reused = |written_at| {
+            std::fs::File::open(&location.wal).unwrap().set_modified(written_at).unwrap();
+            Arc::ptr_eq(&WalIndex::of(&location).unwrap(), &WalIndex::of(&location).unwrap())
+        };
+        assert!(!is_reused(SystemTime::now()) && is_reused(SystemTime::UNIX_EPOCH));
     }
 }

@@ -141,9 +141,10 @@ impl Reader {
         }
         let blocks_commits = access == Access::Rollback || is_file_alone && !earlier.too_long_to_lock;
         let limit = blocks_commits.then(|| Instant::now() + LONGEST_BLOCK);
-        let index = (access == Access::LeftLog).then(|| WalIndex::of(&location)).transpose()?;
+        // Its error is judged like the query's, since a Hermes that starts can truncate the WAL meanwhile.
+        let index = (access == Access::LeftLog).then(|| WalIndex::of(&location));
         let open = || match &index {
-            Some(index) => self.begin(index.open(&location.database)?, limit),
+            Some(index) => self.begin(index.clone()?.open(&location.database)?, limit),
             None => self.begin(connect::read_only(&location.database, access)?, limit),
         };
         let second = match access {
