@@ -37,10 +37,6 @@ impl Annotations {
         {
             return Ok(());
         }
-        writer.transaction(|_| {
-            let mut pins = Pins::read(writer.home())?;
-            pins.sessions.retain(|id| !sessions.contains(id));
-            pins.write(writer.home())
-        })
+        writer.transaction(|_| Pins::remove_from_file(writer.home(), |id| sessions.contains(id)))
     }
 }

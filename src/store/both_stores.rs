@@ -107,13 +107,13 @@ pub(super) fn read<T>(
             outcome => Ok(outcome),
         }
     });
-    let is_sqlites = |error: &Error| error.sqlite_code().is_some() && error.kind() != ErrorKind::Busy;
+    let is_from_sqlite = |error: &Error| error.sqlite_code().is_some() && error.kind() != ErrorKind::Busy;
     let (outcome, fault) = match both {
         Err(error) if error.kind() == ErrorKind::Interrupted => return Err(error),
         Err(error) => (store.read_alone(query), Some(error)),
-        Ok(Err(error)) if is_sqlites(&error) => {
+        Ok(Err(error)) if is_from_sqlite(&error) => {
             let alone = store.read_alone(query);
-            let is_stores_own = alone.as_ref().is_err_and(is_sqlites);
+            let is_stores_own = alone.as_ref().is_err_and(is_from_sqlite);
             let message = format!("cannot read {}", kept.home().store_path().display());
             (alone, (!is_stores_own).then(|| error.with_message(message)))
         }

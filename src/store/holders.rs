@@ -104,7 +104,7 @@ pub(super) fn under_lock(location: &Location) -> Holders {
 }
 
 /// The holders on this machine, from both locks and descriptors: an idle connection in rollback mode holds
-/// no lock, and another user's descriptors cannot be seen. This opens no database, so it needs no gate.
+/// no lock, and another user's descriptors cannot be seen. This opens no database, so it needs no process lock.
 pub(crate) fn here(location: &Location) -> Holders {
     let mut holders = Holders::default();
     for pid in processes::with_lock(&location.all()) {

@@ -4,7 +4,7 @@
 //! the store, and every copy of one, says by itself which conversations are not whole. The marks are rows of
 //! `state_meta`, whose other keys Hermes leaves alone.
 
-use super::{Cells, Feature, ReadTransaction, Transaction};
+use super::{Cells, Feature, Queries, ReadTransaction, Transaction};
 use crate::{Error, ErrorKind, Result};
 
 /// With a colon and a session's id, the key of a mark whose value is the entry of the trash that has the rest.
@@ -62,13 +62,9 @@ pub(crate) fn marks(db: &ReadTransaction) -> Result<Vec<Mark>> {
 
 /// The same for any database that has `state_meta`.
 pub(crate) fn marks_in(store: &rusqlite::Connection) -> Result<Vec<Mark>> {
-    let (mut marks, mut rows) = (
-        Vec::new(),
-        store.prepare("SELECT key, value FROM state_meta WHERE key > 'petasos:' AND key < 'petasos;'")?,
-    );
-    let mut rows = rows.query([])?;
-    while let Some(row) = rows.next()? {
-        let (key, value) = (row.text(0).unwrap_or_default(), row.text(1).unwrap_or_default());
+    let sql = "SELECT key, value FROM state_meta WHERE key > 'petasos:' AND key < 'petasos;'";
+    let mut marks = Vec::new();
+    for [key, value] in store.all(sql, [], |row| [0, 1].map(|at| row.text(at).unwrap_or_default()))? {
         let session_after = |kind| key.strip_prefix(kind)?.strip_prefix(':');
         let (session, rest) = match (session_after(SPLIT), session_after(PARTIAL), value.as_str()) {
             (Some(session), ..) => (session, Rest::in_trash(&value)),

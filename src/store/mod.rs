@@ -99,4 +99,4 @@ pub(crate) use wal_fault::{WalFault, lasting_remedies};
 use warnings::{Topic, Warnings};
 pub(crate) use writer::Transaction;
 pub use writer::Writer;
-use writer_queue::Front;
+use writer_queue::QueueLock;

@@ -9,7 +9,7 @@ use std::sync::mpsc::{self, RecvTimeoutError};
 use std::time::{Duration, Instant};
 
 use super::{
-    Claim, FileStamp, Front, JournalMode, Location, SHARED_BYTES, exclusive, holders, location, read_lock,
+    Claim, FileStamp, JournalMode, Location, QueueLock, SHARED_BYTES, exclusive, holders, location, read_lock,
 };
 use crate::platform::mount::{Locks, Mount};
 use crate::platform::{locks, processes};
@@ -259,7 +259,7 @@ pub(crate) fn around_own_hermes<T>(store: &Path, hermes: impl FnOnce() -> T) -> 
 fn close_what_hermes_left(location: &Location, locks: Locks) -> Result<()> {
     let state = location.state();
     let _alone = state.lock.take()?;
-    let _front = Front::reach(location, PASSING)?;
+    let _queue = QueueLock::take(location, PASSING)?;
     location.refresh();
     if location.is_empty()? || !location.has_wal() || is_wal_used_here(location) {
         return Ok(());

@@ -6,7 +6,7 @@ use std::path::PathBuf;
 
 use serde::{Deserialize, Serialize};
 
-use super::{Cells, Feature, ReadTransaction, Transaction};
+use super::{Feature, Queries, ReadTransaction, Transaction};
 use crate::{Home, OnPath, Result, files, versioned};
 
 const VERSION: u32 = 1;
@@ -56,12 +56,18 @@ impl Pins {
     /// The sessions named here that the store has. Others may come back with a backup.
     pub(crate) fn present_in(&self, db: &ReadTransaction) -> Result<Vec<String>> {
         let sql = "SELECT id FROM sessions WHERE id IN (SELECT value FROM json_each(?))";
-        db.all(sql, [serde_json::json!(self.sessions).to_string()], |row| row.text(0).unwrap_or_default())
+        db.connection.texts(sql, [serde_json::json!(self.sessions).to_string()])
     }
 
     pub(crate) fn add_to_file(home: &Home, ids: &[String]) -> Result<()> {
         let mut pins = Self::read(home)?;
         pins.sessions.extend(ids.iter().cloned());
+        pins.write(home)
+    }
+
+    pub(super) fn remove_from_file(home: &Home, is_removed: impl Fn(&String) -> bool) -> Result<()> {
+        let mut pins = Self::read(home)?;
+        pins.sessions.retain(|id| !is_removed(id));
         pins.write(home)
     }
 
@@ -83,7 +89,7 @@ impl Pins {
             return Ok(Vec::new());
         }
         let sql = format!("SELECT parent.id FROM {CONTINUATIONS} AND parent.pinned AND NOT child.pinned");
-        db.all(&sql, [], |row| row.text(0).unwrap_or_default())
+        db.connection.texts(&sql, [])
     }
 
     /// The caller is inside a write transaction, which keeps two writers of this file apart.

@@ -17,7 +17,6 @@ pub struct ReadTransaction<'a> {
     pub(crate) state: Option<&'static DatabaseState>,
     /// Unix seconds.
     pub(crate) now: f64,
-
     pub(super) second: Option<&'a SecondConnection<'a>>,
     /// The kept store, in a read that takes it in. SQL on `connection` never sees it.
     pub(crate) kept: Option<&'a ReadTransaction<'a>>,

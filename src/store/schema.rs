@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use rusqlite::Connection;
 
-use super::{Cells, Feature};
+use super::{Cells, Feature, Queries};
 use crate::{Error, ErrorKind, Result};
 
 /// What every release from 0.13 has, of the columns that a list or a transcript needs.
@@ -32,10 +32,8 @@ pub(crate) struct Schema {
 impl Schema {
     /// `None` for a database with no tables, such as one that Hermes is about to fill.
     pub(crate) fn probe(connection: &Connection) -> Result<Option<Self>> {
-        let mut names =
-            connection.prepare("SELECT name FROM sqlite_master WHERE type IN ('table', 'view')")?;
-        let tables: HashSet<_> =
-            names.query_map([], |row| Ok(row.text(0).unwrap_or_default()))?.collect::<Result<_, _>>()?;
+        let sql = "SELECT name FROM sqlite_master WHERE type IN ('table', 'view')";
+        let tables = HashSet::from_iter(connection.texts(sql, [])?);
         if tables.is_empty() {
             return Ok(None);
         }

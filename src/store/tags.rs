@@ -3,8 +3,9 @@
 
 use std::collections::{BTreeMap, BTreeSet};
 use std::fs;
-use std::path::PathBuf;
+use std::path::{Path, PathBuf};
 
+use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
 
 use super::{FileLock, IfUnsupported, Topic};
@@ -44,12 +45,7 @@ impl Tags {
     }
 
     pub(crate) fn read(home: &Home) -> Result<Self> {
-        let path = Self::path(home);
-        let bytes = files::if_present(fs::read(&path)).on_path("read", &path)?;
-        let parse = |bytes: Vec<u8>| {
-            versioned::parse(&path, &bytes, VERSION, "correct the file, or move it away to start afresh")
-        };
-        bytes.map_or(Ok(Self { version: VERSION, ..Self::default() }), parse)
+        Ok(read_file(&Self::path(home), VERSION)?.unwrap_or(Self { version: VERSION, ..Self::default() }))
     }
 
     pub(crate) fn find(&self, id: &str, started_at: Option<f64>) -> Option<&Tagged> {
@@ -89,6 +85,13 @@ impl Tags {
         tags.sessions.retain(|_, it| !it.tags.is_empty() || it.note.is_some());
         versioned::write(&Self::path(home), &tags)
     }
+}
+
+/// Reads the file of the tags, or that of the views.
+pub(super) fn read_file<T: DeserializeOwned>(path: &Path, version: u32) -> Result<Option<T>> {
+    let bytes = files::if_present(fs::read(path)).on_path("read", path)?;
+    let hint = "correct the file, or move it away to start afresh";
+    bytes.map(|bytes| versioned::parse(path, &bytes, version, hint)).transpose()
 }
 
 impl super::ReadTransaction<'_> {

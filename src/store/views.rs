@@ -1,12 +1,11 @@
 //! `.petasos/views.json`: the searches that the user has named.
 
 use std::collections::BTreeMap;
-use std::fs;
 
 use serde::{Deserialize, Serialize};
 
-use super::Tags;
-use crate::{Error, Home, OnPath, Result, WaitPolicy, files, versioned};
+use super::tags::{Tags, read_file};
+use crate::{Error, Home, Result, WaitPolicy, versioned};
 
 const VERSION: u32 = 1;
 const MOST_CHARACTERS: usize = 50;
@@ -20,12 +19,7 @@ struct File {
 
 /// Each name with its query.
 pub(crate) fn read(home: &Home) -> Result<BTreeMap<String, String>> {
-    let path = home.own_path("views.json");
-    let Some(bytes) = files::if_present(fs::read(&path)).on_path("read", &path)? else {
-        return Ok(BTreeMap::new());
-    };
-    Ok(versioned::parse::<File>(&path, &bytes, VERSION, "correct the file, or move it away to start afresh")?
-        .views)
+    Ok(read_file(&home.own_path("views.json"), VERSION)?.map(|file: File| file.views).unwrap_or_default())
 }
 
 /// With no query, the view is removed. Gives the query that the name had.

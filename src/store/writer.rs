@@ -7,7 +7,7 @@ use rusqlite::{Connection, Params, ToSql};
 
 use super::kept_schema;
 use super::{
-    Columns, DatabaseState, Front, JournalMode, Location, MessageWrites, Pins, ReadLock, ReadTransaction,
+    Columns, DatabaseState, JournalMode, Location, MessageWrites, Pins, QueueLock, ReadLock, ReadTransaction,
     Reader, Schema, Topic, Trigram, WalFault, WriteCheck, connect, exclusive, failure, holders, incomplete,
     lasting_remedies, location, network, quote,
 };
@@ -89,11 +89,7 @@ impl Writer {
             Pins::set_column(transaction, &ids).map(|()| ids)
         })?;
         // They leave the file only after the commit, so a crash between the two loses none.
-        self.transact(false, |_| {
-            let mut pins = Pins::read(self.home())?;
-            pins.sessions.retain(|id| !moved.contains(id));
-            pins.write(self.home())
-        })
+        self.transact(false, |_| Pins::remove_from_file(self.home(), |id| moved.contains(id)))
     }
 
     /// For work that needs the store alone, and must go ahead even if the store cannot be written.
@@ -112,7 +108,7 @@ impl Writer {
         let (policy, mut check) = (self.reader.wait_policy(), WriteCheck::default());
         policy.retry(|| {
             let _alone = location.state().lock.take()?;
-            let _front = Front::reach(&location, BRIEF_WAIT)?;
+            let _queue = QueueLock::take(&location, BRIEF_WAIT)?;
             check.run(&location, &policy.cancel)?.inspect(|claim| claim.leave_note(&location));
             Ok(())
         })
@@ -134,7 +130,7 @@ impl Writer {
             }
             let _alone = location.state().lock.take()?;
             failure::check_writable(&location)?;
-            let _front = Front::reach(&location, BRIEF_WAIT)?;
+            let _queue = QueueLock::take(&location, BRIEF_WAIT)?;
             let claim = network_check.run(&location, &policy.cancel)?;
             let outcome = self.connect_and_attempt(&location, checkpoint, &mut change);
             claim.inspect(|claim| claim.leave_note(&location));
@@ -150,7 +146,7 @@ impl Writer {
         })
     }
 
-    /// The caller has the process lock alone, and is at the front of the line.
+    /// The caller has the process lock alone, and the queue lock.
     fn connect_and_attempt<T>(
         &self,
         location: &Location,

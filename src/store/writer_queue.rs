@@ -1,7 +1,7 @@
-//! The line in which petasos processes wait to write.
+//! The queue in which petasos processes wait to write.
 //!
 //! SQLite's lock goes to whoever asks at the right moment, so two dozen of us would starve Hermes. With
-//! the line, only one of us asks, and the others have not even opened a connection.
+//! the queue, only one of us asks, and the others have not even opened a connection.
 
 use std::fs::{File, OpenOptions};
 use std::ops::Range;
@@ -12,20 +12,20 @@ use crate::platform::locks;
 use crate::{Cancel, Result, WaitPolicy};
 
 /// A byte of the database that no file reaches, and that SQLite never locks.
-const FRONT_BYTE: Range<i64> = 1 << 60..(1 << 60) + 1;
+const QUEUE_BYTE: Range<i64> = 1 << 60..(1 << 60) + 1;
 
-/// The place at the front. It must outlive the connection: closing it drops this process's SQLite locks.
-pub(super) struct Front {
+/// The first place in it. It must outlive the connection: closing it drops this process's SQLite locks.
+pub(super) struct QueueLock {
     _file: File,
 }
 
-impl Front {
-    /// The caller has the process lock alone. After `wait` it is a busy error. The line is only a courtesy, so
+impl QueueLock {
+    /// The caller has the process lock alone. After `wait` it is a busy error. The queue is only a courtesy, so
     /// where it cannot be formed the answer is `None`, and the write goes on.
-    pub(super) fn reach(location: &Location, wait: Duration) -> Result<Option<Self>> {
+    pub(super) fn take(location: &Location, wait: Duration) -> Result<Option<Self>> {
         let Ok(file) = OpenOptions::new().write(true).open(&location.database) else { return Ok(None) };
         let is_ours =
-            WaitPolicy::new(wait, Cancel::default()).retry(|| match locks::try_own(&file, FRONT_BYTE) {
+            WaitPolicy::new(wait, Cancel::default()).retry(|| match locks::try_own(&file, QUEUE_BYTE) {
                 Ok(false) => Err(failure::locked()),
                 taken => Ok(taken.is_ok()),
             })?;
