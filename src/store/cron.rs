@@ -162,7 +162,7 @@ fn executions(home: &Home) -> Result<Vec<Execution>> {
         })
     });
     let rows = rows.map_err(|error| {
-        error.with_hint("with Hermes stopped, move that file away, and Hermes makes a new one")
+        error.with_hint("stop Hermes and move that file away; Hermes then makes a new one")
     })?;
     let mut all: Vec<_> = rows.into_iter().flatten().flatten().collect();
     all.sort_by(|one, other| one.job.cmp(&other.job).then(one.started_at.total_cmp(&other.started_at)));

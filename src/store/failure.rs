@@ -89,7 +89,7 @@ fn name_network(error: Error, path: &Path) -> Error {
     }
     error
         .because(format!(
-            "it is on {}, where that most often means that another machine has it open",
+            "it is on {}, where this error usually means that another machine has it open",
             mount.kind
         ))
         .with_hint(hint![how_to_share(&mount), "; otherwise check the mount and its server"])
@@ -120,7 +120,7 @@ pub(crate) fn check_not_replaced(location: &Location) -> Result<(), Error> {
     // Busy, since it is over once that process ends.
     Err(Error::busy(format!("{} was replaced while it was in use", location.database.display()))
         .because(format!(
-            "{holder} still has the old file open, and the WAL beside the new one is the old one's"
+            "{holder} still has the old file open, and the WAL beside the new file belongs to the old one"
         ))
         .with_hint(
             "put the old file back, stop Hermes, and then replace the store with `petasos restore FILE`",
@@ -177,8 +177,9 @@ pub(crate) fn check_writable(location: &Location) -> Result<(), Error> {
     // SQLite gives new sidecars to the store's owner only when it runs as root.
     let foreign = !User::current().is_root() && User::current() != owner;
     if foreign && needs_sidecars {
-        let cause =
-            format!("it belongs to {owner}, whose Hermes could not use the side files that we would make");
+        let cause = format!(
+            "it belongs to {owner}, whose Hermes could not use the -wal and -shm files that petasos would create"
+        );
         return Err(refusal().because(cause).with_hint(format!("run petasos as {owner}")));
     }
     Ok(())

@@ -43,7 +43,7 @@ pub(super) fn definitions() -> String {
 pub(crate) fn check_format(kept: &Connection) -> Result<()> {
     match kept.count("PRAGMA user_version", [])? {
         ..=FORMAT => Ok(()),
-        found => Err(Error::unsupported("the kept store is of a later petasos")
+        found => Err(Error::unsupported("the kept store was written by a newer version of petasos")
             .because(format!("it has format version {found}"))
             .with_hint("upgrade petasos")),
     }

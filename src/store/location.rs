@@ -40,7 +40,7 @@ impl Location {
                             link.display(),
                             target.display()
                         ))
-                        .with_hint("mount the disk that holds it; if `relocate` made the link, .petasos/relocated in the home has the file as it was then"))
+                        .with_hint("mount the disk that holds it; if `relocate` made the link, the file as it was before that move is in .petasos/relocated in the home"))
                 }
                 None => Ok(None),
             },

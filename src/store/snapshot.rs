@@ -47,7 +47,7 @@ pub(crate) fn take(reader: &Reader, source: &Location, copy: &Location, progress
     }
     let holders = holders::here(source);
     let busy = Error::busy(format!("cannot copy {}", source.database.display()))
-        .because("it changed during every attempt, and holding it still would stall Hermes")
+        .because("it changed during every attempt, and locking it for the whole copy would block Hermes")
         .with_hint("try again when Hermes is idle");
     Err(if holders.seen.is_empty() { busy } else { busy.because(holders) })
 }
