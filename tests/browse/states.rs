@@ -89,6 +89,20 @@ fn a_long_read_in_rollback_mode_gives_up_its_lock() {
 }
 
 #[test]
+fn a_read_that_was_slow_only_once_takes_its_lock_again_beside_a_writer_that_never_pauses() {
+    let sandbox = Sandbox::latest();
+    sandbox.sql("PRAGMA journal_mode = DELETE");
+    let (mut hermes, mut tries) = (HeldStore::open(&sandbox.store()), 0);
+    hermes.sql("PRAGMA busy_timeout = 0");
+    let answer = sandbox.reader().read(|db| {
+        tries += 1;
+        while query::stats(db).map(|_| tries == 1)? {}
+        Ok(hermes.try_sql(&format!("INSERT INTO state_meta VALUES ('{tries}', '')")).is_ok())
+    });
+    assert_eq!(answer, Ok(false), "only the lock keeps the write out");
+}
+
+#[test]
 fn no_file_an_empty_file_and_a_zeroed_file_are_three_answers() {
     let sandbox = Sandbox::new();
     let missing = sandbox.untouched(|| sandbox.run(&["list", "--json"]).succeeds());

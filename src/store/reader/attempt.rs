@@ -140,7 +140,8 @@ impl Reader {
             return Err(failure::locked());
         }
         let blocks_commits = access == Access::Rollback || is_file_alone && !earlier.too_long_to_lock;
-        let limit = blocks_commits.then(|| Instant::now() + LONGEST_BLOCK);
+        let deadline = Instant::now() + LONGEST_BLOCK;
+        let limit = blocks_commits.then_some(deadline);
         // Its error is judged like the query's, since a Hermes that starts can truncate the WAL meanwhile.
         let index = (access == Access::LeftLog).then(|| WalIndex::of(&location));
         let open = || match &index {
@@ -168,6 +169,8 @@ impl Reader {
             *state.last_disturbed.lock() = Some(Instant::now());
             state.warnings.set(Topic::WrittenElsewhere, Some(network::written_elsewhere(&location)));
         } else if has_changed {
+            // A query that was slow only once, as with a cold cache, would else wait for a pause that may never come.
+            earlier.too_long_to_lock &= outcome.is_err() || Instant::now() > deadline;
             return Err(failure::from_code(
                 ffi::SQLITE_BUSY,
                 "it kept changing while it was read without locks",
