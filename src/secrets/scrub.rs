@@ -96,7 +96,7 @@ fn in_home(
     erased.map(drop).map_err(|error| {
         error
             .context("the old bytes are still in the store's file and its indexes")
-            .with_further_hint("`petasos optimize` erases them")
+            .with_further_hint("the command to repeat is `petasos optimize`, which erases them")
     })
 }
 

@@ -93,6 +93,11 @@ impl Source {
         self.backend(question.needs())?.answer(question, call)
     }
 
+    /// The refusal that a request which needs this would get.
+    pub fn require(&self, needs: Capability) -> Result<()> {
+        self.backend(needs).map(drop)
+    }
+
     pub(super) fn backend(&self, needs: Capability) -> Result<&dyn Backend> {
         let refusal = || {
             self.limit

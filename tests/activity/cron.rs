@@ -55,6 +55,7 @@ fn a_run_gets_an_outcome_only_where_that_is_certain() {
         (json!(["HTTP 401"]), json!(["failed", "overdue"]))
     );
     assert_eq!(sandbox.json(&["space"])["by_cron_job"][0]["title"], "Digest");
+    assert!(sandbox.run(&["jobs", "Digest"]).succeeds().stderr.contains("had an error: no script"));
     sandbox.error(&["jobs", "nightly"], 1, "not_found");
 }
 

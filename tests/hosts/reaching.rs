@@ -31,6 +31,10 @@ fn a_host_that_is_down_or_hangs_is_named_and_the_result_is_partial() {
     assert!(
         laptop.error(&on_server(&["--home", "mistyped", "list"]), 1, "not_found").contains("does not exist")
     );
+    let told = laptop.run(&["hosts"]).exits(1).stderr;
+    let last_cause =
+        told.lines().find_map(|line| line.strip_prefix("error: not every host answers: ")).unwrap();
+    assert_eq!(told.matches(last_cause).count(), 1, "{told}");
     let hosts = laptop.run(&["hosts", "--json"]).exits(1).json();
     assert_eq!([0, 1, 2].map(|at| hosts[at]["reachable"].as_bool().unwrap()), [true, false, false]);
     assert_eq!(hosts[0]["version"], env!("CARGO_PKG_VERSION"));

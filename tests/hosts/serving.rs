@@ -16,6 +16,7 @@ fn a_read_only_server_changes_nothing_whatever_it_is_sent() {
     far.untouched(|| {
         assert_eq!(near.json(&["hosts"])[0]["read_only"], true);
         assert!(near.error(&on_server(&["title", DOCKER, "Kiln"]), 1, "unsupported").contains("--read-only"));
+        assert!(near.error(&on_server(&["-z", "hello"]), 1, "unsupported").contains("--read-only"));
         assert!(near.error(&on_server(&["--hermes", "/bin/true", "status"]), 2, "usage").contains("no other Hermes"));
         assert!(near.error(&on_server(&["--home", "/", "list"]), 2, "usage").contains("no other home"));
         assert!(near.json(&["keep", "--from", "server"])["added"].as_u64() > Some(5));

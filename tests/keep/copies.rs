@@ -164,10 +164,10 @@ fn a_pin_keeps_a_copy_and_an_older_pin_gets_one_with_the_next_action() {
 fn the_browser_offers_keep_until_nothing_is_at_risk_and_marks_what_is_only_kept() {
     let sandbox = with_a_chat();
     let mut terminal = Terminal::petasos(&sandbox, &[], (120, 32));
-    sandbox.untouched(|| _ = terminal.sees("Hermes will delete 1 conversation").sees("/keep keeps copies"));
+    sandbox.untouched(|| _ = terminal.sees("Hermes will delete 1 conversation").sees("/keep makes copies"));
     terminal.enter("/keep").sees("Kept 1 new conversation").sees_no("Hermes will delete");
     sandbox.seed().message("chat", "user", "five", 1e9 + 9.0);
-    terminal.sees("/keep keeps copies");
+    terminal.sees("/keep makes copies");
     sandbox.let_hermes_delete("1");
     terminal.sees("◇ Kiln").sees("only kept").sees("four").sees_no("Hermes will delete");
     terminal.enter("/restore").sees("Brought 1 conversation back").sees_no("◇ Kiln");

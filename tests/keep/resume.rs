@@ -86,3 +86,16 @@ fn a_turn_a_resume_and_a_branch_bring_it_back_first() {
     assert!(sandbox.error(&[&turn[..], &["-r", "chat"]].concat(), 1, "damaged").contains("kept.db"));
     assert!(!sandbox.stores("chat"), "no empty session takes its name");
 }
+
+#[test]
+fn a_restore_says_when_it_reopens_what_hermes_would_delete_again() {
+    for prunes in [true, false] {
+        let sandbox = Sandbox::current();
+        sandbox.configure(&format!("sessions: {{auto_prune: {prunes}}}"));
+        sandbox.seed().chat("old", 1e9, ENDED);
+        sandbox.keep(&["old"]);
+        sandbox.let_hermes_delete("id = 'old'");
+        let said = sandbox.run(&["keep", "--restore", "old"]).succeeds();
+        assert_eq!(said.stderr.contains("Reopened 1,"), prunes, "{said:?}");
+    }
+}

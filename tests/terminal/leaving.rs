@@ -105,3 +105,15 @@ fn a_hermes_that_is_killed_leaves_no_mode_behind() {
     let mut terminal = Terminal::petasos(&sandbox, &["resume"], (80, 24));
     assert_eq!(terminal.sees("dying").until("it is restored", Terminal::is_restored).exit_code(), 137);
 }
+
+#[test]
+fn the_demo_starts_no_hermes_which_would_only_ask_to_be_set_up() {
+    let sandbox = Sandbox::new();
+    sandbox.script("hermes", "echo Run setup now?");
+    let mut terminal = Terminal::petasos(&sandbox, &["--demo"], (120, 24));
+    terminal
+        .sees("Fix Docker build")
+        .enter("/resume Fix Docker build")
+        .sees("The demo does not start Hermes");
+    assert!(!terminal.output().contains("Run setup now"));
+}

@@ -43,3 +43,11 @@ fn a_read_that_has_to_wait_shows_that_it_goes_on() {
         assert_eq!(terminal.exit_code(), 0, "{command}");
     }
 }
+
+#[test]
+fn a_person_who_pipes_a_list_is_told_that_it_has_more_and_a_script_is_not() {
+    let (sandbox, script) = (Sandbox::latest(), "\"$0\" list --json --limit 2 | wc -l");
+    let arguments = ["-c", script, env!("CARGO_BIN_EXE_petasos")];
+    assert_eq!(Terminal::start(&sandbox, "sh", &arguments, (80, 24)).sees("There are more").exit_code(), 0);
+    assert_eq!(sandbox.run(&["list", "--json", "--limit", "2"]).succeeds().stderr, "");
+}

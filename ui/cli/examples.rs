@@ -121,7 +121,7 @@ pub const UNPIN: &str = "Examples:
 
 pub const TAG: &str = "Examples:
   petasos tag 'Fix Docker build' work docker
-  petasos list --source telegram | petasos tag - phone
+  petasos list --source telegram --limit -1 | petasos tag - phone
   petasos list --tag work";
 
 pub const UNTAG: &str = "Examples:

@@ -1,6 +1,6 @@
 //! Stderr and the exit code: notes, warnings and errors.
 
-use std::io::{self, Write};
+use std::io::{self, IsTerminal, Write};
 
 use parking_lot::Mutex;
 use petasos::{Error, ErrorKind, Result};
@@ -28,6 +28,10 @@ impl Exit {
 pub fn note(text: impl AsRef<str>) {
     // With stderr gone there is nowhere left to complain.
     let _ = writeln!(io::stderr(), "{}", text::one_line(text.as_ref()));
+}
+
+pub fn is_watched() -> bool {
+    io::stderr().is_terminal()
 }
 
 pub fn warn(warning: &Error) {

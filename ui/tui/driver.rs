@@ -39,6 +39,7 @@ impl Driver {
         let hosts = crate::hosts::Hosts::new(catalog.clone(), environment.clone()).into();
         let (all_profiles, shown_hosts, remote_answers) = Default::default();
         let setup = Setup {
+            is_demo: false,
             sources,
             all_profiles,
             shown_hosts,

@@ -62,6 +62,7 @@ pub struct Setup {
     pub filter: Filter,
     pub query: String,
     pub purpose: Purpose,
+    pub is_demo: bool,
     pub settings: Settings,
     /// Why the settings are the defaults, and not those of the file.
     pub settings_mistake: Option<Error>,

@@ -192,6 +192,11 @@ impl Runtime {
                 signals::suspend_job();
                 self.attach()?;
             }
+            Effect::HandOver(source, chat) if self.workers.setup.is_demo && source.host.is_none() => {
+                let refusal = Error::usage("the demo does not start Hermes")
+                    .with_hint("on your own history, this takes you into the conversation");
+                self.update(Msg::Returned(source, chat, Err(refusal)))?;
+            }
             Effect::HandOver(source, chat) => {
                 (self.attached, self.watcher) = (None, None);
                 for warning in &chat.warnings {

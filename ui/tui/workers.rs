@@ -35,7 +35,7 @@ struct Lane {
 }
 
 pub struct Workers {
-    setup: Arc<Setup>,
+    pub setup: Arc<Setup>,
     /// Only tasks get it.
     pub service: Service,
     deliver: Deliver,

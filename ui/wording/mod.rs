@@ -50,9 +50,13 @@ pub fn kept(done: &Kept, is_preview: bool) -> String {
 }
 
 pub fn restored_from_kept(done: &[Restored]) -> String {
+    let reopened = match done.iter().map(|it| it.reopened).sum() {
+        0 => String::new(),
+        count => format!(" Reopened {}, which Hermes would have deleted again.", format::count(count)),
+    };
     match done.iter().map(|it| it.restored.len() as u64).sum() {
         0 => "Nothing needs to be brought back: Hermes' store has every session.".into(),
-        count => format!("Brought {} back into Hermes' store.", counted(count, "conversation")),
+        count => format!("Brought {} back into Hermes' store.{reopened}", counted(count, "conversation")),
     }
 }
 
@@ -211,7 +215,7 @@ pub fn retention(outlook: &Outlook, source: &About, clock: &Clock, keep: &str) -
         Pruning::Off => outlook.forecast(clock),
         _ if let Some(error) = &outlook.settings_error => format!("{}: {error}", outlook.forecast(clock)),
         _ if outlook.kept < outlook.conversations => format!(
-            "{}. {keep} keeps copies; to stop it, run `{}{STOP_PRUNING}`",
+            "{}. {keep} makes copies; to stop the deleting, run `{}{STOP_PRUNING}`",
             outlook.forecast(clock),
             source.hermes
         ),

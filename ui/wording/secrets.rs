@@ -37,7 +37,7 @@ pub fn scrub_summary(done: &secrets::Scrubbed) -> Vec<String> {
     let erased = if done.stopped.is_none() { ", and erased the old bytes from the store" } else { "" };
     let mut lines = vec![format!("Replaced the keys in {}{erased}.", counted(done.scrubbed, "place"))];
     if !done.copies_left.is_empty() {
-        lines.push("These files still have a copy:".into());
+        lines.push("These files still have a copy, so edit or delete them:".into());
     } else if done.warnings.is_empty() {
         lines.push(
             "A search of this home found no copy. Compressed files, and those elsewhere, were not searched."

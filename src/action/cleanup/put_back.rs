@@ -29,6 +29,9 @@ pub struct Restored {
     pub sessions: u64,
     pub messages: u64,
     pub files: u64,
+    /// Conversations that came back open, since Hermes would have deleted them again.
+    #[serde(default, skip_serializing_if = "crate::wire::is_internal")]
+    pub reopened: u64,
     /// For each conversation that stays in the trash, the reason.
     pub kept: Vec<Error>,
     /// What came back under another name, or in part.

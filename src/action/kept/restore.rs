@@ -39,7 +39,8 @@ pub(crate) fn restore(writer: &Writer, names: &[String], progress: OnProgress) -
             error.kind() == ErrorKind::Conflict && what_is_missing(writer.reader(), names)?.0.is_empty();
         if is_back { Ok(()) } else { Err(error) }
     });
-    match outcome.and(spare_from_pruning(writer, &ids)) {
+    let spared = spare_from_pruning(writer, &ids).map(|reopened| report.reopened = reopened);
+    match outcome.and(spared) {
         Err(error) if report.sessions == 0 => Err(error),
         outcome => Ok(Restored { stopped: outcome.err(), ..report }),
     }
@@ -117,7 +118,8 @@ fn copies_with_more(reader: &Reader, names: &[String]) -> Result<Vec<Error>> {
 }
 
 /// Hermes deletes what has ended and is old. So a conversation comes back open, and its other sessions as active now.
-fn spare_from_pruning(writer: &Writer, ids: &[String]) -> Result<()> {
+/// Returns how many were reopened.
+fn spare_from_pruning(writer: &Writer, ids: &[String]) -> Result<u64> {
     let due = |db: &ReadTransaction| {
         let (sessions, mut due) = (Sessions::new(db), Vec::new());
         if sessions.retention()?.pruning != Pruning::Off {
@@ -129,18 +131,17 @@ fn spare_from_pruning(writer: &Writer, ids: &[String]) -> Result<()> {
         Ok(due)
     };
     if writer.reader().read(due)?.is_empty() {
-        return Ok(());
+        return Ok(0);
     }
     writer.transaction(|transaction| {
-        for chain in due(transaction)?
-            .iter()
-            .filter(|chain| chain.kinship != Kinship::Subagent && ids.contains(&chain.tip().id))
-        {
+        let mut ended = due(transaction)?;
+        ended.retain(|chain| chain.kinship != Kinship::Subagent && ids.contains(&chain.tip().id));
+        for chain in &ended {
             reopen_in(transaction, &chain.tip().id)?;
         }
         for id in due(transaction)?.iter().flat_map(|chain| chain.ids()) {
             transaction.update_session(&id, &[("last_activity_at", &transaction.now)])?;
         }
-        Ok(())
+        Ok(ended.len() as u64)
     })
 }

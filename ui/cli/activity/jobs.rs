@@ -73,11 +73,7 @@ fn list(context: &Context, jobs: &[Job]) -> Result<()> {
         ]);
     }
     table.print(context.colour())?;
-    for (job, error) in
-        jobs.iter().filter_map(|job| Some((job, job.last_error.as_ref().or(job.delivery_error.as_ref())?)))
-    {
-        report::note(format!("The last run of {} had an error: {error}", job.name));
-    }
+    jobs.iter().for_each(tell_last_error);
     Ok(())
 }
 
@@ -99,5 +95,14 @@ fn runs(context: &Context, job: &Job) -> Result<()> {
             ("Id", Fit::Optional, run.session_id.clone().unwrap_or_default()),
         ]);
     }
-    table.print(context.colour())
+    table.print(context.colour())?;
+    tell_last_error(job);
+    Ok(())
+}
+
+/// Whole, since a table has room only for its first line.
+fn tell_last_error(job: &Job) {
+    if let Some(error) = job.last_error.as_ref().or(job.delivery_error.as_ref()) {
+        report::note(format!("The last run of {} had an error: {error}", job.name));
+    }
 }

@@ -72,13 +72,16 @@ pub fn list(context: &Context, request: &ListRequest, limit: Option<usize>) -> R
     let answers = context.ask_all(questions::List { request: request.clone(), limit })?;
     let found: Vec<_> = answers.found.rows.iter().map(|row| row.conversation.clone()).collect();
     rows::print(context, &found)?;
-    if output::terminal_width().is_none() || context.options.json {
+    let is_table = output::terminal_width().is_some() && !context.options.json;
+    // A person who pipes the list would else take its first rows for all.
+    if answers.found.more && (is_table || report::is_watched()) {
+        report::note("There are more: --limit -1 lists them all.");
+    }
+    if !is_table {
         return answers.exit();
     }
     let store = &context.source.store;
-    if answers.found.more {
-        report::note("There are more: --limit -1 lists them all.");
-    } else if found.is_empty() && !context.options.names_hosts() && !store.exists() {
+    if found.is_empty() && !context.options.names_hosts() && !store.exists() {
         report::note(format!("No conversations yet: there is no {}.", store.display()));
     } else if found.is_empty() {
         report::note(if request.filter.pinned.is_some() {

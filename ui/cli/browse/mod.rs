@@ -123,6 +123,7 @@ fn setup(context: &Context, filter: Filter, purpose: Purpose) -> Result<Setup> {
     }
     let (settings, settings_mistake) = Settings::load_or_default(&context.environment);
     Ok(Setup {
+        is_demo: context.options.demo,
         sources: context.sources()?.local(),
         all_profiles: context.options.all_profiles,
         shown_hosts: context.choice.hosts.clone(),

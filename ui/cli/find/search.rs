@@ -145,7 +145,7 @@ fn print(context: &Context, results: &Results, query: &Query, width: Option<usiz
             if query.quick { "without --quick all of it is read" } else { "--limit -1 reads all of it" }
         )),
         Some(partial) => report::note(format!("Partial: {partial}.")),
-        None if width.is_none() => {}
+        None if width.is_none() && !report::is_watched() => {}
         None if results.total > results.rows.len() => {
             report::note(format!(
                 "{} match: --limit -1 shows them all.",

@@ -18,8 +18,11 @@ pub fn run(context: &Context) -> Result<Exit> {
     let machines = context.waiting_for("connecting", || connect_all(&hosts, &context.cancel));
     context.cancel.check()?;
     let (mut table, mut rows) = (Table::default(), Vec::new());
+    let mut failures: Vec<_> = machines.iter().filter_map(|it| it.as_ref().err().cloned()).collect();
+    let last_failure = failures.pop().map(|it| it.context("not every host answers"));
+    failures.iter().for_each(report::warn);
     for (host, machine) in hosts.iter().zip(&machines) {
-        host.news().iter().chain(machine.as_ref().err()).for_each(report::warn);
+        host.news().iter().for_each(report::warn);
         let (error, machine) = (machine.as_ref().err(), machine.as_ref().ok());
         let profiles: Vec<_> =
             machine.iter().flat_map(|it| it.profiles.iter()).map(|it| it.name.as_str()).collect();
@@ -47,7 +50,5 @@ pub fn run(context: &Context) -> Result<Exit> {
         ),
         false => table.print(context.colour())?,
     }
-    Ok(report::exit_with(
-        machines.into_iter().rev().find_map(Result::err).map(|it| it.context("not every host answers")),
-    ))
+    Ok(report::exit_with(last_failure))
 }

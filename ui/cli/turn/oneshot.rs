@@ -4,7 +4,7 @@ use std::io::{self, IsTerminal, Read};
 use std::sync::mpsc::{self, Receiver};
 
 use clap::CommandFactory;
-use petasos::service::{Call, Event, actions, questions};
+use petasos::service::{Call, Capability, Event, actions, questions};
 use petasos::turn::{
     Approvals, DirectOptions, EngineChoice, GatewayOptions, HermesOptions, MAX_PROMPT_BYTES, Request, Target,
 };
@@ -122,7 +122,7 @@ fn engine_of(arguments: &TurnArgs, context: &Context) -> Result<EngineChoice> {
     }
     let (program, _) = context.ask(questions::FindHermes {}).map_err(|error| {
         let hint = format!("{}; --engine direct needs no Hermes", error.hint().unwrap_or_default());
-        error.with_hint(hint)
+        context.source.require(Capability::Chat).err().unwrap_or(error.with_hint(hint))
     })?;
     let mut options = HermesOptions::new(program);
     (options.toolsets, options.arguments) = (arguments.toolsets.clone(), arguments.hermes_args.clone());
