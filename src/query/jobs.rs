@@ -67,6 +67,11 @@ impl Run {
             ..Self::default()
         }
     }
+
+    /// Whether no run followed it, by the time at which the list of jobs says that the last one ended.
+    fn is_latest(&self, last_run_at: Option<f64>) -> bool {
+        Some(self.started_at.unwrap_or(0.0) + self.seconds.unwrap_or(0.0) + 60.0) >= last_run_at
+    }
 }
 
 /// Every job that Hermes has or that has left runs, or else the one with the id `only`. Each has its latest `shown` runs.
@@ -172,10 +177,7 @@ fn summed_up(sessions: &Sessions, id: String, mut runs: Vec<Run>, shown: usize) 
         (run.running, run.outcome, run.error, run.answer) = (row.running, row.outcome, row.error, row.answer);
     }
     // The list of jobs also knows of a run of which nothing else is left.
-    let is_latest = |run: &&Run| {
-        Some(run.started_at.unwrap_or(0.0) + run.seconds.unwrap_or(0.0) + 60.0) >= job.last_run_at
-    };
-    if let Some(last) = runs.iter().find(|run| !run.running).filter(is_latest) {
+    if let Some(last) = runs.iter().find(|run| !run.running).filter(|run| run.is_latest(job.last_run_at)) {
         job.last_run_at = last.started_at;
         if last.outcome.is_some() {
             (job.last_outcome, job.last_error) = (last.outcome, last.error.clone());
@@ -260,6 +262,9 @@ pub(super) fn troubles(sessions: &Sessions, since: f64) -> Result<Vec<Trouble>> 
         }
         if let Some(at) =
             last_run_at.filter(|_| executions.is_empty() && job.last_outcome == Some(Outcome::Failed))
+            && !stored_runs(sessions, &|job| job == id)?
+                .iter()
+                .any(|(_, run)| run.outcome == Some(Outcome::Failed) && run.is_latest(Some(at)))
         {
             add(Problem::Failed, at, job.last_error.clone());
         }

@@ -100,3 +100,17 @@ fn a_prune_by_state_keeps_its_default_age_and_needs_the_record() {
     sandbox.run(&["prune", "--filter", "source:cron -is:failed", "-y"]).exits(1);
     assert_eq!(sandbox.ids(&["list"]).len(), 4);
 }
+
+#[test]
+fn without_a_record_of_executions_a_failure_is_shown_once() {
+    let (sandbox, start) = (Sandbox::empty(), now() - 5_000.0);
+    sandbox.seed().chat("cron_j_20260101_000000", start, "source = 'cron', ended_at = started_at + 5");
+    std::fs::create_dir(sandbox.home.join("cron")).unwrap();
+    for (ended, problems) in [(start + 5.0, json!([])), (start + 3_600.0, json!(["failed"]))] {
+        let jobs = json!({"jobs": [{"id": "j", "last_status": "error", "last_run_at": iso(ended)}]});
+        std::fs::write(sandbox.home.join("cron/jobs.json"), jobs.to_string()).unwrap();
+        let activity = sandbox.json(&["activity"]);
+        assert_eq!(field(&activity["failed"], "id"), json!(["cron_j_20260101_000000"]));
+        assert_eq!(field(&activity["jobs"], "problem"), problems);
+    }
+}
