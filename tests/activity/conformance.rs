@@ -26,10 +26,15 @@ fn good_and_failing_cron_runs_are_told_apart() {
     for id in sandbox.ids(&["jobs"]) {
         hermes.run(&sandbox, &["cron", "run", &id]);
     }
+    if hermes.minor() < 18 {
+        // `cron run` has only made them due.
+        hermes.run(&sandbox, &["cron", "tick"]);
+    }
     let jobs = sandbox.json(&["jobs"]);
+    let runs_without_a_session = u8::from(hermes.minor() >= 19);
     assert_eq!(
         [field(&jobs, "last_outcome"), field(&jobs, "runs")],
-        [json!(["failed", "ok", "failed"]), json!([1, 1, 1])]
+        [json!(["failed", "ok", "failed"]), json!([1, 1, runs_without_a_session])]
     );
     let activity = sandbox.json(&["activity"]);
     assert!(activity["failed"][0]["error"].as_str().unwrap().starts_with("HTTP 401"), "{activity}");
@@ -61,9 +66,11 @@ fn an_edit_a_failed_turn_and_a_slow_tool_are_seen() {
     assert!(sandbox.run(&["show"]).stdout.contains("+2 −1"));
     hermes.run(&sandbox, &["chat", "-Q", "-q", "[[fail 401]]"]);
     let activity = sandbox.json(&["activity"]);
-    assert_eq!(activity["finished"][0]["files"], json!([sandbox.path("work/a.txt")]));
+    let edited = if hermes.minor() < 16 { "a.txt".into() } else { sandbox.path("work/a.txt") };
+    assert_eq!(activity["finished"][0]["files"], json!([edited]));
     assert!(activity["failed"][0]["error"].as_str().unwrap().starts_with("HTTP 401"), "{activity}");
 
+    let earlier = sandbox.ids(&["list"]);
     let mut chat = sandbox
         .program(hermes.bin.join("hermes"))
         .args(["chat", "-Q", "-q", "[[run sleep 20]]"])
@@ -71,18 +78,25 @@ fn an_edit_a_failed_turn_and_a_slow_tool_are_seen() {
         .stderr(Stdio::null())
         .spawn()
         .unwrap();
+    // Until a turn ends, an older Hermes stores only its prompt, or nothing.
+    let (step, failures) = match hermes.minor() {
+        ..17 => (json!(null), 1),
+        17 => (json!("waiting for the model"), 2),
+        _ => (json!("terminal: sleep 20"), 2),
+    };
     let live = (0..600).find_map(|_| {
         std::thread::sleep(Duration::from_millis(200));
         let rows = sandbox.json(&["list", "--running"]);
         rows.as_array()
             .unwrap()
             .iter()
+            .filter(|row| !earlier.iter().any(|id| row["id"] == *id))
             .map(|row| row["live"].clone())
-            .find(|live| live["step"] == "terminal: sleep 20")
+            .find(|live| live["step"] == step)
     });
     chat.kill().and_then(|()| chat.wait()).unwrap();
     let live = live.expect("the slow tool was never seen");
     assert_eq!([&live["pid"], &live["guessed"]], [&json!(chat.id()), &json!(hermes.minor() < 20)]);
     let activity = sandbox.json(&["activity"]);
-    assert_eq!((&activity["running"], activity["failed"].as_array().unwrap().len()), (&json!([]), 2));
+    assert_eq!((&activity["running"], activity["failed"].as_array().unwrap().len()), (&json!([]), failures));
 }
