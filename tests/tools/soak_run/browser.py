@@ -52,6 +52,8 @@ class Browser:
         if dice.random() < 0.7:
             self.rig.count("keys in the browser", "killed")
             return
+        # Ctrl-C would go to an editor that is still open.
+        self.watch(terminal, seconds=3)
         os.write(terminal, CTRL_C.encode())
         self.watch(terminal, until=b"\x1b[?1049l")
         require(browser.wait(HANG_SECONDS) == 0, f"the browser quit with {browser.returncode}")

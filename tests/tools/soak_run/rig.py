@@ -48,6 +48,8 @@ class Rig:
             "PATH": f"{Path(sys.executable).parent}:/usr/bin:/bin",
             "TERM": "xterm-256color",
             "LANG": "C.UTF-8",
+            # An `e` that is typed in the transcript opens the editor.
+            "EDITOR": "true",
             "HERMES_DISABLE_LAZY_INSTALLS": "1",
         }
         for name in ("home", "user", "tmp"):
