@@ -58,6 +58,9 @@ def start_sshd(folder: Path) -> subprocess.Popen[bytes]:
         f"ListenAddress 127.0.0.1:{PORT}\nHostKey {folder}/host_key\nAuthorizedKeysFile {folder}/user_key.pub\n"
         f"PidFile none\nStrictModes no\nUsePAM no\nPermitUserRC no\nMaxStartups 50\nSetEnv HOME={folder}\n"
     )
+    # Root's sshd needs this folder, which only the system's own service makes.
+    with suppress(PermissionError):
+        Path("/run/sshd").mkdir(exist_ok=True)
     sshd = subprocess.Popen(["/usr/sbin/sshd", "-D", "-e", "-f", folder / "sshd_config"], stderr=subprocess.PIPE)
     assert sshd.stderr and b"listening" in sshd.stderr.readline()
     threading.Thread(target=sshd.stderr.read, daemon=True).start()
