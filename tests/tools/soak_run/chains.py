@@ -30,7 +30,11 @@ class Chain:
                 if has_seat:
                     HERMES_SEAT.release()
             if turn is not None:
-                require(turn["saved"] and not turn["warnings"], f"{prompt}: {turn}")
+                # Hermes sometimes crashes as it exits. petasos must say so, and the turn is checked like any other.
+                crashes = [it for it in turn["warnings"] if "Hermes crashed after its turn" in it["message"]]
+                require(turn["saved"] and turn["warnings"] == crashes, f"{prompt}: {turn}")
+                if crashes:
+                    self.rig.count("turn, hermes, that crashed as it exited", "done")
                 self.replies[prompt] = turn["reply"]
 
     def check(self) -> None:
