@@ -17,8 +17,8 @@ pub enum Outcome {
 pub struct Live {
     /// A turn is under way. Otherwise a chat has it open, and waits for its user.
     pub working: bool,
-    /// Hermes before 0.20 leaves no sure sign. It is open, was active in the last ten minutes, and some process has
-    /// the store open.
+    /// Hermes leaves no sure sign before 0.20, nor of a first turn before 0.22. It is open, was active in the last ten
+    /// minutes, and some process has the store open.
     pub guessed: bool,
     /// Such as `cli`, `telegram` or `cron`.
     pub surface: String,

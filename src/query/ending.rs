@@ -61,7 +61,7 @@ impl Sessions<'_> {
             return Ok(());
         }
         let execution = self.execution_of(chain)?;
-        row.outcome = execution.map_or_else(|| self.outcome_by_rows(chain, &last), |it| it.outcome);
+        row.outcome = execution.map_or_else(|| self.outcome_by_rows(chain, &last), |it| Ok(it.outcome))?;
         if row.outcome == Some(Outcome::Failed) {
             let error = execution.and_then(|it| it.error.clone()).or_else(|| last.message()?.error.clone());
             row.error = Some(shown_error(
@@ -74,22 +74,22 @@ impl Sessions<'_> {
     pub(super) fn has_failed(&self, chain: &Chain) -> Result<bool> {
         let outcome = match self.execution_of(chain)? {
             Some(execution) => execution.outcome,
-            None => self.outcome_by_rows(chain, &self.last(chain)?),
+            None => self.outcome_by_rows(chain, &self.last(chain)?)?,
         };
         Ok(outcome == Some(Outcome::Failed) && !self.live(chain)?.is_some_and(|live| live.working))
     }
 
-    fn outcome_by_rows(&self, chain: &Chain, last: &Last) -> Option<Outcome> {
-        match last {
+    fn outcome_by_rows(&self, chain: &Chain, last: &Last) -> Result<Option<Outcome>> {
+        Ok(match last {
             Last::Nothing => None,
             Last::Failure(_) => Some(Outcome::Failed),
             // A cron run can fail after its answer, so only Hermes' record can call it good.
             Last::Reply(_) => id::cron_job(&chain.root().id).is_none().then_some(Outcome::Ok),
             Last::Unanswered(message) => {
                 let is_recent = message.timestamp.is_some_and(|at| self.db.now - at < LONGEST_STEP);
-                (!is_recent || self.possible_user(chain).is_none()).then_some(Outcome::Failed)
+                (!is_recent || self.possible_user(chain)?.is_none()).then_some(Outcome::Failed)
             }
-        }
+        })
     }
 
     pub(super) fn last(&self, chain: &Chain) -> Result<Last> {

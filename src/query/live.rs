@@ -9,13 +9,22 @@ use super::{Sessions, open_chats};
 use crate::Result;
 use crate::model::{Chain, Live, RECENT_SECONDS, id};
 use crate::platform::processes;
-use crate::store::{Cells, Feature, Holders, Location, ReadTransaction, TAKES_LEASES_FROM, holders};
+use crate::store::{
+    Cells, Feature, Holders, LEASES_FIRST_TURNS_FROM, Location, ReadTransaction, TAKES_LEASES_FROM, holders,
+};
+
+/// The turns during which the store's Hermes holds a lease. Any other must be guessed.
+#[derive(Clone, Copy, PartialEq)]
+enum Leased {
+    NoTurn,
+    AllButTheFirst,
+    EveryTurn,
+}
 
 pub(super) struct Signs {
     /// By session, with the time at which each lapses.
     held: HashMap<String, (Live, f64)>,
-    /// The store's Hermes marks every turn, so nothing need be guessed.
-    are_complete: bool,
+    leased: Leased,
     has_own_turns: bool,
     holders: OnceCell<Holders>,
 }
@@ -62,8 +71,13 @@ impl Signs {
         held.retain(|_, _| is_live);
         let has_own_turns =
             is_live && db.home.own_path("locks").read_dir().is_ok_and(|mut locks| locks.next().is_some());
-        let are_complete = !is_live || db.version().is_ok_and(|version| version >= Some(TAKES_LEASES_FROM));
-        Self { held, are_complete, has_own_turns, holders: OnceCell::new() }
+        let leased = match db.version().ok().flatten() {
+            _ if !is_live => Leased::EveryTurn,
+            Some(LEASES_FIRST_TURNS_FROM..) => Leased::EveryTurn,
+            Some(TAKES_LEASES_FROM..) => Leased::AllButTheFirst,
+            _ => Leased::NoTurn,
+        };
+        Self { held, leased, has_own_turns, holders: OnceCell::new() }
     }
 
     /// Whether the session is known to run. Any other that does was active in the last ten minutes, or is a cron run.
@@ -95,8 +109,11 @@ impl Sessions<'_> {
     fn sign_of(&self, chain: &Chain) -> Result<Option<(Live, f64)>> {
         let (signs, root, tip) = (self.signs(), chain.root(), chain.tip());
         let held = chain.segments().iter().filter_map(|segment| signs.held.get(&segment.id));
-        if let Some(sign) = held.max_by_key(|(live, _)| live.working) {
-            return Ok(Some(sign.clone()));
+        if let Some((live, until)) = held.max_by_key(|(live, _)| live.working) {
+            // A chat that is only known to be open can be in a turn that has no lease.
+            let guess = if live.working { None } else { self.guess(chain)? };
+            let until = guess.as_ref().map_or(*until, |(_, until)| *until);
+            return Ok(Some((Live { guessed: guess.is_some(), ..live.clone() }, until)));
         }
         if tip.ended || tip.is_only_kept() || self.db.home.reads_backup() {
             return Ok(None);
@@ -111,16 +128,21 @@ impl Sessions<'_> {
         if let Some(pid) = self.recorded_runner(chain) {
             return Ok(at_work("cron", Some(pid), f64::MAX).filter(|_| processes::is_alive_since(pid, None)));
         }
-        if signs.are_complete {
+        self.guess(chain)
+    }
+
+    fn guess(&self, chain: &Chain) -> Result<Option<(Live, f64)>> {
+        if self.signs().leased == Leased::EveryTurn {
             return Ok(None);
         }
+        let root = chain.root();
         let last_used =
             self.last_used(chain)?.filter(|at| Some(*at) >= root.started_at.map(|start| start - 60.0));
         let Some(until) = last_used.map(|at| at + RECENT_SECONDS).filter(|until| *until > self.db.now) else {
             return Ok(None);
         };
         let user = self
-            .possible_user(chain)
+            .possible_user(chain)?
             .filter(|_| !running::was_last_used_by_us(self.db.home, &root.id, last_used));
         Ok(user.map(|pid| (Live { guessed: true, pid, ..Live::default() }, until)))
     }
@@ -137,9 +159,11 @@ impl Sessions<'_> {
     }
 
     /// `Some` if a process that leaves no sign could be using the conversation, with its id if it can be seen.
-    pub(super) fn possible_user(&self, chain: &Chain) -> Option<Option<u32>> {
-        let signs = Some(self.signs()).filter(|signs| !signs.are_complete && !chain.tip().ended)?;
-        let holders = signs.holders.get_or_init(|| {
+    pub(super) fn possible_user(&self, chain: &Chain) -> Result<Option<Option<u32>>> {
+        if chain.tip().ended || !self.would_lack_a_lease(chain)? {
+            return Ok(None);
+        }
+        let holders = self.signs().holders.get_or_init(|| {
             let Ok(Some(store)) = Location::find(&self.db.home.store_path()) else {
                 return Holders::default();
             };
@@ -148,6 +172,22 @@ impl Sessions<'_> {
         });
         let could_be = |pid: &u32| !(chain.root().is_from_terminal() && processes::is_gateway(*pid));
         let others = holders.seen.iter().filter(|holder| holder.name.as_deref() != Some("petasos"));
-        others.map(|holder| holder.pid).find(could_be).map(Some).or(holders.unknown.as_ref().map(|_| None))
+        Ok(others
+            .map(|holder| holder.pid)
+            .find(could_be)
+            .map(Some)
+            .or(holders.unknown.as_ref().map(|_| None)))
+    }
+
+    fn would_lack_a_lease(&self, chain: &Chain) -> Result<bool> {
+        let second_prompt = "SELECT 1 FROM messages WHERE session_id = ? AND role = 'user' LIMIT 1 OFFSET 1";
+        Ok(match self.signs().leased {
+            Leased::NoTurn => true,
+            Leased::AllButTheFirst => {
+                matches!(self.last(chain)?, Last::Unanswered(_))
+                    && !self.rows_of(chain.root()).exists(second_prompt, [&chain.root().id])?
+            }
+            Leased::EveryTurn => false,
+        })
     }
 }

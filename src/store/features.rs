@@ -9,7 +9,7 @@ pub(crate) const CONVERTS_SEARCH_FROM: i64 = 23;
 pub(crate) const KNOWS_PINS_FROM: i64 = 23;
 /// From this version, Hermes looks for a session's prompt in `system_prompts`.
 pub(crate) const READS_SHARED_PROMPTS_FROM: i64 = 25;
-/// From this version, Hermes holds a lease during each turn. A store that petasos made has the table earlier.
+/// From this version, Hermes holds a lease during a turn. A store that petasos made has the table earlier.
 pub(crate) const TAKES_LEASES_FROM: i64 = 26;
 /// The version of Hermes 0.21, the first that deletes old conversations unasked.
 pub(crate) const PRUNES_FROM: i64 = 30;
@@ -21,6 +21,8 @@ pub(crate) const EXPORTS_EVERY_ROW_FROM: i64 = 31;
 pub(crate) const KEEPS_LINEAGES_FROM: i64 = 31;
 /// The same release lets a title be taken from an ended session that has no messages.
 pub(crate) const FREES_EMPTY_TITLES_FROM: i64 = 31;
+/// The same release also holds a lease during the turn that creates a session.
+pub(crate) const LEASES_FIRST_TURNS_FROM: i64 = 31;
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) enum Feature {

@@ -72,8 +72,8 @@ use database_state::DatabaseState;
 pub(crate) use exclusive::{Exclusive, UnknownHolders};
 pub(crate) use features::{
     CONVERTS_SEARCH_FROM, EXPORTS_EVERY_ROW_FROM, FREES_EMPTY_TITLES_FROM, Feature, KEEPS_LINEAGES_FROM,
-    KNOWS_PINS_FROM, NEWEST_KNOWN_VERSION, ORDERS_BY_TRIGGER_FROM, PRUNES_FROM, READS_SHARED_PROMPTS_FROM,
-    TAKES_LEASES_FROM,
+    KNOWS_PINS_FROM, LEASES_FIRST_TURNS_FROM, NEWEST_KNOWN_VERSION, ORDERS_BY_TRIGGER_FROM, PRUNES_FROM,
+    READS_SHARED_PROMPTS_FROM, TAKES_LEASES_FROM,
 };
 pub(crate) use file_lock::{FileLock, IfUnsupported};
 use file_state::FileState;

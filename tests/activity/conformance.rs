@@ -96,7 +96,7 @@ fn an_edit_a_failed_turn_and_a_slow_tool_are_seen() {
     });
     chat.kill().and_then(|()| chat.wait()).unwrap();
     let live = live.expect("the slow tool was never seen");
-    assert_eq!([&live["pid"], &live["guessed"]], [&json!(chat.id()), &json!(hermes.minor() < 20)]);
+    assert_eq!([&live["pid"], &live["guessed"]], [&json!(chat.id()), &json!(hermes.minor() < 22)]);
     let activity = sandbox.json(&["activity"]);
     assert_eq!((&activity["running"], activity["failed"].as_array().unwrap().len()), (&json!([]), failures));
 }

@@ -113,3 +113,30 @@ fn an_older_hermes_leaves_a_guess_that_ends_with_its_process() {
     assert_eq!(sandbox.json(&["list", "--running"]), json!([]));
     assert_eq!(sandbox.ids(&["list", "--failed", "--since", "1h"]), ["recent"]);
 }
+
+#[test]
+fn a_first_turn_is_guessed_where_hermes_leases_only_later_ones() {
+    for (release, is_open_chat) in [("0.20.6", false), ("0.21.3", true)] {
+        let (sandbox, at) = (Sandbox::release_kept(release), now() - 9.0);
+        sandbox.sql("DELETE FROM session_turn_leases; DELETE FROM compression_locks");
+        sandbox.seed().chat("first", at, "");
+        sandbox.seed().chat("done", at, "").message("done", "assistant", "Hello", at + 1.0);
+        sandbox.seed().chat("later", at, "").message("later", "assistant", "Hello", at + 1.0).message(
+            "later",
+            "user",
+            "More",
+            at + 2.0,
+        );
+        if is_open_chat {
+            std::fs::create_dir(sandbox.home.join("runtime")).unwrap();
+            let list = json!({"entries": [{"session_id": "first", "pid": std::process::id()}]});
+            std::fs::write(sandbox.home.join("runtime/active_sessions.json"), list.to_string()).unwrap();
+        }
+        let _held = HeldStore::open(&sandbox.store());
+        let activity = sandbox.json(&["activity"]);
+        let ids = ["running", "failed", "finished"].map(|part| field(&activity[part], "id"));
+        assert_eq!(ids, [json!(["first"]), json!(["later"]), json!(["done"])], "{release}");
+        let live = &activity["running"][0]["live"];
+        assert_eq!([&live["working"], &live["guessed"]], [&json!(true); 2], "{release}");
+    }
+}

@@ -20,7 +20,7 @@ pub fn runner(live: &Live, clock: &Clock) -> String {
         Some(live.surface.clone()),
         live.pid.map(|pid| format!("pid {pid}")),
         live.since.map(|at| format!("since {}", format::moment(at, clock))),
-        live.guessed.then(|| "a guess, since Hermes before 0.20 leaves no sure sign".into()),
+        live.guessed.then(|| "a guess, since this release of Hermes leaves no sure sign".into()),
     ];
     facts.into_iter().flatten().collect::<Vec<_>>().join(", ")
 }
